@@ -1,0 +1,1 @@
+//! Everything that crosses the boundary between Tenon and its target plugins.

@@ -1,0 +1,1 @@
+//! Tenon's code generator, from LLVM IR to allocated machine instructions.

@@ -1,0 +1,1 @@
+//! Tenon's output: sections, symbols and data, as assembly text or ELF.

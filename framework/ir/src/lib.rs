@@ -1,0 +1,1 @@
+//! Tenon's LLVM IR readers, data layout and verifier.

@@ -1,0 +1,1 @@
+//! What the author of a Tenon target imports.

@@ -1,0 +1,1 @@
+//! A PTX simulator for testing the NVPTX target.
