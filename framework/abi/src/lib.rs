@@ -1,1 +1,16 @@
 //! Everything that crosses the boundary between Tenon and its target plugins.
+//!
+//! Whatever is released here is frozen, names and constants' values included. Open sets are therefore integer
+//! newtypes with constants, never enums, and the boundary grows only by new interfaces under new ids. Plugin authors
+//! use `tenon-sdk`, which keeps `abi_stable` out of their sight.
+
+#![allow(unsafe_code, non_local_definitions, reason = "abi_stable's macros expand to both")]
+
+#[macro_use]
+mod macros;
+
+mod machine;
+mod symbol;
+
+pub use machine::*;
+pub use symbol::*;
