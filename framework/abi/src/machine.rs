@@ -48,6 +48,12 @@ impl Instruction {
     pub const UNDEFINED: Self = Self(0xff01);
     /// `symbol`: defines a label here.
     pub const LABEL: Self = Self(0xff02);
+    /// `def...`, each fixed: the values that arrive in registers. It is first in the entry block or a landing pad.
+    pub const LIVE_IN: Self = Self(0xff03);
+    /// `register, slot`: allocation stores a register in a spill slot.
+    pub const SPILL: Self = Self(0xff04);
+    /// `register, slot`: allocation loads a register from a spill slot.
+    pub const RELOAD: Self = Self(0xff05);
 }
 
 flag_set! {
@@ -73,6 +79,8 @@ flag_set! {
         PSEUDO = 8,
         /// As cheap as a copy, so not worth a register across a call.
         CHEAP = 9,
+        /// A call that may return a second time, with only the frame intact (`setjmp`).
+        RETURNS_TWICE = 10,
     }
 }
 

@@ -1,0 +1,253 @@
+//! What the host knows of one subtarget's registers and instructions.
+//!
+//! A plugin builds it once, by calls that each check their arguments; [`Description::finish`] then derives the
+//! tables that the passes read. Two registers overlap when they share a unit. Where a call destroys only part of a
+//! register, that part is described as a register of its own, in no class, and the call clobbers it.
+
+use tenon_abi::{Instruction, Properties, Register, RegisterClass, RegisterSet};
+
+use crate::Mask;
+
+/// One physical register.
+#[derive(Clone, Debug)]
+pub struct RegisterFacts {
+    /// Its name in listings and inline assembly.
+    pub name: String,
+    /// Its number in unwind records.
+    pub dwarf: Option<u16>,
+    /// The units that it occupies.
+    pub units: Mask,
+    /// The registers that share a unit with it, itself included.
+    pub aliases: Mask,
+}
+
+/// One register class.
+#[derive(Clone, Debug)]
+pub struct ClassFacts {
+    /// Its name in listings.
+    pub name: String,
+    /// The members that are not reserved, in the order that allocation tries them.
+    pub order: Vec<Register>,
+    /// The same members as a set.
+    pub members: Mask,
+    /// The bytes that a spilled value takes.
+    pub spill_size: u32,
+    /// The alignment of a spill slot, in bytes.
+    pub spill_alignment: u32,
+}
+
+/// One row of the instruction table.
+#[derive(Clone, Debug)]
+pub struct InstructionFacts {
+    /// Its name in listings.
+    pub name: String,
+    /// What every use of it does.
+    pub properties: Properties,
+    /// Further facts, by key.
+    pub attributes: Vec<(u32, i64)>,
+}
+
+/// The registers and instructions of one subtarget.
+#[derive(Clone, Debug, Default)]
+pub struct Description {
+    registers: Vec<RegisterFacts>,
+    classes: Vec<ClassFacts>,
+    sets: Vec<Mask>,
+    /// For each set, the registers that overlap one of its members.
+    set_aliases: Vec<Mask>,
+    callee_saved: Vec<Register>,
+    reserved: Mask,
+    instructions: Vec<InstructionFacts>,
+    keeps_virtual_registers: bool,
+}
+
+impl Description {
+    /// Describes the next register.
+    pub fn add_register(&mut self, name: &str, units: &[u16], dwarf: Option<u16>) -> Result<Register, String> {
+        let limit = Mask::CAPACITY;
+        if self.registers.len() == limit {
+            return Err(format!("register {name} is one more than the {limit} that this host supports"));
+        }
+        if units.is_empty() || units.iter().any(|&unit| usize::from(unit) >= limit) {
+            return Err(format!("register {name} needs at least one overlap unit, and all below {limit}"));
+        }
+        let units = units.iter().map(|&unit| usize::from(unit)).collect();
+        self.registers.push(RegisterFacts { name: name.into(), dwarf, units, aliases: Mask::EMPTY });
+        Ok(Register(self.registers.len() as u16 - 1))
+    }
+
+    /// Describes the next class, with its members in the order that allocation should try them.
+    pub fn add_class(
+        &mut self,
+        name: &str,
+        members: &[Register],
+        spill_size: u32,
+        spill_alignment: u32,
+    ) -> Result<RegisterClass, String> {
+        if !spill_alignment.is_power_of_two() {
+            return Err(format!("the spill alignment of class {name} is not a power of two"));
+        }
+        if self.classes.len() == RegisterClass::NONE.index() {
+            return Err("too many register classes".into());
+        }
+        let (order, members) = (members.to_vec(), self.mask_of(members)?);
+        self.classes.push(ClassFacts { name: name.into(), order, members, spill_size, spill_alignment });
+        Ok(RegisterClass(self.classes.len() as u16 - 1))
+    }
+
+    /// Describes the next register set.
+    pub fn add_set(&mut self, members: &[Register]) -> Result<RegisterSet, String> {
+        if self.sets.len() == RegisterSet::NONE.index() {
+            return Err("too many register sets".into());
+        }
+        self.sets.push(self.mask_of(members)?);
+        Ok(RegisterSet(self.sets.len() as u16 - 1))
+    }
+
+    /// Names registers that a function must restore if it writes any of their units.
+    pub fn add_callee_saved(&mut self, registers: &[Register]) -> Result<(), String> {
+        self.mask_of(registers)?;
+        self.callee_saved.extend_from_slice(registers);
+        Ok(())
+    }
+
+    /// Keeps `registers`, and all that overlap them, from allocation.
+    pub fn reserve(&mut self, registers: &[Register]) -> Result<(), String> {
+        self.reserved |= self.mask_of(registers)?;
+        Ok(())
+    }
+
+    /// Describes the next row of the instruction table.
+    pub fn add_instruction(&mut self, name: &str, properties: Properties) -> Result<Instruction, String> {
+        if self.instructions.len() == Instruction::FIRST_HOST.index() {
+            return Err("too many instructions".into());
+        }
+        self.instructions.push(InstructionFacts { name: name.into(), properties, attributes: Vec::new() });
+        Ok(Instruction(self.instructions.len() as u16 - 1))
+    }
+
+    /// States one further fact about `instruction`.
+    pub fn add_attribute(&mut self, instruction: Instruction, key: u32, value: i64) -> Result<(), String> {
+        let facts = self.instructions.get_mut(instruction.index());
+        facts.ok_or_else(|| format!("there is no instruction {}", instruction.0))?.attributes.push((key, value));
+        Ok(())
+    }
+
+    /// Turns allocation off: virtual registers reach the target's emitter.
+    pub fn keep_virtual_registers(&mut self) {
+        self.keeps_virtual_registers = true;
+    }
+
+    /// Derives what the passes need. Nothing may be described after this.
+    pub fn finish(&mut self) {
+        let units: Vec<Mask> = self.registers.iter().map(|register| register.units).collect();
+        for register in &mut self.registers {
+            register.aliases = (0..units.len()).filter(|&other| units[other].intersects(&register.units)).collect();
+        }
+        self.set_aliases = self.sets.iter().map(|&set| self.aliases_of(set)).collect();
+        self.reserved = self.aliases_of(self.reserved);
+        for class in &mut self.classes {
+            class.members -= self.reserved;
+            class.order.retain(|register| class.members.contains(register.index()));
+        }
+    }
+
+    fn mask_of(&self, registers: &[Register]) -> Result<Mask, String> {
+        match registers.iter().find(|register| register.index() >= self.registers.len()) {
+            Some(register) => Err(format!("there is no register {}", register.0)),
+            None => Ok(registers.iter().map(|register| register.index()).collect()),
+        }
+    }
+
+    /// The registers that overlap any of `registers`.
+    pub fn aliases_of(&self, registers: Mask) -> Mask {
+        registers.iter().fold(Mask::EMPTY, |all, register| all | self.registers[register].aliases)
+    }
+
+    /// Whether registers are allocated at all.
+    pub fn allocates(&self) -> bool {
+        !self.keeps_virtual_registers
+    }
+
+    /// Every register, by number.
+    #[inline]
+    pub fn registers(&self) -> &[RegisterFacts] {
+        &self.registers
+    }
+
+    /// One register.
+    #[inline]
+    pub fn register(&self, register: Register) -> &RegisterFacts {
+        &self.registers[register.index()]
+    }
+
+    /// Every class, by number.
+    #[inline]
+    pub fn classes(&self) -> &[ClassFacts] {
+        &self.classes
+    }
+
+    /// One class.
+    #[inline]
+    pub fn class(&self, class: RegisterClass) -> &ClassFacts {
+        &self.classes[class.index()]
+    }
+
+    /// The members of every set, by number.
+    pub fn sets(&self) -> &[Mask] {
+        &self.sets
+    }
+
+    /// The registers that do not survive a clobber of `set`.
+    #[inline]
+    pub fn clobbered_by(&self, set: RegisterSet) -> Mask {
+        self.set_aliases[set.index()]
+    }
+
+    /// The registers that a function must preserve.
+    pub fn callee_saved(&self) -> &[Register] {
+        &self.callee_saved
+    }
+
+    /// The registers that allocation never hands out.
+    pub fn reserved(&self) -> Mask {
+        self.reserved
+    }
+
+    /// Every row of the target's instruction table, by number.
+    pub fn instructions(&self) -> &[InstructionFacts] {
+        &self.instructions
+    }
+
+    /// What every use of `instruction` does.
+    #[inline]
+    pub fn properties(&self, instruction: Instruction) -> Properties {
+        match self.instructions.get(instruction.index()) {
+            Some(facts) => facts.properties,
+            None => match instruction {
+                Instruction::COPY => Properties::NONE,
+                Instruction::UNDEFINED => Properties::REMATERIALIZABLE | Properties::CHEAP,
+                _ => Properties::EFFECT,
+            },
+        }
+    }
+
+    /// The fact that the target stated about `instruction` under `key`.
+    pub fn attribute(&self, instruction: Instruction, key: u32) -> Option<i64> {
+        let attributes = &self.instructions.get(instruction.index())?.attributes;
+        attributes.iter().find(|attribute| attribute.0 == key).map(|attribute| attribute.1)
+    }
+
+    /// The name of `instruction` in listings.
+    pub fn instruction_name(&self, instruction: Instruction) -> &str {
+        match instruction {
+            Instruction::COPY => "copy",
+            Instruction::UNDEFINED => "undefined",
+            Instruction::LABEL => "label",
+            Instruction::LIVE_IN => "live_in",
+            Instruction::SPILL => "spill",
+            Instruction::RELOAD => "reload",
+            _ => self.instructions.get(instruction.index()).map_or("?", |facts| &facts.name),
+        }
+    }
+}

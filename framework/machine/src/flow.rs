@@ -1,0 +1,386 @@
+//! Control-flow analysis of any graph of blocks: predecessors, reverse post-order, dominators and loops.
+//!
+//! Block 0 is the entry. Unreachable blocks are allowed and belong to no order, tree or loop. Loops are natural
+//! ones, whose header dominates them; a cycle with several entries is not a loop. Nothing recurses, and all is
+//! near-linear: dominators come from the Semi-NCA algorithm (Georgiadis, 2005).
+
+use tenon_abi::Block;
+
+const NONE: u32 = u32::MAX;
+
+/// A loop, numbered so that each comes after the one around it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LoopId(pub u32);
+
+impl LoopId {
+    /// Its position in [`ControlFlow::loops`].
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A natural loop.
+#[derive(Clone, Copy, Debug)]
+pub struct Loop {
+    /// The block through which it is entered.
+    pub header: Block,
+    /// The loop around it.
+    pub parent: Option<LoopId>,
+    /// One for an outermost loop.
+    pub depth: u32,
+    /// Its interval in a preorder walk of the loop nest.
+    enter: u32,
+    size: u32,
+}
+
+/// Lists of blocks, one for each block.
+#[derive(Clone, Debug, Default)]
+struct Adjacency {
+    starts: Vec<u32>,
+    items: Vec<Block>,
+}
+
+impl Adjacency {
+    #[inline]
+    fn of(&self, block: Block) -> &[Block] {
+        &self.items[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Facts {
+    /// Positions in depth-first preorder and in reverse post-order.
+    preorder: u32,
+    position: u32,
+    dominator: Block,
+    /// Its interval in a preorder walk of the dominator tree.
+    enter: u32,
+    size: u32,
+    depth: u32,
+    innermost: u32,
+}
+
+/// One vertex of Semi-NCA. All fields but `block` are preorder numbers.
+#[derive(Clone, Copy, Debug)]
+struct Vertex {
+    block: Block,
+    dominator: u32,
+    ancestor: u32,
+    semi: u32,
+    least: u32,
+}
+
+/// The analyses of one graph. Reuse it: computing again keeps the memory.
+#[derive(Clone, Debug, Default)]
+pub struct ControlFlow {
+    successors: Adjacency,
+    predecessors: Adjacency,
+    order: Vec<Block>,
+    facts: Vec<Facts>,
+    loops: Vec<Loop>,
+    irreducible: bool,
+    vertices: Vec<Vertex>,
+    stack: Vec<(u32, u32)>,
+    scratch: Vec<u32>,
+}
+
+impl ControlFlow {
+    /// Analyses a graph of `count` blocks.
+    pub fn compute<I: IntoIterator<Item = Block>>(&mut self, count: usize, mut successors: impl FnMut(Block) -> I) {
+        self.successors.starts.clear();
+        self.successors.items.clear();
+        self.successors.starts.push(0);
+        for block in 0..count {
+            self.successors.items.extend(successors(Block(block as u32)));
+            self.successors.starts.push(self.successors.items.len() as u32);
+        }
+        self.search(count);
+        self.find_predecessors(count);
+        self.find_dominators();
+        self.find_loops();
+    }
+
+    /// Visits later successors first, so that the first successor tends to follow its block in the order.
+    fn search(&mut self, count: usize) {
+        let unseen = Facts {
+            preorder: NONE,
+            position: NONE,
+            dominator: Block::NONE,
+            enter: NONE,
+            size: 1,
+            depth: 0,
+            innermost: NONE,
+        };
+        self.facts.clear();
+        self.facts.resize(count, unseen);
+        self.order.clear();
+        self.vertices.clear();
+        if count > 0 {
+            self.discover(Block(0), 0);
+        }
+        while let Some((block, next)) = self.stack.last_mut() {
+            let block = *block as usize;
+            if *next == self.successors.starts[block] {
+                self.order.push(Block(block as u32));
+                self.stack.pop();
+                continue;
+            }
+            *next -= 1;
+            let successor = self.successors.items[*next as usize];
+            if self.facts[successor.index()].preorder == NONE {
+                self.discover(successor, self.facts[block].preorder);
+            }
+        }
+        self.order.reverse();
+        for (position, block) in self.order.iter().enumerate() {
+            self.facts[block.index()].position = position as u32;
+        }
+    }
+
+    fn discover(&mut self, block: Block, parent: u32) {
+        let number = self.vertices.len() as u32;
+        self.facts[block.index()].preorder = number;
+        self.vertices.push(Vertex { block, dominator: parent, ancestor: parent, semi: number, least: number });
+        self.stack.push((block.0, self.successors.starts[block.index() + 1]));
+    }
+
+    fn find_predecessors(&mut self, count: usize) {
+        let Adjacency { starts, items } = &mut self.predecessors;
+        starts.clear();
+        starts.resize(count + 1, 0);
+        for successor in self.order.iter().flat_map(|&block| self.successors.of(block)) {
+            starts[successor.index()] += 1;
+        }
+        let mut total = 0;
+        for start in starts.iter_mut() {
+            total += *start;
+            *start = total;
+        }
+        items.clear();
+        items.resize(total as usize, Block::NONE);
+        for &block in self.order.iter().rev() {
+            for successor in self.successors.of(block) {
+                starts[successor.index()] -= 1;
+                items[starts[successor.index()] as usize] = block;
+            }
+        }
+    }
+
+    fn find_dominators(&mut self) {
+        let vertices = &mut self.vertices;
+        for number in (1..vertices.len()).rev() {
+            let mut semi = vertices[number].dominator;
+            for predecessor in self.predecessors.of(vertices[number].block) {
+                let start = self.facts[predecessor.index()].preorder as usize;
+                if start > number {
+                    compress(vertices, &mut self.scratch, start, number as u32);
+                }
+                semi = semi.min(vertices[start].least);
+            }
+            vertices[number].semi = semi;
+            vertices[number].least = semi;
+        }
+        for number in 1..vertices.len() {
+            let mut dominator = vertices[number].dominator;
+            while dominator > vertices[number].semi {
+                dominator = vertices[dominator as usize].dominator;
+            }
+            vertices[number].dominator = dominator;
+            self.facts[vertices[number].block.index()].dominator = vertices[dominator as usize].block;
+        }
+        // Each block first learns its offset within its dominator's interval; children keep their order.
+        for block in self.order.iter().skip(1).rev() {
+            let Facts { dominator, size, .. } = self.facts[block.index()];
+            self.facts[dominator.index()].size += size;
+            self.facts[block.index()].enter = self.facts[dominator.index()].size - 1;
+        }
+        if let Some(entry) = self.facts.first_mut() {
+            entry.enter = 0;
+        }
+        for block in self.order.iter().skip(1) {
+            let above = self.facts[self.facts[block.index()].dominator.index()];
+            let facts = &mut self.facts[block.index()];
+            facts.enter = above.enter + above.size - facts.enter;
+            facts.depth = above.depth + 1;
+        }
+    }
+
+    fn find_loops(&mut self) {
+        self.loops.clear();
+        self.irreducible = false;
+        for position in 0..self.order.len() {
+            let header = self.order[position];
+            let mut is_header = false;
+            for &source in self.predecessors.of(header) {
+                if self.position(source) as usize >= position {
+                    let natural = self.dominates(header, source);
+                    is_header |= natural;
+                    self.irreducible |= !natural;
+                }
+            }
+            if is_header {
+                self.facts[header.index()].innermost = self.loops.len() as u32;
+                self.loops.push(Loop { header, parent: None, depth: 1, enter: 0, size: 1 });
+            }
+        }
+        // Inner loops come first. `scratch` leads from a loop to the outermost one known to hold it.
+        self.scratch.clear();
+        self.scratch.extend(0..self.loops.len() as u32);
+        for id in (0..self.loops.len() as u32).rev() {
+            let header = self.loops[id as usize].header;
+            for &source in self.predecessors.of(header) {
+                if self.dominates(header, source) {
+                    self.stack.push((source.0, 0));
+                }
+            }
+            while let Some((block, _)) = self.stack.pop() {
+                let mut block = Block(block);
+                let mut inner = self.facts[block.index()].innermost;
+                if inner == NONE {
+                    self.facts[block.index()].innermost = id;
+                } else {
+                    while self.scratch[inner as usize] != inner {
+                        let above = self.scratch[self.scratch[inner as usize] as usize];
+                        self.scratch[inner as usize] = above;
+                        inner = above;
+                    }
+                    if inner == id {
+                        continue;
+                    }
+                    self.scratch[inner as usize] = id;
+                    self.loops[inner as usize].parent = Some(LoopId(id));
+                    self.loops[inner as usize].enter = self.loops[id as usize].size;
+                    self.loops[id as usize].size += self.loops[inner as usize].size;
+                    block = self.loops[inner as usize].header;
+                }
+                self.stack.extend(self.predecessors.of(block).iter().map(|source| (source.0, 0)));
+            }
+        }
+        let mut next = 0;
+        for id in 0..self.loops.len() {
+            if let Some(parent) = self.loops[id].parent {
+                self.loops[id].enter += self.loops[parent.index()].enter;
+                self.loops[id].depth += self.loops[parent.index()].depth;
+            } else {
+                self.loops[id].enter = next;
+                next += self.loops[id].size;
+            }
+        }
+        self.scratch.clear();
+    }
+
+    /// The reachable blocks in reverse post-order.
+    #[inline]
+    pub fn order(&self) -> &[Block] {
+        &self.order
+    }
+
+    /// The position of `block` in [`Self::order`]; `u32::MAX` if it is unreachable.
+    #[inline]
+    pub fn position(&self, block: Block) -> u32 {
+        self.facts[block.index()].position
+    }
+
+    /// Whether a path leads from the entry to `block`.
+    #[inline]
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.position(block) != NONE
+    }
+
+    /// The successors of `block`, as they were given.
+    #[inline]
+    pub fn successors(&self, block: Block) -> &[Block] {
+        self.successors.of(block)
+    }
+
+    /// The reachable predecessors of `block` in reverse post-order, once for each edge.
+    #[inline]
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        self.predecessors.of(block)
+    }
+
+    /// The immediate dominator of `block`; none for the entry.
+    #[inline]
+    pub fn dominator(&self, block: Block) -> Option<Block> {
+        Some(self.facts[block.index()].dominator).filter(|&dominator| dominator != Block::NONE)
+    }
+
+    /// Whether every path to the reachable block `below` passes through `above`. A block dominates itself.
+    #[inline]
+    pub fn dominates(&self, above: Block, below: Block) -> bool {
+        let (above, below) = (&self.facts[above.index()], &self.facts[below.index()]);
+        above.enter <= below.enter && below.enter - above.enter < above.size
+    }
+
+    /// The position of `block` in a preorder walk of the dominator tree.
+    #[inline]
+    pub fn dominator_preorder(&self, block: Block) -> u32 {
+        self.facts[block.index()].enter
+    }
+
+    /// The number of blocks that strictly dominate `block`.
+    #[inline]
+    pub fn dominator_depth(&self, block: Block) -> u32 {
+        self.facts[block.index()].depth
+    }
+
+    /// The nearest block that dominates both reachable blocks. It walks up from `first`.
+    pub fn common_dominator(&self, mut first: Block, second: Block) -> Block {
+        while !self.dominates(first, second) {
+            first = self.facts[first.index()].dominator;
+        }
+        first
+    }
+
+    /// Every loop, each after the one around it.
+    #[inline]
+    pub fn loops(&self) -> &[Loop] {
+        &self.loops
+    }
+
+    /// The innermost loop that holds `block`.
+    #[inline]
+    pub fn loop_of(&self, block: Block) -> Option<LoopId> {
+        Some(LoopId(self.facts[block.index()].innermost)).filter(|id| id.0 != NONE)
+    }
+
+    /// The loop whose header is `block`.
+    #[inline]
+    pub fn loop_headed_by(&self, block: Block) -> Option<LoopId> {
+        self.loop_of(block).filter(|id| self.loops[id.index()].header == block)
+    }
+
+    /// The number of loops that hold `block`.
+    #[inline]
+    pub fn loop_depth(&self, block: Block) -> u32 {
+        self.loop_of(block).map_or(0, |id| self.loops[id.index()].depth)
+    }
+
+    /// Whether `block` lies in the loop `id`, or in one inside it.
+    #[inline]
+    pub fn loop_contains(&self, id: LoopId, block: Block) -> bool {
+        let outer = &self.loops[id.index()];
+        self.loop_of(block).is_some_and(|inner| self.loops[inner.index()].enter.wrapping_sub(outer.enter) < outer.size)
+    }
+
+    /// Whether some cycle has more than one entry.
+    pub fn is_irreducible(&self) -> bool {
+        self.irreducible
+    }
+}
+
+/// Shortens the path from `start` through the vertices numbered above `limit`, keeping the least semidominator on it.
+fn compress(vertices: &mut [Vertex], path: &mut Vec<u32>, start: usize, limit: u32) {
+    let mut top = start;
+    while vertices[top].ancestor > limit {
+        path.push(top as u32);
+        top = vertices[top].ancestor as usize;
+    }
+    let Vertex { ancestor, mut least, .. } = vertices[top];
+    while let Some(vertex) = path.pop() {
+        let vertex = &mut vertices[vertex as usize];
+        least = least.min(vertex.least);
+        (vertex.ancestor, vertex.least) = (ancestor, least);
+    }
+}

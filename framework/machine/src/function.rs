@@ -1,0 +1,298 @@
+//! A function of machine instructions.
+//!
+//! Until allocation it is in SSA form, with phis as block parameters, and its blocks are all reachable and numbered
+//! in reverse post-order. A block may end in one terminator: a `CONDITIONAL_BRANCH` that names edge 0 and otherwise
+//! takes the last edge, a `JUMP` or a `RETURN`. A block with one edge and no terminator just goes there. A block with
+//! several edges whose last instruction is no branch (an invoke, an `asm goto`) goes on to edge 0, and reaches the
+//! others abnormally. The last instruction may define values, and its edges may pass them on.
+//!
+//! Everything lives in a few arenas, so blocks can be filled in any order and a pass can rewrite one by appending.
+
+use std::ops::Range;
+
+use tenon_abi::{Block, Instruction, Operand, Properties, Register, RegisterClass, Symbol, Value};
+
+use crate::{Description, Tables};
+
+/// A run of entries in one of a function's arenas.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    /// The first entry.
+    pub start: u32,
+    /// One past the last entry.
+    pub end: u32,
+}
+
+impl Span {
+    /// The entries from `start` up to `end`.
+    #[inline]
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    /// Appends `items` to `arena` and says where they went.
+    #[inline]
+    pub fn append<T>(arena: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Self {
+        let start = arena.len();
+        arena.extend(items);
+        Self::new(start, arena.len())
+    }
+
+    /// The positions of the entries.
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// The number of entries.
+    #[inline]
+    pub fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+
+    /// Whether there are no entries.
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+}
+
+/// Where an instruction came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    /// Its source location; zero is none.
+    pub location: u32,
+    /// The rule that selected it; zero is none.
+    pub rule: u16,
+}
+
+/// One machine instruction.
+#[derive(Clone, Copy, Debug)]
+pub struct InstructionData {
+    /// Its row in the table.
+    pub opcode: Instruction,
+    /// The row's properties together with its own.
+    pub properties: Properties,
+    /// Its part of [`Function::operands`].
+    pub operands: Span,
+    /// Where it came from.
+    pub origin: Origin,
+}
+
+impl InstructionData {
+    /// Whether it is a branch, a jump or a return.
+    #[inline]
+    pub fn is_terminator(&self) -> bool {
+        self.properties.intersects(Properties::CONDITIONAL_BRANCH | Properties::JUMP | Properties::RETURN)
+    }
+}
+
+/// What is special about a block.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct BlockFlags {
+    /// The unwinder enters it.
+    pub landing_pad: bool,
+    /// It belongs out of line.
+    pub cold: bool,
+}
+
+/// One basic block.
+#[derive(Clone, Copy, Debug)]
+pub struct BlockData {
+    /// Its part of [`Function::instructions`].
+    pub instructions: Span,
+    /// Its part of [`Function::edges`].
+    pub edges: Span,
+    /// Its phis, as a part of [`Function::value_lists`].
+    pub parameters: Span,
+    /// How often it runs for each entry to the function.
+    pub frequency: f32,
+    /// The `BLOCK_ADDRESS` symbol that names it, or `Symbol::NONE`. A `JUMP` that reaches such a block without
+    /// naming an edge or owning a jump table is an indirect branch, whose edges cannot be split.
+    pub address: Symbol,
+    /// What is special about it.
+    pub flags: BlockFlags,
+}
+
+/// One way out of a block.
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    /// Where it leads.
+    pub target: Block,
+    /// The share of the block's runs that leave this way.
+    pub probability: f32,
+    /// A value for each of the target's parameters, as a part of [`Function::value_lists`].
+    pub arguments: Span,
+}
+
+/// A function of machine instructions. Clear and reuse it.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    /// The blocks by number; the entry is first.
+    pub blocks: Vec<BlockData>,
+    /// The instructions of all blocks, and some of none.
+    pub instructions: Vec<InstructionData>,
+    /// The operands of all instructions.
+    pub operands: Vec<Operand>,
+    /// The edges of all blocks.
+    pub edges: Vec<Edge>,
+    /// The parameters of all blocks and the arguments of all edges.
+    pub value_lists: Vec<Value>,
+    /// Each value's class; `NONE` for a number that is not in use.
+    pub classes: Vec<RegisterClass>,
+    /// The frame, symbols, strings and variables.
+    pub tables: Tables,
+    /// Where the instructions that belong to no block yet begin, and where the last group of them does.
+    block_start: usize,
+    group_start: usize,
+}
+
+impl Function {
+    /// Forgets the code of the last function but keeps its memory. [`Self::tables`] is cleared separately.
+    pub fn clear_code(&mut self) {
+        self.blocks.clear();
+        self.instructions.clear();
+        self.operands.clear();
+        self.edges.clear();
+        self.value_lists.clear();
+        self.classes.clear();
+        self.block_start = 0;
+        self.group_start = 0;
+    }
+
+    /// Adds an empty block.
+    pub fn add_block(&mut self, frequency: f32) -> Block {
+        let empty = Span::default();
+        self.blocks.push(BlockData {
+            instructions: empty,
+            edges: empty,
+            parameters: empty,
+            frequency,
+            address: Symbol::NONE,
+            flags: BlockFlags::default(),
+        });
+        Block(self.blocks.len() as u32 - 1)
+    }
+
+    /// Gives `block` its phis. Each needs a class.
+    pub fn set_parameters(&mut self, block: Block, parameters: impl IntoIterator<Item = Value>) {
+        self.blocks[block.index()].parameters = Span::append(&mut self.value_lists, parameters);
+    }
+
+    /// Adds the next edge out of `block`. The edges of one block are added together.
+    pub fn add_edge(
+        &mut self,
+        block: Block,
+        target: Block,
+        probability: f32,
+        arguments: impl IntoIterator<Item = Value>,
+    ) {
+        let edges = &mut self.blocks[block.index()].edges;
+        if edges.is_empty() {
+            *edges = Span::new(self.edges.len(), self.edges.len());
+        }
+        debug_assert_eq!(edges.end as usize, self.edges.len());
+        edges.end += 1;
+        self.edges.push(Edge { target, probability, arguments: Span::append(&mut self.value_lists, arguments) });
+    }
+
+    /// Sets the class of `value`. A value that an operand with a class defines needs no such call.
+    #[inline]
+    pub fn set_class(&mut self, value: Value, class: RegisterClass) {
+        if value.index() >= self.classes.len() {
+            self.classes.resize(value.index() + 1, RegisterClass::NONE);
+        }
+        self.classes[value.index()] = class;
+    }
+
+    /// A value with a number above all that have a class.
+    #[inline]
+    pub fn add_value(&mut self, class: RegisterClass) -> Value {
+        self.classes.push(class);
+        Value(self.classes.len() as u32 - 1)
+    }
+
+    /// Appends an instruction to the current group, with `extra` properties beyond those of its row.
+    #[inline]
+    pub fn push(
+        &mut self,
+        description: &Description,
+        opcode: Instruction,
+        operands: &[Operand],
+        extra: Properties,
+        origin: Origin,
+    ) {
+        for operand in operands {
+            if operand.is_def() && operand.detail != RegisterClass::NONE.0 {
+                self.set_class(Value(operand.id), RegisterClass(operand.detail));
+            }
+        }
+        let operands = Span::append(&mut self.operands, operands.iter().copied());
+        let properties = description.properties(opcode) | extra;
+        self.instructions.push(InstructionData { opcode, properties, operands, origin });
+    }
+
+    /// Appends the instruction that defines the values which arrive in registers. It must end up first in the entry
+    /// block or in a landing pad.
+    pub fn push_live_ins(&mut self, description: &Description, live_ins: &[(Value, RegisterClass, Register)]) {
+        let define = |&(value, class, register)| Operand::write(value, class).fixed(register);
+        let operands: smallvec::SmallVec<[Operand; 8]> = live_ins.iter().map(define).collect();
+        self.push(description, Instruction::LIVE_IN, &operands, Properties::NONE, Origin::default());
+    }
+
+    /// Ends a group of instructions. A group keeps its own order, and goes *before* the groups ended so far.
+    #[inline]
+    pub fn end_group(&mut self) {
+        self.instructions[self.group_start..].reverse();
+        self.group_start = self.instructions.len();
+    }
+
+    /// Ends the last group, and gives `block` all instructions pushed since the last block was ended.
+    pub fn end_block(&mut self, block: Block) {
+        self.end_group();
+        self.instructions[self.block_start..].reverse();
+        self.blocks[block.index()].instructions = Span::new(self.block_start, self.instructions.len());
+        self.block_start = self.instructions.len();
+    }
+
+    /// The number of every block.
+    pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = Block> + use<> {
+        (0..self.blocks.len() as u32).map(Block)
+    }
+
+    /// One block.
+    #[inline]
+    pub fn block(&self, block: Block) -> &BlockData {
+        &self.blocks[block.index()]
+    }
+
+    /// The instructions of `block`.
+    #[inline]
+    pub fn instructions_of(&self, block: Block) -> &[InstructionData] {
+        &self.instructions[self.block(block).instructions.range()]
+    }
+
+    /// The edges out of `block`.
+    #[inline]
+    pub fn edges_of(&self, block: Block) -> &[Edge] {
+        &self.edges[self.block(block).edges.range()]
+    }
+
+    /// The phis of `block`.
+    #[inline]
+    pub fn parameters_of(&self, block: Block) -> &[Value] {
+        &self.value_lists[self.block(block).parameters.range()]
+    }
+
+    /// The values that `edge` passes.
+    #[inline]
+    pub fn arguments_of(&self, edge: &Edge) -> &[Value] {
+        &self.value_lists[edge.arguments.range()]
+    }
+
+    /// The operands of `instruction`.
+    #[inline]
+    pub fn operands_of(&self, instruction: &InstructionData) -> &[Operand] {
+        &self.operands[instruction.operands.range()]
+    }
+}

@@ -1,0 +1,42 @@
+//! Dominators and loops of random graphs, against their definitions.
+
+use tenon_abi::Block;
+use tenon_machine::ControlFlow;
+
+/// The blocks that a walk from `start` reaches without entering `avoided`.
+fn reached(graph: &[Vec<usize>], start: usize, avoided: usize) -> Vec<bool> {
+    let (mut seen, mut stack) = (vec![false; graph.len()], vec![start]);
+    while let Some(block) = stack.pop() {
+        if block != avoided && !std::mem::replace(&mut seen[block], true) {
+            stack.extend(&graph[block]);
+        }
+    }
+    seen
+}
+
+#[test]
+fn analyses_match_their_definitions() {
+    let mut flow = ControlFlow::default();
+    for seed in 0..2000 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let count = random.usize(1..14);
+        let graph: Vec<Vec<usize>> =
+            (0..count).map(|_| (0..random.usize(0..4)).map(|_| random.usize(..count)).collect()).collect();
+        flow.compute(count, |block| graph[block.index()].iter().map(|&target| Block(target as u32)));
+        let reachable = reached(&graph, 0, count);
+        assert_eq!(flow.order().len(), reachable.iter().filter(|&&seen| seen).count());
+        for &above in flow.order() {
+            let without = reached(&graph, 0, above.index());
+            let latches: Vec<_> = flow.predecessors(above).iter().filter(|latch| !without[latch.index()]).collect();
+            assert_eq!(flow.loop_headed_by(above).is_some(), !latches.is_empty(), "seed {seed}");
+            for &below in flow.order() {
+                assert_eq!(flow.dominates(above, below), !without[below.index()], "seed {seed}");
+                if let Some(id) = flow.loop_headed_by(above) {
+                    let onward = reached(&graph, below.index(), above.index());
+                    let inside = below == above || latches.iter().any(|latch| onward[latch.index()]);
+                    assert_eq!(flow.loop_contains(id, below), inside, "seed {seed}");
+                }
+            }
+        }
+    }
+}
