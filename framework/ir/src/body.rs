@@ -1,0 +1,160 @@
+//! A function's body: dense arrays of instructions, operands and blocks, which a worker refills for each function.
+
+use crate::ids::Span;
+use crate::pool::Pool;
+use crate::{
+    Attributes, BlockId, CallingConvention, ConstantId, GlobalId, Instruction, InstructionId, MetadataId, Module,
+    TypeId, Value, View,
+};
+
+/// What a call has beyond its operands.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CallRecord {
+    pub function_type: TypeId,
+    pub calling_convention: CallingConvention,
+    pub argument_count: u32,
+    pub attributes: Span,
+    pub bundle: Option<ConstantId>,
+}
+
+/// The attachments that are kept, undecoded, beside the instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Attachment {
+    Profile,
+    Range,
+    Loop,
+}
+
+/// The part of a body that the readers build.
+#[derive(Clone, Default)]
+pub(crate) struct Code {
+    pub function: GlobalId,
+    pub parameters: Vec<TypeId>,
+    pub instructions: Vec<Instruction>,
+    pub operands: Vec<Value>,
+    /// For each block, one more than the index of its terminator.
+    pub block_ends: Vec<u32>,
+    pub calls: Vec<CallRecord>,
+    pub attributes: Vec<Attributes>,
+    /// The indices of `extractvalue` and `insertvalue`, each list after its length.
+    pub indices: Vec<u32>,
+    /// Sorted by instruction.
+    pub attachments: Vec<(InstructionId, Attachment, MetadataId)>,
+    /// Sorted, without repeats.
+    pub address_taken: Vec<BlockId>,
+    pub subprogram: Option<MetadataId>,
+}
+
+impl Code {
+    pub fn clear(&mut self) {
+        self.parameters.clear();
+        self.instructions.clear();
+        self.operands.clear();
+        self.block_ends.clear();
+        self.calls.clear();
+        self.attributes.clear();
+        self.indices.clear();
+        self.attachments.clear();
+        self.address_taken.clear();
+        self.subprogram = None;
+    }
+}
+
+/// One verified function body, filled by [`Module::read_body`]. Reuse it: it keeps its memory.
+///
+/// Blocks and instructions are numbered in input order. Unreachable blocks are kept, and in them alone a use need not
+/// be dominated by its definition.
+#[derive(Default)]
+pub struct Body {
+    pub(crate) code: Code,
+    pub(crate) pool: Pool,
+}
+
+impl Body {
+    /// The view of this body and of the module that it was read from.
+    #[inline]
+    pub fn view<'a>(&'a self, module: &'a Module<'a>) -> View<'a> {
+        View::new(module, self)
+    }
+
+    /// The function that this is the body of.
+    #[inline]
+    pub fn function(&self) -> GlobalId {
+        self.code.function
+    }
+
+    /// The types of the parameters.
+    #[inline]
+    pub fn parameters(&self) -> &[TypeId] {
+        &self.code.parameters
+    }
+
+    /// All instructions, block after block, indexed by [`InstructionId`].
+    #[inline]
+    pub fn instructions(&self) -> &[Instruction] {
+        &self.code.instructions
+    }
+
+    /// One instruction.
+    #[inline]
+    pub fn instruction(&self, id: InstructionId) -> &Instruction {
+        &self.code.instructions[id.index()]
+    }
+
+    /// Every operand of an instruction, with a call's callee and the blocks of a phi or a terminator.
+    #[inline]
+    pub fn operands(&self, id: InstructionId) -> &[Value] {
+        &self.code.operands[self.instruction(id).operands.range()]
+    }
+
+    pub(crate) fn indices(&self, instruction: &Instruction) -> &[u32] {
+        let start = instruction.extra as usize;
+        &self.code.indices[start + 1..][..self.code.indices[start] as usize]
+    }
+
+    /// The number of blocks.
+    #[inline]
+    pub fn block_count(&self) -> usize {
+        self.code.block_ends.len()
+    }
+
+    /// All blocks, the entry block first.
+    #[inline]
+    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = BlockId> + ExactSizeIterator + use<> {
+        (0..self.block_count() as u32).map(BlockId)
+    }
+
+    /// The instructions of a block: its phis first, its terminator last.
+    #[inline]
+    pub fn block(&self, block: BlockId) -> impl DoubleEndedIterator<Item = InstructionId> + ExactSizeIterator + use<> {
+        let ends = &self.code.block_ends;
+        (block.index().checked_sub(1).map_or(0, |previous| ends[previous])..ends[block.index()]).map(InstructionId)
+    }
+
+    /// The last instruction of a block.
+    #[inline]
+    pub fn terminator(&self, block: BlockId) -> InstructionId {
+        InstructionId(self.code.block_ends[block.index()] - 1)
+    }
+
+    /// The target of each edge out of a block, with repeats.
+    #[inline]
+    pub fn successors(&self, block: BlockId) -> impl DoubleEndedIterator<Item = BlockId> {
+        self.operands(self.terminator(block)).iter().filter_map(|operand| operand.as_block())
+    }
+
+    /// The block that holds an instruction, by binary search.
+    pub fn block_of(&self, id: InstructionId) -> BlockId {
+        BlockId::new(self.code.block_ends.partition_point(|&end| end <= id.0))
+    }
+
+    /// The blocks that a `blockaddress` anywhere in the module names, in ascending order.
+    pub fn address_taken_blocks(&self) -> &[BlockId] {
+        &self.code.address_taken
+    }
+
+    /// The function's `!dbg` attachment, which [`View::subprogram`] decodes.
+    pub fn subprogram(&self) -> Option<MetadataId> {
+        self.code.subprogram
+    }
+}
