@@ -9,8 +9,24 @@
 #[macro_use]
 mod macros;
 
+mod call;
+mod description;
+mod interfaces;
 mod machine;
+mod node;
+pub mod opcode;
+mod plugin;
+mod services;
 mod symbol;
+mod types;
 
+pub use call::*;
+pub use description::*;
+pub use interfaces::*;
 pub use machine::*;
+pub use node::*;
+pub use opcode::{Opcode, Shape, Traits};
+pub use plugin::*;
+pub use services::*;
 pub use symbol::*;
+pub use types::Type;

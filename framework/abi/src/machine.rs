@@ -81,6 +81,8 @@ flag_set! {
         CHEAP = 9,
         /// A call that may return a second time, with only the frame intact (`setjmp`).
         RETURNS_TWICE = 10,
+        /// A call or inline assembly that ends its block, because it may also leave by an abnormal edge.
+        HAS_EDGES = 11,
     }
 }
 

@@ -1,0 +1,66 @@
+//! The vocabulary in which a target describes itself.
+
+open_set! {
+    /// What the legalizer does with an operation on a type.
+    Action(u8) {
+        /// Rewrites it in simpler operations. This holds for whatever is not listed.
+        EXPAND = 0,
+        /// Leaves it for selection.
+        LEGAL = 1,
+        /// Does it in the next wider register type that has it; a vector's bitwise and memory operations, in another
+        /// vector type of the same size.
+        PROMOTE = 2,
+        /// Calls the runtime library.
+        LIBCALL = 3,
+        /// Asks the target. This is honoured for types that no register holds, too.
+        CUSTOM = 4,
+    }
+}
+
+open_set! {
+    /// A number that tunes shared code. One that is not set has the default given here, or else is off.
+    Setting(u16) {
+        /// 1 if libgcc and the C library may be called. Otherwise integer helpers, conversions, `frem` and memory
+        /// copies become inline code, and other calls are refused unless the module defines them.
+        RUNTIME_LIBRARY = 0,
+        /// 1 if the C library has `sincos`.
+        SINCOS = 1,
+        /// The [`Type`](crate::Type) of C's `long double`; `f64` by default.
+        LONG_DOUBLE = 2,
+        /// 1 if the runtime library takes and gives integers narrower than a register extended to its width, and 2 if
+        /// those of 32 bits are then sign-extended even when unsigned.
+        EXTEND_RUNTIME_ARGUMENTS = 3,
+        /// The widest atomic access, in bits, that needs no `__atomic_*` call; a pointer's width by default.
+        ATOMIC_BITS = 4,
+        /// The most loads or stores that an inline memory copy or fill may take; 8 by default.
+        INLINE_COPY_ACCESSES = 5,
+        /// The fewest cases that deserve a jump table; 4 by default.
+        JUMP_TABLE_CASES = 6,
+        /// 1 to branch twice rather than on the `and` or `or` of two comparisons.
+        SPLIT_BRANCHES = 7,
+        /// The row of the instruction table that holds inline assembly. Its operands are the template's text, then
+        /// the outputs, inputs and labels that the template numbers, then the clobbers.
+        INLINE_ASSEMBLY = 8,
+        /// 1 to turn stack variables whose address does not escape into values.
+        PROMOTE_ALLOCAS = 9,
+        /// The address space that overlaps the others. An access through it moves to the space that its address was
+        /// cast from.
+        FLAT_SPACE = 10,
+        /// The address space of `FRAME_SLOT` and `DYNAMIC_ALLOCA`, which the host casts to the module's.
+        STACK_SPACE = 11,
+        /// The address space that a kernel's pointer parameters are known to point into.
+        KERNEL_POINTER_SPACE = 12,
+        /// The address space in which lowering gives the address of an `IN_PLACE` parameter.
+        PARAMETER_SPACE = 13,
+        /// The calling convention of kernels.
+        KERNEL_CONVENTION = 14,
+        /// The widest vector access, in bytes, that neighbouring loads or stores are merged into.
+        VECTORIZE_BYTES = 15,
+        /// 1 to fuse every multiplication and addition, as if all had the `CONTRACT` flag.
+        ALWAYS_CONTRACT = 16,
+        /// 1 to leave a division by a constant to the divider.
+        CHEAP_DIVISION = 17,
+        /// The address space of globals that the module puts in the flat one; the host casts their addresses.
+        GLOBAL_SPACE = 18,
+    }
+}

@@ -1,0 +1,66 @@
+//! Emitting the machine instructions for one node.
+
+use std::ops::{Deref, DerefMut};
+
+use crate::{Graph, Instruction, Operand, Properties, Value, error::answered};
+
+/// Emits instructions for the node being selected, in the order that they run.
+///
+/// A graph value is its own virtual register: define the node's value, and read any value that it depends on, which
+/// is then selected in its turn. A value that floats is computed afresh for each use.
+pub struct Selector<'a> {
+    pub(crate) graph: Graph<'a>,
+    pub(crate) rule: u16,
+}
+
+impl<'a> Deref for Selector<'a> {
+    type Target = Graph<'a>;
+
+    fn deref(&self) -> &Graph<'a> {
+        &self.graph
+    }
+}
+
+impl DerefMut for Selector<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.graph
+    }
+}
+
+impl Selector<'_> {
+    /// A new virtual register, whose class is that of the one operand that defines it.
+    #[inline]
+    pub fn temporary(&mut self) -> Value {
+        answered(self.graph.0.temporary())
+    }
+
+    /// The virtual register of value number `position` of a node that gives several.
+    #[inline]
+    pub fn result(&self, value: Value, position: u32) -> Value {
+        Value(value.0 + 1 + position)
+    }
+
+    /// Credits the instructions that follow to the rule with this number.
+    #[inline]
+    pub fn set_rule(&mut self, rule: u16) {
+        self.rule = rule;
+    }
+
+    /// Appends an instruction. Those of a volatile, atomic or strict node are effects, whatever the table says.
+    #[inline]
+    pub fn emit(&mut self, instruction: Instruction, operands: &[Operand]) {
+        self.emit_with(instruction, Properties::NONE, operands);
+    }
+
+    /// Appends an instruction that has further properties this once.
+    #[inline]
+    pub fn emit_with(&mut self, instruction: Instruction, properties: Properties, operands: &[Operand]) {
+        answered(self.graph.0.emit(instruction, properties, operands.into(), self.rule));
+    }
+
+    /// Says that `value` needs no instruction: it is whatever register holds `same`.
+    #[inline]
+    pub fn alias(&mut self, value: Value, same: Value) {
+        answered(self.graph.0.alias(value, same));
+    }
+}
