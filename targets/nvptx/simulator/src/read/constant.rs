@@ -9,6 +9,9 @@ use crate::{Fallible, softfloat};
 /// How deeply an expression may nest.
 const DEPTH_LIMIT: u32 = 100;
 
+/// A binary operator, which gives nothing where it is undefined.
+type Operator = fn(u64, u64) -> Option<u64>;
+
 /// The bits and the type of a floating-point literal.
 fn float_literal(text: &str) -> Option<(u64, Type)> {
     match text.split_at_checked(2) {
@@ -63,7 +66,7 @@ impl Reader<'_> {
         let mut left = self.term(depth)?;
         while let Token::Mark(mark) = self.tokens.peek() {
             let is_doubled = self.tokens.ahead(1) == Token::Mark(mark);
-            let (precedence, apply): (u8, fn(u64, u64) -> Option<u64>) = match mark {
+            let (precedence, apply): (u8, Operator) = match mark {
                 '|' => (0, |a, b| Some(a | b)),
                 '^' => (1, |a, b| Some(a ^ b)),
                 '&' => (2, |a, b| Some(a & b)),
