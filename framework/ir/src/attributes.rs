@@ -18,11 +18,11 @@ macro_rules! attributes {
 
         impl Attribute {
             /// The attribute that text spells so, or none.
-            pub(crate) fn from_keyword(keyword: &str) -> Self {
-                match keyword {
-                    $($keyword => Self::$name,)*
-                    _ => Self::empty(),
-                }
+            pub(crate) fn from_keyword(keyword: &[u8]) -> Self {
+                $(if keyword == $keyword.as_bytes() {
+                    return Self::$name;
+                })*
+                Self::empty()
             }
 
             /// The attribute that bitcode numbers so, or none.

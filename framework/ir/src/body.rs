@@ -1,5 +1,6 @@
 //! A function's body: dense arrays of instructions, operands and blocks, which a worker refills for each function.
 
+use crate::builder::Forward;
 use crate::ids::Span;
 use crate::pool::Pool;
 use crate::{
@@ -43,6 +44,7 @@ pub(crate) struct Code {
     /// Sorted, without repeats.
     pub address_taken: Vec<BlockId>,
     pub subprogram: Option<MetadataId>,
+    pub forwards: Vec<Forward>,
 }
 
 impl Code {
@@ -57,6 +59,7 @@ impl Code {
         self.attachments.clear();
         self.address_taken.clear();
         self.subprogram = None;
+        self.forwards.clear();
     }
 }
 
@@ -68,6 +71,8 @@ impl Code {
 pub struct Body {
     pub(crate) code: Code,
     pub(crate) pool: Pool,
+    pub(crate) locals: crate::text::Locals,
+    pub(crate) flow: crate::verify::Flow,
 }
 
 impl Body {

@@ -1,6 +1,6 @@
 //! Constants. Each has one canonical form however the input spelled it, so equal constants have equal ids.
 
-use crate::error::ensure;
+use crate::error::{bail, ensure};
 use crate::ids::Span;
 use crate::pool::{Index, Interner, Pool};
 use crate::{
@@ -105,7 +105,9 @@ pub(crate) struct ConstantRecord {
     pub ty: TypeId,
     pub form: Form,
     payload: Span,
-    depth: u32,
+    depth: u16,
+    /// The number of operations in an expression, counting a shared one at each use.
+    operations: u16,
 }
 
 impl ConstantRecord {
@@ -234,7 +236,8 @@ impl<'a> Tables<'a> {
         Some((record.form, record.payload(pool)))
     }
 
-    fn is_zero(&self, value: Value) -> bool {
+    /// Whether this is a constant whose bits are all zero.
+    pub fn is_zero(&self, value: Value) -> bool {
         match self.parts(value) {
             Some((_, Payload::Words(words))) => words.iter().all(|&word| word == 0),
             Some((form, _)) => form == Form::Zero,
@@ -264,21 +267,31 @@ impl Interner<'_> {
 
     fn push_constant(&mut self, ty: TypeId, form: Form, payload: Payload<'_>, hash: u32) -> Result<Value> {
         let id = ConstantId::new(self.tables().constant_count());
-        let mut depth = 0;
+        let (mut depth, mut operations) = (0, 0u16);
         let payload = match payload {
             Payload::Words(words) => Span::push(&mut self.local.words, words),
             Payload::Bytes(bytes) => Span::push(&mut self.local.bytes, bytes),
             Payload::Values(values) => {
-                let members = values.iter().filter_map(|value| value.as_constant());
-                depth = members.map(|member| self.tables().constant_record(member).0.depth + 1).max().unwrap_or(0);
+                for member in values.iter().filter_map(|value| value.as_constant()) {
+                    let member = self.tables().constant_record(member).0;
+                    depth = depth.max(member.depth + 1);
+                    operations = operations.saturating_add(member.operations);
+                }
                 Span::push(&mut self.local.values, values)
             }
         };
-        ensure!(depth <= limits::NESTING_DEPTH, "a constant nests deeper than the limit of {}", limits::NESTING_DEPTH);
+        operations = if matches!(form, Form::Expression { .. }) { operations.saturating_add(1) } else { 0 };
+        let limit = limits::EXPRESSION_SIZE;
+        ensure!(operations <= limit, "a constant expression has more than the limit of {limit} operations");
+        ensure!(
+            u32::from(depth) <= limits::NESTING_DEPTH,
+            "a constant nests deeper than the limit of {}",
+            limits::NESTING_DEPTH
+        );
         let stored = self.local.words.len() * 8 + self.local.bytes.len() + self.local.values.len() * 4;
         let limit = limits::CONSTANT_BYTES;
         ensure!(stored + id.index() * 32 <= limit, "the constants take more than the limit of {limit} bytes");
-        self.local.constants.push(ConstantRecord { ty, form, payload, depth });
+        self.local.constants.push(ConstantRecord { ty, form, payload, depth, operations });
         self.local.constant_index.insert(hash, id.0);
         Ok(id.into())
     }
@@ -287,7 +300,7 @@ impl Interner<'_> {
     #[inline]
     pub fn integer(&mut self, ty: TypeId, words: &[u64], negative: bool) -> Result<Value> {
         let Type::Integer(bits) = self.tables().ty(ty) else {
-            crate::error::bail!("an integer constant cannot have the type {}", self.tables().display_type(ty));
+            bail!("an integer constant cannot have the type {}", self.tables().display_type(ty));
         };
         let top_mask = u64::MAX >> (bits.wrapping_neg() % 64);
         if let (..=64, [low, ..]) = (bits, words) {
@@ -303,7 +316,7 @@ impl Interner<'_> {
     /// A floating-point number from its bits.
     pub fn float(&mut self, ty: TypeId, bits: u128) -> Result<Value> {
         let Type::Float(kind) = self.tables().ty(ty) else {
-            crate::error::bail!("a floating-point constant cannot have the type {}", self.tables().display_type(ty));
+            bail!("a floating-point constant cannot have the type {}", self.tables().display_type(ty));
         };
         let bits = bits & u128::MAX >> (128 - kind.bits());
         let words = [bits as u64, (bits >> 64) as u64];
@@ -314,7 +327,7 @@ impl Interner<'_> {
     pub fn filler(&mut self, ty: TypeId, form: Form) -> Result<Value> {
         match self.tables().ty(ty) {
             Type::Void | Type::Label | Type::Metadata | Type::Function(_) => {
-                crate::error::bail!("there are no constants of type {}", self.tables().display_type(ty))
+                bail!("there are no constants of type {}", self.tables().display_type(ty))
             }
             Type::Integer(_) if form == Form::Zero => self.integer(ty, &[0], false),
             Type::Float(_) if form == Form::Zero => self.float(ty, 0),
@@ -345,7 +358,7 @@ impl Interner<'_> {
         let size =
             tables.packed_size(element).filter(|&size| length.checked_mul(size as u64) == Some(bytes.len() as u64));
         let Some(size) = size else {
-            crate::error::bail!("{} bytes of data do not match the type {}", bytes.len(), tables.display_type(ty));
+            bail!("{} bytes of data do not match the type {}", bytes.len(), tables.display_type(ty));
         };
         if bytes.iter().all(|&byte| byte == 0) {
             self.filler(ty, Form::Zero)
@@ -366,7 +379,7 @@ impl Interner<'_> {
             Type::Array { element, length } => (element, length),
             Type::Vector { element, length } => (element, length.into()),
             Type::Struct { fields, .. } => (TypeId::VOID, fields.len() as u64),
-            _ => crate::error::bail!("a list of constants cannot have the type {}", tables.display_type(ty)),
+            _ => bail!("a list of constants cannot have the type {}", tables.display_type(ty)),
         };
         let count = members.len();
         ensure!(count as u64 == length, "a constant of type {} has {count} members", tables.display_type(ty));

@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 
+use crate::error::ensure;
 use crate::instruction::keywords;
-use crate::{AttributeList, Attributes, ComdatId, Intrinsic, TypeId, Value};
+use crate::pool::Index;
+use crate::{AttributeList, Attributes, ComdatId, GlobalId, Intrinsic, Result, TypeId, Value};
 
 keywords! {
     /// How the linker treats a symbol.
@@ -89,8 +91,8 @@ impl CallingConvention {
     }
 
     /// The convention with this keyword.
-    pub fn from_name(name: &str) -> Option<Self> {
-        CONVENTIONS.iter().find(|entry| entry.0 == name).map(|entry| Self(entry.1))
+    pub fn from_name(name: impl AsRef<[u8]>) -> Option<Self> {
+        CONVENTIONS.iter().find(|entry| entry.0.as_bytes() == name.as_ref()).map(|entry| Self(entry.1))
     }
 }
 
@@ -173,8 +175,8 @@ pub struct Function {
 /// Where a function's body is.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum BodySource {
-    /// Byte offsets of the parameter list and of the opening brace.
-    Text { parameters: u32, brace: u32 },
+    /// Byte offsets of the parameter list and of the end of the body.
+    Text { parameters: u32, end: u32 },
     /// The bit offset of the function block's header.
     Bitcode(u64),
     /// An index into the module's bodies that were taken from libraries.
@@ -214,6 +216,15 @@ impl<'source> Global<'source> {
         }
     }
 
+    /// Fills in what follows from the name, the linkage and the visibility.
+    pub(crate) fn complete(&mut self) {
+        let hidden = self.visibility != Visibility::Default && self.linkage != Linkage::ExternWeak;
+        self.dso_local |= self.linkage.is_local() || hidden;
+        if let GlobalKind::Function(function) = &mut self.kind {
+            function.intrinsic = Intrinsic::recognize(&self.name);
+        }
+    }
+
     /// The function's header, if this is a function.
     #[inline]
     pub fn function(&self) -> Option<&Function> {
@@ -250,5 +261,36 @@ impl<'source> Global<'source> {
     /// The name for a message, with its `@`.
     pub fn display_name(&self) -> String {
         if self.name.is_empty() { "an unnamed global".into() } else { format!("@{}", self.name.escape_ascii()) }
+    }
+}
+
+/// A module's globals, by id and by name.
+#[derive(Default)]
+pub(crate) struct Globals<'source> {
+    pub list: Vec<Global<'source>>,
+    index: Index,
+}
+
+impl<'source> Globals<'source> {
+    #[inline]
+    pub fn find(&self, name: &[u8]) -> Option<GlobalId> {
+        self.index.find(Index::hash(name), |id| *self.list[id as usize].name == *name).map(GlobalId)
+    }
+
+    /// Makes a global findable by the name that it has now.
+    pub fn register(&mut self, id: GlobalId) -> Result<()> {
+        let global = &self.list[id.index()];
+        if !global.name.is_empty() {
+            ensure!(self.find(&global.name).is_none(), "{} is declared or defined twice", global.display_name());
+            ensure!(!global.name.contains(&0), "the name {} holds a zero byte", global.display_name());
+            self.index.insert(Index::hash(&*global.name), id.0);
+        }
+        Ok(())
+    }
+
+    pub fn push(&mut self, global: Global<'source>) -> Result<GlobalId> {
+        let id = GlobalId::new(self.list.len());
+        self.list.push(global);
+        self.register(id).map(|()| id)
     }
 }

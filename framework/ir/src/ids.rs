@@ -104,6 +104,19 @@ impl Value {
     const CONSTANT: u32 = 2;
     const GLOBAL: u32 = 3;
     const BLOCK: u32 = 4;
+    const FORWARD: u32 = 5;
+    /// No value. Like a forward reference, it exists only while a reader is at work.
+    pub(crate) const NONE: Self = Self(u32::MAX);
+
+    /// A reference to a value that has not been read yet, by its index among the body's forward references.
+    pub(crate) const fn forward(index: usize) -> Self {
+        Self::tagged(Self::FORWARD, index as u32)
+    }
+
+    #[inline]
+    pub(crate) fn as_forward(self) -> Option<usize> {
+        (self.0 >> Self::SHIFT == Self::FORWARD).then_some(self.payload() as usize)
+    }
 
     #[inline]
     const fn tagged(tag: u32, index: u32) -> Self {

@@ -24,11 +24,11 @@ macro_rules! keywords {
 
             /// The member with this keyword.
             #[inline]
-            pub fn from_name(name: &str) -> Option<Self> {
-                match name {
-                    $($keyword => Some(Self::$member),)*
-                    _ => None,
-                }
+            pub fn from_name(name: impl AsRef<[u8]>) -> Option<Self> {
+                $(if name.as_ref() == $keyword.as_bytes() {
+                    return Some(Self::$member);
+                })*
+                None
             }
         }
     };
@@ -73,6 +73,24 @@ impl Opcode {
     #[inline]
     pub fn is_cast(self) -> bool {
         (Self::Trunc..=Self::PtrToAddr).contains(&self)
+    }
+
+    /// The flags that may be written after the keyword.
+    #[inline]
+    pub(crate) fn allowed_flags(self) -> Flags {
+        let wrap = Flags::NO_UNSIGNED_WRAP | Flags::NO_SIGNED_WRAP;
+        match self {
+            Self::Add | Self::Sub | Self::Mul | Self::Shl | Self::Trunc => wrap,
+            Self::UDiv | Self::SDiv | Self::LShr | Self::AShr => Flags::EXACT,
+            Self::Or => Flags::DISJOINT,
+            Self::ZExt => Flags::NON_NEGATIVE,
+            Self::UiToFp => Flags::NON_NEGATIVE | Flags::FAST,
+            Self::ICmp => Flags::SAME_SIGN,
+            Self::GetElementPtr => wrap | Flags::IN_BOUNDS,
+            Self::FAdd | Self::FSub | Self::FMul | Self::FDiv | Self::FRem | Self::FNeg | Self::FCmp => Flags::FAST,
+            Self::FpTrunc | Self::FpExt | Self::SiToFp | Self::Select | Self::Phi | Self::Call => Flags::FAST,
+            _ => Flags::empty(),
+        }
     }
 
     /// Whether it is `call`, `invoke` or `callbr`.
@@ -194,6 +212,8 @@ pub struct Instruction {
 impl Instruction {
     /// The `extra` of an access in the system's synchronization scope.
     pub(crate) const SYSTEM_SCOPE: u32 = u32::MAX;
+    /// The `alignment_log2` that the builder replaces with the type's own.
+    pub(crate) const UNSTATED_ALIGNMENT: u8 = u8::MAX;
 
     #[inline]
     pub(crate) fn new(opcode: Opcode, offset: usize) -> Self {
@@ -204,7 +224,7 @@ impl Instruction {
             location: None,
             variant: 0,
             ordering: Ordering::NotAtomic,
-            alignment_log2: 0,
+            alignment_log2: Self::UNSTATED_ALIGNMENT,
             operands: Span::default(),
             extra: Self::SYSTEM_SCOPE,
             offset: offset as u32,

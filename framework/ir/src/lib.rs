@@ -21,6 +21,7 @@
 
 mod attributes;
 mod body;
+mod builder;
 mod constants;
 mod error;
 mod global;
@@ -33,7 +34,10 @@ mod metadata;
 mod module;
 mod operation;
 mod pool;
+mod sniff;
+mod text;
 mod types;
+mod verify;
 mod view;
 
 pub use attributes::{Attribute, AttributeList, Attributes, MemoryEffects, Range};

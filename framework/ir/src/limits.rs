@@ -23,3 +23,9 @@ pub const ADDRESS_SPACE: u32 = (1 << 24) - 1;
 
 /// The most memory that the constants of a module, or of one body, may take, in bytes.
 pub const CONSTANT_BYTES: usize = 1 << 28;
+
+/// The most operations in one constant expression.
+pub const EXPRESSION_SIZE: u16 = 4096;
+
+/// The longest number in text, in characters. The widest integer has 9865 digits.
+pub const NUMBER_LENGTH: usize = 12000;

@@ -2,12 +2,19 @@
 
 use std::borrow::Cow;
 
+use crate::error::bail;
+use crate::global::{BodySource, Globals};
 use crate::metadata::{DebugNode, NodeKind};
-use crate::pool::{Index, Pool};
+use crate::pool::Pool;
 use crate::{
-    Body, Comdat, ComdatId, DataLayout, Error, Global, GlobalId, Intrinsic, LayoutTolerance, Metadata, MetadataId,
-    Result, View,
+    BlockId, Body, Comdat, ComdatId, DataLayout, Error, Global, GlobalId, Intrinsic, LayoutTolerance, Metadata,
+    MetadataId, Result, View, sniff, text, verify,
 };
+
+/// What a reader keeps of a module in order to read its bodies and metadata later.
+enum Format<'source> {
+    Text(text::Symbols<'source>),
+}
 
 /// A module whose function bodies have been located but not read. Threads share it.
 pub struct Module<'source> {
@@ -22,8 +29,10 @@ pub struct Module<'source> {
     pub(crate) stated_layout: Option<DataLayout>,
     pub(crate) layout: DataLayout,
     pub(crate) pool: Pool,
-    pub(crate) globals: Vec<Global<'source>>,
-    pub(crate) global_index: Index,
+    format: Format<'source>,
+    pub(crate) globals: Globals<'source>,
+    /// The blocks that a `blockaddress` outside their own body may name, sorted.
+    pub(crate) address_taken: Vec<(GlobalId, BlockId)>,
     pub(crate) comdats: Vec<Comdat<'source>>,
     pub(crate) named_metadata: Vec<(Cow<'source, [u8]>, Vec<MetadataId>)>,
     no_body: Box<Body>,
@@ -32,13 +41,56 @@ pub struct Module<'source> {
 impl<'source> Module<'source> {
     /// Reads text or bitcode, whichever `source` holds, and verifies all but the bodies. `name` is for messages.
     pub fn read(name: &str, source: &'source [u8]) -> Result<Self> {
-        Err(Error::new("this build has no reader").locate(name, Some(source)))
+        let layout = DataLayout::default();
+        let mut module = Self {
+            source_filename: Cow::default(),
+            triple: None,
+            assembly: Vec::new(),
+            name: name.to_owned(),
+            source,
+            format: Format::Text(text::Symbols::default()),
+            stated_layout: None,
+            pool: Pool::for_module(&layout),
+            layout,
+            globals: Globals::default(),
+            comdats: Vec::new(),
+            named_metadata: Vec::new(),
+            address_taken: Vec::new(),
+            no_body: Box::default(),
+        };
+        sniff::check(source).map_err(|error| error.locate(name, None))?;
+        module.format = Format::Text(text::read_module(&mut module).map_err(|error| module.locate(error))?);
+        module.address_taken.sort_unstable();
+        module.address_taken.dedup();
+        verify::module(&module).map_err(|error| module.locate(error))?;
+        Ok(module)
     }
 
     /// Reads and verifies a function's body into `body`, replacing what it held.
     pub fn read_body(&self, function: GlobalId, body: &mut Body) -> Result<()> {
+        self.fill_body(function, body).map_err(|error| {
+            body.code.clear();
+            let global = self.global(function);
+            self.locate(error.at(global.offset as usize).within(format_args!("in {}", global.display_name())))
+        })
+    }
+
+    fn fill_body(&self, function: GlobalId, body: &mut Body) -> Result<()> {
+        let global = self.global(function);
+        body.pool.clear();
         body.code.clear();
-        Err(Error::new(format!("{} has no body", self.global(function).display_name())))
+        body.code.function = function;
+        let signature = self.view().function_type(global.value_type);
+        body.code.parameters.extend(signature.iter().flat_map(|signature| signature.parameters));
+        let taken = &self.address_taken[self.address_taken.partition_point(|entry| entry.0 < function)..];
+        body.code.address_taken.extend(taken.iter().take_while(|entry| entry.0 == function).map(|entry| entry.1));
+        match (global.function().and_then(|function| function.body), &self.format) {
+            (Some(BodySource::Text { parameters, end }), Format::Text(symbols)) => {
+                text::read_body(self, symbols, parameters as usize..end as usize, body)?;
+            }
+            _ => bail!("there is no body"),
+        }
+        verify::body(self, body)
     }
 
     /// Takes from `libraries` the definitions that this module needs, directly or through each other, as internal
@@ -47,17 +99,42 @@ impl<'source> Module<'source> {
         Err(Error::new(format!("this build cannot link {} libraries", libraries.len())))
     }
 
-    pub(crate) fn decode_metadata(&self, _: &Body, _: MetadataId) -> Result<Metadata> {
-        Ok(Metadata::Other)
+    pub(crate) fn decode_metadata(&self, _: &Body, id: MetadataId) -> Result<Metadata> {
+        match &self.format {
+            Format::Text(symbols) => text::decode_metadata(self, symbols, id),
+        }
+        .map_err(|error| self.locate(error))
     }
 
-    pub(crate) fn decode_node(&self, _: &Body, _: MetadataId) -> Option<(NodeKind, DebugNode)> {
-        None
+    pub(crate) fn decode_node(&self, _: &Body, id: MetadataId) -> Option<(NodeKind, DebugNode)> {
+        match &self.format {
+            Format::Text(symbols) => text::decode_node(self, symbols, id),
+        }
     }
 
     /// The source, if it is text.
     pub(crate) fn text(&self) -> Option<&'source [u8]> {
         Some(self.source)
+    }
+
+    pub(crate) fn locate(&self, error: Error) -> Error {
+        error.locate(&self.name, self.text())
+    }
+
+    /// Takes the layout string that the module states.
+    pub(crate) fn state_layout(&mut self, text: &[u8]) -> Result<()> {
+        self.layout = DataLayout::parse(&String::from_utf8_lossy(text))?;
+        self.stated_layout = (!text.is_empty()).then(|| self.layout.clone());
+        self.pool.apply_layout(&self.layout);
+        Ok(())
+    }
+
+    /// Adds module-level assembly.
+    pub(crate) fn add_assembly(&mut self, text: &[u8]) {
+        self.assembly.extend_from_slice(text);
+        if self.assembly.last().is_some_and(|&last| last != b'\n') {
+            self.assembly.push(b'\n');
+        }
     }
 
     /// The name that the module was read under.
@@ -97,24 +174,24 @@ impl<'source> Module<'source> {
     /// That is the one order that both text and bitcode record. Globals taken from libraries come last.
     #[inline]
     pub fn globals(&self) -> &[Global<'source>] {
-        &self.globals
+        &self.globals.list
     }
 
     /// The ids of all globals.
     pub fn global_ids(&self) -> impl ExactSizeIterator<Item = GlobalId> + use<> {
-        (0..self.globals.len() as u32).map(GlobalId)
+        (0..self.globals.list.len() as u32).map(GlobalId)
     }
 
     /// One global.
     #[inline]
     pub fn global(&self, id: GlobalId) -> &Global<'source> {
-        &self.globals[id.index()]
+        &self.globals.list[id.index()]
     }
 
     /// The global with this name.
     #[inline]
     pub fn find_global(&self, name: &[u8]) -> Option<GlobalId> {
-        self.global_index.find(Index::hash(name), |id| *self.globals[id as usize].name == *name).map(GlobalId)
+        self.globals.find(name)
     }
 
     /// The functions that have a body, `available_externally` ones included.

@@ -6,7 +6,7 @@
 //! | `switch` | value, default, then each case's value and block |
 //! | `phi` | each incoming value and its block |
 //! | `store` | value, address |
-//! | calls | callee, arguments, the values of operand bundles, successors |
+//! | calls | callee, arguments, successors |
 //! | the rest | as the text writes them |
 
 use crate::{

@@ -1,0 +1,165 @@
+//! Attributes and calling conventions in text. An unknown attribute is skipped with its parenthesized argument.
+
+use super::lexer::{Kind, decimal};
+use super::types::is_type_keyword;
+use super::{Parser, constants, numbers};
+use crate::{Attribute, Attributes, CallingConvention, MemoryEffects, Opcode, Range, Result, TailKind};
+
+/// Where a list of attributes stands, which decides the words that end it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Place {
+    /// Before a type.
+    Result,
+    /// Before a value, a name or a comma.
+    Parameter,
+    /// After a function's parameters, after a variable, or in a group.
+    Header,
+    /// After a call's arguments, where the next instruction follows with nothing between.
+    Call,
+}
+
+impl Parser<'_, '_> {
+    pub(super) fn calling_convention(&mut self) -> Result<CallingConvention> {
+        let token = self.lexer.token;
+        let number = match token.word() {
+            b"cc" => {
+                self.lexer.advance();
+                self.lexer.unsigned()?
+            }
+            [b'c', b'c', digits @ ..] if decimal(digits).is_some() => {
+                decimal(&self.lexer.advance().text[2..]).unwrap_or(0)
+            }
+            word if word.is_empty() || is_type_keyword(word) => 0,
+            word => match self.lexer.eat_keyword(CallingConvention::from_name) {
+                Some(convention) => convention.0.into(),
+                // Skipping it like an unknown attribute would change how the function is called.
+                None if word.ends_with(b"cc") => return Err(token.error(format!("unknown calling convention {token}"))),
+                None => 0,
+            },
+        };
+        number
+            .try_into()
+            .map(CallingConvention)
+            .map_err(|_| token.error("the calling convention's number is too large"))
+    }
+
+    #[inline]
+    fn at_attribute(&self, place: Place) -> bool {
+        let token = self.lexer.token;
+        match (token.kind, place) {
+            (Kind::String, _) => true,
+            (Kind::Hash, Place::Header | Place::Call) => token.number().is_some(),
+            (Kind::Word, Place::Result) => !is_type_keyword(token.text) && token.text != b"addrspace",
+            (Kind::Word, Place::Parameter) => !constants::is_constant_keyword(token.text),
+            (Kind::Word, Place::Header) => !matches!(
+                token.text,
+                b"section" | b"partition" | b"comdat" | b"gc" | b"prefix" | b"prologue" | b"personality"
+            ),
+            (Kind::Word, Place::Call) => {
+                !self.lexer.starts_line()
+                    && token.text != b"to"
+                    && Opcode::from_name(token.text).is_none()
+                    && TailKind::from_name(token.text).is_none()
+            }
+            _ => false,
+        }
+    }
+
+    #[inline]
+    pub(super) fn attributes(&mut self, place: Place) -> Result<Attributes> {
+        let mut attributes = Attributes::NONE;
+        if self.at_attribute(place) {
+            self.add_attributes(place, &mut attributes)?;
+        }
+        Ok(attributes)
+    }
+
+    pub(super) fn add_attributes(&mut self, place: Place, attributes: &mut Attributes) -> Result<()> {
+        let mut strings = Vec::new();
+        while self.at_attribute(place) {
+            let token = self.lexer.advance();
+            match token.kind {
+                Kind::String => {
+                    let value = if self.lexer.eat(b'=') { self.lexer.string()? } else { Default::default() };
+                    strings
+                        .push((String::from_utf8_lossy(&token.bytes()).into(), String::from_utf8_lossy(&value).into()));
+                }
+                // LLVM reads a group that is never defined as empty.
+                Kind::Hash => {
+                    if let Some(group) = token.number().and_then(|number| self.symbols.attribute_groups.get(&number)) {
+                        self.builder.interner.merge_attributes(attributes, group);
+                    }
+                }
+                _ => self.keyword_attribute(token.text, attributes)?,
+            }
+        }
+        self.builder.interner.add_string_attributes(attributes, strings);
+        Ok(())
+    }
+
+    fn keyword_attribute(&mut self, keyword: &[u8], attributes: &mut Attributes) -> Result<()> {
+        match keyword {
+            b"noundef" => {}
+            b"align" => attributes.alignment_log2 = Some(self.alignment_argument()?),
+            b"alignstack" => attributes.stack_alignment_log2 = Some(self.alignment_argument()?),
+            b"memory" => attributes.memory = self.memory_effects()?,
+            b"argmemonly" => attributes.memory.only_arguments = true,
+            b"range" => attributes.range = self.range()?,
+            b"captures" => {
+                if self.lexer.source[self.lexer.token.start..].starts_with(b"(none)") {
+                    attributes.flags |= Attribute::NO_CAPTURE;
+                }
+                self.lexer.skip_parentheses()?;
+            }
+            _ => {
+                let flag = Attribute::from_keyword(keyword);
+                attributes.flags |= flag;
+                if !flag.intersects(Attribute::TYPED) {
+                    self.lexer.skip_parentheses()?;
+                } else if self.lexer.eat(b'(') {
+                    attributes.ty = Some(self.ty()?);
+                    self.lexer.expect(b')')?;
+                } else {
+                    attributes.ty = self.pointee;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Parses ` 8`, `(8)` or `=8`.
+    fn alignment_argument(&mut self) -> Result<u8> {
+        let parenthesized = !self.lexer.eat(b'=') && self.lexer.eat(b'(');
+        let log2 = self.alignment()?;
+        if parenthesized {
+            self.lexer.expect(b')')?;
+        }
+        Ok(log2)
+    }
+
+    fn memory_effects(&mut self) -> Result<MemoryEffects> {
+        let mut effects = MemoryEffects { never_reads: true, never_writes: true, only_arguments: true };
+        self.lexer.expect(b'(')?;
+        self.list(b')', |parser| {
+            let is_arguments = parser.lexer.token.kind == Kind::Label && parser.lexer.advance().text == b"argmem";
+            let access = parser.lexer.expect_kind(Kind::Word, "a kind of access")?.text;
+            effects.never_reads &= matches!(access, b"none" | b"write");
+            effects.never_writes &= matches!(access, b"none" | b"read");
+            effects.only_arguments &= is_arguments || access == b"none";
+            Ok(())
+        })?;
+        Ok(effects)
+    }
+
+    fn range(&mut self) -> Result<Option<Range>> {
+        self.lexer.expect(b'(')?;
+        let ty = self.ty()?;
+        let mut bounds = [0; 2];
+        for (bound, after) in bounds.iter_mut().zip(*b",)") {
+            let token = self.literal()?;
+            *bound = numbers::integer(token.text).ok_or_else(|| token.unexpected("an integer"))?.0[0];
+            self.lexer.expect(after)?;
+        }
+        Ok(Range::new(self.builder.interner.tables().size_in_bits(ty), bounds[0], bounds[1]))
+    }
+}

@@ -1,0 +1,205 @@
+//! A function's body in text: its blocks, and the names of its values.
+
+use std::ops::Range;
+
+use super::lexer::{Kind, Lexer, Token};
+use super::{Name, Parser, Symbols, metadata};
+use crate::builder::{AttachmentKind, Builder};
+use crate::ids::Span;
+use crate::pool::{Index, Interner};
+use crate::{BlockId, Body, InstructionId, Module, Result, TypeId, Value};
+
+/// The values and blocks of one function, by name.
+#[derive(Default)]
+pub(crate) struct Locals {
+    numbered: Vec<Value>,
+    /// Numbers from this one up are kept as names, so that a huge one costs no memory.
+    numbered_limit: usize,
+    /// The number that the next unnamed value takes.
+    next_number: u32,
+    named: Vec<(Span, Value)>,
+    names: Vec<u8>,
+    index: Index,
+}
+
+impl Locals {
+    fn reset(&mut self, body_length: usize) {
+        self.numbered.clear();
+        self.numbered_limit = body_length;
+        self.next_number = 0;
+        self.named.clear();
+        self.names.clear();
+        self.index.clear();
+    }
+
+    /// What a name stands for, which is `Value::NONE` if it is new.
+    #[inline]
+    fn slot(&mut self, name: &Name<'_>) -> &mut Value {
+        match *name {
+            Name::Number(number) if (number as usize) < self.numbered_limit => {
+                if self.numbered.len() <= number as usize {
+                    self.numbered.resize(number as usize + 64, Value::NONE);
+                }
+                &mut self.numbered[number as usize]
+            }
+            // No real name holds a zero byte.
+            Name::Number(number) => self.named_slot(&u64::from(number).to_be_bytes()),
+            Name::Text(ref name) => self.named_slot(name),
+        }
+    }
+
+    fn named_slot(&mut self, name: &[u8]) -> &mut Value {
+        let hash = Index::hash(name);
+        let found = self.index.find(hash, |entry| self.names[self.named[entry as usize].0.range()] == *name);
+        let entry = found.map_or(self.named.len(), |entry| entry as usize);
+        if found.is_none() {
+            self.index.insert(hash, entry as u32);
+            self.named.push((Span::push(&mut self.names, name), Value::NONE));
+        }
+        &mut self.named[entry].1
+    }
+}
+
+/// Reads the text from a function's parameter list to its closing brace.
+pub(crate) fn read_body(
+    module: &Module<'_>,
+    symbols: &Symbols<'_>,
+    range: Range<usize>,
+    body: &mut Body,
+) -> Result<()> {
+    body.locals.reset(range.len());
+    let interner = Interner { shared: &module.pool, local: &mut body.pool, layout: &module.layout };
+    let builder = Builder { interner, code: &mut body.code, globals: &module.globals };
+    let lexer = Lexer::new(&module.source[..range.end], range.start);
+    let mut parser = Parser::new(lexer, builder, symbols, &mut body.locals);
+    parser.function(module.source).map_err(|error| parser.here(error))
+}
+
+impl<'source> Parser<'_, 'source> {
+    fn function(&mut self, whole_source: &[u8]) -> Result<()> {
+        self.parameter_names()?;
+        // The header has been checked. Its last group is the body.
+        while !self.lexer.eat(b'{') {
+            if self.lexer.token.kind == Kind::Metadata {
+                let is_subprogram = self.lexer.advance().text == b"dbg";
+                let node = metadata::reference(&mut self.lexer, self.symbols)?;
+                self.builder.code.subprogram = is_subprogram.then_some(node).or(self.builder.code.subprogram);
+            } else if self.lexer.token.kind == Kind::End {
+                return Err(self.lexer.token.unexpected("`{`"));
+            } else if !self.lexer.skip_group()?
+                && matches!(self.lexer.advance().word(), b"prefix" | b"prologue" | b"personality")
+            {
+                self.typed_constant()?;
+            }
+        }
+        loop {
+            self.block(whole_source)?;
+            self.skip_use_list_orders()?;
+            if self.lexer.token.is(b'}') {
+                return self.builder.finish();
+            }
+        }
+    }
+
+    fn parameter_names(&mut self) -> Result<()> {
+        self.lexer.expect(b'(')?;
+        let mut index = 0;
+        let parameter = |parser: &mut Self| {
+            parser.parameter()?;
+            let name = (parser.lexer.token.kind == Kind::Local).then(|| parser.lexer.advance());
+            index += 1;
+            parser.define(name, Value::argument(index - 1))
+        };
+        self.parameter_list(parameter).map(drop)
+    }
+
+    fn skip_use_list_orders(&mut self) -> Result<()> {
+        while self.lexer.eat_word("uselistorder") {
+            let ty = self.ty()?;
+            self.value(ty)?;
+            self.lexer.expect(b',')?;
+            self.lexer.skip_group()?;
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, whole_source: &[u8]) -> Result<()> {
+        let label = (self.lexer.token.kind == Kind::Label).then(|| self.lexer.advance());
+        let index = self.builder.code.block_ends.len();
+        self.define(label, BlockId::new(index).into())?;
+        while self.builder.code.block_ends.len() == index {
+            let start = self.lexer.token;
+            let name = match start.kind {
+                Kind::Local => {
+                    self.lexer.advance();
+                    self.lexer.expect(b'=')?;
+                    Some(start)
+                }
+                Kind::Hash if start.text.starts_with(b"dbg_") => {
+                    self.lexer.advance();
+                    self.lexer.skip_group()?;
+                    continue;
+                }
+                _ if start.kind == Kind::Label || start.is(b'}') => {
+                    return Err(start.error("the block before this does not end in a terminator such as `br` or `ret`"));
+                }
+                _ => None,
+            };
+            let id = self.instruction(start.start, whole_source).map_err(|error| error.at(start.start))?;
+            self.attachments(id)?;
+            match id.filter(|id| self.builder.code.instructions[id.index()].ty != TypeId::VOID) {
+                Some(id) => self.define(name, id.into())?,
+                None if name.is_some() => {
+                    return Err(start.error(format!("{start} names an instruction without a result")));
+                }
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Parses the metadata after an instruction, whose parser may have taken the first comma.
+    #[inline]
+    fn attachments(&mut self, id: Option<InstructionId>) -> Result<()> {
+        while self.lexer.eat(b',') || self.lexer.token.kind == Kind::Metadata {
+            let kind =
+                AttachmentKind::from_name(self.lexer.expect_kind(Kind::Metadata, "an attachment such as `!dbg`")?.text);
+            let node = metadata::reference(&mut self.lexer, self.symbols)?;
+            if let Some(id) = id {
+                self.builder.attach(id, kind, node);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn define(&mut self, token: Option<Token<'source>>, value: Value) -> Result<()> {
+        let name = token.map_or(Name::Number(self.locals.next_number), Token::name);
+        if let Name::Number(number) = name {
+            self.locals.next_number = number.saturating_add(1);
+        }
+        let before = std::mem::replace(self.locals.slot(&name), value);
+        match (before.as_forward(), token) {
+            _ if before == Value::NONE => Ok(()),
+            (Some(forward), _) => self.builder.resolve(forward, value),
+            (None, Some(token)) => Err(token.error(format!("{token} is defined twice"))),
+            (None, None) => Err(self.lexer.token.error("an unnamed value before this takes a number that is in use")),
+        }
+    }
+
+    /// Parses a value of the given type.
+    #[inline]
+    pub(super) fn value(&mut self, ty: TypeId) -> Result<Value> {
+        let token = self.lexer.token;
+        if token.kind != Kind::Local {
+            return self.constant(ty);
+        }
+        self.lexer.advance();
+        let slot = self.locals.slot(&token.name());
+        if *slot == Value::NONE {
+            *slot = self.builder.forward(ty, token.start);
+        }
+        self.builder.expect_type(self.builder.type_of(*slot), ty).map_err(|error| error.at(token.start))?;
+        Ok(*slot)
+    }
+}

@@ -1,0 +1,345 @@
+//! Instructions in text. Each parser pushes its operands in the order that `operation` documents.
+
+use smallvec::SmallVec;
+
+use super::attributes::Place;
+use super::lexer::Kind;
+use super::{Parser, metadata};
+use crate::body::CallRecord;
+use crate::error::ensure;
+use crate::ids::Span;
+use crate::{
+    AtomicOperation, Attributes, Flags, Instruction, InstructionId, Intrinsic, Opcode, Ordering, Result, TailKind,
+    TypeId, Value,
+};
+
+impl Parser<'_, '_> {
+    /// Parses a value of a known type as the next operand.
+    #[inline]
+    fn operand(&mut self, ty: TypeId) -> Result<()> {
+        let value = self.value(ty)?;
+        self.builder.code.operands.push(value);
+        Ok(())
+    }
+
+    /// Parses a type and a value as the next operand.
+    #[inline]
+    fn typed_operand(&mut self) -> Result<TypeId> {
+        let ty = self.ty()?;
+        ensure!(ty != TypeId::LABEL && ty != TypeId::VOID, "a label or `void` is no value");
+        self.operand(ty).map(|()| ty)
+    }
+
+    fn typed_operands(&mut self, count: usize) -> Result<()> {
+        self.typed_operand()?;
+        (1..count).try_for_each(|_| self.lexer.expect(b',').and_then(|()| self.typed_operand().map(drop)))
+    }
+
+    /// Parses `label %name` as the next operand.
+    #[inline]
+    fn target(&mut self) -> Result<()> {
+        self.lexer.expect_word("label")?;
+        self.operand(TypeId::LABEL)
+    }
+
+    fn target_list(&mut self) -> Result<()> {
+        self.lexer.expect(b'[')?;
+        self.list(b']', Self::target)
+    }
+
+    /// Takes a comma, and returns whether something other than an attachment follows it.
+    #[inline]
+    fn more(&mut self) -> bool {
+        self.lexer.eat(b',') && self.lexer.token.kind != Kind::Metadata
+    }
+
+    /// Parses an instruction after its name. A call to a debug intrinsic gives `None`.
+    #[inline]
+    pub(super) fn instruction(&mut self, offset: usize, whole_source: &[u8]) -> Result<Option<InstructionId>> {
+        let token = self.lexer.advance();
+        let mut tail = TailKind::None;
+        let opcode = match Opcode::from_name(token.word()) {
+            Some(opcode) => opcode,
+            None if token.kind != Kind::Word => return Err(token.unexpected("an instruction")),
+            None => {
+                tail = TailKind::from_name(token.text)
+                    .ok_or_else(|| token.error(format!("unknown instruction {token}")))?;
+                self.lexer.expect_word("call").map(|()| Opcode::Call)?
+            }
+        };
+        let mut instruction = Instruction::new(opcode, offset);
+        instruction.variant = tail as u8;
+        self.modifiers(&mut instruction)?;
+        match opcode {
+            Opcode::Call | Opcode::Invoke | Opcode::CallBr => return self.call(instruction, whole_source),
+            Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw | Opcode::Fence => {
+                self.memory_access(&mut instruction)?;
+            }
+            Opcode::GetElementPtr => {
+                instruction.extra = self.ty()?.0;
+                self.lexer.expect(b',')?;
+                self.typed_operand()?;
+                while self.more() {
+                    self.typed_operand()?;
+                }
+            }
+            Opcode::Phi => self.phi(&mut instruction)?,
+            Opcode::Alloca => self.alloca(&mut instruction)?,
+            Opcode::FNeg | Opcode::Freeze | Opcode::Resume => self.typed_operands(1)?,
+            Opcode::ExtractElement => self.typed_operands(2)?,
+            Opcode::Select | Opcode::InsertElement | Opcode::ShuffleVector => self.typed_operands(3)?,
+            Opcode::ExtractValue | Opcode::InsertValue => {
+                self.typed_operands(if opcode == Opcode::InsertValue { 2 } else { 1 })?;
+                let mut indices = SmallVec::<[u32; 4]>::new();
+                while self.more() {
+                    indices.push(self.lexer.unsigned()?.try_into().unwrap_or(u32::MAX));
+                }
+                instruction.extra = self.builder.indices(&indices);
+            }
+            Opcode::VaArg => {
+                self.typed_operand()?;
+                self.lexer.expect(b',')?;
+                instruction.ty = self.ty()?;
+            }
+            Opcode::LandingPad => {
+                instruction.ty = self.ty()?;
+                instruction.flags.set(Flags::CLEANUP, self.lexer.eat_word("cleanup"));
+                while self.lexer.eat_word("catch") || self.lexer.eat_word("filter") {
+                    self.typed_operand()?;
+                }
+            }
+            Opcode::CatchSwitch | Opcode::CatchPad | Opcode::CatchRet | Opcode::CleanupPad | Opcode::CleanupRet => {
+                self.funclet(opcode)?;
+            }
+            _ if opcode.is_terminator() => self.terminator(opcode)?,
+            _ if opcode.is_cast() => {
+                self.typed_operand()?;
+                self.lexer.expect_word("to")?;
+                instruction.ty = self.ty()?;
+            }
+            _ => {
+                let ty = self.typed_operand()?;
+                self.lexer.expect(b',')?;
+                self.operand(ty)?;
+                if opcode.is_binary() {
+                    instruction.ty = ty;
+                }
+            }
+        }
+        self.builder.push(instruction).map(Some)
+    }
+
+    fn terminator(&mut self, opcode: Opcode) -> Result<()> {
+        match opcode {
+            Opcode::Ret => match self.ty()? {
+                TypeId::VOID => Ok(()),
+                ty => self.operand(ty),
+            },
+            Opcode::Br if self.lexer.token.word() == b"label" => self.target(),
+            Opcode::Br => {
+                self.typed_operand()?;
+                (0..2).try_for_each(|_| self.lexer.expect(b',').and_then(|()| self.target()))
+            }
+            Opcode::Switch => {
+                self.typed_operand()?;
+                self.lexer.expect(b',')?;
+                self.target()?;
+                self.lexer.expect(b'[')?;
+                while !self.lexer.eat(b']') {
+                    self.typed_operand()?;
+                    self.lexer.expect(b',')?;
+                    self.target()?;
+                }
+                Ok(())
+            }
+            Opcode::IndirectBr => {
+                self.typed_operand()?;
+                self.lexer.expect(b',')?;
+                self.target_list()
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn funclet(&mut self, opcode: Opcode) -> Result<()> {
+        self.lexer.expect_word(if matches!(opcode, Opcode::CatchRet | Opcode::CleanupRet) {
+            "from"
+        } else {
+            "within"
+        })?;
+        self.operand(TypeId::TOKEN)?;
+        match opcode {
+            Opcode::CatchPad | Opcode::CleanupPad => {
+                self.lexer.expect(b'[')?;
+                return self.list(b']', |parser| parser.typed_operands(1));
+            }
+            Opcode::CatchRet => return self.lexer.expect_word("to").and_then(|()| self.target()),
+            Opcode::CatchSwitch => self.target_list()?,
+            _ => {}
+        }
+        self.lexer.expect_word("unwind")?;
+        if self.lexer.eat_word("to") { self.lexer.expect_word("caller") } else { self.target() }
+    }
+
+    fn phi(&mut self, instruction: &mut Instruction) -> Result<()> {
+        instruction.ty = self.ty()?;
+        ensure!(instruction.ty != TypeId::LABEL, "a label is no value");
+        let mut more = self.lexer.token.is(b'[');
+        while more {
+            self.lexer.expect(b'[')?;
+            self.operand(instruction.ty)?;
+            self.lexer.expect(b',')?;
+            self.operand(TypeId::LABEL)?;
+            self.lexer.expect(b']')?;
+            more = self.more();
+        }
+        Ok(())
+    }
+
+    fn alloca(&mut self, instruction: &mut Instruction) -> Result<()> {
+        self.lexer.eat_word("inalloca");
+        self.lexer.eat_word("swifterror");
+        instruction.extra = self.ty()?.0;
+        let (mut count, mut space) = (None, 0);
+        while self.more() {
+            if self.lexer.eat_word("align") {
+                instruction.alignment_log2 = self.alignment()?;
+            } else if let Some(stated) = self.address_space()? {
+                space = stated;
+            } else {
+                let ty = self.ty()?;
+                count = Some(self.value(ty)?);
+            }
+        }
+        instruction.ty = self.builder.interner.pointer_type(space)?;
+        let count = count.map_or_else(|| self.builder.interner.integer(TypeId::I32, &[1], false), Ok)?;
+        self.builder.code.operands.push(count);
+        Ok(())
+    }
+
+    fn ordering(&mut self) -> Result<Ordering> {
+        let stated = |word| Ordering::from_name(word).filter(|&ordering| ordering != Ordering::NotAtomic);
+        self.lexer.expect_keyword("an atomic ordering", stated)
+    }
+
+    #[inline]
+    fn memory_access(&mut self, instruction: &mut Instruction) -> Result<()> {
+        let opcode = instruction.opcode;
+        let is_atomic = !matches!(opcode, Opcode::Load | Opcode::Store) || self.lexer.eat_word("atomic");
+        instruction.flags.set(Flags::WEAK, opcode == Opcode::CmpXchg && self.lexer.eat_word("weak"));
+        instruction.flags.set(Flags::VOLATILE, self.lexer.eat_word("volatile"));
+        match opcode {
+            Opcode::Load => {
+                instruction.ty = self.ty()?;
+                self.lexer.expect(b',')?;
+                self.typed_operand()?;
+            }
+            Opcode::Store => self.typed_operands(2)?,
+            Opcode::CmpXchg => self.typed_operands(3)?,
+            Opcode::AtomicRmw => {
+                instruction.variant =
+                    self.lexer.expect_keyword("an atomic operation", AtomicOperation::from_name)? as u8;
+                self.typed_operands(2)?;
+            }
+            _ => {}
+        }
+        if is_atomic {
+            if self.lexer.eat_word("syncscope") {
+                self.lexer.expect(b'(')?;
+                instruction.extra = self.builder.scope(&self.lexer.string()?)?;
+                self.lexer.expect(b')')?;
+            }
+            instruction.ordering = self.ordering()?;
+            if opcode == Opcode::CmpXchg {
+                instruction.variant = self.ordering()? as u8;
+            }
+        }
+        if self.more() {
+            self.lexer.expect_word("align")?;
+            instruction.alignment_log2 = self.alignment()?;
+        }
+        Ok(())
+    }
+
+    fn callee(&mut self) -> Result<(TypeId, Value)> {
+        let space = self.address_space()?.unwrap_or(self.builder.interner.layout.program_address_space().into());
+        let ty = self.ty()?;
+        if !self.lexer.eat_word("asm") {
+            let pointer = self.builder.interner.pointer_type(space)?;
+            return Ok((ty, self.value(pointer)?));
+        }
+        let mut options = 0;
+        for (bit, keyword) in ["sideeffect", "alignstack", "inteldialect", "unwind"].into_iter().enumerate() {
+            options |= u8::from(self.lexer.eat_word(keyword)) << bit;
+        }
+        let text = self.lexer.string()?;
+        self.lexer.expect(b',')?;
+        Ok((ty, self.builder.interner.inline_asm(&text, &self.lexer.string()?, options)?))
+    }
+
+    /// Parses an argument or the value in an operand bundle, after its type.
+    fn argument(&mut self, ty: TypeId, whole_source: &[u8]) -> Result<Value> {
+        if ty != TypeId::METADATA {
+            ensure!(ty != TypeId::LABEL, "a label is no value");
+            return self.value(ty);
+        }
+        if self.lexer.token.kind == Kind::Metadata || self.lexer.token.is(b'!') {
+            let node = metadata::reference(&mut self.lexer, self.symbols)?;
+            return self.builder.interner.metadata_string(&metadata::argument_string(whole_source, node));
+        }
+        let wrapped = self.ty()?;
+        self.value(wrapped)?;
+        self.builder.interner.metadata_string(b"")
+    }
+
+    fn call(&mut self, instruction: Instruction, whole_source: &[u8]) -> Result<Option<InstructionId>> {
+        let calling_convention = self.calling_convention()?;
+        let result_attributes = self.attributes(Place::Result)?;
+        let (ty, callee) = self.callee()?;
+        if instruction.opcode == Opcode::Call && self.builder.intrinsic(callee).is_some_and(Intrinsic::is_debug) {
+            self.lexer.skip_parentheses()?;
+            return self.attributes(Place::Call).map(|_| None);
+        }
+        self.builder.code.operands.push(callee);
+        let first_attributes = self.builder.code.attributes.len();
+        self.builder.code.attributes.extend([Attributes::NONE, result_attributes]);
+        self.lexer.expect(b'(')?;
+        let mut argument_count = 0;
+        self.parameter_list(|parser| {
+            parser.pointee = None;
+            let ty = parser.ty()?;
+            let attributes =
+                if ty == TypeId::METADATA { Attributes::NONE } else { parser.attributes(Place::Parameter)? };
+            let argument = parser.argument(ty, whole_source)?;
+            parser.builder.code.attributes.push(attributes);
+            parser.builder.code.operands.push(argument);
+            argument_count += 1;
+            Ok(())
+        })?;
+        self.builder.code.attributes[first_attributes] = self.attributes(Place::Call)?;
+        let function_type = match self.builder.interner.tables().function_type(ty) {
+            Some(_) => ty,
+            None => self.builder.signature_of_arguments(ty, argument_count as usize)?,
+        };
+        let attributes = Span::since(first_attributes, &self.builder.code.attributes);
+        let mut record = CallRecord { function_type, calling_convention, argument_count, attributes, bundle: None };
+        if self.lexer.eat(b'[') {
+            self.list(b']', |parser| {
+                parser.builder.bundle(&mut record, &parser.lexer.string()?)?;
+                parser.lexer.expect(b'(')?;
+                parser.list(b')', |parser| parser.ty().and_then(|ty| parser.argument(ty, whole_source)).map(drop))
+            })?;
+        }
+        if instruction.opcode != Opcode::Call {
+            self.lexer.expect_word("to")?;
+            self.target()?;
+            if instruction.opcode == Opcode::Invoke {
+                self.lexer.expect_word("unwind")?;
+                self.target()?;
+            } else {
+                self.target_list()?;
+            }
+        }
+        self.builder.push_call(instruction, record).map(Some)
+    }
+}

@@ -1,0 +1,370 @@
+//! Tokens. The lexer never fails: a byte that starts no token is punctuation that no rule of the grammar accepts.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use super::Name;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    End,
+    /// A keyword, a type such as `i32`, or `...`.
+    Word,
+    /// Anything that starts with a digit or a sign.
+    Number,
+    /// A word, number or string with a colon after it.
+    Label,
+    String,
+    /// `%name`
+    Local,
+    /// `@name`
+    Global,
+    /// `$name`
+    Comdat,
+    /// `!name` or `!7`. A `!` before a brace or a quote is punctuation.
+    Metadata,
+    /// `#7` or `#dbg_value`
+    Hash,
+    /// `^7`
+    Summary,
+    /// One byte.
+    Punctuation,
+    /// A quote that is never closed.
+    OpenString,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Token<'source> {
+    pub kind: Kind,
+    pub quoted: bool,
+    /// The token without its sigil, quotes or colon, and with its escapes.
+    pub text: &'source [u8],
+    pub start: usize,
+}
+
+/// The bytes of a bare name.
+const NAME_BYTES: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < 128 {
+        table[byte] = matches!(byte as u8, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'$' | b'.' | b'_');
+        byte += 1;
+    }
+    table
+};
+
+/// The value of a run of decimal digits.
+#[inline]
+pub(super) fn decimal(digits: &[u8]) -> Option<u64> {
+    let push = |value: u64, &byte: &u8| value.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?.into());
+    if digits.is_empty() { None } else { digits.iter().try_fold(0, push) }
+}
+
+impl<'source> Token<'source> {
+    #[inline]
+    pub fn is(self, punctuation: u8) -> bool {
+        self.kind == Kind::Punctuation && self.text.first() == Some(&punctuation)
+    }
+
+    /// The keyword, or nothing if this is no word.
+    #[inline]
+    pub fn word(self) -> &'source [u8] {
+        if self.kind == Kind::Word { self.text } else { b"" }
+    }
+
+    /// The number of `%7`, `!7` and the like.
+    #[inline]
+    pub fn number(self) -> Option<u32> {
+        if self.quoted { None } else { decimal(self.text)?.try_into().ok() }
+    }
+
+    #[inline]
+    pub fn name(self) -> Name<'source> {
+        self.number().map_or_else(|| Name::Text(self.bytes()), Name::Number)
+    }
+
+    /// The text with `\\` and `\41` replaced by the bytes that they stand for.
+    #[inline]
+    pub fn bytes(self) -> Cow<'source, [u8]> {
+        if self.quoted && memchr::memchr(b'\\', self.text).is_some() {
+            unescape(self.text).into()
+        } else {
+            self.text.into()
+        }
+    }
+
+    #[cold]
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Error::new(message).at(self.start)
+    }
+
+    #[cold]
+    pub fn unexpected(self, expected: &str) -> Error {
+        self.error(format!("expected {expected}, found {self}"))
+    }
+}
+
+fn unescape(mut text: &[u8]) -> Vec<u8> {
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    let mut bytes = Vec::with_capacity(text.len());
+    while let [first, rest @ ..] = text {
+        let (byte, length) = match (first, rest) {
+            (b'\\', [b'\\', ..]) => (b'\\', 2),
+            (b'\\', &[high, low, ..]) => {
+                digit(high).zip(digit(low)).map_or((b'\\', 1), |(h, l)| ((h * 16 + l) as u8, 3))
+            }
+            _ => (*first, 1),
+        };
+        bytes.push(byte);
+        text = &text[length..];
+    }
+    bytes
+}
+
+impl fmt::Display for Token<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const LONGEST: usize = 200;
+        let (sigil, colon) = match self.kind {
+            Kind::End => return formatter.write_str("nothing more"),
+            Kind::OpenString => return formatter.write_str("a string that is never closed"),
+            Kind::Local => ("%", ""),
+            Kind::Global => ("@", ""),
+            Kind::Comdat => ("$", ""),
+            Kind::Metadata => ("!", ""),
+            Kind::Hash => ("#", ""),
+            Kind::Summary => ("^", ""),
+            Kind::Label => ("", ":"),
+            _ => ("", ""),
+        };
+        let quote = if self.quoted { "\"" } else { "" };
+        let text = String::from_utf8_lossy(&self.text[..self.text.len().min(LONGEST)]).replace(char::is_control, "?");
+        write!(formatter, "`{sigil}{quote}{text}{quote}{colon}`")
+    }
+}
+
+/// A position in text, with the token that starts there.
+#[derive(Clone)]
+pub(super) struct Lexer<'source> {
+    pub source: &'source [u8],
+    pub token: Token<'source>,
+    /// The end of `token`.
+    position: usize,
+    /// The end of the token before it.
+    pub previous_end: usize,
+}
+
+impl<'source> Lexer<'source> {
+    pub fn new(source: &'source [u8], position: usize) -> Self {
+        let token = Token { kind: Kind::End, quoted: false, text: b"", start: position };
+        let mut lexer = Self { source, token, position, previous_end: position };
+        lexer.scan();
+        lexer
+    }
+
+    pub fn seek(&mut self, position: usize) {
+        self.position = position;
+        self.scan();
+    }
+
+    /// Moves to the next token and returns the one passed.
+    #[inline]
+    pub fn advance(&mut self) -> Token<'source> {
+        let token = self.token;
+        self.scan();
+        token
+    }
+
+    /// The token after the current one.
+    pub fn peek(&self) -> Token<'source> {
+        Self::new(self.source, self.position).token
+    }
+
+    #[inline]
+    fn name_end(&self, mut position: usize) -> usize {
+        while self.source.get(position).is_some_and(|&byte| NAME_BYTES[usize::from(byte)]) {
+            position += 1;
+        }
+        position
+    }
+
+    fn scan(&mut self) {
+        let source = self.source;
+        let mut start = self.position;
+        self.previous_end = start;
+        let first = loop {
+            match source.get(start) {
+                Some(b' ' | b'\n' | b'\t' | b'\r') => start += 1,
+                Some(b';') => start = line_end(source, start),
+                Some(b'/') if source.get(start + 1) == Some(&b'*') => {
+                    match memchr::memmem::find(&source[start + 2..], b"*/") {
+                        Some(length) => start += length + 4,
+                        None => return self.set(Kind::Punctuation, start, start..start + 1, source.len()),
+                    }
+                }
+                Some(&byte) => break byte,
+                None => return self.set(Kind::End, source.len(), 0..0, source.len()),
+            }
+        };
+        let kind = match first {
+            b'%' => Kind::Local,
+            b'@' => Kind::Global,
+            b'!' => Kind::Metadata,
+            b'#' => Kind::Hash,
+            b'$' => Kind::Comdat,
+            b'^' => Kind::Summary,
+            b'"' => return self.scan_string(Kind::String, start, start + 1),
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' => Kind::Word,
+            b'0'..=b'9' | b'-' | b'+' => Kind::Number,
+            _ => return self.set(Kind::Punctuation, start, start..start + 1, start + 1),
+        };
+        let mut end = self.name_end(start + 1);
+        let next = source.get(end).copied();
+        match (kind, next) {
+            (Kind::Word | Kind::Number | Kind::Comdat, Some(b':')) => self.set(Kind::Label, start, start..end, end + 1),
+            (Kind::Word | Kind::Number, _) => {
+                if next == Some(b'+') && matches!(source[end - 1], b'e' | b'E' | b'p' | b'P') {
+                    end = self.name_end(end + 1);
+                }
+                self.set(kind, start, start..end, end);
+            }
+            (Kind::Metadata, Some(b'\\')) => {
+                while source.get(end) == Some(&b'\\') {
+                    end = self.name_end(end + 1);
+                }
+                self.set(kind, start, start + 1..end, end);
+            }
+            _ if end > start + 1 => self.set(kind, start, start + 1..end, end),
+            (Kind::Local | Kind::Global | Kind::Comdat, Some(b'"')) => self.scan_string(kind, start, start + 2),
+            _ => self.set(Kind::Punctuation, start, start..end, end),
+        }
+    }
+
+    fn scan_string(&mut self, kind: Kind, start: usize, content: usize) {
+        let Some(length) = memchr::memchr(b'"', &self.source[content..]) else {
+            return self.set(Kind::OpenString, start, 0..0, self.source.len());
+        };
+        let end = content + length;
+        let is_label = kind == Kind::String && self.source.get(end + 1) == Some(&b':');
+        self.set(if is_label { Kind::Label } else { kind }, start, content..end, end + 1 + usize::from(is_label));
+        self.token.quoted = true;
+    }
+
+    #[inline]
+    fn set(&mut self, kind: Kind, start: usize, text: std::ops::Range<usize>, end: usize) {
+        self.token = Token { kind, quoted: false, text: &self.source[text], start };
+        self.position = end;
+    }
+
+    /// Whether a line ends between the last token and this one.
+    pub fn starts_line(&self) -> bool {
+        self.source[self.previous_end..self.token.start].contains(&b'\n')
+    }
+
+    #[inline]
+    pub fn eat(&mut self, punctuation: u8) -> bool {
+        let found = self.token.is(punctuation);
+        if found {
+            self.scan();
+        }
+        found
+    }
+
+    #[inline]
+    pub fn eat_word(&mut self, word: &str) -> bool {
+        let found = self.token.word() == word.as_bytes();
+        if found {
+            self.scan();
+        }
+        found
+    }
+
+    /// Takes the current word if `lookup` knows it.
+    #[inline]
+    pub fn eat_keyword<T>(&mut self, lookup: impl FnOnce(&'source [u8]) -> Option<T>) -> Option<T> {
+        let found = (self.token.kind == Kind::Word).then(|| lookup(self.token.text))??;
+        self.scan();
+        Some(found)
+    }
+
+    #[inline]
+    pub fn expect_keyword<T>(&mut self, what: &str, lookup: impl FnOnce(&'source [u8]) -> Option<T>) -> Result<T> {
+        self.eat_keyword(lookup).ok_or_else(|| self.token.unexpected(what))
+    }
+
+    #[inline]
+    pub fn expect(&mut self, punctuation: u8) -> Result<()> {
+        if self.eat(punctuation) { Ok(()) } else { Err(self.missing(&[punctuation])) }
+    }
+
+    #[inline]
+    pub fn expect_word(&mut self, word: &str) -> Result<()> {
+        if self.eat_word(word) { Ok(()) } else { Err(self.missing(word.as_bytes())) }
+    }
+
+    #[cold]
+    fn missing(&self, text: &[u8]) -> Error {
+        self.token.unexpected(&format!("`{}`", text.escape_ascii()))
+    }
+
+    #[inline]
+    pub fn expect_kind(&mut self, kind: Kind, what: &str) -> Result<Token<'source>> {
+        if self.token.kind == kind { Ok(self.advance()) } else { Err(self.token.unexpected(what)) }
+    }
+
+    pub fn string(&mut self) -> Result<Cow<'source, [u8]>> {
+        self.expect_kind(Kind::String, "a string").map(Token::bytes)
+    }
+
+    #[inline]
+    pub fn unsigned(&mut self) -> Result<u64> {
+        let token = self.expect_kind(Kind::Number, "a number")?;
+        decimal(token.text).ok_or_else(|| token.unexpected("a number from 0 to 2^64 - 1"))
+    }
+
+    /// Moves past a parenthesized argument, if one is next.
+    #[inline]
+    pub fn skip_parentheses(&mut self) -> Result<bool> {
+        if self.token.is(b'(') { self.skip_group() } else { Ok(false) }
+    }
+
+    /// If the current token is an opening bracket, moves past its partner without making tokens of what is between.
+    pub fn skip_group(&mut self) -> Result<bool> {
+        let (open, close) = match self.token.text {
+            _ if self.token.kind != Kind::Punctuation => return Ok(false),
+            b"(" => (b'(', b')'),
+            b"[" => (b'[', b']'),
+            b"{" => (b'{', b'}'),
+            _ => return Ok(false),
+        };
+        let end = group_end(self.source, self.position, open, close);
+        self.seek(end.ok_or_else(|| self.token.error(format!("this {} is never closed", self.token)))?);
+        Ok(true)
+    }
+}
+
+/// The offset of the next newline, or the end.
+pub(super) fn line_end(source: &[u8], from: usize) -> usize {
+    memchr::memchr(b'\n', &source[from..]).map_or(source.len(), |length| from + length)
+}
+
+/// The offset after the bracket that closes a group whose content starts at `position`.
+fn group_end(source: &[u8], mut position: usize, open: u8, close: u8) -> Option<usize> {
+    let mut depth = 1u32;
+    loop {
+        let found = position + memchr::memchr3(open, close, b'"', &source[position..])?;
+        let gap = &source[position..found];
+        position = found + 1;
+        if memchr::memrchr2(b'\n', b';', gap).is_some_and(|last| gap[last] == b';') {
+            position = line_end(source, found);
+        } else if source[found] == b'"' {
+            position += memchr::memchr(b'"', &source[position..])? + 1;
+        } else if source[found] == open {
+            depth += 1;
+        } else if depth == 1 {
+            return Some(position);
+        } else {
+            depth -= 1;
+        }
+    }
+}
