@@ -42,7 +42,7 @@ index! {
 impl Instruction {
     /// The target's rows are numbered from zero up to this; the host's lie above.
     pub const FIRST_HOST: Self = Self(0xff00);
-    /// `def, use`: a move between any two classes that the target can copy between.
+    /// `def, use`: a move between any two classes that the target can copy between. Either side may be a `REGISTER`.
     pub const COPY: Self = Self(0xff00);
     /// `def`: gives a register no value in particular, and costs nothing.
     pub const UNDEFINED: Self = Self(0xff01);
@@ -73,7 +73,7 @@ flag_set! {
         JUMP = 5,
         /// Leaves the function, after the epilogue: a return or a tail call.
         RETURN = 6,
-        /// Defines one register, reads no virtual register, and may be repeated anywhere instead of being spilled.
+        /// Defines one register, as its first operand, reads no virtual register, and may be repeated anywhere instead of being spilled.
         REMATERIALIZABLE = 7,
         /// The target expands it after allocation; it has no text or encoding of its own.
         PSEUDO = 8,
@@ -97,7 +97,8 @@ open_set! {
         EARLY_DEF = 2,
         /// A use that must be in the same register as the definition at operand position `value`.
         TIED_USE = 3,
-        /// A physical register that allocation leaves alone: a reserved one, or any one after allocation.
+        /// A physical register that allocation leaves alone: a reserved one, or any one after allocation. In place
+        /// of a virtual register, `detail` is that register's class and `value` is 1 if it is written.
         REGISTER = 4,
         /// A physical register that is overwritten, after all uses are read.
         CLOBBER = 5,
@@ -184,6 +185,12 @@ impl Operand {
     #[inline]
     pub const fn register(register: Register) -> Self {
         Self::new(OperandKind::REGISTER, 0, register.0 as u32, 0)
+    }
+
+    /// The physical register that allocation chose for a value of `class`.
+    #[inline]
+    pub const fn allocated(register: Register, class: RegisterClass, written: bool) -> Self {
+        Self::new(OperandKind::REGISTER, class.0, register.0 as u32, written as i64)
     }
 
     /// Overwrites `register`.

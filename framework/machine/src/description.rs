@@ -4,7 +4,8 @@
 //! tables that the passes read. Two registers overlap when they share a unit. Where a call destroys only part of a
 //! register, that part is described as a register of its own, in no class, and the call clobbers it.
 
-use tenon_abi::{Instruction, Properties, Register, RegisterClass, RegisterSet};
+use smallvec::SmallVec;
+use tenon_abi::{Instruction, Operand, OperandKind, Properties, Register, RegisterClass, RegisterSet};
 
 use crate::Mask;
 
@@ -19,6 +20,8 @@ pub struct RegisterFacts {
     pub units: Mask,
     /// The registers that share a unit with it, itself included.
     pub aliases: Mask,
+    /// The same registers as a list.
+    pub(crate) alias_list: SmallVec<[Register; 4]>,
 }
 
 /// One register class.
@@ -56,6 +59,7 @@ pub struct Description {
     /// For each set, the registers that overlap one of its members.
     set_aliases: Vec<Mask>,
     callee_saved: Vec<Register>,
+    callee_saved_aliases: Mask,
     reserved: Mask,
     instructions: Vec<InstructionFacts>,
     keeps_virtual_registers: bool,
@@ -72,7 +76,13 @@ impl Description {
             return Err(format!("register {name} needs at least one overlap unit, and all below {limit}"));
         }
         let units = units.iter().map(|&unit| usize::from(unit)).collect();
-        self.registers.push(RegisterFacts { name: name.into(), dwarf, units, aliases: Mask::EMPTY });
+        self.registers.push(RegisterFacts {
+            name: name.into(),
+            dwarf,
+            units,
+            aliases: Mask::EMPTY,
+            alias_list: SmallVec::new(),
+        });
         Ok(Register(self.registers.len() as u16 - 1))
     }
 
@@ -143,8 +153,10 @@ impl Description {
         let units: Vec<Mask> = self.registers.iter().map(|register| register.units).collect();
         for register in &mut self.registers {
             register.aliases = (0..units.len()).filter(|&other| units[other].intersects(&register.units)).collect();
+            register.alias_list = register.aliases.registers().collect();
         }
         self.set_aliases = self.sets.iter().map(|&set| self.aliases_of(set)).collect();
+        self.callee_saved_aliases = self.aliases_of(self.callee_saved.iter().map(|saved| saved.index()).collect());
         self.reserved = self.aliases_of(self.reserved);
         for class in &mut self.classes {
             class.members -= self.reserved;
@@ -198,10 +210,20 @@ impl Description {
         &self.sets
     }
 
-    /// The registers that do not survive a clobber of `set`.
+    /// The registers that `operand` destroys; none unless it is a clobber.
     #[inline]
-    pub fn clobbered_by(&self, set: RegisterSet) -> Mask {
-        self.set_aliases[set.index()]
+    pub fn clobbers(&self, operand: Operand) -> Mask {
+        match operand.kind {
+            OperandKind::CLOBBER | OperandKind::EARLY_CLOBBER => self.registers[operand.id as usize].aliases,
+            OperandKind::CLOBBER_SET => self.set_aliases[operand.id as usize],
+            _ => Mask::EMPTY,
+        }
+    }
+
+    /// The registers that overlap one that a function must preserve.
+    #[inline]
+    pub fn callee_saved_aliases(&self) -> Mask {
+        self.callee_saved_aliases
     }
 
     /// The registers that a function must preserve.

@@ -6,6 +6,8 @@
 
 use tenon_abi::Block;
 
+use crate::{Function, Span};
+
 const NONE: u32 = u32::MAX;
 
 /// A loop, numbered so that each comes after the one around it.
@@ -99,6 +101,11 @@ impl ControlFlow {
         self.find_predecessors(count);
         self.find_dominators();
         self.find_loops();
+    }
+
+    /// Analyses a machine function.
+    pub fn compute_for(&mut self, function: &Function) {
+        self.compute(function.blocks.len(), |block| function.edges_of(block).iter().map(|edge| edge.target));
     }
 
     /// Visits later successors first, so that the first successor tends to follow its block in the order.
@@ -362,6 +369,37 @@ impl ControlFlow {
     pub fn loop_contains(&self, id: LoopId, block: Block) -> bool {
         let outer = &self.loops[id.index()];
         self.loop_of(block).is_some_and(|inner| self.loops[inner.index()].enter.wrapping_sub(outer.enter) < outer.size)
+    }
+
+    /// Fills `order` with a reverse post-order in which every loop is contiguous, and `spans` with each loop's part.
+    pub fn nested_order(&self, order: &mut Vec<Block>, spans: &mut Vec<Span>) {
+        spans.clear();
+        spans.resize(self.loops.len(), Span::default());
+        order.clear();
+        order.extend_from_slice(&self.order);
+        if self.loops.is_empty() {
+            return;
+        }
+        // `end` first counts a loop's blocks, and then runs ahead as they are placed.
+        self.order.iter().filter_map(|&block| self.loop_of(block)).for_each(|id| spans[id.index()].end += 1);
+        for (id, inner) in self.loops.iter().enumerate().rev() {
+            if let Some(parent) = inner.parent {
+                spans[parent.index()].end += spans[id].end;
+            }
+        }
+        let mut outside = 0;
+        let mut take = |spans: &mut [Span], id: Option<LoopId>, count: u32| {
+            let next = id.map_or(&mut outside, |id| &mut spans[id.index()].end);
+            std::mem::replace(next, *next + count)
+        };
+        for &block in &self.order {
+            if let Some(id) = self.loop_headed_by(block) {
+                let size = spans[id.index()].end;
+                let start = take(spans, self.loops[id.index()].parent, size);
+                spans[id.index()] = Span { start, end: start };
+            }
+            order[take(spans, self.loop_of(block), 1) as usize] = block;
+        }
     }
 
     /// Whether some cycle has more than one entry.

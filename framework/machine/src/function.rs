@@ -10,7 +10,7 @@
 
 use std::ops::Range;
 
-use tenon_abi::{Block, Instruction, Operand, Properties, Register, RegisterClass, Symbol, Value};
+use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, Symbol, Value};
 
 use crate::{Description, Tables};
 
@@ -294,5 +294,71 @@ impl Function {
     #[inline]
     pub fn operands_of(&self, instruction: &InstructionData) -> &[Operand] {
         &self.operands[instruction.operands.range()]
+    }
+
+    /// Makes an instruction that belongs to no block yet.
+    #[inline]
+    pub(crate) fn make(&mut self, opcode: Instruction, operands: &[Operand], origin: Origin) -> InstructionData {
+        let operands = Span::append(&mut self.operands, operands.iter().copied());
+        InstructionData { opcode, properties: Properties::NONE, operands, origin }
+    }
+
+    /// The branch, jump or return that ends `block`.
+    #[inline]
+    pub fn terminator(&self, block: Block) -> Option<&InstructionData> {
+        self.instructions_of(block).last().filter(|last| last.is_terminator())
+    }
+
+    /// Whether the last instruction of `block` must stay last.
+    #[inline]
+    pub(crate) fn ends_in_branch(&self, block: Block) -> bool {
+        self.block(block).edges.len() > 1 || self.terminator(block).is_some()
+    }
+
+    /// Whether `block` ends in a jump to a computed block address.
+    pub(crate) fn jumps_indirectly(&self, block: Block) -> bool {
+        self.terminator(block).is_some_and(|last| {
+            last.properties.contains(Properties::JUMP)
+                && self.operands_of(last).iter().all(|operand| operand.kind != OperandKind::EDGE)
+                && self.edges_of(block).first().is_some_and(|edge| self.block(edge.target).address != Symbol::NONE)
+                && self.tables.jump_tables.iter().all(|table| table.block != block)
+        })
+    }
+
+    /// Puts a new, empty block on the edge at `edge` in [`Self::edges`], which leaves `source`. If the source
+    /// reaches the target by its address, the new block takes the address over.
+    pub(crate) fn split_edge(&mut self, source: Block, edge: usize, by_address: bool) -> Block {
+        let Edge { target, probability, arguments } = self.edges[edge];
+        let middle = self.add_block(self.block(source).frequency * probability);
+        let cold = self.block(source).flags.cold || self.block(target).flags.cold;
+        self.blocks[middle.index()].flags = BlockFlags { cold, ..self.block(target).flags };
+        if by_address {
+            self.blocks[middle.index()].address =
+                std::mem::replace(&mut self.blocks[target.index()].address, Symbol::NONE);
+        }
+        self.blocks[middle.index()].edges =
+            Span::append(&mut self.edges, [Edge { target, probability: 1.0, arguments }]);
+        self.edges[edge] = Edge { target: middle, probability, arguments: Span::default() };
+        middle
+    }
+
+    /// The value that `instruction` defines, if it can be repeated anywhere.
+    #[inline]
+    pub(crate) fn rematerializes(&self, instruction: &InstructionData) -> Option<Value> {
+        if !instruction.properties.contains(Properties::REMATERIALIZABLE) {
+            return None;
+        }
+        let (first, rest) = self.operands_of(instruction).split_first()?;
+        let is_constant = |operand: &Operand| {
+            matches!(
+                operand.kind,
+                OperandKind::REGISTER
+                    | OperandKind::IMMEDIATE
+                    | OperandKind::SYMBOL
+                    | OperandKind::SLOT
+                    | OperandKind::TEXT
+            )
+        };
+        (first.is_def() && first.value < 0 && rest.iter().all(is_constant)).then_some(Value(first.id))
     }
 }

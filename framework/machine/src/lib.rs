@@ -2,6 +2,8 @@
 //!
 //! Nothing here knows a target or calls one: all it knows of a machine is a [`Description`].
 
+mod allocate;
+mod check;
 mod description;
 mod flow;
 mod function;
@@ -9,6 +11,7 @@ mod mask;
 mod print;
 mod tables;
 
+pub use allocate::Allocator;
 pub use description::{ClassFacts, Description, InstructionFacts, RegisterFacts};
 pub use flow::{ControlFlow, Loop, LoopId};
 pub use function::{BlockData, BlockFlags, Edge, Function, InstructionData, Origin, Span};

@@ -1,0 +1,75 @@
+//! Register allocation, on SSA form and in near-linear time.
+//!
+//! 1. [`liveness`] numbers the code with its loops contiguous, and finds each value's live ranges.
+//! 2. [`webs`] joins the values that phis, copies and ties relate, where their ranges are disjoint.
+//! 3. [`plan`] gives the most valuable webs a *home* register, weighing calls by their frequency.
+//! 4. [`walk`] assigns registers in dominance order. Homes are only its preferences: it evicts by next-use distance
+//!    and moves values wherever an instruction demands it, so it never fails on a satisfiable instruction.
+//!    [`joins`] and [`loops`] choose what is in registers where control flow meets.
+//! 5. [`edges`] reconciles the two ends of each edge, and [`finish`] places the stores and shares the slots.
+//!
+//! Afterwards no virtual register or block parameter is left, and new blocks on edges follow the old ones.
+
+mod constrained;
+mod edges;
+mod finish;
+mod indirect;
+mod joins;
+mod liveness;
+mod loops;
+mod moves;
+mod occupancy;
+mod plan;
+mod registers;
+mod renumber;
+mod walk;
+mod webs;
+
+use crate::{ControlFlow, Description, Function, Span};
+
+const NONE: u32 = u32::MAX;
+
+/// The register allocator, with the scratch memory that it reuses between functions.
+#[derive(Default)]
+pub struct Allocator {
+    flow: ControlFlow,
+    liveness: liveness::Liveness,
+    webs: webs::Webs,
+    plan: plan::Plan,
+    scratch: walk::Scratch,
+    virtual_counts: Vec<u32>,
+}
+
+impl Allocator {
+    /// Replaces virtual registers by physical ones. With `check`, an independent pass then proves that each use reads
+    /// the right value.
+    ///
+    /// If the target keeps virtual registers, they are instead numbered densely within each class, and phis become
+    /// copies.
+    pub fn run(&mut self, function: &mut Function, description: &Description, check: bool) -> Result<(), String> {
+        let shared_targets = indirect::isolate_shared_targets(function, description);
+        let before = check.then(|| function.clone());
+        self.flow.compute_for(function);
+        self.liveness.compute(function, description, &self.flow)?;
+        self.webs.coalesce(function, description, &mut self.liveness);
+        if description.allocates() {
+            self.plan.choose_homes(description, &self.liveness, &mut self.webs);
+            let (liveness, webs, plan) = (&self.liveness, &mut self.webs, &mut self.plan);
+            walk::Walk::new(function, description, liveness, webs, plan, &mut self.scratch).run(&shared_targets)?;
+        } else {
+            renumber::run(function, description, &self.liveness, &self.webs, &mut self.virtual_counts);
+        }
+        if let Some(before) = before {
+            crate::check::check(&before, function, description)
+                .map_err(|fault| format!("register allocation is wrong: {fault}"))?;
+        }
+        function.blocks.iter_mut().for_each(|block| block.parameters = Span::default());
+        function.edges.iter_mut().for_each(|edge| edge.arguments = Span::default());
+        Ok(())
+    }
+
+    /// For a target that keeps virtual registers: how many of each class the last function has.
+    pub fn virtual_counts(&self) -> &[u32] {
+        &self.virtual_counts
+    }
+}

@@ -1,0 +1,112 @@
+//! Leaving SSA form for a target that keeps virtual registers: each web becomes one register of its class.
+
+use rustc_hash::FxHashSet;
+use tenon_abi::{Instruction, Operand, OperandKind, RegisterClass, Value};
+
+use super::NONE;
+use super::liveness::Liveness;
+use super::webs::Webs;
+use crate::{Description, Function, InstructionData, Origin, Span};
+
+/// A virtual register after renumbering.
+type Name = (RegisterClass, u32);
+
+pub(super) fn run(
+    function: &mut Function,
+    description: &Description,
+    liveness: &Liveness,
+    webs: &Webs,
+    counts: &mut Vec<u32>,
+) {
+    counts.clear();
+    counts.resize(description.classes().len(), 0);
+    let mut fresh = |class: RegisterClass| {
+        counts[class.index()] += 1;
+        (class, counts[class.index()] - 1)
+    };
+    let (mut names, mut web_names) =
+        (vec![(RegisterClass::NONE, NONE); liveness.values.len()], vec![None; webs.webs.len()]);
+    for &value in &liveness.defined {
+        let class = function.classes[value.index()];
+        names[value.index()] = match web_names.get_mut(webs.id(value) as usize) {
+            Some(name) => *name.get_or_insert_with(|| fresh(class)),
+            None => fresh(class),
+        };
+    }
+    let old = std::mem::take(&mut function.instructions);
+    let mut edge_copies = Vec::new();
+    for facts in &liveness.blocks {
+        let (block, start) = (facts.block, function.instructions.len());
+        for &instruction in &old[function.block(block).instructions.range()] {
+            rename(function, instruction, &names, &mut fresh);
+        }
+        function.blocks[block.index()].instructions = Span::new(start, function.instructions.len());
+        let by_address = function.jumps_indirectly(block);
+        for edge in function.block(block).edges.range() {
+            let data = &function.edges[edge];
+            let pairs = function.parameters_of(data.target).iter().zip(function.arguments_of(data));
+            edge_copies.extend(
+                pairs.map(|(to, from)| (names[to.index()], names[from.index()])).filter(|(to, from)| to != from),
+            );
+            if edge_copies.is_empty() {
+                continue;
+            }
+            let (mut holder, mut start) = (block, start);
+            if function.ends_in_branch(block) {
+                (holder, start) = (function.split_edge(block, edge, by_address), function.instructions.len());
+            }
+            // A source that an earlier copy would overwrite is set aside first.
+            let mut written = FxHashSet::default();
+            for (to, from) in &mut edge_copies {
+                if written.contains(from) {
+                    let aside = fresh(from.0);
+                    copy(function, aside, std::mem::replace(from, aside));
+                }
+                written.insert(*to);
+            }
+            edge_copies.drain(..).for_each(|(to, from)| copy(function, to, from));
+            function.blocks[holder.index()].instructions = Span::new(start, function.instructions.len());
+        }
+    }
+}
+
+/// Appends `instruction` under the new names, with the copies that its ties need.
+fn rename(
+    function: &mut Function,
+    instruction: InstructionData,
+    names: &[Name],
+    fresh: &mut impl FnMut(RegisterClass) -> Name,
+) {
+    let set = |operand: &mut Operand, (class, number): Name| (operand.detail, operand.id) = (class.0, number);
+    let get = |operand: Operand| (RegisterClass(operand.detail), operand.id);
+    let range = instruction.operands.range();
+    for operand in function.operands[range.clone()].iter_mut().filter(|operand| operand.is_use() || operand.is_def()) {
+        set(operand, names[operand.id as usize]);
+    }
+    let mut results = Vec::new();
+    for index in range.clone() {
+        let operand = function.operands[index];
+        if operand.kind != OperandKind::TIED_USE {
+            continue;
+        }
+        let def = range.start + operand.value as usize;
+        let (mut to, from) = (get(function.operands[def]), get(operand));
+        if to == from {
+            continue;
+        }
+        if function.operands[range.clone()].iter().any(|&other| other.is_use() && get(other) == to) {
+            let aside = fresh(to.0);
+            results.push((std::mem::replace(&mut to, aside), aside));
+        }
+        copy(function, to, from);
+        [def, index].into_iter().for_each(|index| set(&mut function.operands[index], to));
+    }
+    function.instructions.push(instruction);
+    results.into_iter().for_each(|(to, from)| copy(function, to, from));
+}
+
+fn copy(function: &mut Function, to: Name, from: Name) {
+    let operands = [Operand::write(Value(to.1), to.0), Operand::read(Value(from.1), from.0)];
+    let instruction = function.make(Instruction::COPY, &operands, Origin::default());
+    function.instructions.push(instruction);
+}

@@ -1,0 +1,307 @@
+//! The walk that assigns registers, block by block in dominance order.
+//!
+//! At each point a live value is in at most one register. One that is in none is in its web's slot, or can be made
+//! anew. One that is in a register is *clean* if that holds as well.
+
+use tenon_abi::{Block, Instruction, Operand, OperandKind, Register, RegisterClass, Value};
+
+use super::NONE;
+use super::constrained::Demand;
+use super::joins::Vote;
+use super::liveness::{BlockFacts, Liveness};
+use super::loops::LoopScratch;
+use super::moves::Move;
+use super::plan::Plan;
+use super::webs::Webs;
+use crate::{Description, Function, InstructionData, Mask, Origin, Span};
+
+/// A value in a register, at one end of a block. The value is `NONE` once it has been struck out.
+#[derive(Clone, Copy)]
+pub(super) struct Resident {
+    pub value: Value,
+    pub register: Register,
+    pub clean: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct ValueState {
+    pub register: Register,
+    pub clean: bool,
+    /// The register that it was defined in, and the place in the code where it could be stored at once.
+    pub def_register: Register,
+    pub def_site: u32,
+    /// The summed frequency of the places where it was pushed out of its register.
+    pub disturbance: f32,
+    /// Its entry in whichever short list is being built; `NONE` between uses.
+    pub entry: u32,
+}
+
+/// A store that is needed unless the value is stored where it is defined.
+#[derive(Clone, Copy)]
+pub(super) struct Store {
+    pub value: Value,
+    pub site: u32,
+    pub frequency: f32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct BlockState {
+    /// Parts of [`Scratch::residents`]. A block that just continues its one predecessor has no entry state.
+    pub entry: Option<Span>,
+    pub exit: Span,
+    /// Parts of [`Scratch::code`]: its own code, and the moves of its one edge.
+    pub code: Span,
+    pub tail: Span,
+}
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    pub values: Vec<ValueState>,
+    pub blocks: Vec<BlockState>,
+    pub residents: Vec<Resident>,
+    /// The new code. A dropped instruction has the opcode `NONE`.
+    pub code: Vec<InstructionData>,
+    pub stores: Vec<Store>,
+    pub demands: Vec<Demand>,
+    pub displaced: Vec<Resident>,
+    pub moves: Vec<Move>,
+    pub votes: Vec<Vote>,
+    pub loops: LoopScratch,
+    /// The blocks made on edges, with their code.
+    pub edge_blocks: Vec<(Block, Span)>,
+}
+
+pub(super) struct Walk<'a> {
+    pub function: &'a mut Function,
+    pub description: &'a Description,
+    pub liveness: &'a Liveness,
+    pub webs: &'a mut Webs,
+    pub plan: &'a mut Plan,
+    pub scratch: &'a mut Scratch,
+    /// The operands from here on are the allocator's own.
+    pub first_new_operand: usize,
+    /// The value in each register of `occupied`.
+    pub holders: [Value; Mask::CAPACITY],
+    pub occupied: Mask,
+    /// The registers that overlap an occupied one, and with how many.
+    pub blocked: Mask,
+    pub blockers: [u8; Mask::CAPACITY],
+    pub block: BlockFacts,
+    /// The even point of the current instruction.
+    pub point: u32,
+    pub frequency: f32,
+    pub origin: Origin,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(
+        function: &'a mut Function,
+        description: &'a Description,
+        liveness: &'a Liveness,
+        webs: &'a mut Webs,
+        plan: &'a mut Plan,
+        scratch: &'a mut Scratch,
+    ) -> Self {
+        let nowhere = Register::NONE;
+        scratch.values.clear();
+        scratch.values.resize(
+            liveness.values.len(),
+            ValueState {
+                register: nowhere,
+                clean: true,
+                def_register: nowhere,
+                def_site: NONE,
+                disturbance: 0.0,
+                entry: NONE,
+            },
+        );
+        scratch.blocks.clear();
+        scratch.blocks.resize(liveness.blocks.len(), BlockState::default());
+        scratch.residents.clear();
+        scratch.code.clear();
+        scratch.stores.clear();
+        scratch.moves.clear();
+        scratch.edge_blocks.clear();
+        scratch.loops.reset(webs.webs.len());
+        Self {
+            first_new_operand: function.operands.len(),
+            function,
+            description,
+            liveness,
+            webs,
+            plan,
+            scratch,
+            holders: [Value::NONE; Mask::CAPACITY],
+            occupied: Mask::EMPTY,
+            blocked: Mask::EMPTY,
+            blockers: [0; Mask::CAPACITY],
+            block: liveness.blocks[0],
+            point: 0,
+            frequency: 0.0,
+            origin: Origin::default(),
+        }
+    }
+
+    /// Allocates the function. Nothing is in a register on entry to the blocks of `shared_targets`.
+    pub fn run(mut self, shared_targets: &[Block]) -> Result<(), String> {
+        let is_shared = |block: Block| shared_targets.binary_search(&block).is_ok();
+        // The position of the block whose exit state is the current one.
+        let mut current = NONE;
+        for (position, &block) in (0..).zip(&self.liveness.blocks) {
+            (self.block, self.point, self.frequency) = (block, block.points.start, block.frequency);
+            let start = self.scratch.code.len();
+            self.enter_block(position, current, is_shared(block.block));
+            let flushes = !shared_targets.is_empty()
+                && self.function.edges_of(block.block).iter().any(|edge| is_shared(edge.target));
+            let instructions = self.function.block(block.block).instructions.range();
+            let branch = if self.function.ends_in_branch(block.block) { instructions.end } else { usize::MAX };
+            for index in instructions {
+                self.point += 2;
+                if flushes && index + 1 == branch {
+                    self.occupied.iter().for_each(|register| self.store(self.holders[register]));
+                }
+                self.instruction(index, index + 1 == branch)?;
+            }
+            let exit = self.save_state();
+            let state = &mut self.scratch.blocks[position as usize];
+            (state.exit, state.code) = (exit, Span::new(start, self.scratch.code.len()));
+            current = if self.leave_loops(position + 1) { NONE } else { position };
+        }
+        self.release_all();
+        self.reconcile_edges();
+        self.finish();
+        Ok(())
+    }
+
+    #[inline]
+    fn instruction(&mut self, index: usize, ends_block: bool) -> Result<(), String> {
+        let instruction = self.function.instructions[index];
+        self.origin = instruction.origin;
+        // A constant without a home is made where it is needed.
+        if self.function.rematerializes(&instruction).is_some_and(|value| self.webs.home(value) == Register::NONE) {
+            return Ok(());
+        }
+        if self.plain(instruction, ends_block) {
+            return Ok(());
+        }
+        self.constrained(instruction, ends_block).ok_or_else(|| {
+            let shown = self.function.show_instruction(self.description, &instruction);
+            format!("`{shown}` needs more registers than there are, or the same register twice")
+        })
+    }
+
+    /// Handles an instruction that moves nothing between registers, or leaves it untouched and says so.
+    #[inline]
+    fn plain(&mut self, instruction: InstructionData, ends_block: bool) -> bool {
+        let range = instruction.operands.range();
+        let (mut def, mut all_present, mut clobbers) = (None, true, Mask::EMPTY);
+        for (index, &operand) in range.clone().zip(&self.function.operands[range.clone()]) {
+            match operand.kind {
+                OperandKind::USE if operand.value < 0 => {
+                    all_present &= self.allowed(operand).contains(self.register(Value(operand.id)).index());
+                }
+                OperandKind::DEF if operand.value < 0 && def.is_none() => def = Some(index),
+                OperandKind::CLOBBER => clobbers |= self.description.clobbers(operand),
+                OperandKind::REGISTER | OperandKind::IMMEDIATE | OperandKind::SYMBOL | OperandKind::SLOT => {}
+                OperandKind::EDGE | OperandKind::TEXT => {}
+                _ => return false,
+            }
+        }
+        if instruction.properties.contains(tenon_abi::Properties::RETURNS_TWICE)
+            || !(all_present || self.load_uses(instruction))
+            || self.occupied.intersects(&clobbers)
+        {
+            return false;
+        }
+        let candidates = def.map(|index| *self.allowed(self.function.operands[index]) - clobbers);
+        if candidates.is_some_and(|candidates| candidates.is_empty()) {
+            return false;
+        }
+        let mut dying = smallvec::SmallVec::<[Value; 4]>::new();
+        for index in range {
+            let operand = self.function.operands[index];
+            if operand.kind == OperandKind::USE {
+                let value = Value(operand.id);
+                self.rewrite(index, self.register(value));
+                if !self.liveness.is_live(value, self.point + 1) {
+                    dying.push(value);
+                }
+            }
+        }
+        dying.into_iter().for_each(|value| self.release(value));
+        if let (Some(index), Some(candidates)) = (def, candidates) {
+            let value = Value(self.function.operands[index].id);
+            let register = self.take(value, candidates, self.point + 1);
+            self.rewrite(index, register);
+            self.scratch.code.push(instruction);
+            self.define(value, register, !ends_block);
+        } else {
+            self.scratch.code.push(instruction);
+        }
+        true
+    }
+
+    /// Loads the operands that are in no register. Fails if one is in a register that will not do.
+    fn load_uses(&mut self, instruction: InstructionData) -> bool {
+        let mut pinned = Mask::EMPTY;
+        for &operand in self.function.operands_of(&instruction).iter().filter(|operand| operand.is_use()) {
+            if self.register(Value(operand.id)) != Register::NONE {
+                pinned |= self.aliases(self.register(Value(operand.id)));
+            }
+        }
+        for index in instruction.operands.range() {
+            let operand = self.function.operands[index];
+            let value = Value(operand.id);
+            if !operand.is_use() || self.allowed(operand).contains(self.register(value).index()) {
+                continue;
+            }
+            let candidates = (*self.allowed(operand) & self.members(value)) - pinned;
+            if self.register(value) != Register::NONE || candidates.is_empty() {
+                return false;
+            }
+            let register = self.take(value, candidates, self.point);
+            self.load(value, register);
+            pinned |= self.aliases(register);
+        }
+        true
+    }
+
+    /// The class that `operand` asks for.
+    #[inline]
+    fn class_of(&self, operand: Operand) -> RegisterClass {
+        let class = RegisterClass(operand.detail);
+        if class == RegisterClass::NONE { self.function.classes[operand.id as usize] } else { class }
+    }
+
+    #[inline]
+    pub fn allowed(&self, operand: Operand) -> &'a Mask {
+        &self.description.class(self.class_of(operand)).members
+    }
+
+    #[inline]
+    pub fn rewrite(&mut self, index: usize, register: Register) {
+        let operand = self.function.operands[index];
+        let class = self.class_of(operand);
+        self.function.operands[index] = Operand::allocated(register, class, operand.is_def()).tagged(operand.tag);
+    }
+
+    /// Notes that the code so far has put the new `value` in `register`.
+    #[inline]
+    pub fn define(&mut self, value: Value, register: Register, can_store: bool) {
+        let facts = self.liveness.value(value);
+        self.release(value);
+        if facts.uses.is_empty() {
+            return;
+        }
+        self.assign(value, register, facts.recipe != NONE);
+        if can_store {
+            let state = &mut self.scratch.values[value.index()];
+            (state.def_register, state.def_site) = (register, self.scratch.code.len() as u32);
+        }
+    }
+
+    pub fn emit(&mut self, opcode: Instruction, operands: [Operand; 2]) {
+        let instruction = self.function.make(opcode, &operands, self.origin);
+        self.scratch.code.push(instruction);
+    }
+}

@@ -1,0 +1,180 @@
+//! Webs: sets of values with disjoint ranges that want one register and share one spill slot.
+//!
+//! A value that stays within its block, crosses no call and has no affinity gets a web only if it is spilled.
+
+use smallvec::SmallVec;
+use tenon_abi::{Register, RegisterClass, Value};
+
+use super::NONE;
+use super::liveness::{Liveness, narrowed};
+use crate::{Description, Function, Span};
+
+pub(super) struct Web {
+    parent: u32,
+    /// Sorted and disjoint; empty once it has joined another web.
+    pub ranges: SmallVec<[Span; 2]>,
+    /// The class that suits all its values, and the class that sizes its slot.
+    pub class: RegisterClass,
+    pub slot_class: RegisterClass,
+    pub hint: Register,
+    /// The register that it should be in, or `NONE`.
+    pub home: Register,
+    /// It is one value that can be made anew.
+    pub is_constant: bool,
+    /// The summed frequencies of its uses, of its definitions, and of the calls that it crosses.
+    pub uses: f32,
+    pub defs: f32,
+    pub calls: f32,
+}
+
+#[derive(Default)]
+pub(super) struct Webs {
+    pub webs: Vec<Web>,
+    of_value: Vec<u32>,
+}
+
+impl Webs {
+    /// Makes the webs, hottest affinity first. A use that this turns into no move at all loses its weight.
+    pub fn coalesce(&mut self, function: &Function, description: &Description, liveness: &mut Liveness) {
+        self.webs.clear();
+        self.of_value.clear();
+        self.of_value.resize(liveness.values.len(), NONE);
+        for &value in &liveness.defined {
+            let (facts, ranges) = (liveness.value(value), liveness.ranges_of(value));
+            let calls: f32 = ranges.iter().map(|&range| liveness.call_frequency(range)).sum();
+            let points = liveness.blocks[facts.position as usize].points;
+            if calls > 0.0 || ranges.len() > 1 || ranges[0].end >= points.end || facts.def == points.start + 1 {
+                let web = self.ensure(function, liveness, value);
+                self.webs[web as usize].calls = calls;
+            }
+        }
+        liveness.affinities.sort_by(|a, b| b.frequency.total_cmp(&a.frequency));
+        for index in 0..liveness.affinities.len() {
+            let affinity = liveness.affinities[index];
+            let entry = liveness.uses[affinity.from as usize];
+            let outlives_return = |value| liveness.returns_twice.iter().any(|&point| liveness.is_live(value, point));
+            if outlives_return(affinity.to) || outlives_return(entry.value) {
+                continue;
+            }
+            let (a, b) = (self.ensure(function, liveness, affinity.to), self.ensure(function, liveness, entry.value));
+            let is_argument = entry.point % 2 == 1;
+            if self.join(description, a, b) && is_argument {
+                liveness.uses[affinity.from as usize].weight = 0.0;
+            } else if is_argument {
+                let root = self.root(a);
+                self.webs[root as usize].defs += affinity.frequency;
+            }
+        }
+        for value in &liveness.defined {
+            if self.of_value[value.index()] != NONE {
+                self.of_value[value.index()] = self.root(self.of_value[value.index()]);
+            }
+        }
+        for entry in &liveness.uses {
+            if let Some(web) = self.webs.get_mut(self.of_value[entry.value.index()] as usize) {
+                web.uses += entry.weight;
+            }
+        }
+    }
+
+    /// The web of `value`, made now if it has none.
+    pub fn ensure(&mut self, function: &Function, liveness: &Liveness, value: Value) -> u32 {
+        if self.of_value[value.index()] == NONE {
+            let facts = liveness.value(value);
+            let block = &liveness.blocks[facts.position as usize];
+            let id = self.add(function.classes[value.index()], liveness.ranges_of(value));
+            let web = &mut self.webs[id as usize];
+            (web.class, web.hint, web.is_constant) = (facts.class, facts.hint, facts.recipe != NONE);
+            web.defs = if facts.def == block.points.start + 1 { 0.0 } else { block.frequency };
+            self.of_value[value.index()] = id;
+        }
+        self.of_value[value.index()]
+    }
+
+    /// A web that holds no value yet.
+    pub fn add(&mut self, class: RegisterClass, ranges: &[Span]) -> u32 {
+        let id = self.webs.len() as u32;
+        self.webs.push(Web {
+            parent: id,
+            ranges: SmallVec::from_slice(ranges),
+            class,
+            slot_class: class,
+            hint: Register::NONE,
+            home: Register::NONE,
+            is_constant: false,
+            uses: 0.0,
+            defs: 0.0,
+            calls: 0.0,
+        });
+        id
+    }
+
+    /// The web of `value`, or `NONE`.
+    #[inline]
+    pub fn id(&self, value: Value) -> u32 {
+        self.of_value[value.index()]
+    }
+
+    #[inline]
+    pub fn home(&self, value: Value) -> Register {
+        self.webs.get(self.id(value) as usize).map_or(Register::NONE, |web| web.home)
+    }
+
+    fn root(&mut self, mut web: u32) -> u32 {
+        while self.webs[web as usize].parent != web {
+            let above = self.webs[self.webs[web as usize].parent as usize].parent;
+            self.webs[web as usize].parent = above;
+            web = above;
+        }
+        web
+    }
+
+    fn join(&mut self, description: &Description, a: u32, b: u32) -> bool {
+        let (a, b) = (self.root(a) as usize, self.root(b) as usize);
+        let order = if self.webs[a].ranges.len() < self.webs[b].ranges.len() { [a, b] } else { [b, a] };
+        let Ok([small, large]) = self.webs.get_disjoint_mut(order) else { return true };
+        let size = |web: &Web| description.class(web.slot_class).spill_size;
+        let class = if small.slot_class == large.slot_class && (small.class == large.class || !description.allocates())
+        {
+            Some(large.class)
+        } else {
+            narrowed(description, small.class, large.class)
+                .filter(|_| description.allocates() && size(small) == size(large))
+        };
+        let overlaps = |range: &Span| {
+            let after = large.ranges.partition_point(|other| other.end <= range.start);
+            large.ranges.get(after).is_some_and(|other| other.start < range.end)
+        };
+        let Some(class) = class.filter(|_| !small.ranges.iter().any(overlaps)) else { return false };
+        merge(&mut large.ranges, &std::mem::take(&mut small.ranges));
+        small.parent = large.parent;
+        large.class = class;
+        large.is_constant = false;
+        large.hint = large.hint.min(small.hint);
+        large.defs += small.defs;
+        large.calls += small.calls;
+        true
+    }
+}
+
+/// Merges from the back and fuses what touches, so that growing a web in program order costs little.
+fn merge(ranges: &mut SmallVec<[Span; 2]>, more: &[Span]) {
+    let mut unmoved = ranges.len();
+    ranges.extend_from_slice(more);
+    for (index, &range) in more.iter().enumerate().rev() {
+        let place = ranges[..unmoved].partition_point(|other| other.start < range.start);
+        ranges.copy_within(place..unmoved, place + index + 1);
+        ranges[place + index] = range;
+        unmoved = place;
+    }
+    let mut last = unmoved.saturating_sub(1);
+    for next in last + 1..ranges.len() {
+        if ranges[last].end == ranges[next].start {
+            ranges[last].end = ranges[next].end;
+        } else {
+            last += 1;
+            ranges[last] = ranges[next];
+        }
+    }
+    ranges.truncate(last + 1);
+}

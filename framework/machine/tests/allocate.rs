@@ -1,0 +1,107 @@
+//! The allocator against its checker on random functions, and its choices on the shapes that matter most.
+
+mod support;
+
+use support::*;
+use tenon_abi::{Block, Instruction, Operand, Properties, Register, Value};
+use tenon_machine::{Allocator, Description, Function, Origin};
+
+fn check_random(description: &Description, seeds: u64, size: usize) {
+    let mut allocator = Allocator::default();
+    for seed in 0..seeds {
+        let before = random_function(seed, size, description);
+        let mut after = before.clone();
+        if let Err(fault) = allocator.run(&mut after, description, true) {
+            panic!("seed {seed}: {fault}\n{}\n{}", before.display_plain(description), after.display_plain(description));
+        }
+    }
+}
+
+#[test]
+fn random_functions_pass_the_checker() {
+    for (size, seeds) in [(2, 1500), (5, 1500), (14, 600), (60, 60)] {
+        for registers in [4, 6, 12, 32] {
+            check_random(&machine(registers, true), seeds, size);
+        }
+    }
+}
+
+#[test]
+fn huge_functions_pass_the_checker() {
+    check_random(&machine(12, true), 3, 1200);
+}
+
+#[test]
+fn virtual_registers_pass_the_checker() {
+    check_random(&machine(8, false), 1500, 10);
+}
+
+/// A loop that reads `used` values on each trip and calls with `call_frequency`, while `idle` values pass through.
+fn allocated_loop(registers: u16, used: usize, idle: usize, call_frequency: f32) -> Function {
+    let description = machine(registers, true);
+    let mut function = Function::default();
+    let [entry, header, rare, latch, exit] =
+        [1.0, 100.0, call_frequency, 100.0, 1.0].map(|frequency| function.add_block(frequency));
+    let values: Vec<Value> = (0..used + idle + 3).map(|_| function.add_value(INTEGER)).collect();
+    let [first, counter, next] = values[used + idle..] else { unreachable!() };
+    let (read, write) = (|value| Operand::read(value, INTEGER), |value| Operand::write(value, INTEGER));
+    let mut fill = |block: Block, code: Vec<(Instruction, Vec<Operand>)>| {
+        code.iter().for_each(|(opcode, operands)| {
+            function.push(&description, *opcode, operands, Properties::NONE, Origin::default())
+        });
+        function.end_block(block);
+    };
+    let each = |values: &[Value], operand: &dyn Fn(Value) -> Operand| -> Vec<_> {
+        values.iter().map(|&value| (EFFECT, vec![operand(value)])).collect()
+    };
+    let branch = (BRANCH, vec![Operand::edge(0)]);
+    fill(entry, each(&values[..=used + idle], &write));
+    fill(header, [each(&values[..used], &read), vec![branch.clone()]].concat());
+    fill(rare, vec![(CALL, vec![Operand::clobber_set(VOLATILE)])]);
+    fill(latch, vec![(COMPUTE, vec![write(next), read(counter)]), branch]);
+    let mut last = each(&values[used..used + idle], &read);
+    last.push((RETURN, vec![read(next).fixed(Register(0))]));
+    fill(exit, last);
+    function.set_parameters(header, [counter]);
+    function.add_edge(entry, header, 1.0, [first]);
+    function.add_edge(header, rare, call_frequency / 100.0, []);
+    function.add_edge(header, latch, 1.0 - call_frequency / 100.0, []);
+    function.add_edge(rare, latch, 1.0, []);
+    function.add_edge(latch, header, 0.99, [next]);
+    function.add_edge(latch, exit, 0.01, []);
+    Allocator::default().run(&mut function, &description, true).unwrap();
+    function
+}
+
+fn hot_moves(function: &Function) -> usize {
+    let hot = function.block_ids().filter(|&block| function.block(block).frequency > 50.0);
+    hot.flat_map(|block| function.instructions_of(block))
+        .filter(|instruction| instruction.opcode >= Instruction::FIRST_HOST)
+        .count()
+}
+
+#[test]
+fn values_that_pass_through_a_loop_are_spilled_outside_it() {
+    assert_eq!(hot_moves(&allocated_loop(12, 6, 20, 0.01)), 0);
+}
+
+#[test]
+fn a_cold_call_costs_the_hot_path_nothing() {
+    assert_eq!(hot_moves(&allocated_loop(32, 24, 0, 0.01)), 0);
+}
+
+#[test]
+fn values_that_cross_a_hot_call_get_callee_saved_registers() {
+    assert_eq!(hot_moves(&allocated_loop(12, 5, 10, 99.0)), 0);
+}
+
+#[test]
+fn an_unsatisfiable_instruction_is_refused() {
+    let description = machine(4, true);
+    let mut function = Function::default();
+    let block = function.add_block(1.0);
+    let operands: Vec<_> = (0..5).map(|value| Operand::write(Value(value), INTEGER)).collect();
+    function.push(&description, EFFECT, &operands, Properties::NONE, Origin::default());
+    function.end_block(block);
+    assert!(Allocator::default().run(&mut function, &description, true).unwrap_err().contains("more registers"));
+}
