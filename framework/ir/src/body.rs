@@ -71,7 +71,8 @@ impl Code {
 pub struct Body {
     pub(crate) code: Code,
     pub(crate) pool: Pool,
-    pub(crate) locals: crate::text::Locals,
+    pub(crate) text: crate::text::Locals,
+    pub(crate) bitcode: crate::bitcode::Locals,
     pub(crate) flow: crate::verify::Flow,
 }
 

@@ -27,7 +27,7 @@ pub(crate) struct Forward {
 }
 
 /// What a kind of metadata attachment means to a back end.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum AttachmentKind {
     Location,
     Flag(Flags),
@@ -207,16 +207,8 @@ impl Builder<'_> {
         self.globals.list[callee.as_global()?.index()].function()?.intrinsic
     }
 
-    /// Drops the operands of an instruction that is not to be pushed.
-    pub fn abandon(&mut self) {
-        self.code.operands.truncate(self.first_operand());
-    }
-
     /// Appends a call. Its attributes are the last ones in `code.attributes`.
     pub fn push_call(&mut self, mut instruction: Instruction, mut record: CallRecord) -> Result<InstructionId> {
-        if let Some(function) = self.code.attributes[record.attributes.range()].first_mut() {
-            function.upgrade_memory();
-        }
         if let Some(intrinsic) = self.intrinsic(self.code.operands[self.first_operand()]) {
             self.upgrade_call(intrinsic, &mut record)?;
         }

@@ -416,7 +416,8 @@ impl Interner<'_> {
     pub fn inline_asm(&mut self, text: &[u8], constraints: &[u8], options: u8) -> Result<Value> {
         ensure!(constraints.is_ascii(), "the constraints of inline assembly must be ASCII");
         let form = Form::InlineAsm { text_length: text.len() as u32, options };
-        self.constant(TypeId::PTR, form, Payload::Bytes(&[text, constraints].concat()))
+        // With a type that has no size, it passes the verifier only as a callee.
+        self.constant(TypeId::OPAQUE, form, Payload::Bytes(&[text, constraints].concat()))
     }
 
     /// A metadata argument, or the name of a synchronization scope.

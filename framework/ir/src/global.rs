@@ -177,8 +177,8 @@ pub struct Function {
 pub(crate) enum BodySource {
     /// Byte offsets of the parameter list and of the end of the body.
     Text { parameters: u32, end: u32 },
-    /// The bit offset of the function block's header.
-    Bitcode(u64),
+    /// An index among the function blocks.
+    Bitcode(u32),
     /// An index into the module's bodies that were taken from libraries.
     Linked(u32),
 }
@@ -281,7 +281,11 @@ impl<'source> Globals<'source> {
     pub fn register(&mut self, id: GlobalId) -> Result<()> {
         let global = &self.list[id.index()];
         if !global.name.is_empty() {
-            ensure!(self.find(&global.name).is_none(), "{} is declared or defined twice", global.display_name());
+            ensure!(
+                self.find(&global.name).is_none_or(|found| found == id),
+                "{} is declared or defined twice",
+                global.display_name()
+            );
             ensure!(!global.name.contains(&0), "the name {} holds a zero byte", global.display_name());
             self.index.insert(Index::hash(&*global.name), id.0);
         }

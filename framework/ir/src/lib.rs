@@ -20,9 +20,11 @@
 //! numbers of types, constants and metadata differ, so they may serve as keys but never as a sort order.
 
 mod attributes;
+mod bitcode;
 mod body;
 mod builder;
 mod constants;
+mod dependencies;
 mod error;
 mod global;
 mod ids;
@@ -30,6 +32,7 @@ mod instruction;
 mod intrinsic;
 mod layout;
 pub mod limits;
+mod link;
 mod metadata;
 mod module;
 mod operation;

@@ -29,3 +29,9 @@ pub const EXPRESSION_SIZE: u16 = 4096;
 
 /// The longest number in text, in characters. The widest integer has 9865 digits.
 pub const NUMBER_LENGTH: usize = 12000;
+
+/// The most operands in one bitcode record, and in the instructions of one function in bitcode.
+pub const RECORD_OPERANDS: usize = 1 << 25;
+
+/// The most entries in one table of bitcode: its types, its globals, its constants, or one function's instructions.
+pub const TABLE_ENTRIES: usize = 1 << 22;

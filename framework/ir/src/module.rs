@@ -2,18 +2,20 @@
 
 use std::borrow::Cow;
 
+use crate::body::Code;
 use crate::error::bail;
 use crate::global::{BodySource, Globals};
 use crate::metadata::{DebugNode, NodeKind};
-use crate::pool::Pool;
+use crate::pool::{Interner, Pool};
 use crate::{
     BlockId, Body, Comdat, ComdatId, DataLayout, Error, Global, GlobalId, Intrinsic, LayoutTolerance, Metadata,
-    MetadataId, Result, View, sniff, text, verify,
+    MetadataId, Result, View, bitcode, link, sniff, text, verify,
 };
 
 /// What a reader keeps of a module in order to read its bodies and metadata later.
 enum Format<'source> {
     Text(text::Symbols<'source>),
+    Bitcode(Box<bitcode::Numbering>),
 }
 
 /// A module whose function bodies have been located but not read. Threads share it.
@@ -35,6 +37,8 @@ pub struct Module<'source> {
     pub(crate) address_taken: Vec<(GlobalId, BlockId)>,
     pub(crate) comdats: Vec<Comdat<'source>>,
     pub(crate) named_metadata: Vec<(Cow<'source, [u8]>, Vec<MetadataId>)>,
+    /// The bodies that were taken from libraries.
+    pub(crate) linked_bodies: Vec<Code>,
     no_body: Box<Body>,
 }
 
@@ -56,10 +60,15 @@ impl<'source> Module<'source> {
             comdats: Vec::new(),
             named_metadata: Vec::new(),
             address_taken: Vec::new(),
+            linked_bodies: Vec::new(),
             no_body: Box::default(),
         };
         sniff::check(source).map_err(|error| error.locate(name, None))?;
-        module.format = Format::Text(text::read_module(&mut module).map_err(|error| module.locate(error))?);
+        let format = match module.text() {
+            Some(_) => text::read_module(&mut module).map(Format::Text),
+            None => bitcode::read_module(&mut module).map(|numbering| Format::Bitcode(numbering.into())),
+        };
+        module.format = format.map_err(|error| module.locate(error))?;
         module.address_taken.sort_unstable();
         module.address_taken.dedup();
         verify::module(&module).map_err(|error| module.locate(error))?;
@@ -78,6 +87,7 @@ impl<'source> Module<'source> {
     fn fill_body(&self, function: GlobalId, body: &mut Body) -> Result<()> {
         let global = self.global(function);
         body.pool.clear();
+        body.bitcode.clear();
         body.code.clear();
         body.code.function = function;
         let signature = self.view().function_type(global.value_type);
@@ -88,6 +98,10 @@ impl<'source> Module<'source> {
             (Some(BodySource::Text { parameters, end }), Format::Text(symbols)) => {
                 text::read_body(self, symbols, parameters as usize..end as usize, body)?;
             }
+            (Some(BodySource::Bitcode(index)), Format::Bitcode(numbering)) => {
+                bitcode::read_body(self, numbering, index, body)?
+            }
+            (Some(BodySource::Linked(index)), _) => body.code.clone_from(&self.linked_bodies[index as usize]),
             _ => bail!("there is no body"),
         }
         verify::body(self, body)
@@ -96,29 +110,40 @@ impl<'source> Module<'source> {
     /// Takes from `libraries` the definitions that this module needs, directly or through each other, as internal
     /// symbols. The first library that defines a name supplies it. Existing ids stay valid, and new globals follow.
     pub fn link(&mut self, libraries: &[Module<'source>]) -> Result<()> {
-        Err(Error::new(format!("this build cannot link {} libraries", libraries.len())))
+        link::link(self, libraries)
     }
 
-    pub(crate) fn decode_metadata(&self, _: &Body, id: MetadataId) -> Result<Metadata> {
+    pub(crate) fn decode_metadata(&self, body: &Body, id: MetadataId) -> Result<Metadata> {
         match &self.format {
             Format::Text(symbols) => text::decode_metadata(self, symbols, id),
+            Format::Bitcode(numbering) => bitcode::decode_metadata(self, numbering, body, id),
         }
         .map_err(|error| self.locate(error))
     }
 
-    pub(crate) fn decode_node(&self, _: &Body, id: MetadataId) -> Option<(NodeKind, DebugNode)> {
+    pub(crate) fn decode_node(&self, body: &Body, id: MetadataId) -> Option<(NodeKind, DebugNode)> {
         match &self.format {
             Format::Text(symbols) => text::decode_node(self, symbols, id),
+            Format::Bitcode(numbering) => bitcode::decode_node(self, numbering, body, id),
         }
     }
 
     /// The source, if it is text.
     pub(crate) fn text(&self) -> Option<&'source [u8]> {
-        Some(self.source)
+        (!bitcode::is_bitcode(self.source)).then_some(self.source)
     }
 
     pub(crate) fn locate(&self, error: Error) -> Error {
         error.locate(&self.name, self.text())
+    }
+
+    /// Adds to the module's own pool, which lies over an `empty` one.
+    pub(crate) fn interner<'a>(&'a mut self, empty: &'a Pool) -> Interner<'a> {
+        Interner { shared: empty, local: &mut self.pool, layout: &self.layout }
+    }
+
+    pub(crate) fn state_triple(&mut self, text: &[u8]) {
+        self.triple = (!text.is_empty()).then(|| String::from_utf8_lossy(text).into_owned());
     }
 
     /// Takes the layout string that the module states.

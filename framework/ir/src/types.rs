@@ -151,7 +151,7 @@ struct Size {
 }
 
 impl<'a> Type<'a> {
-    fn members(self) -> &'a [TypeId] {
+    pub(crate) fn members(self) -> &'a [TypeId] {
         match self {
             Self::Struct { fields: members, .. } | Self::Function(FunctionType { parameters: members, .. }) => members,
             _ => &[],

@@ -67,11 +67,11 @@ pub(crate) fn read_body(
     range: Range<usize>,
     body: &mut Body,
 ) -> Result<()> {
-    body.locals.reset(range.len());
+    body.text.reset(range.len());
     let interner = Interner { shared: &module.pool, local: &mut body.pool, layout: &module.layout };
     let builder = Builder { interner, code: &mut body.code, globals: &module.globals };
     let lexer = Lexer::new(&module.source[..range.end], range.start);
-    let mut parser = Parser::new(lexer, builder, symbols, &mut body.locals);
+    let mut parser = Parser::new(lexer, builder, symbols, &mut body.text);
     parser.function(module.source).map_err(|error| parser.here(error))
 }
 

@@ -317,6 +317,7 @@ impl Parser<'_, '_> {
             Ok(())
         })?;
         self.builder.code.attributes[first_attributes] = self.attributes(Place::Call)?;
+        self.builder.code.attributes[first_attributes].upgrade_memory();
         let function_type = match self.builder.interner.tables().function_type(ty) {
             Some(_) => ty,
             None => self.builder.signature_of_arguments(ty, argument_count as usize)?,

@@ -10,7 +10,8 @@ use super::lexer::{Kind, Lexer};
 use super::outline::{Entity, EntityKind, Outline};
 use super::{Name, Parser, Symbols, metadata};
 use crate::builder::Builder;
-use crate::error::ensure;
+use crate::dependencies::define_in_order;
+use crate::error::{bail, ensure};
 use crate::global::BodySource;
 use crate::pool::Interner;
 use crate::{
@@ -71,7 +72,7 @@ impl<'source> Reader<'_, 'source> {
         let interner = Interner { shared: &self.no_body.pool, local: &mut module.pool, layout: &module.layout };
         let builder = Builder { interner, code: &mut self.no_body.code, globals: &module.globals };
         let lexer = Lexer::new(&module.source[..entity.end], entity.start);
-        let mut parser = Parser::new(lexer, builder, &self.symbols, &mut self.no_body.locals);
+        let mut parser = Parser::new(lexer, builder, &self.symbols, &mut self.no_body.text);
         let result = parse(&mut parser).map_err(|error| error.at(entity.start))?;
         parser.lexer.expect_kind(Kind::End, "a definition or a declaration").map(|_| result)
     }
@@ -89,7 +90,7 @@ impl<'source> Reader<'_, 'source> {
         })?;
         match key.word() {
             b"source_filename" => self.module.source_filename = value,
-            b"triple" => self.module.triple = (!value.is_empty()).then(|| String::from_utf8_lossy(&value).into_owned()),
+            b"triple" => self.module.state_triple(&value),
             b"datalayout" => self.module.state_layout(&value).map_err(|error| error.at(key.start))?,
             b"asm" => self.module.add_assembly(&value),
             _ => return Err(key.unexpected("`triple`, `datalayout` or `asm`")),
@@ -105,28 +106,19 @@ impl<'source> Reader<'_, 'source> {
             }
         }
         self.symbols.types.resize(entities.len(), None);
-        let mut has_waited = vec![false; entities.len()];
-        let mut stack: Vec<usize> = (0..entities.len()).rev().collect();
-        while let Some(index) = stack.pop() {
-            if self.symbols.types[index].is_some() {
-                continue;
-            }
-            let name = entities[index].name;
+        let define = |index: usize| {
             let (ty, awaited) = self.parse(&entities[index], |parser| {
                 parser.skip_name()?;
                 parser.lexer.expect_word("type")?;
                 Ok((parser.ty()?, std::mem::take(&mut parser.awaited_types)))
             })?;
-            if awaited.is_empty() {
-                self.symbols.types[index] = Some(ty);
-            } else if std::mem::replace(&mut has_waited[index], true) {
-                return Err(name.error(format!("the type {name} contains itself")));
-            } else {
-                stack.push(index);
-                stack.extend(awaited);
-            }
-        }
-        Ok(())
+            self.symbols.types[index] = awaited.is_empty().then_some(ty);
+            Ok(awaited)
+        };
+        define_in_order(entities.len(), define, |index| {
+            let name = entities[index].name;
+            name.error(format!("the type {name} contains itself"))
+        })
     }
 
     fn comdats(&mut self, entities: &[Entity<'source>]) -> Result<ComdatNames<'source>> {
@@ -194,11 +186,9 @@ impl<'source> Reader<'_, 'source> {
             let name = Lexer::new(module.source, start).token;
             scanned = start + 1 + name.text.len();
             if module.source.get(scanned) == Some(&b'(') && module.globals.find(name.text).is_none() {
-                let mut interner =
-                    Interner { shared: &self.no_body.pool, local: &mut module.pool, layout: &module.layout };
                 let signature = FunctionType { result: TypeId::VOID, parameters: &[], variadic: true };
                 let mut global = Global::new(name.bytes(), start);
-                global.value_type = interner.ty(Type::Function(signature))?;
+                global.value_type = module.interner(&self.no_body.pool).ty(Type::Function(signature))?;
                 global.kind = GlobalKind::Function(Function::default());
                 global.complete();
                 module.globals.push(global)?;
@@ -280,7 +270,7 @@ impl<'source> Parser<'_, 'source> {
             }
         };
         let Type::Pointer(address_space) = self.builder.interner.tables().ty(pointer) else {
-            crate::error::bail!("an alias or an ifunc must stand for a pointer");
+            bail!("an alias or an ifunc must stand for a pointer");
         };
         global.address_space = address_space;
         match std::mem::replace(&mut self.builder.interner.local.global_types[id.index()], pointer) {

@@ -247,7 +247,7 @@ fn constraints(view: &View<'_>, asm: InlineAsm<'_>, call: &Call<'_>, ty: TypeId)
 fn call(view: &View<'_>, call: &Call<'_>) -> Result<()> {
     let signature = view.function_type(call.function_type);
     let signature = signature.ok_or_else(|| wrong_type(view, call.function_type, "a function type"))?;
-    pointer(view, view.type_of(call.target))?;
+
     let (given, wanted) = (call.arguments.len(), signature.parameters.len());
     ensure!(
         given == wanted || (signature.variadic && given > wanted),
@@ -267,7 +267,7 @@ fn call(view: &View<'_>, call: &Call<'_>) -> Result<()> {
     match call.callee {
         Callee::Intrinsic(intrinsic) => intrinsics::check(view, intrinsic, call, signature.result),
         Callee::Asm(asm) => constraints(view, asm, call, signature.result),
-        _ => Ok(()),
+        _ => pointer(view, view.type_of(call.target)),
     }
 }
 

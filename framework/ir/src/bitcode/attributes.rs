@@ -1,0 +1,141 @@
+//! Attribute groups, and the lists that functions and calls make of them.
+
+use rustc_hash::FxHashMap;
+
+use super::stream::{Extent, Fields, Record};
+use super::{Numbering, bytes, check_room, missing, signed};
+use crate::builder::alignment_log2;
+use crate::error::{bail, ensure};
+use crate::pool::Interner;
+use crate::{Attribute, AttributeList, Attributes, MemoryEffects, Range, Result, limits};
+
+/// Attributes with their slots in an [`AttributeList`].
+pub(super) type SparseList = Vec<(u32, Attributes)>;
+
+const GROUP: u64 = 3;
+const LIST: u64 = 2;
+
+// How an attribute is written.
+const FLAG: u64 = 0;
+const NUMBER: u64 = 1;
+const KEY: u64 = 3;
+const KEY_AND_VALUE: u64 = 4;
+const ABSENT_TYPE: u64 = 5;
+const TYPE: u64 = 6;
+const RANGE: u64 = 7;
+const RANGES: u64 = 8;
+
+// The attributes that are more than a flag.
+const ALIGNMENT: u64 = 1;
+const STACK_ALIGNMENT: u64 = 25;
+const ARGUMENT_MEMORY_ONLY: u64 = 45;
+const MEMORY: u64 = 86;
+const RESULT_RANGE: u64 = 92;
+const CAPTURES: u64 = 102;
+
+/// Appends the attributes of a function or a call that has `count` parameters.
+#[inline]
+pub(super) fn expand(list: &[(u32, Attributes)], count: usize, slots: &mut Vec<Attributes>) {
+    let start = slots.len();
+    let wanted = list.last().map_or(0, |last| last.0 as usize + 1).min(AttributeList::PARAMETERS + count);
+    slots.resize(start + wanted, Attributes::NONE);
+    for &(slot, attributes) in list.iter().take_while(|entry| (entry.0 as usize) < wanted) {
+        slots[start + slot as usize] = attributes;
+    }
+}
+
+pub(super) fn read(
+    numbering: &Numbering,
+    source: &[u8],
+    [groups_block, lists_block]: [Extent; 2],
+    interner: &mut Interner<'_>,
+) -> Result<Vec<SparseList>> {
+    let record = &mut Record::default();
+    let mut groups = FxHashMap::default();
+    numbering.block_info.records(source, groups_block, "attribute group", record, |record| {
+        ensure!(record.code == GROUP, "unknown kind of record");
+        let mut fields = record.fields();
+        // The function's index is -1, the result's 0, and the first parameter's 1.
+        let (id, slot) = (fields.required()?, (fields.required()? as u32).wrapping_add(1));
+        let mut attributes = group(numbering, fields, interner)?;
+        if slot as usize == AttributeList::FUNCTION {
+            attributes.upgrade_memory();
+        }
+        groups.insert(id, (slot, attributes));
+        check_room(groups.len(), "attribute groups")
+    })?;
+    let (mut lists, mut total) = (Vec::new(), 0);
+    numbering.block_info.records(source, lists_block, "attribute list", record, |record| {
+        ensure!(record.code == LIST, "unknown kind of record");
+        total += record.operands.len() + 1;
+        check_room(total, "attributes")?;
+        let members = record.operands.iter().map(|&id| groups.get(&id).copied().ok_or_else(|| missing("group", id)));
+        let mut list = members.collect::<Result<SparseList>>()?;
+        list.sort_by_key(|entry| entry.0);
+        list.dedup_by_key(|entry| entry.0);
+        lists.push(list);
+        Ok(())
+    })?;
+    Ok(lists)
+}
+
+/// Reads the bounds of a range of integers that have `bits` bits.
+pub(super) fn range(fields: &mut Fields<'_>, bits: u64) -> Result<Option<Range>> {
+    let first = fields.required()?;
+    if bits <= 64 {
+        return Ok(Range::new(bits, signed(first) as u64, signed(fields.required()?) as u64));
+    }
+    ensure!(bits <= limits::INTEGER_WIDTH.into(), "a range has {bits} bits");
+    fields.take((first & 0xffff_ffff) + (first >> 32)).map(|_| None)
+}
+
+fn string(fields: &mut Fields<'_>) -> Result<Box<str>> {
+    let length = fields.0.iter().take_while(|&&operand| operand != 0).count();
+    let text = bytes(&fields.take(length as u64 + 1)?[..length]);
+    Ok(String::from_utf8_lossy(&text).into())
+}
+
+/// Each kind of memory has two bits, for reading and for writing. The arguments' come first; the top byte is a version.
+fn memory_effects(operand: u64) -> MemoryEffects {
+    const READS: u64 = 0x55_5555_5555_5555;
+    MemoryEffects {
+        never_reads: operand & READS == 0,
+        never_writes: operand & READS << 1 == 0,
+        only_arguments: operand & (READS | READS << 1) & !3 == 0,
+    }
+}
+
+fn group(numbering: &Numbering, mut fields: Fields<'_>, interner: &mut Interner<'_>) -> Result<Attributes> {
+    let (mut attributes, mut strings) = (Attributes::NONE, Vec::new());
+    while !fields.is_empty() {
+        let form = fields.required()?;
+        if let KEY | KEY_AND_VALUE = form {
+            strings.push((string(&mut fields)?, if form == KEY { Box::default() } else { string(&mut fields)? }));
+            continue;
+        }
+        let key = fields.required()?;
+        attributes.flags |= Attribute::from_code(key);
+        match form {
+            FLAG | ABSENT_TYPE => attributes.memory.only_arguments |= key == ARGUMENT_MEMORY_ONLY,
+            NUMBER => match (key, fields.required()?) {
+                (ALIGNMENT, bytes) => attributes.alignment_log2 = Some(alignment_log2(bytes)?),
+                (STACK_ALIGNMENT, bytes) => attributes.stack_alignment_log2 = Some(alignment_log2(bytes)?),
+                (MEMORY, effects) => attributes.memory = memory_effects(effects),
+                (CAPTURES, 0) => attributes.flags |= Attribute::NO_CAPTURE,
+                _ => {}
+            },
+            TYPE => attributes.ty = Some(numbering.ty(fields.required()?)?),
+            RANGE => {
+                let bits = fields.required()?;
+                attributes.range = range(&mut fields, bits)?.filter(|_| key == RESULT_RANGE).or(attributes.range);
+            }
+            RANGES => {
+                let (count, bits) = (fields.required()?, fields.required()?);
+                (0..count).try_for_each(|_| range(&mut fields, bits).map(drop))?;
+            }
+            _ => bail!("an attribute has the unknown form {form}"),
+        }
+    }
+    interner.add_string_attributes(&mut attributes, strings);
+    Ok(attributes)
+}

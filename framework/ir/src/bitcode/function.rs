@@ -1,0 +1,256 @@
+//! A function block: its nested blocks, its debug locations, and the numbering of its values.
+//!
+//! Values are numbered in one sequence: the module's, the parameters, the function's constants, and each instruction
+//! that has a result. An instruction names an operand by how far back it is.
+
+use super::stream::{Entry, Extent, Fields, Record};
+use super::{Numbering, block, check_room, constants, metadata, missing};
+use crate::builder::{AttachmentKind, Builder};
+use crate::error::{bail, ensure};
+use crate::global::BodySource;
+use crate::pool::Interner;
+use crate::{BlockId, Body, GlobalId, InstructionId, LocationId, Module, Result, TypeId, Value, limits};
+
+const DECLARE_BLOCKS: u64 = 1;
+const LOCATION_AGAIN: u64 = 33;
+const LOCATION: u64 = 35;
+const OPERAND_BUNDLE: u64 = 55;
+const BLOCK_ADDRESS_USERS: u64 = 60;
+const FIRST_DEBUG_RECORD: u64 = 61;
+const LAST_DEBUG_RECORD: u64 = 66;
+
+/// What is kept of a body for its metadata, and scratch memory.
+#[derive(Default)]
+pub(crate) struct Locals {
+    pub(super) metadata: metadata::Local,
+    values: Vec<Value>,
+    /// The value number that each forward reference stands for.
+    forward_numbers: Vec<u32>,
+    /// For each instruction record, its instruction, unless it was dropped.
+    instructions: Vec<Option<InstructionId>>,
+    record: Record,
+}
+
+impl Locals {
+    pub(crate) fn clear(&mut self) {
+        self.metadata.clear();
+        self.values.clear();
+        self.forward_numbers.clear();
+        self.instructions.clear();
+    }
+
+    #[inline]
+    pub(super) fn value(&self, numbering: &Numbering, number: u64) -> Option<Value> {
+        let shared = &numbering.values;
+        shared.get(number as usize).or_else(|| self.values.get(number as usize - shared.len())).copied()
+    }
+}
+
+pub(super) struct Reader<'a> {
+    pub module: &'a Module<'a>,
+    pub numbering: &'a Numbering,
+    pub builder: Builder<'a>,
+    pub locals: &'a mut Locals,
+    /// The byte offset of the record being read.
+    pub offset: usize,
+    /// The tags of the operand bundles of the next call.
+    pub bundles: Vec<u64>,
+    block_count: u64,
+    location: Option<LocationId>,
+}
+
+pub(crate) fn read_body(module: &Module<'_>, numbering: &Numbering, index: u32, body: &mut Body) -> Result<()> {
+    let locals = &mut body.bitcode;
+    locals.values.extend((0..body.code.parameters.len() as u32).map(Value::argument));
+    let mut record = std::mem::take(&mut locals.record);
+    let interner = Interner { shared: &module.pool, local: &mut body.pool, layout: &module.layout };
+    let builder = Builder { interner, code: &mut body.code, globals: &module.globals };
+    let mut reader =
+        Reader { module, numbering, builder, locals, offset: 0, bundles: Vec::new(), block_count: 0, location: None };
+    let result = reader.read(numbering.bodies[index as usize], &mut record);
+    body.bitcode.record = record;
+    result
+}
+
+impl Reader<'_> {
+    fn read(&mut self, extent: Extent, record: &mut Record) -> Result<()> {
+        let mut cursor = self.numbering.block_info.enter(self.module.source, extent);
+        loop {
+            match cursor.next(record)? {
+                Entry::Record => self.record(record).map_err(|error| record.blame("function", error))?,
+                Entry::Block(extent) => self.nested_block(extent, record)?,
+                Entry::End => return self.finish().map_err(|error| error.at(record.offset())),
+            }
+        }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        let code = &mut *self.builder.code;
+        let is_closed = code.block_ends.last().is_some_and(|&end| end as usize == code.instructions.len());
+        ensure!(is_closed, "the last block does not end in a terminator");
+        let found = code.block_ends.len() as u64;
+        ensure!(found == self.block_count, "the body declares {} blocks, but has {found}", self.block_count);
+        code.attachments.sort_by_key(|entry| entry.0);
+        code.address_taken.sort_unstable();
+        code.address_taken.dedup();
+        for (forward, &number) in self.locals.forward_numbers.iter().enumerate() {
+            if let Some(value) = self.locals.value(self.numbering, number.into()) {
+                self.builder.resolve(forward, value)?;
+            }
+        }
+        self.builder.finish()
+    }
+
+    #[inline]
+    fn record(&mut self, record: &Record) -> Result<()> {
+        let mut fields = record.fields();
+        match record.code {
+            DECLARE_BLOCKS => {
+                ensure!(self.block_count == 0, "the blocks are declared twice");
+                self.block_count = fields.required()?;
+                check_room(self.block_count as usize, "blocks")?;
+            }
+            LOCATION | LOCATION_AGAIN => {
+                if let Some(operands) = record.operands.first_chunk() {
+                    self.location = Some(self.locals.metadata.add_location(operands));
+                }
+                if let Some(Some(id)) = self.locals.instructions.last() {
+                    self.builder.code.instructions[id.index()].location = self.location;
+                }
+            }
+            OPERAND_BUNDLE => self.bundles.push(fields.required()?),
+            BLOCK_ADDRESS_USERS => self.find_block_addresses(fields.0)?,
+            FIRST_DEBUG_RECORD..=LAST_DEBUG_RECORD => {}
+            code => {
+                self.offset = record.offset();
+                let id = self.instruction(code, &mut fields)?;
+                self.locals.instructions.push(id);
+                let code = &self.builder.code;
+                if let Some(id) = id.filter(|id| code.instructions[id.index()].ty != TypeId::VOID) {
+                    self.locals.values.push(id.into());
+                }
+                let limit = limits::RECORD_OPERANDS;
+                ensure!(code.operands.len() <= limit, "the function has more than the limit of {limit} operands");
+                check_room(self.locals.instructions.len(), "instructions")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn nested_block(&mut self, extent: Extent, record: &mut Record) -> Result<()> {
+        match extent.id {
+            block::CONSTANTS => {
+                let mut block_addresses = Vec::new();
+                let (interner, values) = (&mut self.builder.interner, &mut self.locals.values);
+                constants::Reader {
+                    numbering: self.numbering,
+                    interner,
+                    values,
+                    block_addresses: &mut block_addresses,
+                }
+                .read(self.module.source, extent, record)?;
+                block_addresses.into_iter().try_for_each(|(function, block)| self.take_address(function, block))
+            }
+            block::METADATA => {
+                self.locals.metadata.extent.get_or_insert(extent);
+                Ok(())
+            }
+            block::ATTACHMENTS => {
+                let info = &self.numbering.block_info;
+                info.records(self.module.source, extent, "attachment", record, |record| self.attach(&record.operands))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A record has pairs of a kind and a node, after the number of an instruction unless they are the function's.
+    fn attach(&mut self, operands: &[u64]) -> Result<()> {
+        let (subject, pairs) = operands.as_rchunks();
+        let instruction = subject.first().map(|&number| super::entry(&self.locals.instructions, number, "instruction"));
+        let instruction = instruction.transpose()?.copied();
+        for &[kind, node] in pairs {
+            match (self.numbering.attachment_kinds.iter().find(|entry| entry.0 == kind), instruction) {
+                (Some(&(_, kind)), Some(Some(id))) => self.builder.attach(id, kind, metadata::id(node)),
+                (Some((_, AttachmentKind::Location)), None) => self.builder.code.subprogram = Some(metadata::id(node)),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn body_of(&self, function: GlobalId) -> Result<Extent> {
+        match self.module.global(function).function().and_then(|function| function.body) {
+            Some(BodySource::Bitcode(index)) => Ok(self.numbering.bodies[index as usize]),
+            _ => bail!("a blockaddress involves {}, which has no body", self.module.global(function).display_name()),
+        }
+    }
+
+    /// Notes a `blockaddress` of this function, or checks one of another.
+    fn take_address(&mut self, function: GlobalId, block: BlockId) -> Result<()> {
+        if function == self.builder.code.function {
+            self.builder.code.address_taken.push(block);
+            return Ok(());
+        }
+        let mut first = Record::default();
+        self.numbering.block_info.enter(self.module.source, self.body_of(function)?).next(&mut first)?;
+        let exists = first.code == DECLARE_BLOCKS && (1..first.fields().optional()).contains(&block.0.into());
+        ensure!(exists, "a blockaddress names no block of {}", self.module.global(function).display_name());
+        Ok(())
+    }
+
+    /// Looks through the constants of other functions that use the addresses of this one's blocks.
+    fn find_block_addresses(&mut self, users: &[u64]) -> Result<()> {
+        let (info, source, code) = (&self.numbering.block_info, self.module.source, &self.builder.code);
+        let (mut record, mut blocks) = (Record::default(), Vec::new());
+        for user in users.iter().collect::<std::collections::BTreeSet<_>>() {
+            super::entry(self.module.globals(), *user, "function")?;
+            let mut cursor = info.enter(source, self.body_of(GlobalId(*user as u32))?);
+            // The constants come right after the count of blocks.
+            cursor.next(&mut record)?;
+            if let Entry::Block(extent @ Extent { id: block::CONSTANTS, .. }) = cursor.next(&mut record)? {
+                info.records(source, extent, "constant", &mut record, |record| {
+                    if let (constants::BLOCK_ADDRESS, &[_, function, block]) = (record.code, &record.operands[..]) {
+                        blocks.extend((function == code.function.0.into()).then_some(BlockId(block as u32)));
+                    }
+                    Ok(())
+                })?;
+            }
+        }
+        self.builder.code.address_taken.append(&mut blocks);
+        Ok(())
+    }
+
+    /// The number of the value that is `distance` before the instruction being read.
+    #[inline]
+    pub fn number(&self, distance: u64) -> u32 {
+        ((self.numbering.values.len() + self.locals.values.len()) as u32).wrapping_sub(distance as u32)
+    }
+
+    /// The value with a number. `ty` gives its type, and is asked only if the value is defined later.
+    #[inline]
+    pub fn numbered(&mut self, number: u32, ty: impl FnOnce(&Self) -> Result<TypeId>) -> Result<Value> {
+        if let Some(value) = self.locals.value(self.numbering, number.into()) {
+            return Ok(value);
+        }
+        let ty = ty(self)?;
+        self.locals.forward_numbers.push(number);
+        Ok(self.builder.forward(ty, self.offset))
+    }
+
+    /// Reads a value whose type is known.
+    #[inline]
+    pub fn value(&mut self, fields: &mut Fields<'_>, ty: TypeId) -> Result<Value> {
+        self.numbered(self.number(fields.required()?), |_| Ok(ty))
+    }
+
+    /// Reads a value, and after it its type if it is defined later.
+    #[inline]
+    pub fn typed_value(&mut self, fields: &mut Fields<'_>) -> Result<Value> {
+        self.numbered(self.number(fields.required()?), |reader| reader.numbering.ty(fields.required()?))
+    }
+
+    #[inline]
+    pub fn block(&self, number: u64) -> Result<Value> {
+        if number < self.block_count { Ok(BlockId(number as u32).into()) } else { Err(missing("block", number)) }
+    }
+}

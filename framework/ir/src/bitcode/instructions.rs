@@ -1,0 +1,397 @@
+//! Instruction records. Each decoder pushes its operands in the order that `operation` documents.
+
+use smallvec::SmallVec;
+
+use super::constants::{binary_opcode, cast_opcode, comparison, flags};
+use super::function::Reader;
+use super::stream::Fields;
+use super::{alignment_log2, attributes, entry, metadata, signed};
+use crate::body::CallRecord;
+use crate::error::{bail, ensure};
+use crate::ids::Span;
+use crate::{
+    AtomicOperation, CallingConvention, Flags, Instruction, InstructionId, Intrinsic, Opcode, Ordering, Result,
+    TailKind, TypeId, Value,
+};
+
+const BINARY: u64 = 2;
+const CAST: u64 = 3;
+const EXTRACT_ELEMENT: u64 = 6;
+const INSERT_ELEMENT: u64 = 7;
+const SHUFFLE: u64 = 8;
+const RETURN: u64 = 10;
+const BRANCH: u64 = 11;
+const SWITCH: u64 = 12;
+const INVOKE: u64 = 13;
+const UNREACHABLE: u64 = 15;
+const PHI: u64 = 16;
+const ALLOCA: u64 = 19;
+const LOAD: u64 = 20;
+const VA_ARG: u64 = 23;
+const EXTRACT_VALUE: u64 = 26;
+const INSERT_VALUE: u64 = 27;
+const COMPARE: u64 = 28;
+const SELECT: u64 = 29;
+const INDIRECT_BRANCH: u64 = 31;
+const CALL: u64 = 34;
+const FENCE: u64 = 36;
+const OLD_ATOMIC_RMW: u64 = 38;
+const RESUME: u64 = 39;
+const ATOMIC_LOAD: u64 = 41;
+const GEP: u64 = 43;
+const STORE: u64 = 44;
+const ATOMIC_STORE: u64 = 45;
+const COMPARE_EXCHANGE: u64 = 46;
+const LANDING_PAD: u64 = 47;
+const CLEANUP_RETURN: u64 = 48;
+const CATCH_RETURN: u64 = 49;
+const CATCH_PAD: u64 = 50;
+const CLEANUP_PAD: u64 = 51;
+const CATCH_SWITCH: u64 = 52;
+const UNARY: u64 = 56;
+const CALL_BRANCH: u64 = 57;
+const FREEZE: u64 = 58;
+const ATOMIC_RMW: u64 = 59;
+
+fn ordering(fields: &mut Fields<'_>) -> Result<Ordering> {
+    entry(Ordering::ALL, fields.required()?, "ordering").copied()
+}
+
+#[inline]
+fn alignment(operand: u64, instruction: &mut Instruction) -> Result<()> {
+    instruction.alignment_log2 = alignment_log2(operand)?.unwrap_or(Instruction::UNSTATED_ALIGNMENT);
+    Ok(())
+}
+
+impl Reader<'_> {
+    #[inline]
+    fn push(&mut self, value: Value) {
+        self.builder.code.operands.push(value);
+    }
+
+    #[inline]
+    fn operand(&mut self, fields: &mut Fields<'_>, ty: TypeId) -> Result<()> {
+        self.value(fields, ty).map(|value| self.push(value))
+    }
+
+    #[inline]
+    fn typed_operand(&mut self, fields: &mut Fields<'_>) -> Result<TypeId> {
+        let value = self.typed_value(fields)?;
+        self.push(value);
+        Ok(self.builder.type_of(value))
+    }
+
+    #[inline]
+    fn targets(&mut self, numbers: &[u64]) -> Result<()> {
+        numbers.iter().try_for_each(|&number| self.block(number).map(|block| self.push(block)))
+    }
+
+    #[inline]
+    fn ty(&self, fields: &mut Fields<'_>) -> Result<TypeId> {
+        self.numbering.ty(fields.required()?)
+    }
+
+    /// Reads an instruction. A call to a debug intrinsic gives `None`.
+    #[inline]
+    pub(super) fn instruction(&mut self, code: u64, fields: &mut Fields<'_>) -> Result<Option<InstructionId>> {
+        let mut instruction = Instruction::new(Opcode::Unreachable, self.offset);
+        instruction.opcode = match code {
+            CALL | INVOKE | CALL_BRANCH => return self.call(code, fields),
+            LOAD | ATOMIC_LOAD | STORE | ATOMIC_STORE => self.load_or_store(code, fields, &mut instruction)?,
+            FENCE | COMPARE_EXCHANGE | OLD_ATOMIC_RMW | ATOMIC_RMW => self.atomic(code, fields, &mut instruction)?,
+            RETURN | BRANCH | SWITCH | INDIRECT_BRANCH | RESUME | UNREACHABLE => self.terminator(code, fields)?,
+            CLEANUP_RETURN..=CATCH_SWITCH => self.funclet(code, fields)?,
+            _ => {
+                let opcode = self.computation(code, fields, &mut instruction)?;
+                instruction.flags |= flags(opcode, fields.optional());
+                opcode
+            }
+        };
+        self.builder.push(instruction).map(Some)
+    }
+
+    /// Reads an instruction that computes a value, up to the flags that it may end with.
+    #[inline]
+    fn computation(&mut self, code: u64, fields: &mut Fields<'_>, instruction: &mut Instruction) -> Result<Opcode> {
+        Ok(match code {
+            BINARY => {
+                instruction.ty = self.typed_operand(fields)?;
+                self.operand(fields, instruction.ty)?;
+                binary_opcode(&self.builder.interner.tables(), fields.required()?, instruction.ty)?
+            }
+            COMPARE => {
+                let ty = self.typed_operand(fields)?;
+                self.operand(fields, ty)?;
+                let opcode;
+                (opcode, instruction.variant) = comparison(fields.required()?)?;
+                opcode
+            }
+            CAST => {
+                self.typed_operand(fields)?;
+                instruction.ty = self.ty(fields)?;
+                cast_opcode(fields.required()?)?
+            }
+            GEP => {
+                instruction.flags = flags(Opcode::GetElementPtr, fields.required()?);
+                instruction.extra = self.ty(fields)?.0;
+                self.typed_operand(fields)?;
+                while !fields.is_empty() {
+                    self.typed_operand(fields)?;
+                }
+                Opcode::GetElementPtr
+            }
+            PHI => {
+                instruction.ty = self.ty(fields)?;
+                while let Some(&[distance, block]) = fields.0.split_off(..2) {
+                    let value = self.numbered(self.number(signed(distance) as u64), |_| Ok(instruction.ty))?;
+                    self.push(value);
+                    self.targets(&[block])?;
+                }
+                Opcode::Phi
+            }
+            SELECT => {
+                let if_true = self.typed_value(fields)?;
+                let if_false = self.value(fields, self.builder.type_of(if_true))?;
+                self.typed_operand(fields)?;
+                self.builder.code.operands.extend([if_true, if_false]);
+                Opcode::Select
+            }
+            UNARY => {
+                self.typed_operand(fields)?;
+                *entry(&[Opcode::FNeg], fields.required()?, "operation")?
+            }
+            FREEZE => self.typed_operand(fields).map(|_| Opcode::Freeze)?,
+            EXTRACT_ELEMENT => {
+                self.typed_operand(fields)?;
+                self.typed_operand(fields).map(|_| Opcode::ExtractElement)?
+            }
+            INSERT_ELEMENT | SHUFFLE => {
+                let vector = self.typed_operand(fields)?;
+                self.operand(
+                    fields,
+                    if code == SHUFFLE { vector } else { self.builder.interner.tables().scalar_type(vector) },
+                )?;
+                self.typed_operand(fields)?;
+                if code == SHUFFLE { Opcode::ShuffleVector } else { Opcode::InsertElement }
+            }
+            EXTRACT_VALUE | INSERT_VALUE => {
+                self.typed_operand(fields)?;
+                if code == INSERT_VALUE {
+                    self.typed_operand(fields)?;
+                }
+                let indices = std::mem::take(&mut fields.0).iter().map(|&index| index.try_into().unwrap_or(u32::MAX));
+                instruction.extra = self.builder.indices(&indices.collect::<SmallVec<[u32; 4]>>());
+                if code == INSERT_VALUE { Opcode::InsertValue } else { Opcode::ExtractValue }
+            }
+            ALLOCA => self.alloca(fields, instruction)?,
+            VA_ARG => {
+                let list = self.ty(fields)?;
+                self.operand(fields, list)?;
+                instruction.ty = self.ty(fields)?;
+                Opcode::VaArg
+            }
+            LANDING_PAD => {
+                instruction.ty = self.ty(fields)?;
+                instruction.flags.set(Flags::CLEANUP, fields.required()? != 0);
+                for _ in 0..fields.required()? {
+                    fields.required()?;
+                    self.typed_operand(fields)?;
+                }
+                Opcode::LandingPad
+            }
+            _ => bail!("unknown instruction"),
+        })
+    }
+
+    fn alloca(&mut self, fields: &mut Fields<'_>, instruction: &mut Instruction) -> Result<Opcode> {
+        instruction.extra = self.ty(fields)?.0;
+        let count_type = self.ty(fields)?;
+        let count = self.numbered(fields.required()? as u32, |_| Ok(count_type))?;
+        self.push(count);
+        // Three flags lie between the low five and the high three bits of the alignment.
+        let packed = fields.required()?;
+        ensure!(packed & 1 << 6 != 0, "allocas from before LLVM 3.7 are not supported");
+        alignment(packed & 31 | (packed >> 8 & 7) << 5, instruction)?;
+        let space = fields.required().unwrap_or(self.module.layout.alloca_address_space().into());
+        instruction.ty = self.builder.interner.pointer_type(space)?;
+        Ok(Opcode::Alloca)
+    }
+
+    #[inline]
+    fn terminator(&mut self, code: u64, fields: &mut Fields<'_>) -> Result<Opcode> {
+        Ok(match (code, fields.0) {
+            (RETURN, []) => Opcode::Ret,
+            (RETURN, _) => self.typed_operand(fields).map(|_| Opcode::Ret)?,
+            (RESUME, _) => self.typed_operand(fields).map(|_| Opcode::Resume)?,
+            (UNREACHABLE, _) => Opcode::Unreachable,
+            (BRANCH, &[target]) => self.targets(&[target]).map(|()| Opcode::Br)?,
+            (BRANCH, &[if_true, if_false, condition]) => {
+                self.operand(&mut Fields(&[condition]), TypeId::I1)?;
+                self.targets(&[if_true, if_false]).map(|()| Opcode::Br)?
+            }
+            (SWITCH, &[ty, value, default, ref cases @ ..]) if cases.len() % 2 == 0 => {
+                let ty = self.numbering.ty(ty)?;
+                self.operand(&mut Fields(&[value]), ty)?;
+                self.targets(&[default])?;
+                for &[case, target] in cases.as_chunks().0 {
+                    let case = self.numbered(case as u32, |_| Ok(ty))?;
+                    self.push(case);
+                    self.targets(&[target])?;
+                }
+                Opcode::Switch
+            }
+            (INDIRECT_BRANCH, _) => {
+                let ty = self.ty(fields)?;
+                self.operand(fields, ty)?;
+                self.targets(fields.0).map(|()| Opcode::IndirectBr)?
+            }
+            _ => bail!("malformed terminator"),
+        })
+    }
+
+    fn funclet(&mut self, code: u64, fields: &mut Fields<'_>) -> Result<Opcode> {
+        self.operand(fields, TypeId::TOKEN)?;
+        let opcode = match code {
+            CLEANUP_RETURN => Opcode::CleanupRet,
+            CATCH_RETURN => Opcode::CatchRet,
+            CATCH_SWITCH => fields.required().map(|_| Opcode::CatchSwitch)?,
+            CATCH_PAD | CLEANUP_PAD => {
+                (0..fields.required()?).try_for_each(|_| self.typed_operand(fields).map(drop))?;
+                return Ok(if code == CATCH_PAD { Opcode::CatchPad } else { Opcode::CleanupPad });
+            }
+            _ => bail!("unknown instruction"),
+        };
+        self.targets(fields.0).map(|()| opcode)
+    }
+
+    fn ordering_and_scope(&mut self, fields: &mut Fields<'_>, instruction: &mut Instruction) -> Result<()> {
+        instruction.ordering = ordering(fields)?;
+        instruction.extra = self.builder.scope(entry(&self.numbering.sync_scopes, fields.required()?, "scope")?)?;
+        Ok(())
+    }
+
+    #[inline]
+    fn load_or_store(&mut self, code: u64, fields: &mut Fields<'_>, instruction: &mut Instruction) -> Result<Opcode> {
+        let address = self.typed_value(fields)?;
+        let is_load = matches!(code, LOAD | ATOMIC_LOAD);
+        if is_load {
+            instruction.ty = self.ty(fields)?;
+        } else {
+            self.typed_operand(fields)?;
+        }
+        self.push(address);
+        alignment(fields.required()?, instruction)?;
+        instruction.flags.set(Flags::VOLATILE, fields.required()? != 0);
+        if matches!(code, ATOMIC_LOAD | ATOMIC_STORE) {
+            self.ordering_and_scope(fields, instruction)?;
+        }
+        Ok(if is_load { Opcode::Load } else { Opcode::Store })
+    }
+
+    fn atomic(&mut self, code: u64, fields: &mut Fields<'_>, instruction: &mut Instruction) -> Result<Opcode> {
+        if code == FENCE {
+            return self.ordering_and_scope(fields, instruction).map(|()| Opcode::Fence);
+        }
+        self.typed_operand(fields)?;
+        if code == OLD_ATOMIC_RMW {
+            // Its type was that of the typed pointer's target.
+            let value = self.numbered(self.number(fields.required()?), |_| bail!("the operand is defined later"))?;
+            self.push(value);
+        } else {
+            let ty = self.typed_operand(fields)?;
+            if code == COMPARE_EXCHANGE {
+                self.operand(fields, ty)?;
+            }
+        }
+        if code != COMPARE_EXCHANGE {
+            instruction.variant = *entry(AtomicOperation::ALL, fields.required()?, "atomic operation")? as u8;
+        }
+        instruction.flags.set(Flags::VOLATILE, fields.required()? != 0);
+        self.ordering_and_scope(fields, instruction)?;
+        if code == COMPARE_EXCHANGE {
+            instruction.variant = ordering(fields)? as u8;
+            instruction.flags.set(Flags::WEAK, fields.required()? != 0);
+        }
+        alignment(fields.optional(), instruction)?;
+        Ok(if code == COMPARE_EXCHANGE { Opcode::CmpXchg } else { Opcode::AtomicRmw })
+    }
+
+    /// Reads what precedes the function type of a call, and returns its convention and its successors.
+    #[inline]
+    fn call_header(
+        code: u64,
+        fields: &mut Fields<'_>,
+        instruction: &mut Instruction,
+    ) -> Result<(u64, SmallVec<[u64; 2]>)> {
+        let packed = fields.required()?;
+        let bit = |index: u32| packed >> index & 1 != 0;
+        ensure!(bit(if code == INVOKE { 13 } else { 15 }), "calls from before LLVM 3.7 are not supported");
+        let mut successors = SmallVec::new();
+        if code == INVOKE {
+            instruction.opcode = Opcode::Invoke;
+            successors.extend_from_slice(fields.take(2)?);
+            return Ok((packed & 0x3ff, successors));
+        } else if code == CALL_BRANCH {
+            instruction.opcode = Opcode::CallBr;
+            successors.push(fields.required()?);
+            successors.extend_from_slice(fields.counted()?);
+        } else {
+            let markers = [(14, TailKind::MustTail), (16, TailKind::NoTail), (0, TailKind::Tail)];
+            instruction.variant =
+                markers.into_iter().find(|marker| bit(marker.0)).map_or(TailKind::None, |marker| marker.1) as u8;
+            if bit(17) {
+                instruction.flags = flags(Opcode::Call, fields.required()?);
+            }
+        }
+        Ok((packed >> 1 & 0x3ff, successors))
+    }
+
+    fn call(&mut self, code: u64, fields: &mut Fields<'_>) -> Result<Option<InstructionId>> {
+        let mut instruction = Instruction::new(Opcode::Call, self.offset);
+        let attribute_list = self.numbering.attribute_list(fields.required()?)?;
+        let (convention, successors) = Self::call_header(code, fields, &mut instruction)?;
+        let function_type = self.ty(fields)?;
+        // The types of bitcode are all the module's.
+        let Some(signature) = self.module.view().function_type(function_type) else {
+            bail!("the type is no function's")
+        };
+        let callee = self.typed_value(fields)?;
+        if code == CALL
+            && signature.result == TypeId::VOID
+            && self.builder.intrinsic(callee).is_some_and(Intrinsic::is_debug)
+        {
+            self.bundles.clear();
+            return Ok(None);
+        }
+        self.push(callee);
+        let first = self.builder.code.operands.len();
+        for &parameter in signature.parameters {
+            if parameter == TypeId::METADATA {
+                let node = metadata::id(self.number(fields.required()?).into());
+                let string = metadata::argument_string(self.numbering, self.module.source, &self.locals.metadata, node);
+                let argument = self.builder.interner.metadata_string(&string)?;
+                self.push(argument);
+            } else {
+                self.operand(fields, parameter)?;
+            }
+        }
+        while !fields.is_empty() {
+            self.typed_operand(fields)?;
+        }
+        let body = &mut *self.builder.code;
+        let (count, first_attributes) = (body.operands.len() - first, body.attributes.len());
+        attributes::expand(attribute_list, count, &mut body.attributes);
+        let mut record = CallRecord {
+            function_type,
+            calling_convention: CallingConvention(convention as u32),
+            argument_count: count as u32,
+            attributes: Span::since(first_attributes, &body.attributes),
+            bundle: None,
+        };
+        for tag in self.bundles.drain(..) {
+            self.builder.bundle(&mut record, entry(&self.numbering.bundle_tags, tag, "bundle tag")?)?;
+        }
+        self.targets(&successors)?;
+        self.builder.push_call(instruction, record).map(Some)
+    }
+}

@@ -1,0 +1,392 @@
+//! The bitstream container: blocks, abbreviations and records.
+//!
+//! Reading past the end of the file yields zeros, and each entry is checked once against the end of its block.
+
+use std::ops::Range;
+
+use super::{block, check_room};
+use crate::error::{bail, ensure};
+use crate::{Error, Result, limits};
+
+#[derive(Clone, Copy)]
+pub(super) struct Bits<'a> {
+    bytes: &'a [u8],
+    pub position: u64,
+}
+
+impl<'a> Bits<'a> {
+    pub fn new(bytes: &'a [u8], position: u64) -> Self {
+        Self { bytes, position }
+    }
+
+    /// At least the next 56 bits.
+    #[inline(always)]
+    fn peek(&self) -> u64 {
+        let rest = self.bytes.get((self.position / 8) as usize..).unwrap_or_default();
+        let word = match rest.first_chunk() {
+            Some(&word) => u64::from_le_bytes(word),
+            None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+        };
+        word >> (self.position % 8)
+    }
+
+    /// A field of at most 32 bits.
+    #[inline(always)]
+    fn fixed(&mut self, width: u8) -> u64 {
+        let value = self.peek() & ((1 << width) - 1);
+        self.position += u64::from(width);
+        value
+    }
+
+    /// A number in chunks of 2 to 32 bits, of which the highest says that another follows. Bits above 64 are lost.
+    #[inline(always)]
+    pub fn variable(&mut self, width: u8) -> u64 {
+        let more = 1 << (width - 1);
+        let mut chunk = self.fixed(width);
+        let (mut value, mut shift) = (chunk & (more - 1), 0);
+        while chunk & more != 0 && shift < 64 {
+            chunk = self.fixed(width);
+            shift += u32::from(width) - 1;
+            value |= (chunk & (more - 1)).unbounded_shl(shift);
+        }
+        value
+    }
+
+    fn align(&mut self) {
+        self.position = self.position.next_multiple_of(32);
+    }
+
+    #[inline(always)]
+    fn scalar(&mut self, field: Field) -> u64 {
+        const CHARACTERS: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+        match field {
+            Field::Literal(value) => value,
+            Field::Fixed(width) => self.fixed(width),
+            Field::Variable(width) => self.variable(width),
+            Field::Character => CHARACTERS[self.fixed(6) as usize].into(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Field {
+    Literal(u64),
+    Fixed(u8),
+    Variable(u8),
+    Character,
+}
+
+#[derive(Clone, Copy)]
+enum Tail {
+    None,
+    Array(Field),
+    Blob,
+}
+
+#[derive(Clone)]
+pub(super) struct Abbreviation {
+    code: Field,
+    fields: Vec<Field>,
+    tail: Tail,
+}
+
+/// The abbreviations that every block of a kind starts with, by the id of the kind.
+#[derive(Default)]
+pub(super) struct BlockInfo([Vec<Abbreviation>; 32]);
+
+/// Where a block is. Positions count bits.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
+    pub id: u64,
+    id_width: u8,
+    start: u64,
+    end: u64,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Record {
+    pub code: u64,
+    pub operands: Vec<u64>,
+    /// The byte offsets of its blob.
+    pub blob: Range<usize>,
+    /// Where it starts, in bits.
+    pub position: u64,
+}
+
+impl Record {
+    #[inline]
+    pub fn offset(&self) -> usize {
+        (self.position / 8) as usize
+    }
+
+    #[inline]
+    pub fn fields(&self) -> Fields<'_> {
+        Fields(&self.operands)
+    }
+
+    /// Names the record, and the kind of block that it is in, in an error.
+    #[cold]
+    pub fn blame(&self, block: &str, error: Error) -> Error {
+        error.within(format_args!("{block} record {}", self.code)).at(self.offset())
+    }
+}
+
+/// The operands of a record that have not been read yet.
+#[derive(Clone, Copy)]
+pub(super) struct Fields<'a>(pub &'a [u64]);
+
+impl<'a> Fields<'a> {
+    #[inline]
+    pub fn required(&mut self) -> Result<u64> {
+        self.0.split_off_first().copied().ok_or_else(too_short)
+    }
+
+    /// An operand that older versions lack, and that is then 0.
+    #[inline]
+    pub fn optional(&mut self) -> u64 {
+        self.0.split_off_first().copied().unwrap_or(0)
+    }
+
+    pub fn take(&mut self, count: u64) -> Result<&'a [u64]> {
+        usize::try_from(count).ok().and_then(|count| self.0.split_off(..count)).ok_or_else(too_short)
+    }
+
+    /// A run of operands after its length.
+    pub fn counted(&mut self) -> Result<&'a [u64]> {
+        let count = self.required()?;
+        self.take(count)
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+#[cold]
+fn too_short() -> Error {
+    Error::new("the record has too few operands")
+}
+
+pub(super) enum Entry {
+    End,
+    Record,
+    /// A nested block, which has been passed over.
+    Block(Extent),
+}
+
+/// A position in a block.
+pub(super) struct Cursor<'a> {
+    pub bits: Bits<'a>,
+    extent: Extent,
+    inherited: &'a [Abbreviation],
+    /// The abbreviations that the block has defined so far.
+    pub abbreviations: Vec<Abbreviation>,
+}
+
+impl BlockInfo {
+    pub fn enter<'a>(&'a self, source: &'a [u8], extent: Extent) -> Cursor<'a> {
+        let inherited = self.0.get(extent.id as usize).map_or(&[][..], Vec::as_slice);
+        Cursor { bits: Bits::new(source, extent.start), extent, inherited, abbreviations: Vec::new() }
+    }
+
+    /// Reads the block that defines abbreviations for other blocks.
+    pub fn read(source: &[u8], extent: Extent) -> Result<Self> {
+        const SET_BLOCK: u64 = 1;
+        let (empty, mut info) = (Self::default(), Self::default());
+        let mut cursor = empty.enter(source, Extent { id: block::BLOCK_INFO, ..extent });
+        let (mut record, mut subject) = (Record::default(), None);
+        loop {
+            let entry = cursor.next(&mut record)?;
+            let defined = std::mem::take(&mut cursor.abbreviations);
+            if let Some(list) = subject.and_then(|id| info.0.get_mut(id as usize)) {
+                list.extend(defined);
+            }
+            match entry {
+                Entry::End => return Ok(info),
+                Entry::Record if record.code == SET_BLOCK => subject = record.operands.first().copied(),
+                _ => {}
+            }
+        }
+    }
+
+    /// Calls `each` on the records of a block, and passes over the blocks in it. `name` is for errors.
+    pub fn records(
+        &self,
+        source: &[u8],
+        extent: Extent,
+        name: &str,
+        record: &mut Record,
+        mut each: impl FnMut(&Record) -> Result<()>,
+    ) -> Result<()> {
+        let mut cursor = self.enter(source, extent);
+        loop {
+            match cursor.next(record)? {
+                Entry::End => return Ok(()),
+                Entry::Record => each(record).map_err(|error| record.blame(name, error))?,
+                Entry::Block(_) => {}
+            }
+        }
+    }
+}
+
+/// The blocks at the top of a file, in the given range of bytes.
+pub(super) fn top_level_blocks(source: &[u8], range: Range<usize>) -> Result<Vec<Extent>> {
+    let extent = Extent { id: u64::MAX, id_width: 2, start: range.start as u64 * 8, end: range.end as u64 * 8 };
+    let info = BlockInfo::default();
+    let mut cursor = info.enter(source, extent);
+    let mut blocks = Vec::new();
+    // Padding may follow the last block.
+    while cursor.bits.position + 64 <= extent.end && cursor.bits.fixed(2) == ENTER_BLOCK {
+        let start = (cursor.bits.position / 8) as usize;
+        blocks.push(cursor.skip_block().map_err(|error| error.at(start))?);
+    }
+    Ok(blocks)
+}
+
+const END_BLOCK: u64 = 0;
+const ENTER_BLOCK: u64 = 1;
+const DEFINE_ABBREVIATION: u64 = 2;
+const UNABBREVIATED: u64 = 3;
+
+impl Cursor<'_> {
+    /// Reads up to the next record, which goes to `record`, or the next nested block.
+    #[inline]
+    pub fn next(&mut self, record: &mut Record) -> Result<Entry> {
+        self.read_entry(record).map_err(|error| error.at(record.offset()))
+    }
+
+    #[inline]
+    fn read_entry(&mut self, record: &mut Record) -> Result<Entry> {
+        loop {
+            record.position = self.bits.position;
+            let entry = match self.bits.fixed(self.extent.id_width) {
+                END_BLOCK => {
+                    ensure!(self.bits.position.next_multiple_of(32) == self.extent.end, "a block's end is misplaced");
+                    Some(Entry::End)
+                }
+                ENTER_BLOCK => Some(Entry::Block(self.skip_block()?)),
+                DEFINE_ABBREVIATION => self.define_abbreviation().map(|()| None)?,
+                id => {
+                    self.bits = self.read_record(self.bits, id, &self.abbreviations, record)?;
+                    Some(Entry::Record)
+                }
+            };
+            ensure!(self.bits.position <= self.extent.end, "a record runs past the end of its block");
+            if let Some(entry) = entry {
+                return Ok(entry);
+            }
+        }
+    }
+
+    /// Moves to a position that the file states.
+    pub fn seek(&mut self, position: u64) -> Result<()> {
+        ensure!((self.bits.position..self.extent.end).contains(&position), "an offset leads out of its block");
+        self.bits.position = position;
+        Ok(())
+    }
+
+    /// Reads the record at a position, given all the abbreviations that its block defines.
+    pub fn record_at(&self, position: u64, abbreviations: &[Abbreviation]) -> Result<Record> {
+        let mut record = Record { position, ..Record::default() };
+        let mut bits = Bits { position: position.min(self.extent.end), ..self.bits };
+        let id = bits.fixed(self.extent.id_width);
+        self.read_record(bits, id, abbreviations, &mut record).map_err(|error| error.at(record.offset()))?;
+        Ok(record)
+    }
+
+    fn skip_block(&mut self) -> Result<Extent> {
+        let (id, id_width) = (self.bits.variable(8), self.bits.variable(4));
+        ensure!((2..=32).contains(&id_width), "a block has abbreviation ids of {id_width} bits");
+        self.bits.align();
+        let length = self.bits.fixed(32) * 32;
+        let start = self.bits.position;
+        let is_whole = start + length <= self.extent.end;
+        ensure!(is_whole, "block {id} claims {} bytes, more than there are; is the file cut short?", length / 8);
+        self.bits.position += length;
+        Ok(Extent { id, id_width: id_width as u8, start, end: start + length })
+    }
+
+    fn define_abbreviation(&mut self) -> Result<()> {
+        const MOST_FIELDS: u64 = 128;
+        check_room(self.abbreviations.len(), "abbreviations")?;
+        let count = self.bits.variable(5);
+        ensure!(count <= MOST_FIELDS, "an abbreviation has more than the limit of {MOST_FIELDS} fields");
+        let (mut fields, mut tail, mut is_array) = (Vec::new(), Tail::None, false);
+        for remaining in (0..count).rev() {
+            let encoding = if self.bits.fixed(1) == 1 { None } else { Some(self.bits.fixed(3)) };
+            match (encoding, remaining) {
+                (None, _) => fields.push(Field::Literal(self.bits.variable(8))),
+                (Some(kind @ (1 | 2)), _) => fields.push(match (kind, self.bits.variable(5)) {
+                    (_, 0) => Field::Literal(0),
+                    (1, width @ ..=32) => Field::Fixed(width as u8),
+                    (_, width @ 2..=32) => Field::Variable(width as u8),
+                    (_, width) => bail!("an abbreviation has a field of {width} bits"),
+                }),
+                (Some(3), 1) => is_array = true,
+                (Some(4), _) => fields.push(Field::Character),
+                (Some(5), 0) if !is_array => tail = Tail::Blob,
+                _ => bail!("an abbreviation has an unknown or misplaced field"),
+            }
+        }
+        if let Some(element) = fields.pop_if(|_| is_array) {
+            tail = Tail::Array(element);
+        }
+        ensure!(!fields.is_empty(), "an abbreviation has no record code");
+        self.abbreviations.push(Abbreviation { code: fields.remove(0), fields, tail });
+        Ok(())
+    }
+
+    /// Reads a record after its abbreviation id, and returns the position after it.
+    #[inline]
+    fn read_record<'b>(
+        &self,
+        mut bits: Bits<'b>,
+        id: u64,
+        own: &[Abbreviation],
+        record: &mut Record,
+    ) -> Result<Bits<'b>> {
+        let length = |bits: &mut Bits<'_>| {
+            let count = bits.variable(6);
+            ensure!(
+                count <= self.extent.end.saturating_sub(bits.position),
+                "a record claims {count} operands, more than fit in its block"
+            );
+            Ok(count as usize)
+        };
+        record.operands.clear();
+        record.blob = 0..0;
+        let tail = if id == UNABBREVIATED {
+            record.code = bits.variable(6);
+            Tail::Array(Field::Variable(6))
+        } else {
+            let index = id.wrapping_sub(UNABBREVIATED + 1) as usize;
+            let abbreviation = self.inherited.get(index).or_else(|| own.get(index - self.inherited.len()));
+            let abbreviation = abbreviation.ok_or_else(|| super::missing("abbreviation", id))?;
+            record.code = bits.scalar(abbreviation.code);
+            record.operands.extend(abbreviation.fields.iter().map(|&field| bits.scalar(field)));
+            abbreviation.tail
+        };
+        match tail {
+            Tail::None => {}
+            Tail::Array(element) => {
+                let (count, limit) = (length(&mut bits)?, limits::RECORD_OPERANDS);
+                ensure!(count <= limit, "a record has more than the limit of {limit} operands");
+                match element {
+                    Field::Variable(6) => record.operands.extend((0..count).map(|_| bits.variable(6))),
+                    _ => record.operands.extend((0..count).map(|_| bits.scalar(element))),
+                }
+            }
+            Tail::Blob => {
+                let count = length(&mut bits)?;
+                bits.align();
+                let start = (bits.position / 8) as usize;
+                bits.position += count as u64 * 8;
+                bits.align();
+                ensure!(bits.position <= self.extent.end, "a blob runs past the end of its block");
+                record.blob = start..start + count;
+            }
+        }
+        Ok(bits)
+    }
+}
