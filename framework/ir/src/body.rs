@@ -2,6 +2,7 @@
 
 use crate::builder::Forward;
 use crate::ids::Span;
+use crate::metadata::Hints;
 use crate::pool::Pool;
 use crate::{
     Attributes, BlockId, CallingConvention, ConstantId, GlobalId, Instruction, InstructionId, MetadataId, Module,
@@ -41,6 +42,8 @@ pub(crate) struct Code {
     pub indices: Vec<u32>,
     /// Sorted by instruction.
     pub attachments: Vec<(InstructionId, Attachment, MetadataId)>,
+    /// What the attachments said, in a body taken from a library. Sorted by instruction.
+    pub hints: Vec<Hints>,
     /// Sorted, without repeats.
     pub address_taken: Vec<BlockId>,
     pub subprogram: Option<MetadataId>,
@@ -57,6 +60,7 @@ impl Code {
         self.attributes.clear();
         self.indices.clear();
         self.attachments.clear();
+        self.hints.clear();
         self.address_taken.clear();
         self.subprogram = None;
         self.forwards.clear();

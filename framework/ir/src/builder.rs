@@ -240,6 +240,10 @@ impl Builder<'_> {
             _ => return Ok(()),
         };
         let attributes = record.attributes.start as usize + AttributeList::PARAMETERS;
+        if matches!(intrinsic, LifetimeStart | LifetimeEnd) {
+            // LLVM's own upgrade drops them, and its text must read like the bitcode that it came from.
+            self.code.attributes.truncate(attributes);
+        }
         self.code.attributes.resize(attributes + count, Attributes::NONE);
         if let Some(index) = removed {
             let argument = self.code.operands.remove(first + index);

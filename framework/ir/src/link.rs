@@ -1,7 +1,7 @@
 //! Takes the definitions that a module needs from libraries.
 //!
 //! A body has to be read to learn what it needs in turn, so it is read once, here, and kept in terms of the module's
-//! own types, constants and globals. Its metadata, debug locations included, stays behind.
+//! own types, constants and globals. Its hints are decoded and kept, and its debug locations stay behind.
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
@@ -209,7 +209,8 @@ impl<'source> Linker<'_, 'source> {
         let from = &self.libraries[library];
         let view = &body.view(from);
         let (attachments, forwards) = Default::default();
-        let mut code = Code { function, attachments, forwards, subprogram: None, ..body.code.clone() };
+        let mut code =
+            Code { function, hints: view.decode_hints(), attachments, forwards, subprogram: None, ..body.code.clone() };
         for ty in &mut code.parameters {
             *ty = self.ty(library, view, *ty)?;
         }

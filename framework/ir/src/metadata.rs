@@ -118,7 +118,32 @@ pub(crate) struct DebugNode {
     pub second_name: Option<MetadataId>,
 }
 
+/// The decoded attachments of an instruction whose metadata is out of reach.
+#[derive(Clone)]
+pub(crate) struct Hints {
+    instruction: InstructionId,
+    weights: Option<SmallVec<[u32; 2]>>,
+    range: Option<Range>,
+    unrolling_disabled: bool,
+}
+
 impl View<'_> {
+    /// Decodes all of the body's attachments.
+    pub(crate) fn decode_hints(&self) -> Vec<Hints> {
+        let decode = |id| Hints {
+            instruction: id,
+            weights: self.branch_weights(id),
+            range: self.range(id),
+            unrolling_disabled: self.is_unrolling_disabled(id),
+        };
+        self.body.code.attachments.iter().map(|entry| decode(entry.0)).collect()
+    }
+
+    fn hints(&self, id: InstructionId) -> Option<&Hints> {
+        let hints = &self.body.code.hints;
+        hints.binary_search_by_key(&id, |hints| hints.instruction).ok().map(|index| &hints[index])
+    }
+
     /// Decodes one level of a piece of metadata.
     pub fn metadata(&self, id: MetadataId) -> Result<Metadata> {
         self.module.decode_metadata(self.body, id)
@@ -147,6 +172,9 @@ impl View<'_> {
 
     /// The `!prof` weights of a terminator, one for each of its successors in their order, or the two of a `select`.
     pub fn branch_weights(&self, id: InstructionId) -> Option<SmallVec<[u32; 2]>> {
+        if let Some(hints) = self.hints(id) {
+            return hints.weights.clone();
+        }
         let elements = self.attached(id, Attachment::Profile)?;
         let weights: SmallVec<_> = (elements.iter())
             .filter_map(|element| match *element {
@@ -162,6 +190,9 @@ impl View<'_> {
 
     /// The range of a load's or a call's result, from its `range` attribute or a `!range` of one interval.
     pub fn range(&self, id: InstructionId) -> Option<Range> {
+        if let Some(hints) = self.hints(id) {
+            return hints.range;
+        }
         let is_call = self.body.instruction(id).opcode.is_call();
         is_call.then(|| self.call(id).attributes.result().range).flatten().or_else(|| {
             match self.attached(id, Attachment::Range)?[..] {
@@ -175,6 +206,9 @@ impl View<'_> {
 
     /// Whether the `!llvm.loop` of a loop's back edge forbids unrolling, or asks for a count of 1.
     pub fn is_unrolling_disabled(&self, terminator: InstructionId) -> bool {
+        if let Some(hints) = self.hints(terminator) {
+            return hints.unrolling_disabled;
+        }
         let disables = |property: &Metadata| match property {
             Metadata::Tuple(elements) => match (&self.string(elements.first().copied().flatten())[..], &elements[..]) {
                 (b"llvm.loop.unroll.disable", _) => true,
