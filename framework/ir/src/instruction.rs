@@ -19,7 +19,7 @@ macro_rules! keywords {
 
             /// The keyword in LLVM IR.
             pub const fn name(self) -> &'static str {
-                [$($keyword),*][self as usize]
+                match self { $(Self::$member => $keyword,)* }
             }
 
             /// The member with this keyword.

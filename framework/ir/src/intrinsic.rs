@@ -17,11 +17,11 @@ macro_rules! intrinsics {
         impl Intrinsic {
             /// The name without `llvm.` and without overload suffixes.
             pub const fn name(self) -> &'static str {
-                [$($name),*][self as usize]
+                match self { $(Self::$member => $name,)* }
             }
 
             pub(crate) const fn signature(self) -> &'static str {
-                [$($signature),*][self as usize]
+                match self { $(Self::$member => $signature,)* }
             }
 
             fn from_base_name(name: &str) -> Option<Self> {

@@ -22,10 +22,14 @@ impl<'a> Bits<'a> {
     /// At least the next 56 bits.
     #[inline(always)]
     fn peek(&self) -> u64 {
-        let rest = self.bytes.get((self.position / 8) as usize..).unwrap_or_default();
-        let word = match rest.first_chunk() {
+        #[cold]
+        fn last_bytes(bytes: &[u8], start: usize) -> u64 {
+            bytes.iter().skip(start).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+        }
+        let start = (self.position / 8) as usize;
+        let word = match self.bytes.get(start..start + 8).and_then(<[u8]>::first_chunk) {
             Some(&word) => u64::from_le_bytes(word),
-            None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+            None => last_bytes(self.bytes, start),
         };
         word >> (self.position % 8)
     }
@@ -309,6 +313,7 @@ impl Cursor<'_> {
 
     fn define_abbreviation(&mut self) -> Result<()> {
         const MOST_FIELDS: u64 = 128;
+        const MOST_LITERALS: usize = 16;
         check_room(self.abbreviations.len(), "abbreviations")?;
         let count = self.bits.variable(5);
         ensure!(count <= MOST_FIELDS, "an abbreviation has more than the limit of {MOST_FIELDS} fields");
@@ -330,8 +335,12 @@ impl Cursor<'_> {
             }
         }
         if let Some(element) = fields.pop_if(|_| is_array) {
+            ensure!(!matches!(element, Field::Literal(_)), "an abbreviation has an array whose elements take no bits");
             tail = Tail::Array(element);
         }
+        // A literal takes no room in a record, so many would let a small file stand for a huge one.
+        let literals = fields.iter().filter(|field| matches!(field, Field::Literal(_))).count();
+        ensure!(literals <= MOST_LITERALS, "an abbreviation has more than the limit of {MOST_LITERALS} literals");
         ensure!(!fields.is_empty(), "an abbreviation has no record code");
         self.abbreviations.push(Abbreviation { code: fields.remove(0), fields, tail });
         Ok(())
@@ -346,10 +355,9 @@ impl Cursor<'_> {
         own: &[Abbreviation],
         record: &mut Record,
     ) -> Result<Bits<'b>> {
-        let length = |bits: &mut Bits<'_>| {
-            let count = bits.variable(6);
+        let length = |count: u64, position: u64| {
             ensure!(
-                count <= self.extent.end.saturating_sub(bits.position),
+                count <= self.extent.end.saturating_sub(position),
                 "a record claims {count} operands, more than fit in its block"
             );
             Ok(count as usize)
@@ -364,21 +372,23 @@ impl Cursor<'_> {
             let abbreviation = self.inherited.get(index).or_else(|| own.get(index - self.inherited.len()));
             let abbreviation = abbreviation.ok_or_else(|| super::missing("abbreviation", id))?;
             record.code = bits.scalar(abbreviation.code);
-            record.operands.extend(abbreviation.fields.iter().map(|&field| bits.scalar(field)));
+            for &field in &abbreviation.fields {
+                record.operands.push(bits.scalar(field));
+            }
             abbreviation.tail
         };
         match tail {
             Tail::None => {}
             Tail::Array(element) => {
-                let (count, limit) = (length(&mut bits)?, limits::RECORD_OPERANDS);
+                let (count, limit) = (length(bits.variable(6), bits.position)?, limits::RECORD_OPERANDS);
                 ensure!(count <= limit, "a record has more than the limit of {limit} operands");
-                match element {
-                    Field::Variable(6) => record.operands.extend((0..count).map(|_| bits.variable(6))),
-                    _ => record.operands.extend((0..count).map(|_| bits.scalar(element))),
+                record.operands.reserve(count);
+                for _ in 0..count {
+                    record.operands.push(bits.scalar(element));
                 }
             }
             Tail::Blob => {
-                let count = length(&mut bits)?;
+                let count = length(bits.variable(6), bits.position)?;
                 bits.align();
                 let start = (bits.position / 8) as usize;
                 bits.position += count as u64 * 8;
