@@ -12,6 +12,7 @@ mod graph;
 mod options;
 mod registry;
 mod selector;
+pub mod table;
 mod target;
 
 pub use builder::Builder;
