@@ -181,9 +181,10 @@ impl DataLayout {
     /// the target's pointers.
     pub fn reconcile(&self, target: &Self, tolerance: LayoutTolerance<'_>) -> Result<Self> {
         match self.contradiction(target, tolerance) {
-            Some(subject) => Err(Error::new(format!(
-                "the module's data layout contradicts the target's in {subject}\n  module: \"{self}\"\n  target: \"{target}\""
-            ))),
+            Some(subject) => {
+                let both = format!("  module: \"{self}\"\n  target: \"{target}\"");
+                Err(Error::new(format!("the module's data layout contradicts the target's in {subject}\n{both}")))
+            }
             None => {
                 Ok(Self { pointers: target.pointers.clone(), stack_alignment: target.stack_alignment, ..self.clone() })
             }

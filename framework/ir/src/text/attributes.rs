@@ -1,9 +1,12 @@
 //! Attributes and calling conventions in text. An unknown attribute is skipped with its parenthesized argument.
 
-use super::lexer::{Kind, decimal};
+use super::lexer::{Kind, Token, decimal};
 use super::types::is_type_keyword;
 use super::{Parser, constants, numbers};
-use crate::{Attribute, Attributes, CallingConvention, MemoryEffects, Opcode, Range, Result, TailKind};
+use crate::{
+    Attribute, Attributes, CallingConvention, Linkage, MemoryEffects, Opcode, Range, Result, TailKind, UnnamedAddress,
+    Visibility,
+};
 
 /// Where a list of attributes stands, which decides the words that end it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,6 +19,17 @@ pub(super) enum Place {
     Header,
     /// After a call's arguments, where the next instruction follows with nothing between.
     Call,
+}
+
+/// Whether a word has a meaning elsewhere, so that skipping it as an unknown attribute would change the program.
+fn is_other_keyword(word: &[u8]) -> bool {
+    is_type_keyword(word)
+        || matches!(word, b"dso_local" | b"addrspace" | b"cc" | b"thread_local")
+        || Linkage::from_name(word).is_some()
+        || Visibility::from_name(word).is_some()
+        || UnnamedAddress::from_name(word).is_some()
+        || word.ends_with(b"cc")
+        || (word.contains(&b'_') && CallingConvention::from_name(word).is_some())
 }
 
 impl Parser<'_, '_> {
@@ -90,15 +104,15 @@ impl Parser<'_, '_> {
                         self.builder.interner.merge_attributes(attributes, group);
                     }
                 }
-                _ => self.keyword_attribute(token.text, attributes)?,
+                _ => self.keyword_attribute(token, attributes)?,
             }
         }
         self.builder.interner.add_string_attributes(attributes, strings);
         Ok(())
     }
 
-    fn keyword_attribute(&mut self, keyword: &[u8], attributes: &mut Attributes) -> Result<()> {
-        match keyword {
+    fn keyword_attribute(&mut self, keyword: Token<'_>, attributes: &mut Attributes) -> Result<()> {
+        match keyword.text {
             b"noundef" => {}
             b"align" => attributes.alignment_log2 = Some(self.alignment_argument()?),
             b"alignstack" => attributes.stack_alignment_log2 = Some(self.alignment_argument()?),
@@ -112,7 +126,10 @@ impl Parser<'_, '_> {
                 self.lexer.skip_parentheses()?;
             }
             _ => {
-                let flag = Attribute::from_keyword(keyword);
+                let flag = Attribute::from_keyword(keyword.text);
+                if flag.is_empty() && is_other_keyword(keyword.text) {
+                    return Err(keyword.error(format!("{keyword} is out of place")));
+                }
                 attributes.flags |= flag;
                 if !flag.intersects(Attribute::TYPED) {
                     self.lexer.skip_parentheses()?;

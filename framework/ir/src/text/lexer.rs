@@ -258,7 +258,7 @@ impl<'source> Lexer<'source> {
 
     /// Whether a line ends between the last token and this one.
     pub fn starts_line(&self) -> bool {
-        self.source[self.previous_end..self.token.start].contains(&b'\n')
+        self.source[self.previous_end..self.token.start].iter().any(|byte| matches!(byte, b'\n' | b'\r'))
     }
 
     #[inline]
@@ -343,9 +343,9 @@ impl<'source> Lexer<'source> {
     }
 }
 
-/// The offset of the next newline, or the end.
+/// The offset of the next line feed or carriage return, or the end.
 pub(super) fn line_end(source: &[u8], from: usize) -> usize {
-    memchr::memchr(b'\n', &source[from..]).map_or(source.len(), |length| from + length)
+    memchr::memchr2(b'\n', b'\r', &source[from..]).map_or(source.len(), |length| from + length)
 }
 
 /// The offset after the bracket that closes a group whose content starts at `position`.
@@ -355,7 +355,7 @@ fn group_end(source: &[u8], mut position: usize, open: u8, close: u8) -> Option<
         let found = position + memchr::memchr3(open, close, b'"', &source[position..])?;
         let gap = &source[position..found];
         position = found + 1;
-        if memchr::memrchr2(b'\n', b';', gap).is_some_and(|last| gap[last] == b';') {
+        if memchr::memrchr3(b'\n', b'\r', b';', gap).is_some_and(|last| gap[last] == b';') {
             position = line_end(source, found);
         } else if source[found] == b'"' {
             position += memchr::memchr(b'"', &source[position..])? + 1;

@@ -185,7 +185,8 @@ impl<'source> Reader<'_, 'source> {
             }
             let name = Lexer::new(module.source, start).token;
             scanned = start + 1 + name.text.len();
-            if module.source.get(scanned) == Some(&b'(') && module.globals.find(name.text).is_none() {
+            if module.source[scanned..].trim_ascii_start().starts_with(b"(") && module.globals.find(name.text).is_none()
+            {
                 let signature = FunctionType { result: TypeId::VOID, parameters: &[], variadic: true };
                 let mut global = Global::new(name.bytes(), start);
                 global.value_type = module.interner(&self.no_body.pool).ty(Type::Function(signature))?;

@@ -94,7 +94,8 @@ impl<'source> Outline<'source> {
         let mut start = lexer.token.start;
         let Some(mut node) = node_line(lexer.source, start) else { return };
         loop {
-            let next_start = line_end(lexer.source, start) + 1;
+            let end = line_end(lexer.source, start);
+            let next_start = end + if lexer.source[end..].starts_with(b"\r\n") { 2 } else { 1 };
             let Some(next) = node_line(lexer.source, next_start) else { return lexer.seek(start) };
             self.metadata.push(node);
             (start, node) = (next_start, next);

@@ -61,6 +61,8 @@ fn check(view: &View<'_>, global: &Global<'_>) -> Result<()> {
             ensure!(matches!(view.ty(view.type_of(target)), Type::Pointer(_)), "it must stand for a pointer");
             let is_defined = base(view, target).is_none_or(|base| !view.module.global(base).is_declaration());
             ensure!(is_defined, "it must stand for a definition");
+            let is_variable = base(view, target).is_some_and(|base| view.module.global(base).variable().is_some());
+            ensure!(!(is_variable && matches!(global.kind, GlobalKind::IFunc(_))), "its resolver must be a function");
         }
     }
     Ok(())

@@ -33,7 +33,7 @@ fn old_intrinsics_are_upgraded() {
             "call void @llvm.memcpy.p0i8.p0i8.i32(i8* %p, i8* %p, i32 %n, i32 4, i1 true)",
             "call void @llvm.memcpy.p0.p0.i32(ptr align 4 %p, ptr align 4 %p, i32 %n, i1 true)",
         ),
-        ("call i32 @llvm.ctlz.i32(i32 %n)", "call i32 @llvm.ctlz.i32(i32 %n, i1 false)"),
+        ("call i32 @llvm.ctlz.i32 (i32 %n)", "call i32 @llvm.ctlz.i32(i32 %n, i1 false)"),
         (
             "call i64 @llvm.objectsize.i64(i8* %p, i1 true)",
             "call i64 @llvm.objectsize.i64.p0(ptr %p, i1 1, i1 0, i1 0)",
@@ -89,6 +89,7 @@ fn files_as_editors_save_them() {
     let plain = listed(LANGUAGE);
     for variant in [
         LANGUAGE.replace('\n', "\r\n").into_bytes(),
+        LANGUAGE.replace('\n', "\r").into_bytes(),
         format!("\u{feff}{LANGUAGE}").into_bytes(),
         LANGUAGE.replace("  ", "\t").replace(" = ", "\t=\t").into_bytes(),
         LANGUAGE.trim_end().into(),

@@ -42,7 +42,8 @@ fn the_modules_own_definitions_win() {
 #[test]
 fn local_names_never_bind_across_modules() {
     let main = "@own = global i8 1 \n @outer = internal global i8 2 \n @pair = external global [2 x ptr]";
-    let library = b"@own = internal global i8 3 \n @outer = external global i8 \n @pair = global [2 x ptr] [ptr @own, ptr @outer]";
+    let library = b"@own = internal global i8 3 \n @outer = external global i8
+                    @pair = global [2 x ptr] [ptr @own, ptr @outer]";
     let expected = "@own = global i8 1 \n @outer.linked2 = internal global i8 2
                     @pair = internal global [2 x ptr] [ptr @own.linked1, ptr @outer]
                     @own.linked1 = internal global i8 3 \n @outer = external global i8";
