@@ -7,8 +7,8 @@ use abi_stable::{
     std_types::{ROption, RSlice, RStr},
 };
 use tenon_abi::{
-    self as abi, DescribeHandle, Extension, GraphHandle, LegalizeBox, LowerBox, Outcome, RawCall, RawSignature,
-    SelectBox, SubtargetBox,
+    self as abi, DescribeHandle, EmitBox, Extension, GraphHandle, LegalizeBox, LowerBox, Outcome, RawCall,
+    RawSignature, SelectBox, SubtargetBox,
 };
 
 use crate::{
@@ -25,6 +25,7 @@ struct Subtarget<T> {
     lower: LowerBox,
     legalize: LegalizeBox,
     select: SelectBox,
+    emit: EmitBox,
 }
 
 pub(crate) fn subtarget<T: Target>(target: T) -> SubtargetBox {
@@ -34,6 +35,7 @@ pub(crate) fn subtarget<T: Target>(target: T) -> SubtargetBox {
         lower: LowerBox::from_value(adapter(), TD_Opaque),
         legalize: LegalizeBox::from_value(adapter(), TD_Opaque),
         select: SelectBox::from_value(adapter(), TD_Opaque),
+        emit: EmitBox::from_value(adapter(), TD_Opaque),
         target,
     };
     SubtargetBox::from_value(subtarget, TD_Opaque)
@@ -52,6 +54,7 @@ impl<T: Target> abi::Subtarget for Subtarget<T> {
         Extension::offer(id, &self.lower)
             .or_else(|| Extension::offer(id, &self.legalize))
             .or_else(|| Extension::offer(id, &self.select))
+            .or_else(|| Extension::offer(id, &self.emit))
             .into()
     }
 }

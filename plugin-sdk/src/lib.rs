@@ -1,12 +1,15 @@
 //! What the author of a Tenon target imports.
 //!
-//! A target is a type that implements [`Target`], and with it [`Lower`], [`Legalize`] and [`Select`].
+//! A target is a type that implements [`Target`], and with it [`Lower`], [`Legalize`], [`Select`] and [`Emit`].
 //! [`register_target!`] makes it known, and [`export_plugin!`] turns a `cdylib` crate into a plugin that offers every
 //! target linked into it.
 
 mod adapter;
 mod builder;
 mod description;
+mod emit;
+mod emit_context;
+mod emit_output;
 mod error;
 mod graph;
 mod options;
@@ -17,16 +20,20 @@ mod target;
 
 pub use builder::Builder;
 pub use description::{Actions, Description};
+pub use emit::Emit;
+pub use emit_context::{Code, Contents, Context, FunctionSignature};
+pub use emit_output::{Output, TemplatePart};
 pub use error::{Error, Result};
 pub use graph::Graph;
 pub use options::Options;
 pub use selector::Selector;
 pub use target::{Call, Legalize, Lower, Select, Target};
 pub use tenon_abi::{
-    Access, Action, Block, CallFlags, Condition, Constraint, ConstraintKind, Flags, Instruction, KnownBits, Node,
-    Opcode, Operand, OperandKind, Ordering, Parameter, ParameterFlags, Piece, Properties, Register, RegisterClass,
-    RegisterSet, Scope, Setting, Signature, Slot, SlotFacts, SlotKind, Symbol, SymbolFacts, SymbolFlags, SymbolKind,
-    Text, ThreadLocalModel, Traits, Type, Value,
+    Access, Action, Anchor, Attribute, Block, CallFlags, Condition, Constraint, ConstraintKind, DataAddress, Flags,
+    FrameFlags, FrameLayout, FrameNeeds, GlobalFacts, GlobalKind, Instruction, KnownBits, Linkage, Node, Opcode,
+    Operand, OperandKind, Ordering, Parameter, ParameterFlags, Piece, Properties, Register, RegisterClass, RegisterSet,
+    Scope, SectionFlags, Setting, Signature, Slot, SlotFacts, SlotKind, Style, StyleFlags, Symbol, SymbolFacts,
+    SymbolFlags, SymbolKind, Text, ThreadLocalModel, Traits, Type, UnwindRule, Value,
 };
 
 /// What the macros and the host need. It is no part of the SDK's promise.

@@ -4,12 +4,12 @@
 //! one hook must tell another about a function goes in [`Graph::set_variable`].
 
 use crate::{
-    Actions, Builder, Constraint, Description, Flags, Graph, KnownBits, Options, Properties, Result, Selector,
+    Actions, Builder, Constraint, Description, Emit, Flags, Graph, KnownBits, Options, Properties, Result, Selector,
     Signature, Type, Value,
 };
 
 /// A machine that Tenon can compile for.
-pub trait Target: Lower + Legalize + Select + Send + Sync + Sized + 'static {
+pub trait Target: Lower + Legalize + Select + Emit + Send + Sync + Sized + 'static {
     /// Configures the target, or says why it cannot be.
     fn new(options: &Options<'_>) -> Result<Self>;
 

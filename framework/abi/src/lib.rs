@@ -11,6 +11,7 @@ mod macros;
 
 mod call;
 mod description;
+mod emit;
 mod interfaces;
 mod machine;
 mod node;
@@ -22,6 +23,7 @@ mod types;
 
 pub use call::*;
 pub use description::*;
+pub use emit::*;
 pub use interfaces::*;
 pub use machine::*;
 pub use node::*;

@@ -54,6 +54,12 @@ impl Instruction {
     pub const SPILL: Self = Self(0xff04);
     /// `register, slot`: allocation loads a register from a spill slot.
     pub const RELOAD: Self = Self(0xff05);
+    /// Where the host has the target set the frame up.
+    pub const PROLOGUE: Self = Self(0xff06);
+    /// Where the host has the target take the frame down.
+    pub const EPILOGUE: Self = Self(0xff07);
+    /// `rule, register, number`: an unwind record.
+    pub const UNWIND: Self = Self(0xff08);
 }
 
 flag_set! {

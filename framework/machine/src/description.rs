@@ -269,6 +269,9 @@ impl Description {
             Instruction::LIVE_IN => "live_in",
             Instruction::SPILL => "spill",
             Instruction::RELOAD => "reload",
+            Instruction::PROLOGUE => "prologue",
+            Instruction::EPILOGUE => "epilogue",
+            Instruction::UNWIND => "unwind",
             _ => self.instructions.get(instruction.index()).map_or("?", |facts| &facts.name),
         }
     }
