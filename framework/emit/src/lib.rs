@@ -1,7 +1,22 @@
 //! Tenon's output: sections, symbols and data, as assembly text or ELF.
 
+mod assembly;
+mod contents;
+mod data;
+mod exceptions;
+mod expand;
 mod facts;
+mod function;
+mod host;
+mod module;
+mod relax;
+mod sections;
 mod signature;
+mod sink;
+mod writer;
 
+pub use exceptions::caught_types;
 pub use facts::symbol_facts;
+pub use function::{FunctionOutput, Scratch, Stages};
+pub use module::{Emitter, Options, Target};
 pub use signature::{OwnedSignature, flatten, piece_count, value_type};

@@ -4,10 +4,14 @@
 //! tables that the passes read. Two registers overlap when they share a unit. Where a call destroys only part of a
 //! register, that part is described as a register of its own, in no class, and the call clobbers it.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tenon_abi::{Instruction, Operand, OperandKind, Properties, Register, RegisterClass, RegisterSet};
+use tenon_abi::{Attribute, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, RegisterSet};
 
 use crate::Mask;
+use crate::optimize::ExtensionFacts;
 
 /// One physical register.
 #[derive(Clone, Debug)]
@@ -48,6 +52,7 @@ pub struct InstructionFacts {
     pub properties: Properties,
     /// Further facts, by key.
     pub attributes: Vec<(u32, i64)>,
+    extension: ExtensionFacts,
 }
 
 /// The registers and instructions of one subtarget.
@@ -63,6 +68,8 @@ pub struct Description {
     reserved: Mask,
     instructions: Vec<InstructionFacts>,
     keeps_virtual_registers: bool,
+    /// This description with further registers reserved, for each such set that has been asked for.
+    variants: Arc<Mutex<FxHashMap<Mask, Arc<Description>>>>,
 }
 
 impl Description {
@@ -132,14 +139,21 @@ impl Description {
         if self.instructions.len() == Instruction::FIRST_HOST.index() {
             return Err("too many instructions".into());
         }
-        self.instructions.push(InstructionFacts { name: name.into(), properties, attributes: Vec::new() });
+        self.instructions.push(InstructionFacts {
+            name: name.into(),
+            properties,
+            attributes: Vec::new(),
+            extension: ExtensionFacts::default(),
+        });
         Ok(Instruction(self.instructions.len() as u16 - 1))
     }
 
     /// States one further fact about `instruction`.
     pub fn add_attribute(&mut self, instruction: Instruction, key: u32, value: i64) -> Result<(), String> {
         let facts = self.instructions.get_mut(instruction.index());
-        facts.ok_or_else(|| format!("there is no instruction {}", instruction.0))?.attributes.push((key, value));
+        let facts = facts.ok_or_else(|| format!("there is no instruction {}", instruction.0))?;
+        facts.attributes.push((key, value));
+        facts.extension.note(Attribute(key), value);
         Ok(())
     }
 
@@ -157,11 +171,25 @@ impl Description {
         }
         self.set_aliases = self.sets.iter().map(|&set| self.aliases_of(set)).collect();
         self.callee_saved_aliases = self.aliases_of(self.callee_saved.iter().map(|saved| saved.index()).collect());
-        self.reserved = self.aliases_of(self.reserved);
+        let reserved = self.aliases_of(self.reserved);
         for class in &mut self.classes {
-            class.members -= self.reserved;
+            class.members -= reserved;
             class.order.retain(|register| class.members.contains(register.index()));
         }
+    }
+
+    /// This description with `registers` reserved as well.
+    pub fn reserving(&self, registers: &[Register]) -> Result<Arc<Self>, String> {
+        let mask = self.mask_of(registers)?;
+        let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = variants.get(&mask) {
+            return Ok(known.clone());
+        }
+        let mut variant = Self { reserved: self.reserved | mask, variants: Arc::default(), ..self.clone() };
+        variant.finish();
+        let variant = Arc::new(variant);
+        variants.insert(mask, variant.clone());
+        Ok(variant)
     }
 
     fn mask_of(&self, registers: &[Register]) -> Result<Mask, String> {
@@ -231,11 +259,6 @@ impl Description {
         &self.callee_saved
     }
 
-    /// The registers that allocation never hands out.
-    pub fn reserved(&self) -> Mask {
-        self.reserved
-    }
-
     /// Every row of the target's instruction table, by number.
     pub fn instructions(&self) -> &[InstructionFacts] {
         &self.instructions
@@ -255,9 +278,15 @@ impl Description {
     }
 
     /// The fact that the target stated about `instruction` under `key`.
-    pub fn attribute(&self, instruction: Instruction, key: u32) -> Option<i64> {
+    #[inline]
+    pub fn attribute(&self, instruction: Instruction, key: Attribute) -> Option<i64> {
         let attributes = &self.instructions.get(instruction.index())?.attributes;
-        attributes.iter().find(|attribute| attribute.0 == key).map(|attribute| attribute.1)
+        attributes.iter().find(|attribute| attribute.0 == key.0).map(|attribute| attribute.1)
+    }
+
+    #[inline]
+    pub(crate) fn extension_facts(&self, instruction: Instruction) -> ExtensionFacts {
+        self.instructions.get(instruction.index()).map_or_else(ExtensionFacts::default, |facts| facts.extension)
     }
 
     /// The name of `instruction` in listings.

@@ -94,6 +94,8 @@ pub struct BlockFlags {
     pub landing_pad: bool,
     /// It belongs out of line.
     pub cold: bool,
+    /// The frame is in place on entry to it; frame layout sets this.
+    pub framed: bool,
 }
 
 /// One basic block.
@@ -298,7 +300,7 @@ impl Function {
 
     /// Makes an instruction that belongs to no block yet.
     #[inline]
-    pub(crate) fn make(&mut self, opcode: Instruction, operands: &[Operand], origin: Origin) -> InstructionData {
+    pub fn make(&mut self, opcode: Instruction, operands: &[Operand], origin: Origin) -> InstructionData {
         let operands = Span::append(&mut self.operands, operands.iter().copied());
         InstructionData { opcode, properties: Properties::NONE, operands, origin }
     }
@@ -316,7 +318,7 @@ impl Function {
     }
 
     /// Whether `block` ends in a jump to a computed block address.
-    pub(crate) fn jumps_indirectly(&self, block: Block) -> bool {
+    pub fn jumps_indirectly(&self, block: Block) -> bool {
         self.terminator(block).is_some_and(|last| {
             last.properties.contains(Properties::JUMP)
                 && self.operands_of(last).iter().all(|operand| operand.kind != OperandKind::EDGE)

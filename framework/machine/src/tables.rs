@@ -24,6 +24,8 @@ pub struct Frame {
     pub return_address_taken: bool,
     /// It takes a variable number of arguments.
     pub is_variadic: bool,
+    /// The stack protector's slot, which goes above all other locals.
+    pub guard: Option<Slot>,
 }
 
 impl Frame {

@@ -1,0 +1,217 @@
+//! Exception tables, in the format that the personality routines of GCC's runtime and of Rust read.
+
+use tenon_abi::{SectionFlags, Symbol};
+use tenon_ir::{Constant, GlobalId, InstructionId, Operation, Type, Value, View};
+
+use crate::Emitter;
+use crate::assembly::INDIRECT;
+use crate::contents::Sum;
+use crate::sink::{Expression, Group, LocalKind, Name, Section, Sink};
+
+/// `DW_EH_PE_omit` and `DW_EH_PE_udata4`.
+const OMITTED: u8 = 0xff;
+const FOUR_BYTES: u8 = 0x03;
+const CALL_SITE_BYTES: usize = 12;
+
+/// A call that has a landing pad.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CallSite {
+    pub start: Symbol,
+    pub end: Symbol,
+    pub pad: Symbol,
+    pub invoke: InstructionId,
+}
+
+/// The type infos that a function's landing pads name, in order; `None` catches everything.
+///
+/// The selector for the one at position `n`, which is what `llvm.eh.typeid.for` gives, is `n + 1`.
+pub fn caught_types(view: &View<'_>) -> Vec<Option<GlobalId>> {
+    let mut types = Vec::new();
+    for block in view.body.blocks() {
+        for &clause in landing_pad(view, block).map_or(&[][..], |pad| pad.1) {
+            for info in filter(view, clause).unwrap_or_else(|| vec![type_info(view, clause)]) {
+                if !types.contains(&info) {
+                    types.push(info);
+                }
+            }
+        }
+    }
+    types
+}
+
+/// Whether the landing pad that starts `block` has a cleanup, and its clauses.
+fn landing_pad<'a>(view: &View<'a>, block: tenon_ir::BlockId) -> Option<(bool, &'a [Value])> {
+    match view.body.block(block).map(|id| view.operation(id)).find(|operation| !matches!(operation, Operation::Phi(_)))
+    {
+        Some(Operation::LandingPad { cleanup, clauses }) => Some((cleanup, clauses)),
+        _ => None,
+    }
+}
+
+fn type_info(view: &View<'_>, value: Value) -> Option<GlobalId> {
+    match Sum::of(view, value).ok()?.symbol? {
+        Name::Global(global) => Some(global),
+        _ => None,
+    }
+}
+
+/// The types that a clause lets through, if it is a filter.
+fn filter(view: &View<'_>, clause: Value) -> Option<Vec<Option<GlobalId>>> {
+    let Type::Array { length, .. } = view.ty(view.type_of(clause)) else { return None };
+    Some(match view.constant(clause.as_constant()?) {
+        Constant::Aggregate(members) => members.iter().map(|&member| type_info(view, member)).collect(),
+        _ => vec![None; length.min(1) as usize],
+    })
+}
+
+fn unsigned(bytes: &mut Vec<u8>, number: usize) {
+    leb128::write::unsigned(bytes, number as u64).expect("a vector grows");
+}
+
+fn signed(bytes: &mut Vec<u8>, number: i64) {
+    leb128::write::signed(bytes, number).expect("a vector grows");
+}
+
+/// The actions and filters of one function.
+#[derive(Default)]
+struct Actions {
+    types: Vec<Option<GlobalId>>,
+    records: Vec<u8>,
+    filters: Vec<u8>,
+    known: rustc_hash::FxHashMap<(bool, Vec<Value>), usize>,
+}
+
+impl Actions {
+    /// One more than the offset of the first record for the landing pad of `invoke`; zero if it only cleans up.
+    fn of(&mut self, view: &View<'_>, invoke: InstructionId) -> usize {
+        let Operation::Invoke { unwind, .. } = view.operation(invoke) else { return 0 };
+        let Some((cleanup, clauses)) = landing_pad(view, unwind).filter(|pad| !pad.1.is_empty()) else { return 0 };
+        let Self { types, records, filters, known } = self;
+        *known.entry((cleanup, clauses.to_vec())).or_insert_with(|| {
+            let selector = |info| types.iter().position(|&known| known == info).map_or(0, |position| position + 1);
+            let first = records.len() + 1;
+            for (position, &clause) in clauses.iter().enumerate() {
+                match filter(view, clause) {
+                    Some(infos) => {
+                        signed(records, -1 - filters.len() as i64);
+                        infos.into_iter().map(selector).chain([0]).for_each(|selector| unsigned(filters, selector));
+                    }
+                    None => signed(records, selector(type_info(view, clause)) as i64),
+                }
+                // The next record, if there is one, starts one byte on.
+                records.push(u8::from(cleanup || position + 1 < clauses.len()));
+            }
+            if cleanup {
+                records.extend([0, 0]);
+            }
+            first
+        })
+    }
+}
+
+/// The labels that an exception table needs.
+pub(crate) struct TableLabels<'a> {
+    pub table: Name<'static>,
+    pub code_start: Symbol,
+    pub code_end: Symbol,
+    /// Makes a new one.
+    pub fresh: &'a mut dyn FnMut() -> Name<'static>,
+}
+
+impl Emitter<'_> {
+    /// Writes the table of the function in `view`, and says which type infos it names. All code outside `sites` lets
+    /// exceptions pass.
+    pub(crate) fn write_exception_table(
+        &self,
+        sink: &mut dyn Sink,
+        view: &View<'_>,
+        sites: &[CallSite],
+        labels: TableLabels<'_>,
+    ) -> Vec<GlobalId> {
+        let function = view.body.function();
+        let name = |label: Symbol| Name::Local(LocalKind::Label, function.index() as u32, label.index() as u32);
+        let mut actions = Actions { types: caught_types(view), ..Actions::default() };
+        let (mut rows, mut done) = (Vec::new(), labels.code_start);
+        for site in sites {
+            let mut action = Vec::new();
+            unsigned(&mut action, actions.of(view, site.invoke));
+            rows.extend([(done, site.start, None, vec![0]), (site.start, site.end, Some(site.pad), action)]);
+            done = site.end;
+        }
+        rows.push((done, labels.code_end, None, vec![0]));
+
+        // A position-independent table reaches each type info through a pointer.
+        let pointer = self.pointer_size();
+        let mut pointers = Vec::new();
+        for &info in actions.types.iter().rev() {
+            pointers.push(info.map(|info| {
+                let label = (labels.fresh)();
+                sink.section(
+                    &Section { flags: SectionFlags::WRITABLE, ..self.table_section(function, ".data.rel.ro") },
+                    pointer.into(),
+                );
+                sink.define(label);
+                sink.address(pointer, Expression::of(Name::Global(info)));
+                label
+            }));
+        }
+
+        let rows_size: usize = rows.iter().map(|row| CALL_SITE_BYTES + row.3.len()).sum();
+        let mut rest = vec![FOUR_BYTES];
+        unsigned(&mut rest, rows_size);
+        let mut header = vec![OMITTED, OMITTED];
+        if !actions.records.is_empty() {
+            header[1] = INDIRECT;
+            unsigned(&mut header, rest.len() + rows_size + actions.records.len() + 4 * pointers.len());
+        }
+        header.extend(rest);
+        sink.section(&self.table_section(function, ".gcc_except_table"), 4);
+        // The table may start anywhere, so padding in front of it aligns its type infos.
+        let before_types = header.len() + rows_size + actions.records.len();
+        sink.zeros((before_types.next_multiple_of(4) - before_types) as u64);
+        sink.define(labels.table);
+        sink.bytes(&header);
+        for (start, end, pad, action) in rows {
+            sink.address(4, Expression::difference(name(start), name(labels.code_start)));
+            sink.address(4, Expression::difference(name(end), name(start)));
+            match pad {
+                Some(pad) => sink.address(4, Expression::difference(name(pad), name(labels.code_start))),
+                None => sink.zeros(4),
+            }
+            sink.bytes(&action);
+        }
+        sink.bytes(&actions.records);
+        for pointer in pointers {
+            let here = (labels.fresh)();
+            sink.define(here);
+            match pointer {
+                Some(pointer) => sink.address(4, Expression::difference(pointer, here)),
+                None => sink.zeros(4),
+            }
+        }
+        sink.bytes(&actions.filters);
+        actions.types.into_iter().flatten().collect()
+    }
+
+    /// The personality routine of the function `id`.
+    pub(crate) fn personality(&self, id: GlobalId) -> Option<GlobalId> {
+        type_info(&self.module.view(), self.module.global(id).function()?.personality?)
+    }
+
+    /// The name of the variable, shared by all modules, that points to a personality routine.
+    pub(crate) fn personality_pointer(&self, routine: GlobalId) -> Vec<u8> {
+        [b"DW.ref.", self.name(routine)].concat()
+    }
+
+    pub(crate) fn write_personality_pointer(&self, sink: &mut dyn Sink, routine: GlobalId) {
+        let name = self.personality_pointer(routine);
+        let (flags, group) = (SectionFlags::WRITABLE, Some(Group::Personality(routine)));
+        sink.declare_shared(&name);
+        sink.section(
+            &Section { name: [b".data.", &name[..]].concat().into(), flags, entry_size: 0, group },
+            self.pointer_size().into(),
+        );
+        sink.define(Name::External(&name));
+        sink.address(self.pointer_size(), Expression::of(Name::Global(routine)));
+    }
+}

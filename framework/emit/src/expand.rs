@@ -1,0 +1,251 @@
+//! Turns ordered blocks into one list of final instructions: labels, jumps, expansions and unwind records.
+
+use smallvec::SmallVec;
+use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Symbol, UnwindRule};
+use tenon_ir::InstructionId;
+use tenon_machine::{InstructionData, Origin};
+
+use crate::exceptions::CallSite;
+use crate::host::Host;
+
+/// A block that ends in an indirect jump or a return is repeated in place of a jump to it, up to these sizes. Each
+/// copy of an interpreter's dispatch then has a prediction of its own.
+const REPEATED_DISPATCH: usize = 8;
+const REPEATED_RETURN: usize = 3;
+
+pub(crate) type Operands = SmallVec<[Operand; 8]>;
+
+/// What the unwind records so far say.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Recorded {
+    NoFrame,
+    Frame,
+    /// An epilogue has restored the frame address, but the records of saved registers still stand.
+    Popped,
+}
+
+struct Expansion<'h, 'a> {
+    host: &'h mut Host<'a>,
+    /// The final instructions of the prologue and the epilogue.
+    prologue: Vec<InstructionData>,
+    epilogue: Vec<InstructionData>,
+    recorded: Recorded,
+    labels: Vec<Symbol>,
+}
+
+impl Host<'_> {
+    /// Fills `state.code`, `state.jump_tables` and `state.call_sites`.
+    pub fn expand(&mut self, order: &[Block]) -> Result<(), String> {
+        self.is_expanding = true;
+        self.call(|emit, host| emit.prologue(host))?;
+        let prologue = self.state.code.drain(..).collect();
+        self.call(|emit, host| emit.epilogue(host))?;
+        let epilogue = self.state.code.drain(..).collect();
+        let labels = vec![Symbol::NONE; self.function.blocks.len()];
+        let mut expansion = Expansion { host: self, prologue, epilogue, recorded: Recorded::NoFrame, labels };
+        expansion.run(order)?;
+        self.relax()?;
+        self.is_expanding = false;
+        Ok(())
+    }
+}
+
+impl Expansion<'_, '_> {
+    fn run(&mut self, order: &[Block]) -> Result<(), String> {
+        let mut starts = Vec::with_capacity(order.len());
+        for (position, &block) in order.iter().enumerate() {
+            self.host.origin = Origin::default();
+            let data = *self.host.function.block(block);
+            self.record(data.flags.framed);
+            if data.address != Symbol::NONE {
+                self.host.push(Instruction::LABEL, &[Operand::symbol(data.address, 0)]);
+            }
+            starts.push(self.host.state.code.len());
+            self.host.push(Instruction::NONE, &[Operand::symbol(Symbol::NONE, 0)]);
+            self.block(block, order.get(position + 1).copied())?;
+        }
+        for table in 0..self.host.function.tables.jump_tables.len() {
+            let tenon_machine::JumpTable { block, edges } = self.host.function.tables.jump_tables[table].clone();
+            let is_live = order.contains(&block);
+            let targets = edges
+                .into_iter()
+                .filter(|_| is_live)
+                .map(|edge| self.edge_label(block, edge))
+                .collect::<Result<_, _>>()?;
+            self.host.state.jump_tables.push(targets);
+        }
+        // Only the blocks that something names get a label.
+        for (&block, start) in order.iter().zip(starts).filter(|(block, _)| self.labels[block.index()] != Symbol::NONE)
+        {
+            let instruction = &mut self.host.state.code[start];
+            instruction.opcode = Instruction::LABEL;
+            self.host.function.operands[instruction.operands.start as usize].id = self.labels[block.index()].0;
+        }
+        self.host.state.code.retain(|instruction| instruction.opcode != Instruction::NONE);
+        Ok(())
+    }
+
+    fn label(&mut self, block: Block) -> Symbol {
+        if self.labels[block.index()] == Symbol::NONE {
+            self.labels[block.index()] = self.host.function.tables.label();
+        }
+        self.labels[block.index()]
+    }
+
+    fn edge_label(&mut self, block: Block, edge: u32) -> Result<Symbol, String> {
+        let edge =
+            self.host.function.edges_of(block).get(edge as usize).ok_or("a branch names an edge that is not there")?;
+        Ok(self.label(edge.target))
+    }
+
+    fn block(&mut self, block: Block, next: Option<Block>) -> Result<(), String> {
+        let function = &*self.host.function;
+        let (mut range, edges) = (function.block(block).instructions.range(), function.edges_of(block));
+        let (first, last) = (edges.first().copied(), edges.last().copied());
+        let terminator = function.terminator(block).copied();
+        let is_conditional = terminator.is_some_and(|last| last.properties.contains(Properties::CONDITIONAL_BRANCH));
+        let is_invoke = terminator.is_none()
+            && edges.len() == 2
+            && function.instructions_of(block).last().is_some_and(|last| {
+                last.properties.contains(Properties::CALL)
+                    && function.operands_of(last).iter().all(|operand| operand.kind != OperandKind::EDGE)
+            });
+        let special = if is_conditional || is_invoke {
+            range.next_back().map(|index| function.instructions[index])
+        } else {
+            None
+        };
+        for index in range {
+            self.instruction(block, self.host.function.instructions[index])?;
+        }
+        let (Some(first), Some(last)) = (first, last) else { return Ok(()) };
+        match special {
+            Some(invoke) if is_invoke => self.invoke(block, invoke, last.target)?,
+            Some(branch) => {
+                self.host.origin = branch.origin;
+                let wants_inverse =
+                    next == Some(first.target) || (next != Some(last.target) && first.probability < last.probability);
+                if !(wants_inverse && self.invert(branch, last.target)?) {
+                    self.instruction(block, branch)?;
+                    return self.go_to(last.target, next);
+                }
+            }
+            None if terminator.is_some() => return Ok(()),
+            None => {}
+        }
+        self.go_to(first.target, next)
+    }
+
+    fn invoke(&mut self, block: Block, call: InstructionData, pad: Block) -> Result<(), String> {
+        let (start, end) = (self.host.function.tables.label(), self.host.function.tables.label());
+        self.host.push(Instruction::LABEL, &[Operand::symbol(start, 0)]);
+        self.instruction(block, call)?;
+        self.host.push(Instruction::LABEL, &[Operand::symbol(end, 0)]);
+        let invoke =
+            InstructionId::new(call.origin.location.checked_sub(1).ok_or("an invoke has no location")? as usize);
+        let site = CallSite { start, end, pad: self.label(pad), invoke };
+        self.host.state.call_sites.push(site);
+        Ok(())
+    }
+
+    fn invert(&mut self, branch: InstructionData, target: Block) -> Result<bool, String> {
+        let mut operands = Operands::from_slice(self.host.function.operands_of(&branch));
+        for operand in operands.iter_mut().filter(|operand| operand.kind == OperandKind::EDGE) {
+            *operand = Operand::symbol(self.label(target), 0).tagged(operand.tag);
+        }
+        self.host.call(|emit, host| emit.invert(host, branch.opcode, operands[..].into()))
+    }
+
+    fn go_to(&mut self, target: Block, next: Option<Block>) -> Result<(), String> {
+        if next == Some(target) {
+            return Ok(());
+        }
+        if self.is_repeated(target) {
+            return self.block(target, None);
+        }
+        let label = self.label(target);
+        self.host.call(|emit, host| emit.jump(host, label, false))
+    }
+
+    fn is_repeated(&self, block: Block) -> bool {
+        let function = &*self.host.function;
+        let instructions = function.instructions_of(block);
+        let limit = match instructions.last() {
+            _ if !self.host.description.allocates() || instructions.len() > REPEATED_DISPATCH => return false,
+            Some(last) if last.properties.contains(Properties::RETURN) => REPEATED_RETURN,
+            _ if function.jumps_indirectly(block) => REPEATED_DISPATCH,
+            _ => return false,
+        };
+        let size = |instruction: &InstructionData| match instruction.opcode {
+            Instruction::EPILOGUE => self.epilogue.len(),
+            Instruction::LABEL | Instruction::PROLOGUE => usize::from(u16::MAX),
+            _ if function.operands_of(instruction).iter().any(|operand| operand.kind == OperandKind::TEXT) => {
+                usize::from(u16::MAX)
+            }
+            _ => 1,
+        };
+        instructions.iter().map(size).sum::<usize>() <= limit
+    }
+
+    #[inline]
+    fn instruction(&mut self, block: Block, instruction: InstructionData) -> Result<(), String> {
+        self.host.origin = instruction.origin;
+        match instruction.opcode {
+            Instruction::PROLOGUE => {
+                self.host.state.code.extend_from_slice(&self.prologue);
+                self.recorded = Recorded::Frame;
+                return Ok(());
+            }
+            Instruction::EPILOGUE => {
+                self.host.call(|emit, host| emit.epilogue(host))?;
+                self.recorded = Recorded::Popped;
+                return Ok(());
+            }
+            _ => {}
+        }
+        let mut expands = instruction.properties.contains(Properties::PSEUDO)
+            || matches!(instruction.opcode, Instruction::COPY | Instruction::SPILL | Instruction::RELOAD);
+        for index in instruction.operands.range() {
+            let operand = self.host.function.operands[index];
+            expands |= operand.kind == OperandKind::SLOT;
+            if operand.kind == OperandKind::EDGE {
+                self.host.function.operands[index] =
+                    Operand::symbol(self.edge_label(block, operand.id)?, 0).tagged(operand.tag);
+            }
+        }
+        if expands {
+            let operands = Operands::from_slice(self.host.function.operands_of(&instruction));
+            if self.host.call(|emit, host| emit.expand(host, instruction.opcode, operands[..].into()))? {
+                return Ok(());
+            }
+        }
+        self.host.state.code.push(instruction);
+        Ok(())
+    }
+
+    /// Brings the unwind records in line with a block that is entered with or without the frame.
+    fn record(&mut self, framed: bool) {
+        let wanted = if framed { Recorded::Frame } else { Recorded::NoFrame };
+        let before = std::mem::replace(&mut self.recorded, wanted);
+        if before == wanted {
+            return;
+        }
+        let function = &*self.host.function;
+        let records = |code: &[InstructionData]| -> SmallVec<[[Operand; 3]; 16]> {
+            let records = code.iter().filter(|instruction| instruction.opcode == Instruction::UNWIND);
+            records.filter_map(|record| function.operands_of(record).try_into().ok()).collect()
+        };
+        let is_address = |record: &[Operand; 3]| record[0].value == UnwindRule::FRAME_ADDRESS.0.into();
+        let (mut saves, pops) = (records(&self.prologue), records(&self.epilogue));
+        let address = if framed { &saves } else { &pops }.iter().copied().rfind(is_address);
+        saves.retain(|save| {
+            !is_address(save) && (!framed || before == Recorded::NoFrame || pops.iter().any(|pop| pop[1] == save[1]))
+        });
+        if !framed {
+            saves.iter_mut().for_each(|save| save[0].value = UnwindRule::RESTORED.0.into());
+        }
+        for record in address.filter(|_| framed || before == Recorded::Frame).into_iter().chain(saves) {
+            self.host.push(Instruction::UNWIND, &record);
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! The stages that take one function from selected instructions to its part of the output.
+
+use rustc_hash::FxHashMap;
+use tenon_abi::{FrameFlags, FrameLayout, FrameNeeds, Register, Symbol};
+use tenon_ir::{self as ir, GlobalId, SourceFile, View};
+use tenon_machine::{Allocator, ControlFlow, Description, Function, InstructionData, Layout, Mask, Optimizer, Span};
+
+use crate::exceptions::CallSite;
+use crate::host::Host;
+use crate::writer::describe;
+use crate::{Emitter, Target};
+
+/// What the stages know of the current function.
+#[derive(Default)]
+pub(crate) struct State {
+    pub needs: FrameNeeds,
+    pub layout: FrameLayout,
+    /// The registers that the code or the frame uses.
+    pub mentioned: Mask,
+    pub virtual_counts: Vec<u32>,
+    /// The final instructions, and the position of the one being written.
+    pub code: Vec<InstructionData>,
+    pub position: usize,
+    pub jump_tables: Vec<Vec<Symbol>>,
+    pub call_sites: Vec<CallSite>,
+    pub raised: FxHashMap<u32, i64>,
+}
+
+impl State {
+    pub fn saved_registers(&self, description: &Description) -> impl Iterator<Item = Register> {
+        description.callee_saved().iter().copied().filter(|register| self.mentioned.contains(register.index()))
+    }
+}
+
+/// The memory that one worker reuses from function to function.
+#[derive(Default)]
+pub struct Scratch {
+    optimizer: Optimizer,
+    allocator: Allocator,
+    flow: ControlFlow,
+    layout: Layout,
+    state: State,
+}
+
+/// One function's part of the output.
+#[derive(Debug, Default)]
+pub struct FunctionOutput {
+    pub(crate) text: Vec<u8>,
+    pub(crate) referenced: Vec<GlobalId>,
+    pub(crate) once: Vec<Vec<u8>>,
+    pub(crate) raised: Vec<(u32, i64)>,
+    pub(crate) files: Vec<SourceFile>,
+    /// The places in the text that await the module's number for one of `files`.
+    pub(crate) file_numbers: Vec<(usize, usize)>,
+    pub(crate) personality: Option<GlobalId>,
+}
+
+/// One function on its way out. Call each stage once, in the order that they stand here; after any of them
+/// [`Stages::function`] can be printed.
+pub struct Stages<'a> {
+    emitter: &'a Emitter<'a>,
+    target: Target<'a>,
+    view: View<'a>,
+    function: &'a mut Function,
+    scratch: &'a mut Scratch,
+}
+
+impl<'a> Stages<'a> {
+    /// Starts on the freshly selected `function`, whose body `view` shows.
+    pub fn new(
+        emitter: &'a Emitter<'a>,
+        target: Target<'a>,
+        view: View<'a>,
+        function: &'a mut Function,
+        scratch: &'a mut Scratch,
+    ) -> Self {
+        let State { mentioned, layout, code, jump_tables, call_sites, raised, .. } = &mut scratch.state;
+        (*mentioned, *layout) = Default::default();
+        code.clear();
+        jump_tables.clear();
+        call_sites.clear();
+        raised.clear();
+        Self { emitter, target, view, function, scratch }
+    }
+
+    /// The function as it is now.
+    pub fn function(&self) -> &Function {
+        self.function
+    }
+
+    fn host(&mut self) -> Host<'_> {
+        Host::new(self.emitter, self.target, Some(self.view.body.function()), self.function, &mut self.scratch.state)
+    }
+
+    /// Checks what was selected, and improves it.
+    pub fn optimize(&mut self) -> Result<(), String> {
+        self.function.verify(self.target.description)?;
+        self.scratch.optimizer.run(self.function, self.target.description);
+        Ok(())
+    }
+
+    /// Allocates registers. With `check`, an independent pass proves the result right.
+    pub fn allocate(&mut self, check: bool) -> Result<(), String> {
+        let description = self.target.description;
+        self.measure_frame()?;
+        let registers = self.host().call(|emit, host| emit.frame_registers(host))?;
+        let reduced = (!registers.is_empty()).then(|| description.reserving(&registers)).transpose()?;
+        self.scratch.allocator.run(self.function, reduced.as_deref().unwrap_or(description), check)?;
+        let Scratch { allocator, state, .. } = &mut *self.scratch;
+        state.virtual_counts.clear();
+        state.virtual_counts.extend_from_slice(allocator.virtual_counts());
+        state.mentioned |= description.aliases_of(registers.iter().map(|register| register.index()).collect());
+        Ok(())
+    }
+
+    fn measure_frame(&mut self) -> Result<(), String> {
+        let used = self.function.pack_frame(self.target.description)?;
+        let (frame, state) = (&self.function.tables.frame, &mut self.scratch.state);
+        let header = self.view.module.global(self.view.body.function()).function();
+        let attributes = header.map_or(&ir::Attributes::NONE, |header| header.attributes().function());
+        let frame_pointer = self
+            .emitter
+            .options
+            .frame_pointer
+            .as_deref()
+            .or_else(|| self.view.string_attribute(attributes, "frame-pointer"));
+        let flags = FrameFlags::CALLS.when(used.calls)
+            | FrameFlags::DYNAMIC_ALLOCA.when(frame.has_dynamic_alloca)
+            | FrameFlags::RETURNS_TWICE.when(frame.calls_returns_twice)
+            | FrameFlags::FRAME_ADDRESS.when(frame.frame_address_taken)
+            | FrameFlags::RETURN_ADDRESS.when(frame.return_address_taken)
+            | FrameFlags::VARIADIC.when(frame.is_variadic)
+            | FrameFlags::FRAME_POINTER
+                .when(frame_pointer == Some("all") || (frame_pointer == Some("non-leaf") && used.calls))
+            | FrameFlags::NO_RED_ZONE.when(attributes.has(ir::Attribute::NO_RED_ZONE));
+        let (locals_size, locals_alignment) = (used.locals_size, used.locals_alignment);
+        state.needs = FrameNeeds { flags, locals_size, locals_alignment, outgoing_size: frame.outgoing_bytes };
+        state.mentioned |= used.registers;
+        Ok(())
+    }
+
+    /// Lays the frame out, and decides where it is set up and taken down.
+    pub fn lay_out_frame(&mut self) -> Result<(), String> {
+        let description = self.target.description;
+        self.measure_frame()?;
+        let layout = self.host().call(|emit, host| emit.lay_out_frame(host))?;
+        let Scratch { flow, state, .. } = &mut *self.scratch;
+        state.layout = layout;
+        let pinned = FrameFlags::DYNAMIC_ALLOCA
+            | FrameFlags::RETURNS_TWICE
+            | FrameFlags::FRAME_ADDRESS
+            | FrameFlags::RETURN_ADDRESS;
+        let registers = (layout.movable && !state.needs.flags.intersects(pinned)).then(|| {
+            let bases = [layout.locals, layout.incoming, layout.outgoing].map(|anchor| anchor.base);
+            let registers = state.saved_registers(description).chain(bases).map(Register::index);
+            description.aliases_of(registers.filter(|&register| register < description.registers().len()).collect())
+        });
+        self.function.place_frame(description, flow, registers);
+        Ok(())
+    }
+
+    /// Orders the blocks, expands what is not final yet and lengthens branches. One block is left, which holds all.
+    pub fn lay_out_code(&mut self) -> Result<(), String> {
+        let Scratch { layout, flow, state, .. } = &mut *self.scratch;
+        layout.run(self.function, flow);
+        let mut host = Host::new(self.emitter, self.target, Some(self.view.body.function()), self.function, state);
+        host.expand(layout.order()).map_err(|fault| describe(&self.view, host.origin.location, fault))?;
+        self.function.instructions.clone_from(&state.code);
+        self.function.blocks.clear();
+        let block = self.function.add_block(1.0);
+        self.function.blocks[block.index()].instructions = Span::new(0, state.code.len());
+        Ok(())
+    }
+
+    /// Writes the function. With `rule_name`, a comment names the rule behind each instruction.
+    pub fn write(&mut self, rule_name: Option<&dyn Fn(u16) -> Option<String>>) -> Result<FunctionOutput, String> {
+        let view = self.view;
+        self.host().write_function(&view, rule_name)
+    }
+}

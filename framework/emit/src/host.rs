@@ -1,0 +1,429 @@
+//! The services that a target calls from allocation on. Each checks what it is given.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use abi_stable::sabi_trait::TD_Opaque;
+use abi_stable::std_types::{ROption, RSlice, RStr, RString, RVec, Tuple2};
+use tenon_abi::{
+    self as abi, Anchor, Answer, DataAddress, EmissionHandle, FrameLayout, FrameNeeds, GlobalFacts, Instruction,
+    Operand, OperandKind, Outcome, RawSignature, Register, RegisterClass, SectionFlags, SlotKind, Symbol, SymbolFacts,
+    SymbolFlags, SymbolKind, Text, UnwindRule, panic_message,
+};
+use tenon_ir::{GlobalId, GlobalKind, Metadata};
+use tenon_machine::{BlockAddress, Description, Function, Origin};
+
+use crate::contents::Contents;
+use crate::function::State;
+use crate::sink::{Expression, LocalKind, Name, Section};
+use crate::writer::Writer;
+use crate::{Emitter, OwnedSignature};
+
+/// What a target's hook works on. Outside any function, `function` is an empty one.
+pub(crate) struct Host<'a> {
+    pub emitter: &'a Emitter<'a>,
+    pub description: &'a Description,
+    pub emit: &'a abi::EmitBox,
+    pub id: Option<GlobalId>,
+    pub function: &'a mut Function,
+    pub state: &'a mut State,
+    /// Present while printing.
+    pub writer: Option<Writer<'a>>,
+    pub is_expanding: bool,
+    pub origin: Origin,
+    /// Which globals the functions name; empty until they are all done.
+    pub referenced: &'a [bool],
+    signature: OwnedSignature,
+    failure: Option<String>,
+}
+
+/// What `symbol` of the function `id` is called throughout the module.
+pub(crate) fn name_of<'a>(
+    emitter: &Emitter<'_>,
+    id: Option<GlobalId>,
+    function: &'a Function,
+    symbol: Symbol,
+) -> Result<Name<'a>, String> {
+    let (tables, index) = (&function.tables, symbol.index());
+    let number = id.map_or(u32::MAX, |id| id.index() as u32);
+    let local = |kind, count: usize| (index < count).then_some(Name::Local(kind, number, index as u32));
+    let name = match symbol.kind() {
+        SymbolKind::GLOBAL => (index < emitter.module.globals().len()).then(|| Name::Global(GlobalId::new(index))),
+        SymbolKind::EXTERNAL => tables.externals.get(index).map(|name| {
+            emitter.module.find_global(name.as_bytes()).map_or(Name::External(name.as_bytes()), Name::Global)
+        }),
+        SymbolKind::POOL => local(LocalKind::Pool, tables.pool.len()),
+        SymbolKind::JUMP_TABLE => local(LocalKind::JumpTable, tables.jump_tables.len()),
+        SymbolKind::LABEL => local(LocalKind::Label, tables.label_count as usize),
+        SymbolKind::BLOCK_ADDRESS => {
+            tables.block_addresses.get(index).map(|at| Name::Local(LocalKind::BlockAddress, at.function, at.block))
+        }
+        _ => None,
+    };
+    name.ok_or_else(|| format!("there is no symbol {:?} {index}", symbol.kind()))
+}
+
+impl<'a> Host<'a> {
+    pub fn new(
+        emitter: &'a Emitter<'a>,
+        target: crate::Target<'a>,
+        id: Option<GlobalId>,
+        function: &'a mut Function,
+        state: &'a mut State,
+    ) -> Self {
+        let crate::Target { description, emit } = target;
+        let (origin, signature) = (Origin::default(), OwnedSignature::default());
+        Self {
+            emitter,
+            description,
+            emit,
+            id,
+            function,
+            state,
+            writer: None,
+            is_expanding: false,
+            origin,
+            referenced: &[],
+            signature,
+            failure: None,
+        }
+    }
+
+    /// Calls a hook of the target. If a service failed, that is the error, whatever the hook made of it.
+    #[inline]
+    pub fn call<T>(&mut self, hook: impl FnOnce(&abi::EmitBox, EmissionHandle<'_>) -> Outcome<T>) -> Result<T, String> {
+        let outcome = hook(self.emit, EmissionHandle::from_ptr(&mut *self, TD_Opaque));
+        match self.failure.take() {
+            Some(failure) => Err(failure),
+            None => outcome.into_result().map_err(String::from),
+        }
+    }
+
+    #[inline]
+    fn answer<T>(&mut self, service: impl FnOnce(&mut Self) -> Result<T, String>) -> Answer<T> {
+        let result = catch_unwind(AssertUnwindSafe(|| service(self)));
+        let result =
+            result.unwrap_or_else(|payload| Err(format!("a host service panicked: {}", panic_message(&*payload))));
+        result.map_err(|failure| self.failure = Some(failure)).ok().into()
+    }
+
+    fn global_id(&self, symbol: Symbol) -> Result<GlobalId, String> {
+        match name_of(self.emitter, self.id, self.function, symbol)? {
+            Name::Global(id) => Ok(id),
+            _ => Err("the target took a symbol for a global that is none".into()),
+        }
+    }
+
+    fn symbol_of(&mut self, name: Name<'_>) -> Symbol {
+        match name {
+            Name::Global(id) => Symbol::new(SymbolKind::GLOBAL, id.index()),
+            Name::Local(LocalKind::BlockAddress, function, block) => {
+                self.function.tables.block_address(BlockAddress { function, block })
+            }
+            _ => Symbol::NONE,
+        }
+    }
+
+    /// Runs `work` on the writer, with a way to name symbols.
+    #[inline]
+    fn writing(
+        &mut self,
+        work: impl for<'n> FnOnce(
+            &mut Writer<'a>,
+            &dyn Fn(Symbol) -> Result<Name<'n>, String>,
+            &'n (),
+        ) -> Result<(), String>,
+    ) -> Answer<()> {
+        self.answer(|host| {
+            let writer = host.writer.as_mut().ok_or("the target printed while no text was being written")?;
+            work(writer, &|symbol| name_of(host.emitter, host.id, host.function, symbol), &())
+        })
+    }
+
+    /// Appends a final instruction.
+    #[inline]
+    pub fn push(&mut self, opcode: Instruction, operands: &[Operand]) {
+        let mut instruction = self.function.make(opcode, operands, self.origin);
+        instruction.properties = self.description.properties(opcode);
+        self.state.code.push(instruction);
+    }
+
+    fn append_checked(&mut self, opcode: Instruction, operands: &[Operand]) -> Result<(), String> {
+        if !self.is_expanding {
+            return Err("the target appended an instruction where it may not".into());
+        }
+        let is_label = matches!(operands, [label] if label.kind == OperandKind::SYMBOL);
+        let is_known = match opcode {
+            Instruction::LABEL => is_label,
+            Instruction::UNWIND => operands.len() == 3,
+            _ => opcode.index() < self.description.instructions().len(),
+        };
+        if !is_known {
+            return Err(format!("the target appended instruction {}, which is not in its table", opcode.0));
+        }
+        self.push(opcode, operands);
+        Ok(())
+    }
+}
+
+impl abi::Emission for Host<'_> {
+    fn function(&mut self) -> Answer<Symbol> {
+        self.answer(|host| Ok(Symbol::new(SymbolKind::GLOBAL, host.id.ok_or("no function is being emitted")?.index())))
+    }
+
+    fn symbol_count(&mut self, kind: SymbolKind) -> Answer<u32> {
+        let tables = &self.function.tables;
+        let count = match kind {
+            SymbolKind::GLOBAL => self.emitter.module.globals().len(),
+            SymbolKind::EXTERNAL => tables.externals.len(),
+            SymbolKind::POOL => tables.pool.len(),
+            SymbolKind::JUMP_TABLE => tables.jump_tables.len(),
+            SymbolKind::BLOCK_ADDRESS => tables.block_addresses.len(),
+            SymbolKind::LABEL => tables.label_count as usize,
+            _ => 0,
+        };
+        Answer::RSome(count as u32)
+    }
+
+    fn symbol_facts(&mut self, symbol: Symbol) -> Answer<SymbolFacts> {
+        self.answer(|host| {
+            let own = SymbolFlags::DEFINED | SymbolFlags::LOCAL | SymbolFlags::INTERNAL | SymbolFlags::CONSTANT;
+            let plain = SymbolFacts { flags: own, alignment: 1, ..SymbolFacts::default() };
+            Ok(match name_of(host.emitter, host.id, host.function, symbol)? {
+                Name::Global(id) => host.emitter.facts(id),
+                Name::External(_) => SymbolFacts { flags: SymbolFlags::FUNCTION, ..plain },
+                Name::Local(LocalKind::Pool, _, index) => {
+                    let entry = &host.function.tables.pool[index as usize];
+                    SymbolFacts { alignment: entry.alignment, size: entry.bytes.len() as u64, ..plain }
+                }
+                Name::Local(..) => plain,
+            })
+        })
+    }
+
+    fn symbol_name(&mut self, symbol: Symbol) -> Answer<RVec<u8>> {
+        self.answer(|host| {
+            let mut text = crate::assembly::Assembly::new(host.emitter, Vec::new());
+            text.name(name_of(host.emitter, host.id, host.function, symbol)?);
+            Ok(text.text.into())
+        })
+    }
+
+    fn global(&mut self, symbol: Symbol) -> Answer<GlobalFacts> {
+        self.answer(|host| {
+            let id = host.global_id(symbol)?;
+            Ok(host.emitter.global_facts(id, host.referenced.get(id.index()) == Some(&true)))
+        })
+    }
+
+    fn signature(&mut self, symbol: Symbol) -> Answer<RawSignature<'_>> {
+        let found = self.answer(|host| {
+            let id = host.global_id(symbol)?;
+            host.signature.set_function(&host.emitter.module.view(), id)
+        });
+        found.map(|()| self.signature.borrow().into())
+    }
+
+    fn attribute(&mut self, symbol: Symbol, parameter: ROption<u32>, key: RStr<'_>) -> Answer<ROption<RString>> {
+        self.answer(|host| {
+            let module = host.emitter.module;
+            let attributes = match (&module.global(host.global_id(symbol)?).kind, parameter.into_option()) {
+                (GlobalKind::Function(function), None) => function.attributes().function(),
+                (GlobalKind::Function(function), Some(position)) => function.attributes().parameter(position as usize),
+                (GlobalKind::Variable(variable), None) => &variable.attributes,
+                _ => return Ok(ROption::RNone),
+            };
+            Ok(module.view().string_attribute(attributes, &key).map(RString::from).into())
+        })
+    }
+
+    fn annotations(&mut self, symbol: Symbol, list: RStr<'_>) -> Answer<RVec<Tuple2<RString, i64>>> {
+        self.answer(|host| {
+            let pairs = host.emitter.annotations(host.global_id(symbol)?, &list)?;
+            Ok(pairs.into_iter().map(|(key, value)| Tuple2(key.into(), value)).collect())
+        })
+    }
+
+    fn contents(&mut self, symbol: Symbol) -> Answer<Tuple2<RVec<u8>, RVec<DataAddress>>> {
+        self.answer(|host| {
+            if let (SymbolKind::POOL, Some(entry)) = (symbol.kind(), host.function.tables.pool.get(symbol.index())) {
+                return Ok(Tuple2(entry.bytes.to_vec().into(), RVec::new()));
+            }
+            let module = host.emitter.module;
+            let global = module.global(host.global_id(symbol)?);
+            let value = global.variable().and_then(|variable| variable.initializer);
+            let contents = value.map_or_else(|| Ok(Contents::default()), |value| Contents::of(&module.view(), value));
+            let contents = contents.map_err(|fault| format!("cannot emit {}: {fault}", global.display_name()))?;
+            let addresses = contents.addresses.iter().map(|address| DataAddress {
+                offset: address.offset,
+                size: address.size,
+                address_space: address.space,
+                symbol: host.symbol_of(address.symbol),
+                minus: address.minus.map_or(Symbol::NONE, |minus| host.symbol_of(minus)),
+                addend: address.addend,
+            });
+            Ok(Tuple2(contents.bytes.into(), addresses.collect()))
+        })
+    }
+
+    fn jump_table(&mut self, symbol: Symbol) -> Answer<RVec<Symbol>> {
+        self.answer(|host| {
+            let labels = host.state.jump_tables.get(symbol.index()).filter(|_| symbol.kind() == SymbolKind::JUMP_TABLE);
+            Ok(labels.ok_or("the target asked for a jump table that is not there")?.clone().into())
+        })
+    }
+
+    fn module_flag(&mut self, key: RStr<'_>) -> Answer<ROption<i64>> {
+        self.answer(|host| {
+            let flags = host.emitter.module.flags().map_err(|error| error.to_string())?;
+            let found = flags.into_iter().find_map(|flag| match flag {
+                (name, Metadata::Integer { value, .. }) if name == key.as_str() => Some(value as i64),
+                _ => None,
+            });
+            Ok(found.into())
+        })
+    }
+
+    fn module_assembly(&mut self) -> Answer<RVec<u8>> {
+        Answer::RSome(self.emitter.module.assembly.clone().into())
+    }
+
+    fn text(&mut self, text: Text) -> Answer<RStr<'_>> {
+        let found = self.function.tables.text(text);
+        if found.is_none() {
+            self.failure = Some(format!("there is no text {}", text.0));
+        }
+        found.map(RStr::from).into()
+    }
+
+    fn variable(&mut self, key: u32) -> Answer<i64> {
+        Answer::RSome(self.function.tables.variable(key))
+    }
+
+    fn set_variable(&mut self, key: u32, value: i64) -> Answer<()> {
+        self.function.tables.set_variable(key, value);
+        Answer::RSome(())
+    }
+
+    fn raise(&mut self, key: u32, value: i64) -> Answer<i64> {
+        let number = self.state.raised.entry(key).or_insert(0);
+        *number = value.max(*number);
+        Answer::RSome(*number)
+    }
+
+    fn external(&mut self, name: RStr<'_>) -> Answer<Symbol> {
+        Answer::RSome(match self.emitter.module.find_global(name.as_bytes()) {
+            Some(id) => Symbol::new(SymbolKind::GLOBAL, id.index()),
+            None => self.function.tables.external(&name),
+        })
+    }
+
+    fn label(&mut self) -> Answer<Symbol> {
+        Answer::RSome(self.function.tables.label())
+    }
+
+    fn virtual_count(&mut self, class: RegisterClass) -> Answer<u32> {
+        Answer::RSome(self.state.virtual_counts.get(class.index()).copied().unwrap_or(0))
+    }
+
+    fn mentions(&mut self, register: Register) -> Answer<bool> {
+        Answer::RSome(self.state.mentioned.contains(register.index()))
+    }
+
+    fn frame(&mut self) -> Answer<Tuple2<FrameNeeds, FrameLayout>> {
+        Answer::RSome(Tuple2(self.state.needs, self.state.layout))
+    }
+
+    fn saved_registers(&mut self) -> Answer<RVec<Register>> {
+        Answer::RSome(self.state.saved_registers(self.description).collect())
+    }
+
+    fn slot_address(&mut self, operand: Operand) -> Answer<Anchor> {
+        self.answer(|host| {
+            let slot =
+                host.function.tables.frame.slots.get(operand.id as usize).filter(|_| operand.kind == OperandKind::SLOT);
+            let (slot, layout) =
+                (slot.ok_or("the target asked for the address of a slot that is not there")?, &host.state.layout);
+            let anchor = match slot.kind {
+                SlotKind::INCOMING => layout.incoming,
+                SlotKind::OUTGOING => layout.outgoing,
+                _ => layout.locals,
+            };
+            Ok(Anchor { offset: anchor.offset.wrapping_add(slot.offset).wrapping_add(operand.value), ..anchor })
+        })
+    }
+
+    fn append(&mut self, instruction: Instruction, operands: RSlice<'_, Operand>) -> Answer<()> {
+        self.answer(|host| host.append_checked(instruction, &operands))
+    }
+
+    fn unwind(&mut self, rule: UnwindRule, register: Register, number: i64) -> Answer<()> {
+        let operands = [Operand::immediate(rule.0.into()), Operand::register(register), Operand::immediate(number)];
+        self.answer(|host| host.append_checked(Instruction::UNWIND, &operands))
+    }
+
+    #[inline]
+    fn write(&mut self, text: RSlice<'_, u8>) -> Answer<()> {
+        self.writing(|writer, _, _| {
+            writer.assembly.write(text.as_slice());
+            Ok(())
+        })
+    }
+
+    fn write_symbol(&mut self, symbol: Symbol) -> Answer<()> {
+        self.writing(|writer, name, _| {
+            let name = writer.refer(name(symbol)?);
+            writer.assembly.name(name);
+            Ok(())
+        })
+    }
+
+    fn write_once(&mut self, text: RSlice<'_, u8>) -> Answer<()> {
+        self.writing(|writer, _, _| {
+            writer.once.push(text.to_vec());
+            Ok(())
+        })
+    }
+
+    fn unique(&mut self) -> Answer<u64> {
+        let function = self.id.map_or(0, |id| id.index() as u64 + 1);
+        Answer::RSome(function * (1 << 32) + self.state.position as u64)
+    }
+
+    fn section(&mut self, name: RStr<'_>, flags: SectionFlags, alignment: u64) -> Answer<()> {
+        let (emitter, id) = (self.emitter, self.id);
+        self.writing(|writer, _, _| {
+            if !alignment.is_power_of_two() {
+                return Err(format!("the target asked for an alignment of {alignment}"));
+            }
+            let own = id.filter(|_| name.is_empty()).map(|id| emitter.function_section(id));
+            writer.sink().section(
+                &own.unwrap_or_else(|| Section::new(if name.is_empty() { ".text" } else { &name }, flags)),
+                alignment,
+            );
+            Ok(())
+        })
+    }
+
+    fn define(&mut self, symbol: Symbol) -> Answer<()> {
+        self.writing(|writer, name, _| name(symbol).map(|name| writer.sink().define(name)))
+    }
+
+    fn data(&mut self, bytes: RSlice<'_, u8>) -> Answer<()> {
+        self.writing(|writer, _, _| {
+            writer.sink().bytes(&bytes);
+            Ok(())
+        })
+    }
+
+    fn address(&mut self, size: u32, symbol: Symbol, minus: Symbol, addend: i64) -> Answer<()> {
+        self.writing(|writer, name, _| {
+            if !matches!(size, 1 | 2 | 4 | 8) {
+                return Err(format!("the target asked for an address of {size} bytes"));
+            }
+            let minus = (minus != Symbol::NONE).then(|| name(minus)).transpose()?;
+            let symbol = writer.refer(name(symbol)?);
+            writer.sink().address(size, Expression { symbol, minus, addend });
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,263 @@
+//! One module's output: the names and facts that all functions share, and joining their parts.
+
+use std::borrow::Cow;
+use std::sync::{Mutex, PoisonError};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tenon_abi::{self as abi, EmitBox, GlobalFacts, SectionFlags, Style, StyleFlags, Symbol, SymbolFacts, SymbolKind};
+use tenon_ir::{ComdatSelection, GlobalId, GlobalKind, Linkage, Metadata, Module, SourceFile};
+use tenon_machine::{Description, Function};
+
+use crate::contents::{Contents, Sum};
+use crate::function::State;
+use crate::host::Host;
+use crate::sink::{Group, Name, Section, Sink};
+use crate::writer::Writer;
+use crate::{FunctionOutput, symbol_facts, value_type};
+
+/// What the user chose for the output.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The code may be loaded at any address.
+    pub position_independent: bool,
+    /// Each function gets a section of its own.
+    pub function_sections: bool,
+    /// Each variable gets a section of its own.
+    pub data_sections: bool,
+    /// `all`, `non-leaf` or `none`, in place of each function's `frame-pointer` attribute.
+    pub frame_pointer: Option<String>,
+}
+
+/// The parts of a subtarget that emission needs.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    /// Its registers and instructions.
+    pub description: &'a Description,
+    /// Its hooks.
+    pub emit: &'a EmitBox,
+}
+
+/// The keys and integers that one list of named metadata pairs with each global.
+type Annotations = FxHashMap<GlobalId, Vec<(String, i64)>>;
+
+/// Writes one module. All workers share it.
+pub struct Emitter<'a> {
+    pub(crate) module: &'a Module<'a>,
+    pub(crate) options: Options,
+    pub(crate) style: Style,
+    /// The sections that the module names and that hold something which is written at run time or load time.
+    pub(crate) writable_sections: FxHashSet<&'a [u8]>,
+    target: Target<'a>,
+    names: Vec<Cow<'a, [u8]>>,
+    annotations: Mutex<FxHashMap<String, Annotations>>,
+}
+
+fn linkage(linkage: Linkage) -> abi::Linkage {
+    match linkage {
+        Linkage::Private | Linkage::Internal => abi::Linkage::INTERNAL,
+        Linkage::External | Linkage::AvailableExternally | Linkage::Appending => abi::Linkage::EXTERNAL,
+        Linkage::Common => abi::Linkage::COMMON,
+        _ => abi::Linkage::WEAK,
+    }
+}
+
+impl<'a> Emitter<'a> {
+    /// Starts on `module`, whose default subtarget is `target`.
+    pub fn new(module: &'a Module<'a>, target: Target<'a>, options: Options) -> Result<Self, String> {
+        let style = target.emit.style().into_result()?;
+        let (names, writable_sections, annotations) = Default::default();
+        let mut emitter = Self { module, options, style, writable_sections, target, names, annotations };
+        emitter.names = module.global_ids().map(|id| emitter.spell(id)).collect::<Result<_, _>>()?;
+        for global in module.globals() {
+            if let (Some(section), Some(variable)) = (&global.section, global.variable()) {
+                let has_addresses =
+                    |value| Contents::of(&module.view(), value).is_ok_and(|contents| !contents.addresses.is_empty());
+                if !variable.is_constant || variable.initializer.is_some_and(has_addresses) {
+                    emitter.writable_sections.insert(section);
+                }
+            }
+        }
+        Ok(emitter)
+    }
+
+    fn spell(&self, id: GlobalId) -> Result<Cow<'a, [u8]>, String> {
+        let global = self.module.global(id);
+        // A leading byte 1 asks for the rest to be taken as it is.
+        let mut name = Cow::Borrowed(global.name.strip_prefix(b"\x01").unwrap_or(&global.name));
+        if name.is_empty() {
+            let mut fresh = format!("__unnamed_{}", id.index()).into_bytes();
+            while self.module.find_global(&fresh).is_some() {
+                fresh.push(b'_');
+            }
+            name = fresh.into();
+        }
+        if global.is_reserved() {
+            Ok(name)
+        } else if self.has_own_syntax() {
+            let mangled = self.target.emit.mangle(name[..].into(), linkage(global.linkage)).into_result();
+            mangled
+                .map(|name| name.into_vec().into())
+                .map_err(|fault| format!("cannot emit {}: {fault}", global.display_name()))
+        } else if name.contains(&b'\n') {
+            Err(format!("cannot emit {}: a symbol's name cannot hold a line break", global.display_name()))
+        } else if global.linkage == Linkage::Private {
+            // No label of the host's own has an underscore there.
+            Ok([self.style.private_prefix.as_bytes(), b"_", &name].concat().into())
+        } else {
+            Ok(name)
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_own_syntax(&self) -> bool {
+        self.style.flags.contains(StyleFlags::OWN_SYNTAX)
+    }
+
+    /// The symbol of a global, without quotes.
+    #[inline]
+    pub(crate) fn name(&self, id: GlobalId) -> &[u8] {
+        &self.names[id.index()]
+    }
+
+    pub(crate) fn facts(&self, id: GlobalId) -> SymbolFacts {
+        symbol_facts(self.module, id, self.options.position_independent)
+    }
+
+    pub(crate) fn pointer_size(&self) -> u32 {
+        self.module.layout().pointer_bits(0) / 8
+    }
+
+    /// Whether the output defines the global `id`.
+    pub fn is_emitted(&self, id: GlobalId) -> bool {
+        let global = self.module.global(id);
+        !global.is_declaration()
+            && !global.is_reserved()
+            && global.linkage != Linkage::AvailableExternally
+            && global.section.as_deref() != Some(b"llvm.metadata")
+    }
+
+    /// The signature of a group, and whether the linker keeps only one of that name.
+    pub(crate) fn group(&self, group: Group) -> (Cow<'_, [u8]>, bool) {
+        match group {
+            Group::Personality(routine) => (self.personality_pointer(routine).into(), true),
+            Group::Comdat(id) => {
+                let comdat = self.module.comdat(id);
+                (Cow::Borrowed(&comdat.name), comdat.selection != ComdatSelection::NoDeduplicate)
+            }
+        }
+    }
+
+    pub(crate) fn global_facts(&self, id: GlobalId, referenced: bool) -> GlobalFacts {
+        let (global, view) = (self.module.global(id), self.module.view());
+        let (kind, target) = match global.kind {
+            _ if global.is_reserved() || global.section.as_deref() == Some(b"llvm.metadata") => {
+                (abi::GlobalKind::RESERVED, None)
+            }
+            GlobalKind::Variable(_) => (abi::GlobalKind::VARIABLE, None),
+            GlobalKind::Function(_) => (abi::GlobalKind::FUNCTION, None),
+            GlobalKind::Alias(value) => (abi::GlobalKind::ALIAS, Some(value)),
+            GlobalKind::IFunc(value) => (abi::GlobalKind::IFUNC, Some(value)),
+        };
+        let target = match target.and_then(|value| Sum::of(&view, value).ok()) {
+            Some(Sum { symbol: Some(Name::Global(id)), minus: None, addend: 0, .. }) => {
+                Symbol::new(SymbolKind::GLOBAL, id.index())
+            }
+            _ => Symbol::NONE,
+        };
+        let ty = value_type(&view, global.value_type).unwrap_or(abi::Type::VOID);
+        GlobalFacts { kind, linkage: linkage(global.linkage), symbol: self.facts(id), ty, target, referenced }
+    }
+
+    /// The keys and integers that the named metadata `list` pairs with the global `id`.
+    pub fn annotations(&self, id: GlobalId, list: &str) -> Result<Vec<(String, i64)>, String> {
+        let mut lists = self.annotations.lock().unwrap_or_else(PoisonError::into_inner);
+        if !lists.contains_key(list) {
+            let mut annotations = Annotations::default();
+            for node in self.module.named_metadata(list) {
+                let elements = self.module.view().tuple(node).map_err(|error| error.to_string())?;
+                let [Metadata::Global(global), pairs @ ..] = &elements[..] else { continue };
+                for pair in pairs.chunks(2) {
+                    if let [Metadata::String(key), Metadata::Integer { value, .. }] = pair {
+                        annotations
+                            .entry(*global)
+                            .or_default()
+                            .push((String::from_utf8_lossy(key).into_owned(), *value as i64));
+                    }
+                }
+            }
+            lists.insert(list.to_owned(), annotations);
+        }
+        Ok(lists[list].get(&id).cloned().unwrap_or_default())
+    }
+
+    /// Joins the functions, in the order given, with the rest of the module.
+    pub fn finish(&self, functions: Vec<FunctionOutput>) -> Result<Vec<u8>, String> {
+        let (mut nothing, mut state) = (Function::default(), State::default());
+        let mut referenced = vec![false; self.names.len()];
+        for function in &functions {
+            function.referenced.iter().for_each(|id| referenced[id.index()] = true);
+            for &(key, value) in &function.raised {
+                state.raised.entry(key).and_modify(|known| *known = value.max(*known)).or_insert(value);
+            }
+        }
+        let mut data = Writer::new(self, 0);
+        if !self.has_own_syntax() {
+            self.write_data(data.sink(), &mut referenced)?;
+            let mut routines: Vec<_> = functions.iter().filter_map(|function| function.personality).collect();
+            routines.sort_unstable();
+            routines.dedup();
+            routines.into_iter().for_each(|routine| self.write_personality_pointer(data.sink(), routine));
+            data.sink().section(&Section::new(".note.GNU-stack", SectionFlags::UNLOADED), 1);
+        }
+
+        let size =
+            functions.iter().map(|function| function.text.len() + 4 * function.file_numbers.len()).sum::<usize>();
+        let mut writer = Writer::new(self, size + data.assembly.text.len() + 4096);
+        if !self.has_own_syntax() && !self.module.source_filename.is_empty() {
+            writer.assembly.write("\t.file ").string(&self.module.source_filename).write("\n");
+        }
+        let mut host = Host::new(self, self.target, None, &mut nothing, &mut state);
+        (host.writer, host.referenced) = (Some(writer), &referenced);
+        host.call(|emit, host| emit.start_module(host))?;
+        if let Some(writer) = &mut host.writer {
+            self.join(writer, functions);
+            writer.assembly.write(data.assembly.text);
+        }
+        host.call(|emit, host| emit.end_module(host))?;
+        Ok(host.writer.map_or_else(Vec::new, |writer| writer.assembly.text))
+    }
+
+    fn join(&self, writer: &mut Writer<'_>, functions: Vec<FunctionOutput>) {
+        let assembly = &mut writer.assembly;
+        let mut seen = FxHashSet::default();
+        for text in writer.once.iter().chain(functions.iter().flat_map(|function| &function.once)) {
+            if seen.insert(text) {
+                assembly.write(text);
+            }
+        }
+        if !self.has_own_syntax() && !self.module.assembly.is_empty() {
+            assembly.section(&Section::new(".text", SectionFlags::CODE), 1);
+            assembly.write(&self.module.assembly);
+        }
+        let mut files = FxHashMap::<SourceFile, usize>::default();
+        for function in functions {
+            let mut numbers = Vec::new();
+            for file in function.files {
+                let next = files.len() + 1;
+                numbers.push(*files.entry(file).or_insert_with_key(|file| {
+                    let is_whole = file.name.starts_with(b"/") || file.directory.is_empty();
+                    let path =
+                        if is_whole { file.name.clone() } else { [&file.directory[..], b"/", &file.name].concat() };
+                    assembly.write("\t.file ").number(next).write(" ").string(&path).write("\n");
+                    next
+                }));
+            }
+            let mut done = 0;
+            for (offset, file) in function.file_numbers {
+                assembly.write(&function.text[done..offset]).number(numbers[file]);
+                done = offset;
+            }
+            assembly.write(&function.text[done..]);
+        }
+    }
+}

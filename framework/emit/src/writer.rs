@@ -1,0 +1,275 @@
+//! Writes one finished function, with its tables.
+
+use rustc_hash::FxHashMap;
+use tenon_abi::{Instruction, Operand, StyleFlags, Symbol, SymbolKind, UnwindRule};
+use tenon_ir::{self as ir, GlobalId, InstructionId, LocationId, MetadataId, SourceFile, View};
+
+use crate::assembly::Assembly;
+use crate::contents::Contents;
+use crate::data::write_contents;
+use crate::exceptions::TableLabels;
+use crate::expand::Operands;
+use crate::host::{Host, name_of};
+use crate::sink::{Expression, Handler, LocalKind, Name, Section, Sink};
+use crate::{Emitter, FunctionOutput};
+
+/// A part of the output, and what the rest of the module must know of it.
+pub(crate) struct Writer<'a> {
+    pub assembly: Assembly<'a>,
+    pub referenced: Vec<GlobalId>,
+    pub once: Vec<Vec<u8>>,
+    files: Vec<SourceFile>,
+    /// The places in the text that await the module's number for one of `files`.
+    file_numbers: Vec<(usize, usize)>,
+    file_of_scope: FxHashMap<MetadataId, Option<usize>>,
+    location: Option<LocationId>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(emitter: &'a Emitter<'a>, capacity: usize) -> Self {
+        Self {
+            assembly: Assembly::new(emitter, Vec::with_capacity(capacity)),
+            referenced: Vec::new(),
+            once: Vec::new(),
+            files: Vec::new(),
+            file_numbers: Vec::new(),
+            file_of_scope: FxHashMap::default(),
+            location: None,
+        }
+    }
+
+    pub fn sink(&mut self) -> &mut dyn Sink {
+        &mut self.assembly
+    }
+
+    /// Notes that the output names `name`.
+    #[inline]
+    pub fn refer<'n>(&mut self, name: Name<'n>) -> Name<'n> {
+        if let Name::Global(id) = name {
+            self.referenced.push(id);
+        }
+        name
+    }
+
+    /// Says that the code from here on comes from a line of the file of `scope`.
+    fn locate(&mut self, view: &View<'_>, scope: MetadataId, line: u32, column: u32) {
+        let file = *self.file_of_scope.entry(scope).or_insert_with(|| {
+            let file = view.source_file(scope)?;
+            self.files.iter().position(|known| *known == file).or_else(|| {
+                self.files.push(file);
+                Some(self.files.len() - 1)
+            })
+        });
+        if let Some(file) = file {
+            self.assembly.write("\t.loc ");
+            self.file_numbers.push((self.assembly.text.len(), file));
+            self.assembly.write(" ").number(line).write(" ").number(column).write("\n");
+        }
+    }
+}
+
+impl<'a> Host<'a> {
+    fn out(&mut self) -> &mut Writer<'a> {
+        self.writer.as_mut().expect("the function is being written")
+    }
+
+    fn define(&mut self, symbol: Symbol) -> Result<(), String> {
+        let name = name_of(self.emitter, self.id, self.function, symbol)?;
+        self.writer.iter_mut().for_each(|writer| writer.sink().define(name));
+        Ok(())
+    }
+
+    fn local_name(&self, id: GlobalId, kind: LocalKind, symbol: Symbol) -> Name<'static> {
+        Name::Local(kind, id.index() as u32, symbol.index() as u32)
+    }
+
+    /// Writes the function whose body `view` shows. `rule_name` names the rule behind an instruction, for a comment.
+    pub fn write_function(
+        &mut self,
+        view: &View<'_>,
+        rule_name: Option<&dyn Fn(u16) -> Option<String>>,
+    ) -> Result<FunctionOutput, String> {
+        let (emitter, id) = (self.emitter, view.body.function());
+        self.writer = Some(Writer::new(emitter, 256 + 20 * self.state.code.len()));
+        let mut personality = None;
+        if emitter.has_own_syntax() {
+            self.call(|emit, host| emit.start_function(host))?;
+            self.write_code(view, false, rule_name)?;
+            self.call(|emit, host| emit.end_function(host))?;
+        } else {
+            personality = self.write_elf_function(view, id, rule_name)?;
+        }
+        let Writer { assembly, mut referenced, once, files, file_numbers, .. } =
+            self.writer.take().expect("it was set above");
+        referenced.extend(personality);
+        let raised = self.state.raised.drain().collect();
+        Ok(FunctionOutput { text: assembly.text, referenced, once, raised, files, file_numbers, personality })
+    }
+
+    /// Returns the personality routine, if the function needs one.
+    fn write_elf_function(
+        &mut self,
+        view: &View<'_>,
+        id: GlobalId,
+        rule_name: Option<&dyn Fn(u16) -> Option<String>>,
+    ) -> Result<Option<GlobalId>, String> {
+        let (emitter, global) = (self.emitter, view.module.global(id));
+        let header = global.function().ok_or("it is no function")?;
+        let attributes = header.attributes().function();
+        let unwinds = !emitter.style.flags.contains(StyleFlags::NO_UNWIND_RECORDS)
+            && (!attributes.has(ir::Attribute::NO_UNWIND)
+                || attributes.has(ir::Attribute::UNWIND_TABLE)
+                || view.body.subprogram().is_some()
+                || !self.state.call_sites.is_empty());
+        let personality = emitter.personality(id).filter(|_| unwinds && !self.state.call_sites.is_empty());
+        let [start, end, table] = [(); 3].map(|()| self.function.tables.label());
+        let [start_name, table_name] = [start, table].map(|label| self.local_name(id, LocalKind::Label, label));
+
+        let alignment = global.alignment.unwrap_or(1).max(emitter.style.function_alignment.into());
+        let sink = self.out().sink();
+        sink.section(&emitter.function_section(id), alignment);
+        sink.declare(id);
+        if let Some(prefix) = header.prefix {
+            write_contents(sink, &Contents::of(view, prefix)?);
+        }
+        sink.define(start_name);
+        if unwinds {
+            let pointer = personality.map(|routine| emitter.personality_pointer(routine));
+            sink.start_unwind(
+                pointer.as_deref().map(|name| Handler { personality: Name::External(name), table: table_name }),
+            );
+        }
+        if let Some(subprogram) = view.body.subprogram().and_then(|scope| view.subprogram(scope)) {
+            self.out().locate(view, subprogram.id, subprogram.scope_line, 0);
+        }
+        self.call(|emit, host| emit.start_function(host))?;
+        if let Some(prologue) = header.prologue {
+            write_contents(self.out().sink(), &Contents::of(view, prologue)?);
+        }
+        self.write_code(view, unwinds, rule_name)?;
+        self.call(|emit, host| emit.end_function(host))?;
+        if personality.is_some() {
+            self.define(end)?;
+        }
+        let sink = self.out().sink();
+        sink.end_symbol(id, start_name);
+        if unwinds {
+            sink.end_unwind();
+        }
+
+        self.write_tables(id);
+        if let (Some(writer), Some(_)) = (&mut self.writer, personality) {
+            let tables = &mut self.function.tables;
+            let fresh = &mut || Name::Local(LocalKind::Label, id.index() as u32, tables.label().index() as u32);
+            let labels = TableLabels { table: table_name, code_start: start, code_end: end, fresh };
+            let infos = emitter.write_exception_table(writer.sink(), view, &self.state.call_sites, labels);
+            writer.referenced.extend(infos);
+        }
+        Ok(personality)
+    }
+
+    fn write_tables(&mut self, id: GlobalId) {
+        let Some(sink) = self.writer.as_mut().map(Writer::sink) else { return };
+        let name = |kind, index: usize| Name::Local(kind, id.index() as u32, index as u32);
+        for (index, entry) in self.function.tables.pool.iter().enumerate() {
+            sink.section(&Section::for_constant(entry.bytes.len() as u64, entry.alignment), entry.alignment);
+            sink.define(name(LocalKind::Pool, index));
+            sink.bytes(&entry.bytes);
+        }
+        for (index, labels) in self.state.jump_tables.iter().enumerate() {
+            let table = name(LocalKind::JumpTable, index);
+            sink.section(&self.emitter.table_section(id, ".rodata"), 4);
+            sink.define(table);
+            labels.iter().for_each(|label| {
+                sink.address(4, Expression::difference(name(LocalKind::Label, label.index()), table))
+            });
+        }
+    }
+
+    fn write_code(
+        &mut self,
+        view: &View<'_>,
+        unwinds: bool,
+        rule_name: Option<&dyn Fn(u16) -> Option<String>>,
+    ) -> Result<(), String> {
+        self.define_lost_blocks(view);
+        let has_locations = view.body.subprogram().is_some();
+        let mut operands = Operands::new();
+        for position in 0..self.state.code.len() {
+            let instruction = self.state.code[position];
+            self.state.position = position;
+            operands.clear();
+            operands.extend_from_slice(self.function.operands_of(&instruction));
+            match instruction.opcode {
+                Instruction::LABEL => self.define(Symbol(operands[0].id))?,
+                Instruction::UNWIND if unwinds => self.write_unwind(&operands)?,
+                Instruction::UNWIND => {}
+                opcode => {
+                    if has_locations {
+                        self.write_location(view, instruction.origin.location);
+                    }
+                    self.out().assembly.write("\t");
+                    self.call(|emit, host| emit.print(host, opcode, operands[..].into()))
+                        .map_err(|fault| describe(view, instruction.origin.location, fault))?;
+                    let comment = self.emitter.style.comment;
+                    let assembly = &mut self.out().assembly;
+                    if let Some(rule) = rule_name.and_then(|name| name(instruction.origin.rule)) {
+                        assembly.write("\t").write(comment.as_str()).write(" ").write(rule);
+                    }
+                    assembly.write("\n");
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A block whose address is taken needs a label even if it was found unreachable.
+    fn define_lost_blocks(&mut self, view: &View<'_>) {
+        let function = view.body.function().index() as u32;
+        let addresses = &self.function.tables.block_addresses;
+        let own = addresses.iter().filter(|address| address.function == function).map(|address| address.block);
+        let mut lost: std::collections::BTreeSet<u32> =
+            view.body.address_taken_blocks().iter().map(|block| block.index() as u32).chain(own).collect();
+        if lost.is_empty() {
+            return;
+        }
+        for label in self.state.code.iter().filter(|instruction| instruction.opcode == Instruction::LABEL) {
+            let symbol = Symbol(self.function.operands_of(label)[0].id);
+            if let (SymbolKind::BLOCK_ADDRESS, Some(address)) = (symbol.kind(), addresses.get(symbol.index())) {
+                lost.remove(&address.block);
+            }
+        }
+        lost.into_iter()
+            .for_each(|block| self.out().sink().define(Name::Local(LocalKind::BlockAddress, function, block)));
+    }
+
+    fn write_location(&mut self, view: &View<'_>, location: u32) {
+        let instruction = location.checked_sub(1).and_then(|index| view.body.instructions().get(index as usize));
+        let Some(id) = instruction.and_then(|instruction| instruction.location) else { return };
+        if self.out().location.replace(id) != Some(id)
+            && let Some(location) = view.location(id)
+        {
+            self.out().locate(view, location.scope, location.line, location.column);
+        }
+    }
+
+    fn write_unwind(&mut self, operands: &[Operand]) -> Result<(), String> {
+        let dwarf = |register: usize| {
+            let number = self.description.registers().get(register).and_then(|facts| facts.dwarf);
+            number.ok_or_else(|| format!("an unwind record names register {register}, which has no DWARF number"))
+        };
+        let (rule, register) = (UnwindRule(operands[0].value as u8), dwarf(operands[1].id as usize)?);
+        let number =
+            if rule == UnwindRule::SAVED_IN { dwarf(operands[2].value as usize)?.into() } else { operands[2].value };
+        self.out().sink().unwind(rule, register, number);
+        Ok(())
+    }
+}
+
+/// Adds the input's instruction at `location` to a message.
+pub(crate) fn describe(view: &View<'_>, location: u32, fault: String) -> String {
+    match location.checked_sub(1).filter(|&index| (index as usize) < view.body.instructions().len()) {
+        Some(index) => format!("{fault}, for {}", view.describe(InstructionId::new(index as usize))),
+        None => fault,
+    }
+}

@@ -1,0 +1,135 @@
+//! The parts of frame layout that all targets share: packing the locals, and choosing where the frame is set up.
+
+use tenon_abi::{Block, Instruction, OperandKind, Properties, SlotKind, Symbol};
+
+use crate::{ControlFlow, Description, Function, InstructionData, Mask, Origin, Span};
+
+/// A frame is set up late only if that needs no more epilogues on edges than this.
+const EDGE_EPILOGUES: usize = 4;
+
+/// What a function's code asks of its frame.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FrameUse {
+    /// The registers that it names or clobbers, and those that overlap them.
+    pub registers: Mask,
+    /// It makes a call that is no tail call.
+    pub calls: bool,
+    /// The size of the block of locals.
+    pub locals_size: u64,
+    /// The alignment of that block.
+    pub locals_alignment: u64,
+}
+
+impl Function {
+    /// Gives each local slot that the code names its offset in one block, the smallest first so that most are near
+    /// its start, and sums up what the frame must provide.
+    pub fn pack_frame(&mut self, description: &Description) -> Result<FrameUse, String> {
+        let (mut named, mut clobbered, mut calls, mut slots) = (Mask::EMPTY, Mask::EMPTY, false, Vec::new());
+        for instruction in self.block_ids().flat_map(|block| self.instructions_of(block)) {
+            calls |= is_call(instruction);
+            for &operand in self.operands_of(instruction) {
+                match operand.kind {
+                    OperandKind::REGISTER => named.insert(operand.id as usize),
+                    OperandKind::SLOT => slots.push(operand.id as usize),
+                    OperandKind::CLOBBER | OperandKind::EARLY_CLOBBER | OperandKind::CLOBBER_SET
+                        if !instruction.properties.contains(Properties::RETURN) =>
+                    {
+                        clobbered |= description.clobbers(operand);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let frame = &mut self.tables.frame;
+        slots.retain(|&slot| frame.slots[slot].kind == SlotKind::LOCAL);
+        slots.sort_unstable_by_key(|&slot| {
+            (frame.guard.is_some_and(|guard| guard.index() == slot), frame.slots[slot].size, slot)
+        });
+        slots.dedup();
+        let (mut locals_size, mut locals_alignment) = (0u64, 1);
+        for slot in slots {
+            let slot = &mut frame.slots[slot];
+            locals_alignment = locals_alignment.max(slot.alignment);
+            let offset = locals_size.checked_next_multiple_of(slot.alignment.max(1));
+            let end = offset.and_then(|offset| offset.checked_add(slot.size.max(1))).filter(|&end| end < 1 << 62);
+            locals_size = end.ok_or("the stack frame is too large")?;
+            slot.offset = (locals_size - slot.size.max(1)) as i64;
+        }
+        Ok(FrameUse { registers: description.aliases_of(named) | clobbered, calls, locals_size, locals_alignment })
+    }
+
+    /// Puts a `PROLOGUE` where the frame is set up and an `EPILOGUE` at each way out from there, and marks the blocks
+    /// that are entered with the frame in place.
+    ///
+    /// With `frame_registers`, the saved registers and those that address the frame, paths that need none of them, no
+    /// slot and no call may get no frame.
+    pub fn place_frame(&mut self, description: &Description, flow: &mut ControlFlow, frame_registers: Option<Mask>) {
+        let mut start = Block(0);
+        if let Some(registers) = frame_registers {
+            flow.compute_for(self);
+            let mut needy =
+                flow.order().iter().copied().filter(|&block| self.needs_frame(description, block, registers));
+            let Some(first) = needy.next() else { return };
+            if first != Block(0)
+                && !flow.is_irreducible()
+                && self.blocks.iter().all(|block| block.address == Symbol::NONE)
+            {
+                start = needy.fold(first, |common, block| flow.common_dominator(common, block));
+            }
+            while let Some(id) = flow.loop_of(start) {
+                start = flow.dominator(flow.loops()[id.index()].header).unwrap_or(Block(0));
+            }
+        }
+        let mut exits = Vec::new();
+        if start != Block(0) {
+            for &block in flow.order().iter().filter(|&&block| flow.dominates(start, block)) {
+                let leaves = |&edge: &usize| !flow.dominates(start, self.edges[edge].target);
+                exits.extend(self.block(block).edges.range().filter(leaves).map(|edge| (block, edge)));
+            }
+            if exits.len() > EDGE_EPILOGUES || self.block(start).frequency > 0.95 * self.block(Block(0)).frequency {
+                start = Block(0);
+                exits.clear();
+            }
+        }
+        for block in self.block_ids().filter(|&block| start == Block(0) || flow.dominates(start, block)) {
+            self.blocks[block.index()].flags.framed = block != start;
+            if self.terminator(block).is_some_and(|last| last.properties.contains(Properties::RETURN)) {
+                self.insert(block, self.block(block).instructions.len() - 1, Instruction::EPILOGUE);
+            }
+        }
+        self.insert(start, 0, Instruction::PROLOGUE);
+        for (block, edge) in exits {
+            let middle = self.split_edge(block, edge, false);
+            self.blocks[middle.index()].flags.framed = true;
+            self.insert(middle, 0, Instruction::EPILOGUE);
+        }
+    }
+
+    fn needs_frame(&self, description: &Description, block: Block, registers: Mask) -> bool {
+        self.instructions_of(block).iter().any(|instruction| {
+            is_call(instruction)
+                || self.operands_of(instruction).iter().any(|&operand| match operand.kind {
+                    OperandKind::SLOT => true,
+                    OperandKind::REGISTER => registers.contains(operand.id as usize),
+                    _ => description.clobbers(operand).intersects(&registers),
+                })
+        })
+    }
+
+    fn insert(&mut self, block: Block, position: usize, opcode: Instruction) {
+        let (old, start) = (self.block(block).instructions.range(), self.instructions.len());
+        let origin = self
+            .instructions_of(block)
+            .get(position)
+            .filter(|_| opcode == Instruction::EPILOGUE)
+            .map_or(Origin::default(), |next| next.origin);
+        let instruction = self.make(opcode, &[], origin);
+        self.instructions.extend_from_within(old);
+        self.instructions.insert(start + position, instruction);
+        self.blocks[block.index()].instructions = Span::new(start, self.instructions.len());
+    }
+}
+
+fn is_call(instruction: &InstructionData) -> bool {
+    instruction.properties.contains(Properties::CALL) && !instruction.properties.contains(Properties::RETURN)
+}

@@ -1,0 +1,157 @@
+//! The order of blocks in the output.
+//!
+//! Blocks are joined into chains along the edges that gain most from falling through (Pettis and Hansen, 1990). That
+//! rotates loops by itself: an unconditional back edge outweighs the branch at the loop's top. The chains then follow
+//! the order in which loops are contiguous, with the cold ones last.
+
+use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Symbol};
+
+use crate::{ControlFlow, Function, InstructionData, Span};
+
+/// What a taken branch costs, in instructions.
+const TAKEN: f32 = 0.5;
+
+#[derive(Clone, Copy)]
+struct Link {
+    next: Block,
+    has_previous: bool,
+    /// For a block at one end of its chain, the block at the other.
+    other_end: Block,
+}
+
+/// Block layout, with the scratch memory that it reuses between functions.
+#[derive(Default)]
+pub struct Layout {
+    order: Vec<Block>,
+    nested: Vec<Block>,
+    loop_spans: Vec<Span>,
+    links: Vec<Link>,
+    forwards: Vec<Block>,
+    candidates: Vec<(f32, Block, Block)>,
+}
+
+impl Layout {
+    /// Drops the instructions that allocation made pointless, leads edges past empty blocks, and orders the blocks
+    /// that can still be reached.
+    pub fn run(&mut self, function: &mut Function, flow: &mut ControlFlow) {
+        self.order.clear();
+        drop_pointless(function);
+        if function.blocks.len() == 1 {
+            return self.order.push(Block(0));
+        }
+        self.thread_edges(function);
+        flow.compute_for(function);
+        flow.nested_order(&mut self.nested, &mut self.loop_spans);
+        self.join_chains(function, flow);
+        for cold in [false, true] {
+            // A chain goes where its earliest block is. From here on, `other_end` leads every block to its head.
+            for &block in &self.nested {
+                let head = self.links[block.index()].other_end;
+                if head != Block::NONE && is_cold(function, head) == cold {
+                    let mut next = head;
+                    while next != Block::NONE {
+                        self.order.push(next);
+                        self.links[next.index()].other_end = Block::NONE;
+                        next = self.links[next.index()].next;
+                    }
+                }
+            }
+        }
+    }
+
+    /// The blocks in order, with the entry first.
+    pub fn order(&self) -> &[Block] {
+        &self.order
+    }
+
+    fn thread_edges(&mut self, function: &mut Function) {
+        self.forwards.clear();
+        self.forwards.extend(function.block_ids());
+        // Later blocks first, and then a second step, cover the runs of empty blocks that occur. Cycles stay cycles.
+        for block in function.block_ids().rev().take(function.blocks.len() - 1) {
+            let data = function.block(block);
+            if let ([], [edge], Symbol::NONE) =
+                (function.instructions_of(block), function.edges_of(block), data.address)
+            {
+                self.forwards[block.index()] = self.forwards[edge.target.index()];
+            }
+        }
+        for edge in &mut function.edges {
+            edge.target = self.forwards[self.forwards[edge.target.index()].index()];
+        }
+    }
+
+    fn join_chains(&mut self, function: &Function, flow: &ControlFlow) {
+        self.candidates.clear();
+        for &block in &self.nested {
+            let (frequency, edges) = (function.block(block).frequency, function.edges_of(block));
+            let mut propose = |target: Block, gain: f32| {
+                if target != Block(0) && is_cold(function, block) == is_cold(function, target) {
+                    self.candidates.push((frequency * gain, block, target));
+                }
+            };
+            match (function.terminator(block).map(|last| last.properties), edges) {
+                (None, [first, ..]) => propose(first.target, 1.0 + TAKEN),
+                (Some(properties), [taken, other]) if properties.contains(Properties::CONDITIONAL_BRANCH) => {
+                    // If neither edge falls through, the rarer one pays for a jump.
+                    let rarer = taken.probability.min(other.probability);
+                    for edge in [other, taken] {
+                        let closes_loop = flow.dominates(edge.target, block);
+                        propose(edge.target, rarer + if closes_loop { 0.0 } else { TAKEN * edge.probability });
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+        self.links.clear();
+        self.links.extend(function.block_ids().map(|block| Link {
+            next: Block::NONE,
+            has_previous: false,
+            other_end: block,
+        }));
+        for &(_, from, to) in &self.candidates {
+            let (tail, head) = (self.links[from.index()], self.links[to.index()]);
+            if tail.next == Block::NONE && !head.has_previous && tail.other_end != to {
+                self.links[from.index()].next = to;
+                self.links[to.index()].has_previous = true;
+                self.links[tail.other_end.index()].other_end = head.other_end;
+                self.links[head.other_end.index()].other_end = tail.other_end;
+            }
+        }
+        for &head in &self.nested {
+            let mut next = if self.links[head.index()].has_previous { Block::NONE } else { head };
+            while next != Block::NONE {
+                self.links[next.index()].other_end = head;
+                next = self.links[next.index()].next;
+            }
+        }
+    }
+}
+
+fn is_cold(function: &Function, block: Block) -> bool {
+    let flags = function.block(block).flags;
+    block != Block(0) && (flags.cold || flags.landing_pad)
+}
+
+fn drop_pointless(function: &mut Function) {
+    let same = |a: Operand, b: Operand| {
+        a.id == b.id
+            && if a.kind == OperandKind::REGISTER { b.kind == a.kind } else { b.is_use() && a.detail == b.detail }
+    };
+    let is_pointless =
+        |instruction: &InstructionData| match (instruction.opcode, &function.operands[instruction.operands.range()]) {
+            (Instruction::COPY, &[to, from]) => same(to, from),
+            (opcode, _) => matches!(opcode, Instruction::UNDEFINED | Instruction::LIVE_IN),
+        };
+    for block in &mut function.blocks {
+        let mut end = block.instructions.start;
+        for index in block.instructions.range() {
+            if !is_pointless(&function.instructions[index]) {
+                function.instructions[end as usize] = function.instructions[index];
+                end += 1;
+            }
+        }
+        block.instructions.end = end;
+    }
+}

@@ -1,0 +1,156 @@
+//! Turns an extension into a copy where its input is extended already, across blocks and around loops.
+//!
+//! The target says what each instruction's result is like, by the attributes of its row. Phis start out assumed
+//! extended in every way and are weakened until nothing changes.
+
+use tenon_abi::{Attribute, Instruction, Operand, OperandKind};
+
+use crate::{Description, Function, InstructionData};
+
+/// After this many sweeps the assumptions are dropped. Each level of loops can need one.
+const SWEEPS: usize = 6;
+
+/// The fewest low bits of which a register is known to be the sign extension, and the zero extension.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Widths {
+    signed: u8,
+    unsigned: u8,
+}
+
+impl Widths {
+    const UNKNOWN: Self = Self { signed: u8::MAX, unsigned: u8::MAX };
+    const ANY: Self = Self { signed: 0, unsigned: 0 };
+
+    fn or(self, other: Self) -> Self {
+        Self { signed: self.signed.max(other.signed), unsigned: self.unsigned.max(other.unsigned) }
+    }
+
+    fn and(self, other: Self) -> Self {
+        let unsigned = self.unsigned.min(other.unsigned);
+        Self { signed: self.signed.min(other.signed).min(unsigned.saturating_add(1)), unsigned }
+    }
+
+    fn of_constant(value: i64) -> Self {
+        let signed = 65 - (value ^ value >> 63).leading_zeros() as u8;
+        Self { signed, unsigned: if value < 0 { u8::MAX } else { signed - 1 } }
+    }
+}
+
+/// What one row of the instruction table does to extensions.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ExtensionFacts {
+    signed: Option<u8>,
+    unsigned: Option<u8>,
+    /// It does nothing but establish the above.
+    only_extends: bool,
+    is_assertion: bool,
+    keeps: u8,
+    constant: Option<u8>,
+}
+
+impl ExtensionFacts {
+    pub(crate) fn note(&mut self, key: Attribute, value: i64) {
+        let small = u8::try_from(value).ok();
+        match key {
+            Attribute::SIGN_EXTENDED | Attribute::SIGN_EXTENDS => self.signed = small,
+            Attribute::ZERO_EXTENDED | Attribute::ZERO_EXTENDS => self.unsigned = small,
+            Attribute::KEEPS_EXTENSION => self.keeps = small.unwrap_or(0),
+            Attribute::CONSTANT => self.constant = small,
+            Attribute::ASSERTION => self.is_assertion = value != 0,
+            _ => {}
+        }
+        self.only_extends |= matches!(key, Attribute::SIGN_EXTENDS | Attribute::ZERO_EXTENDS);
+    }
+
+    fn stated(self) -> Widths {
+        Widths::UNKNOWN
+            .and(Widths { signed: self.signed.unwrap_or(u8::MAX), unsigned: self.unsigned.unwrap_or(u8::MAX) })
+    }
+
+    fn is_met_by(self, input: Widths) -> bool {
+        input.or(self.stated()) == self.stated()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Extensions {
+    widths: Vec<Widths>,
+}
+
+impl Extensions {
+    pub fn remove_redundant(&mut self, function: &mut Function, description: &Description) {
+        let facts = |instruction: &InstructionData| description.extension_facts(instruction.opcode);
+        let extends = function.instructions.iter().any(|instruction| facts(instruction).only_extends);
+        if extends {
+            self.widths.clear();
+            self.widths.resize(function.classes.len(), Widths::ANY);
+            if (0..SWEEPS).all(|_| self.sweep(function, description)) {
+                function
+                    .blocks
+                    .iter()
+                    .flat_map(|block| &function.value_lists[block.parameters.range()])
+                    .for_each(|phi| self.widths[phi.index()] = Widths::UNKNOWN);
+                self.sweep(function, description);
+            }
+        }
+        for instruction in &mut function.instructions {
+            let facts = facts(instruction);
+            if !(facts.only_extends || facts.is_assertion) {
+                continue;
+            }
+            let operands = &mut function.operands[instruction.operands.range()];
+            if let Some(input) = operands.iter().position(|operand| operand.is_use()).filter(|_| operands[0].is_def())
+                && (facts.is_assertion || facts.is_met_by(self.widths[operands[input].id as usize]))
+            {
+                operands[1] = Operand { kind: OperandKind::USE, value: -1, ..operands[input] };
+                instruction.operands.end = instruction.operands.start + 2;
+                (instruction.opcode, instruction.properties) =
+                    (Instruction::COPY, description.properties(Instruction::COPY));
+            }
+        }
+    }
+
+    /// Says whether a phi that had been read was weakened.
+    fn sweep(&mut self, function: &Function, description: &Description) -> bool {
+        let mut changed = false;
+        for block in function.block_ids() {
+            for instruction in function.instructions_of(block) {
+                let operands = function.operands_of(instruction);
+                let mut widths = self.result(description, instruction.opcode, operands);
+                for operand in operands.iter().filter(|operand| operand.is_def()) {
+                    self.widths[operand.id as usize] = std::mem::replace(&mut widths, Widths::UNKNOWN);
+                }
+            }
+            for edge in function.edges_of(block) {
+                for (phi, argument) in function.parameters_of(edge.target).iter().zip(function.arguments_of(edge)) {
+                    let widths = self.widths[phi.index()].or(self.widths[argument.index()]);
+                    changed |=
+                        std::mem::replace(&mut self.widths[phi.index()], widths) != widths && edge.target <= block;
+                }
+            }
+        }
+        changed
+    }
+
+    #[inline]
+    fn result(&self, description: &Description, opcode: Instruction, operands: &[Operand]) -> Widths {
+        let facts = description.extension_facts(opcode);
+        let of = |operand: &Operand| match operand.kind {
+            OperandKind::IMMEDIATE => Widths::of_constant(operand.value),
+            _ if operand.is_use() => self.widths[operand.id as usize],
+            _ => Widths::UNKNOWN,
+        };
+        let input = || operands.iter().find(|operand| operand.is_use()).map_or(Widths::UNKNOWN, of);
+        let derived = if let Some(position) = facts.constant {
+            operands.get(usize::from(position)).map_or(Widths::UNKNOWN, of)
+        } else if facts.keeps != 0 {
+            let kept = operands.iter().take(8).enumerate().filter(|(position, _)| facts.keeps >> position & 1 != 0);
+            kept.fold(Widths::ANY, |widths, (_, operand)| widths.or(of(operand)))
+        } else if facts.is_assertion || (facts.only_extends && facts.is_met_by(input())) {
+            input()
+        } else {
+            Widths::UNKNOWN
+        };
+        derived.and(facts.stated())
+    }
+}
