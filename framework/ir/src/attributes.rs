@@ -1,7 +1,8 @@
 //! Attributes of functions, results and parameters. Those that a back end uses are kept; the rest are dropped.
 
+use crate::error::ensure;
 use crate::pool::Interner;
-use crate::{Tables, TypeId};
+use crate::{Result, Tables, TypeId, limits};
 
 macro_rules! attributes {
     ($($name:ident = $bit:literal $keyword:literal $code:literal,)*) => {
@@ -248,20 +249,26 @@ impl<'a> Tables<'a> {
 
 impl Interner<'_> {
     /// Adds quoted attributes to a set. The last of several with one key wins.
-    pub fn add_string_attributes(&mut self, attributes: &mut Attributes, mut list: Vec<StringAttribute>) {
+    pub fn add_string_attributes(&mut self, attributes: &mut Attributes, mut list: Vec<StringAttribute>) -> Result<()> {
         if list.is_empty() {
-            return;
+            return Ok(());
         }
         list.reverse();
         list.extend_from_slice(self.tables().string_list(attributes));
         list.sort_by(|left, right| left.0.cmp(&right.0));
         list.dedup_by(|later, earlier| later.0 == earlier.0);
+        // Each string costs its bytes, and about this many more.
+        const OVERHEAD: usize = 96;
+        self.local.string_bytes += list.iter().map(|(key, value)| key.len() + value.len() + OVERHEAD).sum::<usize>();
+        let limit = limits::CONSTANT_BYTES;
+        ensure!(self.local.string_bytes <= limit, "the quoted attributes take more than the limit of {limit} bytes");
         self.local.string_attributes.push(list);
         attributes.strings = (self.shared.string_attributes.len() + self.local.string_attributes.len()) as u32;
+        Ok(())
     }
 
     /// Adds the attributes of `other` to a set.
-    pub fn merge_attributes(&mut self, attributes: &mut Attributes, other: &Attributes) {
+    pub fn merge_attributes(&mut self, attributes: &mut Attributes, other: &Attributes) -> Result<()> {
         attributes.flags |= other.flags;
         attributes.ty = other.ty.or(attributes.ty);
         attributes.range = other.range.or(attributes.range);
@@ -273,7 +280,8 @@ impl Interner<'_> {
         if attributes.strings == 0 {
             attributes.strings = other.strings;
         } else if attributes.strings != other.strings {
-            self.add_string_attributes(attributes, self.tables().string_list(other).to_vec());
+            self.add_string_attributes(attributes, self.tables().string_list(other).to_vec())?;
         }
+        Ok(())
     }
 }

@@ -21,7 +21,8 @@ pub const ALIGNMENT: u64 = 1 << 32;
 /// The largest address space number.
 pub const ADDRESS_SPACE: u32 = (1 << 24) - 1;
 
-/// The most memory that the constants of a module, or of one body, may take, in bytes.
+/// The most memory that the constants of a module, or of one body, may take, in bytes. Quoted attributes have as
+/// much again.
 pub const CONSTANT_BYTES: usize = 1 << 28;
 
 /// The most operations in one constant expression.

@@ -248,8 +248,7 @@ impl<'source> Linker<'_, 'source> {
         attributes.ty = attributes.ty.map(|ty| self.ty(library, tables, ty)).transpose()?;
         let strings = tables.string_list(attributes).to_vec();
         attributes.strings = 0;
-        self.interner().add_string_attributes(attributes, strings);
-        Ok(())
+        self.interner().add_string_attributes(attributes, strings)
     }
 
     fn ty(&mut self, library: usize, tables: &Tables<'_>, ty: TypeId) -> Result<TypeId> {

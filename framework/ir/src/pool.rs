@@ -28,6 +28,8 @@ pub(crate) struct Pool {
     pub bytes: Vec<u8>,
     pub values: Vec<Value>,
     pub string_attributes: Vec<Vec<StringAttribute>>,
+    /// The memory that `string_attributes` takes.
+    pub string_bytes: usize,
     /// The pointer type of each global. Empty in an overlay.
     pub global_types: Vec<TypeId>,
 }
@@ -44,6 +46,7 @@ impl Pool {
         self.bytes.clear();
         self.values.clear();
         self.string_attributes.clear();
+        self.string_bytes = 0;
     }
 }
 

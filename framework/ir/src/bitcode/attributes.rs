@@ -136,6 +136,6 @@ fn group(numbering: &Numbering, mut fields: Fields<'_>, interner: &mut Interner<
             _ => bail!("an attribute has the unknown form {form}"),
         }
     }
-    interner.add_string_attributes(&mut attributes, strings);
+    interner.add_string_attributes(&mut attributes, strings)?;
     Ok(attributes)
 }

@@ -101,14 +101,13 @@ impl Parser<'_, '_> {
                 // LLVM reads a group that is never defined as empty.
                 Kind::Hash => {
                     if let Some(group) = token.number().and_then(|number| self.symbols.attribute_groups.get(&number)) {
-                        self.builder.interner.merge_attributes(attributes, group);
+                        self.builder.interner.merge_attributes(attributes, group)?;
                     }
                 }
                 _ => self.keyword_attribute(token, attributes)?,
             }
         }
-        self.builder.interner.add_string_attributes(attributes, strings);
-        Ok(())
+        self.builder.interner.add_string_attributes(attributes, strings)
     }
 
     fn keyword_attribute(&mut self, keyword: Token<'_>, attributes: &mut Attributes) -> Result<()> {

@@ -1,5 +1,5 @@
 //! The rules of control flow: phis match their edges, landing pads stand where unwinding leads, and every definition
-//! dominates its uses. Dominators come from the Semi-NCA algorithm (Georgiadis, 2005), without recursion.
+//! dominates its uses. Dominators come from Lengauer and Tarjan's simple algorithm, without recursion.
 
 use super::blame;
 use crate::error::{bail, ensure};
@@ -28,12 +28,16 @@ struct Block {
 #[derive(Clone, Copy)]
 struct Node {
     block: BlockId,
-    /// The parent in the depth-first tree, and later the immediate dominator.
+    /// The immediate dominator.
     dominator: u32,
+    /// The parent in the depth-first tree, until paths are compressed.
     ancestor: u32,
     semi: u32,
-    /// The least semidominator on the compressed path to `ancestor`.
+    /// The node with the least semidominator on the compressed path to `ancestor`.
     least: u32,
+    /// The first of the nodes that this one semidominates, and the next in the list that this one is in.
+    bucket: u32,
+    next: u32,
     /// The interval that its subtree takes in a preorder of the dominator tree.
     first: u32,
     size: u32,
@@ -58,6 +62,7 @@ impl Flow {
         self.find_edges(body)?;
         self.search(body);
         self.find_dominators();
+        self.number_tree();
         self.homes.clear();
         for block in body.blocks() {
             self.homes.resize(body.terminator(block).index() + 1, block);
@@ -126,7 +131,9 @@ impl Flow {
                 self.blocks[block.index()].preorder = number;
                 self.nodes.push(Node {
                     block,
-                    dominator: parent,
+                    dominator: 0,
+                    bucket: NONE,
+                    next: NONE,
                     ancestor: parent,
                     semi: number,
                     least: number,
@@ -138,8 +145,8 @@ impl Flow {
         }
     }
 
-    /// The least semidominator on the path up from `node` through the nodes numbered above `current`.
-    fn least_semidominator(&mut self, node: u32, current: u32) -> u32 {
+    /// The node with the least semidominator on the path up from `node` through the nodes numbered above `current`.
+    fn evaluate(&mut self, node: u32, current: u32) -> u32 {
         let mut top = node;
         while top > current && self.nodes[top as usize].ancestor > current {
             let ancestor = self.nodes[top as usize].ancestor;
@@ -148,30 +155,46 @@ impl Flow {
         }
         while let Some((below, above)) = self.stack.pop() {
             let above = self.nodes[above as usize];
+            let least = std::cmp::min_by_key(self.nodes[below as usize].least, above.least, |&node| self.semi(node));
             let below = &mut self.nodes[below as usize];
-            (below.least, below.ancestor) = (below.least.min(above.least), above.ancestor);
+            (below.least, below.ancestor) = (least, above.ancestor);
         }
         self.nodes[node as usize].least
     }
 
+    fn semi(&self, node: u32) -> u32 {
+        self.nodes[node as usize].semi
+    }
+
     fn find_dominators(&mut self) {
-        for current in (1..self.nodes.len()).rev() {
-            let mut semi = current as u32;
-            for edge in self.edges_into(self.nodes[current].block) {
+        for current in (1..self.nodes.len() as u32).rev() {
+            let Node { block, bucket: mut waiting, .. } = self.nodes[current as usize];
+            while waiting != NONE {
+                let least = self.evaluate(waiting, current);
+                self.nodes[waiting as usize].dominator = if self.semi(least) < current { least } else { current };
+                waiting = self.nodes[waiting as usize].next;
+            }
+            let mut semi = current;
+            for edge in self.edges_into(block) {
                 let predecessor = self.blocks[self.predecessors[edge].index()].preorder;
                 if predecessor != NONE {
-                    semi = semi.min(self.least_semidominator(predecessor, current as u32));
+                    let least = self.evaluate(predecessor, current);
+                    semi = semi.min(self.semi(least));
                 }
             }
-            (self.nodes[current].semi, self.nodes[current].least) = (semi, semi);
+            let next = std::mem::replace(&mut self.nodes[semi as usize].bucket, current);
+            (self.nodes[current as usize].semi, self.nodes[current as usize].next) = (semi, next);
         }
         for current in 1..self.nodes.len() {
-            let Node { mut dominator, semi, .. } = self.nodes[current];
-            while dominator > semi {
-                dominator = self.nodes[dominator as usize].dominator;
+            let Node { dominator, semi, .. } = self.nodes[current];
+            if dominator != semi {
+                self.nodes[current].dominator = self.nodes[dominator as usize].dominator;
             }
-            self.nodes[current].dominator = dominator;
         }
+    }
+
+    /// Numbers the dominator tree, so that dominance is a comparison of intervals.
+    fn number_tree(&mut self) {
         // Each child takes the next free part of its dominator's interval: first relative to it, then in whole.
         for current in (1..self.nodes.len()).rev() {
             let Node { dominator, size, .. } = self.nodes[current];

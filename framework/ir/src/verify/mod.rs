@@ -1,4 +1,4 @@
-//! The verifier. It is always on, so it is linear in the size of a body and allocates nothing once warm.
+//! The verifier. It is always on, so it is nearly linear in the size of a body and allocates nothing once warm.
 //!
 //! It proves what code generation relies on: the types of operands, the shape of the control flow, dominance, and
 //! the signatures of intrinsics. The readers have made sure that each opcode has the right number of operands and

@@ -63,7 +63,9 @@ fn input_at_a_limit_is_read() {
 #[test]
 fn input_past_a_limit_is_refused_by_name() {
     let chain: String = (0..20_000).map(|index| format!("%t{index} = type {{ %t{} }}\n", index + 1)).collect();
+    let groups = format!("attributes #0 = {{ \"{}\" }}\n attributes #1 = {{ \"b\" }}\n", "a".repeat(1_000_000));
     for source in [
+        format!("{groups}declare void @f() {}", "#0 #1 ".repeat(100_000)),
         format!("@g = global {} undef", nested_type(100_000)),
         nested_expression(100_000),
         format!("{chain}%t20000 = type {{}}"),
@@ -91,4 +93,21 @@ fn long_functions_and_deep_metadata_need_no_stack() {
     let mut body = Body::default();
     module.read_body(module.definitions().next().unwrap(), &mut body).unwrap();
     assert_eq!(body.block_count(), COUNT + 2);
+}
+
+/// Each leaf is reached from the top and from the bottom of a long chain, which takes some algorithms quadratic time.
+#[test]
+fn dominators_of_a_comb_are_found_quickly() {
+    const COUNT: usize = 100_000;
+    let lines = |line: fn(usize) -> String| (0..COUNT).map(line).collect::<String>();
+    let cases = lines(|index| format!("i32 {index}, label %leaf{index}\n"));
+    let chain = lines(|index| format!("b{index}: br label %b{}\n", index + 1));
+    let leaves = lines(|index| format!("leaf{index}: ret void\n"));
+    let switch = |default| format!("switch i32 %n, label {default} [{cases} i32 -1, label {default}]");
+    let source =
+        format!("define void @f(i32 %n) {{ {} {chain} b{COUNT}: {} {leaves} }}", switch("%b0"), switch("%leaf0"));
+    let module = Module::read("input", source.as_bytes()).unwrap();
+    let start = std::time::Instant::now();
+    module.read_body(module.definitions().next().unwrap(), &mut Body::default()).unwrap();
+    assert!(start.elapsed().as_secs() < 10);
 }
