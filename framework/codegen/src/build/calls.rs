@@ -1,0 +1,146 @@
+//! Calls, which keep their whole signature until lowering, and the stack protector around them.
+
+use tenon_abi::{Access, CallFlags, Condition, Flags, Node, Opcode, Type, Value};
+use tenon_ir::{self as ir, Attribute, Callee, InstructionId, Operation, TailKind, TypeId};
+use tenon_machine::Span;
+
+use super::{Builder, graph_flags};
+use crate::graph::{CallSite, Edge, Values, internal};
+
+impl<'a> Builder<'_, 'a> {
+    /// A call that may also leave by the `abnormal` edges. What follows goes on its normal path.
+    pub(super) fn call(&mut self, id: InstructionId, call: &ir::Call<'a>, abnormal: &[Edge]) -> Value {
+        let (view, instruction) = (self.view, self.view.body.instruction(id));
+        if let Some(bundle) = call.bundle {
+            return self.refuse(Type::TUPLE, format!("the operand bundle \"{}\" is not supported", bundle.escape_debug()));
+        }
+        if let Callee::Intrinsic(intrinsic) = call.callee {
+            return self.intrinsic(intrinsic, call, instruction.ty, graph_flags(instruction.flags));
+        }
+        if let Err(message) = self.own.signature.set_call(&view, call) {
+            return self.refuse(Type::TUPLE, message);
+        }
+        let assembly = matches!(call.callee, Callee::Asm(_)).then_some(id);
+        let mut operands = Values::new();
+        operands.push(if assembly.is_some() { self.undefined(Type::I32) } else { self.operand(call.target) });
+        call.arguments.iter().for_each(|&argument| self.unpack(argument, &mut operands));
+
+        let callee = call.target.as_global().and_then(|callee| view.module.global(callee).function());
+        let is_cold = call.attributes.function().has(Attribute::COLD) || callee.is_some_and(|callee| callee.attributes().function().has(Attribute::COLD));
+        self.editor.graph.blocks[self.editor.current.index()].flags.cold |= is_cold;
+        if matches!(call.callee, Callee::Asm(asm) if asm.has_side_effects) {
+            self.own.signature.flags = self.own.signature.flags.without(CallFlags::PURE | CallFlags::READ_ONLY);
+        }
+        if call.tail == TailKind::MustTail {
+            self.check_stack_guard();
+            self.own.signature.flags |= CallFlags::TAIL | CallFlags::MUST_TAIL;
+        } else if call.tail == TailKind::Tail && self.may_jump(id) {
+            self.own.signature.flags |= CallFlags::TAIL;
+        }
+        let node = self.call_node(&operands, assembly, !abnormal.is_empty()).with_flags(graph_flags(instruction.flags));
+        let value = if abnormal.is_empty() {
+            self.insert(node)
+        } else {
+            let next = self.new_block(&[]).0;
+            let edges: Vec<Edge> = [self.edge(next, &[])].into_iter().chain(abnormal.iter().copied()).collect();
+            let value = self.terminate(node, &edges);
+            self.switch_to(next);
+            value
+        };
+        let mut results: Values = (0..self.own.signature.result.piece_count as usize).map(|position| self.result(value, position)).collect();
+        // Special registers and the like state their range, which spares extending them.
+        let is_intrinsic = call.target.as_global().is_some_and(|callee| view.module.global(callee).is_reserved());
+        let range = || call.attributes.result().range.or_else(|| callee?.attributes().result().range).or_else(|| view.range(id));
+        if is_intrinsic && let ([result], Some(range)) = (&mut results[..], range()) && range.low < range.high {
+            let bits = (64 - (range.high - 1).leading_zeros()).max(1);
+            let assertion = Node::new(Opcode::ASSERT_ZEXT, self.ty(*result), [*result]);
+            *result = self.insert(assertion.with_immediate(bits.into()));
+        }
+        self.pack(instruction.ty, &results)
+    }
+
+    /// A call of the signature in the scratch space.
+    fn call_node(&mut self, operands: &[Value], assembly: Option<InstructionId>, has_edges: bool) -> Node {
+        let (graph, signature) = (&mut *self.editor.graph, &self.own.signature);
+        self.editor.machine.tables.frame.calls_returns_twice |= signature.flags.contains(CallFlags::RETURNS_TWICE);
+        let site = CallSite {
+            convention: signature.convention,
+            flags: signature.flags,
+            result: signature.result,
+            parameters: Span::append(&mut graph.parameters, signature.parameters.iter().copied()),
+            pieces: Span::append(&mut graph.pieces, signature.pieces.iter().copied()),
+            has_edges,
+            assembly,
+        };
+        let ty = match signature.pieces[signature.result.pieces()] {
+            [] => Type::VOID,
+            [only] => only.ty,
+            _ => Type::TUPLE,
+        };
+        graph.calls.push(site);
+        graph.with_operands(Node::new(internal::CALL, ty, []).with_extra(graph.calls.len() as u32 - 1), operands)
+    }
+
+    /// Calls a function of the runtime that has no result.
+    pub(super) fn call_by_name(&mut self, name: &str, arguments: &[Value]) {
+        self.own.signature = self.runtime_signature(Type::VOID, arguments, false);
+        let symbol = self.external(name);
+        let operands: Values = [self.address(symbol)].into_iter().chain(arguments.iter().copied()).collect();
+        let node = self.call_node(&operands, None, false);
+        self.insert(node);
+    }
+
+    /// Whether the function returns just what this call does, right after it.
+    fn may_jump(&self, id: InstructionId) -> bool {
+        let (own, called) = (self.scratch.signature.result, self.own.signature.result);
+        let extension = tenon_abi::ParameterFlags::SIGN_EXTEND | tenon_abi::ParameterFlags::ZERO_EXTEND;
+        let is_passed_on = match self.view.operation(InstructionId::new(id.index() + 1)) {
+            Operation::Return(None) => true,
+            Operation::Return(Some(value)) => value == id.into() && called.flags.contains(own.flags & extension),
+            _ => false,
+        };
+        is_passed_on && self.options.optimize && self.guard.is_none() && self.own_attribute("disable-tail-calls") != Some("true")
+    }
+
+    /// Whether a variable of this type deserves a guard: any array if `strong`, and else a buffer of characters.
+    fn is_vulnerable(&self, ty: TypeId, strong: bool) -> bool {
+        match self.view.ty(ty) {
+            ir::Type::Array { element, length } => strong || element == TypeId::I8 && length >= 8,
+            ir::Type::Struct { fields, .. } => strong || fields.iter().any(|&field| self.is_vulnerable(field, strong)),
+            _ => strong,
+        }
+    }
+
+    /// Stores the secret on entry, if the function's attributes and variables call for it.
+    pub(super) fn protect_stack(&mut self) {
+        let (view, body) = (self.view, self.view.body);
+        let Some(attributes) = view.module.global(body.function()).function().map(|function| function.attributes().function()) else { return };
+        let strong = attributes.has(Attribute::STACK_PROTECT_STRONG);
+        let is_at_risk = |index| match view.operation(InstructionId::new(index)) {
+            Operation::Alloca { allocated, count, .. } => view.unsigned(count) != Some(1) || self.is_vulnerable(allocated, strong),
+            _ => false,
+        };
+        if attributes.has(Attribute::STACK_PROTECT_REQUIRED)
+            || (strong || attributes.has(Attribute::STACK_PROTECT)) && (0..body.instructions().len()).any(is_at_risk)
+        {
+            let ty = self.pointer_type(0);
+            let (slot, access) = self.temporary_slot(ty);
+            self.machine.tables.frame.guard_slot = Some(self.node(slot).slot());
+            let secret = self.insert(Node::new(Opcode::STACK_GUARD, ty, []));
+            self.store(secret, slot, access, Flags::VOLATILE);
+            self.guard = Some(slot);
+        }
+    }
+
+    pub(super) fn check_stack_guard(&mut self) {
+        let Some(slot) = self.guard else { return };
+        let (ty, space) = (self.pointer_type(0), self.stack_space());
+        let stored = self.load(slot, Access::new(ty, ty.bytes().into()).in_space(space), Flags::VOLATILE);
+        let secret = self.insert(Node::new(Opcode::STACK_GUARD, ty, []));
+        let (intact, onward) = (self.compare(Condition::EQ, stored, secret), self.new_block(&[]).0);
+        self.branch_if(intact, onward, &[]);
+        self.call_by_name("__stack_chk_fail", &[]);
+        self.terminate(Node::new(Opcode::UNREACHABLE, Type::VOID, []), &[]);
+        self.switch_to(onward);
+    }
+}

@@ -1,0 +1,137 @@
+//! Blocks, phis and terminators.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use tenon_abi::{Node, Opcode, Type, Value};
+use tenon_ir::{self as ir, BlockId, InstructionId, Operation, TypeId};
+use tenon_machine::BlockAddress;
+
+use super::{Builder, graph_block};
+use crate::graph::{Edge, Values, internal};
+
+/// A phi of more inputs than this gets them indexed, so that finding each edge's is not quadratic.
+const SEARCHED_INPUTS: usize = 16;
+
+impl<'a> Builder<'_, 'a> {
+    fn phis(&self, block: BlockId) -> impl Iterator<Item = (InstructionId, ir::Pairs<'a>)> + use<'a> {
+        let view = self.view;
+        let phis = view.body.block(block).take_while(move |&id| view.body.instruction(id).opcode == ir::Opcode::Phi);
+        phis.filter_map(move |id| if let Operation::Phi(inputs) = view.operation(id) { Some((id, inputs)) } else { None })
+    }
+
+    pub(super) fn create_blocks(&mut self) {
+        let body = self.view.body;
+        let mut phis = Values::new();
+        for id in body.blocks() {
+            let block = self.graph.add_block();
+            phis.clear();
+            for (phi, inputs) in self.phis(id) {
+                self.location = phi.index() as u32 + 1;
+                let ty = body.instruction(phi).ty;
+                let pieces: Values = self.pieces(ty).iter().map(|piece| self.new_phi(piece.ty, &mut phis)).collect();
+                self.own.values[phi.index()] = self.pack(ty, &pieces);
+                if inputs.len() > SEARCHED_INPUTS {
+                    self.own.phi_inputs.extend(inputs.map(|(value, from)| ((phi, from), value)));
+                }
+            }
+            self.graph.set_parameters(block, &phis);
+        }
+        self.location = 0;
+        for &block in body.address_taken_blocks() {
+            let address = BlockAddress { function: body.function().index() as u32, block: block.index() as u32 };
+            self.editor.graph.blocks[block.index()].address = self.machine.tables.block_address(address);
+        }
+    }
+
+    /// The edge from the IR block being built to `target`.
+    pub(super) fn edge_to(&mut self, target: BlockId) -> Edge {
+        let (from, mut arguments) = (BlockId::new(self.region.index()), Values::new());
+        for (phi, mut inputs) in self.phis(target) {
+            let input = if inputs.len() > SEARCHED_INPUTS {
+                self.own.phi_inputs.get(&(phi, from)).copied()
+            } else {
+                inputs.find(|input| input.1 == from).map(|input| input.0)
+            };
+            input.into_iter().for_each(|input| self.unpack(input, &mut arguments));
+        }
+        self.edge(graph_block(target), &arguments)
+    }
+
+    fn weigh(&self, id: InstructionId, edges: &mut [Edge]) {
+        let weights = self.view.branch_weights(id).filter(|weights| weights.len() == edges.len());
+        for (edge, &weight) in edges.iter_mut().zip(weights.iter().flatten()) {
+            (edge.weight, edge.is_measured) = (weight as f32 + 0.01, true);
+        }
+    }
+
+    pub(super) fn terminator(&mut self, id: InstructionId, operation: Operation<'a>) {
+        let (node, mut edges): (Node, SmallVec<[Edge; 2]>) = match operation {
+            Operation::Jump(target) => (Node::new(Opcode::JUMP, Type::VOID, []), [self.edge_to(target)][..].into()),
+            Operation::Branch { condition, if_true, if_false } => {
+                let node = Node::new(Opcode::BRANCH, Type::VOID, [self.operand(condition)]);
+                (node, [self.edge_to(if_true), self.edge_to(if_false)].into())
+            }
+            Operation::Switch { value, default, cases } => {
+                let operands: Values = [value].into_iter().chain(cases.map(|case| case.0)).map(|operand| self.operand(operand)).collect();
+                let mut made = FxHashMap::default();
+                let targets = [default].into_iter().chain(cases.map(|case| case.1));
+                let edges = targets.map(|target| *made.entry(target).or_insert_with(|| self.edge_to(target))).collect();
+                (self.graph.with_operands(Node::new(internal::SWITCH, Type::VOID, []), &operands), edges)
+            }
+            Operation::IndirectBranch { address, targets } if targets.len() != 0 => {
+                let mut targets: Vec<BlockId> = targets.collect();
+                targets.sort_unstable();
+                targets.dedup();
+                let node = Node::new(Opcode::INDIRECT_BRANCH, Type::VOID, [self.operand(address)]);
+                (node, targets.into_iter().map(|target| self.edge_to(target)).collect())
+            }
+            Operation::Invoke { call, normal, unwind } => return self.call_with_edges(id, &call, normal, &[unwind]),
+            Operation::CallBranch { call, default, targets } => {
+                return self.call_with_edges(id, &call, default, &targets.collect::<Vec<_>>());
+            }
+            Operation::Return(value) => {
+                let mut pieces = Values::new();
+                value.into_iter().for_each(|value| self.unpack(value, &mut pieces));
+                self.check_stack_guard();
+                (self.graph.with_operands(Node::new(internal::RETURN, Type::VOID, []), &pieces), SmallVec::new())
+            }
+            Operation::Resume(exception) => {
+                let exception = self.unpacked(exception);
+                self.call_by_name("_Unwind_Resume", &exception[..exception.len().min(1)]);
+                (Node::new(Opcode::UNREACHABLE, Type::VOID, []), SmallVec::new())
+            }
+            Operation::Unreachable | Operation::IndirectBranch { .. } => (Node::new(Opcode::UNREACHABLE, Type::VOID, []), SmallVec::new()),
+            _ => return self.fail("funclet exception handling is not supported"),
+        };
+        if edges.len() > 1 {
+            self.weigh(id, &mut edges);
+        }
+        self.terminate(node, &edges);
+    }
+
+    fn call_with_edges(&mut self, id: InstructionId, call: &ir::Call<'a>, normal: BlockId, abnormal: &[BlockId]) {
+        let instruction = self.view.body.instruction(id);
+        if instruction.opcode == ir::Opcode::CallBr && instruction.ty != TypeId::VOID {
+            return self.fail("asm goto with outputs is not supported");
+        }
+        let edges: Vec<Edge> = abnormal.iter().map(|&target| self.edge_to(target)).collect();
+        self.own.values[id.index()] = self.call(id, call, &edges);
+        let edge = self.edge_to(normal);
+        self.take(edge);
+    }
+
+    pub(super) fn landing_pad(&mut self, ty: TypeId) -> Value {
+        let flags = &mut self.editor.graph.blocks[self.editor.region.index()].flags;
+        (flags.landing_pad, flags.cold) = (true, true);
+        let pad = self.insert(Node::new(Opcode::LANDING_PAD, Type::TUPLE, []));
+        let mut pieces = Values::new();
+        for (position, piece) in self.pieces(ty).iter().enumerate() {
+            if position > 1 || piece.ty.is_vector() || !piece.ty.is_integer() {
+                return self.refuse(Type::TUPLE, "a landing pad gives at most a pointer and an integer");
+            }
+            let received = self.result(pad, position);
+            pieces.push(self.zero_extend(piece.ty, received));
+        }
+        self.pack(ty, &pieces)
+    }
+}

@@ -1,0 +1,261 @@
+//! The target-independent intrinsics on scalars and memory. Most are one node; the hints are nothing at all.
+
+use tenon_abi::{Access, Condition, Flags, Node, Opcode, Type, Value};
+use tenon_ir::{self as ir, Constant, FloatPredicate, Intrinsic, TypeId};
+
+use super::Builder;
+use crate::graph::Values;
+
+/// The operation of an intrinsic whose leading arguments are that operation's operands.
+fn direct(intrinsic: Intrinsic) -> Option<Opcode> {
+    macro_rules! table {
+        ($($intrinsic:ident $opcode:ident,)*) => {
+            match intrinsic {
+                $(Intrinsic::$intrinsic => Some(Opcode::$opcode),)*
+                _ => None,
+            }
+        };
+    }
+    table! {
+        SMax SMAX, SMin SMIN, UMax UMAX, UMin UMIN, Abs ABS, SCmp SCMP, UCmp UCMP,
+        SAddSat SADD_SAT, UAddSat UADD_SAT, SSubSat SSUB_SAT, USubSat USUB_SAT, SShlSat SSHL_SAT, UShlSat USHL_SAT,
+        Ctlz CTLZ, Cttz CTTZ, Ctpop CTPOP, BitReverse BITREVERSE, Bswap BSWAP, Fshl FSHL, Fshr FSHR,
+        Sqrt FSQRT, Sin FSIN, Cos FCOS, Tan FTAN, Asin FASIN, Acos FACOS, Atan FATAN, Atan2 FATAN2,
+        Sinh FSINH, Cosh FCOSH, Tanh FTANH, Exp FEXP, Exp2 FEXP2, Exp10 FEXP10, Log FLOG, Log2 FLOG2, Log10 FLOG10,
+        Pow FPOW, Floor FFLOOR, Ceil FCEIL, Trunc FTRUNC, Rint FRINT, NearbyInt FNEARBYINT, Round FROUND,
+        RoundEven FROUNDEVEN, FAbs FABS, Canonicalize FCANONICALIZE, CopySign FCOPYSIGN, Fma FMA,
+        MinNum FMINNUM, MaxNum FMAXNUM, Minimum FMINIMUM, Maximum FMAXIMUM, MinimumNum FMINIMUMNUM, MaximumNum FMAXIMUMNUM,
+        FpToSiSat FP_TO_SINT_SAT, FpToUiSat FP_TO_UINT_SAT, GetRounding GET_ROUNDING, SetRounding SET_ROUNDING,
+        ConstrainedFAdd FADD, ConstrainedFSub FSUB, ConstrainedFMul FMUL, ConstrainedFDiv FDIV, ConstrainedFRem FREM,
+        ConstrainedFpToSi FP_TO_SINT, ConstrainedFpToUi FP_TO_UINT, ConstrainedSiToFp SINT_TO_FP,
+        ConstrainedUiToFp UINT_TO_FP, ConstrainedFpTrunc FPTRUNC, ConstrainedFpExt FPEXT,
+        VaStart VA_START, VaCopy VA_COPY, EhSjljSetjmp SETJMP, EhSjljLongjmp LONGJMP, InitTrampoline INIT_TRAMPOLINE,
+        AdjustTrampoline ADJUST_TRAMPOLINE, ThreadPointer THREAD_POINTER, StackGuard STACK_GUARD,
+        GetDynamicAreaOffset DYNAMIC_AREA_OFFSET, ReadCycleCounter CYCLE_COUNTER, Trap TRAP, UbsanTrap TRAP,
+        DebugTrap DEBUG_TRAP, ArithmeticFence FREEZE, PtrMask AND,
+    }
+}
+
+fn operand_count(opcode: Opcode) -> usize {
+    use tenon_abi::Shape::{Access, Convert, Mixed, Test, Uniform};
+    match opcode.shape() {
+        Uniform(count) | Convert(count) | Test(count) | Mixed(count) | Access(count) => count.into(),
+        _ => 0,
+    }
+}
+
+impl<'a> Builder<'_, 'a> {
+    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, call: &ir::Call<'a>, result: TypeId, flags: Flags) -> Value {
+        use Intrinsic as Is;
+        let ty = self.graph_type(result);
+        match intrinsic {
+            Is::LifetimeStart | Is::LifetimeEnd | Is::Assume | Is::DoNothing | Is::SideEffect | Is::VaEnd | Is::InvariantStart
+            | Is::InvariantEnd | Is::NoAliasScopeDecl | Is::VarAnnotation | Is::FakeUse | Is::PseudoProbe | Is::CodeViewAnnotation => {
+                self.undefined(ty)
+            }
+            Is::ConvergenceEntry | Is::ConvergenceAnchor | Is::ConvergenceLoop => self.tuple(&[]),
+            Is::Expect | Is::ExpectWithProbability | Is::ThreadLocalAddress | Is::LaunderInvariantGroup | Is::StripInvariantGroup
+            | Is::SsaCopy | Is::Annotation | Is::PtrAnnotation => self.operand(call.arguments[0]),
+            Is::AllowRuntimeCheck | Is::AllowUbsanCheck | Is::WidenableCondition => self.constant(ty, 1),
+            Is::ReadSteadyCounter => self.constant(ty, 0),
+            Is::IsConstant => self.constant(ty, call.arguments[0].as_constant().is_some().into()),
+            Is::ObjectSize => self.constant(ty, if self.view.unsigned(call.arguments[1]) == Some(0) { -1 } else { 0 }),
+            Is::EhTypeIdFor => {
+                let view = self.view;
+                let types = self.exception_types.get_or_insert_with(|| tenon_emit::exception_types(&view));
+                let position = types.iter().position(|&listed| listed == call.arguments[0]).unwrap_or(0);
+                self.constant(ty, position as i64 + 1)
+            }
+            _ => {
+                let arguments: Values = call.arguments.iter().map(|&argument| self.operand(argument)).collect();
+                self.strict = Flags::STRICT.when(intrinsic.is_constrained());
+                let plain = intrinsic.unconstrained().unwrap_or(intrinsic);
+                let value = self
+                    .arithmetic_intrinsic(plain, call, ty, &arguments, flags)
+                    .or_else(|| self.memory_intrinsic(plain, call, result, &arguments))
+                    .or_else(|| self.vector_intrinsic(plain, call, ty, &arguments, flags));
+                self.strict = Flags::NONE;
+                value.unwrap_or_else(|| self.refuse(ty, format!("llvm.{} is not supported", intrinsic.name())))
+            }
+        }
+    }
+
+    fn metadata_argument(&self, argument: ir::Value) -> Option<&'a str> {
+        if let Constant::Metadata(text) = self.view.constant(argument.as_constant()?) { Some(text) } else { None }
+    }
+
+    fn arithmetic_intrinsic(&mut self, intrinsic: Intrinsic, call: &ir::Call<'a>, ty: Type, arguments: &[Value], flags: Flags) -> Option<Value> {
+        use Intrinsic as Is;
+        let build = |builder: &mut Self, opcode, ty, operands: &[Value]| {
+            builder.rebuild(&Node::new(opcode, ty, []).with_flags(flags), ty, operands)
+        };
+        if let Some(opcode) = direct(intrinsic) {
+            self.machine.tables.frame.calls_returns_twice |= opcode == Opcode::SETJMP;
+            return Some(build(self, opcode, ty, &arguments[..operand_count(opcode)]));
+        }
+        let first = *arguments.first()?;
+        let source = self.ty(first);
+        let with_overflow = |builder: &mut Self, operation, test| {
+            let values = [build(builder, operation, source, arguments), build(builder, test, source.with_element(Type::I1), arguments)];
+            builder.tuple(&values)
+        };
+        let fixed = |builder: &mut Self, opcode, saturates: bool| {
+            let node = Node::new(opcode, ty, [first, arguments[1]]).with_extra(saturates.into());
+            let scale = builder.constant_of(arguments[2]).filter(|scale| (0..=ty.element_bits().into()).contains(scale))?;
+            Some(builder.insert(node.with_immediate(scale)))
+        };
+        let both = |builder: &mut Self, opcode| {
+            let value = build(builder, opcode, Type::TUPLE, &[first]);
+            [builder.result(value, 0), builder.result(value, 1)]
+        };
+        Some(match intrinsic {
+            Is::SAddWithOverflow => with_overflow(self, Opcode::ADD, Opcode::SADD_OVERFLOWS),
+            Is::UAddWithOverflow => with_overflow(self, Opcode::ADD, Opcode::UADD_OVERFLOWS),
+            Is::SSubWithOverflow => with_overflow(self, Opcode::SUB, Opcode::SSUB_OVERFLOWS),
+            Is::USubWithOverflow => with_overflow(self, Opcode::SUB, Opcode::USUB_OVERFLOWS),
+            Is::SMulWithOverflow => with_overflow(self, Opcode::MUL, Opcode::SMUL_OVERFLOWS),
+            Is::UMulWithOverflow => with_overflow(self, Opcode::MUL, Opcode::UMUL_OVERFLOWS),
+            Is::SMulFix | Is::SMulFixSat => fixed(self, Opcode::SMUL_FIXED, intrinsic == Is::SMulFixSat)?,
+            Is::UMulFix | Is::UMulFixSat => fixed(self, Opcode::UMUL_FIXED, intrinsic == Is::UMulFixSat)?,
+            Is::SDivFix | Is::SDivFixSat => fixed(self, Opcode::SDIV_FIXED, intrinsic == Is::SDivFixSat)?,
+            Is::UDivFix | Is::UDivFixSat => fixed(self, Opcode::UDIV_FIXED, intrinsic == Is::UDivFixSat)?,
+            Is::Clmul => (0..ty.element_bits()).fold(self.constant(ty, 0), |sum, position| {
+                let bit = self.single_bit(ty, position);
+                let bit = self.and(arguments[1], bit);
+                let term = self.multiply(first, bit);
+                self.xor(sum, term)
+            }),
+            Is::FMulAdd if self.fuses(ty) => build(self, Opcode::FMA, ty, &arguments[..3]),
+            Is::FMulAdd => {
+                let product = build(self, Opcode::FMUL, ty, &arguments[..2]);
+                build(self, Opcode::FADD, ty, &[product, arguments[2]])
+            }
+            Is::Powi | Is::Ldexp => {
+                let mut exponent = arguments[1];
+                if self.ty(exponent).element_bits() > 32 {
+                    exponent = self.apply_constant(Opcode::SMIN, exponent, i32::MAX.into());
+                    exponent = self.apply_constant(Opcode::SMAX, exponent, i32::MIN.into());
+                }
+                let exponent_type = self.ty(exponent).with_element(Type::I32);
+                exponent = self.sign_extend(exponent_type, exponent);
+                if ty.is_vector() && !exponent_type.is_vector() {
+                    exponent = self.splat(ty.with_element(Type::I32), exponent);
+                }
+                build(self, if intrinsic == Is::Powi { Opcode::FPOWI } else { Opcode::FLDEXP }, ty, &[first, exponent])
+            }
+            Is::Frexp => {
+                let [fraction, exponent] = both(self, Opcode::FFREXP);
+                let wanted = self.graph_type(self.view.member_type(self.view.function_type(call.function_type)?.result, 1)?);
+                let exponent = self.sign_extend(wanted, exponent);
+                self.tuple(&[fraction, exponent])
+            }
+            Is::SinCos | Is::Modf => {
+                let values = both(self, if intrinsic == Is::SinCos { Opcode::FSINCOS } else { Opcode::FMODF });
+                self.tuple(&values)
+            }
+            Is::Lrint | Is::Llrint | Is::Lround | Is::Llround => {
+                let rounding = if matches!(intrinsic, Is::Lrint | Is::Llrint) { Opcode::FRINT } else { Opcode::FROUND };
+                let whole = build(self, rounding, source, &[first]);
+                self.convert(Opcode::FP_TO_SINT, ty, whole)
+            }
+            Is::IsFpClass => {
+                let classes = self.constant_of(arguments[1])? & 0x3ff;
+                self.insert(Node::new(Opcode::IS_FPCLASS, ty, [first]).with_immediate(classes))
+            }
+            Is::FpTruncRound if self.metadata_argument(call.arguments[1])? == "round.tonearest" => self.convert(Opcode::FPTRUNC, ty, first),
+            Is::ConvertToFp16 => {
+                let half = self.convert(Opcode::FPTRUNC, Type::F16, first);
+                self.as_integer(half)
+            }
+            Is::ConvertFromFp16 => {
+                let half = self.bitcast(Type::F16, first);
+                self.convert(Opcode::FPEXT, ty, half)
+            }
+            Is::ConstrainedFCmp | Is::ConstrainedFCmpSignaling => {
+                let predicate = FloatPredicate::from_name(self.metadata_argument(call.arguments[2])?)?;
+                let node = Node::new(Opcode::SETCC, ty, [first, arguments[1]]).with_condition(Condition(predicate as u8));
+                self.insert(node.with_flags(Flags::STRICT))
+            }
+            _ => return None,
+        })
+    }
+
+    /// The access through a call's pointer argument, as aligned as its attribute says.
+    pub(super) fn argument_access(&self, call: &ir::Call<'_>, position: usize, ty: Type) -> Access {
+        let alignment = call.attributes.parameter(position).alignment().unwrap_or(1);
+        Access::new(ty, alignment).in_space(self.space_of(self.view.type_of(call.arguments[position])))
+    }
+
+    fn memory_intrinsic(&mut self, intrinsic: Intrinsic, call: &ir::Call<'a>, result: TypeId, arguments: &[Value]) -> Option<Value> {
+        use Intrinsic as Is;
+        let (ty, stack) = (self.graph_type(result), self.stack_space());
+        Some(match (intrinsic, arguments) {
+            (Is::Memcpy | Is::MemcpyInline | Is::Memmove | Is::Memset | Is::MemsetInline, &[destination, source, length, volatile]) => {
+                let word = self.pointer_type(0);
+                let length = self.zero_extend(word, length);
+                let node = |opcode| Node::new(opcode, ty, [destination, source, length]).with_access(self.argument_access(call, 0, Type::I8));
+                let node = match intrinsic {
+                    Is::Memset | Is::MemsetInline => node(Opcode::MEMSET),
+                    Is::Memmove => node(Opcode::MEMMOVE).with_source(self.argument_access(call, 1, Type::I8)),
+                    _ => node(Opcode::MEMCPY).with_source(self.argument_access(call, 1, Type::I8)),
+                };
+                // A volatile copy is never a call, and neither may an inline one be.
+                let is_inline = self.constant_of(volatile) != Some(0) || matches!(intrinsic, Is::MemcpyInline | Is::MemsetInline);
+                self.insert(node.with_flags(Flags::VOLATILE.when(is_inline)))
+            }
+            (Is::MemsetPattern, &[destination, pattern, count, _]) => {
+                let (stride, access) = (self.view.allocation_size(self.view.type_of(call.arguments[1])), self.argument_access(call, 0, self.ty(pattern)));
+                let any = self.compare_constant(Condition::NE, count, 0);
+                self.when(any, [], |editor| {
+                    editor.repeat([destination, count], |editor, [address, count]| {
+                        editor.store(pattern, address, access.part(access.ty, stride), Flags::VOLATILE);
+                        let left = editor.add_constant(count, -1);
+                        (editor.compare_constant(Condition::NE, left, 0), [editor.offset(address, stride), left])
+                    });
+                    []
+                });
+                self.nothing()
+            }
+            (Is::StackSave | Is::StackAddress, _) => {
+                let node = Node::new(Opcode::STACK_SAVE, self.pointer_type(stack), []);
+                let (saved, wanted) = (self.insert(node), self.space_of(result));
+                self.cast_address(saved, stack, wanted)
+            }
+            (Is::StackRestore, &[pointer]) => {
+                let space = self.space_of(self.view.type_of(call.arguments[0]));
+                let pointer = self.cast_address(pointer, space, stack);
+                self.machine.tables.frame.has_dynamic_alloca = true;
+                self.insert(Node::new(Opcode::STACK_RESTORE, ty, [pointer]))
+            }
+            (Is::FrameAddress | Is::ReturnAddress, &[depth]) => {
+                let (depth, frame) = (self.unsigned_of(depth)?, &mut self.editor.machine.tables.frame);
+                frame.return_address_taken |= intrinsic == Is::ReturnAddress;
+                frame.frame_address_taken |= intrinsic == Is::FrameAddress || depth != 0;
+                let opcode = if intrinsic == Is::FrameAddress { Opcode::FRAME_ADDRESS } else { Opcode::RETURN_ADDRESS };
+                self.insert(Node::new(opcode, ty, []).with_immediate(depth as i64))
+            }
+            (Is::EhDwarfCfa, &[offset]) => {
+                self.machine.tables.frame.frame_address_taken = true;
+                let (base, offset) = (self.insert(Node::new(Opcode::CALL_FRAME_ADDRESS, ty, [])), self.sign_extend(ty, offset));
+                self.add(base, offset)
+            }
+            (Is::Prefetch, &[address, writes, _, is_data]) if self.constant_of(is_data) == Some(1) => {
+                let writes = self.constant_of(writes) == Some(1);
+                self.insert(Node::new(Opcode::PREFETCH, ty, [address]).with_extra(writes.into()))
+            }
+            (Is::Prefetch, _) => self.nothing(),
+            (Is::ClearCache, _) => {
+                self.call_by_name("__clear_cache", arguments);
+                self.nothing()
+            }
+            (Is::LoadRelative, &[table, offset]) => {
+                let offset = self.sign_extend(ty, offset);
+                let entry = self.add(table, offset);
+                let distance = self.load(entry, Access::new(Type::I32, 4), Flags::NONE);
+                let distance = self.sign_extend(ty, distance);
+                self.add(table, distance)
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,190 @@
+//! Addresses, stack variables, loads, stores and atomics.
+
+use tenon_abi::{Access, Condition, Flags, Node, Opcode, Ordering, Scope, Setting, Type, Value};
+use tenon_ir::{self as ir, AtomicOperation, TypeId};
+
+use super::Builder;
+use crate::graph::{Graph, Values};
+
+/// The largest stack variable with a slot of its own; a larger one is allocated at run time.
+const LARGEST_SLOT: u64 = 1 << 40;
+
+fn graph_ordering(ordering: ir::Ordering) -> Ordering {
+    match ordering {
+        ir::Ordering::NotAtomic => Ordering::NONE,
+        ir::Ordering::Unordered | ir::Ordering::Monotonic => Ordering::RELAXED,
+        ir::Ordering::Acquire => Ordering::ACQUIRE,
+        ir::Ordering::Release => Ordering::RELEASE,
+        ir::Ordering::AcquireRelease => Ordering::ACQUIRE_RELEASE,
+        ir::Ordering::SequentiallyConsistent => Ordering::SEQUENTIAL,
+    }
+}
+
+impl Builder<'_, '_> {
+    /// `getelementptr`. The constant part of the offset is added last, where an access can absorb it.
+    pub(super) fn element_address(&mut self, ty: Type, indexed: TypeId, base: ir::Value, indices: &[ir::Value]) -> Value {
+        let view = self.view;
+        let widen = |builder: &mut Self, value: Value| {
+            let own = builder.ty(value);
+            if ty.is_vector() && !own.is_vector() { builder.splat(ty.with_element(own), value) } else { value }
+        };
+        let base = self.operand(base);
+        let (mut address, mut offset, mut current) = (widen(self, base), 0_i64, indexed);
+        for (position, &index) in indices.iter().enumerate() {
+            let constant = view.signed(index);
+            if position != 0 {
+                if let ir::Type::Struct { fields, .. } = view.ty(current) {
+                    let field = constant.or_else(|| Some(self.operand(index)).and_then(|index| self.constant_of(index)));
+                    let field = field.unwrap_or(0) as usize;
+                    offset = offset.wrapping_add(view.field_offsets(current)[field] as i64);
+                    current = fields[field];
+                    continue;
+                }
+                current = view.member_type(current, 0).unwrap_or(current);
+            }
+            let stride = view.allocation_size(current) as i64;
+            if let Some(constant) = constant {
+                offset = offset.wrapping_add(constant.wrapping_mul(stride));
+                continue;
+            }
+            let index = self.operand(index);
+            let index = widen(self, index);
+            let mut index = self.sign_extend(ty, index);
+            if self.target.setting(Setting::VECTORIZE_BYTES).is_some() {
+                let (variable, constant) = self.separate_constant(index);
+                (index, offset) = (variable, offset.wrapping_add(constant.wrapping_mul(stride)));
+                if let Some((inner, constant)) = self.constant_offset(address) {
+                    (address, offset) = (inner, offset.wrapping_add(constant));
+                }
+            }
+            let scaled = self.multiply_constant(index, stride);
+            address = self.pointer_add(address, scaled);
+        }
+        self.offset(address, offset as u64)
+    }
+
+    pub(super) fn allocate(&mut self, pointer: TypeId, allocated: TypeId, count: ir::Value, alignment: u64) -> Value {
+        let (size, space) = (self.view.allocation_size(allocated), self.stack_space());
+        let total = self.view.unsigned(count).and_then(|count| count.checked_mul(size));
+        let address = match total.filter(|&total| self.region == Graph::ENTRY && total <= LARGEST_SLOT) {
+            // Distinct variables have distinct addresses, even empty ones.
+            Some(total) => self.stack_slot(total.max(1), alignment),
+            None => {
+                let (count, ty) = (self.operand(count), self.pointer_type(space));
+                let count = self.zero_extend(ty, count);
+                let bytes = self.multiply_constant(count, size as i64);
+                self.machine.tables.frame.has_dynamic_alloca = true;
+                self.insert(Node::new(Opcode::DYNAMIC_ALLOCA, ty, [bytes]).with_immediate(alignment as i64))
+            }
+        };
+        let wanted = self.space_of(pointer);
+        self.cast_address(address, space, wanted)
+    }
+
+    fn scope(&mut self, name: &str) -> Scope {
+        match name {
+            "" => Scope::SYSTEM,
+            "singlethread" => Scope::SINGLE_THREAD,
+            _ if self.target.scopes.is_empty() => Scope::SYSTEM,
+            _ => match self.target.scopes.iter().position(|scope| scope == name) {
+                Some(position) => Scope(Scope::FIRST_TARGET.0 + position as u8),
+                None => {
+                    self.fail(format!("the target has no synchronization scope \"{}\"", name.escape_debug()));
+                    Scope::SYSTEM
+                }
+            },
+        }
+    }
+
+    #[inline]
+    fn access(&mut self, ty: Type, address: ir::Value, access: ir::Access<'_>) -> Access {
+        let plain = Access::new(ty, access.alignment).in_space(self.space_of(self.view.type_of(address)));
+        plain.atomic(graph_ordering(access.ordering), self.scope(access.scope))
+    }
+
+    pub(super) fn load_value(&mut self, ir_type: TypeId, address: ir::Value, access: ir::Access<'_>, flags: Flags) -> Value {
+        let ty = self.graph_type(ir_type);
+        let (access, address) = (self.access(ty, address, access), self.operand(address));
+        if ty == Type::TUPLE {
+            let pieces = self.pieces(ir_type).into_iter();
+            let pieces: Values = pieces.map(|piece| self.load_part((address, access, flags), piece.ty, piece.offset)).collect();
+            return self.tuple(&pieces);
+        }
+        let opcode = if access.ordering == Ordering::NONE { Opcode::LOAD } else { Opcode::ATOMIC_LOAD };
+        self.insert(Node::new(opcode, ty, [address]).with_access(access).with_flags(flags))
+    }
+
+    pub(super) fn store_value(&mut self, value: ir::Value, address: ir::Value, access: ir::Access<'_>, flags: Flags) {
+        let ir_type = self.view.type_of(value);
+        let ty = self.graph_type(ir_type);
+        let (access, address) = (self.access(ty, address, access), self.operand(address));
+        if ty == Type::TUPLE {
+            for (piece, value) in self.pieces(ir_type).into_iter().zip(self.unpacked(value)) {
+                if !self.is_undefined(value) || flags.contains(Flags::VOLATILE) {
+                    self.store_part((address, access, flags), value, piece.offset);
+                }
+            }
+            return;
+        }
+        let opcode = if access.ordering == Ordering::NONE { Opcode::STORE } else { Opcode::ATOMIC_STORE };
+        let store = Node::new(opcode, Type::VOID, [self.operand(value), address]);
+        self.insert(store.with_access(access).with_flags(flags));
+    }
+
+    pub(super) fn fence(&mut self, ordering: ir::Ordering, scope: &str) -> Value {
+        let access = Access::new(Type::VOID, 1).atomic(graph_ordering(ordering), self.scope(scope));
+        self.insert(Node::new(Opcode::FENCE, Type::VOID, []).with_access(access))
+    }
+
+    pub(super) fn compare_exchange(&mut self, operands: [ir::Value; 3], access: ir::Access<'_>, failure: ir::Ordering) -> Value {
+        let values = self.values(operands);
+        let ty = self.ty(values[1]);
+        let mut access = self.access(ty, operands[0], access);
+        access.ordering = match (access.ordering, graph_ordering(failure)) {
+            (Ordering::RELEASE, Ordering::ACQUIRE) => Ordering::ACQUIRE_RELEASE,
+            (success, failure) => success.max(failure),
+        };
+        let old = self.insert(Node::new(Opcode::COMPARE_SWAP, ty, values).with_access(access));
+        let succeeded = self.compare(Condition::EQ, old, values[1]);
+        self.tuple(&[old, succeeded])
+    }
+
+    pub(super) fn read_modify_write(&mut self, operation: AtomicOperation, address: ir::Value, value: ir::Value, access: ir::Access<'_>) -> Value {
+        let opcode = match operation {
+            AtomicOperation::Xchg => Opcode::ATOMIC_SWAP,
+            AtomicOperation::Add => Opcode::ATOMIC_ADD,
+            AtomicOperation::Sub => Opcode::ATOMIC_SUB,
+            AtomicOperation::And => Opcode::ATOMIC_AND,
+            AtomicOperation::Nand => Opcode::ATOMIC_NAND,
+            AtomicOperation::Or => Opcode::ATOMIC_OR,
+            AtomicOperation::Xor => Opcode::ATOMIC_XOR,
+            AtomicOperation::Max => Opcode::ATOMIC_SMAX,
+            AtomicOperation::Min => Opcode::ATOMIC_SMIN,
+            AtomicOperation::UMax => Opcode::ATOMIC_UMAX,
+            AtomicOperation::UMin => Opcode::ATOMIC_UMIN,
+            AtomicOperation::FAdd => Opcode::ATOMIC_FADD,
+            AtomicOperation::FSub => Opcode::ATOMIC_FSUB,
+            AtomicOperation::FMax => Opcode::ATOMIC_FMAXNUM,
+            AtomicOperation::FMin => Opcode::ATOMIC_FMINNUM,
+            AtomicOperation::UIncWrap => Opcode::ATOMIC_INCREMENT_WRAP,
+            AtomicOperation::UDecWrap => Opcode::ATOMIC_DECREMENT_WRAP,
+            AtomicOperation::USubCond => Opcode::ATOMIC_USUB_IF_ABLE,
+            AtomicOperation::USubSat => Opcode::ATOMIC_USUB_SAT,
+            AtomicOperation::FMaximum => Opcode::ATOMIC_FMAXIMUM,
+            AtomicOperation::FMinimum => Opcode::ATOMIC_FMINIMUM,
+        };
+        let values = self.values([address, value]);
+        let ty = self.ty(values[1]);
+        let access = self.access(ty, address, access);
+        self.insert(Node::new(opcode, ty, values).with_access(access))
+    }
+
+    pub(super) fn next_argument(&mut self, ir_type: TypeId, list: ir::Value) -> Value {
+        let (ty, list) = (self.graph_type(ir_type), self.operand(list));
+        if ty == Type::TUPLE {
+            return self.refuse(ty, "va_arg of an aggregate is not supported");
+        }
+        let alignment = self.view.alignment(ir_type);
+        self.insert(Node::new(Opcode::VA_ARG, ty, [list]).with_immediate(alignment as i64))
+    }
+}

@@ -1,0 +1,312 @@
+//! Builds the graph of a function from its verified IR.
+//!
+//! Pointers become integers, and a first-class aggregate a `TUPLE` of its scalars and vectors. Graph blocks start out
+//! numbered as the IR's are.
+
+mod calls;
+mod control;
+mod intrinsics;
+mod memory;
+mod operands;
+mod vector_intrinsics;
+
+use std::ops::{Deref, DerefMut};
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use tenon_abi::{Block, Condition, Flags, Node, Opcode, Piece, Type, Value};
+use tenon_emit::OwnedSignature;
+use tenon_ir::{self as ir, BlockId, InstructionId, Operation, TypeId};
+
+use crate::{
+    editor::Editor,
+    graph::{Values, internal},
+};
+
+/// Memory that building reuses from function to function.
+#[derive(Default)]
+pub(crate) struct BuildScratch {
+    /// The value of each instruction, then of each parameter.
+    values: Vec<Value>,
+    /// The inputs of the phis that have too many to search.
+    phi_inputs: FxHashMap<(InstructionId, BlockId), ir::Value>,
+    signature: OwnedSignature,
+    pieces: Vec<Piece>,
+}
+
+struct Builder<'e, 'a> {
+    editor: &'e mut Editor<'a>,
+    own: &'e mut BuildScratch,
+    /// The slot that holds the stack protector's secret.
+    guard: Option<Value>,
+    exception_types: Option<Vec<ir::Value>>,
+}
+
+impl<'a> Deref for Builder<'_, 'a> {
+    type Target = Editor<'a>;
+
+    #[inline]
+    fn deref(&self) -> &Editor<'a> {
+        self.editor
+    }
+}
+
+impl DerefMut for Builder<'_, '_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.editor
+    }
+}
+
+pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
+    let body = editor.view.body;
+    let successors = |block: Block| body.successors(BlockId::new(block.index())).map(graph_block);
+    editor.scratch.flow.compute(body.block_count(), successors);
+    editor.regions = body.block_count();
+    editor.stage = 1;
+    own.values.clear();
+    own.values.resize(body.instructions().len() + body.parameters().len(), Value::NONE);
+    own.phi_inputs.clear();
+
+    let mut builder = Builder { editor, own, guard: None, exception_types: None };
+    builder.create_blocks();
+    for position in 0..builder.scratch.flow.order().len() {
+        let block = builder.scratch.flow.order()[position];
+        builder.region = block;
+        builder.switch_to(block);
+        if position == 0 {
+            builder.receive_arguments();
+        }
+        for id in body.block(BlockId::new(block.index())) {
+            builder.location = id.index() as u32 + 1;
+            builder.instruction(id);
+            if builder.failure.is_some() {
+                return;
+            }
+        }
+    }
+}
+
+fn graph_block(block: BlockId) -> Block {
+    Block(block.index() as u32)
+}
+
+fn graph_flags(flags: ir::Flags) -> Flags {
+    const PAIRS: [(ir::Flags, Flags); 15] = [
+        (ir::Flags::NO_UNSIGNED_WRAP, Flags::NO_UNSIGNED_WRAP),
+        (ir::Flags::NO_SIGNED_WRAP, Flags::NO_SIGNED_WRAP),
+        (ir::Flags::EXACT, Flags::EXACT),
+        (ir::Flags::DISJOINT, Flags::DISJOINT),
+        (ir::Flags::NON_NEGATIVE, Flags::NON_NEGATIVE),
+        (ir::Flags::NO_NANS, Flags::NO_NANS),
+        (ir::Flags::NO_INFINITIES, Flags::NO_INFINITIES),
+        (ir::Flags::NO_SIGNED_ZEROS, Flags::NO_SIGNED_ZEROS),
+        (ir::Flags::ALLOW_RECIPROCAL, Flags::RECIPROCAL),
+        (ir::Flags::ALLOW_CONTRACT, Flags::CONTRACT),
+        (ir::Flags::APPROXIMATE_FUNCTIONS, Flags::APPROXIMATE),
+        (ir::Flags::ALLOW_REASSOCIATION, Flags::REASSOCIATE),
+        (ir::Flags::VOLATILE, Flags::VOLATILE),
+        (ir::Flags::INVARIANT_LOAD, Flags::INVARIANT),
+        (ir::Flags::NON_TEMPORAL, Flags::NON_TEMPORAL),
+    ];
+    PAIRS.iter().fold(Flags::NONE, |all, &(given, flag)| all | flag.when(flags.contains(given)))
+}
+
+fn graph_opcode(opcode: ir::Opcode) -> Opcode {
+    use ir::Opcode as Ir;
+    match opcode {
+        Ir::Add => Opcode::ADD,
+        Ir::Sub => Opcode::SUB,
+        Ir::Mul => Opcode::MUL,
+        Ir::UDiv => Opcode::UDIV,
+        Ir::SDiv => Opcode::SDIV,
+        Ir::URem => Opcode::UREM,
+        Ir::SRem => Opcode::SREM,
+        Ir::Shl => Opcode::SHL,
+        Ir::LShr => Opcode::LSHR,
+        Ir::AShr => Opcode::ASHR,
+        Ir::And => Opcode::AND,
+        Ir::Or => Opcode::OR,
+        Ir::Xor => Opcode::XOR,
+        Ir::FAdd => Opcode::FADD,
+        Ir::FSub => Opcode::FSUB,
+        Ir::FMul => Opcode::FMUL,
+        Ir::FDiv => Opcode::FDIV,
+        Ir::FRem => Opcode::FREM,
+        Ir::Trunc => Opcode::TRUNC,
+        Ir::ZExt | Ir::PtrToInt | Ir::PtrToAddr | Ir::IntToPtr => Opcode::ZEXT,
+        Ir::SExt => Opcode::SEXT,
+        Ir::FpToUi => Opcode::FP_TO_UINT,
+        Ir::FpToSi => Opcode::FP_TO_SINT,
+        Ir::UiToFp => Opcode::UINT_TO_FP,
+        Ir::SiToFp => Opcode::SINT_TO_FP,
+        Ir::FpTrunc => Opcode::FPTRUNC,
+        Ir::FpExt => Opcode::FPEXT,
+        _ => Opcode::BITCAST,
+    }
+}
+
+fn integer_condition(predicate: ir::IntPredicate) -> Condition {
+    use Condition as Is;
+    [Is::EQ, Is::NE, Is::UGT, Is::UGE, Is::ULT, Is::ULE, Is::SGT, Is::SGE, Is::SLT, Is::SLE][predicate as usize]
+}
+
+impl Builder<'_, '_> {
+    /// The type of a scalar or vector, `TUPLE` for an aggregate, and `VOID` for anything else.
+    #[inline]
+    fn graph_type(&self, ty: TypeId) -> Type {
+        tenon_emit::value_type(&self.view, ty).unwrap_or_else(|| match self.view.ty(ty) {
+            ir::Type::Array { .. } | ir::Type::Struct { .. } => Type::TUPLE,
+            _ => Type::VOID,
+        })
+    }
+
+    fn pieces(&mut self, ty: TypeId) -> SmallVec<[Piece; 4]> {
+        self.own.pieces.clear();
+        if let Err(message) = tenon_emit::flatten(&self.editor.view, ty, &mut self.own.pieces) {
+            self.fail(message);
+        }
+        SmallVec::from_slice(&self.own.pieces)
+    }
+
+    /// The value of type `ty` that is made of these pieces.
+    fn pack(&mut self, ty: TypeId, pieces: &[Value]) -> Value {
+        match self.graph_type(ty) {
+            Type::TUPLE | Type::VOID => self.tuple(pieces),
+            _ => pieces[0],
+        }
+    }
+
+    /// Appends the pieces of an operand.
+    #[inline]
+    fn unpack(&mut self, operand: ir::Value, pieces: &mut Values) {
+        let value = self.operand(operand);
+        match self.graph.node(value) {
+            node if node.opcode == Opcode::TUPLE => pieces.extend_from_slice(self.graph.operands(node)),
+            _ => pieces.push(value),
+        }
+    }
+
+    fn unpacked(&mut self, operand: ir::Value) -> Values {
+        let mut pieces = Values::new();
+        self.unpack(operand, &mut pieces);
+        pieces
+    }
+
+    fn receive_arguments(&mut self) {
+        let (view, body) = (self.view, self.view.body);
+        if let Err(message) = self.editor.scratch.signature.set_function(&view, body.function()) {
+            return self.fail(message);
+        }
+        if let Some(function) = view.module.global(body.function()).function()
+            && function.has_garbage_collector
+        {
+            return self.fail("garbage collection strategies are not supported");
+        }
+        let arguments = self.insert(Node::new(internal::ARGUMENTS, Type::TUPLE, []));
+        for (index, &ty) in body.parameters().iter().enumerate() {
+            let pieces: Values = self.scratch.signature.parameters[index].pieces().map(|piece| self.result(arguments, piece)).collect();
+            self.own.values[body.instructions().len() + index] = self.pack(ty, &pieces);
+        }
+        self.protect_stack();
+    }
+
+    fn instruction(&mut self, id: InstructionId) {
+        let instruction = self.view.body.instruction(id);
+        let (ty, flags) = (instruction.ty, graph_flags(instruction.flags));
+        let value = match self.view.operation(id) {
+            Operation::Phi(_) => return,
+            Operation::Call(call) => self.call(id, &call, &[]),
+            operation if instruction.opcode.is_terminator() => return self.terminator(id, operation),
+            Operation::Load { address, access } => self.load_value(ty, address, access, flags),
+            Operation::Store { value, address, access } => return self.store_value(value, address, access, flags),
+            Operation::Alloca { allocated, count, alignment } => self.allocate(ty, allocated, count, alignment),
+            Operation::Fence { ordering, scope } => self.fence(ordering, scope),
+            Operation::CmpXchg { address, expected, replacement, access, failure, .. } => {
+                self.compare_exchange([address, expected, replacement], access, failure)
+            }
+            Operation::AtomicRmw { operation, address, value, access } => self.read_modify_write(operation, address, value, access),
+            Operation::VaArg(list) => self.next_argument(ty, list),
+            Operation::LandingPad { .. } => self.landing_pad(ty),
+            operation => self.expression(operation, ty, flags),
+        };
+        self.own.values[id.index()] = value;
+    }
+
+    /// The operations that a constant expression can be too.
+    fn expression(&mut self, operation: Operation<'_>, result: TypeId, flags: Flags) -> Value {
+        let ty = self.graph_type(result);
+        let node = match operation {
+            Operation::Binary { opcode, left, right } => Node::new(graph_opcode(opcode), ty, self.values([left, right])),
+            Operation::Cast { opcode: ir::Opcode::AddrSpaceCast, value } => {
+                let (from, to, value) = (self.space_of(self.view.type_of(value)), self.space_of(result), self.operand(value));
+                return self.cast_address(value, from, to);
+            }
+            Operation::Cast { opcode, value } => Node::new(graph_opcode(opcode), ty, self.values([value])),
+            Operation::FNeg(value) => Node::new(Opcode::FNEG, ty, self.values([value])),
+            Operation::ICmp { predicate, left, right } => {
+                Node::new(Opcode::SETCC, ty, self.values([left, right])).with_condition(integer_condition(predicate))
+            }
+            Operation::FCmp { predicate, left, right } => {
+                Node::new(Opcode::SETCC, ty, self.values([left, right])).with_condition(Condition(predicate as u8))
+            }
+            Operation::Select { condition, if_true, if_false } if ty != Type::TUPLE => {
+                Node::new(Opcode::SELECT, ty, self.values([condition, if_true, if_false]))
+            }
+            Operation::Select { condition, if_true, if_false } => {
+                let condition = self.operand(condition);
+                let pairs = self.unpacked(if_true).into_iter().zip(self.unpacked(if_false));
+                let pieces: Values = pairs.map(|(first, second)| self.select(condition, first, second)).collect();
+                return self.tuple(&pieces);
+            }
+            Operation::Freeze(value) => {
+                let pieces: Values = self.unpacked(value).into_iter().map(|piece| self.apply(Opcode::FREEZE, [piece])).collect();
+                return self.pack(result, &pieces);
+            }
+            Operation::GetElementPtr { indexed, base, indices } => return self.element_address(ty, indexed, base, indices),
+            Operation::ExtractElement { vector, index } => {
+                Node::new(Opcode::EXTRACT_ELEMENT, ty, [self.operand(vector), self.lane_index(index)])
+            }
+            Operation::InsertElement { vector, element, index } => {
+                Node::new(Opcode::INSERT_ELEMENT, ty, [self.operand(vector), self.operand(element), self.lane_index(index)])
+            }
+            Operation::ShuffleVector { left, right, mask } => {
+                let lanes: Vec<i32> = self.view.shuffle_mask(mask).map(|lane| lane.map_or(-1, |lane| lane as i32)).collect();
+                let [left, right] = self.values([left, right]);
+                return self.shuffle(left, right, &lanes);
+            }
+            Operation::ExtractValue { aggregate, indices } => {
+                let (range, aggregate) = (self.member(aggregate, indices), self.operand(aggregate));
+                let pieces: Values = range.map(|position| self.result(aggregate, position)).collect();
+                return self.pack(result, &pieces);
+            }
+            Operation::InsertValue { aggregate, element, indices } => {
+                let (range, mut pieces, element) = (self.member(aggregate, indices), self.unpacked(aggregate), self.unpacked(element));
+                pieces.iter_mut().skip(range.start).zip(element).for_each(|(piece, new)| *piece = new);
+                return self.tuple(&pieces);
+            }
+            _ => return self.refuse(ty, "funclet exception handling is not supported"),
+        };
+        self.insert(node.with_flags(flags))
+    }
+
+    fn lane_index(&mut self, index: ir::Value) -> Value {
+        let (index, ty) = (self.operand(index), self.pointer_type(0));
+        self.zero_extend(ty, index)
+    }
+
+    /// The positions, among an aggregate's pieces, of those of one member.
+    fn member(&self, aggregate: ir::Value, indices: &[u32]) -> std::ops::Range<usize> {
+        let count = |ty| tenon_emit::piece_count(&self.view, ty).min(u32::MAX.into()) as usize;
+        let (mut ty, mut start) = (self.view.type_of(aggregate), 0_usize);
+        for &index in indices {
+            let member = self.view.member_type(ty, index.into()).unwrap_or(ty);
+            start = start.saturating_add(match self.view.ty(ty) {
+                ir::Type::Struct { fields, .. } => fields[..index as usize].iter().map(|&field| count(field)).sum(),
+                _ => count(member) * index as usize,
+            });
+            ty = member;
+        }
+        if self.failure.is_some() { 0..1 } else { start..start.saturating_add(count(ty).min(1 << 17)) }
+    }
+}

@@ -1,0 +1,375 @@
+//! Adds nodes to a graph. Every stage, expansion and plugin builds through [`Editor::insert`], which folds a node,
+//! legalizes it if the stage has come that far, and shares it with an equal one that dominates it.
+//!
+//! The first failure is kept and later insertions do nothing, so the code that builds nodes needs no error paths.
+
+mod blocks;
+mod constants;
+mod rewrite;
+mod services;
+mod shorthand;
+pub(crate) mod symbols;
+
+use std::hash::Hasher;
+
+use hashbrown::HashTable;
+use rustc_hash::FxHasher;
+use smallvec::SmallVec;
+use tenon_abi::{Block, CallFlags, Flags, KnownBits, Node, Opcode, Properties, SymbolKind, Traits, Type, Value};
+use tenon_emit::OwnedSignature;
+use tenon_ir::View;
+use tenon_machine::{ControlFlow, Function, Span};
+
+use crate::{
+    Failure, Interfaces, Options, Target,
+    graph::{Bits, Facts, Graph, Values, internal},
+    select::Selection,
+};
+
+/// Memory that the stages reuse from function to function.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    /// The blocks as they were when the stage began.
+    pub flow: ControlFlow,
+    /// The use counts when the stage began.
+    pub uses: Vec<u32>,
+    pub pending: Vec<Value>,
+    /// What stands for each value that the stage began with; `NONE` until it is known.
+    pub replacements: Vec<Value>,
+    /// For each phi, what the edges made so far agree on: a value or `NONE`, and bits.
+    pub arrivals: Vec<Option<(Value, KnownBits)>>,
+    pub reached: Vec<bool>,
+    /// The pure nodes, of which the latest made is kept among equals.
+    pub shared: HashTable<Value>,
+    /// The function's own signature.
+    pub signature: OwnedSignature,
+    pub selection: Selection,
+}
+
+pub(crate) struct Editor<'a> {
+    pub graph: &'a mut Graph,
+    /// The output of selection, whose frame and symbols all stages fill.
+    pub machine: &'a mut Function,
+    pub scratch: &'a mut Scratch,
+    pub target: &'a Target,
+    pub plugin: Interfaces<'a>,
+    pub view: View<'a>,
+    pub options: Options,
+    /// The block being filled; `NONE` once it has ended.
+    pub current: Block,
+    /// The block, of those that the stage began with, that `current` is a part of.
+    pub region: Block,
+    /// How many blocks the stage began with.
+    pub regions: usize,
+    /// The edges that the next terminator takes.
+    pub exits: Span,
+    pub location: u32,
+    pub stage: u8,
+    /// Whether every node must be made legal as it is inserted.
+    pub legalizing: bool,
+    /// `STRICT` while a strict node is being expanded, for the nodes that it becomes.
+    pub strict: Flags,
+    /// The operations being legalized, outermost first.
+    pub in_progress: SmallVec<[(Opcode, Type); 16]>,
+    /// Where the function's result goes, if it is too large to return directly.
+    pub result_pointer: Value,
+    pub failure: Option<Failure>,
+}
+
+#[inline]
+fn hash(graph: &Graph, node: &Node) -> u64 {
+    let mut hasher = FxHasher::default();
+    hasher.write_u64(u64::from(node.opcode.0) << 48 ^ u64::from(node.ty.0) << 16 ^ u64::from(node.extra));
+    hasher.write_i64(node.immediate);
+    graph.operands(node).iter().for_each(|operand| hasher.write_u32(operand.0));
+    hasher.finish()
+}
+
+#[inline]
+fn is_same(graph: &Graph, first: &Node, second: &Node) -> bool {
+    (first.opcode, first.ty, first.extra, first.immediate) == (second.opcode, second.ty, second.extra, second.immediate)
+        && if first.operand_count <= 4 {
+            first.operands == second.operands
+        } else {
+            graph.operands(first) == graph.operands(second)
+        }
+}
+
+/// The traits of nodes that are never shared.
+const UNIQUE: Traits = Traits::EFFECT.with(Traits::READS).with(Traits::TERMINATOR);
+
+impl Scratch {
+    fn clear(&mut self) {
+        // Clearing costs as much as the table is large, so one that a large function grew is not kept for small ones.
+        if self.shared.capacity() > 8 * self.shared.len().max(256) {
+            self.shared = HashTable::new();
+        }
+        self.shared.clear();
+        self.uses.clear();
+        self.reached.clear();
+        self.selection.is_active = false;
+    }
+}
+
+impl<'a> Editor<'a> {
+    /// An editor of an empty graph.
+    pub fn new(
+        graph: &'a mut Graph,
+        scratch: &'a mut Scratch,
+        machine: &'a mut Function,
+        (target, plugin): (&'a Target, Interfaces<'a>),
+        view: View<'a>,
+        options: Options,
+    ) -> Self {
+        graph.clear();
+        scratch.clear();
+        machine.tables.clear();
+        Self {
+            graph,
+            machine,
+            scratch,
+            target,
+            plugin,
+            view,
+            options,
+            current: Block::NONE,
+            region: Block(0),
+            regions: 0,
+            exits: Span::default(),
+            location: 0,
+            stage: 0,
+            legalizing: false,
+            strict: Flags::NONE,
+            in_progress: Default::default(),
+            result_pointer: Value::NONE,
+            failure: None,
+        }
+    }
+}
+
+impl Editor<'_> {
+    #[inline]
+    pub fn node(&self, value: Value) -> Node {
+        *self.graph.node(value)
+    }
+
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.graph.node(value).ty
+    }
+
+    #[inline]
+    pub fn operands(&self, node: &Node) -> Values {
+        Values::from_slice(self.graph.operands(node))
+    }
+
+    /// The node of `value`, if it is an `opcode`.
+    #[inline]
+    pub fn matching(&self, opcode: Opcode, value: Value) -> Option<Node> {
+        Some(self.graph.node(value)).filter(|node| node.opcode == opcode).copied()
+    }
+
+    /// How many uses `value` had when the stage began. A newer value counts as having one.
+    #[inline]
+    pub fn uses(&self, value: Value) -> u32 {
+        self.scratch.uses.get(value.index()).copied().unwrap_or(1)
+    }
+
+    /// Refuses the function, unless that has happened already.
+    #[cold]
+    pub fn fail(&mut self, message: impl Into<String>) {
+        self.failure.get_or_insert(Failure { message: message.into(), location: self.location });
+    }
+
+    /// Refuses the function, and gives a stand-in of type `ty`.
+    #[cold]
+    pub fn refuse(&mut self, ty: Type, message: impl Into<String>) -> Value {
+        self.fail(message);
+        self.undefined(ty)
+    }
+
+    /// The value of `node`, by whatever nodes give it best.
+    #[inline]
+    pub fn insert(&mut self, mut node: Node) -> Value {
+        if self.failure.is_some() {
+            return self.create(Node::new(Opcode::UNDEFINED, node.ty, []), Traits::FLOATS);
+        }
+        if self.strict != Flags::NONE && self.is_sensitive_to_rounding(&node) {
+            node.flags |= self.strict;
+        }
+        if node.operand_count != 0
+            && let Some(simpler) = self.simplify(&mut node)
+        {
+            return simpler;
+        }
+        if self.legalizing
+            && let Some(legal) = self.legalize(&node)
+        {
+            return legal;
+        }
+        self.intern(node)
+    }
+
+    fn is_sensitive_to_rounding(&self, node: &Node) -> bool {
+        (Opcode::FADD..=Opcode::FPOW).contains(&node.opcode)
+            && !matches!(node.opcode, Opcode::FNEG | Opcode::FABS | Opcode::FCOPYSIGN | Opcode::IS_FPCLASS)
+            || (Opcode::FPEXT..=Opcode::UINT_TO_FP).contains(&node.opcode)
+    }
+
+    /// Adds `node` as it is, or finds its equal.
+    pub fn intern(&mut self, node: Node) -> Value {
+        let traits = self.traits_of(&node);
+        let hash = (!traits.intersects(UNIQUE)).then(|| hash(self.graph, &node));
+        if let Some(equal) = hash.and_then(|hash| self.find_available(hash, &node)) {
+            return equal;
+        }
+        let value = self.create(node, traits);
+        if node.ty == Type::TUPLE {
+            self.create_results(value, &self.result_types(&node));
+        }
+        if let Some(hash) = hash {
+            self.share(hash, value);
+        }
+        self.place(value);
+        value
+    }
+
+    /// The latest node equal to `node`, wherever it is.
+    pub fn find_equal(&self, node: &Node) -> Option<Value> {
+        let graph = &*self.graph;
+        self.scratch.shared.find(hash(graph, node), |&other| is_same(graph, graph.node(other), node)).copied()
+    }
+
+    #[inline]
+    fn find_available(&mut self, hash: u64, node: &Node) -> Option<Value> {
+        let graph = &*self.graph;
+        let entry = self.scratch.shared.find_entry(hash, |&other| is_same(graph, graph.node(other), node)).ok()?;
+        let (equal, facts) = (*entry.get(), graph.facts(*entry.get()));
+        let dominates = || {
+            facts.block == self.current
+                || facts.block.index() < self.regions && self.scratch.flow.dominates(facts.block, self.region)
+        };
+        if facts.traits.contains(Traits::FLOATS) || facts.stage == self.stage && dominates() {
+            let flags = &mut self.graph.nodes[equal.index()].flags;
+            *flags = *flags & node.flags;
+            return Some(equal);
+        }
+        entry.remove();
+        None
+    }
+
+    #[inline]
+    fn share(&mut self, key: u64, value: Value) {
+        let graph = &*self.graph;
+        self.scratch.shared.insert_unique(key, value, |&other| hash(graph, graph.node(other)));
+    }
+
+    /// Adds a node to the arena, but to no block.
+    #[inline]
+    pub fn create(&mut self, node: Node, traits: Traits) -> Value {
+        let value = Value(self.graph.nodes.len() as u32);
+        let facts = Facts { known: KnownBits::UNKNOWN, block: Block::NONE, location: self.location, traits, stage: 0 };
+        self.graph.nodes.push(node);
+        self.graph.facts.push(facts);
+        self.update_known_bits(value);
+        value
+    }
+
+    /// Adds the `RESULT`s of the node that was just created.
+    pub fn create_results(&mut self, value: Value, types: &[Type]) {
+        for (position, &ty) in types.iter().enumerate() {
+            self.create(Node::new(Opcode::RESULT, ty, [value]).with_immediate(position as i64), Traits::HOST);
+        }
+    }
+
+    /// The types of the values that a node gives, where its operation says.
+    pub fn result_types(&self, node: &Node) -> SmallVec<[Type; 4]> {
+        let pieces = |pieces: &[tenon_abi::Piece]| pieces.iter().map(|piece| piece.ty).collect();
+        let operand = || self.ty(node.operands[0]);
+        match node.opcode {
+            internal::ARGUMENTS => {
+                let signature = &self.scratch.signature;
+                pieces(&signature.pieces[..signature.result.first_piece as usize])
+            }
+            internal::CALL => {
+                let site = &self.graph.calls[node.extra as usize];
+                pieces(&self.graph.pieces[site.pieces.range()][site.result.pieces()])
+            }
+            Opcode::LANDING_PAD => [self.pointer_type(0), Type::I32][..].into(),
+            Opcode::FFREXP => [operand(), operand().with_element(Type::I32)][..].into(),
+            Opcode::UPDATE_LOAD => [Type(node.operands[3].0), operand()][..].into(),
+            _ => [operand(); 2][..].into(),
+        }
+    }
+
+    #[inline]
+    pub fn update_known_bits(&mut self, value: Value) {
+        let node = self.graph.node(value);
+        let (opcode, ty) = (node.opcode, node.ty);
+        let mut known = self.graph.derive_known_bits(node);
+        let is_tracked = ty.is_integer() && ty.element_bits() <= 64;
+        if matches!(opcode, Opcode::ADDRESS | Opcode::FRAME_SLOT) {
+            known.zeros = self.alignment_of(node) - 1;
+        } else if opcode.is_target() && is_tracked {
+            let select = self.plugin.select;
+            let stated = self.call_plugin(|graph| select.known_bits(graph, value)).unwrap_or(KnownBits::UNKNOWN);
+            known = Bits::new(stated, ty.element_bits()).finish();
+        }
+        self.graph.facts[value.index()].known = known;
+    }
+
+    #[inline]
+    pub fn operation_traits(&self, opcode: Opcode) -> Traits {
+        match opcode {
+            internal::ARGUMENTS | internal::CALL => Traits::EFFECT,
+            internal::RETURN | internal::SWITCH => Traits::TERMINATOR,
+            _ if opcode.is_target() => self.target.operation(opcode).map_or(Traits::NONE, |operation| operation.1),
+            _ => opcode.traits(),
+        }
+    }
+
+    #[inline]
+    pub fn traits_of(&self, node: &Node) -> Traits {
+        let mut traits = self.operation_traits(node.opcode);
+        if node.flags.intersects(Flags::STRICT | Flags::VOLATILE) {
+            traits = traits.without(Traits::READS | Traits::FLOATS) | Traits::EFFECT;
+        }
+        if traits.contains(Traits::FLOATS) {
+            // One level of operands is enough for addresses and vectors, and keeps the depth of floating trees bounded.
+            let is_shallow = |&operand: &Value| {
+                let inner = self.graph.operands(self.graph.node(operand));
+                self.graph.floats(operand) && inner.iter().all(|&leaf| self.graph.node(leaf).operand_count == 0)
+            };
+            return if self.graph.operands(node).iter().all(is_shallow) { traits } else { traits.without(Traits::FLOATS) };
+        }
+        match node.opcode {
+            internal::CALL => match self.graph.calls[node.extra as usize] {
+                site if site.has_edges => Traits::EFFECT | Traits::TERMINATOR,
+                site if site.flags.contains(CallFlags::READ_ONLY) && !site.flags.contains(CallFlags::CONVERGENT) => {
+                    Traits::READS
+                }
+                _ => traits,
+            },
+            Opcode::MACHINE => {
+                let properties = self.graph.selected[node.extra as usize].properties;
+                let ends = Properties::CONDITIONAL_BRANCH | Properties::JUMP | Properties::RETURN | Properties::HAS_EDGES;
+                let acts = Properties::STORES | Properties::EFFECT | Properties::CALL;
+                let is_effect = properties.intersects(acts) || node.ty == Type::VOID;
+                Traits::TERMINATOR.when(properties.intersects(ends)) | if is_effect { Traits::EFFECT } else { Traits::READS }
+            }
+            _ => traits,
+        }
+    }
+
+    /// The alignment of what an `ADDRESS` or `FRAME_SLOT` gives.
+    pub fn alignment_of(&self, node: &Node) -> u64 {
+        let base = match node.opcode {
+            Opcode::FRAME_SLOT => self.machine.tables.frame.slots[node.slot().index()].alignment,
+            _ if matches!(node.symbol().kind(), SymbolKind::GLOBAL | SymbolKind::POOL) => {
+                self.symbol_facts(node.symbol()).map_or(1, |facts| facts.alignment)
+            }
+            _ => 1,
+        };
+        1 << (base.max(1) | node.immediate as u64).trailing_zeros()
+    }
+}

@@ -1,0 +1,221 @@
+//! The walk that every stage after building makes: each needed node once, after its operands.
+//!
+//! A node that the stage leaves alone keeps its number and costs almost nothing. One whose operands were replaced is
+//! folded again. There is no iteration to a fixed point.
+
+use tenon_abi::{Block, Node, Opcode, Traits, Type, Value};
+use tenon_machine::Span;
+
+use super::{Editor, UNIQUE, hash};
+use crate::graph::{Bits, Graph, Values};
+
+/// What one stage does to nodes.
+pub(crate) trait Stage {
+    /// Replaces a node whose operands are up to date; `None` leaves it to be folded and legalized as usual.
+    fn visit(&mut self, editor: &mut Editor<'_>, value: Value) -> Option<Value>;
+}
+
+impl<F: FnMut(&mut Editor<'_>, Value) -> Option<Value>> Stage for F {
+    #[inline]
+    fn visit(&mut self, editor: &mut Editor<'_>, value: Value) -> Option<Value> {
+        self(editor, value)
+    }
+}
+
+impl Editor<'_> {
+    /// Brings the control flow and use counts up to date.
+    pub fn analyze(&mut self) {
+        self.graph.analyze_flow(&mut self.scratch.flow);
+        self.graph.count_uses(&self.scratch.flow, &mut self.scratch.uses, &mut self.scratch.pending);
+    }
+
+    /// Starts a stage: nothing is replaced or placed yet.
+    pub fn begin_stage(&mut self) {
+        self.analyze();
+        self.stage += 1;
+        self.regions = self.graph.blocks.len();
+        self.scratch.replacements.clear();
+        self.scratch.replacements.resize(self.graph.nodes.len(), Value::NONE);
+    }
+
+    /// Walks the graph of a stage that has begun.
+    pub fn rewrite(&mut self, mut visit: impl FnMut(&mut Editor<'_>, Value) -> Option<Value>) {
+        self.scratch.arrivals.clear();
+        self.scratch.arrivals.resize(self.graph.nodes.len(), None);
+        self.scratch.reached.clear();
+        self.scratch.reached.resize(self.regions, false);
+        for position in 0..self.scratch.flow.order().len() {
+            let block = self.scratch.flow.order()[position];
+            let (nodes, edges) = (self.graph.block(block).nodes, self.graph.block(block).edges);
+            self.region = block;
+            self.switch_to(block);
+            if !self.enter(block) {
+                continue;
+            }
+            for index in nodes.range() {
+                let value = self.graph.order[index];
+                if self.uses(value) != 0 {
+                    self.rewrite_node(value, edges, &mut visit);
+                }
+                if self.current == Block::NONE || self.failure.is_some() {
+                    break;
+                }
+            }
+            if self.current != Block::NONE {
+                self.fail("the target left a block without an end");
+            }
+            if self.failure.is_some() {
+                return;
+            }
+        }
+        self.scratch.reached.clear();
+        self.exits = Span::default();
+    }
+
+    /// Says whether folded branches have left `block` reachable, and if so gives its phis what all edges agree on.
+    fn enter(&mut self, block: Block) -> bool {
+        let flow = &self.scratch.flow;
+        let later = || flow.predecessors(block).iter().filter(|&&from| flow.position(from) >= flow.position(block));
+        if block != Graph::ENTRY && !self.scratch.reached[block.index()] && !flow.is_irreducible() {
+            return false;
+        }
+        let is_settled = later().next().is_none();
+        for index in self.graph.block(block).parameters.range() {
+            let phi = self.graph.lists[index];
+            let Some((value, known)) = self.scratch.arrivals[phi.index()].filter(|_| is_settled) else { continue };
+            if let Some(own) = self.graph.bits(phi) {
+                let (zeros, ones, signs) = (own.zeros | known.zeros, own.ones | known.ones, own.signs.max(known.sign_bits));
+                self.graph.facts[phi.index()].known = Bits { zeros, ones, signs, ..own }.finish();
+            }
+            if value != Value::NONE && phi.index() < self.scratch.replacements.len() {
+                self.scratch.replacements[phi.index()] = value;
+            }
+        }
+        true
+    }
+
+    #[inline]
+    fn rewrite_node(&mut self, value: Value, edges: Span, stage: &mut impl Stage) {
+        let facts = self.graph.facts(value);
+        let traits = facts.traits;
+        self.location = facts.location;
+        let mut changed = false;
+        for position in 0..self.graph.node(value).operand_count as usize {
+            let operand = self.graph.operands_mut(value)[position];
+            let replacement = self.replacement(operand, stage);
+            if replacement != operand {
+                self.graph.operands_mut(value)[position] = replacement;
+                changed = true;
+            }
+        }
+        self.exits = Span::default();
+        if traits.contains(Traits::TERMINATOR) {
+            self.update_edges(edges, stage);
+            self.exits = edges;
+        }
+        let replacement = stage.visit(self, value).unwrap_or_else(|| self.keep(value, changed));
+        if replacement != value {
+            self.replace(value, replacement);
+        }
+    }
+
+    /// Records that `replacement` stands for `value` from here on.
+    pub fn replace(&mut self, value: Value, replacement: Value) {
+        let ty = self.ty(value);
+        if ty == Type::TUPLE {
+            for position in 0..self.graph.result_count(value) {
+                let result = self.result(replacement, position);
+                self.replace(Value(value.0 + 1 + position as u32), result);
+            }
+        } else if ty != Type::VOID && self.current != Block::NONE && self.ty(replacement) != ty {
+            let (node, found) = (self.describe(&self.node(value)), self.ty(replacement));
+            self.fail(format!("{node} was replaced by a value of type {found:#}"));
+        }
+        self.scratch.replacements[value.index()] = replacement;
+        let uses = self.uses(value);
+        if replacement.index() >= self.scratch.uses.len() {
+            self.scratch.uses.resize(replacement.index() + 1, 1);
+            self.scratch.uses[replacement.index()] = uses;
+        } else {
+            self.scratch.uses[replacement.index()] += uses.saturating_sub(1);
+        }
+    }
+
+    fn update_edges(&mut self, edges: Span, stage: &mut impl Stage) {
+        for position in edges.range() {
+            let old = self.graph.edges[position].arguments;
+            let new: Values = old.range().map(|index| self.replacement(self.graph.lists[index], stage)).collect();
+            if *new != self.graph.lists[old.range()] {
+                self.graph.edges[position].arguments = self.graph.list(&new);
+            }
+        }
+    }
+
+    #[inline]
+    fn replacement(&mut self, value: Value, stage: &mut impl Stage) -> Value {
+        match self.scratch.replacements.get(value.index()) {
+            Some(&Value::NONE) if self.graph.floats(value) => self.rewrite_floating(value, stage),
+            Some(&Value::NONE) | None => value,
+            Some(&replacement) => replacement,
+        }
+    }
+
+    /// A floating node is visited at its first use, and at every use if what replaces it needs a block.
+    #[inline(never)]
+    fn rewrite_floating(&mut self, value: Value, stage: &mut impl Stage) -> Value {
+        let node = self.node(value);
+        let mut replacement = value;
+        if node.operand_count != 0 {
+            let operands: Values = self.operands(&node).into_iter().map(|operand| self.replacement(operand, stage)).collect();
+            let node = self.graph.with_operands(node, &operands);
+            replacement = self.insert(node);
+        } else if self.legalizing {
+            replacement = self.legalize(&node).unwrap_or(value);
+        }
+        if replacement == value {
+            replacement = stage.visit(self, value).unwrap_or(value);
+        }
+        if self.graph.floats(replacement) {
+            self.scratch.replacements[value.index()] = replacement;
+        }
+        replacement
+    }
+
+    /// As `keep`, for a node whose operands may be the same but better known.
+    pub fn refresh(&mut self, value: Value) -> Value {
+        self.keep(value, true)
+    }
+
+    /// Puts an old node back, unless it now folds, is illegal, or has an equal.
+    #[inline]
+    pub fn keep(&mut self, value: Value, changed: bool) -> Value {
+        let mut node: Node = self.node(value);
+        if changed && let Some(simpler) = self.simplify(&mut node) {
+            return simpler;
+        }
+        if self.legalizing
+            && let Some(legal) = self.legalize(&node)
+        {
+            return legal;
+        }
+        if changed {
+            let traits = self.graph.facts(value).traits;
+            if self.operation_traits(node.opcode).contains(Traits::FLOATS) {
+                return self.intern(node);
+            }
+            if !traits.intersects(UNIQUE) {
+                let key = hash(self.graph, &node);
+                if let Some(equal) = self.find_available(key, &node) {
+                    return equal;
+                }
+                self.share(key, value);
+            }
+            self.graph.nodes[value.index()] = node;
+            if node.opcode != Opcode::MACHINE {
+                self.update_known_bits(value);
+            }
+        }
+        self.place(value);
+        value
+    }
+}

@@ -1,0 +1,63 @@
+//! Improving a legal graph: the combines that need to know a value's users, and the target's own.
+
+mod demand;
+mod loads;
+mod phis;
+
+use tenon_abi::{Flags, Node, Opcode, Value};
+
+use crate::editor::Editor;
+
+/// Memory that improving reuses from function to function.
+#[derive(Default)]
+pub(crate) struct ImproveScratch {
+    /// For each value, what its users want of it.
+    wants: Vec<demand::Wants>,
+}
+
+pub(crate) fn improve(editor: &mut Editor<'_>, own: &mut ImproveScratch) {
+    if !editor.options.optimize {
+        return;
+    }
+    editor.begin_stage();
+    phis::bound_loop_phis(editor);
+    demand::find_wants(editor, &mut own.wants);
+    editor.rewrite(|editor, value| {
+        if editor.graph.floats(value) {
+            return editor.combine_for_target(value);
+        }
+        // These promise something of bits that may be about to change, and nothing later needs them.
+        let stale = Flags::NO_UNSIGNED_WRAP | Flags::NO_SIGNED_WRAP | Flags::EXACT;
+        let flags = &mut editor.graph.nodes[value.index()].flags;
+        *flags = flags.without(stale);
+        let (node, wants) = (editor.node(value), own.wants[value.index()]);
+        let better = match node.opcode {
+            Opcode::LOAD | Opcode::ZEXT_LOAD | Opcode::SEXT_LOAD => editor.improve_load(&node, wants),
+            Opcode::STORE | Opcode::TRUNC_STORE => editor.improve_store(&node),
+            _ => editor.drop_unwanted_work(&node, wants.bits).or_else(|| editor.reassociate_offset(&node)),
+        };
+        Some(better.or_else(|| editor.combine_for_target(value)).unwrap_or_else(|| editor.refresh(value)))
+    });
+}
+
+impl Editor<'_> {
+    fn combine_for_target(&mut self, value: Value) -> Option<Value> {
+        let select = self.plugin.select;
+        let is_wanted = self.target.combines(self.graph.node(value).opcode);
+        is_wanted.then(|| self.ask_plugin(|graph| select.combine(graph, value)))?.filter(|&better| better != value)
+    }
+
+    /// Moves a constant from inside a sum to its outside, where an access or another constant can absorb it.
+    fn reassociate_offset(&mut self, node: &Node) -> Option<Value> {
+        if node.opcode != Opcode::ADD || self.constant_of(node.operands[1]).is_some() || node.ty != self.pointer_type(0) {
+            return None;
+        }
+        let side = (0..2).find(|&side| self.uses(node.operands[side]) == 1 && self.with_constant(Opcode::ADD, node.operands[side]).is_some())?;
+        let (inner, offset) = self.with_constant(Opcode::ADD, node.operands[side])?;
+        // A sum from another block may be outside the loop, where it costs nothing.
+        (self.graph.facts(node.operands[side]).block == self.current).then(|| {
+            let sum = self.add(inner, node.operands[1 - side]);
+            self.add_constant(sum, offset)
+        })
+    }
+}

@@ -1,0 +1,267 @@
+//! Inline assembly: reads the constraints, asks the target what each code means, and makes one machine instruction.
+//!
+//! An operand that takes several registers becomes as many operands, in memory order, and the template is renumbered
+//! to match.
+
+use std::fmt::Write;
+
+use smallvec::SmallVec;
+use tenon_abi::{
+    Access, CallFlags, Constraint, ConstraintKind, Flags, Instruction, Opcode, Operand, Properties, Register, Setting,
+    Signature, Type, Value,
+};
+use tenon_ir::{self as ir, Callee, InstructionId, Operation};
+
+use crate::{editor::Editor, graph::Values};
+
+type Lowered<T> = Result<T, String>;
+
+/// The codes of a constraint's first alternative, such as `r`, `wa`, `{r3}` or `0`.
+fn codes(text: &str) -> Vec<&str> {
+    let (mut rest, mut codes) = (text.split('|').next().unwrap_or(""), Vec::new());
+    while let Some(first) = rest.chars().next() {
+        let (start, end) = match first {
+            '{' => (0, rest.find('}').map_or(rest.len(), |end| end + 1)),
+            '^' => (1, 3),
+            '0'..='9' => (0, rest.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(rest.len())),
+            _ => (0, first.len_utf8()),
+        };
+        codes.extend(rest.get(start..end));
+        rest = rest.get(end..).unwrap_or("");
+    }
+    codes
+}
+
+/// `template` with each operand's number replaced by its position.
+fn renumber(template: &str, positions: &[usize]) -> Lowered<String> {
+    let (mut text, mut rest) = (String::new(), template);
+    while let Some((before, after)) = rest.split_once('$') {
+        let opening = usize::from(after.starts_with(['{', '$']));
+        let digits = after[opening..].bytes().take_while(|byte| byte.is_ascii_digit() && !after.starts_with('$')).count();
+        let _ = write!(text, "{before}${}", &after[..opening]);
+        if digits != 0 {
+            let number = &after[opening..opening + digits];
+            let position = number.parse().ok().and_then(|number: usize| positions.get(number));
+            let _ = write!(text, "{}", position.ok_or_else(|| format!("the assembly has no operand {number}"))?);
+        }
+        rest = &after[opening + digits..];
+    }
+    Ok(text + rest)
+}
+
+/// A register output: the type that it gives, the registers that hold it, and where to store it if it is indirect.
+struct Output {
+    ty: Type,
+    constraint: Constraint,
+    count: usize,
+    address: Option<Value>,
+}
+
+#[derive(Default)]
+struct Statement {
+    operands: Vec<Operand>,
+    clobbers: Vec<Operand>,
+    /// For each numbered operand, its position after the template.
+    positions: Vec<usize>,
+    /// For each numbered operand, its constraint if it is a register output.
+    ties: Vec<Option<Constraint>>,
+    outputs: Vec<Output>,
+    properties: Properties,
+}
+
+impl Editor<'_> {
+    pub(super) fn lower_assembly(&mut self, id: InstructionId, signature: Signature<'_>, arguments: &[Value], properties: Properties) -> Value {
+        let (Operation::Call(call) | Operation::Invoke { call, .. } | Operation::CallBranch { call, .. }) = self.view.operation(id) else {
+            return self.nothing();
+        };
+        self.assemble(&call, signature, arguments, properties).unwrap_or_else(|message| self.refuse(Type::TUPLE, message))
+    }
+
+    fn assemble(&mut self, call: &ir::Call<'_>, signature: Signature<'_>, arguments: &[Value], properties: Properties) -> Lowered<Value> {
+        let Callee::Asm(assembly) = call.callee else { return Err("this is no inline assembly".into()) };
+        let row = self.target.setting(Setting::INLINE_ASSEMBLY).ok_or("the target does not support inline assembly")?;
+        if arguments.len() != signature.parameters.len() {
+            return Err("an aggregate cannot be an operand of inline assembly".into());
+        }
+        let has_effect = assembly.has_side_effects || signature.flags.contains(CallFlags::CONVERGENT);
+        let mut statement = Statement { properties: properties | Properties::EFFECT.when(has_effect), ..Statement::default() };
+        let (mut results, mut inputs, mut label) = (signature.pieces_of(&signature.result).iter(), arguments.iter().enumerate(), 0);
+        let mismatch = || format!("the constraints \"{}\" do not match the operands", assembly.constraints);
+        for constraint in assembly.constraints.split(',').filter(|constraint| !constraint.is_empty()) {
+            if let Some(name) = constraint.strip_prefix('~') {
+                self.add_clobber(&mut statement, name)?;
+                continue;
+            }
+            statement.positions.push(statement.operands.len());
+            statement.ties.push(None);
+            let text = constraint.trim_start_matches(['=', '&', '*', '%', '!']);
+            let has = |mark| constraint[..constraint.len() - text.len()].contains(mark);
+            let codes = codes(text);
+            if has('!') {
+                label += 1;
+                statement.operands.push(Operand::edge(label));
+            } else if has('=') && !has('*') {
+                self.add_output(&mut statement, &codes, results.next().ok_or_else(mismatch)?.ty, has('&'), None)?;
+            } else {
+                let (position, &value) = inputs.next().ok_or_else(mismatch)?;
+                let pointee = call.attributes.parameter(position).ty.and_then(|ty| tenon_emit::value_type(&self.view, ty));
+                if !has('*') {
+                    self.add_input(&mut statement, &codes, value)?;
+                } else if let Some(memory) = self.choose(&codes, self.ty(value), ConstraintKind::MEMORY) {
+                    statement.properties |= Properties::LOADS | Properties::STORES.when(has('='));
+                    statement.operands.push(Operand::read(value, memory.class).tagged(memory.tag));
+                } else if has('=') {
+                    self.add_output(&mut statement, &codes, pointee.ok_or_else(mismatch)?, has('&'), Some(value))?;
+                } else {
+                    let loaded = self.load(value, Access::new(pointee.ok_or_else(mismatch)?, 1), Flags::NONE);
+                    self.add_input(&mut statement, &codes, loaded)?;
+                }
+            }
+        }
+        if results.next().is_some() || label as usize > self.exits.len().saturating_sub(1) {
+            return Err(mismatch());
+        }
+
+        let template = str::from_utf8(assembly.text).map_err(|_| "the assembly is not UTF-8")?;
+        let template = self.machine.tables.add_text(&renumber(template, &statement.positions)?);
+        let operands = [&[Operand::text(template)], &statement.operands[..], &statement.clobbers].concat();
+        let types: Vec<Type> = statement.outputs.iter().flat_map(|output| std::iter::repeat_n(output.constraint.ty, output.count)).collect();
+        let node = self.machine_node(Instruction(row as u16), statement.properties, &operands, &types);
+        let (mut next, mut values) = (0, Values::new());
+        for output in statement.outputs {
+            let registers: Values = (next..next + output.count).map(|position| self.result(node, position)).collect();
+            next += output.count;
+            let value = self.gather_operand(output.ty, registers);
+            match output.address {
+                Some(address) => drop(self.store(value, address, Access::new(output.ty, 1), Flags::NONE)),
+                None => values.push(value),
+            }
+        }
+        Ok(self.tuple(&values))
+    }
+
+    /// The first of `codes` that the target meets in the way `kind`.
+    fn choose(&mut self, codes: &[&str], ty: Type, kind: ConstraintKind) -> Option<Constraint> {
+        let lower = self.plugin.lower;
+        let codes = codes.iter().map(|&code| if matches!(code, "X" | "g") { "r" } else { code });
+        codes.into_iter().find_map(|code| self.call_plugin(|_| lower.constraint(code.into(), ty)).filter(|constraint| constraint.kind == kind))
+    }
+
+    fn add_clobber(&mut self, statement: &mut Statement, name: &str) -> Lowered<()> {
+        if name == "{memory}" {
+            statement.properties |= Properties::LOADS | Properties::STORES;
+        } else if let Some(constraint) = self.choose(&[name], Type::VOID, ConstraintKind::REGISTER) {
+            statement.clobbers.push(Operand::clobber(constraint.register).early());
+        } else if self.choose(&[name], Type::VOID, ConstraintKind::IGNORED).is_none() {
+            return Err(format!("the target does not know the clobber {name}"));
+        }
+        Ok(())
+    }
+
+    fn register_for(&mut self, codes: &[&str], ty: Type) -> Lowered<Constraint> {
+        let constraint = self.choose(codes, ty, ConstraintKind::REGISTER);
+        constraint.ok_or_else(|| format!("the constraint \"{}\" cannot be met for type {ty:#}", codes.concat()))
+    }
+
+    fn add_output(&mut self, statement: &mut Statement, codes: &[&str], ty: Type, early: bool, address: Option<Value>) -> Lowered<()> {
+        let constraint = self.register_for(codes, ty)?;
+        let count = register_count(ty, constraint.ty);
+        for position in 0..count {
+            let operand = fix(Operand::write(Value::NONE, constraint.class), constraint, position);
+            statement.operands.push(if early { operand.early() } else { operand });
+        }
+        statement.ties.last_mut().into_iter().for_each(|tie| *tie = Some(constraint));
+        statement.outputs.push(Output { ty, constraint, count, address });
+        Ok(())
+    }
+
+    fn add_input(&mut self, statement: &mut Statement, codes: &[&str], value: Value) -> Lowered<()> {
+        let (node, ty) = (self.node(value), self.ty(value));
+        if let Some(number) = codes.iter().find_map(|code| code.parse::<usize>().ok()) {
+            let constraint = statement.ties.get(number).copied().flatten().ok_or(format!("operand {number} is no output in a register"))?;
+            for (position, register) in self.spread_operand(value, constraint.ty).into_iter().enumerate() {
+                let tied = Operand::tied(register, constraint.class, 1 + statement.positions[number] + position);
+                let is_fixed = constraint.register != Register::NONE;
+                statement.operands.push(if is_fixed { fix(Operand::read(register, constraint.class), constraint, position) } else { tied.tagged(constraint.tag) });
+            }
+            return Ok(());
+        }
+        let literal = match node.opcode {
+            Opcode::CONSTANT => Some(Operand::immediate(if ty == Type::I1 { -node.immediate } else { node.immediate })),
+            Opcode::ADDRESS => Some(Operand::symbol(node.symbol(), node.immediate)),
+            _ => self.with_constant(Opcode::ADD, value).and_then(|(base, offset)| {
+                self.matching(Opcode::ADDRESS, base).map(|base| Operand::symbol(base.symbol(), base.immediate + offset))
+            }),
+        };
+        if let Some(literal) = literal {
+            let is_general = codes.iter().any(|code| matches!(*code, "i" | "n" | "X" | "g"));
+            // The target's own immediate codes have ranges that the host cannot see, so a register is safer if allowed.
+            let is_particular = |editor: &mut Self| {
+                editor.choose(codes, ty, ConstraintKind::IMMEDIATE).is_some() && editor.choose(codes, ty, ConstraintKind::REGISTER).is_none()
+            };
+            if is_general || is_particular(self) {
+                statement.operands.push(literal);
+                return Ok(());
+            }
+        }
+        if self.choose(codes, ty, ConstraintKind::REGISTER).is_none()
+            && let Some(memory) = self.choose(codes, self.pointer_type(0), ConstraintKind::MEMORY)
+        {
+            let (slot, access) = self.temporary_slot(ty);
+            self.store(value, slot, access, Flags::NONE);
+            statement.properties |= Properties::LOADS;
+            statement.operands.push(Operand::read(slot, memory.class).tagged(memory.tag));
+            return Ok(());
+        }
+        let constraint = self.register_for(codes, ty)?;
+        for (position, register) in self.spread_operand(value, constraint.ty).into_iter().enumerate() {
+            statement.operands.push(fix(Operand::read(register, constraint.class), constraint, position));
+        }
+        Ok(())
+    }
+
+    /// The registers of type `register` that hold an operand.
+    fn spread_operand(&mut self, value: Value, register: Type) -> SmallVec<[Value; 8]> {
+        let ty = self.ty(value);
+        if is_converted(ty, register) {
+            return [self.convert(Opcode::FPEXT, register, value)][..].into();
+        }
+        let (count, part) = (register_count(ty, register) as u32, Type::integer(register.bits()));
+        let bits = self.bitcast(Type::integer(ty.bits()), value);
+        let bits = self.zero_extend(Type::integer(count * part.bits()), bits);
+        let spread = |position| {
+            let field = self.field(part, bits, part.bits() * if self.is_big_endian() { count - 1 - position } else { position });
+            self.bitcast(register, field)
+        };
+        if ty == register { [value][..].into() } else { (0..count).map(spread).collect() }
+    }
+
+    /// The inverse of `spread_operand`.
+    fn gather_operand(&mut self, ty: Type, mut registers: Values) -> Value {
+        let register = self.ty(registers[0]);
+        if is_converted(ty, register) || ty == register {
+            return self.convert(Opcode::FPTRUNC, ty, registers[0]);
+        }
+        if self.is_big_endian() {
+            registers.reverse();
+        }
+        let parts: Values = registers.iter().map(|&value| self.bitcast(Type::integer(register.bits()), value)).collect();
+        let bits = self.concatenate_bits(Type::integer(ty.bits()), &parts);
+        self.bitcast(ty, bits)
+    }
+}
+
+/// Whether a register holds the operand as a number in a wider format, not as bits.
+fn is_converted(ty: Type, register: Type) -> bool {
+    ty.is_float() && register.is_float() && !ty.is_vector() && !register.is_vector() && ty.bits() < register.bits()
+}
+
+fn register_count(ty: Type, register: Type) -> usize {
+    ty.bits().div_ceil(register.bits().max(1)) as usize
+}
+
+/// The operand for register number `position` of those that a constraint asks for.
+fn fix(operand: Operand, constraint: Constraint, position: usize) -> Operand {
+    let operand = operand.tagged(constraint.tag);
+    if constraint.register == Register::NONE { operand } else { operand.fixed(Register(constraint.register.0 + position as u16)) }
+}

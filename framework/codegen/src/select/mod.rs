@@ -1,0 +1,300 @@
+//! The selection driver: asks the target for the instructions of each needed node, users before what they use.
+//!
+//! A value is its own virtual register. A node is selected only if it is an effect or an instruction has read it, so
+//! whatever the target folds into its users costs nothing. A floating node is selected afresh at each use.
+
+mod edges;
+mod frequency;
+
+use smallvec::SmallVec;
+use tenon_abi::{
+    Access, Action, Block, Flags, Instruction, Node, Opcode, Operand, Properties, Register, RegisterClass, Traits, Type,
+    Value,
+};
+use tenon_machine::Origin;
+
+use crate::{editor::Editor, graph::Values};
+
+/// The state of selection, reused from function to function.
+#[derive(Default)]
+pub(crate) struct Selection {
+    pub is_active: bool,
+    /// Whether an instruction reads the value.
+    demanded: Vec<bool>,
+    /// For each node, a number that it shares only with those that no effect or block boundary separates it from.
+    stretches: Vec<u32>,
+    /// For each value that needs no instruction, the value whose register it shares.
+    aliases: Vec<Value>,
+    /// The floating nodes that the instructions just emitted read, and the registers that they expect them in.
+    floating: Vec<(Value, Value)>,
+    /// How many of those have been selected.
+    materialized: usize,
+    /// The node being selected, and the register for its value.
+    root: (Value, Value),
+    /// The stretch of the last node that has a block.
+    stretch: u32,
+    properties: Properties,
+    frequencies: frequency::Frequencies,
+}
+
+pub(crate) fn select(editor: &mut Editor<'_>) {
+    editor.analyze();
+    let mut frequencies = std::mem::take(&mut editor.scratch.selection.frequencies);
+    frequencies.weigh_edges(editor.graph, &editor.scratch.flow);
+    if editor.isolate_constant_edges() {
+        editor.graph.analyze_flow(&mut editor.scratch.flow);
+    }
+    frequencies.compute(editor.graph, &editor.scratch.flow);
+    editor.machine.clear_code();
+    for &block in editor.scratch.flow.order() {
+        let (own, data) = (editor.machine.add_block(frequencies.of(block)), editor.graph.block(block));
+        (editor.machine.blocks[own.index()].address, editor.machine.blocks[own.index()].flags) = (data.address, data.flags);
+    }
+    editor.scratch.selection.frequencies = frequencies;
+    editor.begin_selection();
+    for position in (0..editor.scratch.flow.order().len()).rev() {
+        editor.select_block(editor.scratch.flow.order()[position], Block(position as u32));
+    }
+    editor.scratch.selection.is_active = false;
+    editor.resolve_aliases();
+}
+
+impl Editor<'_> {
+    fn begin_selection(&mut self) {
+        let (selection, count) = (&mut self.scratch.selection, self.graph.nodes.len());
+        selection.is_active = true;
+        selection.demanded.clear();
+        selection.demanded.resize(count, false);
+        selection.aliases.clear();
+        selection.stretches.resize(count, 0);
+        let mut stretch = 0;
+        for &block in self.scratch.flow.order() {
+            for &value in self.graph.nodes_of(block) {
+                selection.stretches[value.index()] = stretch;
+                stretch += u32::from(self.graph.facts(value).traits.intersects(Traits::EFFECT | Traits::TERMINATOR));
+            }
+            // A phi's inputs may be defined in a block that is selected before the edge is, by way of a loop.
+            for edge in self.graph.edges_of(block) {
+                self.graph.arguments_of(edge).iter().for_each(|argument| selection.demanded[argument.index()] = true);
+            }
+        }
+    }
+
+    fn select_block(&mut self, block: Block, own: Block) {
+        let phis = Values::from_slice(self.graph.parameters_of(block));
+        for &phi in &phis {
+            let class = self.class_of(phi);
+            self.machine.set_class(phi, class);
+        }
+        self.machine.set_parameters(own, phis);
+        let mut live_ins = SmallVec::<[_; 8]>::new();
+        for index in self.graph.block(block).nodes.range().rev() {
+            let value = self.graph.order[index];
+            let (node, traits) = (self.graph.node(value), self.graph.facts(value).traits);
+            let results = if node.ty == Type::TUPLE { self.graph.result_count(value) } else { 0 };
+            let is_read = self.scratch.selection.demanded[value.index()..=value.index() + results].contains(&true);
+            if !is_read && !traits.intersects(Traits::EFFECT | Traits::TERMINATOR) || self.failure.is_some() {
+                continue;
+            }
+            if node.opcode == Opcode::LIVE_IN {
+                live_ins.push((value, self.class_of(value), Register(node.extra as u16)));
+                continue;
+            }
+            if node.opcode == Opcode::TABLE_BRANCH {
+                self.machine.tables.jump_tables[node.symbol().index()].block = own;
+            }
+            self.location = self.graph.facts(value).location;
+            self.scratch.selection.stretch = self.scratch.selection.stretches[value.index()];
+            self.select_node(value, value);
+            if traits.contains(Traits::TERMINATOR) {
+                self.add_edges(block, own);
+            }
+            self.materialize();
+        }
+        if !live_ins.is_empty() || self.graph.block(block).flags.landing_pad {
+            self.share_live_ins(&mut live_ins);
+            self.machine.push_live_ins(&self.target.description, &live_ins);
+        }
+        self.machine.end_block(own);
+    }
+
+    /// A register arrives once, however often lowering asked for it.
+    fn share_live_ins(&mut self, live_ins: &mut SmallVec<[(Value, RegisterClass, Register); 8]>) {
+        live_ins.sort_by_key(|live_in| (live_in.2, live_in.1));
+        live_ins.dedup_by(|next, first| {
+            let is_same = (next.1, next.2) == (first.1, first.2);
+            if is_same {
+                self.set_alias(next.0, first.0);
+            }
+            is_same
+        });
+    }
+
+    fn add_edges(&mut self, block: Block, own: Block) {
+        for position in self.graph.block(block).edges.range() {
+            let edge = self.graph.edges[position];
+            let arguments: Values = edge.arguments.range().map(|index| self.register_of(self.graph.lists[index])).collect();
+            self.machine.add_edge(own, Block(self.scratch.flow.position(edge.target)), edge.weight, arguments);
+        }
+    }
+
+    /// Selects the floating nodes that the last instructions read, to go before them.
+    fn materialize(&mut self) {
+        while let Some(&(value, register)) = self.scratch.selection.floating.get(self.scratch.selection.materialized) {
+            self.scratch.selection.materialized += 1;
+            self.select_node(value, register);
+        }
+        self.scratch.selection.floating.clear();
+        self.scratch.selection.materialized = 0;
+    }
+
+    fn class_of(&self, value: Value) -> RegisterClass {
+        self.target.class_of(self.ty(value)).unwrap_or(RegisterClass::NONE)
+    }
+
+    /// Emits the instructions that put `value` in `register`, as one group.
+    fn select_node(&mut self, value: Value, register: Value) {
+        let (node, selection) = (*self.graph.node(value), &mut self.scratch.selection);
+        let is_atomic = (Opcode::FENCE..=Opcode::ATOMIC_USUB_SAT).contains(&node.opcode);
+        selection.root = (value, register);
+        selection.properties = Properties::EFFECT.when(is_atomic || node.flags.intersects(Flags::VOLATILE | Flags::STRICT));
+        match node.opcode {
+            Opcode::JUMP => {}
+            Opcode::UNDEFINED => {
+                let operand = Operand::write(value, self.class_of(value));
+                self.emit_instruction(Instruction::UNDEFINED, Properties::NONE, &[operand], 0);
+            }
+            Opcode::FREEZE | Opcode::ASSERT_ZEXT | Opcode::ASSERT_SEXT => self.alias_register(value, node.operands[0]),
+            Opcode::MACHINE => self.emit_selected(value, &node),
+            _ if self.ask_target(value, &node) => {}
+            Opcode::UNREACHABLE => {}
+            _ if self.is_literal(&node) && node.opcode != Opcode::CONSTANT => {
+                let load = self.pool_load(value);
+                self.select_node(load, register);
+            }
+            _ => self.fail(format!("the target cannot select {}", self.describe(&node))),
+        }
+        self.machine.end_group();
+    }
+
+    fn ask_target(&mut self, value: Value, node: &Node) -> bool {
+        let is_optional = node.opcode == Opcode::UNREACHABLE || node.opcode != Opcode::CONSTANT && self.is_literal(node);
+        let select = self.plugin.select;
+        if is_optional && node.opcode != Opcode::FLOAT_CONSTANT && !matches!(self.target.action(self.key(node)), Action::LEGAL | Action::CUSTOM) {
+            return false;
+        }
+        self.call_plugin(|graph| select.select(graph, value)).unwrap_or(true)
+    }
+
+    /// A floating load of a literal from the constant pool.
+    fn pool_load(&mut self, literal: Value) -> Value {
+        let (ty, bytes) = (self.ty(literal), self.literal_bytes(literal));
+        let symbol = self.machine.tables.constant(&bytes, bytes.len() as u64);
+        let space = self.symbol_facts(symbol).map_or(0, |facts| facts.address_space);
+        let address = self.create(Node::new(Opcode::ADDRESS, self.pointer_type(space), []).with_extra(symbol.0), Traits::FLOATS);
+        let load = Node::new(Opcode::LOAD, ty, [address]).with_access(Access::new(ty, bytes.len() as u64).in_space(space));
+        self.create(load.with_flags(Flags::INVARIANT), Traits::FLOATS)
+    }
+
+    fn emit_selected(&mut self, value: Value, node: &Node) {
+        let selected = self.graph.selected[node.extra as usize];
+        let mut operands = SmallVec::<[Operand; 16]>::from_slice(&self.graph.machine_operands[selected.operands.range()]);
+        let (mut uses, mut results) = (self.graph.operands(node).iter(), value.0 + u32::from(node.ty == Type::TUPLE)..);
+        for operand in &mut operands {
+            if operand.is_use() {
+                operand.id = uses.next().map_or(operand.id, |value| value.0);
+            } else if operand.is_def() {
+                operand.id = results.next().unwrap_or(operand.id);
+            }
+        }
+        self.emit_instruction(selected.instruction, selected.properties, &operands, 0);
+    }
+
+    /// The register that holds `value` for the instruction being emitted.
+    #[inline]
+    fn register_of(&mut self, value: Value) -> Value {
+        let selection = &mut self.scratch.selection;
+        if value == selection.root.0 {
+            return selection.root.1;
+        }
+        if !self.graph.floats(value) {
+            selection.demanded.get_mut(value.index()).into_iter().for_each(|demanded| *demanded = true);
+            return value;
+        }
+        // Only those yet to be selected will come before this instruction. A few are enough to look through.
+        let waiting = selection.floating[selection.materialized..].iter().rev().take(8);
+        if let Some(&(_, register)) = waiting.into_iter().find(|entry| entry.0 == value) {
+            return register;
+        }
+        let register = self.create(Node::new(Opcode::TEMPORARY, Type::VOID, []), Traits::HOST);
+        self.scratch.selection.floating.push((value, register));
+        register
+    }
+
+    #[inline]
+    pub fn emit_instruction(&mut self, instruction: Instruction, properties: Properties, operands: &[Operand], rule: u16) {
+        let mut operands = SmallVec::<[Operand; 16]>::from_slice(operands);
+        for operand in &mut operands {
+            let value = Value(operand.id);
+            if operand.is_use() {
+                operand.id = self.register_of(value).0;
+            } else if operand.is_def() {
+                if operand.detail == RegisterClass::NONE.0 {
+                    operand.detail = self.class_of(value).0;
+                }
+                if value == self.scratch.selection.root.0 {
+                    operand.id = self.scratch.selection.root.1.0;
+                }
+            }
+        }
+        let (properties, origin) = (properties | self.scratch.selection.properties, Origin { location: self.location, rule });
+        self.machine.push(&self.target.description, instruction, &operands, properties, origin);
+    }
+
+    /// Says that `value` is whatever register holds `same`.
+    pub fn alias_register(&mut self, value: Value, same: Value) {
+        let (root, same) = (self.scratch.selection.root, self.register_of(same));
+        self.set_alias(if value == root.0 { root.1 } else { value }, same);
+    }
+
+    fn set_alias(&mut self, register: Value, same: Value) {
+        let aliases = &mut self.scratch.selection.aliases;
+        if aliases.len() <= register.index() {
+            aliases.resize(self.graph.nodes.len(), Value::NONE);
+        }
+        aliases[register.index()] = same;
+    }
+
+    fn resolve_aliases(&mut self) {
+        let aliases = &mut self.scratch.selection.aliases;
+        if aliases.is_empty() || self.failure.is_some() {
+            return;
+        }
+        let mut resolve = |register: &mut u32| {
+            let (start, mut steps) = (*register as usize, 0);
+            // A plugin could make a ring of aliases, which the allocator then finds undefined.
+            while let Some(same) = aliases.get(*register as usize).filter(|same| **same != Value::NONE && steps < aliases.len()) {
+                (*register, steps) = (same.0, steps + 1);
+            }
+            if steps > 1 {
+                aliases[start] = Value(*register);
+            }
+        };
+        self.machine.operands.iter_mut().filter(|operand| operand.is_use()).for_each(|operand| resolve(&mut operand.id));
+        self.machine.value_lists.iter_mut().for_each(|value| resolve(&mut value.0));
+    }
+
+    /// Whether the node being selected or combined may compute `value` as a part of itself, and gains by it.
+    #[inline]
+    pub fn is_foldable(&self, value: Value) -> bool {
+        let (traits, selection) = (self.graph.facts(value).traits, &self.scratch.selection);
+        if traits.contains(Traits::FLOATS) {
+            return true;
+        }
+        if self.uses(value) != 1 || traits.intersects(Traits::EFFECT | Traits::HOST) || self.graph.node(value).opcode == Opcode::PHI {
+            return false;
+        }
+        let stays = traits.intersects(Traits::READS | Traits::TRAPS);
+        !stays || selection.is_active && selection.stretches.get(value.index()) == Some(&selection.stretch)
+    }
+}

@@ -1,0 +1,95 @@
+//! The action table: what the legalizer does with each operation and type.
+
+use rustc_hash::FxHashMap;
+use tenon_abi::{Action, Condition, Opcode, Type};
+
+use super::{HOST_OPCODES, Target};
+
+/// What an action depends on. A type that does not apply is `VOID`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Key {
+    pub opcode: Opcode,
+    pub ty: Type,
+    pub second: Type,
+    pub space: Option<u32>,
+}
+
+impl Key {
+    #[inline]
+    pub fn new(opcode: Opcode, ty: Type, second: Type) -> Self {
+        Self { opcode, ty, second, space: None }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct ActionTable {
+    pub entries: FxHashMap<Key, Action>,
+    pub conditions: FxHashMap<(Opcode, Type), u64>,
+    /// For each opcode and legal type, its action if no further key matters.
+    dense: Vec<Option<Action>>,
+    /// For each opcode, whether it is legal or custom on any type.
+    offered: Vec<bool>,
+    has_spaces: bool,
+}
+
+impl ActionTable {
+    /// Derives the quick paths, once all entries are in.
+    pub fn finish(&mut self, types: &[Type]) {
+        self.offered = vec![false; HOST_OPCODES];
+        self.has_spaces = self.entries.keys().any(|key| key.space.is_some());
+        let rows = (0..HOST_OPCODES as u16).flat_map(|opcode| types.iter().map(move |&ty| (Opcode(opcode), ty)));
+        self.dense = rows.map(|(opcode, ty)| Some(self.search(Key::new(opcode, ty, Type::VOID)))).collect();
+        for (key, &action) in &self.entries {
+            let row = usize::from(key.opcode.0);
+            self.offered[row] |= matches!(action, Action::LEGAL | Action::CUSTOM);
+            if key.second != Type::VOID || key.space.is_some() {
+                for (index, &ty) in types.iter().enumerate() {
+                    if key.ty == ty || key.ty == Type::VOID {
+                        self.dense[row * types.len() + index] = None;
+                    }
+                }
+            }
+        }
+    }
+
+    fn search(&self, key: Key) -> Action {
+        let in_space = |space| {
+            let keys = [(key.ty, key.second), (key.ty, Type::VOID), (Type::VOID, key.second), (Type::VOID, Type::VOID)];
+            keys.into_iter().find_map(|(ty, second)| self.entries.get(&Key { opcode: key.opcode, ty, second, space }))
+        };
+        let specific = key.space.filter(|_| self.has_spaces).and_then(|space| in_space(Some(space)));
+        specific.or_else(|| in_space(None)).copied().unwrap_or(Action::EXPAND)
+    }
+}
+
+impl Target {
+    #[inline]
+    pub(crate) fn action(&self, key: Key) -> Action {
+        let row = usize::from(key.opcode.0) * self.types.len();
+        let quick = self.type_index(key.ty).and_then(|index| *self.actions.dense.get(row + index)?);
+        quick.unwrap_or_else(|| self.actions.search(key))
+    }
+
+    /// Whether the target has the operation on any type.
+    #[inline]
+    pub(crate) fn offers(&self, opcode: Opcode) -> bool {
+        self.actions.offered.get(usize::from(opcode.0)).is_some_and(|&offered| offered)
+    }
+
+    /// Whether the target does the operation on this legal type by itself.
+    #[inline]
+    pub(crate) fn has(&self, opcode: Opcode, ty: Type) -> bool {
+        self.has_pair(opcode, ty, Type::VOID)
+    }
+
+    #[inline]
+    pub(crate) fn has_pair(&self, opcode: Opcode, ty: Type, second: Type) -> bool {
+        self.is_legal(ty) && matches!(self.action(Key::new(opcode, ty, second)), Action::LEGAL | Action::CUSTOM)
+    }
+
+    /// Whether a comparing operation supports `condition` on operands of type `ty`.
+    #[inline]
+    pub(crate) fn has_condition(&self, opcode: Opcode, ty: Type, condition: Condition) -> bool {
+        self.actions.conditions.get(&(opcode, ty)).is_none_or(|supported| supported >> (condition.0 & 63) & 1 != 0)
+    }
+}

@@ -1,0 +1,108 @@
+//! What the host knows of one subtarget: its tables, and the interfaces through which it calls the plugin.
+
+mod actions;
+mod describe;
+mod types;
+
+use rustc_hash::FxHashMap;
+use tenon_abi::{LegalizeBox, LowerBox, Opcode, RegisterClass, SelectBox, Setting, SubtargetBox, Traits, Type};
+use tenon_ir::DataLayout;
+use tenon_machine::Description;
+
+pub(crate) use actions::{ActionTable, Key};
+pub(crate) use types::TypeAction;
+
+/// The interfaces that code generation needs of a subtarget, already checked.
+#[derive(Clone, Copy)]
+pub struct Interfaces<'a> {
+    /// The calling convention, symbols and intrinsics.
+    pub lower: &'a LowerBox,
+    /// The action table and custom expansions.
+    pub legalize: &'a LegalizeBox,
+    /// Combines and instruction selection.
+    pub select: &'a SelectBox,
+}
+
+/// The tables that a subtarget states once.
+#[derive(Default)]
+pub struct Target {
+    /// Its registers and instructions.
+    pub description: Description,
+    /// Its data layout.
+    pub layout: DataLayout,
+    /// The address spaces whose pointer size a module may choose.
+    pub flexible_spaces: Vec<u32>,
+    /// The names of its selection rules; rule 1 is first.
+    pub rules: Vec<String>,
+    /// The legal types, narrowest first, and beside them their classes.
+    pub(crate) types: Vec<Type>,
+    classes: Vec<RegisterClass>,
+    alignments: Vec<(Type, u64)>,
+    pub(crate) actions: ActionTable,
+    operations: Vec<(String, Traits)>,
+    /// For each of the host's operations, then each of the target's, whether the target combines it.
+    combines: Vec<bool>,
+    pub(crate) scopes: Vec<String>,
+    runtime_names: FxHashMap<String, String>,
+    settings: Vec<Option<i64>>,
+}
+
+/// One more than the highest of the host's public opcodes.
+const HOST_OPCODES: usize = 256;
+
+/// An opcode's row in tables that list the host's operations and then the target's.
+fn row(opcode: Opcode) -> usize {
+    if opcode.is_target() { HOST_OPCODES + usize::from(opcode.0 - Opcode::FIRST_TARGET.0) } else { opcode.0.into() }
+}
+
+impl Target {
+    /// Has a subtarget state its tables.
+    pub fn new(subtarget: &SubtargetBox, interfaces: Interfaces<'_>) -> Result<Self, String> {
+        describe::collect(subtarget, interfaces.legalize)
+    }
+
+    /// The value of a setting, if the target gave one.
+    #[inline]
+    pub fn setting(&self, setting: Setting) -> Option<i64> {
+        self.settings.get(usize::from(setting.0)).copied().flatten()
+    }
+
+    /// Whether a setting is on.
+    #[inline]
+    pub(crate) fn wants(&self, setting: Setting) -> bool {
+        self.setting(setting).is_some_and(|value| value != 0)
+    }
+
+    /// The address space that a setting names.
+    #[inline]
+    pub(crate) fn space(&self, setting: Setting) -> Option<u32> {
+        self.setting(setting).map(|space| space as u32)
+    }
+
+    /// The class that holds a legal type.
+    #[inline]
+    pub(crate) fn class_of(&self, ty: Type) -> Option<RegisterClass> {
+        self.type_index(ty).map(|index| self.classes[index])
+    }
+
+    /// The alignment that an access of `ty` needs.
+    pub(crate) fn access_alignment(&self, ty: Type) -> u64 {
+        let stated = self.alignments.iter().find(|entry| entry.0 == ty);
+        stated.map_or(u64::from(ty.bytes()).next_power_of_two(), |entry| entry.1)
+    }
+
+    /// The name and traits of one of the target's own operations.
+    #[inline]
+    pub(crate) fn operation(&self, opcode: Opcode) -> Option<&(String, Traits)> {
+        self.operations.get(usize::from(opcode.0.checked_sub(Opcode::FIRST_TARGET.0)?))
+    }
+
+    #[inline]
+    pub(crate) fn combines(&self, opcode: Opcode) -> bool {
+        self.combines.get(row(opcode)).is_some_and(|&wanted| wanted)
+    }
+
+    pub(crate) fn runtime_name<'a>(&'a self, usual: &'a str) -> &'a str {
+        self.runtime_names.get(usual).map_or(usual, String::as_str)
+    }
+}
