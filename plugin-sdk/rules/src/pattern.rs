@@ -140,6 +140,10 @@ impl Pattern {
         }
         cursor.list("[", "]", |cursor| self.read_fact(model, cursor, &key))?;
 
+        if !cursor.at("(") && (key.is_empty() || !keyed_by_operand) {
+            return Ok(());
+        }
+
         let mut position = 0;
         self.operands = cursor.list("(", ")", |cursor| {
             let has_own_type = match (opcode, shape) {
@@ -168,12 +172,12 @@ impl Pattern {
             | Shape::Convert(count)
             | Shape::Test(count)
             | Shape::Mixed(count)
-            | Shape::Access(count) => {
-                if position != usize::from(count) {
-                    return Err(cursor.error(format!("ill-typed: `{name}` takes {count} operands, not {position}")));
-                }
+            | Shape::Access(count)
+                if position != usize::from(count) =>
+            {
+                return Err(cursor.error(format!("ill-typed: `{name}` takes {count} operands, not {position}")));
             }
-            _ if position > 0 => self.tests.push(Test::OneOf("operand_count", vec![position as i64])),
+            Shape::List if position > 0 => self.tests.push(Test::OneOf("operand_count", vec![position as i64])),
             _ => {}
         }
         if position > 4 {

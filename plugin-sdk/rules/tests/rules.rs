@@ -1,0 +1,91 @@
+//! Bad tables and rules fail with their file and line, and good ones are tried in the documented order.
+
+const TABLE: &str = r#"
+target Toy
+register r0..r7
+class Gpr: i32|i64 = r0..r7 size 8
+class Fpr: f64 size 8
+immediate S8 = signed 8
+immediate U8 = unsigned 8
+immediate U4 = unsigned 4
+format R(op, d, a, b) = op:7 d:3 a:3 b:3
+inst Add(out d: Gpr, a: Gpr, b: Gpr) "add {d}, {a}, {b}" = R(1, d, a, b)
+inst Addi(out d: Gpr, a: Gpr, k: S8)
+inst Addu(out d: Gpr, a: Gpr, k: U8)
+inst Fneg(out d: Fpr, a: Fpr)
+inst Store(a: Gpr, at: Gpr) stores
+"#;
+
+fn compile(rules: &str) -> Result<String, String> {
+    tenon_rules::compile(&[("table.rules", TABLE), ("toy.rules", rules)]).map_err(|error| error.to_string())
+}
+
+/// The lines of the rules, in the order that the selector tries them.
+fn order(rules: &str) -> Vec<u32> {
+    let code = compile(rules).unwrap();
+    code.split("set_rule(").skip(1).map(|rest| rest.split(')').next().unwrap().parse().unwrap()).collect()
+}
+
+#[test]
+fn mistakes_name_their_line() {
+    let good = "rule add.i32(a, k: S8) -> Addi(a, k)";
+    for (bad, complaint) in [
+        ("rule add.i32(a) -> a", "ill-typed: `add` takes 2 operands, not 1"),
+        ("rule add.i32(a: i64, b) -> a", "ill-typed: [i64] stands where [i32] must"),
+        ("rule bitcast.i64(a: f64) -> Add(a, a)", "ill-typed: `a` of `Add` is in `Gpr`, which does not hold f64"),
+        ("rule bitcast.f64(a: i64) -> Add(a, a)", "ill-typed: the result of `Add` is in `Gpr`"),
+        ("rule or.i32(a, k: U8) -> Addi(a, k)", "ill-typed: `k` of `Addi` is `S8`"),
+        ("rule or.i32(a, b) -> Addi(a, b)", "is an immediate, but is not given a constant"),
+        ("rule or.i32(a, k: U8) -> Add(a, k)", "is a register, but is not given a value"),
+        ("rule fneg.f64(a) -> Fneg(Add(r0, r0))", "is given a result in `Gpr`"),
+        ("rule or.i32(a, b) -> Store(a, b)", "ill-typed: `Store` gives no result"),
+        ("rule or.i32(a, b) -> Add(a)", "ill-typed: `Add` takes 2 inputs, not 1"),
+        ("rule setcc.f64[slt](a, b) -> a", "ill-typed: [slt] cannot compare [f64]"),
+        ("rule or.i32(a, b) -> Add(a, c)", "`c` is not a variable"),
+        ("rule plus.i32(a, b) -> a", "`plus` is no operation"),
+        ("rule add.i32(b, n: S8) -> b", "unreachable: it matches just what this one does: toy.rules:1"),
+        ("rule add.i32(n: S8, b) -> b", "unreachable"),
+        ("rule phi.i32 -> Add(r0, r0)", "unreachable"),
+        ("rule add.i32(a, k: U8) -> Addu(a, k)", "ambiguous"),
+        ("inst Add(out d: Gpr)", "`Add` is declared twice"),
+        ("inst Neg(out d: Gpr) \"neg {a}\"", "`a` is not an operand"),
+        ("inst Neg(out d: Gpr) = R(200, d, 0, 0)", "200 does not fit in the field `op`"),
+        ("format Odd(a) = a:9", "9 bits"),
+        ("class Pair = r0..r9 size 8", "`r8` is not a register"),
+        ("for a b in 1 2, 3 {\n}", "the row `3` should have 2 cells"),
+        ("for a in 1 {", "a `for` needs"),
+    ] {
+        let error = compile(&format!("{good}\n// A comment.\n{bad}")).expect_err(bad);
+        assert!(error.starts_with("toy.rules:3: ") && error.contains(complaint), "{bad}: {error}");
+    }
+}
+
+#[test]
+fn a_mistake_in_a_family_names_the_line_within_it() {
+    let error = compile("for ty in i32, f64 {\n    rule add.$ty(a, b)\n        -> Add(a, b)\n}").unwrap_err();
+    assert!(error.starts_with("toy.rules:2: ill-typed"), "{error}");
+}
+
+#[test]
+fn larger_then_narrower_then_earlier_rules_come_first() {
+    let rules = "rule add.i32(a, b) -> Add(a, b)\n\
+                 rule add.i32(a, k: S8) -> Addi(a, k)\n\
+                 fallback add.i32(a, k: U8) -> Addu(a, k)\n\
+                 rule add.i32(a, k: U4) -> Addu(a, k)\n\
+                 rule add.i32(a, k: S8) if self.is_new -> Addi(a, k)";
+    assert_eq!(order(rules), [4, 5, 2, 3, 1]);
+}
+
+#[test]
+fn commutative_operands_match_in_each_order_that_can_occur() {
+    assert_eq!(order("rule add.i32(sub(a, b), c) -> Add(a, c)"), [1, 1]);
+    assert_eq!(order("rule add.i32(a, b) -> Add(a, b)"), [1]);
+    assert_eq!(order("rule add.i32(k: S8, a) -> Addi(a, k)"), [1]);
+    assert_eq!(order("rule sub.i32(sub(a, b), c) -> Add(a, c)"), [1]);
+}
+
+#[test]
+fn only_a_shared_node_is_matched_without_asking() {
+    assert!(compile("rule sub.i32(sub(a, b), c) -> Add(a, c)").unwrap().contains("can_fold"));
+    assert!(!compile("rule sub.i32(&sub(a, b), c) -> Add(a, c)").unwrap().contains("can_fold"));
+}
