@@ -82,11 +82,6 @@ impl Context<'_> {
         answered(self.0.attribute(function, Some(position).into(), key.into())).into_option().map(String::from)
     }
 
-    /// The keys and integers that the named metadata `list` pairs with `global`, in nodes `!{ptr @global, !"key", i32 1}`.
-    pub fn annotations(&mut self, global: Symbol, list: &str) -> Vec<(String, i64)> {
-        answered(self.0.annotations(global, list.into())).into_iter().map(|pair| (pair.0.into(), pair.1)).collect()
-    }
-
     /// The first value of a variable, or the contents of a pool entry.
     pub fn contents(&mut self, symbol: Symbol) -> Contents {
         let (bytes, addresses) = answered(self.0.contents(symbol)).into();

@@ -188,7 +188,7 @@ impl Table {
         }
     }
 
-    /// Writes an instruction's text, with no indent or newline. The table prints physical registers and numbers.
+    /// Writes an instruction's text, with no indent or newline. The table prints physical registers and untagged numbers.
     /// `escape` prints every other operand, a list, and any that has a style: it gets the style, and the operands from
     /// that one on.
     pub fn print<W: Write>(
@@ -214,7 +214,7 @@ impl Table {
                                 _ => out.write_str(itoa::Buffer::new().format(self.number(operand, kind))),
                             }
                         }
-                        Some(operand) if operand.kind == OperandKind::IMMEDIATE => {
+                        Some(operand) if operand.kind == OperandKind::IMMEDIATE && operand.tag == 0 => {
                             out.write_str(itoa::Buffer::new().format(operand.value))
                         }
                         _ => Ok(escape(out, style, &operands[position..])?),

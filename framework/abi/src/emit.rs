@@ -255,8 +255,6 @@ pub trait Emission {
     fn signature(&mut self, symbol: Symbol) -> Answer<RawSignature<'_>>;
     /// The value of a string attribute of a global, or of one of a function's parameters.
     fn attribute(&mut self, symbol: Symbol, parameter: ROption<u32>, key: RStr<'_>) -> Answer<ROption<RString>>;
-    /// The keys and integers that the named metadata `list` pairs with a global.
-    fn annotations(&mut self, symbol: Symbol, list: RStr<'_>) -> Answer<RVec<Tuple2<RString, i64>>>;
     /// The contents of a variable or a pool entry: bytes, after which all is zero, and the addresses in it.
     fn contents(&mut self, symbol: Symbol) -> Answer<Tuple2<RVec<u8>, RVec<DataAddress>>>;
     /// The labels of a jump table.

@@ -236,13 +236,6 @@ impl abi::Emission for Host<'_> {
         })
     }
 
-    fn annotations(&mut self, symbol: Symbol, list: RStr<'_>) -> Answer<RVec<Tuple2<RString, i64>>> {
-        self.answer(|host| {
-            let pairs = host.emitter.annotations(host.global_id(symbol)?, &list)?;
-            Ok(pairs.into_iter().map(|(key, value)| Tuple2(key.into(), value)).collect())
-        })
-    }
-
     fn contents(&mut self, symbol: Symbol) -> Answer<Tuple2<RVec<u8>, RVec<DataAddress>>> {
         self.answer(|host| {
             if let (SymbolKind::POOL, Some(entry)) = (symbol.kind(), host.function.tables.pool.get(symbol.index())) {

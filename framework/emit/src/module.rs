@@ -1,11 +1,10 @@
 //! One module's output: the names and facts that all functions share, and joining their parts.
 
 use std::borrow::Cow;
-use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_abi::{self as abi, EmitBox, GlobalFacts, SectionFlags, Style, StyleFlags, Symbol, SymbolFacts, SymbolKind};
-use tenon_ir::{ComdatSelection, GlobalId, GlobalKind, Linkage, Metadata, Module, SourceFile};
+use tenon_ir::{ComdatSelection, GlobalId, GlobalKind, Linkage, Module, SourceFile};
 use tenon_machine::{Description, Function};
 
 use crate::contents::{Contents, Sum};
@@ -37,9 +36,6 @@ pub struct Target<'a> {
     pub emit: &'a EmitBox,
 }
 
-/// The keys and integers that one list of named metadata pairs with each global.
-type Annotations = FxHashMap<GlobalId, Vec<(String, i64)>>;
-
 /// Writes one module. All workers share it.
 pub struct Emitter<'a> {
     pub(crate) module: &'a Module<'a>,
@@ -49,7 +45,6 @@ pub struct Emitter<'a> {
     pub(crate) writable_sections: FxHashSet<&'a [u8]>,
     target: Target<'a>,
     names: Vec<Cow<'a, [u8]>>,
-    annotations: Mutex<FxHashMap<String, Annotations>>,
 }
 
 fn linkage(linkage: Linkage) -> abi::Linkage {
@@ -65,8 +60,8 @@ impl<'a> Emitter<'a> {
     /// Starts on `module`, whose default subtarget is `target`.
     pub fn new(module: &'a Module<'a>, target: Target<'a>, options: Options) -> Result<Self, String> {
         let style = target.emit.style().into_result()?;
-        let (names, writable_sections, annotations) = Default::default();
-        let mut emitter = Self { module, options, style, writable_sections, target, names, annotations };
+        let (names, writable_sections) = Default::default();
+        let mut emitter = Self { module, options, style, writable_sections, target, names };
         emitter.names = module.global_ids().map(|id| emitter.spell(id)).collect::<Result<_, _>>()?;
         for global in module.globals() {
             if let (Some(section), Some(variable)) = (&global.section, global.variable()) {
@@ -166,28 +161,6 @@ impl<'a> Emitter<'a> {
         };
         let ty = value_type(&view, global.value_type).unwrap_or(abi::Type::VOID);
         GlobalFacts { kind, linkage: linkage(global.linkage), symbol: self.facts(id), ty, target, referenced }
-    }
-
-    /// The keys and integers that the named metadata `list` pairs with the global `id`.
-    pub fn annotations(&self, id: GlobalId, list: &str) -> Result<Vec<(String, i64)>, String> {
-        let mut lists = self.annotations.lock().unwrap_or_else(PoisonError::into_inner);
-        if !lists.contains_key(list) {
-            let mut annotations = Annotations::default();
-            for node in self.module.named_metadata(list) {
-                let elements = self.module.view().tuple(node).map_err(|error| error.to_string())?;
-                let [Metadata::Global(global), pairs @ ..] = &elements[..] else { continue };
-                for pair in pairs.chunks(2) {
-                    if let [Metadata::String(key), Metadata::Integer { value, .. }] = pair {
-                        annotations
-                            .entry(*global)
-                            .or_default()
-                            .push((String::from_utf8_lossy(key).into_owned(), *value as i64));
-                    }
-                }
-            }
-            lists.insert(list.to_owned(), annotations);
-        }
-        Ok(lists[list].get(&id).cloned().unwrap_or_default())
     }
 
     /// Joins the functions, in the order given, with the rest of the module.

@@ -19,6 +19,7 @@
 //! The same module as text and as bitcode has the same globals, blocks and instructions in the same order. The
 //! numbers of types, constants and metadata differ, so they may serve as keys but never as a sort order.
 
+mod annotations;
 mod attributes;
 mod bitcode;
 mod body;

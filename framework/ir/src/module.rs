@@ -72,6 +72,7 @@ impl<'source> Module<'source> {
         module.address_taken.sort_unstable();
         module.address_taken.dedup();
         verify::module(&module).map_err(|error| module.locate(error))?;
+        crate::annotations::upgrade(&mut module).map_err(|error| module.locate(error))?;
         Ok(module)
     }
 
