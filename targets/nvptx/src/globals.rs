@@ -1,0 +1,270 @@
+//! The start of a module: its version, the declarations of functions, and variables with their initializers.
+//!
+//! PTX wants every name declared before it is used, so functions come first, and variables in dependency order.
+
+use std::collections::HashMap;
+
+use tenon_sdk::{Context, DataAddress, GlobalKind, Linkage, Output, Result, Symbol, SymbolFlags, SymbolKind};
+
+use crate::{
+    KERNEL, Nvptx,
+    memory::space,
+    parameters::{Name, Shape},
+    subtarget::Version,
+    variable,
+};
+
+pub(crate) const LABEL_PREFIX: &str = "$L";
+const ESCAPED_PREFIX: &str = "_$_";
+
+/// A name as a PTX identifier. One that is none, or could be taken for ours, gets a prefix, and `$` with two hex digits
+/// for each byte that is not a letter, digit or underscore.
+pub(crate) fn mangle(name: &[u8]) -> Vec<u8> {
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let is_identifier = name.iter().all(|byte| is_plain(byte) || *byte == b'$')
+        && !matches!(name, [] | [b'0'..=b'9', ..] | b"_" | b"$" | b"WARP_SZ" | b"function_name" | b"inlined_at");
+    if is_identifier && ![LABEL_PREFIX, ESCAPED_PREFIX].iter().any(|prefix| name.starts_with(prefix.as_bytes())) {
+        return name.to_vec();
+    }
+    let escape = |byte: &u8| if is_plain(byte) { vec![*byte] } else { format!("${byte:02x}").into_bytes() };
+    ESCAPED_PREFIX.bytes().chain(name.iter().flat_map(escape)).collect()
+}
+
+fn name_of(context: &mut Context<'_>, symbol: Symbol) -> String {
+    String::from_utf8_lossy(&context.symbol_name(symbol)).into_owned()
+}
+
+fn linkage(context: &mut Context<'_>, symbol: Symbol) -> &'static str {
+    let global = context.global(symbol);
+    match global.linkage {
+        _ if !global.symbol.flags.contains(SymbolFlags::DEFINED) => ".extern ",
+        Linkage::EXTERNAL => ".visible ",
+        Linkage::INTERNAL => "",
+        _ => ".weak ",
+    }
+}
+
+/// A kernel's directives: the attribute that asks for each, and the architecture and PTX version that it needs.
+const LAUNCH_BOUNDS: [(&str, &str, u32, u32); 6] = [
+    ("reqntid", ".reqntid", 0, 0),
+    ("maxntid", ".maxntid", 0, 0),
+    ("minctasm", ".minnctapersm", 0, 0),
+    ("maxnreg", ".maxnreg", 0, 0),
+    ("cluster_dim", ".explicitcluster\n.reqnctapercluster", 90, 78),
+    ("maxclusterrank", ".maxclusterrank", 90, 78),
+];
+
+/// A launch bound's numbers. Older front ends state each dimension apart.
+fn launch_bound(context: &mut Context<'_>, kernel: Symbol, key: &str) -> Option<String> {
+    context.attribute(kernel, &format!("nvvm.{key}")).or_else(|| {
+        let separator = if key == "cluster_dim" { "_" } else { "" };
+        let sizes = ["x", "y", "z"].map(|axis| context.attribute(kernel, &format!("nvvm.{key}{separator}{axis}")));
+        sizes.iter().any(Option::is_some).then(|| sizes.map(|size| size.unwrap_or("1".into())).join(","))
+    })
+}
+
+impl Nvptx {
+    /// Everything of a function that comes before its body, or before the `;` of its declaration.
+    pub(crate) fn function_header(&self, context: &mut Context<'_>, function: Symbol) -> Result<String> {
+        let name = name_of(context, function);
+        let mut header = linkage(context, function).to_owned() + &signature_text(context, function, &name);
+        if context.signature(function).get().convention != KERNEL {
+            return Ok(header);
+        }
+        for (key, directive, sm, version) in LAUNCH_BOUNDS {
+            let Some(text) = launch_bound(context, function, key) else { continue };
+            let numbers: Result<Vec<u32>, _> = text.split(',').map(|number| number.trim().parse()).collect();
+            let numbers = numbers.map_err(|_| format!("nvvm.{key} is {text:?}, which is no list of numbers"))?;
+            self.check(sm, version, format_args!("nvvm.{key}"))?;
+            // ptxas refuses both, and the exact size is the stronger promise.
+            if key == "maxntid" && header.contains("\n.reqntid") {
+                continue;
+            }
+            header += &match numbers[..] {
+                [0, ..] if key == "cluster_dim" => "\n.explicitcluster".to_owned(),
+                _ => format!("\n{directive} {}", numbers.iter().map(u32::to_string).collect::<Vec<_>>().join(", ")),
+            };
+        }
+        Ok(header)
+    }
+
+    /// The declaration or definition of a variable or a pool entry.
+    pub(crate) fn variable(&self, context: &mut Context<'_>, symbol: Symbol, linkage: &str) -> Result<String> {
+        let (facts, name) = (context.symbol_facts(symbol), name_of(context, symbol));
+        let refuse = |why: &str| Err(format!("the variable `{name}` {why}").into());
+        let space = match facts.address_space {
+            _ if facts.flags.contains(SymbolFlags::THREAD_LOCAL) => return refuse("is thread-local, which PTX lacks"),
+            space::GENERIC | space::GLOBAL => ".global",
+            space @ (space::SHARED | space::CONSTANT) => space::suffix(space)?,
+            other => return refuse(&format!("is in address space {other}, where PTX has no variables")),
+        };
+        let is_managed = symbol.kind() == SymbolKind::GLOBAL && context.attribute(symbol, "nvvm.managed").is_some();
+        let managed = if is_managed { " .attribute(.managed)" } else { "" };
+        let start = format!("{linkage}{space}{managed} .align {}", facts.alignment);
+        if linkage == ".extern " {
+            let size = if facts.size == 0 { String::new() } else { facts.size.to_string() };
+            return Ok(format!("{start} .b8 {name}[{size}];"));
+        }
+        let contents = context.contents(symbol);
+        let (mut bytes, addresses) = (contents.bytes, contents.addresses);
+        let end = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+        let end =
+            addresses.iter().map(|address| (address.offset + u64::from(address.size)) as usize).fold(end, usize::max);
+        if end == 0 {
+            return Ok(format!("{start} .b8 {name}[{}];", facts.size.max(1)));
+        }
+        if facts.address_space == space::SHARED {
+            return refuse("is in shared memory, which cannot be initialized");
+        }
+        if addresses.iter().any(|address| address.minus != Symbol::NONE || address.symbol.kind() != SymbolKind::GLOBAL)
+        {
+            return refuse("holds a label or a difference of addresses, which PTX cannot express");
+        }
+
+        let is_aligned = |address: &DataAddress| address.size == 8 && address.offset.is_multiple_of(8);
+        let width = if !addresses.is_empty() && facts.size.is_multiple_of(8) && addresses.iter().all(is_aligned) {
+            8
+        } else {
+            1
+        };
+        bytes.resize(end.next_multiple_of(width), 0);
+        let number = |bytes: &[u8]| bytes.iter().rfold(0, |higher, &byte| higher << 8 | u64::from(byte)).to_string();
+        let mut items: Vec<_> = bytes.chunks(width).map(number).collect();
+        for address in addresses {
+            let (text, position) = (address_text(context, &address), address.offset as usize / width);
+            if width == 8 {
+                items[position] = text;
+                continue;
+            }
+            self.check(0, 71, format_args!("the unaligned address in `{name}`"))?;
+            context.raise(variable::VERSION, 71);
+            for byte in 0..address.size.min(8) as usize {
+                items[position + byte] = format!("0xFF{}({text})", "00".repeat(byte));
+            }
+        }
+        let ty = if width == 8 { ".u64" } else { ".b8" };
+        Ok(format!("{start} {ty} {name}[{}] = {{{}}};", facts.size / width as u64, items.join(", ")))
+    }
+
+    pub(crate) fn print_module(&self, output: &mut Output<'_>) -> Result<()> {
+        let mut dependencies = HashMap::new();
+        for symbol in output.symbols(SymbolKind::GLOBAL) {
+            let global = output.global(symbol);
+            if global.kind == GlobalKind::VARIABLE && global.symbol.flags.contains(SymbolFlags::DEFINED) {
+                let addresses = output.contents(symbol).addresses;
+                dependencies.insert(symbol, addresses.iter().map(|address| address.symbol).collect::<Vec<_>>());
+            }
+        }
+        let in_data: std::collections::HashSet<_> = dependencies.values().flatten().copied().collect();
+
+        let (mut lines, mut variables) = (Vec::new(), Vec::new());
+        for symbol in output.symbols(SymbolKind::GLOBAL) {
+            let global = output.global(symbol);
+            let is_used = global.referenced || in_data.contains(&symbol);
+            match global.kind {
+                GlobalKind::FUNCTION if is_used => lines.push(self.function_header(output, symbol)? + ";"),
+                GlobalKind::VARIABLE if is_used || dependencies.contains_key(&symbol) => variables.push(symbol),
+                GlobalKind::ALIAS => lines.push(self.alias_declaration(output, symbol)?),
+                GlobalKind::IFUNC => {
+                    return Err(format!("`{}` is an ifunc, which PTX lacks", name_of(output, symbol)).into());
+                }
+                GlobalKind::RESERVED if global.symbol.size != 0 && output.symbol_name(symbol).ends_with(b"tors") => {
+                    return Err("PTX has no global constructors or destructors".into());
+                }
+                _ => {}
+            }
+        }
+        let order = dependency_order(&variables, &dependencies);
+        for symbol in order.map_err(|symbol| {
+            format!("PTX cannot express the cycle of initializers through `{}`", name_of(output, symbol))
+        })? {
+            if output.global(symbol).kind == GlobalKind::VARIABLE {
+                let linkage = linkage(output, symbol);
+                lines.push(self.variable(output, symbol, linkage)?);
+            }
+        }
+
+        let version = Version(output.raise(variable::VERSION, self.version.0.into()) as u32);
+        let textures = if self.is_opencl { ", texmode_independent" } else { "" };
+        write!(output, ".version {version}\n.target {}{textures}\n.address_size 64\n\n", self.cpu);
+        let assembly = output.module_assembly();
+        for line in
+            [&assembly[..]].into_iter().chain(lines.iter().map(String::as_bytes)).filter(|line| !line.is_empty())
+        {
+            output.write(line);
+            output.write("\n");
+        }
+        Ok(())
+    }
+
+    fn alias_declaration(&self, context: &mut Context<'_>, alias: Symbol) -> Result<String> {
+        let (target, name) = (context.global(alias).target, name_of(context, alias));
+        let is_allowed = target != Symbol::NONE && {
+            let global = context.global(target);
+            global.kind == GlobalKind::FUNCTION
+                && global.linkage != Linkage::WEAK
+                && context.signature(target).get().convention != KERNEL
+        };
+        if !is_allowed || context.global(alias).linkage == Linkage::WEAK {
+            return Err(format!("`{name}`: PTX has only strong aliases of device functions").into());
+        }
+        self.check(0, 63, format_args!("the alias `{name}`"))?;
+        context.raise(variable::VERSION, 63);
+        Ok(format!("{}{};", linkage(context, alias), signature_text(context, target, &name)))
+    }
+}
+
+/// Defines the aliases, which must follow the functions that they name.
+pub(crate) fn print_aliases(output: &mut Output<'_>) {
+    for symbol in output.symbols(SymbolKind::GLOBAL) {
+        let global = output.global(symbol);
+        if global.kind == GlobalKind::ALIAS {
+            let (alias, target) = (name_of(output, symbol), name_of(output, global.target));
+            writeln!(output, ".alias {alias}, {target};");
+        }
+    }
+}
+
+/// `.func (result) name(parameters)`.
+fn signature_text(context: &mut Context<'_>, function: Symbol, name: &str) -> String {
+    let signature = context.signature(function);
+    let signature = signature.get();
+    let result =
+        Shape::of_result(&signature).map_or(String::new(), |shape| format!("({}) ", shape.declare(Name::Outgoing)));
+    let declare = |(position, shape): (usize, Shape)| format!("\n\t{}", shape.declare(Name::Incoming(position)));
+    let parameters: Vec<_> = Shape::of_parameters(&signature).enumerate().map(declare).collect();
+    format!(
+        "{} {result}{name}({})",
+        if signature.convention == KERNEL { ".entry" } else { ".func" },
+        parameters.join(",")
+    )
+}
+
+fn address_text(context: &mut Context<'_>, address: &DataAddress) -> String {
+    let name = name_of(context, address.symbol);
+    let is_data = !context.symbol_facts(address.symbol).flags.contains(SymbolFlags::FUNCTION);
+    let base = if is_data && address.address_space == space::GENERIC { format!("generic({name})") } else { name };
+    if address.addend == 0 { base } else { format!("{base}+{}", address.addend) }
+}
+
+/// `roots` and what they depend on, each after its dependencies; or a symbol on a cycle.
+fn dependency_order(roots: &[Symbol], dependencies: &HashMap<Symbol, Vec<Symbol>>) -> Result<Vec<Symbol>, Symbol> {
+    let (mut order, mut is_done) = (Vec::new(), HashMap::new());
+    let mut stack: Vec<_> = roots.iter().rev().map(|&root| (root, false)).collect();
+    while let Some((symbol, is_ready)) = stack.pop() {
+        match is_done.get(&symbol) {
+            Some(true) => {}
+            Some(false) if !is_ready => return Err(symbol),
+            Some(false) => {
+                is_done.insert(symbol, true);
+                order.push(symbol);
+            }
+            None => {
+                is_done.insert(symbol, false);
+                stack.push((symbol, true));
+                stack.extend(dependencies.get(&symbol).into_iter().flatten().map(|&needed| (needed, false)));
+            }
+        }
+    }
+    Ok(order)
+}

@@ -1,0 +1,146 @@
+//! The `llvm.nvvm.*` intrinsics. Most are a row of a table; those that the graph has an operation for become that, so
+//! that the optimizer sees them.
+
+mod generic;
+mod matrix;
+mod pattern;
+mod table;
+
+use tenon_sdk::{Builder, Call, Operand, ParameterFlags, Properties, Result, Type, Value};
+
+use crate::{Nvptx, PACKED, SCALARS, class_of, memory::space, table::instruction};
+
+/// Reads and writes anything, so that no access moves past it.
+const EFFECT: Properties = Properties::EFFECT.with(Properties::LOADS).with(Properties::STORES);
+
+fn result_types(call: &Call<'_>) -> Vec<Type> {
+    call.signature.pieces_of(&call.signature.result).iter().map(|piece| piece.ty).collect()
+}
+
+fn mismatch(name: &str) -> tenon_sdk::Error {
+    format!("llvm.nvvm.{name} is declared with the wrong type").into()
+}
+
+/// The address space and width of the first pointer argument.
+fn first_pointer(call: &Call<'_>) -> (u32, u64) {
+    let pointer = call.signature.parameters.iter().find(|parameter| parameter.flags.contains(ParameterFlags::POINTER));
+    pointer.map_or((space::GENERIC, 64), |pointer| (pointer.address_space, pointer.size * 8))
+}
+
+/// `$first, ...`, for `count` operands.
+fn operand_list(first: usize, count: usize) -> String {
+    (first..first + count).map(|position| format!("${position}")).collect::<Vec<_>>().join(", ")
+}
+
+impl Nvptx {
+    /// Lowers `llvm.nvvm.NAME`.
+    pub(crate) fn lower_intrinsic(
+        &self,
+        builder: &mut Builder<'_>,
+        name: &str,
+        call: &Call<'_>,
+    ) -> Result<Option<Vec<Value>>> {
+        if let Some(values) = self.lower_generic(builder, name, call)? {
+            return Ok(Some(values));
+        }
+        match name.split('.').next() {
+            Some("wmma" | "mma") => self.lower_matrix(builder, name, call),
+            Some("tex" | "tld4" | "txq" | "suld" | "sust" | "suq" | "texsurf" | "istypep") => {
+                Err(format!("llvm.nvvm.{name}: textures and surfaces are not supported").into())
+            }
+            _ => self.lower_row(builder, name, call, call.arguments, &result_types(call)),
+        }
+    }
+
+    fn lower_row(
+        &self,
+        builder: &mut Builder<'_>,
+        name: &str,
+        call: &Call<'_>,
+        arguments: &[Value],
+        results: &[Type],
+    ) -> Result<Option<Vec<Value>>> {
+        let rows =
+            table::PURE.iter().map(|row| (row, Properties::NONE)).chain(table::EFFECTS.iter().map(|row| (row, EFFECT)));
+        let mut matching =
+            rows.filter_map(|(row, properties)| Some((row, properties, pattern::captures(row.0, name)?)));
+        let Some((&(_, template, sm, version), properties, captured)) = matching.next() else { return Ok(None) };
+        self.check_special_cases(builder, name)?;
+        self.require(builder, sm, version, format_args!("llvm.nvvm.{name}"))?;
+
+        let mut text = pattern::fill(template, &captured);
+        if text.contains(['@', '^']) {
+            let (space, bits) = first_pointer(call);
+            text = text.replace('@', space::suffix(space)?).replace('^', &bits.to_string());
+        }
+        let mut count = results.len() + arguments.len();
+        if text.contains('~') {
+            let choice = arguments
+                .iter()
+                .position(|&argument| builder.type_of(argument) == Type::I1)
+                .ok_or_else(|| mismatch(name))?;
+            let is_set = builder.constant_of(arguments[choice]).ok_or_else(|| mismatch(name))? != 0;
+            let modifiers = if name.starts_with("flo") { ["", ".shiftamt"] } else { [".lo", ".hi"] };
+            text = text.replace('~', modifiers[usize::from(is_set)]);
+            count -= 1;
+        }
+        if !text.contains(' ') {
+            text = format!("{text} {}", operand_list(0, count));
+        } else if text.matches('$').count() != count {
+            return Err(mismatch(name));
+        }
+        self.add_template(builder, name, text.trim_end(), properties, arguments, results).map(Some)
+    }
+
+    /// The requirements that are not "this architecture or later".
+    fn check_special_cases(&self, builder: &mut Builder<'_>, name: &str) -> Result<()> {
+        let refuse =
+            |needs: &str| Err(format!("llvm.nvvm.{name} needs {needs}, and the target is {}", self.cpu).into());
+        match name.split('.').next() {
+            Some("wgmma") if self.cpu != "sm_90a" => refuse("sm_90a"),
+            Some("setmaxnreg") if !self.cpu.ends_with(['a', 'f']) => refuse("an architecture such as sm_90a"),
+            Some("redux")
+                if name.starts_with("redux.sync.f")
+                    && !(self.cpu.ends_with(['a', 'f']) && matches!(self.sm, 100 | 103)) =>
+            {
+                refuse("sm_100a")
+            }
+            Some("shfl" | "vote") if self.sm >= 70 && !name.contains(".sync") => refuse("an architecture before sm_70"),
+            Some("mbarrier") if name.contains(".relaxed") => {
+                self.require(builder, 90, 86, format_args!("llvm.nvvm.{name}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Adds an instruction whose operands are its results, then `arguments`.
+    fn add_template(
+        &self,
+        builder: &mut Builder<'_>,
+        name: &str,
+        text: &str,
+        properties: Properties,
+        arguments: &[Value],
+        results: &[Type],
+    ) -> Result<Vec<Value>> {
+        let is_legal = |ty: &Type| *ty == Type::I1 || SCALARS.contains(ty) || PACKED.contains(ty);
+        if !results.iter().all(is_legal) || !arguments.iter().all(|&argument| is_legal(&builder.type_of(argument))) {
+            return Err(mismatch(name));
+        }
+        let end = if text.ends_with("; }") { "" } else { ";" };
+        let mut operands = vec![Operand::text(builder.text(&format!("{text}{end}")))];
+        operands.extend(results.iter().map(|&ty| Operand::write(Value::NONE, class_of(ty))));
+        // An address and the members of a vector must be registers, as must what `cvt` takes as a half.
+        let takes_immediates = |position: usize| {
+            let before = text.split(&format!("${position}")).next().unwrap_or_default();
+            !text.starts_with("cvt") && before.rfind(['[', '{']) <= before.rfind([']', '}'])
+        };
+        for (position, &argument) in (results.len()..).zip(arguments) {
+            let source = self.source(builder, argument);
+            let is_kept = source.is_use() || takes_immediates(position);
+            operands.push(if is_kept { source } else { Operand::read(argument, class_of(builder.type_of(argument))) });
+        }
+        let node = builder.machine(instruction::INTRINSIC, properties, &operands, results);
+        Ok((0..results.len()).map(|position| builder.result(node, position)).collect())
+    }
+}

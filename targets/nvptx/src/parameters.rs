@@ -1,0 +1,155 @@
+//! How parameters and results are declared in `.param` space. Calls, prototypes and definitions all ask here, and agree
+//! with llc and nvcc.
+
+use std::fmt::{self, Display};
+
+use tenon_sdk::{Builder, CallFlags, Node, Operand, Parameter, ParameterFlags, Signature, Type, Value};
+
+use crate::{KERNEL, memory::space, print::tag, table::operation};
+
+/// A `.param` variable. Its name starts with `%`, which no symbol's does.
+#[derive(Clone, Copy)]
+pub(crate) enum Name {
+    /// One of the current function's parameters.
+    Incoming(usize),
+    /// Its result.
+    Outgoing,
+    /// An argument of the call being made.
+    Argument(usize),
+    /// That call's result.
+    Returned,
+}
+
+impl Name {
+    fn pack(self) -> u32 {
+        match self {
+            Self::Outgoing => 0,
+            Self::Returned => 1,
+            Self::Incoming(position) => 2 + 2 * position as u32,
+            Self::Argument(position) => 3 + 2 * position as u32,
+        }
+    }
+
+    pub fn unpack(packed: i64) -> Self {
+        match packed as usize {
+            0 => Self::Outgoing,
+            1 => Self::Returned,
+            packed if packed % 2 == 0 => Self::Incoming(packed / 2 - 1),
+            packed => Self::Argument(packed / 2 - 1),
+        }
+    }
+
+    /// Its address, in the parameter space.
+    pub fn address(self, builder: &mut Builder<'_>) -> Value {
+        let ty = builder.pointer_type(space::PARAMETER);
+        builder.add(Node::new(operation::PARAMETER, ty, []).with_extra(self.pack()))
+    }
+
+    /// The operand that names the variable whose address `node` is.
+    pub fn operand_of(node: &Node) -> Operand {
+        Operand::immediate(node.extra.into()).tagged(tag::PARAMETER)
+    }
+}
+
+impl Display for Name {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Incoming(position) => write!(formatter, "%param{position}"),
+            Self::Outgoing => formatter.write_str("%result"),
+            Self::Argument(position) => write!(formatter, "%argument{position}"),
+            Self::Returned => formatter.write_str("%returned"),
+        }
+    }
+}
+
+/// The type of a `.param` variable.
+#[derive(Clone, Copy)]
+pub(crate) enum Shape {
+    /// A function's scalar, of 32 or 64 bits.
+    Bits(u32),
+    /// A kernel's scalar: PTX's letter for its type, and its width.
+    Typed(char, u32),
+    /// A kernel's pointer.
+    Pointer {
+        bits: u32,
+        space: u32,
+        alignment: u64,
+    },
+    Bytes {
+        size: u64,
+        alignment: u64,
+    },
+}
+
+/// PTX allows no `.param` more alignment than this.
+const MOST_ALIGNMENT: u64 = 128;
+
+impl Shape {
+    pub fn of(signature: &Signature<'_>, parameter: &Parameter) -> Self {
+        let has = |flags| parameter.flags.intersects(flags);
+        let is_aggregate = has(ParameterFlags::BY_VALUE | ParameterFlags::ARRAY | ParameterFlags::STRUCTURE);
+        let is_scalar =
+            |ty: Type| !is_aggregate && !ty.is_vector() && ty.bits() <= 64 && (ty.is_integer() || ty.bits() >= 32);
+        match *signature.pieces_of(parameter) {
+            [only] if is_scalar(only.ty) => {
+                let bits = only.ty.bits().next_power_of_two();
+                if signature.convention != KERNEL {
+                    Self::Bits(bits.max(32))
+                } else if has(ParameterFlags::POINTER) {
+                    Self::Pointer {
+                        bits,
+                        space: parameter.address_space,
+                        alignment: parameter.pointee_alignment.max(1),
+                    }
+                } else {
+                    Self::Typed(if only.ty.is_float() { 'f' } else { 'u' }, bits.max(8))
+                }
+            }
+            _ => {
+                let pointee = if has(ParameterFlags::BY_VALUE) { parameter.pointee_alignment } else { 0 };
+                let alignment = parameter.alignment.max(pointee).max(parameter.stack_alignment);
+                Self::Bytes { size: parameter.size.max(1), alignment: alignment.min(MOST_ALIGNMENT) }
+            }
+        }
+    }
+
+    /// The shapes of a signature's parameters. Variadic arguments lie in memory, and a last parameter points to them.
+    pub fn of_parameters(signature: &Signature<'_>) -> impl Iterator<Item = Self> {
+        let fixed = signature.parameters.iter().filter(|parameter| !parameter.flags.contains(ParameterFlags::VARIADIC));
+        let pointer = signature.flags.contains(CallFlags::VARIADIC).then_some(Self::Bits(64));
+        fixed.map(|parameter| Self::of(signature, parameter)).chain(pointer)
+    }
+
+    pub fn of_result(signature: &Signature<'_>) -> Option<Self> {
+        (signature.result.piece_count != 0).then(|| Self::of(signature, &signature.result))
+    }
+
+    pub fn alignment(self) -> u64 {
+        match self {
+            Self::Bits(bits) | Self::Typed(_, bits) | Self::Pointer { bits, .. } => (bits / 8).into(),
+            Self::Bytes { alignment, .. } => alignment,
+        }
+    }
+
+    pub fn declare(self, name: impl Display) -> String {
+        match self {
+            Self::Bits(bits) => format!(".param .b{bits} {name}"),
+            Self::Typed(letter, bits) => format!(".param .{letter}{bits} {name}"),
+            Self::Pointer { bits, space, alignment } => {
+                let space = if space <= space::LOCAL { space::suffix(space).unwrap_or("") } else { "" };
+                format!(
+                    ".param .u{bits} .ptr{}{space} .align {alignment} {name}",
+                    if space.is_empty() { "" } else { " " }
+                )
+            }
+            Self::Bytes { size, alignment } => format!(".param .align {alignment} .b8 {name}[{size}]"),
+        }
+    }
+}
+
+/// What follows `.callprototype`.
+pub(crate) fn prototype(signature: &Signature<'_>) -> String {
+    let result = Shape::of_result(signature).map_or(String::new(), |shape| shape.declare('_'));
+    let parameters: Vec<_> = Shape::of_parameters(signature).map(|shape| shape.declare('_')).collect();
+    format!("({result}) _ ({})", parameters.join(", "))
+}

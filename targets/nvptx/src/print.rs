@@ -1,0 +1,270 @@
+//! Prints functions: their headers, registers and instructions.
+
+use tenon_sdk::{
+    Code, Emit, GlobalKind, Instruction, Linkage, Operand, OperandKind, Output, Result, Style, Symbol, SymbolKind, Text,
+};
+
+use crate::{
+    Nvptx, globals,
+    memory::{Modifiers, space},
+    parameters::{Name, prototype},
+    table::{TABLE, class, instruction, make},
+    variable,
+};
+
+/// The marks on operands that are not printed in the usual way.
+pub(crate) mod tag {
+    /// The bits of an `f32`.
+    pub const SINGLE: u8 = 1;
+    /// The bits of an `f64`.
+    pub const DOUBLE: u8 = 2;
+    /// A packed [`Name`](crate::parameters::Name).
+    pub const PARAMETER: u8 = 3;
+    /// One of the two halves of a 128-bit operand of inline assembly.
+    pub const QUAD: u8 = 4;
+    /// The address of a memory operand of inline assembly.
+    pub const MEMORY: u8 = 5;
+}
+
+/// The bits of a floating-point instruction's mode.
+pub(crate) const ROUND: i64 = 1;
+pub(crate) const FLUSH: i64 = 2;
+
+/// For each class, its type and the prefix of its registers.
+const CLASSES: [(&str, &str); 4] = [(".pred", "%p"), (".b16", "%rs"), (".b32", "%r"), (".b64", "%rd")];
+
+const STYLE: Style = Style::own(globals::LABEL_PREFIX, "//");
+
+/// Each condition's modifier, by its low four bits.
+const CONDITIONS: [&str; 15] =
+    ["", ".eq", ".gt", ".ge", ".lt", ".le", ".ne", ".num", ".nan", ".equ", ".gtu", ".geu", ".ltu", ".leu", ".neu"];
+
+/// Prints an operand, with `offset` added to it.
+fn print_operand(output: &mut Output<'_>, operand: Operand, mut offset: i64) {
+    match (operand.kind, operand.tag) {
+        (OperandKind::IMMEDIATE, tag::SINGLE) => write!(output, "0f{:08X}", operand.value as u32),
+        (OperandKind::IMMEDIATE, tag::DOUBLE) => write!(output, "0d{:016X}", operand.value),
+        (OperandKind::IMMEDIATE, tag::PARAMETER) => write!(output, "{}", Name::unpack(operand.value)),
+        (OperandKind::IMMEDIATE, _) => output.integer(operand.value),
+        (OperandKind::SYMBOL, _) => {
+            output.symbol(Symbol(operand.id), 0);
+            offset += operand.value;
+        }
+        (OperandKind::SLOT, _) => {
+            output.write("%frame");
+            offset += output.slot_address(operand).offset;
+        }
+        _ => {
+            output.write(CLASSES[usize::from(operand.detail)].1);
+            output.integer(operand.id.into());
+        }
+    }
+    // PTX spells a negative offset `+-4`.
+    if offset != 0 {
+        output.write("+");
+        output.integer(offset);
+    }
+}
+
+fn print_list<T>(output: &mut Output<'_>, items: impl IntoIterator<Item = T>, print: impl Fn(&mut Output<'_>, T)) {
+    for (position, item) in items.into_iter().enumerate() {
+        if position != 0 {
+            output.write(", ");
+        }
+        print(output, item);
+    }
+}
+
+/// Prints the first of `operands` in one of the styles that the instruction table names.
+fn print_styled(output: &mut Output<'_>, style: &str, operands: &[Operand]) -> Result<()> {
+    let (first, number) = (operands[0], operands[0].value);
+    match style {
+        "" => print_operand(output, first, 0),
+        "address" => {
+            output.write("[");
+            print_operand(output, first, operands[1].value);
+            output.write("]");
+        }
+        "access" => Modifiers::unpack(number).print(output)?,
+        "fence" => Modifiers::unpack(number).print_fence(output),
+        "space" => output.write(space::suffix(number as u32)?),
+        "mode" => output.write(["", ".rn", ".ftz", ".rn.ftz"][number as usize]),
+        "condition" => {
+            let condition = tenon_sdk::Condition(number as u8);
+            output.write(CONDITIONS[number as usize & 15]);
+            if condition.is_integer() {
+                output.write(if condition.is_signed() || condition.is_equality() { ".s" } else { ".u" });
+            }
+        }
+        "vector" => {
+            output.write("{");
+            print_list(output, operands, |output, &operand| print_operand(output, operand, 0));
+            output.write("}");
+        }
+        "targets" => {
+            print_operand(output, first, 0);
+            output.write(": .branchtargets ");
+            let labels = output.jump_table(Symbol(first.id));
+            print_list(output, labels, |output, label| output.symbol(label, 0));
+            output.write(";\n\t");
+        }
+        _ => return Err(format!("there is no style `{style}`").into()),
+    }
+    Ok(())
+}
+
+/// Prints a call. One that disagrees with its callee's declaration goes through a register, as ptxas demands.
+fn print_call(output: &mut Output<'_>, operands: &[Operand]) {
+    let (expected, callee) = (output.text(Text(operands[0].id)), operands[1]);
+    let symbol = (callee.kind == OperandKind::SYMBOL).then_some(Symbol(callee.id));
+    let is_direct = symbol.is_some_and(|symbol| {
+        let is_declared = symbol.kind() == SymbolKind::GLOBAL && output.global(symbol).kind == GlobalKind::FUNCTION;
+        !is_declared || prototype(&output.signature(symbol).get()) == expected
+    });
+    if !is_direct {
+        output.write(".reg .b64 %callee;\n\tmov.u64 %callee, ");
+        print_operand(output, callee, 0);
+        write!(output, ";\n\t%prototype: .callprototype {expected};\n\t");
+    }
+    output.write(if is_direct { "call.uni " } else { "call " });
+    if operands[3].value != 0 {
+        write!(output, "({}), ", Name::Returned);
+    }
+    if is_direct {
+        print_operand(output, callee, 0)
+    } else {
+        output.write("%callee")
+    }
+    output.write(", (");
+    print_list(output, 0..operands[2].value as usize, |output, position| {
+        write!(output, "{}", Name::Argument(position))
+    });
+    output.write(if is_direct { ")" } else { "), %prototype" });
+}
+
+impl Nvptx {
+    /// Prints inline assembly. A 128-bit operand is two of ours, and lives in a `.b128` register for the while.
+    fn print_assembly(&self, output: &mut Output<'_>, operands: &[Operand]) -> Result<()> {
+        let halves: Vec<_> = operands.iter().copied().filter(|operand| operand.tag == tag::QUAD).collect();
+        let pairs = halves.as_chunks::<2>().0;
+        let name = |low: Operand| format!("%quad{}", pairs.iter().position(|pair| pair[0].id == low.id).unwrap_or(0));
+        if !pairs.is_empty() {
+            self.check(70, 83, "the constraint `q`")?;
+            output.raise(variable::VERSION, 83);
+            write!(output, "{{ .reg .b128 %quad<{}>;\n\t", pairs.len());
+        }
+        for [low, high] in pairs.iter().filter(|pair| pair[0].is_use()) {
+            write!(output, "mov.b128 {}, {{%rd{}, %rd{}}};\n\t", name(*low), low.id, high.id);
+        }
+        output.inline_assembly(&STYLE, operands, |output, operand, modifier| {
+            match operand.tag {
+                _ if !matches!(modifier, "" | "r") => {
+                    return Err(format!("PTX has no operand modifier `{modifier}`").into());
+                }
+                tag::QUAD => output.write(name(operand)),
+                tag::MEMORY => write!(output, "[%rd{}]", operand.id),
+                _ => print_operand(output, operand, 0),
+            }
+            Ok(())
+        })?;
+        for [low, high] in pairs.iter().filter(|pair| pair[0].is_def()) {
+            write!(output, "\n\tmov.b128 {{%rd{}, %rd{}}}, {};", low.id, high.id, name(*low));
+        }
+        if !pairs.is_empty() {
+            output.write("\n\t}");
+        }
+        Ok(())
+    }
+}
+
+impl Emit for Nvptx {
+    fn style(&self) -> Style {
+        STYLE
+    }
+
+    fn mangle(&self, name: &[u8], _linkage: Linkage) -> Result<Vec<u8>> {
+        Ok(globals::mangle(name))
+    }
+
+    fn expand(&self, code: &mut Code<'_>, instruction: Instruction, operands: &[Operand]) -> Result<bool> {
+        if instruction == Instruction::COPY {
+            let mov = match tenon_sdk::RegisterClass(operands[0].detail) {
+                class::PRED => instruction::MOV_PRED,
+                class::B16 => instruction::MOV16,
+                class::B32 => instruction::MOV32,
+                _ => instruction::MOV64,
+            };
+            code.emit(mov, operands);
+        }
+        Ok(instruction == Instruction::COPY)
+    }
+
+    fn jump(&self, code: &mut Code<'_>, label: Symbol, _far: bool) -> Result<()> {
+        let jump = make::jump(Operand::symbol(label, 0));
+        code.emit(jump.instruction, &jump.operands);
+        Ok(())
+    }
+
+    fn invert(&self, code: &mut Code<'_>, branch: Instruction, operands: &[Operand]) -> Result<bool> {
+        code.emit(
+            if branch == instruction::BRANCH_IF { instruction::BRANCH_UNLESS } else { instruction::BRANCH_IF },
+            operands,
+        );
+        Ok(true)
+    }
+
+    fn start_module(&self, output: &mut Output<'_>) -> Result<()> {
+        self.print_module(output)
+    }
+
+    fn start_function(&self, output: &mut Output<'_>) -> Result<()> {
+        let (function, version) = (output.function(), output.variable(variable::VERSION));
+        output.raise(variable::VERSION, version);
+        let header = self.function_header(output, function)?;
+        write!(output, "\n{header}\n{{\n");
+        for (class, (ty, prefix)) in (0..).map(tenon_sdk::RegisterClass).zip(CLASSES) {
+            let count = output.virtual_count(class);
+            if count != 0 {
+                writeln!(output, "\t.reg {ty} {prefix}<{count}>;");
+            }
+        }
+        let frame = output.frame_needs();
+        if frame.locals_alignment != 0 && (frame.locals_size != 0 || frame.locals_alignment > 1) {
+            writeln!(output, "\t.local .align {} .b8 %frame[{}];", frame.locals_alignment, frame.locals_size.max(1));
+        }
+        for constant in output.symbols(SymbolKind::POOL) {
+            let definition = self.variable(output, constant, "")?;
+            writeln!(output, "\t{definition}");
+        }
+        Ok(())
+    }
+
+    fn print(&self, output: &mut Output<'_>, instruction: Instruction, operands: &[Operand]) -> Result<()> {
+        match instruction {
+            instruction::INLINE_ASSEMBLY | instruction::INTRINSIC => return self.print_assembly(output, operands),
+            instruction::OPEN_CALL => {
+                let declarations = output.text(Text(operands[0].id));
+                write!(output, "{{{declarations}");
+            }
+            instruction::CLOSE_CALL => output.write("}"),
+            _ => {
+                match instruction {
+                    instruction::CALL => print_call(output, operands),
+                    _ => TABLE.print(instruction, operands, output, print_styled)?,
+                }
+                output.write(";");
+            }
+        }
+        Ok(())
+    }
+
+    fn end_function(&self, output: &mut Output<'_>) -> Result<()> {
+        output.write("}\n");
+        Ok(())
+    }
+
+    fn end_module(&self, output: &mut Output<'_>) -> Result<()> {
+        globals::print_aliases(output);
+        Ok(())
+    }
+}
