@@ -5,8 +5,8 @@
 use std::fmt::Write;
 
 use crate::{
-    Builder, Description, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, RegisterSet, Result,
-    Selector, Traits, Type, Value,
+    Builder, Code, Description, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, RegisterSet,
+    Result, Selector, Traits, Type, Value,
 };
 
 /// The most operands that an encoding can draw on.
@@ -323,5 +323,13 @@ impl Builder<'_> {
     /// [`Builder::machine`] for an instruction from a generated constructor, whose outputs are [`Value::NONE`].
     pub fn push(&mut self, made: Made<impl AsRef<[Operand]>>, results: &[Type]) -> Value {
         self.machine(made.instruction, Properties::NONE, made.operands.as_ref(), results)
+    }
+}
+
+impl Code<'_> {
+    /// Appends an instruction from a generated constructor.
+    #[inline]
+    pub fn push(&mut self, made: Made<impl AsRef<[Operand]>>) {
+        self.emit(made.instruction, made.operands.as_ref());
     }
 }

@@ -1,0 +1,341 @@
+//! What pseudo-instructions, copies, spills and frame accesses become after allocation. `r0` is free for any of them.
+
+use tenon_sdk::table::Kind;
+use tenon_sdk::{Anchor, Code, FrameFlags, Instruction, Operand, OperandKind, Register, RegisterClass, Result};
+
+use crate::PowerPc;
+use crate::lower::form;
+use crate::modifier::{Modifier, halves};
+use crate::select::{CLEAR, EQUAL, indexed};
+use crate::subtarget::Abi;
+use crate::table::instruction::*;
+use crate::table::register::{CR0, F0, LR, R0, R1, R2, R3, R11, R31, V0};
+use crate::table::{TABLE, class, immediate, make};
+
+pub(super) fn class_of(register: Register) -> RegisterClass {
+    match register {
+        _ if register < F0 || register >= LR => class::GPR,
+        _ if register < V0 => class::FPR,
+        _ if register < CR0 => class::VR,
+        _ => class::CR,
+    }
+}
+
+/// The number of the first bit of a condition field.
+fn first_bit(field: Register) -> i64 {
+    4 * i64::from(field.0 - CR0.0)
+}
+
+/// Puts `number` in `to`, which may be `r0`, in at most five instructions.
+pub(super) fn load_constant(code: &mut Code<'_>, to: Register, number: i64) {
+    let fits_word = |number: i64| i32::try_from(number).is_ok();
+    let (trailing, leading) = (i64::from(number.trailing_zeros()), i64::from(number.leading_zeros()));
+    // The same bits at the low end, continued upwards with ones, which a rotation and a mask then put right.
+    let filled = number.wrapping_shl(leading as u32) >> (leading + trailing).min(63);
+    if immediate::S16.fits(number) {
+        code.push(make::li(to, number));
+    } else if fits_word(number) {
+        code.push(make::lis(to, number >> 16));
+        if number & 0xffff != 0 {
+            code.push(make::ori(to, to, number & 0xffff));
+        }
+    } else if fits_word(filled) {
+        load_constant(code, to, filled);
+        code.push(make::rldic(to, to, trailing, leading));
+    } else if number >> 32 == number << 32 >> 32 {
+        load_constant(code, to, number >> 32);
+        code.push(make::rldimi(to, to, to, 32, 0));
+    } else {
+        load_constant(code, to, number >> 32);
+        code.push(make::rldicr(to, to, 32, 31));
+        for (row, half) in
+            [(ORIS, number >> 16 & 0xffff), (ORI, number & 0xffff)].into_iter().filter(|step| step.1 != 0)
+        {
+            code.emit(row, &[Operand::register(to), Operand::register(to), Operand::immediate(half)]);
+        }
+    }
+}
+
+/// Puts the address `at` in `to`.
+pub(super) fn add_offset(code: &mut Code<'_>, to: Register, at: Anchor) {
+    match halves(at.offset) {
+        Some((0, low)) => code.push(make::addi(to, at.base, low)),
+        Some((high, low)) if to != R0 => {
+            code.push(make::addis(to, at.base, high));
+            code.push(make::addi(to, to, low));
+        }
+        _ => {
+            load_constant(code, R0, at.offset);
+            code.push(make::add(to, at.base, R0));
+        }
+    }
+}
+
+fn copy(code: &mut Code<'_>, to: Register, from: Register) -> Result<()> {
+    match (class_of(to), class_of(from)) {
+        _ if to == from => {}
+        (class::GPR, class::GPR) => code.push(make::mr(to, from)),
+        (class::FPR, class::FPR) => code.push(make::fmr(to, from)),
+        (class::VR, class::VR) => code.push(make::vmr(to, from)),
+        (class::CR, class::CR) => code.push(make::mcrf(to, from)),
+        // A field in a GPR is its low four bits.
+        (class::GPR, class::CR) => {
+            code.push(make::mfcr(to));
+            code.push(make::rlwinm(to, to, (first_bit(from) + 4) & 31, 28, 31));
+        }
+        (class::CR, class::GPR) => {
+            code.push(make::rlwinm(R0, from, 28 - first_bit(to), 0, 31));
+            code.push(make::mtcrf(0x80 >> (first_bit(to) / 4), R0));
+        }
+        _ => {
+            return Err(format!(
+                "cannot copy {} to {}",
+                TABLE.registers[from.index()].name,
+                TABLE.registers[to.index()].name
+            )
+            .into());
+        }
+    }
+    Ok(())
+}
+
+impl PowerPc {
+    pub(super) fn word_row(&self, narrow: Instruction, wide: Instruction) -> Instruction {
+        if self.is_64_bit { wide } else { narrow }
+    }
+
+    /// A load or store of `data` at `at`, however far that is.
+    pub(super) fn memory(&self, code: &mut Code<'_>, row: Instruction, data: Register, at: Anchor) {
+        let [data_operand, base] = [data, at.base].map(Operand::register);
+        let row = match TABLE.row(row).operands[1].kind {
+            Kind::Immediate(range) if range.fits(at.offset) => {
+                return code.emit(row, &[data_operand, Operand::immediate(at.offset), base]);
+            }
+            Kind::Immediate(_) => indexed(row),
+            _ => row,
+        };
+        load_constant(code, R0, at.offset);
+        code.emit(row, &[data_operand, base, Operand::register(R0)]);
+    }
+
+    pub(super) fn store_register(&self, code: &mut Code<'_>, register: Register, at: Anchor) {
+        let row = match class_of(register) {
+            class::FPR => STFD,
+            class::VR => STVX,
+            _ => self.word_row(STW, STD),
+        };
+        self.memory(code, row, register, at);
+    }
+
+    pub(super) fn load_register(&self, code: &mut Code<'_>, register: Register, at: Anchor) {
+        let row = match class_of(register) {
+            class::FPR => LFD,
+            class::VR => LVX,
+            _ => self.word_row(LWZ, LD),
+        };
+        self.memory(code, row, register, at);
+    }
+
+    fn spill_or_reload(&self, code: &mut Code<'_>, is_spill: bool, register: Register, at: Anchor) -> Result<()> {
+        if class_of(register) != class::CR {
+            if is_spill {
+                self.store_register(code, register, at)
+            } else {
+                self.load_register(code, register, at)
+            }
+            return Ok(());
+        }
+        // A field goes through `r0`, which cannot hold a far offset too. Then `r3` is borrowed, and waits in `ctr`.
+        let is_far = !immediate::S16.fits(at.offset);
+        let through = if is_far { R3 } else { R0 };
+        if is_far {
+            code.push(make::mtctr(R3));
+        }
+        if is_spill {
+            copy(code, through, register)?;
+            self.memory(code, STW, through, at);
+        } else {
+            self.memory(code, LWZ, through, at);
+            copy(code, register, through)?;
+        }
+        if is_far {
+            code.push(make::mfctr(R3));
+        }
+        Ok(())
+    }
+
+    pub(super) fn expand_one(&self, code: &mut Code<'_>, row: Instruction, operands: &[Operand]) -> Result<bool> {
+        let register = |position: usize| Register(operands[position].id as u16);
+        let number = |position: usize| operands[position].value;
+        match row {
+            Instruction::COPY => copy(code, register(0), register(1))?,
+            Instruction::SPILL | Instruction::RELOAD => {
+                let at = code.slot_address(operands[1]);
+                self.spill_or_reload(code, row == Instruction::SPILL, register(0), at)?;
+            }
+            CONSTANT => load_constant(code, register(0), number(1)),
+            SLOT_ADDRESS => {
+                let at = code.slot_address(operands[1]);
+                add_offset(code, register(0), at);
+            }
+            ADDRESS_HIGH | DIRECT_ADDRESS | GOT_ADDRESS | INITIAL_EXEC_ADDRESS | DYNAMIC_TLS_ADDRESS => {
+                self.expand_address(code, row, register(0), register(1), operands[2]);
+            }
+            LOCAL_EXEC_ADDRESS => {
+                code.push(make::addis(register(0), self.thread_pointer(), Modifier::ThreadHigh.of(operands[1])));
+                code.push(make::addi(register(0), register(0), Modifier::ThreadLow.of(operands[1])));
+            }
+            CALL | TAIL_CALL => self.expand_call(code, operands[0], number(1), row == TAIL_CALL),
+            JUMP_TO => {
+                code.push(make::mtctr(register(0)));
+                code.push(make::bctr());
+            }
+            FCMPU_EITHER => {
+                let first = first_bit(register(0));
+                code.push(make::fcmpu(register(0), register(1), register(2)));
+                code.push(make::cror(first + EQUAL, first + number(3), first + number(4)));
+            }
+            CONDITION_BIT => {
+                code.push(make::mfcr(register(0)));
+                code.push(make::rlwinm(
+                    register(0),
+                    register(0),
+                    (first_bit(register(1)) + number(2) + 1) & 31,
+                    31,
+                    31,
+                ));
+            }
+            SELECT_GPR | SELECT_FPR | SELECT_VR => {
+                let (to, done) = (register(0), code.label());
+                let (first, second, test) =
+                    if to == register(2) { (2, 1, number(4) + CLEAR) } else { (1, 2, number(4)) };
+                copy(code, to, register(first))?;
+                code.push(make::branch_if(test, register(3), Operand::symbol(done, 0)));
+                copy(code, to, register(second))?;
+                code.place(done);
+            }
+            ADD_PAIR => {
+                code.push(make::addc(register(0), register(2), register(4)));
+                code.push(make::adde(register(1), register(3), register(5)));
+            }
+            SUBTRACT_PAIR => {
+                code.push(make::subfc(register(0), register(4), register(2)));
+                code.push(make::subfe(register(1), register(5), register(3)));
+            }
+            ATOMIC_UPDATE | ATOMIC_COMPARE_SWAP => expand_atomic(code, row, operands),
+            GROW_STACK => {
+                self.load_register(code, R0, Anchor { base: R1, offset: 0 });
+                code.emit(indexed(self.word_row(STWU, STDU)), &[R0, R1, register(0)].map(Operand::register));
+            }
+            DYNAMIC_AREA => {
+                let offset = self.bottom_bytes(&code.frame_needs()) as i64;
+                add_offset(code, register(0), Anchor { base: R1, offset });
+            }
+            RESTORE_STACK => {
+                self.load_register(code, R0, Anchor { base: R1, offset: 0 });
+                self.store_register(code, R0, Anchor { base: register(0), offset: 0 });
+                code.push(make::mr(R1, register(0)));
+            }
+            FRAME_ADDRESS => {
+                let moves = code.frame_needs().flags.contains(FrameFlags::DYNAMIC_ALLOCA);
+                code.push(make::mr(register(0), if moves { R31 } else { R1 }));
+            }
+            _ if operands.get(2).is_some_and(|base| base.kind == OperandKind::SLOT) => {
+                let at = code.slot_address(operands[2]);
+                self.memory(code, row, register(0), at);
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn expand_address(&self, code: &mut Code<'_>, row: Instruction, to: Register, base: Register, symbol: Operand) {
+        use Modifier as M;
+        let (high, low, whole) = match row {
+            GOT_ADDRESS => (M::GotHigh, M::GotLow, M::Got),
+            INITIAL_EXEC_ADDRESS => (M::GotThreadHigh, M::GotThreadLow, M::GotThread),
+            DYNAMIC_TLS_ADDRESS => (M::GotDynamicHigh, M::GotDynamicLow, M::GotDynamic),
+            _ if self.is_64_bit => (M::TocHigh, M::TocLow, M::None),
+            _ => (M::High, M::Low, M::None),
+        };
+        // The 32-bit GOT is within one displacement of its pointer.
+        let (low, base) = if self.is_64_bit || whole == M::None {
+            code.push(make::addis(to, base, high.of(symbol)));
+            (low.of(symbol), to)
+        } else {
+            (whole.of(symbol), base)
+        };
+        match row {
+            ADDRESS_HIGH => {}
+            DIRECT_ADDRESS | DYNAMIC_TLS_ADDRESS => code.push(make::addi(to, base, low)),
+            _ => code.emit(self.word_row(LWZ, LD), &[Operand::register(to), low, Operand::register(base)]),
+        }
+        if row == INITIAL_EXEC_ADDRESS {
+            code.push(make::add_tls(to, to, M::ThreadMarker.of(symbol)));
+        } else if row == DYNAMIC_TLS_ADDRESS {
+            let helper = Operand::symbol(code.external("__tls_get_addr"), 0);
+            code.push(make::bl_tls(
+                if self.is_64_bit { helper } else { M::Plt.of(helper) },
+                M::DynamicMarker.of(symbol),
+            ));
+            if self.is_64_bit {
+                code.push(make::nop());
+            }
+        }
+    }
+
+    fn expand_call(&self, code: &mut Code<'_>, callee: Operand, bits: i64, is_tail: bool) {
+        if bits & form::WITH_FLOATS != 0 {
+            code.push(make::creqv(6, 6, 6));
+        } else if bits & form::WITHOUT_FLOATS != 0 {
+            code.push(make::crxor(6, 6, 6));
+        }
+        if callee.kind == OperandKind::SYMBOL {
+            code.emit(if is_tail { B } else { BL }, &[callee]);
+            if self.is_64_bit && bits & form::FOREIGN != 0 {
+                code.push(make::nop());
+            }
+            return;
+        }
+        let target = Register(callee.id as u16);
+        let toc = if self.abi == Abi::ElfV1 { 40 } else { 24 };
+        if self.is_64_bit {
+            code.push(make::std(R2, toc, R1));
+        }
+        if self.abi == Abi::ElfV1 {
+            code.push(make::ld(R0, 0, target));
+            code.push(make::ld(R2, 8, target));
+            if bits & form::NESTED == 0 {
+                code.push(make::ld(R11, 16, target));
+            }
+        }
+        code.push(make::mtctr(if self.abi == Abi::ElfV1 { R0 } else { target }));
+        code.emit(if is_tail { BCTR } else { BCTRL }, &[]);
+        if self.is_64_bit {
+            code.push(make::ld(R2, toc, R1));
+        }
+    }
+}
+
+fn expand_atomic(code: &mut Code<'_>, row: Instruction, operands: &[Operand]) {
+    let (&[old, at, operand, last, bytes, ..], zero) = (operands, Operand::register(R0)) else { return };
+    let size = bytes.value.ilog2() as usize;
+    let (again, done) = (code.label(), code.label());
+    let unless_equal =
+        |code: &mut Code<'_>, label| code.push(make::branch_if(EQUAL + CLEAR, CR0, Operand::symbol(label, 0)));
+    code.place(again);
+    code.emit([LBARX, LHARX, LWARX, LDARX][size], &[old, zero, at]);
+    let new = if row == ATOMIC_COMPARE_SWAP {
+        code.emit(if bytes.value == 8 { CMPD } else { CMPW }, &[Operand::register(CR0), old, operand]);
+        unless_equal(code, done);
+        last
+    } else if last.value == MR.0.into() {
+        operand
+    } else {
+        code.emit(Instruction(last.value as u16), &[zero, operand, old]);
+        zero
+    };
+    code.emit([STBCX, STHCX, STWCX, STDCX][size], &[new, zero, at]);
+    unless_equal(code, again);
+    code.place(done);
+}

@@ -1,0 +1,108 @@
+//! Everything after allocation: frames, expansions, branches, and the entry points of functions.
+
+mod expand;
+mod frame;
+mod print;
+
+use tenon_sdk::{
+    Code, Context, Emit, FrameLayout, Instruction, Operand, Output, Register, Result, SectionFlags, Style, Symbol,
+};
+
+use crate::PowerPc;
+use crate::modifier::Modifier;
+use crate::select::CLEAR;
+use crate::subtarget::Abi;
+use crate::table::register::{R2, R12};
+use crate::table::{instruction, make};
+
+impl Emit for PowerPc {
+    fn style(&self) -> Style {
+        Style::gnu(4, if self.is_64_bit { 16 } else { 4 })
+    }
+
+    fn frame_registers(&self, context: &mut Context<'_>) -> Vec<Register> {
+        frame::frame_registers(context)
+    }
+
+    fn lay_out_frame(&self, context: &mut Context<'_>) -> Result<FrameLayout> {
+        let layout = self.frame(context).layout();
+        if (!self.is_64_bit && layout.size >= 1 << 31) || context.frame_needs().locals_alignment >= 1 << 31 {
+            return Err("the stack frame is too large".into());
+        }
+        Ok(layout)
+    }
+
+    fn prologue(&self, code: &mut Code<'_>) -> Result<()> {
+        self.set_up_frame(code);
+        Ok(())
+    }
+
+    fn epilogue(&self, code: &mut Code<'_>) -> Result<()> {
+        self.take_down_frame(code);
+        Ok(())
+    }
+
+    fn expand(&self, code: &mut Code<'_>, row: Instruction, operands: &[Operand]) -> Result<bool> {
+        self.expand_one(code, row, operands)
+    }
+
+    fn jump(&self, code: &mut Code<'_>, label: Symbol, _far: bool) -> Result<()> {
+        code.push(make::b(Operand::symbol(label, 0)));
+        Ok(())
+    }
+
+    fn invert(&self, code: &mut Code<'_>, row: Instruction, operands: &[Operand]) -> Result<bool> {
+        let (instruction::BRANCH_IF, &[test, field, target]) = (row, operands) else { return Ok(false) };
+        code.push(make::branch_if(test.value ^ CLEAR, field, target));
+        Ok(true)
+    }
+
+    fn size(&self, context: &mut Context<'_>, _: Instruction, operands: &[Operand]) -> u32 {
+        print::assembly_size(context, operands[0])
+    }
+
+    fn start_module(&self, output: &mut Output<'_>) -> Result<()> {
+        // Functions choose their own CPUs, so the assembler is not held to one.
+        output.write("\t.machine \"any\"\n");
+        if self.abi == Abi::ElfV2 {
+            output.write("\t.abiversion 2\n");
+        }
+        Ok(())
+    }
+
+    fn start_function(&self, output: &mut Output<'_>) -> Result<()> {
+        let function = output.function();
+        if self.abi == Abi::ElfV1 {
+            // The function's symbol names its descriptor: the code, the TOC, and a static chain.
+            let entry = output.label();
+            output.define(entry);
+            output.section(".opd", SectionFlags::WRITABLE, 8);
+            output.define(function);
+            output.address(8, entry, None, 0);
+            output.write("\t.8byte .TOC.@tocbase\n");
+            output.data(&[0; 8]);
+            output.function_section();
+            return Ok(());
+        }
+        output.define(function);
+        if self.abi == Abi::ElfV2 && output.mentions(R2) {
+            // A caller with another TOC enters here, with this address in `r12`; any other skips these two.
+            let toc = output.external(".TOC.");
+            let high = make::addis(R2, R12, Modifier::RelativeHigh.of(Operand::symbol(toc, 0)));
+            let low = make::addi(R2, R2, Modifier::RelativeLow.of(Operand::symbol(toc, 4)));
+            for (row, operands) in [(high.instruction, high.operands), (low.instruction, low.operands)] {
+                output.write("\t");
+                self.print_one(output, row, &operands)?;
+                output.write("\n");
+            }
+            output.write("\t.localentry ");
+            output.symbol(function, 0);
+            output.write(", 8\n");
+        }
+        Ok(())
+    }
+
+    fn print(&self, output: &mut Output<'_>, row: Instruction, operands: &[Operand]) -> Result<()> {
+        self.print_one(output, row, operands)
+    }
+}

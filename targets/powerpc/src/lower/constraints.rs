@@ -1,0 +1,79 @@
+//! GCC's constraints for inline assembly.
+
+use tenon_sdk::{Constraint, ConstraintKind, Register, Type};
+
+use super::convention::QUADWORD;
+use crate::PowerPc;
+use crate::table::{TABLE, class, register};
+
+/// Marks an operand that is the address of a memory operand.
+pub(crate) const MEMORY_TAG: u8 = 1;
+
+/// The register with one of GCC's names.
+fn named(name: &str) -> Option<Register> {
+    let digits = name.trim_start_matches(|letter: char| letter.is_ascii_lowercase());
+    match (&name[..name.len() - digits.len()], digits.parse::<u16>()) {
+        ("", Ok(number @ ..32)) => Some(Register(register::R0.0 + number)),
+        ("fr" | "vs", Ok(number @ ..32)) => Some(Register(register::F0.0 + number)),
+        ("vs", Ok(number @ 32..64)) => Some(Register(register::V0.0 + number - 32)),
+        ("cc" | "cr", Err(_)) => Some(register::CR0),
+        ("sp", _) => Some(register::R1),
+        _ => TABLE.register(name),
+    }
+}
+
+impl PowerPc {
+    pub(super) fn meet(&self, code: &str, ty: Type) -> Option<Constraint> {
+        let is_float = matches!(ty, Type::F32 | Type::F64);
+        let (integer, float) =
+            (if ty.bits() <= 32 { Type::I32 } else { self.word() }, if is_float { ty } else { Type::F64 });
+        let vector = if ty.is_vector() && ty.element_bits() < 64 && ty.bits() == 128 { ty } else { QUADWORD };
+        let plain = Constraint {
+            kind: ConstraintKind::REGISTER,
+            tag: 0,
+            class: class::GPR,
+            register: Register::NONE,
+            ty: integer,
+        };
+        let (fpr, vr) = (
+            Constraint { class: class::FPR, ty: float, ..plain },
+            Constraint { class: class::VR, ty: vector, ..plain },
+        );
+        Some(match code {
+            "r" | "b" => plain,
+            "f" | "d" => fpr,
+            "v" if self.has.altivec => vr,
+            "wa" | "wd" | "wf" | "ws" | "ww" | "wi" if self.has.vsx => {
+                if ty.bits() == 128 {
+                    vr
+                } else {
+                    fpr
+                }
+            }
+            "y" | "x" => Constraint {
+                class: class::CR,
+                register: if code == "x" { register::CR0 } else { Register::NONE },
+                ..plain
+            },
+            "m" | "o" | "Q" | "Y" | "Z" | "Zy" | "es" => {
+                Constraint { kind: ConstraintKind::MEMORY, tag: MEMORY_TAG, ..plain }
+            }
+            "I" | "J" | "K" | "L" | "M" | "N" | "O" | "P" | "s" => {
+                Constraint { kind: ConstraintKind::IMMEDIATE, ..plain }
+            }
+            "{xer}" | "{ca}" | "{carry}" | "{vscr}" | "{vrsave}" | "{fpscr}" if ty == Type::VOID => {
+                Constraint { kind: ConstraintKind::IGNORED, ..plain }
+            }
+            _ => {
+                let register = named(code.strip_prefix('{')?.strip_suffix('}')?)?;
+                let kind = match register {
+                    _ if ty == Type::VOID || register < register::F0 => plain,
+                    _ if register < register::V0 => fpr,
+                    _ if register < register::CR0 && self.has.altivec => vr,
+                    _ => return None,
+                };
+                Constraint { register, ..kind }
+            }
+        })
+    }
+}

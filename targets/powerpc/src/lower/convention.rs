@@ -1,0 +1,190 @@
+//! Where arguments and results go, in the three conventions.
+//!
+//! A value is first cut into *parts* that each fit a register, in memory order. In the 64-bit conventions every part
+//! has a place in an image of the parameter save area, whose first eight doublewords travel in `r3` to `r10`.
+
+use tenon_sdk::{CallFlags, Graph, Parameter, ParameterFlags, Register, RegisterClass, Signature, Type};
+
+use crate::PowerPc;
+use crate::subtarget::Abi;
+use crate::table::{class, register};
+
+pub(super) const ARGUMENT_GPRS: u64 = 8;
+pub(super) const SVR4_FPRS: u64 = 8;
+const ELF_FPRS: u64 = 13;
+const ARGUMENT_VRS: u64 = 12;
+/// The type in which a binary128 number travels.
+pub(super) const QUADWORD: Type = Type::I32.vector(4);
+
+/// One register's worth of a piece, or the bytes of a `byval` parameter.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Part {
+    pub ty: Type,
+    pub register: Option<Register>,
+    /// Its offset among the parameters in memory, if it is there, or in the part of the image that GPRs carry.
+    pub offset: Option<u64>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Assignment {
+    pub parts: Vec<Part>,
+    /// The end of the parameters in memory.
+    pub size: u64,
+    pub gprs: u64,
+    pub fprs: u64,
+    vrs: u64,
+    /// Whether anything is passed in memory.
+    pub uses_memory: bool,
+}
+
+pub(super) fn class_of(ty: Type) -> RegisterClass {
+    match ty {
+        _ if ty.is_vector() => class::VR,
+        Type::F32 | Type::F64 => class::FPR,
+        _ => class::GPR,
+    }
+}
+
+/// The argument register at `position` in the sequence that starts at `first`.
+pub(super) fn nth(first: Register, position: u64) -> Register {
+    Register(first.0 + position as u16)
+}
+
+fn take(first: Register, used: &mut u64, limit: u64) -> Option<Register> {
+    (*used < limit).then(|| nth(first, std::mem::replace(used, *used + 1)))
+}
+
+impl Assignment {
+    fn place(&mut self, size: u64, alignment: u64) -> u64 {
+        let offset = self.size.next_multiple_of(alignment);
+        self.size = offset + size;
+        offset
+    }
+}
+
+impl PowerPc {
+    /// The type of the parts of `ty`, and how many there are. Integers fill their registers.
+    pub(super) fn parts_of(&self, graph: &mut Graph<'_>, ty: Type) -> (Type, u32) {
+        match ty {
+            Type::F128 if self.has.altivec && self.is_64_bit => (QUADWORD, 1),
+            Type::I1 | Type::I8 | Type::I16 | Type::I32 => (self.word(), 1),
+            _ if ty == self.word() => (ty, 1),
+            _ => match graph.registers(ty) {
+                (Type::I32, count) => (self.word(), count),
+                parts => parts,
+            },
+        }
+    }
+
+    /// Assigns the parts of the result, unless there are too many for the registers.
+    pub(super) fn assign_result(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> Option<Vec<Part>> {
+        let (mut used, mut parts) = (Assignment::default(), Vec::new());
+        for piece in signature.pieces_of(&signature.result) {
+            let (ty, count) = self.parts_of(graph, piece.ty);
+            for _ in 0..count {
+                let register = match class_of(ty) {
+                    class::VR => take(register::V2, &mut used.vrs, 8)?,
+                    class::FPR => take(register::F1, &mut used.fprs, 8)?,
+                    _ => take(register::R3, &mut used.gprs, if self.is_64_bit { 4 } else { 8 })?,
+                };
+                parts.push(Part { ty, register: Some(register), offset: None });
+            }
+        }
+        Some(parts)
+    }
+
+    pub(super) fn assign_parameters(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> Assignment {
+        let mut assignment = Assignment { parts: Vec::with_capacity(signature.pieces.len()), ..Assignment::default() };
+        for parameter in signature.parameters {
+            if parameter.flags.contains(ParameterFlags::NEST) {
+                assignment.parts.push(Part { ty: self.word(), register: Some(register::R11), offset: None });
+            } else if parameter.flags.contains(ParameterFlags::BY_VALUE) && self.is_64_bit {
+                let alignment = if parameter.size == 0 { 8 } else { parameter.pointee_alignment.max(8) };
+                let start = assignment.place(parameter.size.next_multiple_of(8), alignment);
+                // A small aggregate is at the low-order end of its doubleword.
+                let padding =
+                    if self.is_big_endian && (1..8).contains(&parameter.size) { 8 - parameter.size } else { 0 };
+                assignment.parts.push(Part { ty: Type::VOID, register: None, offset: Some(start + padding) });
+                assignment.uses_memory |= assignment.size > 8 * ARGUMENT_GPRS;
+            } else {
+                for piece in signature.pieces_of(parameter) {
+                    let (ty, count) = self.parts_of(graph, piece.ty);
+                    if self.is_64_bit {
+                        self.assign_elf(&mut assignment, signature, parameter, piece.ty, (ty, count));
+                    } else {
+                        assign_svr4(&mut assignment, parameter, piece.ty, (ty, count));
+                    }
+                }
+                assignment.size = assignment.size.next_multiple_of(self.word_bytes().into());
+            }
+        }
+        assignment
+    }
+
+    fn assign_elf(
+        &self,
+        assignment: &mut Assignment,
+        signature: &Signature<'_>,
+        parameter: &Parameter,
+        whole: Type,
+        (ty, count): (Type, u32),
+    ) {
+        // The members of an array are packed, and aligned as they are in memory.
+        let is_member = parameter.flags.contains(ParameterFlags::ARRAY);
+        if is_member && whole == Type::I128 {
+            assignment.place(0, 16);
+        }
+        let (is_named, is_variadic) =
+            (!parameter.flags.contains(ParameterFlags::VARIADIC), signature.flags.contains(CallFlags::VARIADIC));
+        for _ in 0..count {
+            let size = if ty == Type::F32 && !is_member { 8 } else { ty.bytes().into() };
+            let start = assignment.place(size, size);
+            let offset = start + if self.is_big_endian { size - u64::from(ty.bytes()) } else { 0 };
+            let register = match class_of(ty) {
+                class::VR => is_named.then(|| take(register::V2, &mut assignment.vrs, ARGUMENT_VRS)).flatten(),
+                class::FPR => take(register::F1, &mut assignment.fprs, ELF_FPRS),
+                _ => (start < 8 * ARGUMENT_GPRS).then(|| nth(register::R3, start / 8)),
+            };
+            // A callee that takes `...`, or has no prototype, may look for a float in either place.
+            let is_in_image = register.is_none() || (is_variadic && class_of(ty) == class::FPR);
+            assignment.uses_memory |= is_in_image && assignment.size > 8 * ARGUMENT_GPRS;
+            assignment.parts.push(Part { ty, register, offset: is_in_image.then_some(offset) });
+        }
+    }
+
+    /// The bytes of parameter area that a caller provides.
+    pub(super) fn parameter_area(&self, signature: &Signature<'_>, assignment: &Assignment) -> u64 {
+        match self.abi {
+            Abi::Svr4 => assignment.size,
+            Abi::ElfV2 if !assignment.uses_memory && !signature.flags.contains(CallFlags::VARIADIC) => 0,
+            _ => assignment.size.max(8 * ARGUMENT_GPRS),
+        }
+    }
+}
+
+fn assign_svr4(assignment: &mut Assignment, parameter: &Parameter, whole: Type, (ty, count): (Type, u32)) {
+    // A pair is never divided between registers and memory, and a pair of GPRs starts at an odd one.
+    let is_pair = count == 2 && !whole.is_vector();
+    match class_of(ty) {
+        class::GPR if is_pair => assignment.gprs = assignment.gprs.next_multiple_of(2),
+        class::FPR if is_pair && assignment.fprs == SVR4_FPRS - 1 => assignment.fprs = SVR4_FPRS,
+        _ => {}
+    }
+    for position in 0..count {
+        let register = match class_of(ty) {
+            class::VR if parameter.flags.contains(ParameterFlags::VARIADIC) => None,
+            class::VR => take(register::V2, &mut assignment.vrs, ARGUMENT_VRS),
+            class::FPR => take(register::F1, &mut assignment.fprs, SVR4_FPRS),
+            _ => take(register::R3, &mut assignment.gprs, ARGUMENT_GPRS),
+        };
+        let size = u64::from(ty.bytes());
+        let offset = register.is_none().then(|| {
+            // The area starts 8 bytes into a frame, which is aligned to 16.
+            let alignment = if is_pair && position == 0 { 8 } else { size };
+            assignment.size = (assignment.size + 8).next_multiple_of(alignment) - 8;
+            assignment.place(size, 1)
+        });
+        assignment.uses_memory |= offset.is_some();
+        assignment.parts.push(Part { ty, register, offset });
+    }
+}

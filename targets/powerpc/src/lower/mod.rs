@@ -1,0 +1,85 @@
+//! Lowering: the calling conventions, thread-local addresses, intrinsics and inline assembly.
+
+mod calls;
+mod constraints;
+mod convention;
+mod variadic;
+
+use tenon_sdk::{
+    Builder, Call, Constraint, Graph, Lower, Opcode, Operand, Properties, Result, Signature, ThreadLocalModel, Type,
+    Value,
+};
+
+pub(crate) use calls::form;
+pub(crate) use constraints::MEMORY_TAG;
+
+use crate::PowerPc;
+use crate::table::{instruction, make};
+
+impl Lower for PowerPc {
+    fn returns_directly(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> bool {
+        self.assign_result(graph, signature).is_some()
+    }
+
+    fn arguments(&self, builder: &mut Builder<'_>, signature: &Signature<'_>) -> Result<Vec<Value>> {
+        check_convention(signature)?;
+        Ok(self.receive(builder, signature))
+    }
+
+    fn call(&self, builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Vec<Value>> {
+        check_convention(&call.signature)?;
+        self.make_call(builder, call)
+    }
+
+    fn leave(&self, builder: &mut Builder<'_>, signature: &Signature<'_>, values: &[Value]) -> Result<()> {
+        self.give_back(builder, signature, values)
+    }
+
+    fn variadic(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
+        let node = builder.node(value);
+        self.lower_variadic(builder, &node)
+    }
+
+    fn symbol(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
+        let node = builder.node(value);
+        let (symbol, word) = (Operand::symbol(node.symbol(), 0), &[self.word()]);
+        let model = builder.symbol_facts(node.symbol()).thread_local;
+        let address = if model == ThreadLocalModel::LOCAL_EXEC {
+            builder.push(make::local_exec_address(Value::NONE, symbol), word)
+        } else if model == ThreadLocalModel::INITIAL_EXEC {
+            let table = self.table_pointer(builder);
+            builder.push(make::initial_exec_address(Value::NONE, table, symbol), word)
+        } else {
+            // The general sequence serves local-dynamic symbols too, and for one symbol is no longer.
+            let table = self.table_pointer(builder);
+            builder.reserve_outgoing(self.linkage_bytes() + if self.is_64_bit { 64 } else { 0 });
+            builder.push(make::dynamic_tls_address(Value::NONE, table, symbol), word)
+        };
+        Ok(Some(builder.apply_constant(Opcode::ADD, address, node.immediate)))
+    }
+
+    fn intrinsic(&self, builder: &mut Builder<'_>, name: &str, call: &Call<'_>) -> Result<Option<Vec<Value>>> {
+        let barrier = match (name.strip_prefix("llvm.ppc."), call.arguments) {
+            (Some("sync" | "iospace.sync"), []) => instruction::SYNC,
+            (Some("lwsync" | "iospace.lwsync"), []) => instruction::LWSYNC,
+            (Some("isync"), []) => instruction::ISYNC,
+            (Some("eieio" | "iospace.eieio"), []) => instruction::EIEIO,
+            (Some("readflm"), []) => return Ok(Some(vec![builder.push(make::mffs(Value::NONE), &[Type::F64])])),
+            _ => return Ok(None),
+        };
+        builder.machine(barrier, Properties::NONE, &[], &[]);
+        Ok(Some(Vec::new()))
+    }
+
+    fn constraint(&self, code: &str, ty: Type) -> Option<Constraint> {
+        self.meet(code, ty)
+    }
+}
+
+/// `fastcc` and `coldcc` are promises between functions of one module, and are kept by treating both as C.
+fn check_convention(signature: &Signature<'_>) -> Result<()> {
+    match signature.convention {
+        0 | 8 | 9 => Ok(()),
+        other => Err(format!("calling convention {other} is not supported on PowerPC").into()),
+    }
+}

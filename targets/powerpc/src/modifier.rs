@@ -1,0 +1,57 @@
+//! Relocation modifiers: which part of which address a symbol operand stands for.
+
+macro_rules! modifiers {
+    ($($(#[$meta:meta])* $name:ident $suffix:literal,)*) => {
+        /// A relocation modifier. Its number is an operand's `detail`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Modifier {
+            $($(#[$meta])* $name,)*
+        }
+
+        impl Modifier {
+            /// Every modifier, by number, with what follows the symbol in assembly.
+            pub const ALL: &[(Self, &str)] = &[$((Self::$name, $suffix)),*];
+        }
+    };
+}
+
+modifiers! {
+    None "",
+    /// The upper half, adjusted for the sign of the lower.
+    High "@ha",
+    Low "@l",
+    /// Of the distance from this instruction.
+    RelativeHigh "-.@ha",
+    RelativeLow "-.@l",
+    TocHigh "@toc@ha",
+    TocLow "@toc@l",
+    Got "@got",
+    GotHigh "@got@ha",
+    GotLow "@got@l",
+    Plt "@plt",
+    ThreadHigh "@tprel@ha",
+    ThreadLow "@tprel@l",
+    GotThread "@got@tprel",
+    GotThreadHigh "@got@tprel@ha",
+    GotThreadLow "@got@tprel@l",
+    /// Marks the addition of the thread pointer, for the linker to rewrite.
+    ThreadMarker "@tls",
+    GotDynamic "@got@tlsgd",
+    GotDynamicHigh "@got@tlsgd@ha",
+    GotDynamicLow "@got@tlsgd@l",
+    /// Marks the call of `__tls_get_addr`, for the linker to rewrite.
+    DynamicMarker "@tlsgd",
+}
+
+impl Modifier {
+    /// `symbol` under this modifier.
+    pub fn of(self, symbol: tenon_sdk::Operand) -> tenon_sdk::Operand {
+        symbol.modified(self as u16)
+    }
+}
+
+/// The halves of a 32-bit number that `addis` and a signed displacement add up to it.
+pub(crate) fn halves(number: i64) -> Option<(i64, i64)> {
+    let low = i64::from(number as i16);
+    i16::try_from(number.checked_sub(low)? >> 16).ok().map(|high| (high.into(), low))
+}

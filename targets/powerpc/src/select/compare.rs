@@ -1,0 +1,212 @@
+//! Comparisons. Each is made afresh for the branch, choice or boolean that needs it; the host shares equal ones.
+
+use tenon_sdk::{Condition, Flags, Node, Opcode, Operand, Selector, Type, Value};
+
+use super::bits::{run, width_mask};
+use crate::PowerPc;
+use crate::table::{class, immediate, instruction, make, register};
+
+/// The bits of a condition field.
+pub(crate) const LESS: i64 = 0;
+pub(crate) const GREATER: i64 = 1;
+pub(crate) const EQUAL: i64 = 2;
+const UNORDERED: i64 = 3;
+/// Added to a bit, in a branch, to test that it is clear.
+pub(crate) const CLEAR: i64 = 4;
+
+/// A condition holds if a bit of a condition field is set, or if it is clear.
+#[derive(Clone, Copy)]
+pub(crate) struct Test {
+    field: Value,
+    bit: i64,
+    if_set: bool,
+}
+
+/// The bits of a field that accept what the low four bits of a [`Condition`] do.
+fn bits(accepted: u8) -> impl Iterator<Item = i64> {
+    [EQUAL, GREATER, LESS, UNORDERED]
+        .into_iter()
+        .zip(0..)
+        .filter(move |(_, at)| accepted >> at & 1 != 0)
+        .map(|(bit, _)| bit)
+}
+
+impl PowerPc {
+    pub(crate) fn test_boolean(&self, selector: &mut Selector<'_>, boolean: Value) -> Test {
+        let node = selector.node(boolean);
+        if node.opcode == Opcode::SETCC {
+            return self.test(selector, node);
+        }
+        let field = selector.temporary();
+        if !self.test_mask(selector, field, boolean) {
+            selector.push(make::cmpwi(field, boolean, 0));
+        }
+        Test { field, bit: EQUAL, if_set: false }
+    }
+
+    /// Compares the first two operands of `node`.
+    pub(crate) fn test(&self, selector: &mut Selector<'_>, node: Node) -> Test {
+        let ([left, right, ..], condition) = (node.operands, node.condition());
+        let field = selector.temporary();
+        let mut accepted = condition.0 & 15;
+        if condition.is_integer() {
+            self.compare_integers(selector, field, condition, left, right);
+        }
+        // Where operands are never unordered, that bit may be accepted or not, whichever leaves one bit to test.
+        if condition.is_integer() || node.flags.contains(Flags::NO_NANS) {
+            accepted = if (accepted & 7).count_ones() >= 2 { accepted | 8 } else { accepted & 7 };
+        }
+        let if_set = accepted.count_ones() <= 2;
+        let mut bits = bits(if if_set { accepted } else { !accepted });
+        match (bits.next(), bits.next()) {
+            (Some(bit), None) if condition.is_integer() => return Test { field, bit, if_set },
+            (Some(bit), None) => {
+                selector.push(make::fcmpu(field, left, right));
+                return Test { field, bit, if_set };
+            }
+            (Some(first), Some(second)) => selector.push(make::fcmpu_either(field, left, right, first, second)),
+            // No bit at all: nothing is less than itself.
+            _ => selector.push(make::cmplw(field, register::R1, register::R1)),
+        }
+        Test { field, bit: if accepted.count_ones() == 2 { EQUAL } else { LESS }, if_set }
+    }
+
+    fn compare_integers(
+        &self,
+        selector: &mut Selector<'_>,
+        field: Value,
+        condition: Condition,
+        mut left: Value,
+        right: Value,
+    ) {
+        let other = selector.node(right);
+        let is_wide = other.ty == Type::I64;
+        let pick = |narrow, wide| if is_wide { wide } else { narrow };
+        let mut row = if condition.is_signed() {
+            pick(instruction::CMPW, instruction::CMPD)
+        } else {
+            pick(instruction::CMPLW, instruction::CMPLD)
+        };
+        let mut operand = Operand::read(right, class::GPR);
+        if let Some(constant) = other.constant() {
+            let (is_equality, bits) = (condition.is_equality(), constant as u64 & width_mask(other.ty));
+            if constant == 0 && is_equality && self.test_mask(selector, field, left) {
+                return;
+            } else if immediate::S16.fits(constant) && (is_equality || condition.is_signed()) {
+                (row, operand) = (pick(instruction::CMPWI, instruction::CMPDI), Operand::immediate(constant));
+            } else if (bits <= 0xffff && !condition.is_signed()) || (is_equality && bits >> 32 == 0) {
+                if bits > 0xffff {
+                    let flipped = selector.temporary();
+                    selector.push(make::xoris(flipped, std::mem::replace(&mut left, flipped), bits as i64 >> 16));
+                }
+                (row, operand) =
+                    (pick(instruction::CMPLWI, instruction::CMPLDI), Operand::immediate(bits as i64 & 0xffff));
+            }
+        }
+        selector.emit(row, &[Operand::write(field, class::CR), Operand::read(left, class::GPR), operand]);
+    }
+
+    /// Sets the `eq` bit of `field` if `value` is zero, provided that it is an `AND` and one instruction does both.
+    fn test_mask(&self, selector: &mut Selector<'_>, field: Value, value: Value) -> bool {
+        let node = selector.node(value);
+        let [source, other, ..] = node.operands;
+        if node.opcode != Opcode::AND || !selector.can_fold(value) {
+            return false;
+        }
+        let mask = selector.constant_of(other).map(|mask| mask as u64 & width_mask(node.ty));
+        match (mask, mask.and_then(run)) {
+            (Some(mask @ ..=0xffff), _) => selector.push(make::test_low(field, source, mask as i64)),
+            (Some(mask), _) if mask & !0xffff_0000 == 0 => {
+                selector.push(make::test_high(field, source, mask as i64 >> 16))
+            }
+            (_, Some((low, high @ ..32))) => selector.push(make::test_word_field(field, source, 31 - high, 31 - low)),
+            (_, Some((low, high))) => {
+                selector.push(make::test_field(field, source, (64 - low) & 63, 63 - (high - low)))
+            }
+            // A record form looks at the whole register.
+            _ if node.ty == self.word() => selector.push(make::test_bits(field, source, other)),
+            _ => return false,
+        }
+        true
+    }
+
+    pub(crate) fn branch(&self, selector: &mut Selector<'_>, _: Value, test: Test) {
+        selector.push(make::branch_if(test.bit + if test.if_set { 0 } else { CLEAR }, test.field, Operand::edge(0)));
+    }
+
+    pub(crate) fn choose(
+        &self,
+        selector: &mut Selector<'_>,
+        value: Value,
+        test: Test,
+        if_true: Value,
+        if_false: Value,
+    ) {
+        let (set, clear) = if test.if_set { (if_true, if_false) } else { (if_false, if_true) };
+        let (Test { field, bit, .. }, ty) = (test, selector.type_of(value));
+        if ty.is_vector() {
+            selector.push(make::select_vr(value, set, clear, field, bit));
+        } else if ty.is_float() {
+            selector.push(make::select_fpr(value, set, clear, field, bit));
+        } else if !self.has.isel {
+            selector.push(make::select_gpr(value, set, clear, field, bit));
+        } else if selector.constant_of(set) == Some(0) {
+            selector.push(make::isel_zero(value, clear, field, bit));
+        } else {
+            selector.push(make::isel(value, set, clear, field, bit));
+        }
+    }
+
+    /// Makes 0 or 1 of a comparison.
+    pub(crate) fn set_condition(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+        if node.condition().is_equality() {
+            return self.set_equality(selector, value, node);
+        }
+        let Test { field, bit, if_set } = self.test(selector, node);
+        if !self.has.isel {
+            let raw = if if_set { value } else { selector.temporary() };
+            selector.push(make::condition_bit(raw, field, bit));
+            if !if_set {
+                selector.push(make::xori(value, raw, 1));
+            }
+            return;
+        }
+        let one = selector.temporary();
+        selector.push(make::li(one, 1));
+        if if_set {
+            let zero = selector.temporary();
+            selector.push(make::li(zero, 0));
+            selector.push(make::isel(value, one, zero, field, bit));
+        } else {
+            selector.push(make::isel_zero(value, one, field, bit));
+        }
+    }
+
+    /// Equality needs no condition field: only zero has as many leading zeros as bits, and only it has no carry.
+    fn set_equality(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+        let [left, right, ..] = node.operands;
+        let (other, mut difference) = (selector.node(right), left);
+        if other.constant() != Some(0) {
+            difference = selector.temporary();
+            match other.constant() {
+                Some(constant @ -0x7fff..=0x8000) => selector.push(make::addi(difference, left, -constant)),
+                _ => selector.push(make::xor(difference, left, right)),
+            }
+        }
+        let (step, is_equal) = (selector.temporary(), node.condition() == Condition::EQ);
+        if !is_equal && other.ty == self.word() {
+            selector.push(make::addic(step, difference, -1));
+            return selector.push(make::subfe_boolean(value, step, difference));
+        }
+        let equal = if is_equal { value } else { selector.temporary() };
+        if other.ty == Type::I64 {
+            selector.push(make::cntlzd(step, difference));
+        } else {
+            selector.push(make::cntlzw(step, difference));
+        }
+        selector.push(make::rlwinm_positive(equal, step, 32 - i64::from(other.ty.bits().ilog2()), 31, 31));
+        if !is_equal {
+            selector.push(make::xori(value, equal, 1));
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! Addresses of symbols, addressing modes, and atomic accesses.
+
+use tenon_sdk::table::Kind;
+use tenon_sdk::{
+    Flags, Graph, Instruction, Node, Opcode, Operand, Ordering, Properties, Register, Scope, Selector, Symbol,
+    SymbolFlags, Type, Value,
+};
+
+use crate::modifier::{Modifier, halves};
+use crate::table::{TABLE, class, immediate, instruction, make, register};
+use crate::{PowerPc, variable};
+
+/// An offset goes into a relocation only if it is this small, so that the sum stays in the relocation's range.
+const FOLDED_OFFSET: u64 = 1 << 24;
+
+fn gpr(value: Value) -> Operand {
+    Operand::read(value, class::GPR)
+}
+
+/// The indexed form of a row that has a displacement.
+pub(crate) fn indexed(row: Instruction) -> Instruction {
+    Instruction(row.0 + 1)
+}
+
+impl PowerPc {
+    /// The register that points to the global offset table or the TOC.
+    pub(crate) fn table_pointer(&self, graph: &mut Graph<'_>) -> Register {
+        if self.is_64_bit {
+            return register::R2;
+        }
+        graph.set_variable(variable::USES_GOT, 1);
+        register::R30
+    }
+
+    /// The register that the address of `symbol` is a link-time constant away from, if there is one; `r0` is zero.
+    fn direct_base(&self, graph: &mut Graph<'_>, symbol: Symbol) -> Option<Register> {
+        if !self.is_64_bit {
+            return (!self.is_position_independent).then_some(register::R0);
+        }
+        graph.symbol_facts(symbol).flags.contains(SymbolFlags::LOCAL | SymbolFlags::DEFINED).then_some(register::R2)
+    }
+
+    pub(crate) fn symbol_address(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+        self.address_of(selector, value, node.symbol(), node.immediate);
+    }
+
+    fn address_of(&self, selector: &mut Selector<'_>, value: Value, symbol: Symbol, offset: i64) {
+        let direct = self.direct_base(selector, symbol);
+        let folded = if direct.is_some() && offset.unsigned_abs() < FOLDED_OFFSET { offset } else { 0 };
+        let start = if folded == offset { value } else { selector.temporary() };
+        match direct {
+            Some(base) => selector.push(make::direct_address(start, base, Operand::symbol(symbol, folded))),
+            None => {
+                let base = self.table_pointer(selector);
+                selector.push(make::got_address(start, base, Operand::symbol(symbol, 0)));
+            }
+        }
+        match halves(offset).filter(|_| folded != offset) {
+            Some((0, low)) => selector.push(make::addi(value, start, low)),
+            Some((high, low)) => self.add_halves(selector, value, start, high, low),
+            None if folded == offset => {}
+            None => {
+                let constant = selector.temporary();
+                selector.push(make::constant(constant, offset));
+                selector.push(make::add(value, start, constant));
+            }
+        }
+    }
+
+    /// A displacement, which is a multiple of `step`, and a base that together reach `symbol` plus `offset`.
+    pub(crate) fn symbol_mode(
+        &self,
+        selector: &mut Selector<'_>,
+        symbol: Symbol,
+        offset: i64,
+        step: i64,
+    ) -> [Operand; 2] {
+        let base = selector.temporary();
+        let is_aligned = step == 1 || (selector.symbol_facts(symbol).alignment as i64 | offset) & (step - 1) == 0;
+        if let Some(from) =
+            self.direct_base(selector, symbol).filter(|_| is_aligned && offset.unsigned_abs() < FOLDED_OFFSET)
+        {
+            let operand = Operand::symbol(symbol, offset);
+            selector.push(make::address_high(base, from, operand));
+            return [if self.is_64_bit { Modifier::TocLow } else { Modifier::Low }.of(operand), gpr(base)];
+        }
+        let displacement = if immediate::S16.fits(offset) && offset & (step - 1) == 0 { offset } else { 0 };
+        self.address_of(selector, base, symbol, offset - displacement);
+        [Operand::immediate(displacement), gpr(base)]
+    }
+
+    /// The form of `row`, and the two operands, that reach `address`.
+    pub(crate) fn mode(
+        &self,
+        selector: &mut Selector<'_>,
+        row: Instruction,
+        address: Value,
+    ) -> (Instruction, [Operand; 2]) {
+        let is_sum = |node: &Node| {
+            node.opcode == Opcode::ADD || (node.opcode == Opcode::OR && node.flags.contains(Flags::DISJOINT))
+        };
+        let whole = selector.node(address);
+        let Kind::Immediate(range) = TABLE.row(row).operands[1].kind else {
+            let [left, right, ..] = whole.operands;
+            return (
+                row,
+                if is_sum(&whole) { [gpr(left), gpr(right)] } else { [Operand::register(register::R0), gpr(address)] },
+            );
+        };
+        let (mut base, mut node, mut offset) = (address, whole, 0);
+        if is_sum(&whole) {
+            let [left, right, ..] = whole.operands;
+            match selector.constant_of(right).filter(|&constant| halves(constant).is_some()) {
+                Some(constant) => (base, node, offset) = (left, selector.node(left), constant),
+                None => return (indexed(row), [gpr(left), gpr(right)]),
+            }
+        }
+        let operands = match (node.opcode, halves(offset)) {
+            (Opcode::FRAME_SLOT, _) => {
+                [Operand::immediate(0), Operand::slot(node.slot(), node.immediate.wrapping_add(offset))]
+            }
+            (Opcode::ADDRESS, _) => {
+                self.symbol_mode(selector, node.symbol(), node.immediate.wrapping_add(offset), range.step)
+            }
+            (_, Some((0, low))) if range.fits(low) => [Operand::immediate(low), gpr(base)],
+            (_, Some((high, low))) if range.fits(low) => {
+                let near = selector.temporary();
+                selector.push(make::addis(near, base, high));
+                [Operand::immediate(low), gpr(near)]
+            }
+            _ => return (indexed(row), [gpr(base), gpr(whole.operands[1])]),
+        };
+        (row, operands)
+    }
+
+    fn access(&self, selector: &mut Selector<'_>, row: Instruction, data: Value, address: Value, extra: Properties) {
+        let first = &TABLE.row(row).operands[0];
+        let Kind::Register(class) = first.kind else { unreachable!("an access starts with its register") };
+        let data = if first.written { Operand::write(data, class) } else { Operand::read(data, class) };
+        let (row, [second, third]) = self.mode(selector, row, address);
+        selector.emit_with(row, extra, &[data, second, third]);
+    }
+
+    pub(crate) fn load(&self, selector: &mut Selector<'_>, value: Value, row: Instruction, address: Value) {
+        self.access(selector, row, value, address, Properties::NONE);
+    }
+
+    pub(crate) fn store(&self, selector: &mut Selector<'_>, _: Value, row: Instruction, stored: Value, address: Value) {
+        self.access(selector, row, stored, address, Properties::NONE);
+    }
+
+    pub(crate) fn float_constant(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+        let (bits, size) = (node.immediate, node.ty.bytes() as usize);
+        let bytes = if self.is_big_endian { &bits.to_be_bytes()[8 - size..] } else { &bits.to_le_bytes()[..size] };
+        let symbol = selector.pool(bytes, size as u64);
+        let [displacement, base] = self.symbol_mode(selector, symbol, 0, 1);
+        let row = if node.ty == Type::F32 { instruction::LFS_CONSTANT } else { instruction::LFD_CONSTANT };
+        selector.emit(row, &[Operand::write(value, class::FPR), displacement, base]);
+    }
+
+    pub(crate) fn table_branch(&self, selector: &mut Selector<'_>, _: Value, node: Node, index: Value) {
+        let [table, offset, distance, target] = [(); 4].map(|()| selector.temporary());
+        self.address_of(selector, table, node.symbol(), 0);
+        // The index is in range, so its low word is all of it.
+        let extended = selector.node(index);
+        let index = if extended.opcode == Opcode::ZEXT { extended.operands[0] } else { index };
+        selector.push(make::rlwinm(offset, index, 2, 0, 29));
+        if self.is_64_bit {
+            selector.push(make::lwax(distance, table, offset));
+        } else {
+            selector.push(make::lwzx(distance, table, offset));
+        }
+        selector.push(make::add(target, table, distance));
+        selector.push(make::jump_to(target));
+    }
+
+    fn barrier(&self, selector: &mut Selector<'_>, node: &Node, is_full: bool) {
+        if node.access().scope != Scope::SINGLE_THREAD {
+            selector.emit(if is_full || !self.has.light_sync { instruction::SYNC } else { instruction::LWSYNC }, &[]);
+        }
+    }
+
+    pub(crate) fn fence(&self, selector: &mut Selector<'_>, _: Value, node: Node) {
+        self.barrier(selector, &node, node.access().ordering == Ordering::SEQUENTIAL);
+    }
+
+    /// Emits `access` between the barriers that the ordering of `node` needs.
+    fn ordered(&self, selector: &mut Selector<'_>, node: &Node, access: impl FnOnce(&mut Selector<'_>)) {
+        let ordering = node.access().ordering;
+        if ordering.releases() {
+            self.barrier(selector, node, ordering == Ordering::SEQUENTIAL);
+        }
+        access(selector);
+        if ordering.acquires() && node.opcode != Opcode::ATOMIC_STORE {
+            self.barrier(selector, node, false);
+        }
+    }
+
+    pub(crate) fn atomic_access(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+        use instruction::{LBZ, LD, LHZ, LWZ, STB, STD, STH, STW};
+        let (bytes, [first, mut second, third, _]) = (node.access().ty.bytes(), node.operands);
+        let size = bytes.ilog2() as usize;
+        self.ordered(selector, &node, |selector| match node.opcode {
+            Opcode::ATOMIC_LOAD => self.access(selector, [LBZ, LHZ, LWZ, LD][size], value, first, Properties::EFFECT),
+            Opcode::ATOMIC_STORE => {
+                self.access(selector, [STB, STH, STW, STD][size], first, second, Properties::EFFECT)
+            }
+            _ => {
+                if bytes < 4 {
+                    let clean = selector.temporary();
+                    selector.push(make::rlwinm(
+                        clean,
+                        std::mem::replace(&mut second, clean),
+                        0,
+                        i64::from(32 - 8 * bytes),
+                        31,
+                    ));
+                }
+                selector.push(make::atomic_compare_swap(value, first, second, third, i64::from(bytes)));
+            }
+        });
+    }
+
+    pub(crate) fn atomic_update(&self, selector: &mut Selector<'_>, value: Value, operation: Instruction, node: Node) {
+        let (bytes, [address, operand, ..]) = (i64::from(node.access().ty.bytes()), node.operands);
+        self.ordered(selector, &node, |selector| {
+            selector.push(make::atomic_update(value, address, operand, i64::from(operation.0), bytes))
+        });
+    }
+}

@@ -1,0 +1,7 @@
+//! The registers, instructions and selector that the `.rules` files generate.
+
+use tenon_sdk::{Attribute, Flags, Operand};
+
+use crate::PowerPc;
+
+include!(concat!(env!("OUT_DIR"), "/rules.rs"));
