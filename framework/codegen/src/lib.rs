@@ -70,7 +70,7 @@ impl Workspace {
         let editor = &mut Editor::new(graph, scratch, machine, (target, plugin), view, options);
         let mut run = |name, stage: &mut dyn FnMut(&mut Editor<'_>)| {
             stage(editor);
-            if options.verify && editor.legalizing && editor.failure.is_none() && name != "select" {
+            if options.verify && editor.legalizing && editor.failure.is_none() {
                 legalize::verify(editor);
             }
             editor.failure.take().map_or(Ok(()), Err).inspect(|()| observer.stage_ended(name, &mut || editor.listing()))
@@ -80,7 +80,7 @@ impl Workspace {
         run("lower", &mut lower::lower)?;
         run("legalize", &mut legalize::legalize)?;
         run("improve", &mut |editor| improve::improve(editor, improve))?;
-        run("select", &mut select::select)
+        select::select(editor);
+        editor.failure.take().map_or(Ok(()), Err)
     }
 }
-

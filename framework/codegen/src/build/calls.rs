@@ -12,7 +12,8 @@ impl<'a> Builder<'_, 'a> {
     pub(super) fn call(&mut self, id: InstructionId, call: &ir::Call<'a>, abnormal: &[Edge]) -> Value {
         let (view, instruction) = (self.view, self.view.body.instruction(id));
         if let Some(bundle) = call.bundle {
-            return self.refuse(Type::TUPLE, format!("the operand bundle \"{}\" is not supported", bundle.escape_debug()));
+            return self
+                .refuse(Type::TUPLE, format!("the operand bundle \"{}\" is not supported", bundle.escape_debug()));
         }
         if let Callee::Intrinsic(intrinsic) = call.callee {
             return self.intrinsic(intrinsic, call, instruction.ty, graph_flags(instruction.flags));
@@ -26,7 +27,8 @@ impl<'a> Builder<'_, 'a> {
         call.arguments.iter().for_each(|&argument| self.unpack(argument, &mut operands));
 
         let callee = call.target.as_global().and_then(|callee| view.module.global(callee).function());
-        let is_cold = call.attributes.function().has(Attribute::COLD) || callee.is_some_and(|callee| callee.attributes().function().has(Attribute::COLD));
+        let is_cold = call.attributes.function().has(Attribute::COLD)
+            || callee.is_some_and(|callee| callee.attributes().function().has(Attribute::COLD));
         self.editor.graph.blocks[self.editor.current.index()].flags.cold |= is_cold;
         if matches!(call.callee, Callee::Asm(asm) if asm.has_side_effects) {
             self.own.signature.flags = self.own.signature.flags.without(CallFlags::PURE | CallFlags::READ_ONLY);
@@ -47,11 +49,17 @@ impl<'a> Builder<'_, 'a> {
             self.switch_to(next);
             value
         };
-        let mut results: Values = (0..self.own.signature.result.piece_count as usize).map(|position| self.result(value, position)).collect();
+        let mut results: Values =
+            (0..self.own.signature.result.piece_count as usize).map(|position| self.result(value, position)).collect();
         // Special registers and the like state their range, which spares extending them.
         let is_intrinsic = call.target.as_global().is_some_and(|callee| view.module.global(callee).is_reserved());
-        let range = || call.attributes.result().range.or_else(|| callee?.attributes().result().range).or_else(|| view.range(id));
-        if is_intrinsic && let ([result], Some(range)) = (&mut results[..], range()) && range.low < range.high {
+        let range = || {
+            call.attributes.result().range.or_else(|| callee?.attributes().result().range).or_else(|| view.range(id))
+        };
+        if is_intrinsic
+            && let ([result], Some(range)) = (&mut results[..], range())
+            && range.low < range.high
+        {
             let bits = (64 - (range.high - 1).leading_zeros()).max(1);
             let assertion = Node::new(Opcode::ASSERT_ZEXT, self.ty(*result), [*result]);
             *result = self.insert(assertion.with_immediate(bits.into()));
@@ -99,7 +107,10 @@ impl<'a> Builder<'_, 'a> {
             Operation::Return(Some(value)) => value == id.into() && called.flags.contains(own.flags & extension),
             _ => false,
         };
-        is_passed_on && self.options.optimize && self.guard.is_none() && self.own_attribute("disable-tail-calls") != Some("true")
+        is_passed_on
+            && self.options.optimize
+            && self.guard.is_none()
+            && self.own_attribute("disable-tail-calls") != Some("true")
     }
 
     /// Whether a variable of this type deserves a guard: any array if `strong`, and else a buffer of characters.
@@ -114,10 +125,16 @@ impl<'a> Builder<'_, 'a> {
     /// Stores the secret on entry, if the function's attributes and variables call for it.
     pub(super) fn protect_stack(&mut self) {
         let (view, body) = (self.view, self.view.body);
-        let Some(attributes) = view.module.global(body.function()).function().map(|function| function.attributes().function()) else { return };
+        let Some(attributes) =
+            view.module.global(body.function()).function().map(|function| function.attributes().function())
+        else {
+            return;
+        };
         let strong = attributes.has(Attribute::STACK_PROTECT_STRONG);
         let is_at_risk = |index| match view.operation(InstructionId::new(index)) {
-            Operation::Alloca { allocated, count, .. } => view.unsigned(count) != Some(1) || self.is_vulnerable(allocated, strong),
+            Operation::Alloca { allocated, count, .. } => {
+                view.unsigned(count) != Some(1) || self.is_vulnerable(allocated, strong)
+            }
             _ => false,
         };
         if attributes.has(Attribute::STACK_PROTECT_REQUIRED)
@@ -125,7 +142,7 @@ impl<'a> Builder<'_, 'a> {
         {
             let ty = self.pointer_type(0);
             let (slot, access) = self.temporary_slot(ty);
-            self.machine.tables.frame.guard_slot = Some(self.node(slot).slot());
+            self.machine.tables.frame.guard = Some(self.node(slot).slot());
             let secret = self.insert(Node::new(Opcode::STACK_GUARD, ty, []));
             self.store(secret, slot, access, Flags::VOLATILE);
             self.guard = Some(slot);

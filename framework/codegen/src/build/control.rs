@@ -16,7 +16,9 @@ impl<'a> Builder<'_, 'a> {
     fn phis(&self, block: BlockId) -> impl Iterator<Item = (InstructionId, ir::Pairs<'a>)> + use<'a> {
         let view = self.view;
         let phis = view.body.block(block).take_while(move |&id| view.body.instruction(id).opcode == ir::Opcode::Phi);
-        phis.filter_map(move |id| if let Operation::Phi(inputs) = view.operation(id) { Some((id, inputs)) } else { None })
+        phis.filter_map(
+            move |id| if let Operation::Phi(inputs) = view.operation(id) { Some((id, inputs)) } else { None },
+        )
     }
 
     pub(super) fn create_blocks(&mut self) {
@@ -72,7 +74,8 @@ impl<'a> Builder<'_, 'a> {
                 (node, [self.edge_to(if_true), self.edge_to(if_false)].into())
             }
             Operation::Switch { value, default, cases } => {
-                let operands: Values = [value].into_iter().chain(cases.map(|case| case.0)).map(|operand| self.operand(operand)).collect();
+                let operands: Values =
+                    [value].into_iter().chain(cases.map(|case| case.0)).map(|operand| self.operand(operand)).collect();
                 let mut made = FxHashMap::default();
                 let targets = [default].into_iter().chain(cases.map(|case| case.1));
                 let edges = targets.map(|target| *made.entry(target).or_insert_with(|| self.edge_to(target))).collect();
@@ -100,7 +103,9 @@ impl<'a> Builder<'_, 'a> {
                 self.call_by_name("_Unwind_Resume", &exception[..exception.len().min(1)]);
                 (Node::new(Opcode::UNREACHABLE, Type::VOID, []), SmallVec::new())
             }
-            Operation::Unreachable | Operation::IndirectBranch { .. } => (Node::new(Opcode::UNREACHABLE, Type::VOID, []), SmallVec::new()),
+            Operation::Unreachable | Operation::IndirectBranch { .. } => {
+                (Node::new(Opcode::UNREACHABLE, Type::VOID, []), SmallVec::new())
+            }
             _ => return self.fail("funclet exception handling is not supported"),
         };
         if edges.len() > 1 {

@@ -45,26 +45,50 @@ fn operand_count(opcode: Opcode) -> usize {
 }
 
 impl<'a> Builder<'_, 'a> {
-    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, call: &ir::Call<'a>, result: TypeId, flags: Flags) -> Value {
+    pub(super) fn intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        call: &ir::Call<'a>,
+        result: TypeId,
+        flags: Flags,
+    ) -> Value {
         use Intrinsic as Is;
         let ty = self.graph_type(result);
         match intrinsic {
-            Is::LifetimeStart | Is::LifetimeEnd | Is::Assume | Is::DoNothing | Is::SideEffect | Is::VaEnd | Is::InvariantStart
-            | Is::InvariantEnd | Is::NoAliasScopeDecl | Is::VarAnnotation | Is::FakeUse | Is::PseudoProbe | Is::CodeViewAnnotation => {
-                self.undefined(ty)
-            }
+            Is::LifetimeStart
+            | Is::LifetimeEnd
+            | Is::Assume
+            | Is::DoNothing
+            | Is::SideEffect
+            | Is::VaEnd
+            | Is::InvariantStart
+            | Is::InvariantEnd
+            | Is::NoAliasScopeDecl
+            | Is::VarAnnotation
+            | Is::FakeUse
+            | Is::PseudoProbe
+            | Is::CodeViewAnnotation => self.undefined(ty),
             Is::ConvergenceEntry | Is::ConvergenceAnchor | Is::ConvergenceLoop => self.tuple(&[]),
-            Is::Expect | Is::ExpectWithProbability | Is::ThreadLocalAddress | Is::LaunderInvariantGroup | Is::StripInvariantGroup
-            | Is::SsaCopy | Is::Annotation | Is::PtrAnnotation => self.operand(call.arguments[0]),
+            Is::Expect
+            | Is::ExpectWithProbability
+            | Is::ThreadLocalAddress
+            | Is::LaunderInvariantGroup
+            | Is::StripInvariantGroup
+            | Is::SsaCopy
+            | Is::Annotation
+            | Is::PtrAnnotation => self.operand(call.arguments[0]),
             Is::AllowRuntimeCheck | Is::AllowUbsanCheck | Is::WidenableCondition => self.constant(ty, 1),
             Is::ReadSteadyCounter => self.constant(ty, 0),
             Is::IsConstant => self.constant(ty, call.arguments[0].as_constant().is_some().into()),
-            Is::ObjectSize => self.constant(ty, if self.view.unsigned(call.arguments[1]) == Some(0) { -1 } else { 0 }),
+            Is::ObjectSize => {
+                let wants_most = self.view.unsigned(call.arguments[1]) == Some(0);
+                self.constant(ty, -i64::from(wants_most))
+            }
             Is::EhTypeIdFor => {
                 let view = self.view;
-                let types = self.exception_types.get_or_insert_with(|| tenon_emit::exception_types(&view));
-                let position = types.iter().position(|&listed| listed == call.arguments[0]).unwrap_or(0);
-                self.constant(ty, position as i64 + 1)
+                let types = self.exception_types.get_or_insert_with(|| tenon_emit::caught_types(&view));
+                let position = types.iter().position(|&listed| listed == call.arguments[0].as_global());
+                self.constant(ty, position.map_or(0, |position| position as i64 + 1))
             }
             _ => {
                 let arguments: Values = call.arguments.iter().map(|&argument| self.operand(argument)).collect();
@@ -84,7 +108,14 @@ impl<'a> Builder<'_, 'a> {
         if let Constant::Metadata(text) = self.view.constant(argument.as_constant()?) { Some(text) } else { None }
     }
 
-    fn arithmetic_intrinsic(&mut self, intrinsic: Intrinsic, call: &ir::Call<'a>, ty: Type, arguments: &[Value], flags: Flags) -> Option<Value> {
+    fn arithmetic_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        call: &ir::Call<'a>,
+        ty: Type,
+        arguments: &[Value],
+        flags: Flags,
+    ) -> Option<Value> {
         use Intrinsic as Is;
         let build = |builder: &mut Self, opcode, ty, operands: &[Value]| {
             builder.rebuild(&Node::new(opcode, ty, []).with_flags(flags), ty, operands)
@@ -96,12 +127,16 @@ impl<'a> Builder<'_, 'a> {
         let first = *arguments.first()?;
         let source = self.ty(first);
         let with_overflow = |builder: &mut Self, operation, test| {
-            let values = [build(builder, operation, source, arguments), build(builder, test, source.with_element(Type::I1), arguments)];
+            let values = [
+                build(builder, operation, source, arguments),
+                build(builder, test, source.with_element(Type::I1), arguments),
+            ];
             builder.tuple(&values)
         };
         let fixed = |builder: &mut Self, opcode, saturates: bool| {
             let node = Node::new(opcode, ty, [first, arguments[1]]).with_extra(saturates.into());
-            let scale = builder.constant_of(arguments[2]).filter(|scale| (0..=ty.element_bits().into()).contains(scale))?;
+            let scale =
+                builder.constant_of(arguments[2]).filter(|scale| (0..=ty.element_bits().into()).contains(scale))?;
             Some(builder.insert(node.with_immediate(scale)))
         };
         let both = |builder: &mut Self, opcode| {
@@ -145,7 +180,8 @@ impl<'a> Builder<'_, 'a> {
             }
             Is::Frexp => {
                 let [fraction, exponent] = both(self, Opcode::FFREXP);
-                let wanted = self.graph_type(self.view.member_type(self.view.function_type(call.function_type)?.result, 1)?);
+                let wanted =
+                    self.graph_type(self.view.member_type(self.view.function_type(call.function_type)?.result, 1)?);
                 let exponent = self.sign_extend(wanted, exponent);
                 self.tuple(&[fraction, exponent])
             }
@@ -162,7 +198,9 @@ impl<'a> Builder<'_, 'a> {
                 let classes = self.constant_of(arguments[1])? & 0x3ff;
                 self.insert(Node::new(Opcode::IS_FPCLASS, ty, [first]).with_immediate(classes))
             }
-            Is::FpTruncRound if self.metadata_argument(call.arguments[1])? == "round.tonearest" => self.convert(Opcode::FPTRUNC, ty, first),
+            Is::FpTruncRound if self.metadata_argument(call.arguments[1])? == "round.tonearest" => {
+                self.convert(Opcode::FPTRUNC, ty, first)
+            }
             Is::ConvertToFp16 => {
                 let half = self.convert(Opcode::FPTRUNC, Type::F16, first);
                 self.as_integer(half)
@@ -173,7 +211,8 @@ impl<'a> Builder<'_, 'a> {
             }
             Is::ConstrainedFCmp | Is::ConstrainedFCmpSignaling => {
                 let predicate = FloatPredicate::from_name(self.metadata_argument(call.arguments[2])?)?;
-                let node = Node::new(Opcode::SETCC, ty, [first, arguments[1]]).with_condition(Condition(predicate as u8));
+                let node =
+                    Node::new(Opcode::SETCC, ty, [first, arguments[1]]).with_condition(Condition(predicate as u8));
                 self.insert(node.with_flags(Flags::STRICT))
             }
             _ => return None,
@@ -186,25 +225,44 @@ impl<'a> Builder<'_, 'a> {
         Access::new(ty, alignment).in_space(self.space_of(self.view.type_of(call.arguments[position])))
     }
 
-    fn memory_intrinsic(&mut self, intrinsic: Intrinsic, call: &ir::Call<'a>, result: TypeId, arguments: &[Value]) -> Option<Value> {
+    fn memory_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        call: &ir::Call<'a>,
+        result: TypeId,
+        arguments: &[Value],
+    ) -> Option<Value> {
         use Intrinsic as Is;
         let (ty, stack) = (self.graph_type(result), self.stack_space());
         Some(match (intrinsic, arguments) {
-            (Is::Memcpy | Is::MemcpyInline | Is::Memmove | Is::Memset | Is::MemsetInline, &[destination, source, length, volatile]) => {
+            (
+                Is::Memcpy | Is::MemcpyInline | Is::Memmove | Is::Memset | Is::MemsetInline,
+                &[destination, source, length, volatile],
+            ) => {
                 let word = self.pointer_type(0);
                 let length = self.zero_extend(word, length);
-                let node = |opcode| Node::new(opcode, ty, [destination, source, length]).with_access(self.argument_access(call, 0, Type::I8));
+                let node = |opcode| {
+                    Node::new(opcode, ty, [destination, source, length]).with_access(self.argument_access(
+                        call,
+                        0,
+                        Type::I8,
+                    ))
+                };
                 let node = match intrinsic {
                     Is::Memset | Is::MemsetInline => node(Opcode::MEMSET),
                     Is::Memmove => node(Opcode::MEMMOVE).with_source(self.argument_access(call, 1, Type::I8)),
                     _ => node(Opcode::MEMCPY).with_source(self.argument_access(call, 1, Type::I8)),
                 };
                 // A volatile copy is never a call, and neither may an inline one be.
-                let is_inline = self.constant_of(volatile) != Some(0) || matches!(intrinsic, Is::MemcpyInline | Is::MemsetInline);
+                let is_inline =
+                    self.constant_of(volatile) != Some(0) || matches!(intrinsic, Is::MemcpyInline | Is::MemsetInline);
                 self.insert(node.with_flags(Flags::VOLATILE.when(is_inline)))
             }
             (Is::MemsetPattern, &[destination, pattern, count, _]) => {
-                let (stride, access) = (self.view.allocation_size(self.view.type_of(call.arguments[1])), self.argument_access(call, 0, self.ty(pattern)));
+                let (stride, access) = (
+                    self.view.allocation_size(self.view.type_of(call.arguments[1])),
+                    self.argument_access(call, 0, self.ty(pattern)),
+                );
                 let any = self.compare_constant(Condition::NE, count, 0);
                 self.when(any, [], |editor| {
                     editor.repeat([destination, count], |editor, [address, count]| {
@@ -236,7 +294,8 @@ impl<'a> Builder<'_, 'a> {
             }
             (Is::EhDwarfCfa, &[offset]) => {
                 self.machine.tables.frame.frame_address_taken = true;
-                let (base, offset) = (self.insert(Node::new(Opcode::CALL_FRAME_ADDRESS, ty, [])), self.sign_extend(ty, offset));
+                let (base, offset) =
+                    (self.insert(Node::new(Opcode::CALL_FRAME_ADDRESS, ty, [])), self.sign_extend(ty, offset));
                 self.add(base, offset)
             }
             (Is::Prefetch, &[address, writes, _, is_data]) if self.constant_of(is_data) == Some(1) => {

@@ -22,7 +22,13 @@ fn graph_ordering(ordering: ir::Ordering) -> Ordering {
 
 impl Builder<'_, '_> {
     /// `getelementptr`. The constant part of the offset is added last, where an access can absorb it.
-    pub(super) fn element_address(&mut self, ty: Type, indexed: TypeId, base: ir::Value, indices: &[ir::Value]) -> Value {
+    pub(super) fn element_address(
+        &mut self,
+        ty: Type,
+        indexed: TypeId,
+        base: ir::Value,
+        indices: &[ir::Value],
+    ) -> Value {
         let view = self.view;
         let widen = |builder: &mut Self, value: Value| {
             let own = builder.ty(value);
@@ -34,7 +40,8 @@ impl Builder<'_, '_> {
             let constant = view.signed(index);
             if position != 0 {
                 if let ir::Type::Struct { fields, .. } = view.ty(current) {
-                    let field = constant.or_else(|| Some(self.operand(index)).and_then(|index| self.constant_of(index)));
+                    let field =
+                        constant.or_else(|| Some(self.operand(index)).and_then(|index| self.constant_of(index)));
                     let field = field.unwrap_or(0) as usize;
                     offset = offset.wrapping_add(view.field_offsets(current)[field] as i64);
                     current = fields[field];
@@ -102,12 +109,19 @@ impl Builder<'_, '_> {
         plain.atomic(graph_ordering(access.ordering), self.scope(access.scope))
     }
 
-    pub(super) fn load_value(&mut self, ir_type: TypeId, address: ir::Value, access: ir::Access<'_>, flags: Flags) -> Value {
+    pub(super) fn load_value(
+        &mut self,
+        ir_type: TypeId,
+        address: ir::Value,
+        access: ir::Access<'_>,
+        flags: Flags,
+    ) -> Value {
         let ty = self.graph_type(ir_type);
         let (access, address) = (self.access(ty, address, access), self.operand(address));
         if ty == Type::TUPLE {
             let pieces = self.pieces(ir_type).into_iter();
-            let pieces: Values = pieces.map(|piece| self.load_part((address, access, flags), piece.ty, piece.offset)).collect();
+            let pieces: Values =
+                pieces.map(|piece| self.load_part((address, access, flags), piece.ty, piece.offset)).collect();
             return self.tuple(&pieces);
         }
         let opcode = if access.ordering == Ordering::NONE { Opcode::LOAD } else { Opcode::ATOMIC_LOAD };
@@ -136,7 +150,12 @@ impl Builder<'_, '_> {
         self.insert(Node::new(Opcode::FENCE, Type::VOID, []).with_access(access))
     }
 
-    pub(super) fn compare_exchange(&mut self, operands: [ir::Value; 3], access: ir::Access<'_>, failure: ir::Ordering) -> Value {
+    pub(super) fn compare_exchange(
+        &mut self,
+        operands: [ir::Value; 3],
+        access: ir::Access<'_>,
+        failure: ir::Ordering,
+    ) -> Value {
         let values = self.values(operands);
         let ty = self.ty(values[1]);
         let mut access = self.access(ty, operands[0], access);
@@ -149,7 +168,13 @@ impl Builder<'_, '_> {
         self.tuple(&[old, succeeded])
     }
 
-    pub(super) fn read_modify_write(&mut self, operation: AtomicOperation, address: ir::Value, value: ir::Value, access: ir::Access<'_>) -> Value {
+    pub(super) fn read_modify_write(
+        &mut self,
+        operation: AtomicOperation,
+        address: ir::Value,
+        value: ir::Value,
+        access: ir::Access<'_>,
+    ) -> Value {
         let opcode = match operation {
             AtomicOperation::Xchg => Opcode::ATOMIC_SWAP,
             AtomicOperation::Add => Opcode::ATOMIC_ADD,

@@ -39,7 +39,7 @@ struct Builder<'e, 'a> {
     own: &'e mut BuildScratch,
     /// The slot that holds the stack protector's secret.
     guard: Option<Value>,
-    exception_types: Option<Vec<ir::Value>>,
+    exception_types: Option<Vec<Option<ir::GlobalId>>>,
 }
 
 impl<'a> Deref for Builder<'_, 'a> {
@@ -205,7 +205,8 @@ impl Builder<'_, '_> {
         }
         let arguments = self.insert(Node::new(internal::ARGUMENTS, Type::TUPLE, []));
         for (index, &ty) in body.parameters().iter().enumerate() {
-            let pieces: Values = self.scratch.signature.parameters[index].pieces().map(|piece| self.result(arguments, piece)).collect();
+            let pieces: Values =
+                self.scratch.signature.parameters[index].pieces().map(|piece| self.result(arguments, piece)).collect();
             self.own.values[body.instructions().len() + index] = self.pack(ty, &pieces);
         }
         self.protect_stack();
@@ -225,7 +226,9 @@ impl Builder<'_, '_> {
             Operation::CmpXchg { address, expected, replacement, access, failure, .. } => {
                 self.compare_exchange([address, expected, replacement], access, failure)
             }
-            Operation::AtomicRmw { operation, address, value, access } => self.read_modify_write(operation, address, value, access),
+            Operation::AtomicRmw { operation, address, value, access } => {
+                self.read_modify_write(operation, address, value, access)
+            }
             Operation::VaArg(list) => self.next_argument(ty, list),
             Operation::LandingPad { .. } => self.landing_pad(ty),
             operation => self.expression(operation, ty, flags),
@@ -237,9 +240,12 @@ impl Builder<'_, '_> {
     fn expression(&mut self, operation: Operation<'_>, result: TypeId, flags: Flags) -> Value {
         let ty = self.graph_type(result);
         let node = match operation {
-            Operation::Binary { opcode, left, right } => Node::new(graph_opcode(opcode), ty, self.values([left, right])),
+            Operation::Binary { opcode, left, right } => {
+                Node::new(graph_opcode(opcode), ty, self.values([left, right]))
+            }
             Operation::Cast { opcode: ir::Opcode::AddrSpaceCast, value } => {
-                let (from, to, value) = (self.space_of(self.view.type_of(value)), self.space_of(result), self.operand(value));
+                let (from, to, value) =
+                    (self.space_of(self.view.type_of(value)), self.space_of(result), self.operand(value));
                 return self.cast_address(value, from, to);
             }
             Operation::Cast { opcode, value } => Node::new(graph_opcode(opcode), ty, self.values([value])),
@@ -260,18 +266,24 @@ impl Builder<'_, '_> {
                 return self.tuple(&pieces);
             }
             Operation::Freeze(value) => {
-                let pieces: Values = self.unpacked(value).into_iter().map(|piece| self.apply(Opcode::FREEZE, [piece])).collect();
+                let pieces: Values =
+                    self.unpacked(value).into_iter().map(|piece| self.apply(Opcode::FREEZE, [piece])).collect();
                 return self.pack(result, &pieces);
             }
-            Operation::GetElementPtr { indexed, base, indices } => return self.element_address(ty, indexed, base, indices),
+            Operation::GetElementPtr { indexed, base, indices } => {
+                return self.element_address(ty, indexed, base, indices);
+            }
             Operation::ExtractElement { vector, index } => {
                 Node::new(Opcode::EXTRACT_ELEMENT, ty, [self.operand(vector), self.lane_index(index)])
             }
-            Operation::InsertElement { vector, element, index } => {
-                Node::new(Opcode::INSERT_ELEMENT, ty, [self.operand(vector), self.operand(element), self.lane_index(index)])
-            }
+            Operation::InsertElement { vector, element, index } => Node::new(
+                Opcode::INSERT_ELEMENT,
+                ty,
+                [self.operand(vector), self.operand(element), self.lane_index(index)],
+            ),
             Operation::ShuffleVector { left, right, mask } => {
-                let lanes: Vec<i32> = self.view.shuffle_mask(mask).map(|lane| lane.map_or(-1, |lane| lane as i32)).collect();
+                let lanes: Vec<i32> =
+                    self.view.shuffle_mask(mask).map(|lane| lane.map_or(-1, |lane| lane as i32)).collect();
                 let [left, right] = self.values([left, right]);
                 return self.shuffle(left, right, &lanes);
             }
@@ -281,7 +293,8 @@ impl Builder<'_, '_> {
                 return self.pack(result, &pieces);
             }
             Operation::InsertValue { aggregate, element, indices } => {
-                let (range, mut pieces, element) = (self.member(aggregate, indices), self.unpacked(aggregate), self.unpacked(element));
+                let (range, mut pieces, element) =
+                    (self.member(aggregate, indices), self.unpacked(aggregate), self.unpacked(element));
                 pieces.iter_mut().skip(range.start).zip(element).for_each(|(piece, new)| *piece = new);
                 return self.tuple(&pieces);
             }

@@ -50,9 +50,8 @@ impl Builder<'_, '_> {
         let ty = self.graph_type(ir_type);
         match self.view.constant(constant) {
             Constant::Integer(&[word]) if ty.element_bits() <= 64 => self.constant(ty, word as i64),
-            Constant::Integer(words) => {
-                self.constant_with(ty, |bit| words.get(bit as usize / 64).is_some_and(|word| word >> (bit % 64) & 1 != 0))
-            }
+            Constant::Integer(words) => self
+                .constant_with(ty, |bit| words.get(bit as usize / 64).is_some_and(|word| word >> (bit % 64) & 1 != 0)),
             Constant::Float(bits) => self.constant_bits(ty, bits),
             filler @ (Constant::Zero | Constant::Undef | Constant::Poison) => {
                 let fill = |builder: &mut Self, ty| match filler {
@@ -67,7 +66,9 @@ impl Builder<'_, '_> {
             }
             Constant::Data(bytes) => {
                 let element = self.graph_type(self.view.member_type(ir_type, 0).unwrap_or(ir_type)).element();
-                let lane = |bytes: &[u8]| self.constant_bits(element, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte)));
+                let lane = |bytes: &[u8]| {
+                    self.constant_bits(element, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte)))
+                };
                 let members: Values = bytes.chunks(element.bytes().max(1) as usize).map(lane).collect();
                 self.compose(ty, &members)
             }

@@ -28,7 +28,14 @@ fn reduction(intrinsic: Intrinsic) -> Option<Opcode> {
 }
 
 impl Builder<'_, '_> {
-    pub(super) fn vector_intrinsic(&mut self, intrinsic: Intrinsic, call: &ir::Call<'_>, ty: Type, arguments: &[Value], flags: Flags) -> Option<Value> {
+    pub(super) fn vector_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        call: &ir::Call<'_>,
+        ty: Type,
+        arguments: &[Value],
+        flags: Flags,
+    ) -> Option<Value> {
         use Intrinsic as Is;
         if let Some(opcode) = reduction(intrinsic) {
             return Some(self.reduce(opcode, ty, arguments, flags));
@@ -49,13 +56,17 @@ impl Builder<'_, '_> {
             (Is::VectorInsert, &[vector, part, start]) => {
                 let (start, length) = (index(self, start, 0..=count)?, self.ty(part).lanes() as i32);
                 let part = self.subvector(part, 0, ty.lanes());
-                shuffle(self, vector, part, count, &|lane| if (start..start + length).contains(&lane) { count + lane - start } else { lane })
+                shuffle(self, vector, part, count, &|lane| {
+                    if (start..start + length).contains(&lane) { count + lane - start } else { lane }
+                })
             }
             (Is::VectorSplice, &[first, second, start]) => {
                 let start = index(self, start, -count..=count - 1)?.rem_euclid(count);
                 shuffle(self, first, second, count, &|lane| start + lane)
             }
-            (Is::VectorInterleave2, &[first, second]) => shuffle(self, first, second, count, &|lane| lane / 2 + lane % 2 * (count / 2)),
+            (Is::VectorInterleave2, &[first, second]) => {
+                shuffle(self, first, second, count, &|lane| lane / 2 + lane % 2 * (count / 2))
+            }
             (Is::VectorDeinterleave2, &[vector]) => {
                 let half = self.ty(vector).lanes() as i32 / 2;
                 let halves = [0, 1].map(|odd| shuffle(self, vector, vector, half, &|lane| 2 * lane + odd));
@@ -64,7 +75,8 @@ impl Builder<'_, '_> {
             (Is::StepVector, _) => self.steps(ty),
             (Is::GetActiveLaneMask, &[base, limit]) => {
                 let counters = ty.with_element(self.ty(base));
-                let (steps, base, limit) = (self.steps(counters), self.splat(counters, base), self.splat(counters, limit));
+                let (steps, base, limit) =
+                    (self.steps(counters), self.splat(counters, base), self.splat(counters, limit));
                 let positions = self.apply(Opcode::UADD_SAT, [base, steps]);
                 self.compare(Condition::ULT, positions, limit)
             }
@@ -80,7 +92,8 @@ impl Builder<'_, '_> {
                 let start = (rest, self.constant(word, 0));
                 let place = |(packed, next), lane| {
                     let (is_set, value) = (self.lane(mask, lane), self.lane(vector, lane));
-                    let (placed, step) = (self.apply(Opcode::INSERT_ELEMENT, [packed, value, next]), self.zero_extend(word, is_set));
+                    let (placed, step) =
+                        (self.apply(Opcode::INSERT_ELEMENT, [packed, value, next]), self.zero_extend(word, is_set));
                     (self.select(is_set, placed, packed), self.add(next, step))
                 };
                 (0..ty.lanes()).fold(start, place).0
@@ -101,7 +114,8 @@ impl Builder<'_, '_> {
     }
 
     fn reduce(&mut self, opcode: Opcode, ty: Type, arguments: &[Value], flags: Flags) -> Value {
-        let combine = |builder: &mut Self, left, right| builder.insert(Node::new(opcode, ty, [left, right]).with_flags(flags));
+        let combine =
+            |builder: &mut Self, left, right| builder.insert(Node::new(opcode, ty, [left, right]).with_flags(flags));
         let in_any_order = |builder: &mut Self, vector| {
             builder.insert(Node::new(Opcode::REDUCE, ty, [vector]).with_immediate(opcode.0.into()).with_flags(flags))
         };
@@ -116,7 +130,13 @@ impl Builder<'_, '_> {
     }
 
     /// Loads or stores each lane under its own branch, since a lane that is masked off may not be touched.
-    fn masked(&mut self, intrinsic: Intrinsic, call: &ir::Call<'_>, pointer: usize, [vector, address, mask]: [Value; 3]) -> Option<Value> {
+    fn masked(
+        &mut self,
+        intrinsic: Intrinsic,
+        call: &ir::Call<'_>,
+        pointer: usize,
+        [vector, address, mask]: [Value; 3],
+    ) -> Option<Value> {
         let ty = self.ty(vector);
         let (element, is_store) = (ty.element(), pointer == 1);
         let is_packed = matches!(intrinsic, Intrinsic::MaskedExpandLoad | Intrinsic::MaskedCompressStore);
@@ -132,7 +152,11 @@ impl Builder<'_, '_> {
             let place = if is_scattered { self.lane(address, lane as u32) } else { next };
             let given = *value;
             [*value] = self.when(is_set, [given], |editor| {
-                let accessed = if is_store { editor.store(given, place, access, Flags::NONE) } else { editor.load(place, access, Flags::NONE) };
+                let accessed = if is_store {
+                    editor.store(given, place, access, Flags::NONE)
+                } else {
+                    editor.load(place, access, Flags::NONE)
+                };
                 [if is_store { given } else { accessed }]
             });
             if !is_scattered {

@@ -32,13 +32,17 @@ impl Editor<'_> {
             match node.opcode {
                 Opcode::ADD | Opcode::SUB | Opcode::XOR if left != right => return Some(self.undefined(ty)),
                 Opcode::OR => return Some(if self.is_undefined(left) { right } else { left }),
-                Opcode::AND | Opcode::MUL | Opcode::SHL | Opcode::LSHR | Opcode::ASHR => return Some(self.constant(ty, 0)),
+                Opcode::AND | Opcode::MUL | Opcode::SHL | Opcode::LSHR | Opcode::ASHR => {
+                    return Some(self.constant(ty, 0));
+                }
                 _ => {}
             }
         }
         if left == right {
             match node.opcode {
-                Opcode::AND | Opcode::OR | Opcode::SMIN | Opcode::SMAX | Opcode::UMIN | Opcode::UMAX => return Some(left),
+                Opcode::AND | Opcode::OR | Opcode::SMIN | Opcode::SMAX | Opcode::UMIN | Opcode::UMAX => {
+                    return Some(left);
+                }
                 Opcode::SUB | Opcode::XOR => return Some(self.constant(ty, 0)),
                 _ => {}
             }
@@ -50,7 +54,8 @@ impl Editor<'_> {
         }
         match node.opcode {
             Opcode::ADD if self.may_form(Opcode::SUB, ty, Type::VOID) => {
-                let (kept, negated) = self.negated(right).map(|x| (left, x)).or_else(|| Some((right, self.negated(left)?)))?;
+                let (kept, negated) =
+                    self.negated(right).map(|x| (left, x)).or_else(|| Some((right, self.negated(left)?)))?;
                 Some(self.subtract(kept, negated))
             }
             Opcode::SUB => self.negated(right).map(|negated| self.add(left, negated)),
@@ -83,7 +88,8 @@ impl Editor<'_> {
             (Opcode::ADD | Opcode::SUB | Opcode::OR | Opcode::XOR | Opcode::UMAX, 0) => left,
             (Opcode::SHL | Opcode::LSHR | Opcode::ASHR | Opcode::ROTL | Opcode::ROTR, 0) => left,
             (Opcode::AND | Opcode::UMIN, -1) | (Opcode::MUL | Opcode::SDIV | Opcode::UDIV, 1) => left,
-            (Opcode::AND | Opcode::MUL | Opcode::UMUL_HIGH | Opcode::SMUL_HIGH | Opcode::UMIN, 0) | (Opcode::OR, -1) => node.operands[1],
+            (Opcode::AND | Opcode::MUL | Opcode::UMUL_HIGH | Opcode::SMUL_HIGH | Opcode::UMIN, 0)
+            | (Opcode::OR, -1) => node.operands[1],
             (Opcode::SREM, 1 | -1) | (Opcode::UMUL_HIGH, 1) => self.constant(ty, 0),
             (Opcode::MUL | Opcode::SDIV, -1) => self.negate(left),
             (Opcode::SUB, _) if width <= 64 || constant != i64::MIN => self.add_constant(left, constant.wrapping_neg()),
@@ -141,7 +147,8 @@ impl Editor<'_> {
             (Opcode::XOR, Opcode::SETCC) if constant == self.truth(node.ty) => {
                 let (inverse, compared) = (inner.condition().inverted(), self.ty(inner.operands[0]));
                 let is_supported = !self.legalizing || self.target.has_condition(Opcode::SETCC, compared, inverse);
-                (is_supported && !inner.flags.contains(Flags::STRICT)).then(|| self.insert(inner.with_condition(inverse)))
+                (is_supported && !inner.flags.contains(Flags::STRICT))
+                    .then(|| self.insert(inner.with_condition(inverse)))
             }
             (Opcode::AND, Opcode::SEXT_IN_REGISTER)
                 if width <= 64 && constant as u64 & low_mask(width) & !low_mask(inner.immediate as u32) == 0 =>
@@ -162,9 +169,14 @@ impl Editor<'_> {
         if let Some((inner, first)) = self.with_constant(node.opcode, value) {
             let total = first + i64::from(amount);
             let total = if node.opcode == Opcode::ASHR { total.min(i64::from(width) - 1) } else { total };
-            return Some(if total < width.into() { self.apply_constant(node.opcode, inner, total) } else { self.constant(ty, 0) });
+            return Some(if total < width.into() {
+                self.apply_constant(node.opcode, inner, total)
+            } else {
+                self.constant(ty, 0)
+            });
         }
-        let undone = |editor: &Self, opcode| editor.with_constant(opcode, value).filter(|inner| inner.1 == amount.into());
+        let undone =
+            |editor: &Self, opcode| editor.with_constant(opcode, value).filter(|inner| inner.1 == amount.into());
         let known = self.graph.bits(value);
         match node.opcode {
             Opcode::SHL if width <= 64 => {
@@ -173,9 +185,13 @@ impl Editor<'_> {
                 Some(if is_exact { inner } else { self.and_constant(inner, -1_i64 << amount) })
             }
             Opcode::LSHR if known.is_some_and(|known| known.significant() <= amount) => Some(self.constant(ty, 0)),
-            Opcode::LSHR => undone(self, Opcode::SHL).map(|(inner, _)| self.zero_extend_in_register(inner, width - amount)),
+            Opcode::LSHR => {
+                undone(self, Opcode::SHL).map(|(inner, _)| self.zero_extend_in_register(inner, width - amount))
+            }
             Opcode::ASHR if known.is_some_and(|known| known.signs == width) => Some(value),
-            Opcode::ASHR if known.is_some_and(|known| known.is_non_negative()) => Some(self.lshr_constant(value, amount)),
+            Opcode::ASHR if known.is_some_and(|known| known.is_non_negative()) => {
+                Some(self.lshr_constant(value, amount))
+            }
             Opcode::ASHR => {
                 let (inner, _) = undone(self, Opcode::SHL)?;
                 let is_available = self.target.has_pair(Opcode::SEXT_IN_REGISTER, ty, Type::integer(width - amount));
@@ -194,7 +210,9 @@ impl Editor<'_> {
         match node.opcode {
             Opcode::FREEZE => self.simplify_freeze(first),
             Opcode::ASSERT_ZEXT => (bits >= width || known?.significant() <= bits).then_some(first),
-            Opcode::ASSERT_SEXT | Opcode::SEXT_IN_REGISTER if bits >= width || known?.signed_significant() <= bits => Some(first),
+            Opcode::ASSERT_SEXT | Opcode::SEXT_IN_REGISTER if bits >= width || known?.signed_significant() <= bits => {
+                Some(first)
+            }
             Opcode::SEXT_IN_REGISTER => {
                 let inner = self.node(first);
                 let keeps_low_bits = match inner.opcode {

@@ -29,7 +29,13 @@ impl Editor<'_> {
         match self.judge(node)? {
             Verdict::Known(holds) => Some(match node.opcode {
                 Opcode::SETCC => self.constant(node.ty, if holds { self.truth(node.ty) } else { 0 }),
-                Opcode::SELECT_CC => if holds { if_true } else { if_false },
+                Opcode::SELECT_CC => {
+                    if holds {
+                        if_true
+                    } else {
+                        if_false
+                    }
+                }
                 _ => self.take(self.exit(usize::from(!holds))),
             }),
             Verdict::Becomes((left, condition, right)) => {
@@ -95,7 +101,11 @@ impl Editor<'_> {
         let inner = self.node(left);
         let [first, second, if_true, if_false] = inner.operands;
         let inner_test = |holds_if_equal: bool| {
-            let relation = if holds_if_equal == (condition == Condition::EQ) { inner.condition() } else { inner.condition().inverted() };
+            let relation = if holds_if_equal == (condition == Condition::EQ) {
+                inner.condition()
+            } else {
+                inner.condition().inverted()
+            };
             (!inner.flags.contains(Flags::STRICT)).then_some(Verdict::Becomes((first, relation, second)))
         };
         match inner.opcode {
@@ -111,7 +121,9 @@ impl Editor<'_> {
                 let flipped = self.constant(inner.ty, self.constant_of(second)? ^ constant);
                 Some(Verdict::Becomes((first, condition, flipped)))
             }
-            Opcode::ZEXT if !self.legalizing && (self.ty(first) == Type::I1 || self.target.is_legal(self.ty(first))) => {
+            Opcode::ZEXT
+                if !self.legalizing && (self.ty(first) == Type::I1 || self.target.is_legal(self.ty(first))) =>
+            {
                 let narrow = self.ty(first);
                 let fits = narrow.bits() < 64 && constant as u64 & !low_mask(narrow.bits()) == 0;
                 fits.then(|| Verdict::Becomes((first, condition, self.constant(narrow, constant))))
@@ -177,13 +189,15 @@ impl Editor<'_> {
             }
         }
         let comparison = self.comparison_for(Opcode::SELECT_CC, ty, condition)?;
-        let fused = Node::new(Opcode::SELECT_CC, ty, [comparison.operands[0], comparison.operands[1], if_true, if_false]);
+        let fused =
+            Node::new(Opcode::SELECT_CC, ty, [comparison.operands[0], comparison.operands[1], if_true, if_false]);
         Some(self.insert(fused.with_condition(comparison.condition()).with_flags(comparison.flags & node.flags)))
     }
 
     pub(super) fn simplify_branch(&mut self, node: &Node) -> Option<Value> {
         let (condition, taken, other) = (node.operands[0], self.exit(0), self.exit(1));
-        let is_same_way = taken.target == other.target && self.graph.arguments_of(&taken) == self.graph.arguments_of(&other);
+        let is_same_way =
+            taken.target == other.target && self.graph.arguments_of(&taken) == self.graph.arguments_of(&other);
         if is_same_way || self.is_undefined(condition) {
             return Some(self.take(other));
         }

@@ -10,7 +10,11 @@ impl Editor<'_> {
         let inner = self.node(value);
         if node.opcode == Opcode::ADDRESS_SPACE_CAST {
             let is_undone = inner.opcode == node.opcode && i64::from(inner.extra) == node.immediate;
-            return if i64::from(node.extra) == node.immediate { Some(value) } else { is_undone.then_some(inner.operands[0]) };
+            return if i64::from(node.extra) == node.immediate {
+                Some(value)
+            } else {
+                is_undone.then_some(inner.operands[0])
+            };
         }
         if inner.ty == ty {
             return Some(value);
@@ -23,7 +27,9 @@ impl Editor<'_> {
             (Opcode::TRUNC | Opcode::ANYEXT | Opcode::BITCAST, Opcode::UNDEFINED) => self.undefined(ty),
             (_, Opcode::UNDEFINED) => self.constant_bits(ty, 0),
             (Opcode::TRUNC | Opcode::SEXT | Opcode::ANYEXT, Opcode::CONSTANT) => self.constant(ty, inner.immediate),
-            (Opcode::BITCAST, Opcode::BITCAST) if self.ty(source) == ty || self.may_form(node.opcode, ty, self.ty(source)) => {
+            (Opcode::BITCAST, Opcode::BITCAST)
+                if self.ty(source) == ty || self.may_form(node.opcode, ty, self.ty(source)) =>
+            {
                 self.bitcast(ty, source)
             }
             (Opcode::BITCAST, _) if self.is_literal(&inner) => return self.fold_bitcast(ty, value),
@@ -42,7 +48,9 @@ impl Editor<'_> {
             }
             (Opcode::ZEXT | Opcode::SEXT, Opcode::TRUNC) => return self.simplify_reextension(node, source),
             (Opcode::FPTRUNC, Opcode::FPEXT) if self.ty(source) == ty && !inner.flags.contains(Flags::STRICT) => source,
-            (Opcode::SEXT, _) if !self.legalizing && self.graph.bits(value)?.is_non_negative() => self.zero_extend(ty, value),
+            (Opcode::SEXT, _) if !self.legalizing && self.graph.bits(value)?.is_non_negative() => {
+                self.zero_extend(ty, value)
+            }
             _ => return None,
         })
     }
@@ -66,7 +74,11 @@ impl Editor<'_> {
         if self.ty(source) != ty || self.target.is_legal(narrow) && narrow != Type::I1 {
             return None;
         }
-        Some(if signed { self.sign_extend_in_register(source, bits) } else { self.zero_extend_in_register(source, bits) })
+        Some(if signed {
+            self.sign_extend_in_register(source, bits)
+        } else {
+            self.zero_extend_in_register(source, bits)
+        })
     }
 
     /// Regroups the bytes of a literal.

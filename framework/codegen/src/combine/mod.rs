@@ -26,9 +26,11 @@ impl Editor<'_> {
             Opcode::SETCC | Opcode::SELECT_CC | Opcode::BRANCH_CC => self.simplify_comparison(node),
             Opcode::SELECT => self.simplify_select(node),
             Opcode::BRANCH => self.simplify_branch(node),
-            Opcode::BUILD_VECTOR | Opcode::SPLAT | Opcode::EXTRACT_ELEMENT | Opcode::INSERT_ELEMENT | Opcode::SHUFFLE => {
-                self.simplify_vector(node)
-            }
+            Opcode::BUILD_VECTOR
+            | Opcode::SPLAT
+            | Opcode::EXTRACT_ELEMENT
+            | Opcode::INSERT_ELEMENT
+            | Opcode::SHUFFLE => self.simplify_vector(node),
             opcode if (Opcode::FREEZE..=Opcode::ADDRESS_SPACE_CAST).contains(&opcode) => self.simplify_pure(node),
             internal::POINTER_ADD => self.simplify_pointer_add(node),
             _ => None,
@@ -43,7 +45,8 @@ impl Editor<'_> {
             if let Some(folded) = self.fold(node) {
                 return Some(folded);
             }
-            if node.opcode.traits().contains(Traits::COMMUTATIVE) && !self.is_literal(self.graph.node(node.operands[1])) {
+            if node.opcode.traits().contains(Traits::COMMUTATIVE) && !self.is_literal(self.graph.node(node.operands[1]))
+            {
                 node.operands.swap(0, 1);
             }
         }
@@ -62,7 +65,8 @@ impl Editor<'_> {
         if node.ty.lanes() != source.lanes() || node.ty.is_vector() != source.is_vector() {
             return None;
         }
-        if let Some(bits) = operands.iter().map(|&operand| self.bits_of(operand)).collect::<Option<SmallVec<[_; 4]>>>() {
+        if let Some(bits) = operands.iter().map(|&operand| self.bits_of(operand)).collect::<Option<SmallVec<[_; 4]>>>()
+        {
             return evaluate(node, source, &bits).map(|bits| self.constant_bits(node.ty, bits));
         }
         if !node.ty.is_vector() || !operands.iter().all(|&operand| self.is_literal(self.graph.node(operand))) {
@@ -93,7 +97,9 @@ impl Editor<'_> {
 
     /// What `value` is the negation of.
     fn negated(&self, value: Value) -> Option<Value> {
-        self.matching(Opcode::SUB, value).filter(|node| self.constant_of(node.operands[0]) == Some(0)).map(|node| node.operands[1])
+        self.matching(Opcode::SUB, value)
+            .filter(|node| self.constant_of(node.operands[0]) == Some(0))
+            .map(|node| node.operands[1])
     }
 
     fn simplify_float(&mut self, node: &Node) -> Option<Value> {

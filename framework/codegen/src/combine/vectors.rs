@@ -29,7 +29,9 @@ impl Editor<'_> {
                     None => break,
                 },
                 Opcode::SHUFFLE => {
-                    let Ok(picked) = u32::try_from(self.graph.data(node)[lane as usize]) else { return Source::Unspecified };
+                    let Ok(picked) = u32::try_from(self.graph.data(node)[lane as usize]) else {
+                        return Source::Unspecified;
+                    };
                     let count = self.ty(node.operands[0]).lanes();
                     (vector, lane) = (node.operands[(picked / count) as usize], picked % count);
                 }
@@ -74,14 +76,16 @@ impl Editor<'_> {
                 if index >= ty.lanes().into() || self.is_undefined(second) {
                     return Some(first);
                 }
-                let is_built = self.graph.node(first).opcode == Opcode::BUILD_VECTOR || self.is_literal(self.graph.node(first));
+                let is_built =
+                    self.graph.node(first).opcode == Opcode::BUILD_VECTOR || self.is_literal(self.graph.node(first));
                 let is_fresh = self.is_undefined(first) || self.graph.node(first).opcode == Opcode::BUILD_VECTOR;
                 let is_worthwhile = is_fresh || self.is_literal(self.graph.node(second));
-                (is_built && is_worthwhile && !self.legalizing && ty.lanes() <= 64 && self.ty(second) == ty.element()).then(|| {
-                    let mut lanes = self.lanes(first);
-                    lanes[index as usize] = second;
-                    self.vector(ty, &lanes)
-                })
+                (is_built && is_worthwhile && !self.legalizing && ty.lanes() <= 64 && self.ty(second) == ty.element())
+                    .then(|| {
+                        let mut lanes = self.lanes(first);
+                        lanes[index as usize] = second;
+                        self.vector(ty, &lanes)
+                    })
             }
         }
     }
@@ -97,7 +101,9 @@ impl Editor<'_> {
             return Some(self.splat(node.ty, first));
         }
         let source = self.matching(Opcode::EXTRACT_ELEMENT, first)?.operands[0];
-        let is_in_place = |(position, lane): (usize, Value)| self.with_constant(Opcode::EXTRACT_ELEMENT, lane) == Some((source, position as i64));
+        let is_in_place = |(position, lane): (usize, Value)| {
+            self.with_constant(Opcode::EXTRACT_ELEMENT, lane) == Some((source, position as i64))
+        };
         (self.ty(source) == node.ty && defined.all(is_in_place)).then_some(source)
     }
 
@@ -105,10 +111,16 @@ impl Editor<'_> {
         let (ty, inputs, data) = (node.ty, [node.operands[0], node.operands[1]], self.graph.data(node));
         let count = self.ty(inputs[0]).lanes();
         let direct = |&lane: &i32| u32::try_from(lane).ok().map(|lane| (inputs[(lane / count) as usize], lane % count));
-        let direct: Vec<_> = data.iter().map(direct).map(|pick| pick.filter(|pick| !self.is_undefined(pick.0))).collect();
-        let traced: Vec<_> = direct.iter().map(|pick| pick.map_or(Source::Unspecified, |(vector, lane)| self.trace(vector, lane))).collect();
+        let direct: Vec<_> =
+            data.iter().map(direct).map(|pick| pick.filter(|pick| !self.is_undefined(pick.0))).collect();
+        let traced: Vec<_> = direct
+            .iter()
+            .map(|pick| pick.map_or(Source::Unspecified, |(vector, lane)| self.trace(vector, lane)))
+            .collect();
 
-        let scalars = || traced.iter().filter_map(|source| if let Source::Scalar(scalar) = source { Some(*scalar) } else { None });
+        let scalars = || {
+            traced.iter().filter_map(|source| if let Source::Scalar(scalar) = source { Some(*scalar) } else { None })
+        };
         if !traced.iter().any(|source| matches!(source, Source::Lane(..))) {
             let Some(first) = scalars().next() else { return Some(self.undefined(ty)) };
             if scalars().all(|scalar| scalar == first) && self.may_form(Opcode::SPLAT, ty, Type::VOID) {
@@ -131,8 +143,13 @@ impl Editor<'_> {
                 sources.len() - 1
             }) as u32
         };
-        let lanes: Vec<i32> = direct.iter().map(|pick| pick.map_or(-1, |(vector, lane)| (position_of(vector) * count + lane) as i32)).collect();
-        if count == ty.lanes() && lanes.iter().enumerate().all(|(position, &lane)| lane < 0 || lane as usize == position) {
+        let lanes: Vec<i32> = direct
+            .iter()
+            .map(|pick| pick.map_or(-1, |(vector, lane)| (position_of(vector) * count + lane) as i32))
+            .collect();
+        if count == ty.lanes()
+            && lanes.iter().enumerate().all(|(position, &lane)| lane < 0 || lane as usize == position)
+        {
             return Some(sources[0]);
         }
         node.operands[0] = sources[0];

@@ -79,7 +79,9 @@ impl Editor<'_> {
         let holds_boolean = ty.element() == Type::I1 && register != Type::I1 && !register.is_vector();
         let start = phis.len();
         for _ in 0..count {
-            phis.push(self.create(Node::new(Opcode::PHI, register, []).with_immediate(holds_boolean.into()), Traits::READS));
+            phis.push(
+                self.create(Node::new(Opcode::PHI, register, []).with_immediate(holds_boolean.into()), Traits::READS),
+            );
         }
         if register == ty { phis[start] } else { self.wrap_registers(ty, &phis[start..]) }
     }
@@ -163,7 +165,8 @@ impl Editor<'_> {
         results: &[Type],
     ) -> Value {
         let properties = properties | self.target.description.properties(instruction);
-        let uses: Values = operands.iter().filter(|operand| operand.is_use()).map(|operand| Value(operand.id)).collect();
+        let uses: Values =
+            operands.iter().filter(|operand| operand.is_use()).map(|operand| Value(operand.id)).collect();
         let types = uses.iter().map(|&value| self.ty(value)).chain(results.iter().copied());
         if let Some(ty) = types.into_iter().find(|&ty| !self.target.is_legal(ty)) {
             let name = self.target.description.instruction_name(instruction);

@@ -25,7 +25,8 @@ impl Editor<'_> {
     /// An integer, which is sign-extended if the type is wider than 64 bits.
     #[inline]
     pub fn constant(&mut self, ty: Type, value: i64) -> Value {
-        let scalar = Node::new(Opcode::CONSTANT, ty.element(), []).with_immediate(sign_extend(value, ty.element_bits()));
+        let scalar =
+            Node::new(Opcode::CONSTANT, ty.element(), []).with_immediate(sign_extend(value, ty.element_bits()));
         self.in_every_lane(ty, scalar)
     }
 
@@ -159,7 +160,8 @@ impl Editor<'_> {
             let is_set = self.bit_reader(scalar);
             let is_set = |bit| is_set.as_ref().is_some_and(|is_set| is_set(bit));
             let start = bytes.len();
-            bytes.extend((0..size).map(|byte| (0..8).fold(0, |all, bit| all | u8::from(is_set(byte * 8 + bit)) << bit)));
+            bytes
+                .extend((0..size).map(|byte| (0..8).fold(0, |all, bit| all | u8::from(is_set(byte * 8 + bit)) << bit)));
             if self.is_big_endian() {
                 let unit = if node.ty.element() == Type::DOUBLE_DOUBLE { 8 } else { size as usize };
                 bytes[start..].chunks_mut(unit).for_each(<[u8]>::reverse);

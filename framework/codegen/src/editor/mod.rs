@@ -340,7 +340,11 @@ impl Editor<'_> {
                 let inner = self.graph.operands(self.graph.node(operand));
                 self.graph.floats(operand) && inner.iter().all(|&leaf| self.graph.node(leaf).operand_count == 0)
             };
-            return if self.graph.operands(node).iter().all(is_shallow) { traits } else { traits.without(Traits::FLOATS) };
+            return if self.graph.operands(node).iter().all(is_shallow) {
+                traits
+            } else {
+                traits.without(Traits::FLOATS)
+            };
         }
         match node.opcode {
             internal::CALL => match self.graph.calls[node.extra as usize] {
@@ -352,10 +356,12 @@ impl Editor<'_> {
             },
             Opcode::MACHINE => {
                 let properties = self.graph.selected[node.extra as usize].properties;
-                let ends = Properties::CONDITIONAL_BRANCH | Properties::JUMP | Properties::RETURN | Properties::HAS_EDGES;
+                let ends =
+                    Properties::CONDITIONAL_BRANCH | Properties::JUMP | Properties::RETURN | Properties::HAS_EDGES;
                 let acts = Properties::STORES | Properties::EFFECT | Properties::CALL;
                 let is_effect = properties.intersects(acts) || node.ty == Type::VOID;
-                Traits::TERMINATOR.when(properties.intersects(ends)) | if is_effect { Traits::EFFECT } else { Traits::READS }
+                Traits::TERMINATOR.when(properties.intersects(ends))
+                    | if is_effect { Traits::EFFECT } else { Traits::READS }
             }
             _ => traits,
         }

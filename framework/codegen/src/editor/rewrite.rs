@@ -84,7 +84,8 @@ impl Editor<'_> {
             let phi = self.graph.lists[index];
             let Some((value, known)) = self.scratch.arrivals[phi.index()].filter(|_| is_settled) else { continue };
             if let Some(own) = self.graph.bits(phi) {
-                let (zeros, ones, signs) = (own.zeros | known.zeros, own.ones | known.ones, own.signs.max(known.sign_bits));
+                let (zeros, ones, signs) =
+                    (own.zeros | known.zeros, own.ones | known.ones, own.signs.max(known.sign_bits));
                 self.graph.facts[phi.index()].known = Bits { zeros, ones, signs, ..own }.finish();
             }
             if value != Value::NONE && phi.index() < self.scratch.replacements.len() {
@@ -166,7 +167,8 @@ impl Editor<'_> {
         let node = self.node(value);
         let mut replacement = value;
         if node.operand_count != 0 {
-            let operands: Values = self.operands(&node).into_iter().map(|operand| self.replacement(operand, stage)).collect();
+            let operands: Values =
+                self.operands(&node).into_iter().map(|operand| self.replacement(operand, stage)).collect();
             let node = self.graph.with_operands(node, &operands);
             replacement = self.insert(node);
         } else if self.legalizing {

@@ -113,7 +113,9 @@ impl Editor<'_> {
                 OperandKind::CLOBBER_SET => id < description.sets().len(),
                 OperandKind::SLOT => id < self.machine.tables.frame.slots.len(),
                 OperandKind::TEXT => self.machine.tables.text(Text(operand.id)).is_some(),
-                OperandKind::SYMBOL => self.global_of(Symbol(operand.id)).is_some() || self.check_symbol(Symbol(operand.id)).is_ok(),
+                OperandKind::SYMBOL => {
+                    self.global_of(Symbol(operand.id)).is_some() || self.check_symbol(Symbol(operand.id)).is_ok()
+                }
                 kind => kind.name().is_some(),
             };
             let name = || description.instruction_name(instruction);
@@ -136,7 +138,8 @@ impl Editor<'_> {
                 operands.len() == count.into() && operands.iter().all(|&operand| self.ty(operand) == ty)
             }
             Shape::Convert(count) | Shape::Test(count) => {
-                operands.len() == count.into() && operands.iter().all(|&operand| self.ty(operand) == self.ty(operands[0]))
+                operands.len() == count.into()
+                    && operands.iter().all(|&operand| self.ty(operand) == self.ty(operands[0]))
             }
             Shape::Mixed(count) | Shape::Access(count) => operands.len() == count.into(),
             _ if opcode.is_target() => ty != Type::TUPLE,
@@ -146,9 +149,8 @@ impl Editor<'_> {
         Ok(match opcode {
             Opcode::CONSTANT => self.constant(ty, node.immediate),
             Opcode::FLOAT_CONSTANT => self.constant_bits(ty, (node.immediate as u64).into()),
-            Opcode::WIDE_CONSTANT => {
-                self.constant_with(ty, |bit| data.get(bit as usize / 32).is_some_and(|word| word >> (bit % 32) & 1 != 0))
-            }
+            Opcode::WIDE_CONSTANT => self
+                .constant_with(ty, |bit| data.get(bit as usize / 32).is_some_and(|word| word >> (bit % 32) & 1 != 0)),
             Opcode::TUPLE => self.tuple(operands),
             Opcode::RESULT => self.result(operands[0], node.immediate as usize),
             Opcode::SHUFFLE => {
@@ -167,7 +169,9 @@ impl Editor<'_> {
             }
             Opcode::LIVE_IN => {
                 let exists = (node.extra as usize) < self.target.description.registers().len();
-                ensure(exists && self.target.is_legal(ty), || format!("register {} cannot bring a {ty:#}", node.extra))?;
+                ensure(exists && self.target.is_legal(ty), || {
+                    format!("register {} cannot bring a {ty:#}", node.extra)
+                })?;
                 self.insert(node)
             }
             _ => self.insert(node),
@@ -180,7 +184,7 @@ impl abi::Graph for Editor<'_> {
     fn node(&mut self, value: Value) -> Answer<Node> {
         // The commonest request by far, and one that cannot panic.
         let Some(mut node) = self.graph.nodes.get(value.index()).copied() else {
-            return self.serve(|editor| editor.check_value(value).map(|value| editor.node(value)));
+            return self.serve(|editor| editor.check_value(value).map(|value| *editor.graph.node(value)));
         };
         if node.operand_count > 4 {
             let start = node.operands[0].index();
@@ -253,7 +257,9 @@ impl abi::Graph for Editor<'_> {
     }
 
     fn constant_string(&mut self, address: Value) -> Answer<ROption<RVec<u8>>> {
-        self.serve(|editor| Ok(Editor::constant_string(editor, editor.check_value(address)?).map(RVec::from_slice).into()))
+        self.serve(|editor| {
+            Ok(Editor::constant_string(editor, editor.check_value(address)?).map(RVec::from_slice).into())
+        })
     }
 
     fn external(&mut self, name: RStr<'_>) -> Answer<Symbol> {
@@ -316,7 +322,9 @@ impl abi::Graph for Editor<'_> {
         self.serve_building(|editor| {
             editor.check_instruction(instruction, &operands)?;
             let defined = operands.iter().filter(|operand| operand.is_def()).count();
-            ensure(defined == results.len(), || format!("{defined} definitions cannot give {} results", results.len()))?;
+            ensure(defined == results.len(), || {
+                format!("{defined} definitions cannot give {} results", results.len())
+            })?;
             Ok(editor.machine_node(instruction, properties, &operands, &results))
         })
     }

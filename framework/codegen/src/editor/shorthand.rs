@@ -28,7 +28,6 @@ impl Editor<'_> {
         xor xor_constant XOR,
         shl shl_constant SHL,
         lshr lshr_constant LSHR,
-        ashr ashr_constant ASHR,
     }
 
     /// An operation whose result has the type of its first operand.
@@ -46,6 +45,10 @@ impl Editor<'_> {
     pub fn rebuild(&mut self, node: &Node, ty: Type, operands: &[Value]) -> Value {
         let node = self.graph.with_operands(Node { ty, ..*node }, operands);
         self.insert(node)
+    }
+
+    pub fn ashr_constant(&mut self, value: Value, amount: u32) -> Value {
+        self.apply_constant(Opcode::ASHR, value, amount.into())
     }
 
     pub fn subtract(&mut self, left: Value, right: Value) -> Value {
@@ -146,7 +149,12 @@ impl Editor<'_> {
     }
 
     /// `if_true` where `left` and `right` stand in the relation, and else `if_false`.
-    pub fn select_if(&mut self, (left, condition, right): (Value, Condition, Value), if_true: Value, if_false: Value) -> Value {
+    pub fn select_if(
+        &mut self,
+        (left, condition, right): (Value, Condition, Value),
+        if_true: Value,
+        if_false: Value,
+    ) -> Value {
         let condition = self.compare(condition, left, right);
         self.select(condition, if_true, if_false)
     }
@@ -185,7 +193,8 @@ impl Editor<'_> {
     /// `count` lanes from lane `start` on. Those past the end are unspecified.
     pub fn subvector(&mut self, vector: Value, start: u32, count: u32) -> Value {
         let (ty, undefined) = (self.ty(vector), self.undefined(self.ty(vector)));
-        let lanes: Vec<i32> = (start..start + count).map(|lane| if lane < ty.lanes() { lane as i32 } else { -1 }).collect();
+        let lanes: Vec<i32> =
+            (start..start + count).map(|lane| if lane < ty.lanes() { lane as i32 } else { -1 }).collect();
         self.shuffle(vector, undefined, &lanes)
     }
 
@@ -211,7 +220,9 @@ impl Editor<'_> {
         let is_own = |result: &Node| result.opcode == Opcode::RESULT && result.operands[0] == value;
         let found = match node.opcode {
             Opcode::TUPLE => self.graph.operands(node).get(position).copied(),
-            _ if node.ty == Type::TUPLE => self.graph.nodes.get(projection.index()).is_some_and(is_own).then_some(projection),
+            _ if node.ty == Type::TUPLE => {
+                self.graph.nodes.get(projection.index()).is_some_and(is_own).then_some(projection)
+            }
             _ => (position == 0).then_some(value),
         };
         found.unwrap_or_else(|| {

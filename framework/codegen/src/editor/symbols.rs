@@ -26,12 +26,14 @@ impl<'a> Editor<'a> {
     pub fn symbol_facts(&self, symbol: Symbol) -> Option<SymbolFacts> {
         let (tables, index) = (&self.machine.tables, symbol.index());
         let own = SymbolFlags::DEFINED | SymbolFlags::LOCAL | SymbolFlags::INTERNAL | SymbolFlags::CONSTANT;
-        let plain = |flags, count: usize| (index < count).then(|| SymbolFacts { flags, alignment: 1, ..Default::default() });
+        let plain =
+            |flags, count: usize| (index < count).then(|| SymbolFacts { flags, alignment: 1, ..Default::default() });
         let data_space = self.target.space(Setting::GLOBAL_SPACE);
         match symbol.kind() {
             SymbolKind::GLOBAL => {
                 let global = self.global_of(symbol)?;
-                let mut facts = tenon_emit::symbol_facts(self.view.module, GlobalId::new(index), self.options.shared_library);
+                let mut facts =
+                    tenon_emit::symbol_facts(self.view.module, GlobalId::new(index), self.options.shared_library);
                 if global.variable().is_some() && Some(facts.address_space) == self.target.space(Setting::FLAT_SPACE) {
                     facts.address_space = data_space.unwrap_or(facts.address_space);
                 }

@@ -82,10 +82,16 @@ pub(super) fn evaluate(node: &Node, source: Type, operands: &[u128]) -> Option<u
     let (ty, first) = (node.ty.element(), *operands.first()?);
     match node.opcode {
         Opcode::FPEXT | Opcode::FPTRUNC => Some(convert_float(source, first, ty)),
-        Opcode::SINT_TO_FP => with_format!(ty, Number => Number::from_i128(signed(first, source.bits())).value.to_bits()),
+        Opcode::SINT_TO_FP => {
+            with_format!(ty, Number => Number::from_i128(signed(first, source.bits())).value.to_bits())
+        }
         Opcode::UINT_TO_FP => with_format!(ty, Number => Number::from_u128(first).value.to_bits()),
-        Opcode::FSQRT if ty == Type::F64 => Some(f64::from_bits(first as u64).sqrt()).filter(|root| !root.is_nan()).map(|root| root.to_bits().into()),
-        Opcode::FSQRT if ty == Type::F32 => Some(f32::from_bits(first as u32).sqrt()).filter(|root| !root.is_nan()).map(|root| root.to_bits().into()),
+        Opcode::FSQRT if ty == Type::F64 => {
+            Some(f64::from_bits(first as u64).sqrt()).filter(|root| !root.is_nan()).map(|root| root.to_bits().into())
+        }
+        Opcode::FSQRT if ty == Type::F32 => {
+            Some(f32::from_bits(first as u32).sqrt()).filter(|root| !root.is_nan()).map(|root| root.to_bits().into())
+        }
         _ => with_format!(source, Number => operate::<Number>(node, operands))?,
     }
 }
@@ -96,7 +102,15 @@ fn operate<Number: Float>(node: &Node, operands: &[u128]) -> Option<u128> {
     let width = node.ty.element_bits() as usize;
     let rounded = |mode| a.round_to_integral(mode).value;
     let ordered = |minimum: bool| if minimum { a.minimum(b) } else { a.maximum(b) };
-    let preferring_numbers = |minimum| if a.is_nan() { b } else if b.is_nan() { a } else { ordered(minimum) };
+    let preferring_numbers = |minimum| {
+        if a.is_nan() {
+            b
+        } else if b.is_nan() {
+            a
+        } else {
+            ordered(minimum)
+        }
+    };
     let number = match node.opcode {
         Opcode::FADD => (a + b).value,
         Opcode::FSUB => (a - b).value,
@@ -108,7 +122,9 @@ fn operate<Number: Float>(node: &Node, operands: &[u128]) -> Option<u128> {
         Opcode::FABS => a.abs(),
         Opcode::FCOPYSIGN => a.copy_sign(b),
         Opcode::FMINNUM | Opcode::FMAXNUM if a.is_signaling() || b.is_signaling() => return None,
-        Opcode::FMINNUM | Opcode::FMAXNUM if a.is_zero() && b.is_zero() && a.is_negative() != b.is_negative() => return None,
+        Opcode::FMINNUM | Opcode::FMAXNUM if a.is_zero() && b.is_zero() && a.is_negative() != b.is_negative() => {
+            return None;
+        }
         Opcode::FMINNUM | Opcode::FMINIMUMNUM => preferring_numbers(true),
         Opcode::FMAXNUM | Opcode::FMAXIMUMNUM => preferring_numbers(false),
         Opcode::FMINIMUM => ordered(true),
@@ -138,6 +154,7 @@ fn class_of<Number: Float>(number: Number) -> u32 {
     if number.is_nan() {
         return u32::from(!number.is_signaling());
     }
-    let size = [number.is_zero(), number.is_denormal(), number.is_finite(), true].iter().position(|&is| is).unwrap_or(0) as u32;
+    let size = [number.is_zero(), number.is_denormal(), number.is_finite(), true].iter().position(|&is| is).unwrap_or(0)
+        as u32;
     if number.is_negative() { 5 - size } else { 6 + size }
 }

@@ -19,7 +19,8 @@ pub(super) fn evaluate(node: &Node, width: u32, operands: &[u128]) -> Option<u12
     let least = -greatest - 1;
     let fits = |exact: Option<i128>| exact.filter(|exact| (least..=greatest).contains(exact));
     let fits_unsigned = |exact: Option<u128>| exact.filter(|&exact| exact <= most);
-    let clamped = |exact: Option<i128>, negative: bool| fits(exact).unwrap_or(if negative { least } else { greatest }) as u128;
+    let clamped =
+        |exact: Option<i128>, negative: bool| fits(exact).unwrap_or(if negative { least } else { greatest }) as u128;
     let amount = || (b < width.into()).then_some(b as u32);
     let funnel = |high: u128, low: u128, left: u32| high.unbounded_shl(left) | low.unbounded_shr(width - left);
     let modulo = |amount: u128| (amount % u128::from(width)) as u32;
@@ -78,7 +79,8 @@ pub(super) fn evaluate(node: &Node, width: u32, operands: &[u128]) -> Option<u12
             if saturates { exact.clamp(least, greatest) as u128 } else { fits(Some(exact))? as u128 }
         }
         Opcode::UMUL_FIXED | Opcode::UDIV_FIXED if width <= 64 => {
-            let exact = if node.opcode == Opcode::UMUL_FIXED { (a * b) >> scale } else { (a << scale).checked_div(b)? };
+            let exact =
+                if node.opcode == Opcode::UMUL_FIXED { (a * b) >> scale } else { (a << scale).checked_div(b)? };
             if saturates { exact.min(most) } else { fits_unsigned(Some(exact))? }
         }
         Opcode::SCMP => x.cmp(&y) as i128 as u128,

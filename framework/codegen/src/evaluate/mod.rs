@@ -29,12 +29,24 @@ pub(crate) fn evaluate(node: &Node, source: Type, operands: &[u128]) -> Option<u
     }
     let bits = match (node.opcode, operands) {
         (Opcode::BITCAST | Opcode::FREEZE | Opcode::ASSERT_ZEXT | Opcode::ASSERT_SEXT, &[value]) => value,
-        (Opcode::SELECT, &[condition, if_true, if_false]) => if condition != 0 { if_true } else { if_false },
+        (Opcode::SELECT, &[condition, if_true, if_false]) => {
+            if condition != 0 {
+                if_true
+            } else {
+                if_false
+            }
+        }
         (Opcode::SETCC, &[left, right]) => {
             let truth = if node.ty.is_vector() { u128::MAX } else { 1 };
             if holds(node, source, left, right)? { truth } else { 0 }
         }
-        (Opcode::SELECT_CC, &[left, right, if_true, if_false]) => if holds(node, source, left, right)? { if_true } else { if_false },
+        (Opcode::SELECT_CC, &[left, right, if_true, if_false]) => {
+            if holds(node, source, left, right)? {
+                if_true
+            } else {
+                if_false
+            }
+        }
         _ if source.is_float() || ty.is_float() => float::evaluate(node, source, operands)?,
         _ => integer::evaluate(node, source.bits(), operands)?,
     };

@@ -93,7 +93,12 @@ impl Bits {
     /// What holds of both.
     #[inline]
     pub fn meet(self, other: Self) -> Self {
-        Self { zeros: self.zeros & other.zeros, ones: self.ones & other.ones, signs: self.signs.min(other.signs), ..self }
+        Self {
+            zeros: self.zeros & other.zeros,
+            ones: self.ones & other.ones,
+            signs: self.signs.min(other.signs),
+            ..self
+        }
     }
 
     fn truncate(self, width: u32) -> Self {
@@ -102,7 +107,12 @@ impl Bits {
 
     fn sign_extend(self, width: u32) -> Self {
         let extend = |bits: u64| sign_extend(bits as i64, self.width) as u64;
-        Self { zeros: extend(self.zeros), ones: extend(self.ones), signs: self.signs.max(1) + width - self.width, width }
+        Self {
+            zeros: extend(self.zeros),
+            ones: extend(self.ones),
+            signs: self.signs.max(1) + width - self.width,
+            width,
+        }
     }
 
     /// The sum, with a carry in. A bit is known where both operands' bits and the carry into it are.

@@ -11,7 +11,8 @@ mod uses;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tenon_abi::{
-    Block, CallFlags, Instruction, KnownBits, Node, Opcode, Operand, Parameter, Piece, Properties, Symbol, Traits, Value,
+    Block, CallFlags, Instruction, KnownBits, Node, Opcode, Operand, Parameter, Piece, Properties, Symbol, Traits,
+    Value,
 };
 use tenon_machine::{BlockFlags, Span};
 

@@ -36,7 +36,8 @@ pub(super) fn find_wants(editor: &Editor<'_>, wants: &mut Vec<Wants>) {
         if matches!(node.opcode, Opcode::ZEXT | Opcode::SEXT | Opcode::SEXT_IN_REGISTER) {
             let (operand, widest) = (graph.node(node.operands[0]), wants[value.index()].widest.max(node.ty));
             let is_signed = node.opcode != Opcode::ZEXT;
-            let is_whole = node.opcode != Opcode::SEXT_IN_REGISTER || i64::from(Type(operand.extra).bits()) == node.immediate;
+            let is_whole =
+                node.opcode != Opcode::SEXT_IN_REGISTER || i64::from(Type(operand.extra).bits()) == node.immediate;
             let wanted = &mut wants[node.operands[0].index()];
             let count = if is_signed { &mut wanted.sign_extensions } else { &mut wanted.zero_extensions };
             *count = count.saturating_add(is_whole.into());
@@ -59,7 +60,8 @@ impl Editor<'_> {
         let (width, wanted) = (node.ty.0, wanted & low_mask(node.ty.0));
         let constant = || self.graph.node(node.operands[1]).constant().map(|constant| constant as u64);
         let amount = || constant().filter(|&amount| amount < width.into());
-        let with_sign = |bits: u64, width: u32| bits & low_mask(width) | u64::from(bits >> (width - 1) != 0) << (width - 1);
+        let with_sign =
+            |bits: u64, width: u32| bits & low_mask(width) | u64::from(bits >> (width - 1) != 0) << (width - 1);
         match node.opcode {
             Opcode::AND => (wanted & constant().unwrap_or(ALL), wanted),
             Opcode::OR | Opcode::XOR => (wanted, wanted),
@@ -89,7 +91,8 @@ impl Editor<'_> {
             Opcode::OR | Opcode::XOR => (wanted & self.constant_of(node.operands[1])? as u64 == 0).then_some(first),
             Opcode::SEXT_IN_REGISTER => (wanted >> node.immediate == 0).then_some(first),
             Opcode::ZEXT | Opcode::SEXT if self.target.has_pair(Opcode::ANYEXT, node.ty, self.ty(first)) => {
-                (wanted >> self.ty(first).bits() == 0 && self.ty(first) != Type::I1).then(|| self.resize(node.ty, first))
+                (wanted >> self.ty(first).bits() == 0 && self.ty(first) != Type::I1)
+                    .then(|| self.resize(node.ty, first))
             }
             Opcode::ASHR => {
                 let amount = self.constant_of(node.operands[1])? as u32;

@@ -14,10 +14,14 @@ impl Editor<'_> {
     /// Loads the value as its users extend it. They then find the extension already done, and the others truncate it.
     pub(super) fn improve_load(&mut self, node: &Node, wants: Wants) -> Option<Value> {
         let (ty, memory) = (node.ty, node.access().ty);
-        if wants.zero_extensions == 0 && wants.sign_extensions == 0 || ty.is_vector() || node.flags.contains(Flags::VOLATILE) {
+        if wants.zero_extensions == 0 && wants.sign_extensions == 0
+            || ty.is_vector()
+            || node.flags.contains(Flags::VOLATILE)
+        {
             return None;
         }
-        let is_upper_free = node.opcode == Opcode::LOAD || wants.bits & low_mask(ty.bits()) & !low_mask(memory.bits()) == 0;
+        let is_upper_free =
+            node.opcode == Opcode::LOAD || wants.bits & low_mask(ty.bits()) & !low_mask(memory.bits()) == 0;
         let opcode = match node.opcode {
             _ if is_upper_free && wants.sign_extensions > wants.zero_extensions => Opcode::SEXT_LOAD,
             Opcode::LOAD => Opcode::ZEXT_LOAD,
@@ -45,7 +49,9 @@ impl Editor<'_> {
         let memory = if value.opcode == Opcode::BITCAST { ty } else { memory };
         let opcode = if ty == memory { Opcode::STORE } else { Opcode::TRUNC_STORE };
         let access = node.access().part(memory, 0);
-        (ty.bits() >= memory.bits() && self.has_access(opcode, ty, node, memory) && access.alignment >= self.target.access_alignment(memory))
-            .then(|| self.store(source, node.operands[1], access, node.flags))
+        (ty.bits() >= memory.bits()
+            && self.has_access(opcode, ty, node, memory)
+            && access.alignment >= self.target.access_alignment(memory))
+        .then(|| self.store(source, node.operands[1], access, node.flags))
     }
 }

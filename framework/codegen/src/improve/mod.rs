@@ -49,10 +49,13 @@ impl Editor<'_> {
 
     /// Moves a constant from inside a sum to its outside, where an access or another constant can absorb it.
     fn reassociate_offset(&mut self, node: &Node) -> Option<Value> {
-        if node.opcode != Opcode::ADD || self.constant_of(node.operands[1]).is_some() || node.ty != self.pointer_type(0) {
+        if node.opcode != Opcode::ADD || self.constant_of(node.operands[1]).is_some() || node.ty != self.pointer_type(0)
+        {
             return None;
         }
-        let side = (0..2).find(|&side| self.uses(node.operands[side]) == 1 && self.with_constant(Opcode::ADD, node.operands[side]).is_some())?;
+        let side = (0..2).find(|&side| {
+            self.uses(node.operands[side]) == 1 && self.with_constant(Opcode::ADD, node.operands[side]).is_some()
+        })?;
         let (inner, offset) = self.with_constant(Opcode::ADD, node.operands[side])?;
         // A sum from another block may be outside the loop, where it costs nothing.
         (self.graph.facts(node.operands[side]).block == self.current).then(|| {

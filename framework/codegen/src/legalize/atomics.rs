@@ -26,7 +26,11 @@ impl Editor<'_> {
             for (_, operand) in operands.iter_mut().enumerate().filter(|(position, _)| *position != address) {
                 *operand = editor.convert(conversion, new, *operand);
             }
-            let result = editor.rebuild(&node.with_access(access.part(memory, 0)), if is_store { Type::VOID } else { new }, &operands);
+            let result = editor.rebuild(
+                &node.with_access(access.part(memory, 0)),
+                if is_store { Type::VOID } else { new },
+                &operands,
+            );
             if is_store { result } else { editor.convert(conversion, ty, result) }
         };
         if is_move && (ty.is_float() || ty.is_vector()) {
@@ -35,10 +39,13 @@ impl Editor<'_> {
         if let TypeAction::Promote(wide) = self.target.type_action(ty) {
             return Some(retype(self, Opcode::ANYEXT, wide, access.ty));
         }
-        let has = |editor: &Self, opcode| editor.target.action(crate::target::Key { opcode, ..editor.key(node) }) != tenon_abi::Action::EXPAND;
+        let has = |editor: &Self, opcode| {
+            editor.target.action(crate::target::Key { opcode, ..editor.key(node) }) != tenon_abi::Action::EXPAND
+        };
         let is_native = self.is_lock_free(access) && (self.target.is_legal(ty) || has(self, Opcode::COMPARE_SWAP));
         let [first, second, ..] = node.operands;
-        let other = |editor: &mut Self, opcode, operands: &[Value]| editor.rebuild(&Node { opcode, ..*node }, ty, operands);
+        let other =
+            |editor: &mut Self, opcode, operands: &[Value]| editor.rebuild(&Node { opcode, ..*node }, ty, operands);
         Some(match node.opcode {
             _ if is_move && !is_native => self.call_atomic(node, ty),
             Opcode::ATOMIC_LOAD => {
@@ -101,12 +108,25 @@ impl Editor<'_> {
         let (access, given) = (node.access(), self.operands(node));
         let (memory, bits) = (access.ty, Type::integer(access.ty.bits()));
         let swaps = |unit: Type| {
-            let key = crate::target::Key { opcode: Opcode::COMPARE_SWAP, ty: self.promoted(unit), second: unit, space: Some(access.address_space) };
-            self.target.action(key) != tenon_abi::Action::EXPAND && (unit != memory || node.opcode != Opcode::COMPARE_SWAP)
+            let key = crate::target::Key {
+                opcode: Opcode::COMPARE_SWAP,
+                ty: self.promoted(unit),
+                second: unit,
+                space: Some(access.address_space),
+            };
+            self.target.action(key) != tenon_abi::Action::EXPAND
+                && (unit != memory || node.opcode != Opcode::COMPARE_SWAP)
         };
         let mut units = [8, 16, 32, 64, 128].map(Type::integer).into_iter().filter(|unit| unit.bits() >= bits.bits());
-        let unit = if is_native || self.is_lock_free(access) && !memory.is_integer() { units.find(|&unit| swaps(unit))? } else { bits };
-        let operands: Values = given[1..].iter().map(|&operand| if memory.is_integer() { self.resize(memory, operand) } else { operand }).collect();
+        let unit = if is_native || self.is_lock_free(access) && !memory.is_integer() {
+            units.find(|&unit| swaps(unit))?
+        } else {
+            bits
+        };
+        let operands: Values = given[1..]
+            .iter()
+            .map(|&operand| if memory.is_integer() { self.resize(memory, operand) } else { operand })
+            .collect();
 
         let (mut address, mut shift, mut whole) = (given[0], self.constant(unit, 0), access.part(unit, 0));
         if unit != bits {
@@ -118,7 +138,8 @@ impl Editor<'_> {
         }
         let field = self.low_bits(unit, bits.bits());
         let mask = self.shl(field, shift);
-        let (others, guess) = (self.not(mask), self.load(address, whole.atomic(Ordering::NONE, access.scope), Flags::VOLATILE));
+        let (others, guess) =
+            (self.not(mask), self.load(address, whole.atomic(Ordering::NONE, access.scope), Flags::VOLATILE));
         let extract = |editor: &mut Self, word| {
             let shifted = editor.lshr(word, shift);
             let narrow = editor.resize(bits, shifted);
@@ -131,7 +152,8 @@ impl Editor<'_> {
             let new = editor.zero_extend(unit, new);
             let (placed, kept) = (editor.shl(new, shift), editor.and(expected, others));
             let merged = editor.or(placed, kept);
-            let seen = editor.insert(Node::new(Opcode::COMPARE_SWAP, unit, [address, expected, merged]).with_access(whole));
+            let seen =
+                editor.insert(Node::new(Opcode::COMPARE_SWAP, unit, [address, expected, merged]).with_access(whole));
             (editor.compare(Condition::NE, seen, expected), [seen])
         });
         let old = extract(self, seen);
@@ -149,7 +171,8 @@ impl Editor<'_> {
         };
         let size = self.constant(self.pointer_type(0), access.ty.bytes().into());
         let mut arguments: Values = [size, self.cast_address(address, access.address_space, 0)][..].into();
-        let slots: Vec<_> = (0..inputs.len() + usize::from(has_output)).map(|_| self.temporary_slot(access.ty)).collect();
+        let slots: Vec<_> =
+            (0..inputs.len() + usize::from(has_output)).map(|_| self.temporary_slot(access.ty)).collect();
         for (&input, &(slot, access)) in inputs.iter().zip(&slots) {
             self.store(input, slot, access, Flags::NONE);
         }

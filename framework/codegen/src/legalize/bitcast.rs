@@ -50,7 +50,9 @@ impl Editor<'_> {
             }
             (_, TypeAction::Pair) => {
                 let bits = self.as_integer(value);
-                let halves = [larger, 1 - larger].map(|half| self.field(Type::I64, bits, 64 * half as u32)).map(|half| self.bitcast(Type::F64, half));
+                let halves = [larger, 1 - larger]
+                    .map(|half| self.field(Type::I64, bits, 64 * half as u32))
+                    .map(|half| self.bitcast(Type::F64, half));
                 self.wrap(ty, &halves)
             }
             _ => self.through_stack(ty, value),
@@ -67,8 +69,11 @@ impl Editor<'_> {
     fn widest_view(&self, ty: Type) -> Option<Type> {
         let register = self.vector_register(ty)?;
         let suits = |view: &&Type| {
-            view.is_vector() && view.is_integer() && view.bits() == register.bits()
-                && view.element_bits() <= self.target.word().bits() && ty.bits().is_multiple_of(view.element_bits())
+            view.is_vector()
+                && view.is_integer()
+                && view.bits() == register.bits()
+                && view.element_bits() <= self.target.word().bits()
+                && ty.bits().is_multiple_of(view.element_bits())
         };
         self.target.types.iter().filter(suits).max_by_key(|view| view.element_bits()).copied()
     }
@@ -92,14 +97,19 @@ impl Editor<'_> {
             return lanes.into_iter().map(|lane| self.as_integer(lane)).collect();
         };
         let registers: Values = self.parts(value).into_iter().map(|register| self.bitcast(view, register)).collect();
-        (0..ty.bits() / view.element_bits()).map(|field| self.lane(registers[(field / view.lanes()) as usize], field % view.lanes())).collect()
+        (0..ty.bits() / view.element_bits())
+            .map(|field| self.lane(registers[(field / view.lanes()) as usize], field % view.lanes()))
+            .collect()
     }
 
     fn regroup_lanes(&mut self, ty: Type, value: Value) -> Option<Value> {
         let (mut fields, view, whole) = (self.fields_of(value), self.widest_view(ty), self.register_integer(ty));
         let wanted = whole.unwrap_or(view.unwrap_or(ty).element().as_integer());
         let (given, needed) = (self.ty(fields[0]).bits(), wanted.bits());
-        let group = (1..).map(|count| count * given).find(|bits| bits % needed == 0).filter(|&bits| bits <= Type::MAX_BITS / 2 + 128)?;
+        let group = (1..)
+            .map(|count| count * given)
+            .find(|bits| bits % needed == 0)
+            .filter(|&bits| bits <= Type::MAX_BITS / 2 + 128)?;
         let mut regrouped = Values::new();
         for chunk in fields.chunks_mut((group / given) as usize) {
             if self.is_big_endian() {
@@ -127,8 +137,17 @@ impl Editor<'_> {
     pub(super) fn expand_bitcast(&mut self, node: &Node) -> Option<Value> {
         let (ty, value) = (node.ty, node.operands[0]);
         let source = self.ty(value);
-        let bridges = |&bridge: &Type| self.target.has_pair(Opcode::BITCAST, bridge, source) && self.target.has_pair(Opcode::BITCAST, ty, bridge);
-        match self.target.types.iter().copied().filter(|bridge| bridge.bits() == ty.bits() && ![ty, source].contains(bridge)).find(bridges) {
+        let bridges = |&bridge: &Type| {
+            self.target.has_pair(Opcode::BITCAST, bridge, source) && self.target.has_pair(Opcode::BITCAST, ty, bridge)
+        };
+        match self
+            .target
+            .types
+            .iter()
+            .copied()
+            .filter(|bridge| bridge.bits() == ty.bits() && ![ty, source].contains(bridge))
+            .find(bridges)
+        {
             Some(bridge) => {
                 let bridged = self.bitcast(bridge, value);
                 Some(self.bitcast(ty, bridged))

@@ -47,13 +47,18 @@ impl Editor<'_> {
         let bits = self.ty(operands[0]).bits();
         let is_sign_extended = |editor: &Self, operand: Value| {
             let node = editor.graph.node(operand);
-            let known = (node.opcode == crate::graph::internal::PARTS).then(|| editor.graph.bits(node.operands[0])).flatten();
+            let known =
+                (node.opcode == crate::graph::internal::PARTS).then(|| editor.graph.bits(node.operands[0])).flatten();
             node.opcode == Opcode::CONSTANT || known.is_some_and(|known| known.signed_significant() <= bits)
         };
         let extension = match () {
             () if wide.is_float() => Opcode::FPEXT,
             // Sign extension keeps the unsigned order too, so it serves where it is free.
-            () if condition.is_signed() || bits > 1 && operands.iter().all(|&operand| is_sign_extended(self, operand)) => Opcode::SEXT,
+            () if condition.is_signed()
+                || bits > 1 && operands.iter().all(|&operand| is_sign_extended(self, operand)) =>
+            {
+                Opcode::SEXT
+            }
             () => Opcode::ZEXT,
         };
         let [left, right] = operands.map(|operand| self.convert(extension, wide, operand));
@@ -78,12 +83,23 @@ impl Editor<'_> {
         if right.0 == zero && matches!(condition.unsigned(), Condition::ULT | Condition::UGE) {
             return self.with_comparison(node, (left.1, condition, right.1));
         }
-        let holds = self.compare_in_two_steps((left.1, right.1), (left.0, condition.unsigned(), right.0), condition, Condition::EQ);
+        let holds = self.compare_in_two_steps(
+            (left.1, right.1),
+            (left.0, condition.unsigned(), right.0),
+            condition,
+            Condition::EQ,
+        );
         self.use_boolean(node, holds)
     }
 
     /// The relation of the `major` parts, unless they are `equal`, when it is that of the minor ones.
-    pub fn compare_in_two_steps(&mut self, major: (Value, Value), minor: (Value, Condition, Value), condition: Condition, equal: Condition) -> Value {
+    pub fn compare_in_two_steps(
+        &mut self,
+        major: (Value, Value),
+        minor: (Value, Condition, Value),
+        condition: Condition,
+        equal: Condition,
+    ) -> Value {
         let (is_tied, by_minor) = (self.compare(equal, major.0, major.1), self.compare(minor.1, minor.0, minor.2));
         let by_major = self.compare(Condition(condition.0 & !1), major.0, major.1);
         let decided = self.and(is_tied, by_minor);
@@ -97,7 +113,13 @@ impl Editor<'_> {
         if self.target.has_pair(node.opcode, key.ty, key.second) {
             return self.change_condition(node);
         }
-        let test = |editor: &mut Self| editor.insert(Node::new(Opcode::SETCC, editor.target.boolean(), [first, second]).with_condition(node.condition()).with_flags(node.flags));
+        let test = |editor: &mut Self| {
+            editor.insert(
+                Node::new(Opcode::SETCC, editor.target.boolean(), [first, second])
+                    .with_condition(node.condition())
+                    .with_flags(node.flags),
+            )
+        };
         let as_integer = |editor: &mut Self| {
             let wide = editor.target.integers().find(|wide| wide.bits() > 1).unwrap_or(compared);
             let value = if compared == Type::I1 { editor.zero_extend(wide, first) } else { first };
@@ -106,7 +128,9 @@ impl Editor<'_> {
         let has_compare = self.target.has(Opcode::SETCC, compared);
         Some(match node.opcode {
             Opcode::SETCC | Opcode::SELECT if compared.is_vector() => return self.expand_vector_choice(node),
-            Opcode::SETCC | Opcode::BRANCH_CC | Opcode::SELECT_CC if !has_compare && !self.target.has(Opcode::BRANCH_CC, compared) => {
+            Opcode::SETCC | Opcode::BRANCH_CC | Opcode::SELECT_CC
+                if !has_compare && !self.target.has(Opcode::BRANCH_CC, compared) =>
+            {
                 if let Some(wide) = self.target.types.iter().copied().find(|wide| {
                     wide.is_float() == compared.is_float() && !wide.is_vector() && wide.bits() > compared.bits()
                 }) {
@@ -117,7 +141,11 @@ impl Editor<'_> {
             }
             Opcode::SETCC => {
                 let (one, zero) = (self.constant(ty, 1), self.constant(ty, 0));
-                self.insert(Node::new(Opcode::SELECT_CC, ty, [first, second, one, zero]).with_condition(node.condition()).with_flags(node.flags))
+                self.insert(
+                    Node::new(Opcode::SELECT_CC, ty, [first, second, one, zero])
+                        .with_condition(node.condition())
+                        .with_flags(node.flags),
+                )
             }
             Opcode::BRANCH if self.target.offers(Opcode::BRANCH_CC) => {
                 let (value, zero) = as_integer(self);
@@ -134,7 +162,9 @@ impl Editor<'_> {
             }
             Opcode::SELECT if compared != Type::I1 => {
                 let zero = self.constant(compared, 0);
-                self.insert(Node::new(Opcode::SELECT_CC, ty, [first, zero, second, third]).with_condition(Condition::NE))
+                self.insert(
+                    Node::new(Opcode::SELECT_CC, ty, [first, zero, second, third]).with_condition(Condition::NE),
+                )
             }
             Opcode::SELECT_CC if has_compare && self.target.has_pair(Opcode::SELECT, ty, self.target.boolean()) => {
                 let boolean = test(self);
@@ -180,11 +210,17 @@ impl Editor<'_> {
                     self.xor_constant(boolean, self.truth(node.ty))
                 }
                 Opcode::SELECT_CC => self.rebuild(&inverted, node.ty, &[left, right, if_false, if_true]),
-                _ => self.terminate(Node { operands: [left, right, Value::NONE, Value::NONE], ..inverted }, &[self.exit(1), self.exit(0)]),
+                _ => self.terminate(
+                    Node { operands: [left, right, Value::NONE, Value::NONE], ..inverted },
+                    &[self.exit(1), self.exit(0)],
+                ),
             });
         }
         // Without NaNs, ordered and unordered are the same.
-        if node.flags.contains(tenon_abi::Flags::NO_NANS) && !condition.is_integer() && reachable(Condition(condition.0 ^ 8)) {
+        if node.flags.contains(tenon_abi::Flags::NO_NANS)
+            && !condition.is_integer()
+            && reachable(Condition(condition.0 ^ 8))
+        {
             return Some(self.with_comparison(node, (left, Condition(condition.0 ^ 8), right)));
         }
         if condition.is_integer() && !condition.is_equality() && reachable(Condition(condition.0 ^ 32)) {
@@ -194,13 +230,21 @@ impl Editor<'_> {
             return Some(self.with_comparison(node, (left, Condition(condition.0 ^ 32), right)));
         }
         let family = if condition.is_integer() { 16 | condition.0 & 32 } else { 0 };
-        let relation = |outcomes: u8| if outcomes == 1 && family != 0 { Condition::EQ } else { Condition(family | outcomes) };
+        let relation =
+            |outcomes: u8| if outcomes == 1 && family != 0 { Condition::EQ } else { Condition(family | outcomes) };
         let outcomes = condition.0 & 15;
-        let halves = (1..outcomes).filter(|part| part & !outcomes == 0).map(|part| [part, outcomes & !part].map(relation));
-        let tests = match halves.clone().find(|pair| pair.iter().all(|&half| reachable(half))).or(halves.clone().next()) {
-            _ if condition == Condition::UNO && reachable(Condition::UNE) => [(left, Condition::UNE, left), (right, Condition::UNE, right)],
+        let halves =
+            (1..outcomes).filter(|part| part & !outcomes == 0).map(|part| [part, outcomes & !part].map(relation));
+        let tests = match halves.clone().find(|pair| pair.iter().all(|&half| reachable(half))).or(halves.clone().next())
+        {
+            _ if condition == Condition::UNO && reachable(Condition::UNE) => {
+                [(left, Condition::UNE, left), (right, Condition::UNE, right)]
+            }
             _ if condition == Condition::EQ && reachable(Condition::ULT) | reachable(Condition::SLT) => {
-                let differs = self.with_comparison(&Node::new(Opcode::SETCC, compared.with_element(Type::I1), [left, right]), (left, Condition::NE, right));
+                let differs = self.with_comparison(
+                    &Node::new(Opcode::SETCC, compared.with_element(Type::I1), [left, right]),
+                    (left, Condition::NE, right),
+                );
                 let same = self.not(differs);
                 return Some(self.use_boolean(node, same));
             }
@@ -225,7 +269,8 @@ impl Editor<'_> {
             _ => {
                 let next = self.new_block(&[]).0;
                 let edges = [crate::graph::Edge { weight: 0.0, ..self.exit(0) }, self.edge(next, &[])];
-                let early = Node { operands: [first.0, first.2, Value::NONE, Value::NONE], ..node.with_condition(first.1) };
+                let early =
+                    Node { operands: [first.0, first.2, Value::NONE, Value::NONE], ..node.with_condition(first.1) };
                 self.terminate(early, &edges);
                 self.switch_to(next);
                 self.with_comparison(node, second)

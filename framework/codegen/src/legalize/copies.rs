@@ -9,7 +9,8 @@ impl Editor<'_> {
     pub(super) fn expand_copy(&mut self, node: &Node) -> Value {
         let [destination, source, length, _] = node.operands;
         let is_fill = node.opcode == Opcode::MEMSET;
-        let alignment = if is_fill { node.access().alignment } else { node.access().alignment.min(node.source().alignment) };
+        let alignment =
+            if is_fill { node.access().alignment } else { node.access().alignment.min(node.source().alignment) };
         if let Some(plan) = self.unsigned_of(length).and_then(|bytes| self.plan_copy(node, bytes, alignment)) {
             self.copy_inline(node, &plan);
         } else if self.has_runtime() && !node.flags.contains(Flags::VOLATILE) {
@@ -29,7 +30,12 @@ impl Editor<'_> {
     fn carriers(&self, node: &Node) -> impl Iterator<Item = Type> + use<> {
         let target = self.target;
         let allows_vectors = node.opcode != Opcode::MEMSET || self.constant_of(node.operands[1]).is_some();
-        let is_carrier = |ty: &&Type| ty.is_vector() && ty.is_integer() && ty.bits() > target.word().bits() && target.has_pair(Opcode::LOAD, **ty, **ty);
+        let is_carrier = |ty: &&Type| {
+            ty.is_vector()
+                && ty.is_integer()
+                && ty.bits() > target.word().bits()
+                && target.has_pair(Opcode::LOAD, **ty, **ty)
+        };
         let vector = target.types.iter().rfind(is_carrier).copied().filter(|_| allows_vectors);
         let word = target.word().bits();
         vector.into_iter().chain([64, 32, 16, 8].into_iter().filter(move |&bits| bits <= word).map(Type::integer))
@@ -40,12 +46,14 @@ impl Editor<'_> {
         let limit = self.target.setting(Setting::INLINE_COPY_ACCESSES).unwrap_or(8) as usize;
         let (mut plan, mut done) = (SmallVec::new(), 0);
         let size = |ty: Type| u64::from(ty.bytes());
-        let fits = |ty, offset: u64| Access::new(ty, alignment).part(ty, offset).alignment >= self.target.access_alignment(ty);
+        let fits =
+            |ty, offset: u64| Access::new(ty, alignment).part(ty, offset).alignment >= self.target.access_alignment(ty);
         while done < bytes {
             let left = bytes - done;
             let exact = self.carriers(node).find(|&ty| size(ty) <= left && fits(ty, done))?;
             // One access that overlaps the last may finish what would take several.
-            let overlaps = |&ty: &Type| size(exact) < left && (left..=bytes).contains(&size(ty)) && fits(ty, bytes - size(ty));
+            let overlaps =
+                |&ty: &Type| size(exact) < left && (left..=bytes).contains(&size(ty)) && fits(ty, bytes - size(ty));
             let last = self.carriers(node).filter(overlaps).last().filter(|_| !node.flags.contains(Flags::VOLATILE));
             let (ty, offset) = last.map_or((exact, done), |ty| (ty, bytes - size(ty)));
             plan.push((ty, offset));
@@ -97,7 +105,11 @@ impl Editor<'_> {
             let below = self.cast_address(source, node.source().address_space, flat);
             let (is_backwards, back) = (self.compare(Condition::UGT, above, below), self.negate(step));
             let last = self.add(length, back);
-            (start, step, end) = (self.select(is_backwards, last, zero), self.select(is_backwards, back, step), self.select(is_backwards, back, length));
+            (start, step, end) = (
+                self.select(is_backwards, last, zero),
+                self.select(is_backwards, back, step),
+                self.select(is_backwards, back, length),
+            );
         }
         let filler = (node.opcode == Opcode::MEMSET).then(|| self.repeat_byte(source, unit));
         let any = self.compare(Condition::NE, length, zero);

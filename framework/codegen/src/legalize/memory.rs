@@ -25,18 +25,27 @@ impl Editor<'_> {
     /// How many low bytes an integer access must be cut after, if it cannot be made whole in a `register`.
     fn cut(&self, register: Type, access: Access) -> Option<u32> {
         let bytes = access.ty.bytes();
-        let is_whole = bytes.is_power_of_two() && self.target.is_legal(register) && (bytes == 1 || self.is_aligned(access));
+        let is_whole =
+            bytes.is_power_of_two() && self.target.is_legal(register) && (bytes == 1 || self.is_aligned(access));
         (!is_whole).then(|| first_share(bytes))
     }
 
-    fn load_extended(&mut self, opcode: Opcode, ty: Type, (address, access, flags): Place, part: Type, offset: u64) -> Value {
+    fn load_extended(
+        &mut self,
+        opcode: Opcode,
+        ty: Type,
+        (address, access, flags): Place,
+        part: Type,
+        offset: u64,
+    ) -> Value {
         let (address, opcode) = (self.offset(address, offset), if ty == part { Opcode::LOAD } else { opcode });
         self.insert(Node::new(opcode, ty, [address]).with_access(access.part(part, offset)).with_flags(flags))
     }
 
     pub(super) fn legalize_load(&mut self, node: &Node) -> Option<Value> {
         let (ty, access) = (node.ty, node.access());
-        let (place, memory, signed) = ((node.operands[0], access, node.flags), access.ty, node.opcode == Opcode::SEXT_LOAD);
+        let (place, memory, signed) =
+            ((node.operands[0], access, node.flags), access.ty, node.opcode == Opcode::SEXT_LOAD);
         let extension = if signed { Opcode::SEXT_LOAD } else { Opcode::ZEXT_LOAD };
         if memory.is_vector() {
             let loaded = self.load_vector(place)?;
@@ -75,7 +84,9 @@ impl Editor<'_> {
             let high = self.shl_constant(high, bytes * 8);
             return Some(self.or(high, low));
         }
-        let has = |editor: &Self, opcode, ty| editor.target.has_pair(if ty == memory { Opcode::LOAD } else { opcode }, ty, memory);
+        let has = |editor: &Self, opcode, ty| {
+            editor.target.has_pair(if ty == memory { Opcode::LOAD } else { opcode }, ty, memory)
+        };
         let others = || self.target.integers().filter(|other| *other != ty && other.bits() >= memory.bits());
         if let Some(other) = others().find(|&other| has(self, extension, other)) {
             let loaded = self.load_extended(extension, other, place, memory, 0);
@@ -84,7 +95,11 @@ impl Editor<'_> {
         let opposite = if signed { Opcode::ZEXT_LOAD } else { Opcode::SEXT_LOAD };
         let is_possible = ty != memory && (has(self, opposite, ty) || others().any(|other| has(self, opposite, other)));
         let loaded = is_possible.then(|| self.load_extended(opposite, ty, place, memory, 0))?;
-        Some(if signed { self.sign_extend_in_register(loaded, memory.bits()) } else { self.zero_extend_in_register(loaded, memory.bits()) })
+        Some(if signed {
+            self.sign_extend_in_register(loaded, memory.bits())
+        } else {
+            self.zero_extend_in_register(loaded, memory.bits())
+        })
     }
 
     fn store_low(&mut self, (address, access, flags): Place, value: Value, part: Type, offset: u64) -> Value {
@@ -122,7 +137,9 @@ impl Editor<'_> {
                 Some(bytes) => (value, self.lshr_constant(value, bytes * 8), bytes),
                 None => {
                     let opcode = |other| if other == memory { Opcode::STORE } else { Opcode::TRUNC_STORE };
-                    let suits = |&other: &Type| other.bits() >= memory.bits() && self.target.has_pair(opcode(other), other, memory);
+                    let suits = |&other: &Type| {
+                        other.bits() >= memory.bits() && self.target.has_pair(opcode(other), other, memory)
+                    };
                     let other = self.target.integers().filter(|&other| other != ty).find(suits)?;
                     let value = self.resize(other, value);
                     return Some(self.store_low(place, value, memory, 0));

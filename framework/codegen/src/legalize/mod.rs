@@ -109,9 +109,12 @@ impl Editor<'_> {
             }
             opcode if (Opcode::LOAD..=Opcode::TRUNC_STORE).contains(&opcode) => {
                 let access = node.access();
-                access.alignment >= access.ty.bytes().into() || access.alignment >= self.target.access_alignment(access.ty)
+                access.alignment >= access.ty.bytes().into()
+                    || access.alignment >= self.target.access_alignment(access.ty)
             }
-            opcode if (Opcode::ATOMIC_LOAD..=Opcode::ATOMIC_USUB_SAT).contains(&opcode) => self.is_lock_free(node.access()),
+            opcode if (Opcode::ATOMIC_LOAD..=Opcode::ATOMIC_USUB_SAT).contains(&opcode) => {
+                self.is_lock_free(node.access())
+            }
             Opcode::EXTRACT_ELEMENT => self.constant_of(node.operands[1]).is_some(),
             Opcode::INSERT_ELEMENT => self.constant_of(node.operands[2]).is_some(),
             Opcode::SHUFFLE => self.ty(node.operands[0]) == node.ty,
@@ -125,7 +128,9 @@ impl Editor<'_> {
         let illegal = self.illegal_type(node);
         if self.is_literal(node) && (node.operand_count == 0 || illegal == Some(node.ty)) {
             // A literal stays whole, where folds can see it, until a user needs its parts or selection pools it.
-            let is_custom = illegal.is_none() && node.opcode != Opcode::CONSTANT && self.target.action(self.key(node)) == Action::CUSTOM;
+            let is_custom = illegal.is_none()
+                && node.opcode != Opcode::CONSTANT
+                && self.target.action(self.key(node)) == Action::CUSTOM;
             return if is_custom { self.ask_for_custom(node).flatten() } else { None };
         }
         if illegal.is_none() && (node.opcode.is_target() || node.opcode.traits().contains(Traits::HOST)) {
@@ -144,8 +149,11 @@ impl Editor<'_> {
             None => self.target.action(self.key(node)),
             Some(_) => self.action_on_illegal_type(node),
         };
-        let is_plain = matches!(node.opcode, Opcode::ADDRESS | Opcode::FRAME_SLOT | Opcode::UNREACHABLE) || self.is_literal(node);
-        if illegal.is_none() && (action == Action::LEGAL && self.is_supported(node) || is_plain && action != Action::CUSTOM) {
+        let is_plain =
+            matches!(node.opcode, Opcode::ADDRESS | Opcode::FRAME_SLOT | Opcode::UNREACHABLE) || self.is_literal(node);
+        if illegal.is_none()
+            && (action == Action::LEGAL && self.is_supported(node) || is_plain && action != Action::CUSTOM)
+        {
             return None;
         }
         self.make_legal(node, illegal, action)
@@ -154,11 +162,18 @@ impl Editor<'_> {
     /// `CUSTOM` if the table names the node's illegal types outright, and else `EXPAND`.
     fn action_on_illegal_type(&self, node: &Node) -> Action {
         let key = self.key(node);
-        let is_custom = |key: Key| [key, Key { space: None, ..key }].iter().any(|key| self.target.actions.entries.get(key) == Some(&Action::CUSTOM));
-        let names_second = key.second != Type::VOID && !self.target.is_legal(key.second) && !node.opcode.traits().contains(Traits::MEMORY);
+        let is_custom = |key: Key| {
+            [key, Key { space: None, ..key }]
+                .iter()
+                .any(|key| self.target.actions.entries.get(key) == Some(&Action::CUSTOM))
+        };
+        let names_second = key.second != Type::VOID
+            && !self.target.is_legal(key.second)
+            && !node.opcode.traits().contains(Traits::MEMORY);
         let is_named = !self.target.is_legal(key.ty) && key.ty != Type::VOID;
         let asks = self.target.offers(node.opcode)
-            && ((is_named || names_second) && is_custom(key) || is_named && is_custom(Key { second: Type::VOID, ..key }));
+            && ((is_named || names_second) && is_custom(key)
+                || is_named && is_custom(Key { second: Type::VOID, ..key }));
         if asks { Action::CUSTOM } else { Action::EXPAND }
     }
 
@@ -171,7 +186,8 @@ impl Editor<'_> {
         let outer = self.strict;
         self.strict |= node.flags & Flags::STRICT;
         let is_variable_lane = matches!(node.opcode, Opcode::EXTRACT_ELEMENT | Opcode::INSERT_ELEMENT);
-        let is_offered = action == Action::CUSTOM && (is_variable_lane || illegal.is_some() && !is_atomic(node) || self.is_supported(node));
+        let is_offered = action == Action::CUSTOM
+            && (is_variable_lane || illegal.is_some() && !is_atomic(node) || self.is_supported(node));
         let custom = if is_offered { self.ask_for_custom(node) } else { None };
         let legal = custom.unwrap_or_else(|| {
             let made = match (illegal, action) {
@@ -208,7 +224,10 @@ impl Editor<'_> {
     fn refuse_loop(&mut self, node: &Node) -> Value {
         let (last, earlier) = (self.in_progress[DEPTH_LIMIT - 1], &self.in_progress[..DEPTH_LIMIT - 1]);
         let start = earlier.iter().rposition(|&step| step == last).unwrap_or(0);
-        let steps: Vec<String> = self.in_progress[start..].iter().map(|&(opcode, ty)| format!("{} on {ty:#}", self.operation_name(opcode))).collect();
+        let steps: Vec<String> = self.in_progress[start..]
+            .iter()
+            .map(|&(opcode, ty)| format!("{} on {ty:#}", self.operation_name(opcode)))
+            .collect();
         self.refuse(node.ty, format!("the target's action table loops: {}", steps.join(", which expands to ")))
     }
 
@@ -239,8 +258,12 @@ impl Editor<'_> {
             Opcode::STORE | Opcode::TRUNC_STORE => self.legalize_store(node),
             _ if is_atomic(node) => self.legalize_atomic(node),
             Opcode::BITCAST => self.legalize_bitcast(node),
-            Opcode::SETCC | Opcode::SELECT | Opcode::SELECT_CC | Opcode::BRANCH | Opcode::BRANCH_CC => self.legalize_choice(node),
-            Opcode::ASSERT_ZEXT | Opcode::ASSERT_SEXT if !matches!(self.target.type_action(node.ty), TypeAction::Promote(_)) => {
+            Opcode::SETCC | Opcode::SELECT | Opcode::SELECT_CC | Opcode::BRANCH | Opcode::BRANCH_CC => {
+                self.legalize_choice(node)
+            }
+            Opcode::ASSERT_ZEXT | Opcode::ASSERT_SEXT
+                if !matches!(self.target.type_action(node.ty), TypeAction::Promote(_)) =>
+            {
                 Some(node.operands[0])
             }
             Opcode::FREEZE => {

@@ -45,7 +45,8 @@ impl Editor<'_> {
                 self.fill_registers(register, &lanes)
             }
             TypeAction::Mask(wide) => {
-                let lanes: Values = self.lanes(value).into_iter().map(|lane| self.sign_extend(wide.element(), lane)).collect();
+                let lanes: Values =
+                    self.lanes(value).into_iter().map(|lane| self.sign_extend(wide.element(), lane)).collect();
                 [self.vector(wide, &lanes)][..].into()
             }
         }
@@ -122,9 +123,10 @@ impl Editor<'_> {
                 halves.map(|half| self.bitcast(Type::F64, half))[..].into()
             }
             TypeAction::Scalarize => self.lanes(value),
-            TypeAction::Vectors(register) => {
-                (0..ty.lanes()).step_by(register.lanes() as usize).map(|start| self.subvector(value, start, register.lanes())).collect()
-            }
+            TypeAction::Vectors(register) => (0..ty.lanes())
+                .step_by(register.lanes() as usize)
+                .map(|start| self.subvector(value, start, register.lanes()))
+                .collect(),
         };
         parts.into_iter().flat_map(|part| self.split_into_registers(part)).collect()
     }
@@ -168,7 +170,8 @@ impl Editor<'_> {
         }
         let count = fields.len().next_power_of_two() / 2;
         let half = Type::integer(self.ty(fields[0]).bits() * count as u32);
-        let (low, high) = (self.concatenate_bits(half, &fields[..count]), self.concatenate_bits(half, &fields[count..]));
+        let (low, high) =
+            (self.concatenate_bits(half, &fields[..count]), self.concatenate_bits(half, &fields[count..]));
         let (low, high) = (self.zero_extend(ty, low), self.resize(ty, high));
         let high = self.shl_constant(high, half.bits());
         self.apply(Opcode::OR, [high, low])

@@ -34,7 +34,10 @@ impl Editor<'_> {
                 Some(self.rebuild(node, ty, &[first, byte, node.operands[2]]))
             }
             // The target's own test gives a boolean of the legal type.
-            _ if ty == Type::I1 && matches!(node.opcode.shape(), Shape::Test(_)) && self.target.is_legal(self.ty(first)) => {
+            _ if ty == Type::I1
+                && matches!(node.opcode.shape(), Shape::Test(_))
+                && self.target.is_legal(self.ty(first)) =>
+            {
                 if !self.target.has(node.opcode, self.ty(first)) {
                     return self.expand(node);
                 }
@@ -81,16 +84,33 @@ impl Editor<'_> {
         let (bits, spare) = (ty.element_bits(), wide.element_bits() - ty.element_bits());
         let plain = Node { flags: node.flags & Flags::EXACT, ..*node };
         let with = |editor: &mut Self, opcode, extensions: [Opcode; 2]| {
-            let extended: Values = operands.iter().zip(extensions).map(|(&operand, extension)| editor.convert(extension, wide, operand)).collect();
+            let extended: Values = operands
+                .iter()
+                .zip(extensions)
+                .map(|(&operand, extension)| editor.convert(extension, wide, operand))
+                .collect();
             editor.rebuild(&Node { opcode, ..plain }, wide, &extended)
         };
         let (any, zero, sign) = ([Opcode::ANYEXT; 2], [Opcode::ZEXT; 2], [Opcode::SEXT; 2]);
         let result = match node.opcode {
-            Opcode::ADD | Opcode::SUB | Opcode::MUL | Opcode::AND | Opcode::OR | Opcode::XOR | Opcode::SEXT_IN_REGISTER => with(self, node.opcode, any),
-            Opcode::UDIV | Opcode::UREM | Opcode::LSHR | Opcode::UMIN | Opcode::UMAX | Opcode::CTPOP | Opcode::USUB_SAT | Opcode::ASSERT_ZEXT => {
-                with(self, node.opcode, zero)
+            Opcode::ADD
+            | Opcode::SUB
+            | Opcode::MUL
+            | Opcode::AND
+            | Opcode::OR
+            | Opcode::XOR
+            | Opcode::SEXT_IN_REGISTER => with(self, node.opcode, any),
+            Opcode::UDIV
+            | Opcode::UREM
+            | Opcode::LSHR
+            | Opcode::UMIN
+            | Opcode::UMAX
+            | Opcode::CTPOP
+            | Opcode::USUB_SAT
+            | Opcode::ASSERT_ZEXT => with(self, node.opcode, zero),
+            Opcode::SDIV | Opcode::SREM | Opcode::SMIN | Opcode::SMAX | Opcode::ABS | Opcode::ASSERT_SEXT => {
+                with(self, node.opcode, sign)
             }
-            Opcode::SDIV | Opcode::SREM | Opcode::SMIN | Opcode::SMAX | Opcode::ABS | Opcode::ASSERT_SEXT => with(self, node.opcode, sign),
             Opcode::SHL => with(self, node.opcode, [Opcode::ANYEXT, Opcode::ZEXT]),
             Opcode::ASHR => with(self, node.opcode, [Opcode::SEXT, Opcode::ZEXT]),
             Opcode::CTLZ => {
@@ -102,7 +122,9 @@ impl Editor<'_> {
                 let stopped = self.or(value, stop);
                 self.apply(Opcode::CTTZ, [stopped])
             }
-            Opcode::BSWAP | Opcode::BITREVERSE if bits > 16 || node.opcode == Opcode::BITREVERSE || self.target.has(node.opcode, wide) => {
+            Opcode::BSWAP | Opcode::BITREVERSE
+                if bits > 16 || node.opcode == Opcode::BITREVERSE || self.target.has(node.opcode, wide) =>
+            {
                 let reversed = with(self, node.opcode, any);
                 self.lshr_constant(reversed, spare)
             }
@@ -130,7 +152,8 @@ impl Editor<'_> {
             let most = self.low_bits(ty, bits);
             return self.apply(Opcode::UMIN, [value, most]);
         }
-        let (greatest, least) = (self.constant_with(ty, |bit| bit < bits - 1), self.constant_with(ty, |bit| bit >= bits - 1));
+        let (greatest, least) =
+            (self.constant_with(ty, |bit| bit < bits - 1), self.constant_with(ty, |bit| bit >= bits - 1));
         let capped = self.apply(Opcode::SMIN, [value, greatest]);
         self.apply(Opcode::SMAX, [capped, least])
     }
@@ -138,11 +161,14 @@ impl Editor<'_> {
     /// Carries out the action `PROMOTE`.
     pub(super) fn promote_operation(&mut self, node: &Node) -> Option<Value> {
         let key = self.key(node);
-        let is_bitwise = matches!(node.opcode, Opcode::AND | Opcode::OR | Opcode::XOR | Opcode::LOAD | Opcode::STORE) && key.ty.is_vector();
+        let is_bitwise = matches!(node.opcode, Opcode::AND | Opcode::OR | Opcode::XOR | Opcode::LOAD | Opcode::STORE)
+            && key.ty.is_vector();
         let is_converted = matches!(node.opcode, Opcode::SINT_TO_FP | Opcode::UINT_TO_FP);
         let narrow = if is_converted { key.second } else { key.ty };
         let suits = |&wide: &Type| {
-            let is_alike = wide.is_integer() == narrow.is_integer() && wide.lanes() == narrow.lanes() && wide.bits() > narrow.bits();
+            let is_alike = wide.is_integer() == narrow.is_integer()
+                && wide.lanes() == narrow.lanes()
+                && wide.bits() > narrow.bits();
             let key = match node.opcode.shape() {
                 _ if is_converted => Key { second: wide, ..key },
                 Shape::Access(_) => Key { ty: wide, second: wide, ..key },
@@ -178,7 +204,9 @@ impl Editor<'_> {
             Opcode::SETCC | Opcode::BRANCH_CC => Some(self.compare_wider(node, wide)),
             Opcode::SELECT | Opcode::SELECT_CC if narrow.is_integer() => Some(self.select_wider(node, wide)),
             _ if narrow.is_float() => self.in_wider_format(node, narrow, wide),
-            _ if matches!(node.opcode.shape(), Shape::Uniform(_)) => self.widen(node, wide).or_else(|| self.expand(node)),
+            _ if matches!(node.opcode.shape(), Shape::Uniform(_)) => {
+                self.widen(node, wide).or_else(|| self.expand(node))
+            }
             _ => self.expand(node),
         }
     }

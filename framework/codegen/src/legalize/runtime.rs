@@ -58,7 +58,10 @@ impl Editor<'_> {
             return self.call_math(node, function, source);
         }
         let is_double_double = [ty, source].contains(&Type::DOUBLE_DOUBLE);
-        let signed = matches!(node.opcode, Opcode::SDIV | Opcode::SREM | Opcode::SINT_TO_FP | Opcode::FP_TO_SINT | Opcode::FPOWI);
+        let signed = matches!(
+            node.opcode,
+            Opcode::SDIV | Opcode::SREM | Opcode::SINT_TO_FP | Opcode::FP_TO_SINT | Opcode::FPOWI
+        );
         let whole = |ty: Type| Type::integer(ty.bits().next_power_of_two().max(if is_double_double { 64 } else { 32 }));
         let mut result = ty;
         let name = match node.opcode {
@@ -71,7 +74,9 @@ impl Editor<'_> {
                 format!("__{operation}{}3", mode(ty).filter(|_| ty.bits() >= self.target.word().bits())?)
             }
             Opcode::FPOWI => format!("__powi{}2", mode(ty)?),
-            Opcode::FPEXT | Opcode::FPTRUNC if is_double_double => if ty == Type::F128 { "__trunctfkf2" } else { "__extendkftf2" }.into(),
+            Opcode::FPEXT | Opcode::FPTRUNC if is_double_double => {
+                if ty == Type::F128 { "__trunctfkf2" } else { "__extendkftf2" }.into()
+            }
             Opcode::FPEXT => format!("__extend{}{}2", mode(source)?, mode(ty)?),
             Opcode::FPTRUNC => format!("__trunc{}{}2", mode(source)?, mode(ty)?),
             Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => {

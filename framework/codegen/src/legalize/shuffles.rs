@@ -18,14 +18,19 @@ impl Editor<'_> {
     }
 
     fn lanes_of_build(&self, node: &Node) -> Values {
-        if node.opcode == Opcode::SPLAT { Values::from_elem(node.operands[0], node.ty.lanes() as usize) } else { self.operands(node) }
+        if node.opcode == Opcode::SPLAT {
+            Values::from_elem(node.operands[0], node.ty.lanes() as usize)
+        } else {
+            self.operands(node)
+        }
     }
 
     pub(super) fn legalize_build(&mut self, node: &Node) -> Option<Value> {
         let (ty, lanes) = (node.ty, self.lanes_of_build(node));
         let parts: Values = match self.target.type_action(ty) {
             TypeAction::Legal => {
-                let carriers: Option<Values> = self.operands(node).into_iter().map(|lane| self.lane_carrier(lane)).collect();
+                let carriers: Option<Values> =
+                    self.operands(node).into_iter().map(|lane| self.lane_carrier(lane)).collect();
                 return Some(match carriers {
                     Some(carriers) => self.rebuild(node, ty, &carriers),
                     None => self.build_on_stack(ty, &lanes),
@@ -81,7 +86,11 @@ impl Editor<'_> {
         let ((slot, access), size) = (self.temporary_slot(ty), ty.element().bytes());
         self.store(vector, slot, access, Flags::NONE);
         // An index out of range gives an unspecified lane, but may not reach outside the slot.
-        let index = self.apply_constant(if ty.lanes().is_power_of_two() { Opcode::AND } else { Opcode::UMIN }, index, (ty.lanes() - 1).into());
+        let index = self.apply_constant(
+            if ty.lanes().is_power_of_two() { Opcode::AND } else { Opcode::UMIN },
+            index,
+            (ty.lanes() - 1).into(),
+        );
         let index = self.resize(self.ty(slot), index);
         let offset = self.multiply_constant(index, size);
         ((slot, access), (self.add(slot, offset), access.part(ty.element(), size.into())))
@@ -164,9 +173,13 @@ impl Editor<'_> {
                 let position = (lane / register.lanes()) as usize;
                 parts[position] = self.with_lane(parts[position], lane % register.lanes(), scalar);
             }
-            (TypeAction::Legal, Some(lane)) if self.target.has(Opcode::SPLAT, ty) && self.target.has(Opcode::SHUFFLE, ty) => {
+            (TypeAction::Legal, Some(lane))
+                if self.target.has(Opcode::SPLAT, ty) && self.target.has(Opcode::SHUFFLE, ty) =>
+            {
                 let (filled, count) = (self.splat(ty, scalar), ty.lanes());
-                let lanes: Vec<i32> = (0..count).map(|position| (if position == lane { count + position } else { position }) as i32).collect();
+                let lanes: Vec<i32> = (0..count)
+                    .map(|position| (if position == lane { count + position } else { position }) as i32)
+                    .collect();
                 return Some(self.shuffle(vector, filled, &lanes));
             }
             (_, None) if self.prefers_selects(ty) => {
@@ -199,7 +212,10 @@ impl Editor<'_> {
     pub(super) fn legalize_shuffle(&mut self, node: &Node) -> Value {
         let (ty, inputs, lanes) = (node.ty, [node.operands[0], node.operands[1]], self.graph.data(node));
         let source = self.ty(inputs[0]);
-        if matches!((self.target.type_action(source), self.target.type_action(ty)), (TypeAction::Mask(_), TypeAction::Mask(_))) {
+        if matches!(
+            (self.target.type_action(source), self.target.type_action(ty)),
+            (TypeAction::Mask(_), TypeAction::Mask(_))
+        ) {
             let first = self.part(inputs[0]);
             let second = self.sign_extend(self.ty(first), inputs[1]);
             let mask = self.shuffle(first, second, &lanes);
@@ -207,18 +223,29 @@ impl Editor<'_> {
         }
         let register = self.vector_register(ty).filter(|&register| self.vector_register(source) == Some(register));
         let Some(register) = register.filter(|&register| ty != register || source != register) else {
-            let scalars = inputs.map(|input| (self.target.type_action(source) == TypeAction::Scalarize).then(|| self.parts(input)));
-            let pick = |&lane: &i32| match u32::try_from(lane).map(|lane| ((lane / source.lanes()) as usize, lane % source.lanes())) {
-                Ok((input, lane)) => scalars[input].as_ref().map_or_else(|| self.lane(inputs[input], lane), |scalars| scalars[lane as usize]),
+            let scalars = inputs
+                .map(|input| (self.target.type_action(source) == TypeAction::Scalarize).then(|| self.parts(input)));
+            let pick = |&lane: &i32| match u32::try_from(lane)
+                .map(|lane| ((lane / source.lanes()) as usize, lane % source.lanes()))
+            {
+                Ok((input, lane)) => scalars[input]
+                    .as_ref()
+                    .map_or_else(|| self.lane(inputs[input], lane), |scalars| scalars[lane as usize]),
                 Err(_) => self.undefined(ty.element()),
             };
             let picked: Values = lanes.iter().map(pick).collect();
             return self.vector(ty, &picked);
         };
         let (parts, count) = (inputs.map(|input| self.parts(input)), register.lanes());
-        let locate = |lane: u32| (parts[(lane / source.lanes()) as usize][(lane % source.lanes() / count) as usize], lane % source.lanes() % count);
+        let locate = |lane: u32| {
+            (
+                parts[(lane / source.lanes()) as usize][(lane % source.lanes() / count) as usize],
+                lane % source.lanes() % count,
+            )
+        };
         let gather = |chunk: &[i32]| {
-            let picks: Vec<_> = (0..count as usize).map(|position| u32::try_from(*chunk.get(position)?).ok().map(locate)).collect();
+            let picks: Vec<_> =
+                (0..count as usize).map(|position| u32::try_from(*chunk.get(position)?).ok().map(locate)).collect();
             self.gather_lanes(register, &picks)
         };
         let registers: Values = lanes.chunks(count as usize).map(gather).collect();

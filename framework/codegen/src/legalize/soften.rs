@@ -16,7 +16,9 @@ impl Editor<'_> {
             return self.on_double_double(node, source);
         }
         match node.opcode {
-            Opcode::FNEG | Opcode::FABS | Opcode::FCOPYSIGN | Opcode::IS_FPCLASS | Opcode::FPEXT | Opcode::FPTRUNC => self.expand(node),
+            Opcode::FNEG | Opcode::FABS | Opcode::FCOPYSIGN | Opcode::IS_FPCLASS | Opcode::FPEXT | Opcode::FPTRUNC => {
+                self.expand(node)
+            }
             Opcode::SINT_TO_FP | Opcode::UINT_TO_FP => self.expand(node),
             _ if soft.bits() == 16 => self.in_wider_format(node, soft, Type::F32),
             _ => self.expand(node),
@@ -25,8 +27,10 @@ impl Editor<'_> {
 
     /// Does an operation on `narrow` numbers in a wider format, with no error from rounding twice.
     pub(super) fn in_wider_format(&mut self, node: &Node, narrow: Type, mut wide: Type) -> Option<Value> {
-        if matches!(node.opcode, Opcode::FNEG | Opcode::FABS | Opcode::FCOPYSIGN | Opcode::IS_FPCLASS | Opcode::FPEXT | Opcode::FPTRUNC)
-            || matches!(node.opcode.shape(), Shape::Access(_))
+        if matches!(
+            node.opcode,
+            Opcode::FNEG | Opcode::FABS | Opcode::FCOPYSIGN | Opcode::IS_FPCLASS | Opcode::FPEXT | Opcode::FPTRUNC
+        ) || matches!(node.opcode.shape(), Shape::Access(_))
         {
             return self.expand(node);
         }
@@ -34,13 +38,17 @@ impl Editor<'_> {
         if matches!(node.opcode, Opcode::FMA | Opcode::FLDEXP) && wide.element_bits() < 64 {
             wide = wide.with_element(Type::F64);
         }
-        let extend = |operand| if self.ty(operand) == narrow { self.convert(Opcode::FPEXT, wide, operand) } else { operand };
-        let operands: Values = self.graph.operands(node).to_vec().into_iter().map(extend).collect();
+        let given = self.operands(node);
+        let extend =
+            |operand| if self.ty(operand) == narrow { self.convert(Opcode::FPEXT, wide, operand) } else { operand };
+        let operands: Values = given.into_iter().map(extend).collect();
         let result = match node.opcode {
             Opcode::FMA if narrow.element_bits() < wide.element_bits() => self.fused_rounding_to_odd(&operands),
             _ => self.rebuild(node, if node.ty == narrow { wide } else { node.ty }, &operands),
         };
-        let round = |editor: &mut Self, value| if editor.ty(value) == wide { editor.convert(Opcode::FPTRUNC, narrow, value) } else { value };
+        let round = |editor: &mut Self, value| {
+            if editor.ty(value) == wide { editor.convert(Opcode::FPTRUNC, narrow, value) } else { value }
+        };
         if node.ty != Type::TUPLE {
             return Some(if node.ty == narrow { round(self, result) } else { result });
         }
@@ -89,7 +97,8 @@ impl Editor<'_> {
         };
         Some(match node.opcode {
             Opcode::FNEG => {
-                let halves: Values = self.parts(first).into_iter().map(|half| self.apply(Opcode::FNEG, [half])).collect();
+                let halves: Values =
+                    self.parts(first).into_iter().map(|half| self.apply(Opcode::FNEG, [half])).collect();
                 self.wrap(ty, &halves)
             }
             Opcode::FABS | Opcode::FCOPYSIGN => {
@@ -126,7 +135,8 @@ impl Editor<'_> {
         let ty = self.ty(left);
         if ty == Type::DOUBLE_DOUBLE {
             let (left, right) = (self.halves(left), self.halves(right));
-            let holds = self.compare_in_two_steps((left.0, right.0), (left.1, condition, right.1), condition, Condition::OEQ);
+            let holds =
+                self.compare_in_two_steps((left.0, right.0), (left.1, condition, right.1), condition, Condition::OEQ);
             return Some(self.use_boolean(node, holds));
         }
         let format = crate::evaluate::Format::of(ty)?;
@@ -135,7 +145,8 @@ impl Editor<'_> {
         }
         // Sign and magnitude, turned into two's complement, order as the numbers do.
         let integer = ty.as_integer();
-        let (magnitude_mask, infinity) = (self.low_bits(integer, format.width - 1), self.constant_bits(integer, format.infinity()));
+        let (magnitude_mask, infinity) =
+            (self.low_bits(integer, format.width - 1), self.constant_bits(integer, format.infinity()));
         let [left, right] = [left, right].map(|operand| {
             let bits = self.as_integer(operand);
             let (magnitude, sign) = (self.and(bits, magnitude_mask), self.sign_mask(bits));

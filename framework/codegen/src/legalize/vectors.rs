@@ -31,7 +31,9 @@ impl Editor<'_> {
     /// Does `node` on each register in turn, if all its vectors have the same lanes in a register.
     fn by_registers(&mut self, node: &Node) -> Option<Value> {
         let (operands, register) = (self.operands(node), self.vector_register(node.ty)?);
-        let is_alike = |&operand: &Value| self.vector_register(self.ty(operand)).is_some_and(|own| own.lanes() == register.lanes());
+        let is_alike = |&operand: &Value| {
+            self.vector_register(self.ty(operand)).is_some_and(|own| own.lanes() == register.lanes())
+        };
         if !operands.iter().all(is_alike) {
             return None;
         }
@@ -40,12 +42,17 @@ impl Editor<'_> {
         let in_registers = |ty: Type| self.vector_register(ty).unwrap_or(ty);
         let key = Key::new(node.opcode, in_registers(key.ty), in_registers(key.second));
         let is_padded = !node.ty.lanes().is_multiple_of(register.lanes());
-        let is_risky = node.opcode.traits().contains(tenon_abi::Traits::TRAPS) && self.constant_of(node.operands[1]).is_none() || node.flags.contains(Flags::STRICT);
-        if is_padded && (is_risky || self.target.action(key) == Action::EXPAND && !self.expands_in_vectors(node, register)) {
+        let is_risky = node.opcode.traits().contains(tenon_abi::Traits::TRAPS)
+            && self.constant_of(node.operands[1]).is_none()
+            || node.flags.contains(Flags::STRICT);
+        if is_padded
+            && (is_risky || self.target.action(key) == Action::EXPAND && !self.expands_in_vectors(node, register))
+        {
             return None;
         }
         let parts: Vec<Values> = operands.iter().map(|&operand| self.parts(operand)).collect();
-        let apply = |index: usize| self.rebuild(node, register, &parts.iter().map(|parts| parts[index]).collect::<Values>());
+        let apply =
+            |index: usize| self.rebuild(node, register, &parts.iter().map(|parts| parts[index]).collect::<Values>());
         let results: Values = (0..parts[0].len()).map(apply).collect();
         Some(self.in_registers(node.ty, &results))
     }
@@ -55,7 +62,10 @@ impl Editor<'_> {
         let (operands, source) = (self.operands(node), self.ty(node.operands[0]));
         let is_test = matches!(node.opcode.shape(), Shape::Test(_)) && node.ty != Type::TUPLE;
         let element = if is_test { Type::I1 } else { node.ty.element() };
-        let lanes: Vec<Values> = operands.iter().map(|&operand| if self.ty(operand).is_vector() { self.lanes(operand) } else { [operand][..].into() }).collect();
+        let lanes: Vec<Values> = operands
+            .iter()
+            .map(|&operand| if self.ty(operand).is_vector() { self.lanes(operand) } else { [operand][..].into() })
+            .collect();
         let mut results = Values::new();
         for lane in 0..source.lanes().max(node.ty.lanes()) as usize {
             let mut scalars: Values = lanes.iter().map(|lanes| lanes[lane.min(lanes.len() - 1)]).collect();
@@ -81,10 +91,13 @@ impl Editor<'_> {
     fn on_masks(&mut self, node: &Node) -> Option<Value> {
         let (ty, [first, second, third, _]) = (node.ty, node.operands);
         let source = self.ty(first);
-        let has_lanes = |editor: &Self, ty: Type| editor.vector_register(ty).is_some() && editor.vector_register(ty.as_integer()).is_some();
+        let has_lanes = |editor: &Self, ty: Type| {
+            editor.vector_register(ty).is_some() && editor.vector_register(ty.as_integer()).is_some()
+        };
         let mask = match node.opcode {
             Opcode::AND | Opcode::OR | Opcode::XOR => {
-                let (first, second) = if self.is_literal(&self.node(first)) { (second, first) } else { (first, second) };
+                let (first, second) =
+                    if self.is_literal(&self.node(first)) { (second, first) } else { (first, second) };
                 let left = self.part(first);
                 let right = self.sign_extend(self.ty(left), second);
                 self.apply(node.opcode, [left, right])
@@ -108,7 +121,9 @@ impl Editor<'_> {
                 let mask = self.sign_extend(ty.as_integer(), first);
                 return Some(self.rebuild(node, ty, &[mask, second, third]));
             }
-            _ if matches!(node.opcode.shape(), Shape::Test(_)) && has_lanes(self, source) && self.is_mask(ty) => return self.expand_by_formula(node),
+            _ if matches!(node.opcode.shape(), Shape::Test(_)) && has_lanes(self, source) && self.is_mask(ty) => {
+                return self.expand_by_formula(node);
+            }
             _ => return None,
         };
         Some(self.wrap(ty, &[mask]))
@@ -129,7 +144,8 @@ impl Editor<'_> {
     fn shuffles_between(&self, narrow: Type, wide: Type) -> bool {
         let registers = self.vector_register(narrow).zip(self.vector_register(wide));
         wide.bits() / narrow.element_bits() <= Type::MAX_LANES
-            && registers.is_some_and(|(narrow, wide)| narrow.bits() == wide.bits() && self.target.has(Opcode::SHUFFLE, narrow))
+            && registers
+                .is_some_and(|(narrow, wide)| narrow.bits() == wide.bits() && self.target.has(Opcode::SHUFFLE, narrow))
     }
 
     /// Conversions between vectors whose lanes differ in width.
@@ -143,8 +159,17 @@ impl Editor<'_> {
         let (ratio, count) = ((wide.element_bits() / narrow.element_bits()) as i32, ty.lanes() as i32);
         let (lowest, highest) = if self.is_big_endian() { (ratio - 1, 0) } else { (0, ratio - 1) };
         let spread = |editor: &mut Self, place: i32, filler: Option<Value>| {
-            let pick = |lane: i32| if lane % ratio == place { lane / ratio } else if filler.is_some() { count + lane / ratio } else { -1 };
-            let spread = editor.shuffle(value, filler.unwrap_or(value), &(0..count * ratio).map(pick).collect::<Vec<_>>());
+            let pick = |lane: i32| {
+                if lane % ratio == place {
+                    lane / ratio
+                } else if filler.is_some() {
+                    count + lane / ratio
+                } else {
+                    -1
+                }
+            };
+            let spread =
+                editor.shuffle(value, filler.unwrap_or(value), &(0..count * ratio).map(pick).collect::<Vec<_>>());
             editor.bitcast(ty, spread)
         };
         Some(match node.opcode {
@@ -177,7 +202,9 @@ impl Editor<'_> {
     pub(super) fn expand_vector_choice(&mut self, node: &Node) -> Option<Value> {
         let [mask, if_true, if_false, _] = node.operands;
         let integer = self.ty(mask);
-        if node.opcode == Opcode::SETCC || self.target.action(Key::new(Opcode::XOR, integer, Type::VOID)) == Action::EXPAND {
+        if node.opcode == Opcode::SETCC
+            || self.target.action(Key::new(Opcode::XOR, integer, Type::VOID)) == Action::EXPAND
+        {
             return self.unroll(node);
         }
         let (if_true, if_false) = (self.bitcast(integer, if_true), self.bitcast(integer, if_false));
@@ -190,11 +217,14 @@ impl Editor<'_> {
     /// Folds the upper half of the lanes onto the lower while that is one vector operation, then goes lane by lane.
     pub(super) fn expand_reduction(&mut self, node: &Node) -> Value {
         let (opcode, mut vector) = (Opcode(node.immediate as u16), node.operands[0]);
-        let combine = |editor: &mut Self, left, right| editor.insert(Node::new(opcode, editor.ty(left), [left, right]).with_flags(node.flags));
+        let combine = |editor: &mut Self, left, right| {
+            editor.insert(Node::new(opcode, editor.ty(left), [left, right]).with_flags(node.flags))
+        };
         let mut strays = Values::new();
         let holder = if self.is_mask(self.ty(vector)) { self.part(vector) } else { vector };
         let halves = self.vector_register(self.ty(holder)).is_some_and(|register| {
-            self.target.has(Opcode::SHUFFLE, register) && (holder != vector || self.target.action(Key::new(opcode, register, Type::VOID)) != Action::EXPAND)
+            self.target.has(Opcode::SHUFFLE, register)
+                && (holder != vector || self.target.action(Key::new(opcode, register, Type::VOID)) != Action::EXPAND)
         });
         while halves && self.ty(vector).lanes() > 2 {
             let count = self.ty(vector).lanes();

@@ -39,7 +39,8 @@ impl Editor<'_> {
                 Action::LEGAL => self.is_supported(node),
                 action => action == Action::CUSTOM,
             };
-        let is_well_typed = !matches!(node.opcode.shape(), Shape::Uniform(_)) || operands.iter().all(|&operand| self.ty(operand) == node.ty);
+        let is_well_typed = !matches!(node.opcode.shape(), Shape::Uniform(_))
+            || operands.iter().all(|&operand| self.ty(operand) == node.ty);
         if !is_declared || !is_well_typed || self.illegal_type(node).is_some() {
             self.fail(format!("internal error: {} is not legal for the target", self.describe(node)));
         }

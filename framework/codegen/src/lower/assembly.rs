@@ -37,7 +37,8 @@ fn renumber(template: &str, positions: &[usize]) -> Lowered<String> {
     let (mut text, mut rest) = (String::new(), template);
     while let Some((before, after)) = rest.split_once('$') {
         let opening = usize::from(after.starts_with(['{', '$']));
-        let digits = after[opening..].bytes().take_while(|byte| byte.is_ascii_digit() && !after.starts_with('$')).count();
+        let digits =
+            after[opening..].bytes().take_while(|byte| byte.is_ascii_digit() && !after.starts_with('$')).count();
         let _ = write!(text, "{before}${}", &after[..opening]);
         if digits != 0 {
             let number = &after[opening..opening + digits];
@@ -70,22 +71,39 @@ struct Statement {
 }
 
 impl Editor<'_> {
-    pub(super) fn lower_assembly(&mut self, id: InstructionId, signature: Signature<'_>, arguments: &[Value], properties: Properties) -> Value {
-        let (Operation::Call(call) | Operation::Invoke { call, .. } | Operation::CallBranch { call, .. }) = self.view.operation(id) else {
+    pub(super) fn lower_assembly(
+        &mut self,
+        id: InstructionId,
+        signature: Signature<'_>,
+        arguments: &[Value],
+        properties: Properties,
+    ) -> Value {
+        let (Operation::Call(call) | Operation::Invoke { call, .. } | Operation::CallBranch { call, .. }) =
+            self.view.operation(id)
+        else {
             return self.nothing();
         };
-        self.assemble(&call, signature, arguments, properties).unwrap_or_else(|message| self.refuse(Type::TUPLE, message))
+        self.assemble(&call, signature, arguments, properties)
+            .unwrap_or_else(|message| self.refuse(Type::TUPLE, message))
     }
 
-    fn assemble(&mut self, call: &ir::Call<'_>, signature: Signature<'_>, arguments: &[Value], properties: Properties) -> Lowered<Value> {
+    fn assemble(
+        &mut self,
+        call: &ir::Call<'_>,
+        signature: Signature<'_>,
+        arguments: &[Value],
+        properties: Properties,
+    ) -> Lowered<Value> {
         let Callee::Asm(assembly) = call.callee else { return Err("this is no inline assembly".into()) };
         let row = self.target.setting(Setting::INLINE_ASSEMBLY).ok_or("the target does not support inline assembly")?;
         if arguments.len() != signature.parameters.len() {
             return Err("an aggregate cannot be an operand of inline assembly".into());
         }
         let has_effect = assembly.has_side_effects || signature.flags.contains(CallFlags::CONVERGENT);
-        let mut statement = Statement { properties: properties | Properties::EFFECT.when(has_effect), ..Statement::default() };
-        let (mut results, mut inputs, mut label) = (signature.pieces_of(&signature.result).iter(), arguments.iter().enumerate(), 0);
+        let mut statement =
+            Statement { properties: properties | Properties::EFFECT.when(has_effect), ..Statement::default() };
+        let (mut results, mut inputs, mut label) =
+            (signature.pieces_of(&signature.result).iter(), arguments.iter().enumerate(), 0);
         let mismatch = || format!("the constraints \"{}\" do not match the operands", assembly.constraints);
         for constraint in assembly.constraints.split(',').filter(|constraint| !constraint.is_empty()) {
             if let Some(name) = constraint.strip_prefix('~') {
@@ -104,7 +122,8 @@ impl Editor<'_> {
                 self.add_output(&mut statement, &codes, results.next().ok_or_else(mismatch)?.ty, has('&'), None)?;
             } else {
                 let (position, &value) = inputs.next().ok_or_else(mismatch)?;
-                let pointee = call.attributes.parameter(position).ty.and_then(|ty| tenon_emit::value_type(&self.view, ty));
+                let pointee =
+                    call.attributes.parameter(position).ty.and_then(|ty| tenon_emit::value_type(&self.view, ty));
                 if !has('*') {
                     self.add_input(&mut statement, &codes, value)?;
                 } else if let Some(memory) = self.choose(&codes, self.ty(value), ConstraintKind::MEMORY) {
@@ -125,7 +144,11 @@ impl Editor<'_> {
         let template = str::from_utf8(assembly.text).map_err(|_| "the assembly is not UTF-8")?;
         let template = self.machine.tables.add_text(&renumber(template, &statement.positions)?);
         let operands = [&[Operand::text(template)], &statement.operands[..], &statement.clobbers].concat();
-        let types: Vec<Type> = statement.outputs.iter().flat_map(|output| std::iter::repeat_n(output.constraint.ty, output.count)).collect();
+        let types: Vec<Type> = statement
+            .outputs
+            .iter()
+            .flat_map(|output| std::iter::repeat_n(output.constraint.ty, output.count))
+            .collect();
         let node = self.machine_node(Instruction(row as u16), statement.properties, &operands, &types);
         let (mut next, mut values) = (0, Values::new());
         for output in statement.outputs {
@@ -144,7 +167,9 @@ impl Editor<'_> {
     fn choose(&mut self, codes: &[&str], ty: Type, kind: ConstraintKind) -> Option<Constraint> {
         let lower = self.plugin.lower;
         let codes = codes.iter().map(|&code| if matches!(code, "X" | "g") { "r" } else { code });
-        codes.into_iter().find_map(|code| self.call_plugin(|_| lower.constraint(code.into(), ty)).filter(|constraint| constraint.kind == kind))
+        codes.into_iter().find_map(|code| {
+            self.call_plugin(|_| lower.constraint(code.into(), ty)).filter(|constraint| constraint.kind == kind)
+        })
     }
 
     fn add_clobber(&mut self, statement: &mut Statement, name: &str) -> Lowered<()> {
@@ -163,7 +188,14 @@ impl Editor<'_> {
         constraint.ok_or_else(|| format!("the constraint \"{}\" cannot be met for type {ty:#}", codes.concat()))
     }
 
-    fn add_output(&mut self, statement: &mut Statement, codes: &[&str], ty: Type, early: bool, address: Option<Value>) -> Lowered<()> {
+    fn add_output(
+        &mut self,
+        statement: &mut Statement,
+        codes: &[&str],
+        ty: Type,
+        early: bool,
+        address: Option<Value>,
+    ) -> Lowered<()> {
         let constraint = self.register_for(codes, ty)?;
         let count = register_count(ty, constraint.ty);
         for position in 0..count {
@@ -178,11 +210,20 @@ impl Editor<'_> {
     fn add_input(&mut self, statement: &mut Statement, codes: &[&str], value: Value) -> Lowered<()> {
         let (node, ty) = (self.node(value), self.ty(value));
         if let Some(number) = codes.iter().find_map(|code| code.parse::<usize>().ok()) {
-            let constraint = statement.ties.get(number).copied().flatten().ok_or(format!("operand {number} is no output in a register"))?;
+            let constraint = statement
+                .ties
+                .get(number)
+                .copied()
+                .flatten()
+                .ok_or(format!("operand {number} is no output in a register"))?;
             for (position, register) in self.spread_operand(value, constraint.ty).into_iter().enumerate() {
                 let tied = Operand::tied(register, constraint.class, 1 + statement.positions[number] + position);
                 let is_fixed = constraint.register != Register::NONE;
-                statement.operands.push(if is_fixed { fix(Operand::read(register, constraint.class), constraint, position) } else { tied.tagged(constraint.tag) });
+                statement.operands.push(if is_fixed {
+                    fix(Operand::read(register, constraint.class), constraint, position)
+                } else {
+                    tied.tagged(constraint.tag)
+                });
             }
             return Ok(());
         }
@@ -197,7 +238,8 @@ impl Editor<'_> {
             let is_general = codes.iter().any(|code| matches!(*code, "i" | "n" | "X" | "g"));
             // The target's own immediate codes have ranges that the host cannot see, so a register is safer if allowed.
             let is_particular = |editor: &mut Self| {
-                editor.choose(codes, ty, ConstraintKind::IMMEDIATE).is_some() && editor.choose(codes, ty, ConstraintKind::REGISTER).is_none()
+                editor.choose(codes, ty, ConstraintKind::IMMEDIATE).is_some()
+                    && editor.choose(codes, ty, ConstraintKind::REGISTER).is_none()
             };
             if is_general || is_particular(self) {
                 statement.operands.push(literal);
@@ -230,7 +272,11 @@ impl Editor<'_> {
         let bits = self.bitcast(Type::integer(ty.bits()), value);
         let bits = self.zero_extend(Type::integer(count * part.bits()), bits);
         let spread = |position| {
-            let field = self.field(part, bits, part.bits() * if self.is_big_endian() { count - 1 - position } else { position });
+            let field = self.field(
+                part,
+                bits,
+                part.bits() * if self.is_big_endian() { count - 1 - position } else { position },
+            );
             self.bitcast(register, field)
         };
         if ty == register { [value][..].into() } else { (0..count).map(spread).collect() }
@@ -245,7 +291,8 @@ impl Editor<'_> {
         if self.is_big_endian() {
             registers.reverse();
         }
-        let parts: Values = registers.iter().map(|&value| self.bitcast(Type::integer(register.bits()), value)).collect();
+        let parts: Values =
+            registers.iter().map(|&value| self.bitcast(Type::integer(register.bits()), value)).collect();
         let bits = self.concatenate_bits(Type::integer(ty.bits()), &parts);
         self.bitcast(ty, bits)
     }
@@ -263,5 +310,9 @@ fn register_count(ty: Type, register: Type) -> usize {
 /// The operand for register number `position` of those that a constraint asks for.
 fn fix(operand: Operand, constraint: Constraint, position: usize) -> Operand {
     let operand = operand.tagged(constraint.tag);
-    if constraint.register == Register::NONE { operand } else { operand.fixed(Register(constraint.register.0 + position as u16)) }
+    if constraint.register == Register::NONE {
+        operand
+    } else {
+        operand.fixed(Register(constraint.register.0 + position as u16))
+    }
 }

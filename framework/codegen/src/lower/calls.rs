@@ -24,7 +24,10 @@ impl Editor<'_> {
         let size = u64::from(ty.bytes());
         let flags = ParameterFlags::RESULT_POINTER | ParameterFlags::POINTER;
         let pointer = Parameter { flags, piece_count: 1, size, alignment: size, ..Parameter::default() };
-        let shifted = signature.parameters.iter().map(|parameter| Parameter { first_piece: parameter.first_piece + 1, ..*parameter });
+        let shifted = signature
+            .parameters
+            .iter()
+            .map(|parameter| Parameter { first_piece: parameter.first_piece + 1, ..*parameter });
         let pieces = &signature.pieces[..signature.result.first_piece as usize];
         OwnedSignature {
             convention: signature.convention,
@@ -39,11 +42,13 @@ impl Editor<'_> {
         let (lower, own) = (self.plugin.lower, std::mem::take(&mut self.scratch.signature));
         self.machine.tables.frame.is_variadic = own.flags.contains(CallFlags::VARIADIC);
         let indirect = (!self.returns_directly(own.borrow())).then(|| self.with_result_pointer(own.borrow()));
-        let received = self.ask_plugin(|graph| lower.arguments(graph, indirect.as_ref().unwrap_or(&own).borrow().into()));
+        let received =
+            self.ask_plugin(|graph| lower.arguments(graph, indirect.as_ref().unwrap_or(&own).borrow().into()));
         let mut received = received.unwrap_or_else(|| self.nothing());
         if indirect.is_some() {
             self.result_pointer = self.result(received, 0);
-            let rest: Values = (1..=own.result.first_piece as usize).map(|position| self.result(received, position)).collect();
+            let rest: Values =
+                (1..=own.result.first_piece as usize).map(|position| self.result(received, position)).collect();
             received = self.tuple(&rest);
         }
         self.scratch.signature = own;
@@ -73,10 +78,23 @@ impl Editor<'_> {
         let may_jump = site.flags.contains(CallFlags::MUST_TAIL)
             || self.result_pointer == Value::NONE && !self.machine.tables.frame.calls_returns_twice;
         let flags = if may_jump { site.flags } else { site.flags.without(CallFlags::TAIL) };
-        let signature = Signature::new(site.convention, flags, site.result, &parameters[site.parameters.range()], &pieces[site.pieces.range()]);
+        let signature = Signature::new(
+            site.convention,
+            flags,
+            site.result,
+            &parameters[site.parameters.range()],
+            &pieces[site.pieces.range()],
+        );
         let normal = site.has_edges.then(|| self.exit(0));
-        let properties = Properties::HAS_EDGES.when(site.has_edges) | Properties::RETURNS_TWICE.when(flags.contains(CallFlags::RETURNS_TWICE));
-        let call = RawCall { signature: signature.into(), callee: operands[0], arguments: operands[1..].into(), flags: node.flags, properties };
+        let properties = Properties::HAS_EDGES.when(site.has_edges)
+            | Properties::RETURNS_TWICE.when(flags.contains(CallFlags::RETURNS_TWICE));
+        let call = RawCall {
+            signature: signature.into(),
+            callee: operands[0],
+            arguments: operands[1..].into(),
+            flags: node.flags,
+            properties,
+        };
 
         let callee = self.matching(Opcode::ADDRESS, operands[0]).and_then(|callee| self.global_of(callee.symbol()));
         let results = match (site.assembly, callee.filter(|callee| callee.is_reserved())) {
@@ -85,7 +103,9 @@ impl Editor<'_> {
                 let (lower, name) = (self.plugin.lower, String::from_utf8_lossy(&intrinsic.name));
                 let lowered = self.ask_plugin(|graph| lower.intrinsic(graph, (*name).into(), call));
                 self.exits = Default::default();
-                lowered.unwrap_or_else(|| self.refuse(Type::TUPLE, format!("the target does not support {}", intrinsic.display_name())))
+                lowered.unwrap_or_else(|| {
+                    self.refuse(Type::TUPLE, format!("the target does not support {}", intrinsic.display_name()))
+                })
             }
             _ => self.lower_call(call),
         };
@@ -110,10 +130,14 @@ impl Editor<'_> {
         }
         let (indirect, result, space) = (self.with_result_pointer(signature), signature.result, self.stack_space());
         let slot = self.stack_slot(result.size, result.alignment);
-        let arguments: Values = [self.cast_address(slot, space, 0)].into_iter().chain(call.arguments.iter().copied()).collect();
-        self.ask_plugin(|graph| lower.call(graph, RawCall { signature: indirect.borrow().into(), arguments: arguments[..].into(), ..call }));
+        let arguments: Values =
+            [self.cast_address(slot, space, 0)].into_iter().chain(call.arguments.iter().copied()).collect();
+        self.ask_plugin(|graph| {
+            lower.call(graph, RawCall { signature: indirect.borrow().into(), arguments: arguments[..].into(), ..call })
+        });
         let place = (slot, Access::new(Type::VOID, result.alignment).in_space(space), Flags::NONE);
-        let pieces: Values = signature.pieces_of(&result).iter().map(|piece| self.load_part(place, piece.ty, piece.offset)).collect();
+        let pieces: Values =
+            signature.pieces_of(&result).iter().map(|piece| self.load_part(place, piece.ty, piece.offset)).collect();
         self.tuple(&pieces)
     }
 
@@ -124,12 +148,20 @@ impl Editor<'_> {
         for ty in arguments.iter().map(|&argument| self.ty(argument)).chain([result]) {
             let is_narrow = convention != 0 && ty.is_integer() && ty.bits() < self.target.word().bits();
             let is_signed = signed || convention == 2 && ty == Type::I32;
-            let flags = if is_signed { ParameterFlags::SIGN_EXTEND } else { ParameterFlags::ZERO_EXTEND }.when(is_narrow);
+            let flags =
+                if is_signed { ParameterFlags::SIGN_EXTEND } else { ParameterFlags::ZERO_EXTEND }.when(is_narrow);
             let (first_piece, size) = (signature.pieces.len() as u32, u64::from(ty.bytes()).next_power_of_two());
             signature.pieces.extend((ty != Type::VOID).then_some(Piece { ty, offset: 0 }));
             let piece_count = signature.pieces.len() as u32 - first_piece;
             let (size, alignment) = (size * u64::from(piece_count), size.min(16));
-            signature.parameters.push(Parameter { flags, first_piece, piece_count, size, alignment, ..Parameter::default() });
+            signature.parameters.push(Parameter {
+                flags,
+                first_piece,
+                piece_count,
+                size,
+                alignment,
+                ..Parameter::default()
+            });
         }
         signature.result = signature.parameters.pop().unwrap_or_default();
         // Nothing is assumed of a result's upper bits, since the helper's own type may differ in sign or width.
@@ -148,10 +180,19 @@ impl Editor<'_> {
         if !is_defined && !self.target.wants(Setting::RUNTIME_LIBRARY) {
             let operation = self.in_progress.first().map(|&(opcode, ty)| format!("{opcode:?} on {ty:#}"));
             let operation = operation.unwrap_or_else(|| "this".into());
-            return self.refuse(result, format!("{operation} needs the library function `{name}`, which the module does not define"));
+            return self.refuse(
+                result,
+                format!("{operation} needs the library function `{name}`, which the module does not define"),
+            );
         }
         let (signature, callee) = (self.runtime_signature(result, arguments, signed), self.address(symbol));
-        let call = RawCall { signature: signature.borrow().into(), callee, arguments: arguments.into(), flags: Flags::NONE, properties: Properties::NONE };
+        let call = RawCall {
+            signature: signature.borrow().into(),
+            callee,
+            arguments: arguments.into(),
+            flags: Flags::NONE,
+            properties: Properties::NONE,
+        };
         let outer = (std::mem::take(&mut self.strict), std::mem::take(&mut self.exits));
         let results = self.lower_call(call);
         (self.strict, self.exits) = outer;

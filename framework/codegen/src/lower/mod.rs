@@ -18,7 +18,8 @@ const SPLIT_DEPTH: u32 = 4;
 
 pub(crate) fn lower(editor: &mut Editor<'_>) {
     editor.begin_stage();
-    let (lower, splits) = (editor.plugin.lower, editor.options.optimize && editor.target.wants(Setting::SPLIT_BRANCHES));
+    let (lower, splits) =
+        (editor.plugin.lower, editor.options.optimize && editor.target.wants(Setting::SPLIT_BRANCHES));
     editor.rewrite(|editor, value| {
         let node = editor.node(value);
         match node.opcode {
@@ -54,7 +55,10 @@ impl Editor<'_> {
         let node = self.node(condition);
         let second = self.new_block(&[]).0;
         let halved = |edge: Edge| Edge { weight: edge.weight / 2.0, ..edge };
-        let onward = |editor: &mut Self, early: Edge| Edge { weight: if_true.weight + if_false.weight - early.weight, ..editor.edge(second, &[]) };
+        let onward = |editor: &mut Self, early: Edge| Edge {
+            weight: if_true.weight + if_false.weight - early.weight,
+            ..editor.edge(second, &[])
+        };
         let (if_true, if_false) = if node.opcode == Opcode::AND {
             let onward = onward(self, halved(if_false));
             self.split_branch(node.operands[0], onward, halved(if_false), depth - 1);
@@ -74,10 +78,12 @@ impl Editor<'_> {
         let both = Node::new(Opcode::FSINCOS, Type::TUPLE, [node.operands[0]]);
         let other = self.find_equal(&Node { opcode: if is_sine { Opcode::FCOS } else { Opcode::FSIN }, ..*node })?;
         let is_near = self.uses(other) != 0 && self.graph.facts(other).block == self.region;
-        (is_near && !node.flags.contains(tenon_abi::Flags::STRICT) && !self.target.has(node.opcode, node.ty)).then(|| {
-            let both = self.insert(both);
-            self.result(both, usize::from(!is_sine))
-        })
+        (is_near && !node.flags.contains(tenon_abi::Flags::STRICT) && !self.target.has(node.opcode, node.ty)).then(
+            || {
+                let both = self.insert(both);
+                self.result(both, usize::from(!is_sine))
+            },
+        )
     }
 
     /// Whether a fused multiply-add is as quick on this type as a multiplication.
@@ -89,11 +95,13 @@ impl Editor<'_> {
     fn contract(&mut self, node: &Node) -> Option<Value> {
         use tenon_abi::Flags;
         let always = self.target.wants(Setting::ALWAYS_CONTRACT);
-        let allows = |node: &Node| (always || node.flags.contains(Flags::CONTRACT)) && !node.flags.contains(Flags::STRICT);
+        let allows =
+            |node: &Node| (always || node.flags.contains(Flags::CONTRACT)) && !node.flags.contains(Flags::STRICT);
         if !self.options.optimize || !allows(node) || !self.fuses(node.ty) {
             return None;
         }
-        let candidates = (0..2).filter(|&side| self.matching(Opcode::FMUL, node.operands[side]).is_some_and(|product| allows(&product)));
+        let candidates = (0..2)
+            .filter(|&side| self.matching(Opcode::FMUL, node.operands[side]).is_some_and(|product| allows(&product)));
         let side = candidates.min_by_key(|&side| self.uses(node.operands[side]))?;
         let [mut left, right, ..] = self.node(node.operands[side]).operands;
         let mut addend = node.operands[1 - side];

@@ -87,9 +87,16 @@ impl Editor<'_> {
             _ => self.target.integers().find(|wider| wider.bits() >= 16).filter(|_| ty.bits() < 16),
         };
         value = self.zero_extend(wider.unwrap_or(ty), value);
-        let key = |constant| if wider.is_some() { self.unsigned_of(constant).map(|key| key as i64) } else { self.constant_of(constant) };
+        let key = |constant| {
+            if wider.is_some() { self.unsigned_of(constant).map(|key| key as i64) } else { self.constant_of(constant) }
+        };
         let case = |(&constant, &edge)| key(constant).map(|key| Case { low: key, high: key, edge: weighted(edge) });
-        let mut cases: Vec<Case> = operands[1..].iter().zip(&edges[1..]).filter_map(case).filter(|case| case.edge.target != default.target).collect();
+        let mut cases: Vec<Case> = operands[1..]
+            .iter()
+            .zip(&edges[1..])
+            .filter_map(case)
+            .filter(|case| case.edge.target != default.target)
+            .collect();
         cases.sort_unstable_by_key(|case| case.low);
         cases.dedup_by(|next, last| {
             let joins = next.edge.target == last.edge.target && next.low - 1 == last.high;
@@ -113,18 +120,28 @@ impl Editor<'_> {
     /// Groups the cases greedily, in time linear in their number.
     fn cluster<'c>(&self, cases: &'c [Case]) -> Vec<Cluster<'c>> {
         let fewest = self.target.setting(Setting::JUMP_TABLE_CASES).unwrap_or(4).max(2) as usize;
-        let has_tables = self.target.offers(Opcode::TABLE_BRANCH) && self.own_attribute("no-jump-tables") != Some("true");
+        let has_tables =
+            self.target.offers(Opcode::TABLE_BRANCH) && self.own_attribute("no-jump-tables") != Some("true");
         let word = u128::from(self.target.word().bits().min(64));
         let suits_bits = |cases: &[Case]| {
             let comparisons: usize = cases.iter().map(|case| if case.low == case.high { 1 } else { 2 }).sum();
-            span(cases) <= word && [3, 5, 6].get(distinct_edges(cases).0.len() - 1).is_some_and(|&least| comparisons >= least)
+            span(cases) <= word
+                && [3, 5, 6].get(distinct_edges(cases).0.len() - 1).is_some_and(|&least| comparisons >= least)
         };
         let mut clusters = Vec::new();
         let mut rest = cases;
         while !rest.is_empty() {
-            let run = |fits: &dyn Fn(&[Case]) -> bool| &rest[..(1..=rest.len()).take_while(|&count| count == 1 || fits(&rest[..count])).count()];
+            let run = |fits: &dyn Fn(&[Case]) -> bool| {
+                &rest[..(1..=rest.len()).take_while(|&count| count == 1 || fits(&rest[..count])).count()]
+            };
             let is_dense = |cases: &[Case]| span(cases) <= 10 * cases.len() as u128;
-            let dense = if !has_tables { &rest[..1] } else if is_dense(rest) { rest } else { run(&is_dense) };
+            let dense = if !has_tables {
+                &rest[..1]
+            } else if is_dense(rest) {
+                rest
+            } else {
+                run(&is_dense)
+            };
             let near = run(&|cases| span(cases) <= word && distinct_edges(cases).0.len() <= 3);
             let cluster = if near.len() >= dense.len().min(rest.len()).max(2) && suits_bits(near) {
                 Cluster { cases: near, method: Method::Bits }
@@ -160,11 +177,12 @@ impl Editor<'_> {
             let margin = clusters.len().div_ceil(8);
             let (below, above) = clusters.split_at(by_weight.count().clamp(margin, clusters.len() - margin));
             let pivot = above[0].cases[0].low;
-            let [if_below, if_above] = [(below, (limits.0, pivot - 1)), (above, (pivot, limits.1))].map(|(side, limits)| {
-                let block = self.new_block(&[]).0;
-                pending.push((block, side, limits, missing / 2.0));
-                Edge { weight: weight(side) + missing / 2.0, ..self.edge(block, &[]) }
-            });
+            let [if_below, if_above] =
+                [(below, (limits.0, pivot - 1)), (above, (pivot, limits.1))].map(|(side, limits)| {
+                    let block = self.new_block(&[]).0;
+                    pending.push((block, side, limits, missing / 2.0));
+                    Edge { weight: weight(side) + missing / 2.0, ..self.edge(block, &[]) }
+                });
             let is_below = self.compare_constant(Condition::SLT, switch.value, pivot);
             self.branch(is_below, if_below, if_above);
         }
@@ -180,8 +198,14 @@ impl Editor<'_> {
         for (position, cluster) in clusters.iter().enumerate() {
             let later = &clusters[position + 1..];
             let next = (!later.is_empty()).then(|| self.new_block(&[]).0);
-            let otherwise = Edge { weight: weight(later) + missing, ..next.map_or(switch.default, |next| self.edge(next, &[])) };
-            self.emit_cluster(switch, *cluster, limits, Some(otherwise).filter(|_| next.is_some() || switch.has_default));
+            let otherwise =
+                Edge { weight: weight(later) + missing, ..next.map_or(switch.default, |next| self.edge(next, &[])) };
+            self.emit_cluster(
+                switch,
+                *cluster,
+                limits,
+                Some(otherwise).filter(|_| next.is_some() || switch.has_default),
+            );
             next.into_iter().for_each(|next| self.switch_to(next));
         }
     }
@@ -225,11 +249,16 @@ impl Editor<'_> {
             let mut table = vec![if has_gaps { edges.len() as u32 } else { 0 }; count];
             cases.iter().zip(positions).for_each(|(case, position)| table[offsets(case)].fill(position));
             edges.extend(has_gaps.then_some(gap));
-            let (index, table) = (self.zero_extend(self.pointer_type(0), offset), self.machine.tables.jump_table(table));
+            let (index, table) =
+                (self.zero_extend(self.pointer_type(0), offset), self.machine.tables.jump_table(table));
             self.terminate(Node::new(Opcode::TABLE_BRANCH, Type::VOID, [index]).with_extra(table.0), &edges);
             return;
         }
-        let ty = self.target.integers().find(|ty| ty.bits() as usize >= count.max(word.min(32) as usize)).unwrap_or(self.target.word());
+        let ty = self
+            .target
+            .integers()
+            .find(|ty| ty.bits() as usize >= count.max(word.min(32) as usize))
+            .unwrap_or(self.target.word());
         let (one, amount) = (self.constant(ty, 1), self.zero_extend(ty, offset));
         let bit = self.shl(one, amount);
         let last = if has_gaps { gap } else { edges.pop().unwrap_or(gap) };

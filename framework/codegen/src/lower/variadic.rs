@@ -23,7 +23,11 @@ impl Editor<'_> {
                 let after = self.offset(next, size.next_multiple_of(word));
                 self.store(after, list, pointer, Flags::NONE);
                 let padding = if self.is_big_endian() { word.saturating_sub(size) } else { 0 };
-                Some(self.load_part((next, Access::new(node.ty, word.max(alignment as u64)), Flags::NONE), node.ty, padding))
+                Some(self.load_part(
+                    (next, Access::new(node.ty, word.max(alignment as u64)), Flags::NONE),
+                    node.ty,
+                    padding,
+                ))
             }
             _ => None,
         }

@@ -10,7 +10,8 @@ pub(crate) fn prepare(_editor: &mut Editor<'_>) {}
 impl Editor<'_> {
     /// Whether any pass of this stage runs.
     pub fn prepares(&self) -> bool {
-        self.options.optimize && (self.target.wants(Setting::PROMOTE_ALLOCAS) || self.target.setting(Setting::FLAT_SPACE).is_some())
+        self.options.optimize
+            && (self.target.wants(Setting::PROMOTE_ALLOCAS) || self.target.setting(Setting::FLAT_SPACE).is_some())
     }
 
     /// The base and the offset of an address that adds a constant.

@@ -21,7 +21,8 @@ impl Editor<'_> {
                 let constants = self.graph.arguments_of(&edge).iter().filter(is_constant).count();
                 // The block costs a jump when the edge is taken; the constants cost their number when it is not.
                 if constants as f32 * (1.0 - edge.weight) > edge.weight * 1.5 || constants != 0 && edges.len() > 2 {
-                    self.graph.edges[position] = Edge { target: self.block_for(block, edge), arguments: Span::default(), ..edge };
+                    self.graph.edges[position] =
+                        Edge { target: self.block_for(block, edge), arguments: Span::default(), ..edge };
                 }
             }
         }

@@ -36,19 +36,35 @@ impl Frequencies {
         for &block in flow.order() {
             let (range, own_loop) = (graph.block(block).edges.range(), flow.loop_of(block));
             let is_stated = graph.edges_of(block).iter().all(|edge| edge.is_measured);
-            let bias = graph.terminator(block).filter(|node| node.opcode == Opcode::BRANCH_CC).map_or(1.0, |node| match node.condition() {
-                Condition::EQ | Condition::OEQ => 0.6,
-                Condition::NE | Condition::UNE => 1.0 / 0.6,
-                Condition::UNO => EXIT_WEIGHT,
-                _ => 1.0,
-            });
+            let bias =
+                graph.terminator(block).filter(|node| node.opcode == Opcode::BRANCH_CC).map_or(1.0, |node| match node
+                    .condition()
+                {
+                    Condition::EQ | Condition::OEQ => 0.6,
+                    Condition::NE | Condition::UNE => 1.0 / 0.6,
+                    Condition::UNO => EXIT_WEIGHT,
+                    _ => 1.0,
+                });
             let is_weighed = graph.edges_of(block).iter().all(|edge| edge.weight > 0.0);
             for position in range.clone().filter(|_| !is_stated || !is_weighed) {
                 let edge = graph.edges[position];
                 let leaves = own_loop.is_some_and(|id| !flow.loop_contains(id, edge.target));
-                let base = if is_weighed { edge.weight } else if position == range.start { bias } else { 1.0 };
+                let base = if is_weighed {
+                    edge.weight
+                } else if position == range.start {
+                    bias
+                } else {
+                    1.0
+                };
                 let is_cold = graph.block(edge.target).flags.cold;
-                graph.edges[position].weight = base * if is_cold { COLD_WEIGHT } else if leaves { EXIT_WEIGHT } else { 1.0 };
+                graph.edges[position].weight = base
+                    * if is_cold {
+                        COLD_WEIGHT
+                    } else if leaves {
+                        EXIT_WEIGHT
+                    } else {
+                        1.0
+                    };
             }
             let total: f32 = graph.edges_of(block).iter().map(|edge| edge.weight).sum();
             graph.edges[range].iter_mut().for_each(|edge| edge.weight /= total);
@@ -74,7 +90,8 @@ impl Frequencies {
         }
         for &block in flow.order() {
             let innermost = flow.loop_of(block).map(|id| measured[id.index()]);
-            std::iter::successors(innermost, |&id| loops[id].parent.map(|parent| parent.index())).for_each(|id| members[id].push(block));
+            std::iter::successors(innermost, |&id| loops[id].parent.map(|parent| parent.index()))
+                .for_each(|id| members[id].push(block));
         }
         for &id in outermost_first.iter().rev().filter(|&&id| measured[id] == id) {
             let returning = self.propagate(graph, flow, &members[id]);
@@ -90,7 +107,8 @@ impl Frequencies {
         self.of_block[blocks[0].index()] = 1.0;
         let mut returning = 0.0;
         for &block in blocks {
-            let trips = flow.loop_headed_by(block).filter(|_| block != blocks[0]).map_or(1.0, |id| self.trips[id.index()]);
+            let trips =
+                flow.loop_headed_by(block).filter(|_| block != blocks[0]).map_or(1.0, |id| self.trips[id.index()]);
             let frequency = (self.of(block) * trips).clamp(1e-9, 1e12);
             self.of_block[block.index()] = frequency;
             for edge in graph.edges_of(block) {

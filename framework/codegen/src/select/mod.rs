@@ -8,8 +8,8 @@ mod frequency;
 
 use smallvec::SmallVec;
 use tenon_abi::{
-    Access, Action, Block, Flags, Instruction, Node, Opcode, Operand, Properties, Register, RegisterClass, Traits, Type,
-    Value,
+    Access, Action, Block, Flags, Instruction, Node, Opcode, Operand, Properties, Register, RegisterClass, Traits,
+    Type, Value,
 };
 use tenon_machine::Origin;
 
@@ -48,7 +48,8 @@ pub(crate) fn select(editor: &mut Editor<'_>) {
     editor.machine.clear_code();
     for &block in editor.scratch.flow.order() {
         let (own, data) = (editor.machine.add_block(frequencies.of(block)), editor.graph.block(block));
-        (editor.machine.blocks[own.index()].address, editor.machine.blocks[own.index()].flags) = (data.address, data.flags);
+        (editor.machine.blocks[own.index()].address, editor.machine.blocks[own.index()].flags) =
+            (data.address, data.flags);
     }
     editor.scratch.selection.frequencies = frequencies;
     editor.begin_selection();
@@ -133,7 +134,8 @@ impl Editor<'_> {
     fn add_edges(&mut self, block: Block, own: Block) {
         for position in self.graph.block(block).edges.range() {
             let edge = self.graph.edges[position];
-            let arguments: Values = edge.arguments.range().map(|index| self.register_of(self.graph.lists[index])).collect();
+            let arguments: Values =
+                edge.arguments.range().map(|index| self.register_of(self.graph.lists[index])).collect();
             self.machine.add_edge(own, Block(self.scratch.flow.position(edge.target)), edge.weight, arguments);
         }
     }
@@ -157,7 +159,8 @@ impl Editor<'_> {
         let (node, selection) = (*self.graph.node(value), &mut self.scratch.selection);
         let is_atomic = (Opcode::FENCE..=Opcode::ATOMIC_USUB_SAT).contains(&node.opcode);
         selection.root = (value, register);
-        selection.properties = Properties::EFFECT.when(is_atomic || node.flags.intersects(Flags::VOLATILE | Flags::STRICT));
+        selection.properties =
+            Properties::EFFECT.when(is_atomic || node.flags.intersects(Flags::VOLATILE | Flags::STRICT));
         match node.opcode {
             Opcode::JUMP => {}
             Opcode::UNDEFINED => {
@@ -178,9 +181,13 @@ impl Editor<'_> {
     }
 
     fn ask_target(&mut self, value: Value, node: &Node) -> bool {
-        let is_optional = node.opcode == Opcode::UNREACHABLE || node.opcode != Opcode::CONSTANT && self.is_literal(node);
+        let is_optional =
+            node.opcode == Opcode::UNREACHABLE || node.opcode != Opcode::CONSTANT && self.is_literal(node);
         let select = self.plugin.select;
-        if is_optional && node.opcode != Opcode::FLOAT_CONSTANT && !matches!(self.target.action(self.key(node)), Action::LEGAL | Action::CUSTOM) {
+        if is_optional
+            && node.opcode != Opcode::FLOAT_CONSTANT
+            && !matches!(self.target.action(self.key(node)), Action::LEGAL | Action::CUSTOM)
+        {
             return false;
         }
         self.call_plugin(|graph| select.select(graph, value)).unwrap_or(true)
@@ -191,14 +198,17 @@ impl Editor<'_> {
         let (ty, bytes) = (self.ty(literal), self.literal_bytes(literal));
         let symbol = self.machine.tables.constant(&bytes, bytes.len() as u64);
         let space = self.symbol_facts(symbol).map_or(0, |facts| facts.address_space);
-        let address = self.create(Node::new(Opcode::ADDRESS, self.pointer_type(space), []).with_extra(symbol.0), Traits::FLOATS);
-        let load = Node::new(Opcode::LOAD, ty, [address]).with_access(Access::new(ty, bytes.len() as u64).in_space(space));
+        let address =
+            self.create(Node::new(Opcode::ADDRESS, self.pointer_type(space), []).with_extra(symbol.0), Traits::FLOATS);
+        let load =
+            Node::new(Opcode::LOAD, ty, [address]).with_access(Access::new(ty, bytes.len() as u64).in_space(space));
         self.create(load.with_flags(Flags::INVARIANT), Traits::FLOATS)
     }
 
     fn emit_selected(&mut self, value: Value, node: &Node) {
         let selected = self.graph.selected[node.extra as usize];
-        let mut operands = SmallVec::<[Operand; 16]>::from_slice(&self.graph.machine_operands[selected.operands.range()]);
+        let mut operands =
+            SmallVec::<[Operand; 16]>::from_slice(&self.graph.machine_operands[selected.operands.range()]);
         let (mut uses, mut results) = (self.graph.operands(node).iter(), value.0 + u32::from(node.ty == Type::TUPLE)..);
         for operand in &mut operands {
             if operand.is_use() {
@@ -232,7 +242,13 @@ impl Editor<'_> {
     }
 
     #[inline]
-    pub fn emit_instruction(&mut self, instruction: Instruction, properties: Properties, operands: &[Operand], rule: u16) {
+    pub fn emit_instruction(
+        &mut self,
+        instruction: Instruction,
+        properties: Properties,
+        operands: &[Operand],
+        rule: u16,
+    ) {
         let mut operands = SmallVec::<[Operand; 16]>::from_slice(operands);
         for operand in &mut operands {
             let value = Value(operand.id);
@@ -247,7 +263,8 @@ impl Editor<'_> {
                 }
             }
         }
-        let (properties, origin) = (properties | self.scratch.selection.properties, Origin { location: self.location, rule });
+        let (properties, origin) =
+            (properties | self.scratch.selection.properties, Origin { location: self.location, rule });
         self.machine.push(&self.target.description, instruction, &operands, properties, origin);
     }
 
@@ -273,14 +290,20 @@ impl Editor<'_> {
         let mut resolve = |register: &mut u32| {
             let (start, mut steps) = (*register as usize, 0);
             // A plugin could make a ring of aliases, which the allocator then finds undefined.
-            while let Some(same) = aliases.get(*register as usize).filter(|same| **same != Value::NONE && steps < aliases.len()) {
+            while let Some(same) =
+                aliases.get(*register as usize).filter(|same| **same != Value::NONE && steps < aliases.len())
+            {
                 (*register, steps) = (same.0, steps + 1);
             }
             if steps > 1 {
                 aliases[start] = Value(*register);
             }
         };
-        self.machine.operands.iter_mut().filter(|operand| operand.is_use()).for_each(|operand| resolve(&mut operand.id));
+        self.machine
+            .operands
+            .iter_mut()
+            .filter(|operand| operand.is_use())
+            .for_each(|operand| resolve(&mut operand.id));
         self.machine.value_lists.iter_mut().for_each(|value| resolve(&mut value.0));
     }
 
@@ -291,7 +314,10 @@ impl Editor<'_> {
         if traits.contains(Traits::FLOATS) {
             return true;
         }
-        if self.uses(value) != 1 || traits.intersects(Traits::EFFECT | Traits::HOST) || self.graph.node(value).opcode == Opcode::PHI {
+        if self.uses(value) != 1
+            || traits.intersects(Traits::EFFECT | Traits::HOST)
+            || self.graph.node(value).opcode == Opcode::PHI
+        {
             return false;
         }
         let stays = traits.intersects(Traits::READS | Traits::TRAPS);

@@ -57,8 +57,8 @@ fn row(opcode: Opcode) -> usize {
 
 impl Target {
     /// Has a subtarget state its tables.
-    pub fn new(subtarget: &SubtargetBox, interfaces: Interfaces<'_>) -> Result<Self, String> {
-        describe::collect(subtarget, interfaces.legalize)
+    pub fn new(subtarget: &SubtargetBox, legalize: &LegalizeBox) -> Result<Self, String> {
+        describe::collect(subtarget, legalize)
     }
 
     /// The value of a setting, if the target gave one.

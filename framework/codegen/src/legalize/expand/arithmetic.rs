@@ -8,7 +8,8 @@ impl Editor<'_> {
     pub(super) fn expand_arithmetic(&mut self, node: &Node) -> Option<Value> {
         let [left, right, ..] = node.operands;
         let (ty, width) = (self.ty(left), self.ty(left).element_bits());
-        let test = |editor: &mut Self, opcode| editor.insert(Node::new(opcode, ty.with_element(Type::I1), [left, right]));
+        let test =
+            |editor: &mut Self, opcode| editor.insert(Node::new(opcode, ty.with_element(Type::I1), [left, right]));
         Some(match node.opcode {
             Opcode::SUB => {
                 let complement = self.not(right);
@@ -32,7 +33,8 @@ impl Editor<'_> {
                 self.subtract(flipped, sign)
             }
             Opcode::SMIN | Opcode::SMAX | Opcode::UMIN | Opcode::UMAX => {
-                let condition = [Condition::SLT, Condition::SGT, Condition::ULT, Condition::UGT][usize::from(node.opcode.0 - Opcode::SMIN.0)];
+                let condition = [Condition::SLT, Condition::SGT, Condition::ULT, Condition::UGT]
+                    [usize::from(node.opcode.0 - Opcode::SMIN.0)];
                 self.select_if((left, condition, right), left, right)
             }
             Opcode::SCMP | Opcode::UCMP => {
@@ -51,8 +53,13 @@ impl Editor<'_> {
                 self.subtract(floored, right)
             }
             Opcode::SADD_SAT | Opcode::SSUB_SAT => {
-                let (plain, check) = if node.opcode == Opcode::SADD_SAT { (Opcode::ADD, Opcode::SADD_OVERFLOWS) } else { (Opcode::SUB, Opcode::SSUB_OVERFLOWS) };
-                let (wrapped, overflows, limit) = (self.apply(plain, [left, right]), test(self, check), self.limit_towards(left));
+                let (plain, check) = if node.opcode == Opcode::SADD_SAT {
+                    (Opcode::ADD, Opcode::SADD_OVERFLOWS)
+                } else {
+                    (Opcode::SUB, Opcode::SSUB_OVERFLOWS)
+                };
+                let (wrapped, overflows, limit) =
+                    (self.apply(plain, [left, right]), test(self, check), self.limit_towards(left));
                 self.select(overflows, limit, wrapped)
             }
             Opcode::SSHL_SAT | Opcode::USHL_SAT => {
@@ -65,7 +72,9 @@ impl Editor<'_> {
                 let (first, condition, second) = self.overflow_test(opcode, left, right);
                 self.insert(Node::new(Opcode::SETCC, node.ty, [first, second]).with_condition(condition))
             }
-            opcode if (Opcode::SMUL_FIXED..=Opcode::UDIV_FIXED).contains(&opcode) && width < Type::MAX_BITS / 4 => self.expand_fixed_point(node),
+            opcode if (Opcode::SMUL_FIXED..=Opcode::UDIV_FIXED).contains(&opcode) && width < Type::MAX_BITS / 4 => {
+                self.expand_fixed_point(node)
+            }
             _ => return None,
         })
     }
@@ -81,7 +90,9 @@ impl Editor<'_> {
     fn overflow_test(&mut self, opcode: Opcode, left: Value, right: Value) -> (Value, Condition, Value) {
         let (ty, width, zero) = (self.ty(left), self.ty(left).element_bits(), self.constant(self.ty(left), 0));
         match opcode {
-            Opcode::UADD_OVERFLOWS if self.constant_of(right) == Some(1) => (self.add(left, right), Condition::EQ, zero),
+            Opcode::UADD_OVERFLOWS if self.constant_of(right) == Some(1) => {
+                (self.add(left, right), Condition::EQ, zero)
+            }
             Opcode::UADD_OVERFLOWS => (self.add(left, right), Condition::ULT, left),
             Opcode::USUB_OVERFLOWS => (left, Condition::ULT, right),
             Opcode::SADD_OVERFLOWS | Opcode::SSUB_OVERFLOWS => {
@@ -118,7 +129,10 @@ impl Editor<'_> {
 
     fn expand_product(&mut self, node: &Node) -> Value {
         let (ty, [left, right, ..]) = (node.ty, node.operands);
-        if let Some(low) = self.result_of_both(Opcode::UMUL_DOUBLE, node, 0).or_else(|| self.result_of_both(Opcode::SMUL_DOUBLE, node, 0)) {
+        if let Some(low) = self
+            .result_of_both(Opcode::UMUL_DOUBLE, node, 0)
+            .or_else(|| self.result_of_both(Opcode::SMUL_DOUBLE, node, 0))
+        {
             return low;
         }
         let zero = self.constant(ty, 0);
@@ -142,11 +156,14 @@ impl Editor<'_> {
     fn expand_high_product(&mut self, node: &Node) -> Value {
         let (ty, width, [left, right, ..]) = (node.ty, node.ty.element_bits(), node.operands);
         let signed = node.opcode == Opcode::SMUL_HIGH;
-        if let Some(high) = self.result_of_both(if signed { Opcode::SMUL_DOUBLE } else { Opcode::UMUL_DOUBLE }, node, 1) {
+        if let Some(high) = self.result_of_both(if signed { Opcode::SMUL_DOUBLE } else { Opcode::UMUL_DOUBLE }, node, 1)
+        {
             return high;
         }
         let double = (width <= Type::MAX_BITS / 2).then(|| ty.with_element(Type::integer(2 * width)));
-        if let Some(double) = double.filter(|&double| !width.is_power_of_two() || width < 8 || self.target.has(Opcode::MUL, double)) {
+        if let Some(double) =
+            double.filter(|&double| !width.is_power_of_two() || width < 8 || self.target.has(Opcode::MUL, double))
+        {
             let operands = [left, right].map(|operand| self.extend(signed, double, operand));
             let product = self.apply(Opcode::MUL, operands);
             return self.field(ty, product, width);
@@ -154,13 +171,16 @@ impl Editor<'_> {
         if signed || self.target.has(Opcode::SMUL_HIGH, ty) {
             // Reading a negative factor as unsigned adds the other factor to the high half.
             let other = self.apply(if signed { Opcode::UMUL_HIGH } else { Opcode::SMUL_HIGH }, [left, right]);
-            let terms = [(left, right), (right, left)].map(|(factor, term)| (self.sign_mask(factor), term)).map(|(sign, term)| self.and(sign, term));
+            let terms = [(left, right), (right, left)]
+                .map(|(factor, term)| (self.sign_mask(factor), term))
+                .map(|(sign, term)| self.and(sign, term));
             let excess = self.apply(Opcode::ADD, terms);
             return self.apply(if signed { Opcode::SUB } else { Opcode::ADD }, [other, excess]);
         }
         // Long multiplication of two digits by two, each of half the width.
         let half = width / 2;
-        let digits = |editor: &mut Self, value| (editor.zero_extend_in_register(value, half), editor.lshr_constant(value, half));
+        let digits =
+            |editor: &mut Self, value| (editor.zero_extend_in_register(value, half), editor.lshr_constant(value, half));
         let (left, right) = (digits(self, left), digits(self, right));
         let step = |editor: &mut Self, first, second, carry| {
             let product = editor.multiply(first, second);
@@ -178,7 +198,9 @@ impl Editor<'_> {
     fn expand_fixed_point(&mut self, node: &Node) -> Value {
         let (ty, width, scale) = (node.ty, node.ty.element_bits(), node.immediate);
         let signed = matches!(node.opcode, Opcode::SMUL_FIXED | Opcode::SDIV_FIXED);
-        let wide = ty.with_element(Type::integer(2 * width + u32::from(node.opcode == Opcode::SDIV_FIXED && scale >= width.into())));
+        let wide = ty.with_element(Type::integer(
+            2 * width + u32::from(node.opcode == Opcode::SDIV_FIXED && scale >= width.into()),
+        ));
         let [left, right] = [node.operands[0], node.operands[1]].map(|operand| self.extend(signed, wide, operand));
         let exact = if node.opcode <= Opcode::UMUL_FIXED {
             let product = self.multiply(left, right);

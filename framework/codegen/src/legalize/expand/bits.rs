@@ -10,7 +10,8 @@ impl Editor<'_> {
         match node.opcode {
             Opcode::ROTL | Opcode::ROTR => {
                 let is_left = node.opcode == Opcode::ROTL;
-                let (opposite, funnel) = if is_left { (Opcode::ROTR, Opcode::FSHL) } else { (Opcode::ROTL, Opcode::FSHR) };
+                let (opposite, funnel) =
+                    if is_left { (Opcode::ROTR, Opcode::FSHL) } else { (Opcode::ROTL, Opcode::FSHR) };
                 if self.target.has(opposite, ty) {
                     let amount = self.negate(second);
                     self.apply(opposite, [first, amount])
@@ -23,7 +24,8 @@ impl Editor<'_> {
             Opcode::FSHL | Opcode::FSHR => self.funnel(node.opcode == Opcode::FSHL, first, second, third),
             Opcode::SEXT_IN_REGISTER => {
                 let narrow = ty.with_element(Type::integer(node.immediate as u32));
-                if self.target.is_legal(narrow) && self.target.has_pair(Opcode::SEXT, ty, narrow) && narrow != Type::I1 {
+                if self.target.is_legal(narrow) && self.target.has_pair(Opcode::SEXT, ty, narrow) && narrow != Type::I1
+                {
                     let truncated = self.resize(narrow, first);
                     return self.sign_extend(ty, truncated);
                 }
@@ -59,7 +61,8 @@ impl Editor<'_> {
                 let bytes = Type::I8.vector(ty.bytes());
                 if ty.is_vector() && self.target.has(Opcode::SHUFFLE, bytes) {
                     let (view, last) = (self.bitcast(bytes, first), width as i32 / 8 - 1);
-                    let swapped = self.shuffle(view, view, &(0..ty.bytes() as i32).map(|byte| byte ^ last).collect::<Vec<_>>());
+                    let swapped =
+                        self.shuffle(view, view, &(0..ty.bytes() as i32).map(|byte| byte ^ last).collect::<Vec<_>>());
                     return self.bitcast(ty, swapped);
                 }
                 self.swap_groups(first, 8..width)
@@ -100,7 +103,11 @@ impl Editor<'_> {
             }
             None => {
                 // The other half shifts in two steps, since its whole amount may be the width.
-                let rest = if width.is_power_of_two() { self.xor_constant(amount, width - 1) } else { self.subtract_from(width - 1, amount) };
+                let rest = if width.is_power_of_two() {
+                    self.xor_constant(amount, width - 1)
+                } else {
+                    self.subtract_from(width - 1, amount)
+                };
                 if is_left {
                     let low = self.lshr_constant(low, 1);
                     [self.shl(high, amount), self.lshr(low, rest)]

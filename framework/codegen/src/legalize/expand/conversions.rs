@@ -12,7 +12,9 @@ impl Editor<'_> {
         match node.opcode {
             Opcode::TRUNC | Opcode::ZEXT | Opcode::SEXT | Opcode::ANYEXT => self.expand_resize(node),
             Opcode::ADDRESS_SPACE_CAST => Some(self.zero_extend(ty, value)),
-            Opcode::FP_TO_SINT_SAT | Opcode::FP_TO_UINT_SAT => self.saturating_conversion(ty, value, node.opcode == Opcode::FP_TO_SINT_SAT),
+            Opcode::FP_TO_SINT_SAT | Opcode::FP_TO_UINT_SAT => {
+                self.saturating_conversion(ty, value, node.opcode == Opcode::FP_TO_SINT_SAT)
+            }
             Opcode::FPEXT if source == Type::BF16 => {
                 let bits = self.as_integer(value);
                 let bits = self.resize(Type::I32, bits);
@@ -24,14 +26,17 @@ impl Editor<'_> {
                 let single = self.convert(Opcode::FPEXT, Type::F32, value);
                 Some(self.convert(Opcode::FPEXT, ty, single))
             }
-            Opcode::FPEXT | Opcode::FPTRUNC => self.in_registers_or_library(node, None).or_else(|| self.change_format(ty, value)),
+            Opcode::FPEXT | Opcode::FPTRUNC => {
+                self.in_registers_or_library(node, None).or_else(|| self.change_format(ty, value))
+            }
             Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => {
                 let native = self.native_to_integer(node);
                 self.in_registers_or_library(node, native).or_else(|| self.integer_from_float(ty, value))
             }
             Opcode::SINT_TO_FP | Opcode::UINT_TO_FP => {
                 let native = self.native_to_float(node);
-                self.in_registers_or_library(node, native).or_else(|| self.float_from_integer(ty, value, node.opcode == Opcode::SINT_TO_FP))
+                self.in_registers_or_library(node, native)
+                    .or_else(|| self.float_from_integer(ty, value, node.opcode == Opcode::SINT_TO_FP))
             }
             _ => None,
         }
@@ -50,10 +55,13 @@ impl Editor<'_> {
             return Some(self.compare_constant(Condition::NE, bit, 0));
         }
         if source == Type::I1 {
-            let (one, zero) = (self.constant(ty, if node.opcode == Opcode::SEXT { -1 } else { 1 }), self.constant(ty, 0));
+            let (one, zero) =
+                (self.constant(ty, if node.opcode == Opcode::SEXT { -1 } else { 1 }), self.constant(ty, 0));
             return Some(self.select(value, one, zero));
         }
-        let other = [Opcode::ANYEXT, Opcode::ZEXT, Opcode::SEXT].into_iter().find(|&other| self.target.has_pair(other, ty, source));
+        let other = [Opcode::ANYEXT, Opcode::ZEXT, Opcode::SEXT]
+            .into_iter()
+            .find(|&other| self.target.has_pair(other, ty, source));
         let extended = self.convert(other.filter(|_| node.opcode != Opcode::TRUNC)?, ty, value);
         Some(match node.opcode {
             Opcode::ZEXT => self.zero_extend_in_register(extended, source.bits()),
@@ -86,7 +94,8 @@ impl Editor<'_> {
         }
         // The upper half of the range is moved down exactly, and its top bit put back.
         let half = self.float(source, 2_f64.powi(ty.bits() as i32 - 1));
-        let (is_small, none, zero) = (self.compare(Condition::OLT, value, half), self.float(source, 0.0), self.constant(ty, 0));
+        let (is_small, none, zero) =
+            (self.compare(Condition::OLT, value, half), self.float(source, 0.0), self.constant(ty, 0));
         let (removed, top) = (self.select(is_small, none, half), self.single_bit(ty, ty.bits() - 1));
         let (reduced, restored) = (self.apply(Opcode::FSUB, [value, removed]), self.select(is_small, zero, top));
         let converted = self.convert(Opcode::FP_TO_SINT, ty, reduced);
@@ -97,8 +106,11 @@ impl Editor<'_> {
         let (ty, value, target) = (node.ty, node.operands[0], self.target);
         let (source, signed) = (self.ty(value), node.opcode == Opcode::SINT_TO_FP);
         // Going through a format that holds the integer exactly rounds once. So does any that a half overflows first.
-        let is_exact = |wide: Type| Format::of(wide).is_some_and(|format| format.fraction + 1 >= source.bits()) || ty == Type::F16;
-        let through = [Type::F32, Type::F64].into_iter().find(|&wide| wide.bits() > ty.bits() && target.is_legal(wide) && is_exact(wide));
+        let is_exact =
+            |wide: Type| Format::of(wide).is_some_and(|format| format.fraction + 1 >= source.bits()) || ty == Type::F16;
+        let through = [Type::F32, Type::F64]
+            .into_iter()
+            .find(|&wide| wide.bits() > ty.bits() && target.is_legal(wide) && is_exact(wide));
         if target.is_legal(ty)
             && let Some(wider) = self.wider_with(source, |wider| target.has_pair(Opcode::SINT_TO_FP, ty, wider))
         {
@@ -119,13 +131,24 @@ impl Editor<'_> {
             // Rounding down makes that difference -0 when it is nothing.
             let sign = if signed { self.sign_extend(Type::I64, value) } else { self.constant(Type::I64, 0) };
             let sign = self.bitcast(ty, sign);
-            return Some(if self.strict == tenon_abi::Flags::NONE { difference } else { self.apply(Opcode::FCOPYSIGN, [difference, sign]) });
+            return Some(if self.strict == tenon_abi::Flags::NONE {
+                difference
+            } else {
+                self.apply(Opcode::FCOPYSIGN, [difference, sign])
+            });
         }
-        if signed || !target.has_pair(Opcode::SINT_TO_FP, ty, source) || !target.is_legal(source) || Format::of(ty)?.fraction + 3 > source.bits() {
+        if signed
+            || !target.has_pair(Opcode::SINT_TO_FP, ty, source)
+            || !target.is_legal(source)
+            || Format::of(ty)?.fraction + 3 > source.bits()
+        {
             return None;
         }
         // A value with its top bit set is halved, keeping the lost bit for rounding, and doubled afterwards.
-        let (is_large, parts) = (self.compare_constant(Condition::SLT, value, 0), [self.lshr_constant(value, 1), self.and_constant(value, 1)]);
+        let (is_large, parts) = (
+            self.compare_constant(Condition::SLT, value, 0),
+            [self.lshr_constant(value, 1), self.and_constant(value, 1)],
+        );
         let halved = self.apply(Opcode::OR, parts);
         let operand = self.select(is_large, halved, value);
         let converted = self.convert(Opcode::SINT_TO_FP, ty, operand);
@@ -138,7 +161,9 @@ impl Editor<'_> {
         let magnitude = bits - u32::from(signed);
         // A power of two is exact in any format, or else infinite, and both serve as a bound.
         let bound = Quad::from_u128(1).value.scalbn_r(magnitude as i32, Round::NearestTiesToEven);
-        let constant = |editor: &mut Self, number: Quad| editor.constant_bits(source, crate::evaluate::convert_float(Type::F128, number.to_bits(), source));
+        let constant = |editor: &mut Self, number: Quad| {
+            editor.constant_bits(source, crate::evaluate::convert_float(Type::F128, number.to_bits(), source))
+        };
         let (above, below) = (constant(self, bound), constant(self, if signed { -bound } else { Quad::ZERO }));
         let (greatest, zero) = (self.low_bits(ty, magnitude), self.constant(ty, 0));
         let least = if signed { self.not(greatest) } else { zero };

@@ -21,7 +21,10 @@ impl Editor<'_> {
     /// A division or remainder by a constant without dividing, if that is worthwhile and possible.
     pub fn divide_by_constant(&mut self, node: &Node) -> Option<Value> {
         let (ty, width, [dividend, divisor, ..]) = (node.ty, node.ty.element_bits(), node.operands);
-        let (constant, signed) = (self.constant_of(divisor).filter(|&constant| constant != 0)?, matches!(node.opcode, Opcode::SDIV | Opcode::SREM));
+        let (constant, signed) = (
+            self.constant_of(divisor).filter(|&constant| constant != 0)?,
+            matches!(node.opcode, Opcode::SDIV | Opcode::SREM),
+        );
         let magnitude = if signed { constant.unsigned_abs() } else { self.unsigned_of(divisor)? };
         let is_cheap = self.target.wants(Setting::CHEAP_DIVISION) && self.target.has(node.opcode, ty);
         if !magnitude.is_power_of_two() && (width > 64 || is_cheap || !self.target.offers(Opcode::MUL)) {
@@ -30,7 +33,8 @@ impl Editor<'_> {
         let mut quotient = if node.flags.contains(Flags::EXACT) {
             // What is left of the divisor is odd, so it has an inverse modulo any power of two.
             let (shift, odd) = (magnitude.trailing_zeros(), magnitude >> magnitude.trailing_zeros());
-            let inverse = (0..6).fold(odd, |inverse, _| inverse.wrapping_mul(2_u64.wrapping_sub(odd.wrapping_mul(inverse))));
+            let inverse =
+                (0..6).fold(odd, |inverse, _| inverse.wrapping_mul(2_u64.wrapping_sub(odd.wrapping_mul(inverse))));
             let shifted = self.apply_constant(if signed { Opcode::ASHR } else { Opcode::LSHR }, dividend, shift.into());
             self.multiply_constant(shifted, inverse as i64)
         } else if signed {
@@ -95,13 +99,19 @@ impl Editor<'_> {
     pub(super) fn expand_division(&mut self, node: &Node) -> Option<Value> {
         let [dividend, divisor, ..] = node.operands;
         let (ty, signed) = (self.ty(dividend), matches!(node.opcode, Opcode::SDIV | Opcode::SREM | Opcode::SDIV_REM));
-        let [divide, remainder, both] = if signed { [Opcode::SDIV, Opcode::SREM, Opcode::SDIV_REM] } else { [Opcode::UDIV, Opcode::UREM, Opcode::UDIV_REM] };
+        let [divide, remainder, both] = if signed {
+            [Opcode::SDIV, Opcode::SREM, Opcode::SDIV_REM]
+        } else {
+            [Opcode::UDIV, Opcode::UREM, Opcode::UDIV_REM]
+        };
         if node.opcode == both {
             let results = [divide, remainder].map(|opcode| self.apply(opcode, [dividend, divisor]));
             return Some(self.tuple(&results));
         }
         let wants_remainder = node.opcode == remainder;
-        if let Some(result) = self.divide_by_constant(node).or_else(|| self.result_of_both(both, node, wants_remainder.into())) {
+        if let Some(result) =
+            self.divide_by_constant(node).or_else(|| self.result_of_both(both, node, wants_remainder.into()))
+        {
             return Some(result);
         }
         if ty.is_vector() {
@@ -138,7 +148,10 @@ impl Editor<'_> {
             let (fits, reduced) = (editor.or(carries, exceeds), editor.subtract(raised, divisor));
             let halves = [editor.shl_constant(bits, 1), editor.zero_extend(ty, fits)];
             let count = editor.add_constant(count, -1);
-            (editor.compare_constant(Condition::NE, count, 0), [editor.apply(Opcode::OR, halves), editor.select(fits, reduced, raised), count])
+            (
+                editor.compare_constant(Condition::NE, count, 0),
+                [editor.apply(Opcode::OR, halves), editor.select(fits, reduced, raised), count],
+            )
         });
         [quotient, remainder]
     }

@@ -45,7 +45,9 @@ impl Editor<'_> {
                 self.tuple(&results)
             }
             _ if prefers_library => return self.library_call(node),
-            opcode if (Opcode::FFLOOR..=Opcode::FROUNDEVEN).contains(&opcode) && !is_soft => self.expand_rounding(opcode, first, format?),
+            opcode if (Opcode::FFLOOR..=Opcode::FROUNDEVEN).contains(&opcode) && !is_soft => {
+                self.expand_rounding(opcode, first, format?)
+            }
             Opcode::FMODF => {
                 let (whole, zero) = (self.apply(Opcode::FTRUNC, [first]), self.float(ty, 0.0));
                 let difference = self.apply(Opcode::FSUB, [first, whole]);
@@ -53,7 +55,9 @@ impl Editor<'_> {
                 let fraction = self.apply(Opcode::FCOPYSIGN, [fraction, first]);
                 self.tuple(&[fraction, whole])
             }
-            Opcode::FMA if ty == Type::F32 && self.target.is_legal(Type::F64) => return self.in_wider_format(node, ty, Type::F64),
+            Opcode::FMA if ty == Type::F32 && self.target.is_legal(Type::F64) => {
+                return self.in_wider_format(node, ty, Type::F64);
+            }
             Opcode::FREM => self.exact_remainder(first, second, format?),
             Opcode::FLDEXP => self.scale(first, second, format?),
             Opcode::FFREXP => self.fraction_and_exponent(first, format?),
@@ -66,7 +70,8 @@ impl Editor<'_> {
     fn expand_extremum(&mut self, node: &Node) -> Value {
         let (ty, [left, right, ..]) = (node.ty, node.operands);
         let is_minimum = matches!(node.opcode, Opcode::FMINNUM | Opcode::FMINIMUM | Opcode::FMINIMUMNUM);
-        let mut result = self.select_if((left, if is_minimum { Condition::OLT } else { Condition::OGT }, right), left, right);
+        let mut result =
+            self.select_if((left, if is_minimum { Condition::OLT } else { Condition::OGT }, right), left, right);
         if node.opcode > Opcode::FMAXNUM && !node.flags.contains(Flags::NO_SIGNED_ZEROS) {
             // Equal numbers differ at most in the sign of a zero.
             let larger = if ty == Type::DOUBLE_DOUBLE { self.convert(Opcode::FPTRUNC, Type::F64, left) } else { left };
@@ -92,7 +97,14 @@ impl Editor<'_> {
         let magnitude = self.zero_extend_in_register(bits, format.width - 1);
         let (sign, infinity, normal) = (1_u128 << (format.width - 1), format.infinity(), 1_u128 << format.fraction);
         // Each row has the bits for its positive and its negative class, and where its magnitudes begin.
-        let rows = [(6, 5, 0), (7, 4, 1), (8, 3, normal), (9, 2, infinity), (0, 0, infinity + 1), (1, 1, infinity + format.quiet())];
+        let rows = [
+            (6, 5, 0),
+            (7, 4, 1),
+            (8, 3, normal),
+            (9, 2, infinity),
+            (0, 0, infinity + 1),
+            (1, 1, infinity + format.quiet()),
+        ];
         let signs = |row: &(i32, i32, u128)| (classes >> row.0 & 1 != 0, classes >> row.1 & 1 != 0);
         let (mut holds, mut passed) = (self.constant(integer.with_element(Type::I1), 0), 0);
         for run in rows.chunk_by(|first, second| signs(first) == signs(second)) {
@@ -115,7 +127,8 @@ impl Editor<'_> {
     /// Adding and subtracting the least power of two that has no fraction bits rounds to a whole number.
     fn expand_rounding(&mut self, opcode: Opcode, value: Value, format: Format) -> Value {
         let ty = self.ty(value);
-        let (magnitude, big) = (self.apply(Opcode::FABS, [value]), self.constant_bits(ty, format.power_of_two(format.fraction.into())));
+        let (magnitude, big) =
+            (self.apply(Opcode::FABS, [value]), self.constant_bits(ty, format.power_of_two(format.fraction.into())));
         let (one, half) = (self.float(ty, 1.0), self.float(ty, 0.5));
         let step = |editor: &mut Self, test, opcode, whole| {
             let stepped = editor.apply(opcode, [whole, one]);
@@ -124,14 +137,19 @@ impl Editor<'_> {
         let rounded = if matches!(opcode, Opcode::FRINT | Opcode::FNEARBYINT | Opcode::FROUNDEVEN | Opcode::FTRUNC) {
             let raised = self.apply(Opcode::FADD, [magnitude, big]);
             let nearest = self.apply(Opcode::FSUB, [raised, big]);
-            if opcode == Opcode::FTRUNC { step(self, (nearest, Condition::OGT, magnitude), Opcode::FSUB, nearest) } else { nearest }
+            if opcode == Opcode::FTRUNC {
+                step(self, (nearest, Condition::OGT, magnitude), Opcode::FSUB, nearest)
+            } else {
+                nearest
+            }
         } else if opcode == Opcode::FROUND {
             let whole = self.apply(Opcode::FTRUNC, [magnitude]);
             let fraction = self.apply(Opcode::FSUB, [magnitude, whole]);
             step(self, (fraction, Condition::OGE, half), Opcode::FADD, whole)
         } else {
             let whole = self.apply(Opcode::FTRUNC, [value]);
-            let (condition, direction) = if opcode == Opcode::FFLOOR { (Condition::OGT, Opcode::FSUB) } else { (Condition::OLT, Opcode::FADD) };
+            let (condition, direction) =
+                if opcode == Opcode::FFLOOR { (Condition::OGT, Opcode::FSUB) } else { (Condition::OLT, Opcode::FADD) };
             step(self, (whole, condition, value), direction, whole)
         };
         let signed = self.apply(Opcode::FCOPYSIGN, [rounded, value]);
@@ -144,9 +162,13 @@ impl Editor<'_> {
         let [power, ..] = self.repeat([one, base, magnitude], |editor, [power, square, rest]| {
             let (is_odd, product) = (editor.resize(Type::I1, rest), editor.apply(Opcode::FMUL, [power, square]));
             let rest = editor.lshr_constant(rest, 1);
-            (editor.compare_constant(Condition::NE, rest, 0), [editor.select(is_odd, product, power), editor.apply(Opcode::FMUL, [square, square]), rest])
+            (
+                editor.compare_constant(Condition::NE, rest, 0),
+                [editor.select(is_odd, product, power), editor.apply(Opcode::FMUL, [square, square]), rest],
+            )
         });
-        let (is_negative, reciprocal) = (self.compare_constant(Condition::SLT, exponent, 0), self.apply(Opcode::FDIV, [one, power]));
+        let (is_negative, reciprocal) =
+            (self.compare_constant(Condition::SLT, exponent, 0), self.apply(Opcode::FDIV, [one, power]));
         self.select(is_negative, reciprocal, power)
     }
 }

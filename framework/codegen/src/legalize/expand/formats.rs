@@ -63,7 +63,8 @@ impl Editor<'_> {
         let below = self.add_constant(field, -1);
         let below = self.zero_extend(ty, below);
         let below = self.shl_constant(below, format.fraction);
-        let (finite, infinity, zero) = (self.add(below, rounded), self.constant_bits(ty, format.infinity()), self.constant(ty, 0));
+        let (finite, infinity, zero) =
+            (self.add(below, rounded), self.constant_bits(ty, format.infinity()), self.constant(ty, 0));
         let overflows = self.compare_constant(Condition::SGT, number.exponent, format.bias);
         let bits = self.select(overflows, infinity, finite);
         let is_zero = self.compare(Condition::EQ, number.significand, zero);
@@ -99,9 +100,11 @@ impl Editor<'_> {
         let payload = self.zero_extend_in_register(magnitude, from.fraction);
         let payload = self.shl_constant(payload, to.fraction.saturating_sub(from.fraction));
         let payload = self.field(integer, payload, from.fraction.saturating_sub(to.fraction));
-        let (infinity, quiet) = (self.constant_bits(integer, to.infinity()), self.constant_bits(integer, to.infinity() | to.quiet()));
+        let (infinity, quiet) =
+            (self.constant_bits(integer, to.infinity()), self.constant_bits(integer, to.infinity() | to.quiet()));
         let (nan, own_infinity) = (self.or(payload, quiet), self.constant_bits(self.ty(magnitude), from.infinity()));
-        let (special, is_finite) = (self.select_if((magnitude, Condition::EQ, own_infinity), infinity, nan), self.is_finite(magnitude, from));
+        let (special, is_finite) =
+            (self.select_if((magnitude, Condition::EQ, own_infinity), infinity, nan), self.is_finite(magnitude, from));
         let result = self.select(is_finite, finite, special);
         Some(self.with_sign(ty, result, bits))
     }
@@ -124,7 +127,8 @@ impl Editor<'_> {
         let (small, large) = (self.lshr(whole, dropped), self.zero_extend(ty, whole));
         let (small, large) = (self.zero_extend(ty, small), self.shl(large, added));
         let (is_small, bits) = (self.compare_constant(Condition::SLT, exponent, 0), self.as_integer(value));
-        let (result, is_negative) = (self.select(is_small, small, large), self.compare_constant(Condition::SLT, bits, 0));
+        let (result, is_negative) =
+            (self.select(is_small, small, large), self.compare_constant(Condition::SLT, bits, 0));
         let negated = self.negate(result);
         Some(self.select(is_negative, negated, result))
     }
@@ -142,9 +146,12 @@ impl Editor<'_> {
     /// `frexp`.
     pub(super) fn fraction_and_exponent(&mut self, value: Value, format: Format) -> Value {
         let (magnitude, bits) = (self.magnitude(value, 0), self.as_integer(value));
-        let (number, minus_one, zero) = (self.unpack(magnitude, format), self.constant(Type::I32, -1), self.constant(Type::I32, 0));
-        let (fraction, exponent) = (self.pack(Unpacked { exponent: minus_one, ..number }, format), self.add_constant(number.exponent, 1));
-        let (is_finite, is_nonzero) = (self.is_finite(magnitude, format), self.compare_constant(Condition::NE, magnitude, 0));
+        let (number, minus_one, zero) =
+            (self.unpack(magnitude, format), self.constant(Type::I32, -1), self.constant(Type::I32, 0));
+        let (fraction, exponent) =
+            (self.pack(Unpacked { exponent: minus_one, ..number }, format), self.add_constant(number.exponent, 1));
+        let (is_finite, is_nonzero) =
+            (self.is_finite(magnitude, format), self.compare_constant(Condition::NE, magnitude, 0));
         let is_plain = self.and(is_finite, is_nonzero);
         let fraction = self.select(is_plain, fraction, magnitude);
         let results = [self.with_sign(self.ty(value), fraction, bits), self.select(is_plain, exponent, zero)];
@@ -155,7 +162,10 @@ impl Editor<'_> {
     pub(super) fn exact_remainder(&mut self, dividend: Value, divisor: Value, format: Format) -> Value {
         let (ty, bits) = (self.ty(dividend), self.as_integer(dividend));
         let (top, bottom) = (self.magnitude(dividend, 0), self.magnitude(divisor, 0));
-        let (infinity, nan) = (self.constant_bits(self.ty(top), format.infinity()), self.constant_bits(self.ty(top), format.infinity() | format.quiet()));
+        let (infinity, nan) = (
+            self.constant_bits(self.ty(top), format.infinity()),
+            self.constant_bits(self.ty(top), format.infinity() | format.quiet()),
+        );
         let below = self.add_constant(bottom, -1);
         let conditions = [self.is_finite(top, format), self.compare(Condition::ULT, below, infinity)];
         let (is_valid, is_large) = (self.apply(Opcode::AND, conditions), self.compare(Condition::UGE, top, bottom));
@@ -168,7 +178,10 @@ impl Editor<'_> {
             let [doubled, _] = editor.repeat([start, steps], |editor, [remainder, steps]| {
                 let reduced = editor.subtract(remainder, modulus);
                 let remainder = editor.select_if((remainder, Condition::UGE, modulus), reduced, remainder);
-                (editor.compare_constant(Condition::NE, steps, 0), [editor.shl_constant(remainder, 1), editor.add_constant(steps, -1)])
+                (
+                    editor.compare_constant(Condition::NE, steps, 0),
+                    [editor.shl_constant(remainder, 1), editor.add_constant(steps, -1)],
+                )
             });
             let exponent = editor.add_constant(bottom.exponent, 1 - i64::from(format.width));
             let number = editor.normalize(doubled, exponent);

@@ -1,0 +1,28 @@
+//! Compiles LLVM IR through target plugins that are loaded at run time.
+//!
+//! Load plugins into a [`Compiler`] once, then compile bytes to bytes from any number of threads. The library never
+//! prints or exits, and starts threads only for the length of a call.
+//!
+//! ```no_run
+//! let mut compiler = tenon::Compiler::new();
+//! compiler.load("targets/libnvptx.so")?;
+//! let source = b"define ptx_kernel void @idle() { ret void }";
+//! let output = compiler.compile(tenon::Input::new("idle.ll", source), &tenon::Options::default())?;
+//! assert!(String::from_utf8_lossy(&output.bytes).contains(".entry idle"));
+//! # Ok::<(), tenon::Error>(())
+//! ```
+
+mod compiler;
+mod error;
+mod options;
+mod pipeline;
+mod plugin;
+mod report;
+mod subtargets;
+mod workers;
+
+pub use compiler::{Compiler, Input, Output, verify};
+pub use error::{Error, Result};
+pub use options::{FileType, Options};
+pub use plugin::Manifest;
+pub use report::STAGES;

@@ -1,0 +1,59 @@
+//! The choices for one compilation.
+
+/// What to write.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileType {
+    /// Assembly text, or PTX.
+    #[default]
+    Assembly,
+}
+
+/// How to compile. Start from `Options::default()` and set what differs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The target triple. By default it is the module's, or else that of the only target loaded.
+    pub triple: Option<String>,
+    /// The CPU of the functions that name none.
+    pub cpu: Option<String>,
+    /// Features to switch on or off after each function's own, as in `+vsx,-altivec`.
+    pub features: String,
+    /// 0 skips the stages that only make the code better; 1 to 3 all run them.
+    pub optimization: u8,
+    /// Whether the code may be loaded at any address. It may by default.
+    pub position_independent: bool,
+    /// What to write.
+    pub file_type: FileType,
+    /// Options that the target's manifest lists, and their values.
+    pub target_options: Vec<(String, String)>,
+    /// How many threads compile functions; 0, the default, is one for each core. The output does not depend on it.
+    pub jobs: usize,
+    /// Whether to check each function after legalizing and after register allocation.
+    pub verify_stages: bool,
+    /// The [`STAGES`](crate::STAGES) after which to list each function in the report.
+    pub print_after: Vec<String>,
+    /// The only function to list.
+    pub print_function: Option<String>,
+    /// Whether the report says where the time went.
+    pub time_stages: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            triple: None,
+            cpu: None,
+            features: String::new(),
+            optimization: 2,
+            position_independent: true,
+            file_type: FileType::Assembly,
+            target_options: Vec::new(),
+            jobs: 0,
+            verify_stages: false,
+            print_after: Vec::new(),
+            print_function: None,
+            time_stages: false,
+        }
+    }
+}

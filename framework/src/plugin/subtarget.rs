@@ -1,0 +1,70 @@
+//! A configured target: its interfaces, checked once, and its tables.
+
+#![allow(unsafe_code, reason = "this is the host's side of the boundary")]
+
+use std::{
+    ptr::NonNull,
+    sync::{Mutex, PoisonError},
+};
+
+use tenon_abi::{EmitBox, Interface, LegalizeBox, LowerBox, SelectBox, SubtargetBox};
+use tenon_codegen::Interfaces;
+
+use super::library::check_layout;
+
+/// The ids of the interfaces that this host knows.
+pub(super) const INTERFACES: [&str; 4] = [LowerBox::ID, LegalizeBox::ID, SelectBox::ID, EmitBox::ID];
+
+/// An interface that a subtarget owns.
+struct Borrowed<I>(NonNull<I>);
+
+// SAFETY: it is a shared reference in all but its lifetime, and an interface is `Sync`.
+unsafe impl<I: Interface> Send for Borrowed<I> {}
+// SAFETY: as above.
+unsafe impl<I: Interface> Sync for Borrowed<I> {}
+
+impl<I: Interface> Borrowed<I> {
+    fn query(owner: &SubtargetBox) -> Result<Self, String> {
+        /// The layouts that have passed, by id and address. A plugin is never unloaded, so addresses are not reused.
+        static CHECKED: Mutex<Vec<(&str, usize)>> = Mutex::new(Vec::new());
+        let missing = || format!("it does not offer the interface {}", I::ID);
+        let extension = owner.query(I::ID.into()).into_option().ok_or_else(missing)?;
+        let key = (I::ID, std::ptr::from_ref(extension.layout).addr());
+        let mut checked = CHECKED.lock().unwrap_or_else(PoisonError::into_inner);
+        if !checked.contains(&key) {
+            check_layout::<I>(&format!("interface {}", I::ID), extension.layout)?;
+            checked.push(key);
+        }
+        NonNull::new(extension.pointer.cast_mut().cast()).map(Self).ok_or_else(missing)
+    }
+
+    fn get(&self) -> &I {
+        // SAFETY: its layout was checked, and it is kept only beside the box that owns it.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+pub(crate) struct Subtarget {
+    pub tables: tenon_codegen::Target,
+    lower: Borrowed<LowerBox>,
+    legalize: Borrowed<LegalizeBox>,
+    select: Borrowed<SelectBox>,
+    emit: Borrowed<EmitBox>,
+    _owner: SubtargetBox,
+}
+
+impl Subtarget {
+    pub(super) fn new(owner: SubtargetBox) -> Result<Self, String> {
+        let (lower, legalize, select) = (Borrowed::query(&owner)?, Borrowed::query(&owner)?, Borrowed::query(&owner)?);
+        let tables = tenon_codegen::Target::new(&owner, legalize.get())?;
+        Ok(Self { tables, lower, legalize, select, emit: Borrowed::query(&owner)?, _owner: owner })
+    }
+
+    pub fn interfaces(&self) -> Interfaces<'_> {
+        Interfaces { lower: self.lower.get(), legalize: self.legalize.get(), select: self.select.get() }
+    }
+
+    pub fn for_emitter(&self) -> tenon_emit::Target<'_> {
+        tenon_emit::Target { description: &self.tables.description, emit: self.emit.get() }
+    }
+}

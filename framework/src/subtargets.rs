@@ -1,0 +1,96 @@
+//! Which CPU and features each function is compiled for. As with llc, a function's own CPU overrules the chosen one,
+//! and the chosen features overrule its own.
+
+use tenon_ir::{GlobalId, Module};
+
+use crate::{
+    Error, Options, Result,
+    plugin::{Subtarget, Target},
+};
+
+/// A CPU, if any was named, and a list of features.
+type Choice = (Option<String>, String);
+
+/// The subtargets that one module needs. The first is for the module as a whole.
+pub(crate) struct Subtargets<'a> {
+    target: &'a Target,
+    options: &'a Options,
+    /// The options that do not differ between functions.
+    common: Vec<(String, String)>,
+    made: Vec<(Choice, Subtarget)>,
+}
+
+/// The CPU and features that a function asks for.
+fn own_choice<'m>(module: &'m Module<'m>, id: GlobalId) -> (Option<&'m str>, &'m str) {
+    let attribute = |key| module.view().string_attribute(module.global(id).function()?.attributes().function(), key);
+    (attribute("target-cpu").filter(|cpu| !cpu.is_empty()), attribute("target-features").unwrap_or(""))
+}
+
+impl<'a> Subtargets<'a> {
+    pub fn new(target: &'a Target, triple: &str, module: &Module<'_>, options: &'a Options) -> Result<Self> {
+        let manifest = &target.manifest;
+        for feature in options.features.split(',').filter(|feature| !feature.is_empty()) {
+            manifest
+                .require("feature", feature.trim_start_matches(['+', '-']), &manifest.features)
+                .map_err(Error::Target)?;
+        }
+        let relocation = if options.position_independent { "pic" } else { "static" };
+        let common = [
+            ("triple", triple.to_owned()),
+            ("optimization", options.optimization.to_string()),
+            ("relocation-model", relocation.into()),
+        ];
+        let mut common: Vec<_> = common.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+        common.extend(module.stated_layout().map(|layout| ("data-layout".to_owned(), layout.to_string())));
+        for option in &options.target_options {
+            manifest.require("option", &option.0, &manifest.options).map_err(Error::Target)?;
+            common.push(option.clone());
+        }
+        let mut subtargets = Self { target, options, common, made: Vec::new() };
+        let first = module.definitions().next().filter(|_| !manifest.per_function_subtargets);
+        let (cpu, features) = first.map_or((None, ""), |id| own_choice(module, id));
+        subtargets.find(options.cpu.as_deref().or(cpu), features).map_err(|error| within(error, module.name()))?;
+        Ok(subtargets)
+    }
+
+    fn find(&mut self, cpu: Option<&str>, features: &str) -> Result<usize> {
+        if let Some(index) =
+            self.made.iter().position(|(choice, _)| (choice.0.as_deref(), choice.1.as_str()) == (cpu, features))
+        {
+            return Ok(index);
+        }
+        let (manifest, mut pairs) = (&self.target.manifest, self.common.clone());
+        if let Some(cpu) = cpu {
+            manifest.require("CPU", cpu, &manifest.cpus).map_err(Error::Target)?;
+            pairs.push(("cpu".into(), cpu.into()));
+        }
+        pairs.push(("features".into(), format!("{features},{}", self.options.features)));
+        self.made.push(((cpu.map(str::to_owned), features.to_owned()), self.target.subtarget(&pairs)?));
+        Ok(self.made.len() - 1)
+    }
+
+    /// Each function that has a body, and the number of its subtarget.
+    pub fn choose_for_functions(&mut self, module: &Module<'_>) -> Result<Vec<(GlobalId, usize)>> {
+        let choose = |id| {
+            if !self.target.manifest.per_function_subtargets {
+                return Ok((id, 0));
+            }
+            let (cpu, features) = own_choice(module, id);
+            let place = || format!("{}: in function {}", module.name(), module.global(id).display_name());
+            Ok((id, self.find(cpu.or(self.options.cpu.as_deref()), features).map_err(|error| within(error, &place()))?))
+        };
+        module.definitions().map(choose).collect()
+    }
+
+    pub fn default(&self) -> &Subtarget {
+        self.get(0)
+    }
+
+    pub fn get(&self, number: usize) -> &Subtarget {
+        &self.made[number].1
+    }
+}
+
+fn within(error: Error, place: &str) -> Error {
+    if let Error::Target(message) = error { Error::Target(format!("{place}: {message}")) } else { error }
+}

@@ -1,0 +1,46 @@
+//! Reading inputs and writing the output, where `-` is the standard stream.
+
+use std::{
+    fs,
+    io::{self, Read, Write},
+    os::unix::fs::PermissionsExt,
+    path::Path,
+};
+
+use crate::Result;
+
+/// A file's contents, and its name for messages.
+pub struct Source {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+pub fn read(path: &Path) -> Result<Source> {
+    let (name, bytes) = if path == "-" {
+        let mut bytes = Vec::new();
+        ("<stdin>".to_owned(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+    } else {
+        (path.display().to_string(), fs::read(path))
+    };
+    Ok(Source { bytes: bytes.map_err(|error| format!("{name}: {error}"))?, name })
+}
+
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let written = if path == "-" {
+        io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
+    } else if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+        // A device or a pipe cannot be replaced, only written to.
+        fs::write(path, bytes)
+    } else {
+        replace(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), bytes)
+    };
+    Ok(written.map_err(|error| format!("cannot write {}: {error}", path.display()))?)
+}
+
+/// Gives `path` its new contents all at once, or leaves it as it was.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
+    let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    file.persist(path).map(drop).map_err(|failure| failure.error)
+}
