@@ -262,6 +262,8 @@ impl Lower for Nvptx {
         let (tag, fits) = match code {
             "q" => (tag::QUAD, ty.bits() == 128),
             "m" => (tag::MEMORY, true),
+            // Triton passes shared pointers this way whatever their size, and means the low half.
+            "r" => (0, ty.bits() <= 64),
             _ => (0, ty.bits() <= register.bits()),
         };
         let is_own = ty.bits() == register.bits() && (crate::SCALARS.contains(&ty) || crate::PACKED.contains(&ty));

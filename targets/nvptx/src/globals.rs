@@ -142,7 +142,7 @@ impl Nvptx {
                 items[position + byte] = format!("0xFF{}({text})", "00".repeat(byte));
             }
         }
-        let ty = if width == 8 { ".u64" } else { ".b8" };
+        let ty = if width == 8 { ".u64" } else { ".u8" };
         Ok(format!("{start} {ty} {name}[{}] = {{{}}};", facts.size / width as u64, items.join(", ")))
     }
 

@@ -32,6 +32,9 @@ tenon_sdk::register_target!(Nvptx, include_str!("../manifest.toml"));
 /// LLVM's number for `ptx_kernel`.
 const KERNEL: u32 = 71;
 
+/// The address spaces whose pointer size the module's layout chooses.
+const FLEXIBLE_SPACES: [u32; 6] = [space::SHARED, space::CONSTANT, space::LOCAL, space::TENSOR, space::CLUSTER, space::PARAMETER];
+
 const V2F16: Type = Type::F16.vector(2);
 const V2BF16: Type = Type::BF16.vector(2);
 const V2I16: Type = Type::I16.vector(2);
@@ -63,7 +66,8 @@ pub struct Nvptx {
     /// Whether the user chose the version, so that it cannot rise to what the module needs.
     is_pinned: bool,
     is_opencl: bool,
-    has_short_pointers: bool,
+    /// The address spaces whose pointers are 32 bits wide.
+    short_spaces: Vec<u32>,
     always_contracts: bool,
 }
 
@@ -83,13 +87,18 @@ impl Target for Nvptx {
         let (sm, least) = subtarget::architecture(cpu)?;
         let chosen = options.features().filter(|feature| feature.1);
         let chosen = chosen.filter_map(|feature| feature.0.strip_prefix("ptx")?.parse().ok()).max().map(Version);
+        let wants_short = options.get("nvptx-short-ptr").is_some_and(|value| !matches!(value, "0" | "false"));
+        let layout = options.get("data-layout").unwrap_or_default();
+        let is_short = |space: &u32| {
+            *space == space::TENSOR || wants_short && *space != space::PARAMETER || layout.contains(&format!("-p{space}:32:"))
+        };
         Ok(Self {
             cpu: cpu.to_owned(),
             sm,
             version: chosen.unwrap_or(least).max(least),
             is_pinned: chosen >= Some(least),
             is_opencl: options.triple().ends_with("nvcl"),
-            has_short_pointers: options.get("nvptx-short-ptr").is_some_and(|value| !matches!(value, "0" | "false")),
+            short_spaces: FLEXIBLE_SPACES.into_iter().filter(is_short).collect(),
             always_contracts: options.get("fp-contract") == Some("fast"),
         })
     }
@@ -97,11 +106,9 @@ impl Target for Nvptx {
     fn describe(&self, description: &mut Description<'_>) {
         self.describe_table(description);
         description.keep_virtual_registers();
-        let short = if self.has_short_pointers { "p3:32:32-p4:32:32-p5:32:32-p7:32:32-" } else { "" };
-        description.data_layout(
-            &format!("e-{short}p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"),
-            &[space::SHARED, space::CONSTANT, space::LOCAL, space::TENSOR, space::CLUSTER, space::PARAMETER],
-        );
+        let short: String = self.short_spaces.iter().map(|space| format!("-p{space}:32:32")).collect();
+        let layout = format!("e{short}-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64");
+        description.data_layout(&layout, &FLEXIBLE_SPACES);
         for ty in [Type::I1].into_iter().chain(SCALARS).chain(PACKED) {
             description.register_type(ty, class_of(ty));
         }

@@ -108,6 +108,10 @@ impl Nvptx {
         let (sm, version) = words.requirement(is_wmma);
         self.require(builder, sm, version, format_args!("llvm.nvvm.{name}"))?;
 
+        if is_wmma && !words.saturation.is_empty() && words.types[0].starts_with('f') {
+            return Err(format!("llvm.nvvm.{name}: PTX 6.5 removed saturation from floating-point wmma").into());
+        }
+
         let Words { shape, action, layouts, bit_operation, rounding, saturation, .. } = &words;
         let (outputs, inputs) = (results.len(), call.arguments.len());
         let text = if action.starts_with(".load") || action.starts_with(".store") {

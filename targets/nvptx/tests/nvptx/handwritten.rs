@@ -1,0 +1,100 @@
+//! IR written by hand for the corners of names, initializers, parameters and atomics.
+
+use crate::{arguments, tools::Module};
+
+#[test]
+fn any_name_becomes_its_own_identifier() {
+    Module::file("names.ll").each(|device| {
+        let output = device.zeros(16);
+        device.run("names$entry", 1, 1, arguments![output, 1_i32]);
+        assert_eq!(device.download::<i32>(output), [2 * 4 - 6, 0, 7, 0]);
+    });
+}
+
+#[test]
+fn initializers_hold_odd_integers_and_addresses() {
+    Module::file("initializers.ll").each(|device| {
+        let output = device.zeros(8);
+        device.run("run", 1, 1, arguments![output]);
+        assert_eq!(device.download::<i64>(output), [-2 + 0xffff_ffff]);
+    });
+}
+
+#[test]
+fn an_initializer_may_hold_an_unaligned_address_of_a_later_variable() {
+    let module = Module::text(
+        "@odd = addrspace(1) global <{ i8, ptr }> <{ i8 1, ptr addrspacecast (ptr addrspace(1) getelementptr (i8, ptr addrspace(1) @late, i64 4) to ptr) }>
+         @late = addrspace(1) global [2 x i32] [i32 5, i32 6]
+         define ptx_kernel void @run(ptr %out) {
+           %p = load ptr, ptr addrspace(1) getelementptr (i8, ptr addrspace(1) @odd, i64 1), align 1
+           %v = load i32, ptr %p
+           store i32 %v, ptr %out
+           ret void
+         }",
+    );
+    module.each(|device| {
+        let output = device.zeros(4);
+        device.run("run", 1, 1, arguments![output]);
+        assert_eq!(device.download::<i32>(output), [6]);
+    });
+}
+
+#[test]
+fn aggregates_agree_in_direct_and_indirect_calls() {
+    let driver = "define %view @make(ptr byval(%tile) align 32 %t, <3 x float> %v, %packed %k) {
+                    %lane = extractelement <3 x float> %v, i32 2
+                    %whole = fptosi float %lane to i64
+                    %field = extractvalue %packed %k, 1
+                    %sum = add i64 %whole, %field
+                    %r = insertvalue %view zeroinitializer, i64 %sum, 1
+                    ret %view %r
+                  }
+                  define ptx_kernel void @find(ptr %out) {
+                    store ptr @make, ptr %out
+                    ret void
+                  }";
+    Module::text(&[include_str!("../kernels/aggregates.ll"), driver].concat()).each(|device| {
+        let (output, packed) = (device.zeros(32), [0_u8, 77, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
+        device.run("find", 1, 1, arguments![output]);
+        let maker = device.download::<u64>(output)[0];
+        device.run("run", 1, 1, arguments![output, [0_u64, 100], [1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0], packed, maker, 1_i32]);
+        assert_eq!(device.download::<u64>(output)[0], 98 ^ 5);
+        assert_eq!(device.download::<f32>(output)[2..], [1.0, 77.0, 3.0, 4.0, 5.0, 6.0]);
+    });
+}
+
+#[test]
+fn atomics_of_each_width_ordering_and_scope() {
+    let driver = "@cell = internal addrspace(3) global [2 x i16] undef, align 4
+                  define ptx_kernel void @run(ptr addrspace(1) %p) {
+                    %byte = getelementptr i8, ptr addrspace(1) %p, i64 1
+                    call i8 @ordered_i8(ptr addrspace(1) %byte, i8 9)
+                    %shared = getelementptr i8, ptr addrspace(3) @cell, i64 2
+                    store i16 -300, ptr addrspace(3) %shared
+                    %b = call i16 @ordered_i16(ptr addrspace(3) %shared, i16 9)
+                    %short = getelementptr i8, ptr addrspace(1) %p, i64 2
+                    store i16 %b, ptr addrspace(1) %short
+                    %word = getelementptr i8, ptr addrspace(1) %p, i64 4
+                    %generic = addrspacecast ptr addrspace(1) %word to ptr
+                    call i32 @ordered_i32(ptr %generic, i32 9)
+                    %long = getelementptr i8, ptr addrspace(1) %p, i64 8
+                    call i64 @ordered_i64(ptr addrspace(1) %long, i64 9)
+                    ret void
+                  }";
+    // Each function leaves `!v - v` in memory, after it has been there, gone and been put back.
+    let result = |v: i64| !v - v;
+    let module = Module::text(&[include_str!("../kernels/atomics.ll"), driver].concat());
+    // llc has no ordered accesses before sm_70.
+    for module in [module.clone(), module.cpu("sm_60").without_llc()] {
+        module.each(|device| {
+            let cells = device.upload(&[0x55 | 20 << 8 | 1000 << 32, -7_i64]);
+            device.run("run", 1, 1, arguments![cells]);
+            let first = 0x55 | (result(20) & 0xff) << 8 | (result(-300) & 0xffff) << 16 | result(1000) << 32;
+            assert_eq!(device.download::<i64>(cells), [first, result(-7)]);
+            let (single, double) = (device.upload(&[3.0_f32]), device.upload(&[3.0_f64]));
+            device.run("accumulate_float", 1, 1, arguments![single, 2.0_f32]);
+            device.run("accumulate_double", 1, 1, arguments![double, 2.0_f64]);
+            assert_eq!((device.download::<f32>(single), device.download::<f64>(double)), (vec![2.0], vec![2.0]));
+        });
+    }
+}

@@ -1,0 +1,66 @@
+//! What is refused, and the directives that a module starts with.
+
+use crate::tools::Module;
+
+fn function(body: &str) -> Module {
+    Module::text(&format!("define void @f(ptr %p, float %x, i32 %n) {{\n{body}\nret void\n}}")).features("")
+}
+
+#[test]
+fn a_refusal_names_what_is_missing() {
+    let redux = "call i32 @llvm.nvvm.redux.sync.add(i32 %n, i32 -1)";
+    let alloca = "%a = alloca i8, i32 %n\nstore ptr %a, ptr %p";
+    for (module, complaint) in [
+        (function(redux).cpu("sm_75"), "llvm.nvvm.redux.sync.add needs sm_80 or later, and the target is sm_75"),
+        (function(alloca).features("+ptx70"), "needs PTX 7.3 (+ptx73), and PTX 7.0 was chosen"),
+        (function(alloca).cpu("sm_50"), "needs sm_52"),
+        (function("call void @llvm.nvvm.wgmma.fence.sync.aligned()").cpu("sm_90"), "needs sm_90a"),
+        (function("fence syncscope(\"cluster\") acquire"), "the cluster scope needs sm_90"),
+        (function("call i32 @llvm.nvvm.txq.width(i64 0)"), "llvm.nvvm.txq.width: textures and surfaces"),
+        (function("call void @llvm.nvvm.no.such.thing()"), "llvm.nvvm.no.such.thing"),
+        (function("call i32 @llvm.nvvm.shfl.sync.up.i32(i32 %n)"), "declared with the wrong type"),
+        (function("%s = call float @llvm.sin.f32(float %x)\nstore float %s, ptr %p"), "`__nv_sinf`"),
+        (function("store i8 0, ptr addrspace(4) null"), "constant memory cannot be written"),
+        (Module::text("define ptx_kernel i32 @f() { ret i32 0 }"), "a kernel can neither return a value"),
+        (Module::text("@s = addrspace(3) global i32 1"), "`s` is in shared memory"),
+        (Module::text("@a = global ptr @b\n@b = global ptr @a"), "the cycle of initializers"),
+        (Module::text("target triple = \"nvptx-nvidia-cuda\""), "32-bit PTX is not supported"),
+    ] {
+        let error = module.compile(2).expect_err(complaint);
+        assert!(error.contains(complaint), "{error}");
+    }
+}
+
+#[test]
+fn each_architecture_gets_the_version_that_llc_gives_it() {
+    let header = |ptx: String| ptx.lines().filter(|line| line.starts_with(".version") || line.starts_with(".target")).collect::<String>();
+    for cpu in ["sm_50", "sm_52", "sm_53", "sm_61", "sm_70", "sm_72", "sm_75", "sm_80", "sm_86", "sm_87", "sm_89", "sm_90", "sm_90a", "sm_100", "sm_100f", "sm_103a", "sm_120"] {
+        let module = function("store float %x, ptr %p").cpu(cpu);
+        assert_eq!(header(module.assembled(2)), header(module.llc()));
+    }
+}
+
+#[test]
+fn the_version_rises_to_what_the_module_needs() {
+    assert!(function("%a = alloca i8, i32 %n\nstore ptr %a, ptr %p").assembled(2).contains(".version 7.3"));
+}
+
+#[test]
+fn launch_bounds_in_every_spelling() {
+    let ptx = Module::text(
+        r#"define ptx_kernel void @new() "nvvm.reqntid"="8,4" "nvvm.maxnreg"="64" "nvvm.cluster_dim"="2,1,1" { ret void }
+           define void @old() { ret void }
+           !nvvm.annotations = !{!0, !1}
+           !0 = !{ptr @old, !"kernel", i32 1, !"maxntidx", i32 128}
+           !1 = !{ptr @old, !"maxntidz", i32 2, !"minctasm", i32 3}"#,
+    );
+    let ptx = ptx.cpu("sm_90").assembled(2);
+    assert!(ptx.contains(".entry new()\n.reqntid 8, 4\n.maxnreg 64\n.explicitcluster\n.reqnctapercluster 2, 1, 1\n"), "{ptx}");
+    assert!(ptx.contains(".entry old()\n.maxntid 128, 1, 2\n.minnctapersm 3\n"), "{ptx}");
+}
+
+#[test]
+fn line_tables_leave_the_optimizer_on() {
+    let ptx = Module::file("triton-add.ll").assembled(2);
+    assert!(ptx.contains(".loc") && ptx.contains(".file") && !ptx.contains("debug"), "{ptx}");
+}
