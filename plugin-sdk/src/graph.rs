@@ -85,6 +85,11 @@ impl Graph<'_> {
         answered(self.0.function_attribute(function, key.into())).into_option().map(String::from)
     }
 
+    /// The value of a string attribute of one of the current function's parameters, numbered as the input has them.
+    pub fn parameter_attribute(&mut self, position: u32, key: &str) -> Option<String> {
+        answered(self.0.parameter_attribute(position, key.into())).into_option().map(String::from)
+    }
+
     /// The value of an integer module flag.
     pub fn module_flag(&mut self, key: &str) -> Option<i64> {
         answered(self.0.module_flag(key.into())).into_option()

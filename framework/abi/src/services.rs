@@ -95,6 +95,8 @@ pub trait Graph {
     fn symbol_name(&mut self, symbol: Symbol) -> Answer<RVec<u8>>;
     /// The value of a function's string attribute.
     fn function_attribute(&mut self, function: Symbol, key: RStr<'_>) -> Answer<ROption<RString>>;
+    /// The value of a string attribute of one of the current function's parameters.
+    fn parameter_attribute(&mut self, position: u32, key: RStr<'_>) -> Answer<ROption<RString>>;
     /// The value of an integer module flag.
     fn module_flag(&mut self, key: RStr<'_>) -> Answer<ROption<i64>>;
     /// The bytes of the constant C string at an address.

@@ -245,6 +245,13 @@ impl abi::Graph for Editor<'_> {
         Answer::RSome(Editor::function_attribute(self, function, key.as_str()).map(RString::from).into())
     }
 
+    fn parameter_attribute(&mut self, position: u32, key: RStr<'_>) -> Answer<ROption<RString>> {
+        let function = self.view.module.global(self.view.body.function()).function();
+        let attributes = function.map(|function| function.attributes().parameter(position as usize));
+        let value = attributes.and_then(|attributes| self.view.string_attribute(attributes, key.as_str()));
+        Answer::RSome(value.map(RString::from).into())
+    }
+
     fn module_flag(&mut self, key: RStr<'_>) -> Answer<ROption<i64>> {
         self.serve(|editor| {
             let flags = editor.view.module.flags().map_err(|error| editor.fail(error.message())).unwrap_or_default();
