@@ -125,7 +125,7 @@ fn pack_variadic(builder: &mut Builder<'_>, call: &Call<'_>) -> Value {
 
 impl Nvptx {
     /// The address of a parameter that is passed by value.
-    fn receive_bytes(&self, builder: &mut Builder<'_>, place: Place, parameter: &Parameter) -> Value {
+    fn receive_bytes(&self, builder: &mut Builder<'_>, place: Place, position: usize, parameter: &Parameter) -> Value {
         let to = parameter.address_space;
         if parameter.flags.contains(ParameterFlags::IN_PLACE) {
             return place.0;
@@ -137,7 +137,7 @@ impl Nvptx {
             let address = builder.add(Node { ty, ..address }.with_immediate(1));
             return builder.cast_address(address, space::LOCAL, to);
         }
-        let is_constant = parameter.flags.contains(ParameterFlags::READ_ONLY);
+        let is_constant = builder.parameter_attribute(position as u32, "nvvm.grid_constant").is_some();
         if is_constant && self.sm >= 70 && self.allows(77) {
             return builder.cast_address(place.0, space::PARAMETER, to);
         }
@@ -163,7 +163,7 @@ impl Lower for Nvptx {
         for (position, parameter) in signature.parameters.iter().enumerate() {
             let place = Place::parameter(builder, Name::Incoming(position), Shape::of(signature, parameter));
             if parameter.flags.contains(ParameterFlags::BY_VALUE) {
-                values.push(self.receive_bytes(builder, place, parameter));
+                values.push(self.receive_bytes(builder, place, position, parameter));
             } else {
                 place.read(builder, signature, parameter, &mut values);
             }

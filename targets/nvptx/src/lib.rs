@@ -33,7 +33,8 @@ tenon_sdk::register_target!(Nvptx, include_str!("../manifest.toml"));
 const KERNEL: u32 = 71;
 
 /// The address spaces whose pointer size the module's layout chooses.
-const FLEXIBLE_SPACES: [u32; 6] = [space::SHARED, space::CONSTANT, space::LOCAL, space::TENSOR, space::CLUSTER, space::PARAMETER];
+const FLEXIBLE_SPACES: [u32; 6] =
+    [space::SHARED, space::CONSTANT, space::LOCAL, space::TENSOR, space::CLUSTER, space::PARAMETER];
 
 const V2F16: Type = Type::F16.vector(2);
 const V2BF16: Type = Type::BF16.vector(2);
@@ -90,7 +91,9 @@ impl Target for Nvptx {
         let wants_short = options.get("nvptx-short-ptr").is_some_and(|value| !matches!(value, "0" | "false"));
         let layout = options.get("data-layout").unwrap_or_default();
         let is_short = |space: &u32| {
-            *space == space::TENSOR || wants_short && *space != space::PARAMETER || layout.contains(&format!("-p{space}:32:"))
+            *space == space::TENSOR
+                || wants_short && *space != space::PARAMETER
+                || layout.contains(&format!("-p{space}:32:"))
         };
         Ok(Self {
             cpu: cpu.to_owned(),

@@ -73,23 +73,23 @@ impl Nvptx {
             let (space, bits) = first_pointer(call);
             text = text.replace('@', space::suffix(space)?).replace('^', &bits.to_string());
         }
-        let mut count = results.len() + arguments.len();
+        let mut arguments = arguments.to_vec();
         if text.contains('~') {
             let choice = arguments
                 .iter()
                 .position(|&argument| builder.type_of(argument) == Type::I1)
                 .ok_or_else(|| mismatch(name))?;
-            let is_set = builder.constant_of(arguments[choice]).ok_or_else(|| mismatch(name))? != 0;
+            let is_set = builder.constant_of(arguments.remove(choice)).ok_or_else(|| mismatch(name))? != 0;
             let modifiers = if name.starts_with("flo") { ["", ".shiftamt"] } else { [".lo", ".hi"] };
             text = text.replace('~', modifiers[usize::from(is_set)]);
-            count -= 1;
         }
+        let count = results.len() + arguments.len();
         if !text.contains(' ') {
             text = format!("{text} {}", operand_list(0, count));
         } else if text.matches('$').count() != count {
             return Err(mismatch(name));
         }
-        self.add_template(builder, name, text.trim_end(), properties, arguments, results).map(Some)
+        self.add_template(builder, name, text.trim_end(), properties, &arguments, results).map(Some)
     }
 
     /// The requirements that are not "this architecture or later".

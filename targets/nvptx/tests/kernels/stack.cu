@@ -1,5 +1,5 @@
 #include "gpu.h"
-struct Pair { char tag; double weight; };
+struct Pair { double tag, weight; };
 CALL double weigh(int count, ...) {
   __builtin_va_list list, again;
   __builtin_va_start(list, count);

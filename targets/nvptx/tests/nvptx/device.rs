@@ -105,7 +105,8 @@ mod backend {
             let (grid_dim, block_dim) = (grid.blocks.into(), grid.threads.into());
             // SAFETY: the driver copies each parameter's size from the address of its first byte. The simulator checks
             // those sizes, and every access, when it runs the same tests.
-            unsafe { launch.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: grid.shared_bytes }) }.unwrap();
+            unsafe { launch.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: grid.shared_bytes }) }
+                .unwrap();
             self.stream.synchronize().unwrap();
         }
     }

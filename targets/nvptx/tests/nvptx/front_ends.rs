@@ -16,7 +16,8 @@ fn opencl_sorts() {
 
         let buffer = device.upload(&keys);
         device.run("bitonic_step", 2, 32, arguments![buffer, 128_u32, 64_u32]);
-        let expected = (0..512).map(|at| if at < 256 { keys[at].min(keys[at + 256]) } else { keys[at].max(keys[at - 256]) });
+        let expected =
+            (0..512).map(|at| if at < 256 { keys[at].min(keys[at + 256]) } else { keys[at].max(keys[at - 256]) });
         assert_eq!(device.download::<u32>(buffer), expected.collect::<Vec<_>>());
     });
 }
@@ -41,7 +42,11 @@ fn triton_softmax_with_short_shared_pointers() {
     };
     Module::file("triton-softmax.ll").each(|device| {
         let (input, output) = (device.upload(&rows), device.zeros(6400));
-        device.launch("softmax", Grid { shared_bytes: 64, ..Grid::linear(2, 128) }, arguments![input, output, 800_i32, 0_u64, 0_u64]);
+        device.launch(
+            "softmax",
+            Grid { shared_bytes: 64, ..Grid::linear(2, 128) },
+            arguments![input, output, 800_i32, 0_u64, 0_u64],
+        );
         assert_close(&device.download::<f32>(output), rows.chunks(800).flat_map(softmax), 1e-5);
     });
 }
@@ -70,12 +75,17 @@ fn words(words: &[u64]) -> Vec<&[u8]> {
 #[test]
 fn numba_multiplies_matrices() {
     let (a, b) = (small_floats(16 * 32), small_floats(32 * 32));
-    let product: Vec<f32> = (0..16 * 32).map(|at| (0..32).map(|k| a[at / 32 * 32 + k] * b[k * 32 + at % 32]).sum()).collect();
+    let product: Vec<f32> =
+        (0..16 * 32).map(|at| (0..32).map(|k| a[at / 32 * 32 + k] * b[k * 32 + at % 32]).sum()).collect();
     let module = Module::file("numba-matmul.ll");
     module.each(|device| {
         let (a, b, c) = (device.upload(&a), device.upload(&b), device.zeros(2048));
         let arrays = [array(a, 4, &[16, 32]), array(b, 4, &[32, 32]), array(c, 4, &[16, 32])].concat();
-        device.launch(&module.only_kernel(), Grid { blocks: [2, 1, 1], threads: [16, 16, 1], shared_bytes: 0 }, &words(&arrays));
+        device.launch(
+            &module.only_kernel(),
+            Grid { blocks: [2, 1, 1], threads: [16, 16, 1], shared_bytes: 0 },
+            &words(&arrays),
+        );
         assert_eq!(device.download::<f32>(c), product);
     });
 }
@@ -97,7 +107,11 @@ fn numba_iterates_complex_numbers() {
         let output = device.zeros(128);
         let parameters = [array(output, 1, &[8, 16]), [-2.0, -1.0, 0.25].map(f64::to_bits).into()].concat();
         let parameters = [&words(&parameters)[..], arguments![16_i32]].concat();
-        device.launch(&module.only_kernel(), Grid { blocks: [1; 3], threads: [16, 8, 1], shared_bytes: 0 }, &parameters);
+        device.launch(
+            &module.only_kernel(),
+            Grid { blocks: [1; 3], threads: [16, 8, 1], shared_bytes: 0 },
+            &parameters,
+        );
         assert_eq!(device.download::<u8>(output), (0..128).map(orbit).collect::<Vec<_>>());
     });
 }
@@ -106,7 +120,8 @@ fn numba_iterates_complex_numbers() {
 #[test]
 fn numba_shuffles() {
     let samples = small_floats(64);
-    let warps = samples.chunks(32).map(|warp| warp.iter().map(|&x| f64::from(-x * x).exp() + f64::from(x.abs()).sqrt()).sum());
+    let warps =
+        samples.chunks(32).map(|warp| warp.iter().map(|&x| f64::from(-x * x).exp() + f64::from(x.abs()).sqrt()).sum());
     let warps: Vec<f64> = warps.collect();
     let module = Module::file("numba-shuffle.ll").with_libdevice().without_llc();
     module.each(|device| {

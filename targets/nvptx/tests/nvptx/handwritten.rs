@@ -57,7 +57,12 @@ fn aggregates_agree_in_direct_and_indirect_calls() {
         let (output, packed) = (device.zeros(32), [0_u8, 77, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
         device.run("find", 1, 1, arguments![output]);
         let maker = device.download::<u64>(output)[0];
-        device.run("run", 1, 1, arguments![output, [0_u64, 100], [1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0], packed, maker, 1_i32]);
+        device.run(
+            "run",
+            1,
+            1,
+            arguments![output, [0_u64, 100], [1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0], packed, maker, 1_i32],
+        );
         assert_eq!(device.download::<u64>(output)[0], 98 ^ 5);
         assert_eq!(device.download::<f32>(output)[2..], [1.0, 77.0, 3.0, 4.0, 5.0, 6.0]);
     });

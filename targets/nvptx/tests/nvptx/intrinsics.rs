@@ -31,7 +31,8 @@ fn function(number: usize, name: &str, arguments: &str, results: &str) -> String
     let (mut text, results) = (format!("define void @f{number}() {{\n"), operands(results));
     let pass = |(position, (ty, constraint)): (usize, (String, Option<char>))| {
         let Some(constraint) = constraint else { return ty };
-        writeln!(text, "%a{position} = call {ty} asm sideeffect \"// is a{position} $0\", \"={constraint}\"()").unwrap();
+        writeln!(text, "%a{position} = call {ty} asm sideeffect \"// is a{position} $0\", \"={constraint}\"()")
+            .unwrap();
         format!("{ty} %a{position}")
     };
     let arguments = operands(arguments).into_iter().enumerate().map(pass).collect::<Vec<_>>().join(", ");
@@ -47,7 +48,8 @@ fn function(number: usize, name: &str, arguments: &str, results: &str) -> String
             writeln!(text, "%r{position} = extractvalue {tuple} %all, {position}").unwrap();
         }
         let constraint = constraint.unwrap();
-        writeln!(text, "call void asm sideeffect \"// is r{position} $0\", \"{constraint}\"({ty} %r{position})").unwrap();
+        writeln!(text, "call void asm sideeffect \"// is r{position} $0\", \"{constraint}\"({ty} %r{position})")
+            .unwrap();
     }
     text + "ret void\n}\n"
 }
@@ -57,12 +59,16 @@ fn instructions(ptx: &str) -> Vec<Vec<String>> {
     let body = |function: &str| {
         let named = function.lines().filter_map(|line| line.trim().strip_prefix("// is ")?.split_once(' '));
         let names: HashMap<_, _> = named.map(|(name, register)| (register, name)).collect();
-        let lines = function.lines().map(str::trim).filter(|line| line.ends_with(';') && !line.starts_with('.'));
+        let code = function.lines().skip_while(|line| *line != "{").skip(1).filter(|line| !line.contains("//"));
+        let code = code.collect::<Vec<_>>().join(" ");
+        let lines = code.split(';').map(str::trim).filter(|line| !line.starts_with(['.', '}']));
         let instruction = |line: &str| {
             let mut words = line.split([' ', '\t', ',', ';', '|', '{', '}', '[', ']']).filter(|word| !word.is_empty());
             let mut modifiers: Vec<_> = words.next().unwrap().split('.').collect();
             // The order of types matters, and that of other modifiers does not.
-            modifiers.sort_by_key(|word| if word.contains(char::is_numeric) || matches!(*word, "row" | "col") { "" } else { word });
+            modifiers.sort_by_key(|word| {
+                if word.contains(char::is_numeric) || matches!(*word, "row" | "col") { "" } else { word }
+            });
             let shape = |words: &str| words.matches(['{', '[']).count();
             let operands: Vec<_> = words.map(|word| names.get(word).copied().unwrap_or(word)).collect();
             format!("{} {} in {} groups", modifiers.join("."), operands.join(" "), shape(line))
@@ -74,13 +80,15 @@ fn instructions(ptx: &str) -> Vec<Vec<String>> {
 
 #[test]
 fn each_becomes_the_instruction_that_llc_makes() {
-    let lines: Vec<_> = include_str!("../kernels/intrinsics.txt").lines().filter(|line| !line.starts_with('#')).collect();
+    let lines: Vec<_> =
+        include_str!("../kernels/intrinsics.txt").lines().filter(|line| !line.starts_with('#')).collect();
     let source = |(number, line): (usize, &&str)| {
         let (name, types) = line.split_once(' ').unwrap_or((line, ""));
         let (arguments, results) = types.split_once("->").unwrap_or((types, ""));
         function(number, name, arguments, results)
     };
-    let module = Module::text(&lines.iter().enumerate().map(source).collect::<String>()).cpu("sm_90a").features("+ptx87");
+    let module =
+        Module::text(&lines.iter().enumerate().map(source).collect::<String>()).cpu("sm_90a").features("+ptx87");
     let (ours, expected) = (instructions(&module.assembled(2)), instructions(&module.llc()));
     assert_eq!((ours.len(), expected.len()), (lines.len(), lines.len()));
     let pairs = lines.iter().zip(ours.iter().zip(&expected));

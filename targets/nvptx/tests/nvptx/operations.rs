@@ -28,8 +28,14 @@ fn parts(ty: &str) -> (&str, &str, &str) {
 fn operations(types: &[&str], bodies: &[&str]) -> Vec<Operation> {
     let operation = |ty: &str, body: &str| {
         let (open, element, close) = parts(ty);
-        let (output, body) = body.split_once(": ").map_or((ty.to_owned(), body), |(output, body)| (format!("{open}{output}{close}"), body));
-        let body = body.replace('T', ty).replace('B', &format!("{open}i1{close}")).replace('R', &output).replace('W', &element[1..]);
+        let (output, body) = body
+            .split_once(": ")
+            .map_or((ty.to_owned(), body), |(output, body)| (format!("{open}{output}{close}"), body));
+        let body = body
+            .replace('T', ty)
+            .replace('B', &format!("{open}i1{close}"))
+            .replace('R', &output)
+            .replace('W', &element[1..]);
         let constant = |rest: &str| {
             let (number, rest) = rest.split_once(')').unwrap();
             if open.is_empty() { format!("{number}{rest}") } else { format!("splat ({element} {number}){rest}") }
@@ -66,8 +72,15 @@ fn functions(operations: &[Operation]) -> String {
         let (open, element, close) = parts(output);
         // A NaN's bits are unspecified, and so are those beyond an integer's width.
         let (stored, last) = match element.strip_prefix('i').map(|bits| bits.parse::<u32>().unwrap()) {
-            None => (output.clone(), format!("%nan = fcmp uno {output} %r, %r\n%s = select {open}i1{close} %nan, {output} zeroinitializer, {output} %r")),
-            Some(bits) if bits >= 8 && bits.is_power_of_two() => (output.clone(), format!("%s = bitcast {output} %r to {output}")),
+            None => (
+                output.clone(),
+                format!(
+                    "%nan = fcmp uno {output} %r, %r\n%s = select {open}i1{close} %nan, {output} zeroinitializer, {output} %r"
+                ),
+            ),
+            Some(bits) if bits >= 8 && bits.is_power_of_two() => {
+                (output.clone(), format!("%s = bitcast {output} %r to {output}"))
+            }
             Some(bits) => {
                 let wide = format!("{open}i{}{close}", bits.next_power_of_two().max(8));
                 (wide.clone(), format!("%s = sext {output} %r to {wide}"))
@@ -76,12 +89,15 @@ fn functions(operations: &[Operation]) -> String {
         let load = |(cell, name)| {
             let address = format!("%p{name} = getelementptr i8, ptr %in, i64 {}", cell * CELL);
             match input.strip_prefix('i').filter(|bits| *bits != "128") {
-                Some(_) => format!("{address}\n%w{name} = load i128, ptr %p{name}, align 16\n%{name} = trunc i128 %w{name} to {input}\n"),
+                Some(_) => format!(
+                    "{address}\n%w{name} = load i128, ptr %p{name}, align 16\n%{name} = trunc i128 %w{name} to {input}\n"
+                ),
                 None => format!("{address}\n%{name} = load {input}, ptr %p{name}, align 16\n"),
             }
         };
         let loads: String = ["a", "b", "c"].into_iter().enumerate().map(load).collect();
-        writeln!(text, "define internal void @f{position}(ptr %in, ptr %out) noinline {{\n{loads}{body}\n{last}").unwrap();
+        writeln!(text, "define internal void @f{position}(ptr %in, ptr %out) noinline {{\n{loads}{body}\n{last}")
+            .unwrap();
         writeln!(text, "store {stored} %s, ptr %out, align 16\nret void\n}}").unwrap();
         writeln!(calls, "%o{position} = getelementptr i8, ptr %out, i64 {}", position * CELL).unwrap();
         writeln!(calls, "call void @f{position}(ptr %in, ptr %o{position})").unwrap();
@@ -122,7 +138,10 @@ fn check(operations: &[Operation], configure: impl Fn(Module) -> Vec<Module>) {
             device.run("run", 1, CASES as u32, arguments![input, output]);
             let actual = device.download::<u8>(output);
             for (cell, (actual, expected)) in actual.chunks(CELL).zip(expected.chunks(CELL)).enumerate() {
-                let (body, given) = (&operations[cell % operations.len()].body, &inputs[cell / operations.len() * 3 * CELL..][..3 * CELL]);
+                let (body, given) = (
+                    &operations[cell % operations.len()].body,
+                    &inputs[cell / operations.len() * 3 * CELL..][..3 * CELL],
+                );
                 assert!(actual == expected, "{body}\nof {given:02x?}\ngave {actual:02x?}\n not {expected:02x?}");
             }
         });
@@ -155,7 +174,12 @@ const INTEGER: &[&str] = &[
 fn scalar_integers() {
     let mut all = operations(&["i8", "i16", "i24", "i32", "i64", "i128"], INTEGER);
     all.extend(operations(&["i16", "i32", "i64", "i128"], &["%r = call T @llvm.bswap(T %a)"]));
-    let booleans = ["%m = add T %a, %b; %r = mul T %m, %c", "%r = icmp slt T %a, %b", "%r = select T %a, T %b, T %c", "float: %r = sitofp T %a to R"];
+    let booleans = [
+        "%m = add T %a, %b; %r = mul T %m, %c",
+        "%r = icmp slt T %a, %b",
+        "%r = select T %a, T %b, T %c",
+        "float: %r = sitofp T %a to R",
+    ];
     all.extend(operations(&["i1"], &booleans));
     let widening = [
         "i64: %x = sext T %a to R; %y = sext T %b to R; %r = mul R %x, %y",
@@ -178,7 +202,9 @@ fn packed_and_long_vectors() {
     ];
     all.extend(operations(&["<4 x i8>", "<4 x i16>"], &lanes));
     for (ty, element) in [("<4 x i8>", "i8"), ("<2 x i16>", "i16"), ("<8 x half>", "half"), ("<16 x i8>", "i8")] {
-        let moved = format!("%w = load i32, ptr %pc; %i = and i32 %w, 1; %e = extractelement T %b, i32 %i; %x = insertelement T %a, {element} %e, i32 1; %j = xor i32 %i, 1; %f = extractelement T %c, i32 1; %r = insertelement T %x, {element} %f, i32 %j");
+        let moved = format!(
+            "%w = load i32, ptr %pc; %i = and i32 %w, 1; %e = extractelement T %b, i32 %i; %x = insertelement T %a, {element} %e, i32 1; %j = xor i32 %i, 1; %f = extractelement T %c, i32 1; %r = insertelement T %x, {element} %f, i32 %j"
+        );
         all.extend(operations(&[ty], &[&moved]));
     }
     check(&all, |module| vec![module]);
@@ -206,8 +232,14 @@ const FLOAT: &[&str] = &[
 #[test]
 fn floating_point_on_each_generation() {
     let mut all = operations(&["half", "bfloat", "float", "double", "<2 x half>", "<2 x bfloat>"], FLOAT);
-    all.extend(operations(&["float", "double"], &["%r = call T @llvm.fma(T %a, T %b, T %c)", "half: %r = fptrunc T %a to R"]));
-    all.extend(operations(&["float", "<2 x float>"], &["bfloat: %r = fptrunc T %a to R", "half: %r = fptrunc T %a to R"]));
+    all.extend(operations(
+        &["float", "double"],
+        &["%r = call T @llvm.fma(T %a, T %b, T %c)", "half: %r = fptrunc T %a to R"],
+    ));
+    all.extend(operations(
+        &["float", "<2 x float>"],
+        &["bfloat: %r = fptrunc T %a to R", "half: %r = fptrunc T %a to R"],
+    ));
     all.extend(operations(&["half", "bfloat", "float"], &["double: %r = fpext T %a to R"]));
     let conversions = ["float: %r = sitofp T %a to R", "double: %r = uitofp T %a to R"];
     all.extend(operations(&["i8", "i16", "i32", "i64"], &conversions));

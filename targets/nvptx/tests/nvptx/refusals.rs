@@ -33,8 +33,13 @@ fn a_refusal_names_what_is_missing() {
 
 #[test]
 fn each_architecture_gets_the_version_that_llc_gives_it() {
-    let header = |ptx: String| ptx.lines().filter(|line| line.starts_with(".version") || line.starts_with(".target")).collect::<String>();
-    for cpu in ["sm_50", "sm_52", "sm_53", "sm_61", "sm_70", "sm_72", "sm_75", "sm_80", "sm_86", "sm_87", "sm_89", "sm_90", "sm_90a", "sm_100", "sm_100f", "sm_103a", "sm_120"] {
+    let header = |ptx: String| {
+        ptx.lines().filter(|line| line.starts_with(".version") || line.starts_with(".target")).collect::<String>()
+    };
+    for cpu in [
+        "sm_50", "sm_52", "sm_53", "sm_61", "sm_70", "sm_72", "sm_75", "sm_80", "sm_86", "sm_87", "sm_89", "sm_90",
+        "sm_90a", "sm_100", "sm_100f", "sm_103a", "sm_120",
+    ] {
         let module = function("store float %x, ptr %p").cpu(cpu);
         assert_eq!(header(module.assembled(2)), header(module.llc()));
     }
@@ -55,7 +60,10 @@ fn launch_bounds_in_every_spelling() {
            !1 = !{ptr @old, !"maxntidz", i32 2, !"minctasm", i32 3}"#,
     );
     let ptx = ptx.cpu("sm_90").assembled(2);
-    assert!(ptx.contains(".entry new()\n.reqntid 8, 4\n.maxnreg 64\n.explicitcluster\n.reqnctapercluster 2, 1, 1\n"), "{ptx}");
+    assert!(
+        ptx.contains(".entry new()\n.reqntid 8, 4\n.maxnreg 64\n.explicitcluster\n.reqnctapercluster 2, 1, 1\n"),
+        "{ptx}"
+    );
     assert!(ptx.contains(".entry old()\n.maxntid 128, 1, 2\n.minnctapersm 3\n"), "{ptx}");
 }
 
