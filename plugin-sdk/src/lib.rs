@@ -30,10 +30,10 @@ pub use selector::Selector;
 pub use target::{Call, Legalize, Lower, Select, Target};
 pub use tenon_abi::{
     Access, Action, Anchor, Attribute, Block, CallFlags, Condition, Constraint, ConstraintKind, DataAddress, Flags,
-    FrameFlags, FrameLayout, FrameNeeds, GlobalFacts, GlobalKind, Instruction, KnownBits, Linkage, Node, Opcode,
-    Operand, OperandKind, Ordering, Parameter, ParameterFlags, Piece, Properties, Register, RegisterClass, RegisterSet,
-    Scope, SectionFlags, Setting, Signature, Slot, SlotFacts, SlotKind, Style, StyleFlags, Symbol, SymbolFacts,
-    SymbolFlags, SymbolKind, Text, ThreadLocalModel, Traits, Type, UnwindRule, Value,
+    FrameFlags, FrameLayout, FrameNeeds, GlobalFacts, GlobalKind, Instruction, KnownBits, Linkage, Node, ObjectFormat,
+    Opcode, Operand, OperandKind, Ordering, Parameter, ParameterFlags, Piece, Properties, Register, RegisterClass,
+    RegisterSet, Scope, SectionFlags, Setting, Signature, Slot, SlotFacts, SlotKind, Style, StyleFlags, Symbol,
+    SymbolFacts, SymbolField, SymbolFlags, SymbolKind, Text, ThreadLocalModel, Traits, Type, UnwindRule, Value,
 };
 
 /// What the macros and the host need. It is no part of the SDK's promise.

@@ -7,6 +7,7 @@ use tenon_machine::{Allocator, ControlFlow, Description, Function, InstructionDa
 
 use crate::exceptions::CallSite;
 use crate::host::Host;
+use crate::object::{DebugFunction, Fragment};
 use crate::writer::describe;
 use crate::{Emitter, Target};
 
@@ -46,6 +47,8 @@ pub struct Scratch {
 #[derive(Debug, Default)]
 pub struct FunctionOutput {
     pub(crate) text: Vec<u8>,
+    pub(crate) fragment: Fragment,
+    pub(crate) debug: Option<DebugFunction>,
     pub(crate) referenced: Vec<GlobalId>,
     pub(crate) once: Vec<Vec<u8>>,
     pub(crate) raised: Vec<(u32, i64)>,

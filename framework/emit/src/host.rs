@@ -357,7 +357,7 @@ impl abi::Emission for Host<'_> {
     #[inline]
     fn write(&mut self, text: RSlice<'_, u8>) -> Answer<()> {
         self.writing(|writer, _, _| {
-            writer.assembly.write(text.as_slice());
+            writer.text()?.write(text.as_slice());
             Ok(())
         })
     }
@@ -365,7 +365,7 @@ impl abi::Emission for Host<'_> {
     fn write_symbol(&mut self, symbol: Symbol) -> Answer<()> {
         self.writing(|writer, name, _| {
             let name = writer.refer(name(symbol)?);
-            writer.assembly.name(name);
+            writer.text()?.name(name);
             Ok(())
         })
     }
@@ -418,5 +418,28 @@ impl abi::Emission for Host<'_> {
             writer.sink().address(size, Expression { symbol, minus, addend });
             Ok(())
         })
+    }
+
+    fn is_object(&mut self) -> Answer<bool> {
+        Answer::RSome(self.emitter.format.is_some())
+    }
+
+    fn relocate(&mut self, offset: u32, relocation: u32, symbol: Symbol, addend: i64) -> Answer<()> {
+        self.writing(|writer, name, _| {
+            let symbol = if symbol == Symbol::NONE { None } else { Some(writer.refer(name(symbol)?)) };
+            writer.fragment()?.relocate(offset, relocation, symbol, addend);
+            Ok(())
+        })
+    }
+
+    fn describe_symbol(&mut self, symbol: Symbol, field: abi::SymbolField, value: u64) -> Answer<()> {
+        self.writing(|writer, name, _| {
+            writer.fragment()?.describe(name(symbol)?, field, value);
+            Ok(())
+        })
+    }
+
+    fn position(&mut self) -> Answer<u64> {
+        self.answer(|host| Ok(host.writer.as_mut().ok_or("nothing is being written")?.fragment()?.here().offset))
     }
 }

@@ -9,6 +9,7 @@ mod facts;
 mod function;
 mod host;
 mod module;
+mod object;
 mod relax;
 mod sections;
 mod signature;

@@ -17,6 +17,8 @@ use crate::{FunctionOutput, symbol_facts, value_type};
 /// What the user chose for the output.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    /// An ELF object is written, not assembly text.
+    pub object: bool,
     /// The code may be loaded at any address.
     pub position_independent: bool,
     /// Each function gets a section of its own.
@@ -41,6 +43,8 @@ pub struct Emitter<'a> {
     pub(crate) module: &'a Module<'a>,
     pub(crate) options: Options,
     pub(crate) style: Style,
+    /// Present if an object is being written.
+    pub(crate) format: Option<abi::ObjectFormat>,
     /// The sections that the module names and that hold something which is written at run time or load time.
     pub(crate) writable_sections: FxHashSet<&'a [u8]>,
     target: Target<'a>,
@@ -60,8 +64,12 @@ impl<'a> Emitter<'a> {
     /// Starts on `module`, whose default subtarget is `target`.
     pub fn new(module: &'a Module<'a>, target: Target<'a>, options: Options) -> Result<Self, String> {
         let style = target.emit.style().into_result()?;
+        let format = options.object.then(|| target.emit.object_format().into_result()).transpose()?;
+        let format = format
+            .map(|format| format.into_option().ok_or("the target writes no objects; use -filetype=asm"))
+            .transpose()?;
         let (names, writable_sections) = Default::default();
-        let mut emitter = Self { module, options, style, writable_sections, target, names };
+        let mut emitter = Self { module, options, style, format, writable_sections, target, names };
         emitter.names = module.global_ids().map(|id| emitter.spell(id)).collect::<Result<_, _>>()?;
         for global in module.globals() {
             if let (Some(section), Some(variable)) = (&global.section, global.variable()) {
@@ -186,12 +194,26 @@ impl<'a> Emitter<'a> {
         let size =
             functions.iter().map(|function| function.text.len() + 4 * function.file_numbers.len()).sum::<usize>();
         let mut writer = Writer::new(self, size + data.assembly.text.len() + 4096);
+
         if !self.has_own_syntax() && !self.module.source_filename.is_empty() {
             writer.assembly.write("\t.file ").string(&self.module.source_filename).write("\n");
         }
         let mut host = Host::new(self, self.target, None, &mut nothing, &mut state);
         (host.writer, host.referenced) = (Some(writer), &referenced);
         host.call(|emit, host| emit.start_module(host))?;
+        if let (Some(format), Some(data)) = (self.format, data.fragment) {
+            if !self.module.assembly.is_empty() {
+                host.writer
+                    .iter_mut()
+                    .for_each(|writer| writer.sink().section(&Section::new(".text", SectionFlags::CODE), 1));
+                host.call(|emit, host| emit.assemble(host, self.module.assembly[..].into()))
+                    .map_err(|fault| format!("in the module-level assembly: {fault}"))?;
+            }
+            host.call(|emit, host| emit.end_module(host))?;
+            let mut own = host.writer.and_then(|writer| writer.fragment).unwrap_or_default();
+            own.resolve_labels(self.target.emit)?;
+            return crate::object::write(self, format, own, functions, data);
+        }
         if let Some(writer) = &mut host.writer {
             self.join(writer, functions);
             writer.assembly.write(data.assembly.text);

@@ -10,12 +10,17 @@ use crate::data::write_contents;
 use crate::exceptions::TableLabels;
 use crate::expand::Operands;
 use crate::host::{Host, name_of};
+use crate::object::{DebugFunction, Fragment};
 use crate::sink::{Expression, Handler, LocalKind, Name, Section, Sink};
 use crate::{Emitter, FunctionOutput};
 
 /// A part of the output, and what the rest of the module must know of it.
 pub(crate) struct Writer<'a> {
+    /// Only one of these two is written.
     pub assembly: Assembly<'a>,
+    pub fragment: Option<Fragment>,
+    /// In an object, the offset at which each source location begins.
+    rows: Vec<(u64, LocationId)>,
     pub referenced: Vec<GlobalId>,
     pub once: Vec<Vec<u8>>,
     files: Vec<SourceFile>,
@@ -28,7 +33,9 @@ pub(crate) struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn new(emitter: &'a Emitter<'a>, capacity: usize) -> Self {
         Self {
-            assembly: Assembly::new(emitter, Vec::with_capacity(capacity)),
+            assembly: Assembly::new(emitter, Vec::with_capacity(if emitter.format.is_some() { 0 } else { capacity })),
+            fragment: emitter.format.map(|format| Fragment::new(format, capacity / 4)),
+            rows: Vec::new(),
             referenced: Vec::new(),
             once: Vec::new(),
             files: Vec::new(),
@@ -39,7 +46,24 @@ impl<'a> Writer<'a> {
     }
 
     pub fn sink(&mut self) -> &mut dyn Sink {
-        &mut self.assembly
+        match &mut self.fragment {
+            Some(fragment) => fragment,
+            None => &mut self.assembly,
+        }
+    }
+
+    #[inline]
+    pub fn text(&mut self) -> Result<&mut Assembly<'a>, String> {
+        if self.fragment.is_some() {
+            Err("the target wrote text into an object".into())
+        } else {
+            Ok(&mut self.assembly)
+        }
+    }
+
+    #[inline]
+    pub fn fragment(&mut self) -> Result<&mut Fragment, String> {
+        self.fragment.as_mut().ok_or_else(|| "the target took assembly text for an object".into())
     }
 
     /// Notes that the output names `name`.
@@ -99,11 +123,24 @@ impl<'a> Host<'a> {
         } else {
             personality = self.write_elf_function(view, id, rule_name)?;
         }
-        let Writer { assembly, mut referenced, once, files, file_numbers, .. } =
+        let Writer { assembly, fragment, rows, mut referenced, once, files, file_numbers, .. } =
             self.writer.take().expect("it was set above");
         referenced.extend(personality);
         let raised = self.state.raised.drain().collect();
-        Ok(FunctionOutput { text: assembly.text, referenced, once, raised, files, file_numbers, personality })
+        let mut fragment = fragment.unwrap_or_default();
+        let debug = DebugFunction::new(view, fragment.code, &rows);
+        fragment.resolve_labels(self.emit)?;
+        Ok(FunctionOutput {
+            text: assembly.text,
+            fragment,
+            debug,
+            referenced,
+            once,
+            raised,
+            files,
+            file_numbers,
+            personality,
+        })
     }
 
     /// Returns the personality routine, if the function needs one.
@@ -139,7 +176,9 @@ impl<'a> Host<'a> {
                 pointer.as_deref().map(|name| Handler { personality: Name::External(name), table: table_name }),
             );
         }
-        if let Some(subprogram) = view.body.subprogram().and_then(|scope| view.subprogram(scope)) {
+        if let Some(subprogram) =
+            view.body.subprogram().filter(|_| emitter.format.is_none()).and_then(|scope| view.subprogram(scope))
+        {
             self.out().locate(view, subprogram.id, subprogram.scope_line, 0);
         }
         self.call(|emit, host| emit.start_function(host))?;
@@ -208,6 +247,11 @@ impl<'a> Host<'a> {
                     if has_locations {
                         self.write_location(view, instruction.origin.location);
                     }
+                    if self.emitter.format.is_some() {
+                        let encoded = self.call(|emit, host| emit.encode(host, opcode, operands[..].into()));
+                        encoded.map_err(|fault| describe(view, instruction.origin.location, fault))?;
+                        continue;
+                    }
                     self.out().assembly.write("\t");
                     self.call(|emit, host| emit.print(host, opcode, operands[..].into()))
                         .map_err(|fault| describe(view, instruction.origin.location, fault))?;
@@ -246,10 +290,14 @@ impl<'a> Host<'a> {
     fn write_location(&mut self, view: &View<'_>, location: u32) {
         let instruction = location.checked_sub(1).and_then(|index| view.body.instructions().get(index as usize));
         let Some(id) = instruction.and_then(|instruction| instruction.location) else { return };
-        if self.out().location.replace(id) != Some(id)
-            && let Some(location) = view.location(id)
-        {
-            self.out().locate(view, location.scope, location.line, location.column);
+        let writer = self.out();
+        if writer.location.replace(id) == Some(id) {
+            return;
+        }
+        if let Some(fragment) = &writer.fragment {
+            writer.rows.push((fragment.here().offset, id));
+        } else if let Some(location) = view.location(id) {
+            writer.locate(view, location.scope, location.line, location.column);
         }
     }
 

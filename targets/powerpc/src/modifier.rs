@@ -20,9 +20,12 @@ modifiers! {
     /// The upper half, adjusted for the sign of the lower.
     High "@ha",
     Low "@l",
+    /// The upper half as it is.
+    Upper "@h",
     /// Of the distance from this instruction.
     RelativeHigh "-.@ha",
     RelativeLow "-.@l",
+    Toc "@toc",
     TocHigh "@toc@ha",
     TocLow "@toc@l",
     Got "@got",

@@ -1,11 +1,14 @@
 //! Everything after allocation: frames, expansions, branches, and the entry points of functions.
 
+mod assemble;
+mod encode;
 mod expand;
 mod frame;
 mod print;
 
 use tenon_sdk::{
-    Code, Context, Emit, FrameLayout, Instruction, Operand, Output, Register, Result, SectionFlags, Style, Symbol,
+    Code, Context, Emit, FrameLayout, Instruction, ObjectFormat, Operand, Output, Register, Result, SectionFlags,
+    Style, Symbol, SymbolField,
 };
 
 use crate::PowerPc;
@@ -14,6 +17,9 @@ use crate::select::CLEAR;
 use crate::subtarget::Abi;
 use crate::table::register::{R2, R12};
 use crate::table::{instruction, make};
+
+/// The bits of `st_other` that put a function's local entry point two instructions in.
+const LOCAL_ENTRY_AT_8: u64 = 3 << 5;
 
 impl Emit for PowerPc {
     fn style(&self) -> Style {
@@ -62,6 +68,9 @@ impl Emit for PowerPc {
     }
 
     fn start_module(&self, output: &mut Output<'_>) -> Result<()> {
+        if output.is_object() {
+            return Ok(());
+        }
         // Functions choose their own CPUs, so the assembler is not held to one.
         output.write("\t.machine \"any\"\n");
         if self.abi == Abi::ElfV2 {
@@ -79,7 +88,12 @@ impl Emit for PowerPc {
             output.section(".opd", SectionFlags::WRITABLE, 8);
             output.define(function);
             output.address(8, entry, None, 0);
-            output.write("\t.8byte .TOC.@tocbase\n");
+            if output.is_object() {
+                output.relocate(0, encode::R_PPC64_TOC, Symbol::NONE, 0);
+                output.data(&[0; 8]);
+            } else {
+                output.write("\t.8byte .TOC.@tocbase\n");
+            }
             output.data(&[0; 8]);
             output.function_section();
             return Ok(());
@@ -90,6 +104,12 @@ impl Emit for PowerPc {
             let toc = output.external(".TOC.");
             let high = make::addis(R2, R12, Modifier::RelativeHigh.of(Operand::symbol(toc, 0)));
             let low = make::addi(R2, R2, Modifier::RelativeLow.of(Operand::symbol(toc, 4)));
+            if output.is_object() {
+                output.describe_symbol(function, SymbolField::OTHER, LOCAL_ENTRY_AT_8);
+                return [high, low]
+                    .iter()
+                    .try_for_each(|made| self.encode_one(output, made.instruction, &made.operands));
+            }
             for (row, operands) in [(high.instruction, high.operands), (low.instruction, low.operands)] {
                 output.write("\t");
                 self.print_one(output, row, &operands)?;
@@ -104,5 +124,21 @@ impl Emit for PowerPc {
 
     fn print(&self, output: &mut Output<'_>, row: Instruction, operands: &[Operand]) -> Result<()> {
         self.print_one(output, row, operands)
+    }
+
+    fn object_format(&self) -> Option<ObjectFormat> {
+        Some(self.format())
+    }
+
+    fn encode(&self, output: &mut Output<'_>, row: Instruction, operands: &[Operand]) -> Result<()> {
+        self.encode_one(output, row, operands)
+    }
+
+    fn resolve(&self, relocation: u32, distance: i64, bytes: &mut [u8]) -> Result<bool> {
+        self.resolve_branch(relocation, distance, bytes)
+    }
+
+    fn assemble(&self, output: &mut Output<'_>, text: &[u8]) -> Result<()> {
+        self.assemble_text(output, text)
     }
 }

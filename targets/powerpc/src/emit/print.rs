@@ -74,7 +74,7 @@ impl PowerPc {
     }
 
     /// The template of inline assembly with its operands filled in, under GCC's modifiers.
-    fn assembly_text(&self, output: &mut Output<'_>, operands: &[Operand]) -> Result<Vec<u8>> {
+    pub(super) fn assembly_text(&self, output: &mut Output<'_>, operands: &[Operand]) -> Result<Vec<u8>> {
         let mut text = Vec::new();
         for part in output.fill_template(&self.style(), operands)? {
             let (position, modifier) = match part {
