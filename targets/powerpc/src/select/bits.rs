@@ -195,7 +195,7 @@ impl PowerPc {
     pub(crate) fn halves(&self, selector: &mut Selector<'_>, value: Value) -> Option<(i64, i64)> {
         let node = selector.node(value);
         let (constant, low) = (node.constant()?, i64::from(node.immediate as i16));
-        let wrapped = (node.ty == Type::I32).then_some((i64::from(((constant - low) >> 16) as i16), low));
+        let wrapped = (node.ty == Type::I32).then_some((i64::from((constant.wrapping_sub(low) >> 16) as i16), low));
         wrapped.or_else(|| modifier::halves(constant)).filter(|&(high, _)| high != 0)
     }
 
