@@ -138,6 +138,10 @@ fn operate<Number: Float>(node: &Node, operands: &[u128]) -> Option<u128> {
         Opcode::IS_FPCLASS => return Some((node.immediate >> class_of(a) & 1) as u128),
         Opcode::FP_TO_SINT | Opcode::FP_TO_SINT_SAT | Opcode::FP_TO_UINT | Opcode::FP_TO_UINT_SAT => {
             let converted = match node.opcode {
+                // rustc_apfloat cannot make a signed integer of one bit.
+                Opcode::FP_TO_SINT | Opcode::FP_TO_SINT_SAT if width == 1 => {
+                    a.to_i128(2).map(|whole| whole.clamp(-1, 0) as u128)
+                }
                 Opcode::FP_TO_SINT | Opcode::FP_TO_SINT_SAT => a.to_i128(width).map(|whole| whole as u128),
                 _ => a.to_u128(width),
             };
