@@ -42,7 +42,9 @@ pub(super) fn read_manifests(path: &Path) -> Result<Vec<String>, String> {
 pub(super) fn check_layout<T: StableAbi>(what: &str, theirs: &'static TypeLayout) -> Result<(), String> {
     let outcome =
         check_layout_compatibility(T::LAYOUT, theirs).and_then(|()| check_layout_compatibility(theirs, T::LAYOUT));
-    outcome.into_result().map_err(|_| format!("its {what} does not have the layout of this host's; rebuild it with a released SDK"))
+    outcome
+        .into_result()
+        .map_err(|_| format!("its {what} does not have the layout of this host's; rebuild it with a released SDK"))
 }
 
 /// This host has no services beyond those that its interfaces pass.

@@ -121,6 +121,11 @@ impl Editor<'_> {
                 let sum = self.constant(node.ty, self.constant_of(base.operands[1])?.wrapping_add(offset));
                 return Some(self.apply(base.opcode, [base.operands[0], sum]));
             }
+            // An offset stays within its object, so it commutes with a cast.
+            Opcode::ADDRESS_SPACE_CAST if self.graph.node(base.operands[0]).opcode == Opcode::FRAME_SLOT => {
+                let inner = self.offset(base.operands[0], offset as u64);
+                return Some(self.rebuild(&base, base.ty, &[inner]));
+            }
             Opcode::FRAME_SLOT => true,
             // The address of a symbol in another image is loaded from a table, with no room for an offset.
             Opcode::ADDRESS => self.symbol_facts(base.symbol()).is_some_and(|facts| {

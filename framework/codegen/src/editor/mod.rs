@@ -65,6 +65,8 @@ pub(crate) struct Editor<'a> {
     pub exits: Span,
     pub location: u32,
     pub stage: u8,
+    /// Whether preparing is over, so that no addition need say which operand is the pointer.
+    pub has_lowered: bool,
     /// Whether every node must be made legal as it is inserted.
     pub legalizing: bool,
     /// `STRICT` while a strict node is being expanded, for the nodes that it becomes.
@@ -138,6 +140,7 @@ impl<'a> Editor<'a> {
             exits: Span::default(),
             location: 0,
             stage: 0,
+            has_lowered: false,
             legalizing: false,
             strict: Flags::NONE,
             in_progress: Default::default(),

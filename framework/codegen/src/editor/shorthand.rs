@@ -255,7 +255,7 @@ impl Editor<'_> {
     /// `base` plus `offset`, remembering which is the pointer while that matters.
     #[inline]
     pub fn pointer_add(&mut self, base: Value, offset: Value) -> Value {
-        let is_preparing = self.stage == 1 && self.prepares();
+        let is_preparing = !self.has_lowered && self.prepares();
         self.apply(if is_preparing { internal::POINTER_ADD } else { Opcode::ADD }, [base, offset])
     }
 

@@ -66,7 +66,7 @@ impl Editor<'_> {
     }
 
     /// The `ty` with the low byte of `byte` in all its bytes.
-    fn repeat_byte(&mut self, byte: Value, ty: Type) -> Value {
+    pub fn repeat_byte(&mut self, byte: Value, ty: Type) -> Value {
         let byte = self.resize(Type::I8, byte);
         let (wide, ones) = (self.zero_extend(ty.element(), byte), self.constant_with(ty.element(), |bit| bit % 8 == 0));
         let lane = self.multiply(wide, ones);

@@ -18,6 +18,7 @@ const SPLIT_DEPTH: u32 = 4;
 
 pub(crate) fn lower(editor: &mut Editor<'_>) {
     editor.begin_stage();
+    editor.has_lowered = true;
     let (lower, splits) =
         (editor.plugin.lower, editor.options.optimize && editor.target.wants(Setting::SPLIT_BRANCHES));
     editor.rewrite(|editor, value| {

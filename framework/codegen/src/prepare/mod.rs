@@ -1,25 +1,42 @@
 //! Preparing: the passes that need whole arguments, and pointers with their address spaces. The target's settings
 //! turn each on.
 
-use tenon_abi::{Opcode, Setting, Value};
+mod address_spaces;
+mod allocas;
+mod offsets;
+mod variables;
+mod vectorize;
 
-use crate::{editor::Editor, graph::internal};
+use tenon_abi::Setting;
 
-pub(crate) fn prepare(_editor: &mut Editor<'_>) {}
+use crate::editor::Editor;
+
+/// Promoting a variable that held another's address frees that one too, so promotion is tried this many times.
+const PROMOTION_ROUNDS: usize = 3;
+
+pub(crate) fn prepare(editor: &mut Editor<'_>) {
+    if !editor.prepares() {
+        return;
+    }
+    if editor.target.wants(Setting::PROMOTE_ALLOCAS) {
+        for _ in 0..PROMOTION_ROUNDS {
+            if !allocas::promote(editor) {
+                break;
+            }
+        }
+    }
+    if let Some(flat) = editor.target.space(Setting::FLAT_SPACE) {
+        address_spaces::infer(editor, flat);
+    }
+    if let Some(bytes) = editor.target.setting(Setting::VECTORIZE_BYTES) {
+        vectorize::merge_accesses(editor, bytes as u64);
+    }
+}
 
 impl Editor<'_> {
     /// Whether any pass of this stage runs.
     pub fn prepares(&self) -> bool {
-        self.options.optimize
-            && (self.target.wants(Setting::PROMOTE_ALLOCAS) || self.target.setting(Setting::FLAT_SPACE).is_some())
-    }
-
-    /// The base and the offset of an address that adds a constant.
-    pub fn constant_offset(&self, address: Value) -> Option<(Value, i64)> {
-        self.with_constant(internal::POINTER_ADD, address).or_else(|| self.with_constant(Opcode::ADD, address))
-    }
-
-    pub fn separate_constant(&mut self, index: Value) -> (Value, i64) {
-        (index, 0)
+        let passes = [Setting::PROMOTE_ALLOCAS, Setting::FLAT_SPACE, Setting::VECTORIZE_BYTES];
+        self.options.optimize && passes.into_iter().any(|setting| self.target.setting(setting).is_some())
     }
 }

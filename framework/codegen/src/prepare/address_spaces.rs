@@ -1,0 +1,301 @@
+//! Inferring address spaces: an access through a flat address moves to the space that the address was cast from.
+//!
+//! One optimistic analysis finds the space of every phi. After it, casts are pushed down through additions and
+//! selects until an access absorbs them. A kernel's pointer parameters count as cast from the target's global space,
+//! and a `byval` parameter that is only read as cast from its parameter space.
+
+use tenon_abi::{Block, Flags, Node, Opcode, ParameterFlags, Setting, Shape, Traits, Value};
+use tenon_machine::Span;
+
+use crate::{
+    editor::Editor,
+    graph::{Graph, Values, internal},
+};
+
+/// Where a flat address points.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Undecided,
+    /// Into this space; and if `is_constant`, at memory that nothing writes while the kernel runs.
+    Space {
+        space: u32,
+        is_constant: bool,
+    },
+    Anywhere,
+}
+
+impl Origin {
+    fn meet(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Undecided, either) | (either, Self::Undecided) => either,
+            (Self::Space { space, is_constant }, Self::Space { space: other, is_constant: also }) if space == other => {
+                Self::Space { space, is_constant: is_constant && also }
+            }
+            _ => Self::Anywhere,
+        }
+    }
+}
+
+struct Inference {
+    flat: u32,
+    origins: Vec<Origin>,
+    /// The values that are known to point into a space though no cast says so, and that space.
+    sources: Vec<(Value, u32)>,
+}
+
+pub(super) fn infer(editor: &mut Editor<'_>, flat: u32) {
+    editor.begin_stage();
+    let mut inference =
+        Inference { flat, origins: vec![Origin::Undecided; editor.graph.nodes.len()], sources: Vec::new() };
+    let is_kernel =
+        editor.target.setting(Setting::KERNEL_CONVENTION) == Some(editor.scratch.signature.convention.into());
+    if is_kernel {
+        inference.seed_parameters(editor);
+    }
+    inference.solve(editor);
+    for position in 0..editor.scratch.flow.order().len() {
+        inference.convert_phis(editor, editor.scratch.flow.order()[position]);
+    }
+    editor.rewrite(|editor, value| inference.visit(editor, value));
+}
+
+/// The needed nodes of all blocks, definitions before uses.
+fn needed<'a>(editor: &'a Editor<'_>) -> impl Iterator<Item = Value> + 'a {
+    let nodes = editor.scratch.flow.order().iter().flat_map(|&block| editor.graph.nodes_of(block));
+    nodes.copied().filter(|&value| editor.uses(value) != 0)
+}
+
+/// The position of the address among the operands of an access.
+fn address_position(node: &Node) -> Option<usize> {
+    let is_store = matches!(node.opcode, Opcode::STORE | Opcode::TRUNC_STORE | Opcode::ATOMIC_STORE);
+    matches!(node.opcode.shape(), Shape::Access(_)).then_some(is_store.into())
+}
+
+impl Inference {
+    fn seed(&mut self, value: Value, space: u32, is_constant: bool) {
+        self.origins[value.index()] = Origin::Space { space, is_constant };
+        self.sources.push((value, space));
+    }
+
+    fn seed_parameters(&mut self, editor: &mut Editor<'_>) {
+        let (arguments, global) =
+            (editor.graph.nodes_of(Graph::ENTRY)[0], editor.target.space(Setting::KERNEL_POINTER_SPACE));
+        for index in 0..editor.scratch.signature.parameters.len() {
+            let parameter = editor.scratch.signature.parameters[index];
+            if !parameter.flags.contains(ParameterFlags::POINTER) || parameter.address_space != self.flat {
+                continue;
+            }
+            let value = editor.result(arguments, parameter.first_piece as usize);
+            if !parameter.flags.contains(ParameterFlags::BY_VALUE) {
+                let is_constant = parameter.flags.contains(ParameterFlags::NO_ALIAS | ParameterFlags::READ_ONLY);
+                global.into_iter().for_each(|global| self.seed(value, global, is_constant));
+            } else if let (Some(space), Some(loads)) =
+                (editor.target.space(Setting::PARAMETER_SPACE), only_loads(editor, value))
+            {
+                editor.scratch.signature.parameters[index].flags |= ParameterFlags::IN_PLACE;
+                self.seed(value, space, false);
+                // The pointers within it are as much the kernel's parameters as the others are.
+                let flat = self.flat;
+                for load in loads.into_iter().filter(|&load| loads_pointer(editor, load, flat)) {
+                    global.into_iter().for_each(|global| self.seed(load, global, false));
+                }
+            }
+        }
+        self.sources.sort_unstable();
+    }
+
+    fn origin(&self, editor: &Editor<'_>, value: Value) -> Origin {
+        let node = editor.graph.node(value);
+        match (node.opcode, self.origins[value.index()]) {
+            (Opcode::ADDRESS_SPACE_CAST, _) if node.immediate == self.flat.into() && !node.ty.is_vector() => {
+                Origin::Space { space: node.extra, is_constant: false }
+            }
+            (Opcode::UNDEFINED | Opcode::PHI | Opcode::SELECT | internal::POINTER_ADD, origin)
+            | (_, origin @ Origin::Space { .. }) => origin,
+            _ => Origin::Anywhere,
+        }
+    }
+
+    /// An origin only ever falls, at most three times, so going round until nothing changes ends soon.
+    fn solve(&mut self, editor: &mut Editor<'_>) {
+        let graph = &*editor.graph;
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            for &block in editor.scratch.flow.order() {
+                for &value in graph.nodes_of(block) {
+                    let node = graph.node(value);
+                    self.origins[value.index()] = match node.opcode {
+                        internal::POINTER_ADD => self.origin(editor, node.operands[0]),
+                        Opcode::SELECT => {
+                            self.origin(editor, node.operands[1]).meet(self.origin(editor, node.operands[2]))
+                        }
+                        _ => continue,
+                    };
+                }
+                for edge in graph.edges_of(block) {
+                    let is_backward = editor.scratch.flow.position(edge.target) <= editor.scratch.flow.position(block);
+                    for (phi, &argument) in graph.parameters_of(edge.target).iter().zip(graph.arguments_of(edge)) {
+                        let met = self.origins[phi.index()].meet(self.origin(editor, argument));
+                        has_changed |= is_backward && met != self.origins[phi.index()];
+                        self.origins[phi.index()] = met;
+                    }
+                }
+            }
+        }
+        let is_constant = |&value: &Value| {
+            let node = graph.node(value);
+            node.opcode == Opcode::LOAD
+                && !node.flags.contains(Flags::VOLATILE)
+                && matches!(self.origin(editor, node.operands[0]), Origin::Space { is_constant: true, .. })
+        };
+        for load in needed(editor).filter(is_constant).collect::<Vec<_>>() {
+            editor.graph.nodes[load.index()].flags |= Flags::INVARIANT;
+        }
+    }
+
+    /// Gives each phi that points into one space an address of that space. The old phi becomes a cast of the new.
+    fn convert_phis(&mut self, editor: &mut Editor<'_>, block: Block) {
+        let (mut phis, mut nodes) = (Values::new(), Vec::new());
+        for old in Values::from_slice(editor.graph.parameters_of(block)) {
+            let Origin::Space { space, .. } = self.origins[old.index()] else {
+                phis.push(old);
+                continue;
+            };
+            let new = editor.new_phi(editor.pointer_type(space), &mut phis);
+            self.origins.resize(new.index(), Origin::Anywhere);
+            self.origins.push(self.origins[old.index()]);
+            editor.graph.nodes[old.index()] = cast(editor, new, space, self.flat);
+            editor.graph.facts[old.index()].traits = Traits::NONE;
+            nodes.push(old);
+        }
+        if !nodes.is_empty() {
+            editor.graph.set_parameters(block, &phis);
+            nodes.extend_from_slice(editor.graph.nodes_of(block));
+            editor.graph.blocks[block.index()].nodes = Span::append(&mut editor.graph.order, nodes);
+        }
+    }
+
+    /// The address in its own space, and that space, if `value` is a cast to the flat one.
+    fn specific(&self, editor: &Editor<'_>, value: Value) -> Option<(Value, u32)> {
+        let cast = editor
+            .matching(Opcode::ADDRESS_SPACE_CAST, value)
+            .filter(|cast| cast.immediate == self.flat.into() && !cast.ty.is_vector())?;
+        Some((cast.operands[0], cast.extra))
+    }
+
+    /// `value` as a cast from the space that `source` is known to point into.
+    fn expose(&self, editor: &mut Editor<'_>, source: Value, value: Value) -> Value {
+        let Ok(position) = self.sources.binary_search_by_key(&source, |entry| entry.0) else { return value };
+        let space = self.sources[position].1;
+        // Lowering gives a parameter that is read in place its address in its own space already.
+        let is_own = Some(space) == editor.target.space(Setting::PARAMETER_SPACE);
+        let specific = if is_own { value } else { editor.cast_address(value, self.flat, space) };
+        editor.intern(cast(editor, specific, space, self.flat))
+    }
+
+    fn visit(&self, editor: &mut Editor<'_>, value: Value) -> Option<Value> {
+        let mut node = editor.node(value);
+        let [first, second, third, _] = node.operands;
+        match node.opcode {
+            internal::ARGUMENTS if !self.sources.is_empty() => {
+                editor.place(value);
+                for position in 0..editor.graph.result_count(value) {
+                    let argument = editor.result(value, position);
+                    editor.scratch.replacements[argument.index()] = self.expose(editor, argument, argument);
+                }
+                Some(value)
+            }
+            internal::POINTER_ADD => {
+                let (base, space) = self.specific(editor, first)?;
+                let offset = editor.sign_extend(editor.ty(base), second);
+                let sum = editor.pointer_add(base, offset);
+                Some(editor.cast_address(sum, space, self.flat))
+            }
+            Opcode::SELECT | Opcode::SETCC => {
+                let pair = if node.opcode == Opcode::SELECT { [second, third] } else { [first, second] };
+                let ((left, space), (right, _)) =
+                    self.specific(editor, pair[0]).zip(self.specific(editor, pair[1])).filter(|(a, b)| a.1 == b.1)?;
+                if node.opcode == Opcode::SETCC {
+                    return Some(editor.rebuild(&node, node.ty, &[left, right]));
+                }
+                let chosen = editor.select(first, left, right);
+                Some(editor.cast_address(chosen, space, self.flat))
+            }
+            Opcode::MEMCPY | Opcode::MEMMOVE | Opcode::MEMSET => {
+                let (mut destination, mut source) = (node.access(), node.source());
+                for (position, access) in [&mut destination, &mut source]
+                    .into_iter()
+                    .enumerate()
+                    .take(if node.opcode == Opcode::MEMSET { 1 } else { 2 })
+                {
+                    if let Some((address, space)) = self.specific(editor, node.operands[position]) {
+                        (node.operands[position], *access) = (address, access.in_space(space));
+                    }
+                }
+                node = node.with_access(destination);
+                Some(editor.insert(if node.opcode == Opcode::MEMSET { node } else { node.with_source(source) }))
+            }
+            _ if editor.graph.facts(value).traits.contains(Traits::TERMINATOR) => {
+                self.convert_exits(editor);
+                None
+            }
+            _ => {
+                let position = address_position(&node)?;
+                let (address, space) = self.specific(editor, node.operands[position])?;
+                node.operands[position] = address;
+                let moved = editor.insert(node.with_access(node.access().in_space(space)));
+                Some(self.expose(editor, value, moved))
+            }
+        }
+    }
+
+    fn convert_exits(&self, editor: &mut Editor<'_>) {
+        for position in editor.exits.range() {
+            let edge = editor.graph.edges[position];
+            let mut arguments = Values::from_slice(editor.graph.arguments_of(&edge));
+            for (index, argument) in arguments.iter_mut().enumerate() {
+                let phi = editor.graph.parameters_of(edge.target)[index];
+                if let Some(&Origin::Space { space, .. }) = self.origins.get(phi.index()) {
+                    let ty = editor.ty(phi);
+                    *argument = if editor.is_undefined(*argument) {
+                        editor.undefined(ty)
+                    } else {
+                        editor.cast_address(*argument, self.flat, space)
+                    };
+                }
+            }
+            editor.graph.edges[position].arguments = editor.graph.list(&arguments);
+        }
+    }
+}
+
+fn cast(editor: &Editor<'_>, address: Value, from: u32, to: u32) -> Node {
+    Node::new(Opcode::ADDRESS_SPACE_CAST, editor.pointer_type(to), [address]).with_extra(from).with_immediate(to.into())
+}
+
+fn loads_pointer(editor: &Editor<'_>, load: Value, space: u32) -> bool {
+    let id = editor.graph.facts(load).location.checked_sub(1).map(|index| tenon_ir::InstructionId::new(index as usize));
+    id.is_some_and(|id| editor.view.ty(editor.view.body.instruction(id).ty) == tenon_ir::Type::Pointer(space))
+}
+
+/// The loads through `pointer` and the addresses derived from it, if nothing else is done with any of them.
+fn only_loads(editor: &Editor<'_>, pointer: Value) -> Option<Vec<Value>> {
+    let (mut derived, mut loads) = (rustc_hash::FxHashSet::from_iter([pointer]), Vec::new());
+    for value in needed(editor) {
+        let node = editor.graph.node(value);
+        for (position, _) in
+            editor.graph.operands(node).iter().enumerate().filter(|(_, operand)| derived.contains(*operand))
+        {
+            match (node.opcode, position) {
+                (Opcode::LOAD, 0) if !node.flags.contains(Flags::VOLATILE) => loads.push(value),
+                (internal::POINTER_ADD, 0) | (Opcode::MEMCPY, 1) => {}
+                _ => return None,
+            }
+        }
+        if node.opcode == internal::POINTER_ADD && derived.contains(&node.operands[0]) {
+            derived.insert(value);
+        }
+    }
+    let edges = editor.scratch.flow.order().iter().flat_map(|&block| editor.graph.edges_of(block));
+    edges.flat_map(|edge| editor.graph.arguments_of(edge)).all(|argument| !derived.contains(argument)).then_some(loads)
+}

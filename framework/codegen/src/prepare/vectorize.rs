@@ -1,0 +1,173 @@
+//! Merging neighbouring loads, or stores, of one block into vector accesses.
+//!
+//! A merged load stands where the first of its loads did, and a merged store where the last did, so nothing between
+//! them may touch the same memory.
+
+use rustc_hash::FxHashMap;
+use tenon_abi::{Access, Flags, Node, Opcode, Setting, Traits, Type, Value};
+
+use crate::{editor::Editor, graph::Values};
+
+/// The most groups that are open at once, and the most accesses in one, which keeps a long block linear.
+const OPEN_GROUPS: usize = 16;
+const GROUP_SIZE: usize = 128;
+
+#[derive(Clone, Copy)]
+struct Member {
+    value: Value,
+    /// Its position in the block.
+    position: usize,
+    offset: i64,
+    access: Access,
+}
+
+/// Accesses of one kind off one base, which could all be made at any place among them.
+struct Group {
+    /// The opcode and flags, the base, the element type and the address space.
+    kind: (Opcode, Flags, (Value, u32), Type, u32),
+    members: Vec<Member>,
+}
+
+/// Accesses that become one, in order of address.
+struct Merger {
+    members: Vec<Member>,
+    /// The one that the merged access replaces.
+    anchor: Value,
+    /// For loads the merged vector, once it is made.
+    loaded: Value,
+}
+
+#[derive(Default)]
+struct Plan {
+    mergers: Vec<Merger>,
+    merger_of: FxHashMap<Value, usize>,
+}
+
+pub(super) fn merge_accesses(editor: &mut Editor<'_>, widest: u64) {
+    editor.begin_stage();
+    let mut plan = Plan::default();
+    for &block in editor.scratch.flow.order() {
+        let mut open = Vec::new();
+        for (position, &value) in
+            editor.graph.nodes_of(block).iter().enumerate().filter(|(_, value)| editor.uses(**value) != 0)
+        {
+            editor.note_access(&mut open, value, position).into_iter().for_each(|group| plan.add(group, widest));
+        }
+    }
+    if !plan.mergers.is_empty() {
+        editor.rewrite(|editor, value| plan.visit(editor, value));
+    }
+}
+
+impl Editor<'_> {
+    /// What an address is based on (a value, or a symbol or slot with no offset), and its offset from that.
+    fn base_of(&self, address: Value) -> ((Value, u32), i64) {
+        let (base, offset) = self.constant_offset(address).unwrap_or((address, 0));
+        match self.graph.node(base) {
+            node if matches!(node.opcode, Opcode::ADDRESS | Opcode::FRAME_SLOT) => {
+                ((Value(Value::NONE.0 - u32::from(node.opcode.0)), node.extra), offset.wrapping_add(node.immediate))
+            }
+            _ => ((base, 0), offset),
+        }
+    }
+
+    /// Adds a node to the open groups, and gives those that it closes.
+    fn note_access(&self, open: &mut Vec<Group>, value: Value, position: usize) -> Vec<Group> {
+        let node = self.graph.node(value);
+        if !matches!(node.opcode, Opcode::LOAD | Opcode::STORE) || node.flags.contains(Flags::VOLATILE) {
+            let is_barrier =
+                self.graph.facts(value).traits.intersects(Traits::EFFECT | Traits::READS | Traits::TERMINATOR);
+            return if is_barrier { std::mem::take(open) } else { Vec::new() };
+        }
+        let (access, flat) = (node.access(), self.target.space(Setting::FLAT_SPACE));
+        let (base, offset) = self.base_of(node.operands[usize::from(node.opcode == Opcode::STORE)]);
+        let overlaps = |member: &Member| {
+            i128::from(offset) < i128::from(member.offset) + i128::from(member.access.ty.bytes())
+                && i128::from(member.offset) < i128::from(offset) + i128::from(access.ty.bytes())
+        };
+        let conflicts = |group: &mut Group| {
+            let (opcode, flags, own_base, _, space) = group.kind;
+            let is_apart = space != access.address_space && ![Some(space), Some(access.address_space)].contains(&flat);
+            // A later load of the group would move above this store, and nothing says yet where that load reads.
+            let is_disjoint = opcode == Opcode::STORE && own_base == base && !group.members.iter().any(overlaps);
+            let is_harmless = opcode == Opcode::LOAD && node.opcode == Opcode::LOAD
+                || (flags | node.flags).contains(Flags::INVARIANT);
+            !(is_apart || is_disjoint || is_harmless) || group.members.len() == GROUP_SIZE
+        };
+        let mut closed: Vec<Group> = open.extract_if(.., conflicts).collect();
+        if matches!(access.ty.element_bits(), 8 | 16 | 32 | 64) {
+            let (kind, member) = (
+                (node.opcode, node.flags, base, access.ty.element(), access.address_space),
+                Member { value, position, offset, access },
+            );
+            match open.iter_mut().find(|group| group.kind == kind) {
+                Some(group) => group.members.push(member),
+                None => open.push(Group { kind, members: vec![member] }),
+            }
+        }
+        closed.extend((open.len() > OPEN_GROUPS).then(|| open.remove(0)));
+        closed
+    }
+}
+
+impl Plan {
+    /// Takes from a group the longest runs that are contiguous, a power of two in size, and aligned to it.
+    fn add(&mut self, mut group: Group, widest: u64) {
+        group.members.sort_by_key(|member| member.offset);
+        let mut rest = &group.members[..];
+        while let [first, ..] = rest {
+            // Any member's alignment says something of the first's.
+            let implied = |other: &Member| other.access.part(Type::VOID, other.offset.abs_diff(first.offset)).alignment;
+            let alignment = group.members.iter().map(implied).max().unwrap_or(1);
+            let (mut size, mut count) = (0, 1);
+            for (index, member) in rest.iter().enumerate() {
+                if member.offset.abs_diff(first.offset) != size {
+                    break;
+                }
+                size += u64::from(member.access.ty.bytes());
+                if size.is_power_of_two() && size <= alignment.min(widest) {
+                    count = index + 1;
+                }
+            }
+            let mut members = rest[..count].to_vec();
+            rest = &rest[count..];
+            members[0].access.alignment = alignment;
+            let by_position = members.iter().map(|member| (member.position, member.value));
+            let anchor = if group.kind.0 == Opcode::LOAD { by_position.min() } else { by_position.max() };
+            if let Some((_, anchor)) = anchor.filter(|_| count > 1) {
+                self.merger_of.extend(members.iter().map(|member| (member.value, self.mergers.len())));
+                self.mergers.push(Merger { members, anchor, loaded: Value::NONE });
+            }
+        }
+    }
+
+    fn visit(&mut self, editor: &mut Editor<'_>, value: Value) -> Option<Value> {
+        let merger = &mut self.mergers[*self.merger_of.get(&value)?];
+        let (node, first): (Node, Member) = (editor.node(value), merger.members[0]);
+        let own = merger.members.iter().find(|member| member.value == value)?;
+        let ty = first.access.ty.vector(merger.members.iter().map(|member| member.access.ty.lanes()).sum());
+        let (distance, is_store) = (own.offset - first.offset, node.opcode == Opcode::STORE);
+        if value == merger.anchor {
+            let (address, access) = (
+                editor.offset(node.operands[usize::from(is_store)], distance.wrapping_neg() as u64),
+                first.access.part(ty, 0),
+            );
+            if is_store {
+                let lanes_of = |member: &Member| match editor.node(member.value).operands[0] {
+                    stored if member.access.ty.is_vector() => editor.lanes(stored),
+                    stored => [stored][..].into(),
+                };
+                let lanes: Values = merger.members.iter().flat_map(lanes_of).collect();
+                let vector = editor.vector(ty, &lanes);
+                return Some(editor.store(vector, address, access, node.flags));
+            }
+            merger.loaded = editor.load(address, access, node.flags);
+        }
+        let lane = distance as u32 / ty.element().bytes();
+        Some(match node.ty {
+            Type::VOID => editor.nothing(),
+            own if own.is_vector() => editor.subvector(merger.loaded, lane, own.lanes()),
+            _ => editor.lane(merger.loaded, lane),
+        })
+    }
+}
