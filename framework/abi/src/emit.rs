@@ -33,6 +33,8 @@ open_set! {
         CONSTANT = 7,
         /// 1 if it only states the facts above about its one input, and is otherwise a copy. The host removes it.
         ASSERTION = 8,
+        /// It has no operands, and the host puts it at the head of each loop that must not be unrolled.
+        FORBIDS_UNROLLING = 9,
     }
 }
 

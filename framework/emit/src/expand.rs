@@ -62,6 +62,9 @@ impl Expansion<'_, '_> {
             }
             starts.push(self.host.state.code.len());
             self.host.push(Instruction::NONE, &[Operand::symbol(Symbol::NONE, 0)]);
+            if let Some(ban) = self.host.description.unrolling_ban().filter(|_| data.flags.rolled) {
+                self.host.push(ban, &[]);
+            }
             self.block(block, order.get(position + 1).copied())?;
         }
         for table in 0..self.host.function.tables.jump_tables.len() {

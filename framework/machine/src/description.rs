@@ -68,6 +68,7 @@ pub struct Description {
     reserved: Mask,
     instructions: Vec<InstructionFacts>,
     keeps_virtual_registers: bool,
+    unrolling_ban: Option<Instruction>,
     /// This description with further registers reserved, for each such set that has been asked for.
     variants: Arc<Mutex<FxHashMap<Mask, Arc<Description>>>>,
 }
@@ -154,7 +155,15 @@ impl Description {
         let facts = facts.ok_or_else(|| format!("there is no instruction {}", instruction.0))?;
         facts.attributes.push((key, value));
         facts.extension.note(Attribute(key), value);
+        if Attribute(key) == Attribute::FORBIDS_UNROLLING {
+            self.unrolling_ban = Some(instruction);
+        }
         Ok(())
+    }
+
+    /// The instruction that keeps the assembler from unrolling a loop, if it has one.
+    pub fn unrolling_ban(&self) -> Option<Instruction> {
+        self.unrolling_ban
     }
 
     /// Turns allocation off: virtual registers reach the target's emitter.

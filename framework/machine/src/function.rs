@@ -94,6 +94,8 @@ pub struct BlockFlags {
     pub landing_pad: bool,
     /// It belongs out of line.
     pub cold: bool,
+    /// It heads a loop that must not be unrolled.
+    pub rolled: bool,
     /// The frame is in place on entry to it; frame layout sets this.
     pub framed: bool,
 }
@@ -333,7 +335,7 @@ impl Function {
         let Edge { target, probability, arguments } = self.edges[edge];
         let middle = self.add_block(self.block(source).frequency * probability);
         let cold = self.block(source).flags.cold || self.block(target).flags.cold;
-        self.blocks[middle.index()].flags = BlockFlags { cold, ..self.block(target).flags };
+        self.blocks[middle.index()].flags = BlockFlags { cold, rolled: false, ..self.block(target).flags };
         if by_address {
             self.blocks[middle.index()].address =
                 std::mem::replace(&mut self.blocks[target.index()].address, Symbol::NONE);

@@ -108,6 +108,13 @@ impl<'a> Builder<'_, 'a> {
             }
             _ => return self.fail("funclet exception handling is not supported"),
         };
+        if self.target.description.unrolling_ban().is_some() && self.view.is_unrolling_disabled(id) {
+            for edge in &edges {
+                let flow = &self.editor.scratch.flow;
+                let is_back_edge = flow.position(edge.target) <= flow.position(self.editor.region);
+                self.editor.graph.blocks[edge.target.index()].flags.rolled |= is_back_edge;
+            }
+        }
         if edges.len() > 1 {
             self.weigh(id, &mut edges);
         }

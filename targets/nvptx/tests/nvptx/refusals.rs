@@ -68,6 +68,23 @@ fn launch_bounds_in_every_spelling() {
 }
 
 #[test]
+fn a_loop_that_must_stay_rolled_says_so_at_its_head() {
+    let module = Module::text(
+        r#"define void @f(ptr %p) {
+             br label %loop
+           loop:
+             %done = load volatile i1, ptr %p
+             br i1 %done, label %end, label %loop, !llvm.loop !0
+           end:
+             ret void
+           }
+           !0 = distinct !{!0, !1}
+           !1 = !{!"llvm.loop.unroll.disable"}"#,
+    );
+    assert_eq!(module.assembled(2).matches(":\n\t.pragma \"nounroll\";").count(), 1);
+}
+
+#[test]
 fn line_tables_leave_the_optimizer_on() {
     let ptx = Module::file("triton-add.ll").assembled(2);
     assert!(ptx.contains(".loc") && ptx.contains(".file") && !ptx.contains("debug"), "{ptx}");
