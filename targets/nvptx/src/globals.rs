@@ -22,7 +22,10 @@ const ESCAPED_PREFIX: &str = "_$_";
 pub(crate) fn mangle(name: &[u8]) -> Vec<u8> {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
     let is_identifier = name.iter().all(|byte| is_plain(byte) || *byte == b'$')
-        && !matches!(name, [] | [b'0'..=b'9', ..] | b"_" | b"$" | b"WARP_SZ" | b"function_name" | b"inlined_at");
+        && !matches!(
+            name,
+            [] | [b'0'..=b'9', ..] | b"_" | b"$" | b"WARP_SZ" | b"A7" | b"function_name" | b"inlined_at"
+        );
     if is_identifier && ![LABEL_PREFIX, ESCAPED_PREFIX].iter().any(|prefix| name.starts_with(prefix.as_bytes())) {
         return name.to_vec();
     }
@@ -64,10 +67,9 @@ fn launch_bound(context: &mut Context<'_>, kernel: Symbol, key: &str) -> Option<
 }
 
 impl Nvptx {
-    /// Everything of a function that comes before its body, or before the `;` of its declaration.
+    /// Everything of a function that comes before its body.
     pub(crate) fn function_header(&self, context: &mut Context<'_>, function: Symbol) -> Result<String> {
-        let name = name_of(context, function);
-        let mut header = linkage(context, function).to_owned() + &signature_text(context, function, &name);
+        let mut header = declaration(context, function, function);
         if context.signature(function).get().convention != KERNEL {
             return Ok(header);
         }
@@ -100,7 +102,11 @@ impl Nvptx {
         };
         let is_managed = symbol.kind() == SymbolKind::GLOBAL && context.attribute(symbol, "nvvm.managed").is_some();
         let managed = if is_managed { " .attribute(.managed)" } else { "" };
-        let start = format!("{linkage}{space}{managed} .align {}", facts.alignment);
+        // Global memory is plentiful, and C often reaches into a packed structure as if it were aligned.
+        let is_ours = space == ".global" && linkage != ".extern ";
+        let alignment =
+            if is_ours { facts.alignment.max(facts.size.min(8).next_power_of_two()) } else { facts.alignment };
+        let start = format!("{linkage}{space}{managed} .align {alignment}");
         if linkage == ".extern " {
             let size = if facts.size == 0 { String::new() } else { facts.size.to_string() };
             return Ok(format!("{start} .b8 {name}[{size}];"));
@@ -119,6 +125,10 @@ impl Nvptx {
         if addresses.iter().any(|address| address.minus != Symbol::NONE || address.symbol.kind() != SymbolKind::GLOBAL)
         {
             return refuse("holds a label or a difference of addresses, which PTX cannot express");
+        }
+
+        if addresses.iter().any(|address| context.symbol_facts(address.symbol).address_space == space::SHARED) {
+            return refuse("holds the address of shared memory, which is not known until a kernel runs");
         }
 
         let is_aligned = |address: &DataAddress| address.size == 8 && address.offset.is_multiple_of(8);
@@ -162,7 +172,7 @@ impl Nvptx {
             let global = output.global(symbol);
             let is_used = global.referenced || in_data.contains(&symbol);
             match global.kind {
-                GlobalKind::FUNCTION if is_used => lines.push(self.function_header(output, symbol)? + ";"),
+                GlobalKind::FUNCTION if is_used => lines.push(declaration(output, symbol, symbol) + ";"),
                 GlobalKind::VARIABLE if is_used || dependencies.contains_key(&symbol) => variables.push(symbol),
                 GlobalKind::ALIAS => lines.push(self.alias_declaration(output, symbol)?),
                 GlobalKind::IFUNC => {
@@ -210,7 +220,7 @@ impl Nvptx {
         }
         self.check(0, 63, format_args!("the alias `{name}`"))?;
         context.raise(variable::VERSION, 63);
-        Ok(format!("{}{};", linkage(context, alias), signature_text(context, target, &name)))
+        Ok(declaration(context, alias, target) + ";")
     }
 }
 
@@ -225,8 +235,9 @@ pub(crate) fn print_aliases(output: &mut Output<'_>) {
     }
 }
 
-/// `.func (result) name(parameters)`.
-fn signature_text(context: &mut Context<'_>, function: Symbol, name: &str) -> String {
+/// `.visible .func (result) name(parameters)`, for a symbol that names `function`.
+fn declaration(context: &mut Context<'_>, symbol: Symbol, function: Symbol) -> String {
+    let (linkage, name) = (linkage(context, symbol), name_of(context, symbol));
     let signature = context.signature(function);
     let signature = signature.get();
     let result =
@@ -234,7 +245,7 @@ fn signature_text(context: &mut Context<'_>, function: Symbol, name: &str) -> St
     let declare = |(position, shape): (usize, Shape)| format!("\n\t{}", shape.declare(Name::Incoming(position)));
     let parameters: Vec<_> = Shape::of_parameters(&signature).enumerate().map(declare).collect();
     format!(
-        "{} {result}{name}({})",
+        "{linkage}{} {result}{name}({})",
         if signature.convention == KERNEL { ".entry" } else { ".func" },
         parameters.join(",")
     )

@@ -209,6 +209,7 @@ impl Legalize for Nvptx {
         let control = [Op::BRANCH, Op::UNREACHABLE, Op::TRAP, Op::DEBUG_TRAP, Op::FENCE, Op::STACK_RESTORE];
         actions.set(Action::LEGAL, &control, &[Type::VOID]);
         actions.set(Action::LEGAL, &[Op::CYCLE_COUNTER], &[Type::I64]);
+        actions.set(Action::CUSTOM, &[Op::STACK_GUARD], &[Type::I64]);
         if self.version.0 >= 60 {
             actions.set(Action::LEGAL, &[Op::TABLE_BRANCH], INTEGERS);
         }
@@ -218,6 +219,7 @@ impl Legalize for Nvptx {
         let node = builder.node(value);
         Ok(match node.opcode {
             Op::LOAD | Op::STORE => self.access_vector(builder, node)?,
+            Op::STACK_GUARD => return Err("PTX has no stack protector".into()),
             Op::COMPARE_SWAP => Some(memory::local_compare_swap(builder, node)),
             Op::BUILD_VECTOR | Op::SPLAT => Some(self.pack_lanes(builder, value, node)),
             Op::EXTRACT_ELEMENT => Some(extract_lane(builder, value, node)),

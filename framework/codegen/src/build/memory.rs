@@ -106,7 +106,31 @@ impl Builder<'_, '_> {
     #[inline]
     fn access(&mut self, ty: Type, address: ir::Value, access: ir::Access<'_>) -> Access {
         let plain = Access::new(ty, access.alignment).in_space(self.space_of(self.view.type_of(address)));
+        let plain = match access.ordering {
+            ir::Ordering::NotAtomic if matches!(address.kind(), ir::ValueKind::Constant(_)) => {
+                plain.part(ty, self.offset_in_global(address))
+            }
+            _ => plain,
+        };
         plain.atomic(graph_ordering(access.ordering), self.scope(access.scope))
+    }
+
+    /// How far a constant address lies into its global. C that points at a member of a packed structure claims more
+    /// alignment than this allows, and would fault on a strict target.
+    fn offset_in_global(&mut self, address: ir::Value) -> u64 {
+        let (mut address, mut total) = (self.operand(address), 0_i64);
+        loop {
+            let node = self.node(address);
+            let (inner, offset) = match node.opcode {
+                Opcode::ADDRESS => return total.wrapping_add(node.immediate) as u64,
+                Opcode::ADDRESS_SPACE_CAST => (node.operands[0], 0),
+                _ => match self.constant_offset(address) {
+                    Some(step) => step,
+                    None => return 0,
+                },
+            };
+            (address, total) = (inner, total.wrapping_add(offset));
+        }
     }
 
     pub(super) fn load_value(

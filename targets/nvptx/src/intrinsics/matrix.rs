@@ -1,7 +1,7 @@
 //! The tensor-core intrinsics `wmma.*` and `mma.*`. Their names spell the shape, layouts and types in another order
 //! than PTX does, and their fragments arrive as one flat list of arguments.
 
-use tenon_sdk::{Builder, Call, Result, Value};
+use tenon_sdk::{Builder, Call, Opcode, Result, Value};
 
 use super::{EFFECT, first_pointer, mismatch, operand_list, result_types};
 use crate::{Nvptx, memory::space};
@@ -94,6 +94,16 @@ impl<'a> Words<'a> {
     }
 }
 
+/// Undoes the cast of a global or shared address to a generic one, and gives the space that it is then in.
+fn narrow(builder: &mut Builder<'_>, address: &mut Value, given: u32) -> u32 {
+    let node = builder.node(*address);
+    if node.opcode != Opcode::ADDRESS_SPACE_CAST || !matches!(node.extra, space::GLOBAL | space::SHARED) {
+        return given;
+    }
+    *address = node.operands[0];
+    node.extra
+}
+
 impl Nvptx {
     pub(super) fn lower_matrix(
         &self,
@@ -114,9 +124,11 @@ impl Nvptx {
 
         let Words { shape, action, layouts, bit_operation, rounding, saturation, .. } = &words;
         let (outputs, inputs) = (results.len(), call.arguments.len());
+        let mut arguments = call.arguments.to_vec();
         let text = if action.starts_with(".load") || action.starts_with(".store") {
-            let (space, last) = (space::suffix(first_pointer(call).0)?, (outputs + inputs).saturating_sub(1));
             let stored = inputs.checked_sub(1 + usize::from(words.has_stride)).ok_or_else(|| mismatch(name))?;
+            let space = space::suffix(narrow(builder, &mut arguments[0], first_pointer(call).0))?;
+            let last = outputs + inputs - 1;
             let stride = if words.has_stride { format!(", ${last}") } else { String::new() };
             let operands = match outputs {
                 0 => format!("[$0], {{{}}}", operand_list(1, stored)),
@@ -138,6 +150,6 @@ impl Nvptx {
                 )
             }
         };
-        self.add_template(builder, name, &text, EFFECT, call.arguments, &results).map(Some)
+        self.add_template(builder, name, &text, EFFECT, &arguments, &results).map(Some)
     }
 }

@@ -39,6 +39,26 @@ fn an_initializer_may_hold_an_unaligned_address_of_a_later_variable() {
     });
 }
 
+/// Strictly this is undefined, and llc's PTX faults.
+#[test]
+fn a_packed_global_may_be_read_as_if_it_were_aligned() {
+    let module = Module::text(
+        "@packed = global <{ i32, i8, i32 }> <{ i32 1, i8 2, i32 3 }>, align 1
+         define ptx_kernel void @run(ptr %out) {
+           %a = load volatile i32, ptr @packed, align 4
+           %b = load volatile i32, ptr getelementptr (i8, ptr @packed, i64 5), align 4
+           %sum = add i32 %a, %b
+           store i32 %sum, ptr %out
+           ret void
+         }",
+    );
+    module.without_llc().each(|device| {
+        let output = device.zeros(4);
+        device.run("run", 1, 1, arguments![output]);
+        assert_eq!(device.download::<i32>(output), [4]);
+    });
+}
+
 #[test]
 fn aggregates_agree_in_direct_and_indirect_calls() {
     let driver = "define %view @make(ptr byval(%tile) align 32 %t, <3 x float> %v, %packed %k) {

@@ -23,6 +23,11 @@ fn a_refusal_names_what_is_missing() {
         (function("store i8 0, ptr addrspace(4) null"), "constant memory cannot be written"),
         (Module::text("define ptx_kernel i32 @f() { ret i32 0 }"), "a kernel can neither return a value"),
         (Module::text("@s = addrspace(3) global i32 1"), "`s` is in shared memory"),
+        (
+            Module::text("@s = addrspace(3) global i8 undef\n@p = global ptr addrspace(3) @s"),
+            "address of shared memory",
+        ),
+        (Module::text("define void @f() sspreq { ret void }"), "PTX has no stack protector"),
         (Module::text("@a = global ptr @b\n@b = global ptr @a"), "the cycle of initializers"),
         (Module::text("target triple = \"nvptx-nvidia-cuda\""), "32-bit PTX is not supported"),
     ] {
@@ -55,6 +60,7 @@ fn launch_bounds_in_every_spelling() {
     let ptx = Module::text(
         r#"define ptx_kernel void @new() "nvvm.reqntid"="8,4" "nvvm.maxnreg"="64" "nvvm.cluster_dim"="2,1,1" { ret void }
            define void @old() { ret void }
+           @taken = global ptr @old
            !nvvm.annotations = !{!0, !1}
            !0 = !{ptr @old, !"kernel", i32 1, !"maxntidx", i32 128}
            !1 = !{ptr @old, !"maxntidz", i32 2, !"minctasm", i32 3}"#,
