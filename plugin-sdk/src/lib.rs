@@ -32,7 +32,7 @@ pub use tenon_abi::{
     Access, Action, Anchor, Attribute, Block, CallFlags, Condition, Constraint, ConstraintKind, DataAddress, Flags,
     FrameFlags, FrameLayout, FrameNeeds, GlobalFacts, GlobalKind, Instruction, KnownBits, Linkage, Node, ObjectFormat,
     Opcode, Operand, OperandKind, Ordering, Parameter, ParameterFlags, Piece, Properties, Register, RegisterClass,
-    RegisterSet, Scope, SectionFlags, Setting, Signature, Slot, SlotFacts, SlotKind, Style, StyleFlags, Symbol,
+    RegisterSet, Scope, SectionFlags, Setting, Shape, Signature, Slot, SlotFacts, SlotKind, Style, StyleFlags, Symbol,
     SymbolFacts, SymbolField, SymbolFlags, SymbolKind, Text, ThreadLocalModel, Traits, Type, UnwindRule, Value,
 };
 

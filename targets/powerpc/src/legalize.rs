@@ -75,6 +75,7 @@ impl Legalize for PowerPc {
             legal(has.direct_move, &[O::BITCAST], &[float], &[integer]);
         }
 
+        self.vector_actions(actions);
         actions.set_pairs(Action::CUSTOM, &[O::FP_TO_SINT, O::FP_TO_UINT], integers, FLOATS);
         actions.set_pairs(Action::CUSTOM, &[O::SINT_TO_FP, O::UINT_TO_FP], FLOATS, integers);
         actions.set(Action::CUSTOM, &[O::ADD, O::SUB, O::SHL, O::LSHR], &[Type::integer(2 * self.word().bits())]);
@@ -101,6 +102,9 @@ impl Legalize for PowerPc {
         Ok(Some(match node.opcode {
             Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => return Ok(self.float_to_integer(builder, &node)),
             Opcode::SINT_TO_FP | Opcode::UINT_TO_FP => return Ok(self.integer_to_float(builder, &node)),
+            Opcode::SPLAT | Opcode::BUILD_VECTOR | Opcode::STORE => {
+                return Ok(self.custom_vector(builder, value, &node));
+            }
             Opcode::SHL | Opcode::LSHR => return Ok(self.shift_pair(builder, &node)),
             Opcode::ADD | Opcode::SUB => self.add_pair(builder, &node),
             Opcode::GET_ROUNDING => {
@@ -282,6 +286,13 @@ impl PowerPc {
         let (source, is_signed) = (node.operands[0], node.opcode == Opcode::SINT_TO_FP);
         let is_wide = builder.type_of(source) == Type::I64;
         let flagged = |opcode, ty, value| Node::new(opcode, ty, [value]).with_flags(node.flags);
+        let narrowed = |builder: &mut Builder<'_>, value| {
+            if builder.type_of(value) == node.ty {
+                value
+            } else {
+                builder.add(flagged(Opcode::FPTRUNC, node.ty, value))
+            }
+        };
         if !self.is_64_bit {
             // Under the exponent of 2^52, the low word of a double counts in ones.
             let magic = 0x4330_0000_0000_0000 | i64::from(is_signed) << 31;
@@ -299,7 +310,7 @@ impl PowerPc {
                 let is_zero = builder.compare(Condition::EQ, source, none);
                 exact = builder.select(is_zero, zero, exact);
             }
-            return Some(builder.add(flagged(Opcode::FPTRUNC, node.ty, exact)));
+            return Some(narrowed(builder, exact));
         }
         if is_wide && !is_signed && !self.has.conversions {
             return None;
@@ -315,7 +326,7 @@ impl PowerPc {
             direct,
             bits,
         ));
-        Some(builder.add(flagged(Opcode::FPTRUNC, node.ty, converted)))
+        Some(narrowed(builder, converted))
     }
 }
 

@@ -11,6 +11,7 @@ mod modifier;
 mod select;
 mod subtarget;
 mod table;
+mod vector;
 
 use tenon_sdk::{Description, Options, Result, Setting, Target, Type};
 
@@ -29,6 +30,8 @@ mod variable {
     pub const VARIADIC_SLOT: u32 = 2;
     pub const NAMED_GPRS: u32 = 3;
     pub const NAMED_FPRS: u32 = 4;
+    /// Plus the number of a vector load: 1 if its user wants its doublewords exchanged.
+    pub const FIRST_EXCHANGED_LOAD: u32 = 16;
 }
 
 impl Target for PowerPc {
@@ -50,6 +53,7 @@ impl Target for PowerPc {
             description.access_alignment(ty, if self.has.vsx { 1 } else { 4 });
         }
         description.access_alignment(Type::I16, 1);
+        self.describe_vectors(description);
         for (setting, value) in [
             (Setting::RUNTIME_LIBRARY, 1),
             (Setting::SINCOS, 1),

@@ -5,10 +5,11 @@ use tenon_sdk::{
     SlotKind, SymbolFlags, Type, Value,
 };
 
-use super::convention::{ARGUMENT_GPRS, Assignment, Part, QUADWORD, class_of, nth};
+use super::convention::{ARGUMENT_GPRS, Assignment, Part, class_of, nth};
 use crate::PowerPc;
 use crate::modifier::Modifier;
 use crate::table::{class, instruction, register, set};
+use crate::vector::WORDS;
 
 /// The bits of a call's `form` operand.
 pub(crate) mod form {
@@ -34,7 +35,7 @@ impl PowerPc {
         let (part, _) = self.parts_of(builder, ty);
         if part == ty {
             parts.push(value);
-        } else if part == QUADWORD && ty == Type::F128 {
+        } else if part == WORDS && ty.element_bits() == 128 {
             parts.push(builder.convert(Opcode::BITCAST, part, value));
         } else if ty.is_integer() && !ty.is_vector() && ty.bits() < part.bits() {
             let extension = match flags {
@@ -68,7 +69,7 @@ impl PowerPc {
         let (part, count) = self.parts_of(builder, ty);
         if part == ty {
             return parts(builder);
-        } else if part == QUADWORD && ty == Type::F128 {
+        } else if part == WORDS && ty.element_bits() == 128 {
             let bits = parts(builder);
             return builder.convert(Opcode::BITCAST, ty, bits);
         } else if ty.is_integer() && !ty.is_vector() && ty.bits() < part.bits() {

@@ -2,9 +2,9 @@
 
 use tenon_sdk::{Constraint, ConstraintKind, Register, Type};
 
-use super::convention::QUADWORD;
 use crate::PowerPc;
 use crate::table::{TABLE, class, register};
+use crate::vector::WORDS;
 
 /// Marks an operand that is the address of a memory operand.
 pub(crate) const MEMORY_TAG: u8 = 1;
@@ -27,7 +27,7 @@ impl PowerPc {
         let is_float = matches!(ty, Type::F32 | Type::F64);
         let (integer, float) =
             (if ty.bits() <= 32 { Type::I32 } else { self.word() }, if is_float { ty } else { Type::F64 });
-        let vector = if ty.is_vector() && ty.element_bits() < 64 && ty.bits() == 128 { ty } else { QUADWORD };
+        let vector = if ty.is_vector() && ty.element_bits() < 64 && ty.bits() == 128 { ty } else { WORDS };
         let plain = Constraint {
             kind: ConstraintKind::REGISTER,
             tag: 0,

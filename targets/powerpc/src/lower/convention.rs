@@ -8,13 +8,13 @@ use tenon_sdk::{CallFlags, Graph, Parameter, ParameterFlags, Register, RegisterC
 use crate::PowerPc;
 use crate::subtarget::Abi;
 use crate::table::{class, register};
+use crate::vector::WORDS;
 
 pub(super) const ARGUMENT_GPRS: u64 = 8;
 pub(super) const SVR4_FPRS: u64 = 8;
 const ELF_FPRS: u64 = 13;
 const ARGUMENT_VRS: u64 = 12;
-/// The type in which a binary128 number travels.
-pub(super) const QUADWORD: Type = Type::I32.vector(4);
+const WIDE_INTEGER_VECTOR: Type = Type::I128.vector(1);
 
 /// One register's worth of a piece, or the bytes of a `byval` parameter.
 #[derive(Clone, Copy, Debug)]
@@ -66,7 +66,7 @@ impl PowerPc {
     /// The type of the parts of `ty`, and how many there are. Integers fill their registers.
     pub(super) fn parts_of(&self, graph: &mut Graph<'_>, ty: Type) -> (Type, u32) {
         match ty {
-            Type::F128 if self.has.altivec && self.is_64_bit => (QUADWORD, 1),
+            Type::F128 | WIDE_INTEGER_VECTOR if self.has.altivec && self.is_64_bit => (WORDS, 1),
             Type::I1 | Type::I8 | Type::I16 | Type::I32 => (self.word(), 1),
             _ if ty == self.word() => (ty, 1),
             _ => match graph.registers(ty) {
@@ -148,6 +148,10 @@ impl PowerPc {
             // A callee that takes `...`, or has no prototype, may look for a float in either place.
             let is_in_image = register.is_none() || (is_variadic && class_of(ty) == class::FPR);
             assignment.uses_memory |= is_in_image && assignment.size > 8 * ARGUMENT_GPRS;
+            // When the FPRs run out in the middle of a doubleword, all of it is passed as an integer.
+            if let (true, 4, Some(previous)) = (is_in_image, start % 8, assignment.parts.last_mut()) {
+                previous.offset = Some(start - 4);
+            }
             assignment.parts.push(Part { ty, register, offset: is_in_image.then_some(offset) });
         }
     }

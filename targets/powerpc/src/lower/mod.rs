@@ -6,15 +6,14 @@ mod convention;
 mod variadic;
 
 use tenon_sdk::{
-    Builder, Call, Constraint, Graph, Lower, Opcode, Operand, Properties, Result, Signature, ThreadLocalModel, Type,
-    Value,
+    Builder, Call, Constraint, Graph, Lower, Opcode, Operand, Result, Signature, ThreadLocalModel, Type, Value,
 };
 
 pub(crate) use calls::form;
 pub(crate) use constraints::MEMORY_TAG;
 
 use crate::PowerPc;
-use crate::table::{instruction, make};
+use crate::table::make;
 
 impl Lower for PowerPc {
     fn returns_directly(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> bool {
@@ -59,16 +58,7 @@ impl Lower for PowerPc {
     }
 
     fn intrinsic(&self, builder: &mut Builder<'_>, name: &str, call: &Call<'_>) -> Result<Option<Vec<Value>>> {
-        let barrier = match (name.strip_prefix("llvm.ppc."), call.arguments) {
-            (Some("sync" | "iospace.sync"), []) => instruction::SYNC,
-            (Some("lwsync" | "iospace.lwsync"), []) => instruction::LWSYNC,
-            (Some("isync"), []) => instruction::ISYNC,
-            (Some("eieio" | "iospace.eieio"), []) => instruction::EIEIO,
-            (Some("readflm"), []) => return Ok(Some(vec![builder.push(make::mffs(Value::NONE), &[Type::F64])])),
-            _ => return Ok(None),
-        };
-        builder.machine(barrier, Properties::NONE, &[], &[]);
-        Ok(Some(Vec::new()))
+        self.lower_intrinsic(builder, name, call)
     }
 
     fn constraint(&self, code: &str, ty: Type) -> Option<Constraint> {

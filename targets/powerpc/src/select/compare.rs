@@ -4,7 +4,7 @@ use tenon_sdk::{Condition, Flags, Node, Opcode, Operand, Selector, Type, Value};
 
 use super::bits::{run, width_mask};
 use crate::PowerPc;
-use crate::table::{class, immediate, instruction, make, register};
+use crate::table::{class, immediate, instruction, make, operation, register};
 
 /// The bits of a condition field.
 pub(crate) const LESS: i64 = 0;
@@ -31,6 +31,18 @@ fn bits(accepted: u8) -> impl Iterator<Item = i64> {
         .map(|(bit, _)| bit)
 }
 
+/// A vector predicate that is compared with a constant is tested in its own condition field.
+fn test_predicate(selector: &mut Selector<'_>, condition: Condition, left: Value, right: Value) -> Option<Test> {
+    let constant = selector.constant_of(right).filter(|constant| matches!(constant, 0 | 1))?;
+    let node = Some(selector.node(left)).filter(|node| node.opcode == operation::PREDICATE)?;
+    let wants_true = (condition == Condition::EQ) == (constant == 1);
+    Some(Test {
+        field: node.operands[0],
+        bit: node.immediate & !CLEAR,
+        if_set: wants_true == (node.immediate & CLEAR == 0),
+    })
+}
+
 impl PowerPc {
     pub(crate) fn test_boolean(&self, selector: &mut Selector<'_>, boolean: Value) -> Test {
         let node = selector.node(boolean);
@@ -47,6 +59,11 @@ impl PowerPc {
     /// Compares the first two operands of `node`.
     pub(crate) fn test(&self, selector: &mut Selector<'_>, node: Node) -> Test {
         let ([left, right, ..], condition) = (node.operands, node.condition());
+        if condition.is_equality()
+            && let Some(test) = test_predicate(selector, condition, left, right)
+        {
+            return test;
+        }
         let field = selector.temporary();
         let mut accepted = condition.0 & 15;
         if condition.is_integer() {

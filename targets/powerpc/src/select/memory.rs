@@ -44,7 +44,7 @@ impl PowerPc {
         self.address_of(selector, value, node.symbol(), node.immediate);
     }
 
-    fn address_of(&self, selector: &mut Selector<'_>, value: Value, symbol: Symbol, offset: i64) {
+    pub(crate) fn address_of(&self, selector: &mut Selector<'_>, value: Value, symbol: Symbol, offset: i64) {
         let direct = self.direct_base(selector, symbol);
         let folded = if direct.is_some() && offset.unsigned_abs() < FOLDED_OFFSET { offset } else { 0 };
         let start = if folded == offset { value } else { selector.temporary() };

@@ -4,15 +4,23 @@ mod bits;
 mod compare;
 mod memory;
 
-use tenon_sdk::{Result, Select, Selector, Value};
+use tenon_sdk::{Opcode, Result, Select, Selector, Value};
 
-pub(crate) use compare::{CLEAR, EQUAL};
+pub(crate) use compare::{CLEAR, EQUAL, LESS};
 pub(crate) use memory::indexed;
 
 use crate::PowerPc;
 
 impl Select for PowerPc {
     fn select(&self, selector: &mut Selector<'_>, value: Value) -> Result<bool> {
-        self.select_by_rules(selector, value)
+        if self.select_by_rules(selector, value)? {
+            return Ok(true);
+        }
+        let node = selector.node(value);
+        let builds = matches!(node.opcode, Opcode::SPLAT | Opcode::BUILD_VECTOR);
+        if builds {
+            self.build(selector, value, node.ty);
+        }
+        Ok(builds)
     }
 }

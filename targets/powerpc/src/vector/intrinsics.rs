@@ -1,0 +1,134 @@
+//! The `llvm.ppc.*` intrinsics. Nearly all are one instruction of the same name, with the same operands in order.
+
+use tenon_sdk::table::Kind;
+use tenon_sdk::{Access, Builder, Call, Instruction, Node, Opcode, Operand, Properties, Result, Selector, Type, Value};
+
+use super::WORDS;
+use crate::PowerPc;
+use crate::select::{CLEAR, EQUAL, LESS};
+use crate::table::{TABLE, class, instruction, make, operation, register};
+
+/// The scalar intrinsics that mean what the instruction of their name does.
+const SCALAR: &[&str] = &[
+    "sync", "lwsync", "isync", "eieio", "bpermd", "cmpb", "divwe", "divweu", "divde", "divdeu", "fsel", "mulhd",
+    "mulhdu", "mulhw", "mulhwu", "fctidz", "fctiwz", "fcfid", "dcbt", "dcbtst", "mffs",
+];
+
+impl PowerPc {
+    pub(crate) fn lower_intrinsic(
+        &self,
+        builder: &mut Builder<'_>,
+        name: &str,
+        call: &Call<'_>,
+    ) -> Result<Option<Vec<Value>>> {
+        let Some(name) = name.strip_prefix("llvm.ppc.") else { return Ok(None) };
+        let result = call.signature.pieces_of(&call.signature.result).first().map(|piece| piece.ty);
+        let words: Vec<&str> = name.split('.').collect();
+        let unaligned = |ty| Access::new(ty, 1);
+        let value = match (&words[..], call.arguments, result) {
+            (["vsx", "lxvw4x" | "lxvd2x"], &[address], Some(ty)) => builder.load(address, unaligned(ty)),
+            (["vsx", "stxvw4x" | "stxvd2x"], &[stored, address], None) => {
+                let ty = builder.type_of(stored);
+                builder.store(stored, address, unaligned(ty))
+            }
+            (["fnmsub", ..], &[a, b, c], Some(_)) => {
+                let negated = builder.apply(Opcode::FNEG, [c]);
+                let sum = builder.apply(Opcode::FMA, [a, b, negated]);
+                builder.apply(Opcode::FNEG, [sum])
+            }
+            // Hints at streams of data, which no later processor heeds.
+            (["altivec", "dss" | "dssall" | "dst" | "dstt" | "dstst" | "dststt"], _, None) => {
+                return Ok(Some(Vec::new()));
+            }
+            (["altivec" | "vsx", name, "p"], &[test, a, b], Some(ty)) if self.has.altivec => {
+                let Some(row) = self.row_named(&format!("{name}p")) else { return Ok(None) };
+                let test = builder.constant_of(test).ok_or("the kind of a vector predicate must be a constant")?;
+                let [a, b] =
+                    [a, b].map(|operand| Operand::read(builder.convert(Opcode::BITCAST, WORDS, operand), class::VR));
+                let outputs = [
+                    Operand::write(Value::NONE, class::CR).fixed(register::CR6),
+                    Operand::write(Value::NONE, class::VR),
+                ];
+                let compare =
+                    builder.machine(row, Properties::NONE, &[outputs[0], outputs[1], a, b], &[Type::I32, WORDS]);
+                let (field, test) =
+                    (builder.result(compare, 0), if test & 2 == 0 { EQUAL } else { LESS } + (test & 1) * CLEAR);
+                builder.add(Node::new(operation::PREDICATE, ty, [field]).with_immediate(test))
+            }
+            _ => {
+                let row = match words[..] {
+                    ["altivec" | "vsx", name] | ["altivec", "crypto", name] | ["vsx", name, "be"]
+                        if self.has.altivec =>
+                    {
+                        self.row_named(name)
+                    }
+                    ["readflm"] => Some(instruction::MFFS),
+                    ["iospace", name] | [name, ..] if SCALAR.contains(&name) => self.row_named(name),
+                    _ => None,
+                };
+                let Some(row) = row else { return Ok(None) };
+                self.as_instruction(builder, row, call.arguments, result)?
+            }
+        };
+        Ok(Some(result.map(|_| value).into_iter().collect()))
+    }
+
+    fn row_named(&self, name: &str) -> Option<Instruction> {
+        let position =
+            TABLE.rows.iter().position(|row| row.name.eq_ignore_ascii_case(name) && row.encoding.is_some())?;
+        Some(Instruction(position as u16)).filter(|&row| self.has_instruction(row))
+    }
+
+    fn as_instruction(
+        &self,
+        builder: &mut Builder<'_>,
+        row: Instruction,
+        arguments: &[Value],
+        result: Option<Type>,
+    ) -> Result<Value> {
+        let (facts, mut arguments) = (TABLE.row(row), arguments.iter().copied());
+        let mismatch =
+            || format!("the arguments of the intrinsic do not fit the instruction {}", facts.name.to_lowercase());
+        // Any 16 bytes travel as words; an instruction that takes an address has room for two registers.
+        let held = |ty: Type| if ty.bits() == 128 { WORDS } else { ty };
+        let holds = |class, ty: Type| match class {
+            class::GPR => self.integers().contains(&ty),
+            class::FPR => matches!(ty, Type::F32 | Type::F64),
+            _ => ty == WORDS && class != class::CR,
+        };
+        let takes_address = facts.operands.iter().filter(|operand| !operand.written).count() == arguments.len() + 1;
+        let mut operands = Vec::new();
+        for (position, declared) in facts.operands.iter().enumerate() {
+            operands.push(match declared.kind {
+                Kind::Register(class) if declared.written && result.is_some_and(|ty| holds(class, held(ty))) => {
+                    Operand::write(Value::NONE, class)
+                }
+                Kind::Register(class::GPR) if takes_address && position + 2 == facts.operands.len() => {
+                    Operand::register(register::R0)
+                }
+                Kind::Register(class) if !declared.written => {
+                    let argument = arguments.next().ok_or_else(mismatch)?;
+                    let ty =
+                        Some(held(builder.type_of(argument))).filter(|&ty| holds(class, ty)).ok_or_else(mismatch)?;
+                    Operand::read(builder.convert(Opcode::BITCAST, ty, argument), class)
+                }
+                Kind::Immediate(range) => {
+                    let number = arguments.next().and_then(|argument| builder.constant_of(argument));
+                    Operand::immediate(number.filter(|&number| range.fits(number)).ok_or_else(mismatch)?)
+                }
+                _ => return Err(mismatch().into()),
+            });
+        }
+        let made = builder.machine(row, Properties::NONE, &operands, result.map(held).as_slice());
+        Ok(result.map_or(made, |ty| builder.convert(Opcode::BITCAST, ty, made)))
+    }
+
+    /// Makes 0 or 1 of a vector predicate.
+    pub(crate) fn predicate(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+        let bit = if node.immediate & CLEAR == 0 { value } else { selector.temporary() };
+        selector.push(make::condition_bit(bit, node.operands[0], node.immediate & !CLEAR));
+        if bit != value {
+            selector.push(make::xori(value, bit, 1));
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! AltiVec and VSX.
+//!
+//! Instructions number the bytes of a register from the most significant. So on a little-endian machine, lane 0 is
+//! last in *register order*; with that, a bitcast is free on either kind.
+
+mod intrinsics;
+mod lanes;
+mod memory;
+
+use tenon_sdk::{Access, Action, Actions, Builder, Condition, Description, Node, Opcode, SlotKind, Type, Value};
+
+use crate::PowerPc;
+use crate::table::{class, make};
+
+const BYTES: Type = Type::I8.vector(16);
+const HALFWORDS: Type = Type::I16.vector(8);
+pub(crate) const WORDS: Type = Type::I32.vector(4);
+const DOUBLEWORDS: Type = Type::I64.vector(2);
+const SINGLES: Type = Type::F32.vector(4);
+const DOUBLES: Type = Type::F64.vector(2);
+
+impl PowerPc {
+    fn vectors(&self) -> &'static [Type] {
+        const ALL: &[Type] = &[BYTES, HALFWORDS, WORDS, SINGLES, DOUBLEWORDS, DOUBLES];
+        &ALL[..if self.has.vsx { 6 } else { 4 * usize::from(self.has.altivec) }]
+    }
+
+    pub(crate) fn describe_vectors(&self, description: &mut Description<'_>) {
+        for &ty in self.vectors() {
+            description.register_type(ty, class::VR);
+            description.access_alignment(ty, 1);
+        }
+    }
+
+    pub(crate) fn vector_actions(&self, actions: &mut Actions<'_>) {
+        use Opcode as O;
+        let (all, has) = (self.vectors(), self.has);
+        let keep =
+            |wanted: &dyn Fn(Type) -> bool| -> Vec<Type> { all.iter().copied().filter(|&ty| wanted(ty)).collect() };
+        let (integers, floats) = (keep(&Type::is_integer), keep(&Type::is_float));
+        let narrow = keep(&|ty| ty.is_integer() && ty != DOUBLEWORDS);
+        let (arithmetic, none) = (if has.power8_altivec { &integers } else { &narrow }, &Vec::new());
+        for (opcodes, types) in [
+            (&[O::LOAD, O::STORE, O::SHUFFLE][..], &all.to_vec()),
+            (&[O::AND, O::OR, O::XOR], &integers),
+            (
+                &[O::ADD, O::SUB, O::SHL, O::LSHR, O::ASHR, O::ROTL, O::SMIN, O::SMAX, O::UMIN, O::UMAX, O::SETCC],
+                arithmetic,
+            ),
+            (&[O::MUL, O::SADD_SAT, O::UADD_SAT, O::SSUB_SAT, O::USUB_SAT], &narrow),
+            (&[O::CTLZ, O::CTPOP], if has.power8_altivec { &integers } else { none }),
+            (&[O::FADD, O::FSUB, O::FMUL, O::FMA, O::FTRUNC, O::FCEIL, O::FFLOOR, O::SETCC], &floats),
+            (
+                &[O::FDIV, O::FSQRT, O::FABS, O::FNEG, O::FCOPYSIGN, O::FROUND, O::FRINT, O::FMINNUM, O::FMAXNUM],
+                if has.vsx { &floats } else { none },
+            ),
+            (&[O::EXTRACT_ELEMENT], &keep(&|ty| self.moves_lanes(ty))),
+        ] {
+            actions.set(Action::LEGAL, opcodes, types);
+        }
+        actions.set(Action::CUSTOM, &[O::SPLAT, O::BUILD_VECTOR], all);
+        actions.set(Action::CUSTOM, &[O::STORE], if has.vsx { &[] } else { all });
+        actions.set_pairs(Action::LEGAL, &[O::BITCAST], all, all);
+        actions.set_pairs(Action::LEGAL, &[O::SELECT], all, &[&integers[..], &[Type::I32]].concat());
+        for &float in &floats {
+            actions.set_pairs(Action::LEGAL, &[O::FP_TO_SINT, O::FP_TO_UINT], &[float.as_integer()], &[float]);
+            actions.set_pairs(Action::LEGAL, &[O::SINT_TO_FP, O::UINT_TO_FP], &[float], &[float.as_integer()]);
+        }
+        actions.conditions(&[O::SETCC], &integers, &[Condition::EQ, Condition::SGT, Condition::UGT]);
+        actions.conditions(&[O::SETCC], &floats, &[Condition::OEQ, Condition::OGT, Condition::OGE]);
+    }
+
+    /// Whether a lane of `ty` gets to and from a scalar register without going through memory.
+    fn moves_lanes(&self, ty: Type) -> bool {
+        if ty == DOUBLES { self.has.vsx } else { self.has.direct_move }
+    }
+
+    /// Legalizes a `SPLAT`, a `BUILD_VECTOR` or a `STORE` of a vector.
+    pub(crate) fn custom_vector(&self, builder: &mut Builder<'_>, value: Value, node: &Node) -> Option<Value> {
+        if node.opcode == Opcode::STORE {
+            if node.access().alignment >= 16 {
+                return Some(value);
+            }
+            // AltiVec could store it only by rewriting its neighbours, which another thread may own.
+            let bits = builder.convert(Opcode::BITCAST, Type::I128, node.operands[0]);
+            let store = Node::new(Opcode::STORE, Type::VOID, [bits, node.operands[1]]).with_flags(node.flags);
+            return Some(builder.add(store.with_access(node.access().part(Type::I128, 0))));
+        }
+        let (ty, lanes) = (node.ty, builder.operands(value));
+        let is_literal = lanes.iter().all(|&lane| builder.node(lane).opcode <= Opcode::WIDE_CONSTANT);
+        if is_literal || (self.moves_lanes(ty) && lanes.len() <= 2) {
+            return Some(value);
+        }
+        match (node.opcode, self.moves_lanes(ty)) {
+            (Opcode::SPLAT, _) => {
+                let slot = builder.slot(SlotKind::LOCAL, 0, 16, 16);
+                let address = builder.slot_address(slot);
+                builder.store(lanes[0], address, Access::new(ty.element(), 16));
+                let first = builder.load(address, Access::new(ty, 16));
+                Some(builder.shuffle(first, first, &vec![0; ty.lanes() as usize]))
+            }
+            (_, false) => None,
+            _ if ty == SINGLES => {
+                let [even, odd] = [0, 1].map(|start| {
+                    let doubles = [start, start + 2].map(|lane| builder.convert(Opcode::FPEXT, Type::F64, lanes[lane]));
+                    let doubles = builder.vector(DOUBLES, &doubles);
+                    builder.push(make::xvcvdpsp(Value::NONE, doubles), &[SINGLES])
+                });
+                // The results are in the upper word of each doubleword.
+                let upper = i32::from(!self.is_big_endian);
+                Some(builder.shuffle(even, odd, &[0, 4, 2, 6].map(|lane| lane + upper)))
+            }
+            _ => {
+                let halves: Vec<Value> =
+                    lanes.chunks(lanes.len() / 2).map(|half| self.pack(builder, ty.element(), half)).collect();
+                let doublewords = builder.vector(DOUBLEWORDS, &halves);
+                Some(builder.convert(Opcode::BITCAST, ty, doublewords))
+            }
+        }
+    }
+
+    /// The doubleword that holds these integer lanes.
+    fn pack(&self, builder: &mut Builder<'_>, element: Type, lanes: &[Value]) -> Value {
+        let mut packed = None;
+        for (position, &lane) in lanes.iter().enumerate() {
+            if builder.node(lane).opcode != Opcode::UNDEFINED {
+                let place = if self.is_big_endian { lanes.len() - 1 - position } else { position };
+                let wide = builder.convert(Opcode::ANYEXT, Type::I64, lane);
+                let field = builder.apply_constant(Opcode::AND, wide, (1 << element.bits()) - 1);
+                let field = builder.apply_constant(Opcode::SHL, field, place as i64 * i64::from(element.bits()));
+                packed = Some(packed.map_or(field, |others| builder.apply(Opcode::OR, [others, field])));
+            }
+        }
+        packed.unwrap_or_else(|| builder.undefined(Type::I64))
+    }
+}
