@@ -279,3 +279,51 @@ fn libdevice_is_linked() {
         );
     });
 }
+
+#[test]
+fn a_wave_steps_through_constant_and_shared_memory() {
+    let (nx, ny, nz) = (40, 16, 11);
+    let field = small_floats(nx * ny * nz);
+    let coefficients = [-2.847_f32, 1.6, -0.2, 0.0254, -0.0018].map(f64::from);
+    let step = |at: usize| {
+        let is_inner = (4..nx - 4).contains(&(at % nx))
+            && (4..ny - 4).contains(&(at / nx % ny))
+            && (4..nz - 4).contains(&(at / (nx * ny)));
+        let ring = |k: usize| {
+            [1, nx, nx * ny]
+                .map(|stride| f64::from(field[at - k * stride] + field[at + k * stride]))
+                .iter()
+                .sum::<f64>()
+        };
+        let laplacian =
+            || (1..=4).map(|k| coefficients[k] * ring(k)).sum::<f64>() + 3.0 * coefficients[0] * f64::from(field[at]);
+        if is_inner { 2.0 * f64::from(field[at]) - 1000.0 + 0.5 * laplacian() } else { 1000.0 }
+    };
+    Module::file("stencil.cu").each(|device| {
+        let (input, output) = (device.upload(&field), device.upload(&vec![1000.0_f32; field.len()]));
+        let grid = [input, output, (nx | ny << 32) as u64, nz as u64 | u64::from(0.5_f32.to_bits()) << 32];
+        device.launch("wave3d", Grid { blocks: [1; 3], threads: [32, 8, 1], shared_bytes: 0 }, arguments![grid]);
+        assert_close(&device.download::<f32>(output), (0..field.len()).map(step), 1e-6);
+    });
+}
+
+#[test]
+fn fast_math_moves_bodies() {
+    let bodies: Vec<[f32; 4]> = small_floats(3 * 64).chunks(3).map(|at| [at[0], at[1], at[2], 2.0]).collect();
+    let velocity = |body: &[f32; 4]| {
+        let pull = |axis: usize, other: &[f32; 4]| {
+            let square = (0..3).map(|axis| f64::from(other[axis] - body[axis]).powi(2)).sum::<f64>() + 1e-4;
+            f64::from((other[axis] - body[axis]) * other[3]) / square.powf(1.5)
+        };
+        let [x, y, z] = [0, 1, 2]
+            .map(|axis| (50.0 + 0.5 * bodies.iter().map(|other| pull(axis, other)).sum::<f64>()) * (-0.25_f64).exp());
+        [x, y, z, 0.5_f64.sin() / (x * x + y * y + z * z).sqrt()]
+    };
+    Module::file_with("nbody.cu", "-O3 -ffast-math -fgpu-flush-denormals-to-zero").with_libdevice().each(|device| {
+        let (positions, next, velocities) =
+            (device.upload(&bodies), device.zeros(1024), device.upload(&[50.0_f32; 256]));
+        let grid = Grid { shared_bytes: 512, ..Grid::linear(2, 32) };
+        device.launch("nbody", grid, arguments![positions, next, velocities, 64_i32, 0.5_f32, 1.0_f32]);
+        assert_close(&device.download::<f32>(velocities), bodies.iter().flat_map(velocity), 1e-4);
+    });
+}

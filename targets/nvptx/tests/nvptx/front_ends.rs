@@ -171,3 +171,32 @@ fn rust_interprets_bytecode() {
         assert_eq!(results.collect::<Vec<_>>(), (0..32).map(expected).collect::<Vec<_>>());
     });
 }
+
+#[test]
+fn triton_normalizes_bfloats() {
+    let bfloats =
+        |numbers: &[f32]| numbers.iter().map(|&number| half::bf16::from_f32(number).to_bits()).collect::<Vec<_>>();
+    let row = small_floats(1600);
+    let mean = |power| row.iter().map(|&x| f64::from(x).powi(power)).sum::<f64>() / 1600.0;
+    let (mean, deviation) = (mean(1), (mean(2) - mean(1).powi(2)).sqrt());
+    Module::file("triton-layernorm.ll").with_libdevice().each(|device| {
+        let [input, gain, bias] =
+            [&row, &vec![2.0; 1600], &vec![8.0; 1600]].map(|numbers| device.upload(&bfloats(numbers)));
+        let (output, grid) = (device.zeros(3200), Grid { shared_bytes: 64, ..Grid::linear(1, 128) });
+        device.launch("layernorm", grid, arguments![input, gain, bias, output, 1600_i32, 0.0_f32, 0_u64, 0_u64]);
+        let output: Vec<_> = device.download(output).into_iter().map(half::bf16::from_bits).collect();
+        assert_close(&output, row.iter().map(|&x| (f64::from(x) - mean) / deviation * 2.0 + 8.0), 1.0 / 256.0);
+    });
+}
+
+#[test]
+fn xla_sorts() {
+    let numbers: Vec<f32> = random(256).into_iter().map(|number| number as i32 as f32).collect();
+    let mut sorted = numbers.clone();
+    sorted.sort_by(f32::total_cmp);
+    Module::file("xla-sort.ll").each(|device| {
+        let (keys, positions) = (device.upload(&numbers), device.zeros(1024));
+        device.run("sort_6_1", 1, 64, arguments![keys, keys, positions]);
+        assert_eq!(device.download::<f32>(keys), sorted);
+    });
+}

@@ -123,3 +123,78 @@ fn atomics_of_each_width_ordering_and_scope() {
         });
     }
 }
+
+#[test]
+fn subnormals_are_flushed_only_where_the_function_asks() {
+    let kernel = |name: &str, mode: &str| {
+        format!(
+            r#"define ptx_kernel void @{name}(ptr %out, float %x) "denormal-fp-math-f32"="{mode}" {{
+                 %sum = fadd float %x, %x
+                 store float %sum, ptr %out
+                 ret void
+               }}"#
+        )
+    };
+    Module::text(&(kernel("keeps", "ieee") + &kernel("flushes", "preserve-sign"))).each(|device| {
+        for (kernel, expected) in [("keeps", 6), ("flushes", 0)] {
+            let output = device.zeros(4);
+            device.run(kernel, 1, 1, arguments![output, 3_u32]);
+            assert_eq!(device.download::<u32>(output), [expected]);
+        }
+    });
+}
+
+#[test]
+fn ldg_and_ldu_load_bytes_and_vectors() {
+    let types = [("i8", 1), ("<2 x i8>", 2), ("<4 x i8>", 4), ("<2 x half>", 4), ("<4 x i16>", 8), ("<4 x float>", 16)];
+    for (ty, size) in types {
+        let module = Module::text(&format!(
+            "define ptx_kernel void @run(ptr %in, ptr %first, ptr %second) {{
+               %a = call {ty} @llvm.nvvm.ldg.global.i.any.p0(ptr %in, i32 16)
+               %b = call {ty} @llvm.nvvm.ldu.global.i.any.p0(ptr %in, i32 16)
+               store {ty} %a, ptr %first
+               store {ty} %b, ptr %second
+               ret void
+             }}
+             declare {ty} @llvm.nvvm.ldg.global.i.any.p0(ptr, i32)
+             declare {ty} @llvm.nvvm.ldu.global.i.any.p0(ptr, i32)"
+        ));
+        let bytes: Vec<u8> = (1..=16).collect();
+        module.without_llc().each(|device| {
+            let (input, first, second) = (device.upload(&bytes), device.zeros(size), device.zeros(size));
+            device.run("run", 1, 1, arguments![input, first, second]);
+            assert_eq!([first, second].map(|output| device.download::<u8>(output)), [&bytes[..size]; 2]);
+        });
+    }
+}
+
+#[test]
+fn a_table_branch_and_an_atomic_on_the_stack() {
+    let cases: String = (0..6).map(|case| format!("i32 {case}, label %c{case} ")).collect();
+    let blocks: String = (0..6)
+        .map(|case| {
+            format!("c{case}: atomicrmw add ptr addrspace(5) %local, i32 {} seq_cst\nbr label %end\n", case * case)
+        })
+        .collect();
+    let module = Module::text(&format!(
+        "define ptx_kernel void @run(ptr %out) {{
+           %cell = alloca i32
+           %local = addrspacecast ptr %cell to ptr addrspace(5)
+           store i32 100, ptr %cell
+           %t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+           switch i32 %t, label %end [{cases}]
+         {blocks}
+         end:
+           %at = getelementptr i32, ptr %out, i32 %t
+           %value = load i32, ptr %cell
+           store i32 %value, ptr %at
+           ret void
+         }}"
+    ));
+    assert!(module.assembled(2).contains("brx.idx"));
+    module.without_llc().each(|device| {
+        let output = device.zeros(28);
+        device.run("run", 1, 7, arguments![output]);
+        assert_eq!(device.download::<i32>(output), [100, 101, 104, 109, 116, 125, 100]);
+    });
+}

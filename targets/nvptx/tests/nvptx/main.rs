@@ -3,11 +3,11 @@
 
 mod cuda;
 mod device;
+mod directives;
 mod front_ends;
 mod handwritten;
 mod intrinsics;
 mod operations;
-mod refusals;
 mod tools;
 
 /// A repeatable stream of well-mixed numbers.

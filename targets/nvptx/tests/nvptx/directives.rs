@@ -1,4 +1,4 @@
-//! What is refused, and the directives that a module starts with.
+//! What is refused, and the directives and forms that only ptxas can check.
 
 use crate::tools::Module;
 
@@ -94,4 +94,25 @@ fn a_loop_that_must_stay_rolled_says_so_at_its_head() {
 fn line_tables_leave_the_optimizer_on() {
     let ptx = Module::file("triton-add.ll").assembled(2);
     assert!(ptx.contains(".loc") && ptx.contains(".file") && !ptx.contains("debug"), "{ptx}");
+}
+
+#[test]
+fn aliases_and_wide_assembly_operands_assemble() {
+    let module = Module::text(
+        r#"define void @copy(ptr %p) {
+             %a = load i128, ptr %p
+             %b = call i128 asm "mov.b128 $0, $1;", "=q,q"(i128 %a)
+             store i128 %b, ptr %p
+             ret void
+           }
+           @other = alias void(ptr), ptr @copy"#,
+    );
+    let ptx = module.features("").assembled(2);
+    assert!(ptx.contains(".version 8.3") && ptx.contains(".alias other, copy;"), "{ptx}");
+}
+
+#[test]
+fn tensor_core_loads_use_the_space_that_was_inferred() {
+    let ptx = Module::file("wmma-mma.cu").assembled(2);
+    assert!(ptx.contains("wmma.load.a.sync.aligned.row.m16n16k16.global.f16"), "{ptx}");
 }
