@@ -23,6 +23,6 @@ mod workers;
 
 pub use compiler::{Compiler, Input, Output, verify};
 pub use error::{Error, Result};
-pub use options::{FileType, Options};
+pub use options::{FileType, FramePointer, Options};
 pub use plugin::Manifest;
 pub use report::STAGES;

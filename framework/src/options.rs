@@ -7,6 +7,20 @@ pub enum FileType {
     /// Assembly text, or PTX.
     #[default]
     Assembly,
+    /// An ELF object. Not every target has them.
+    Object,
+}
+
+/// Which functions keep a frame pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FramePointer {
+    /// Only those that need one.
+    None,
+    /// Those that make calls.
+    NonLeaf,
+    /// All.
+    All,
 }
 
 /// How to compile. Start from `Options::default()` and set what differs.
@@ -25,6 +39,12 @@ pub struct Options {
     pub position_independent: bool,
     /// What to write.
     pub file_type: FileType,
+    /// Whether each function gets a section of its own, which the linker can drop.
+    pub function_sections: bool,
+    /// Whether each variable gets a section of its own.
+    pub data_sections: bool,
+    /// Overrules each function's `frame-pointer` attribute.
+    pub frame_pointer: Option<FramePointer>,
     /// Options that the target's manifest lists, and their values.
     pub target_options: Vec<(String, String)>,
     /// How many threads compile functions; 0, the default, is one for each core. The output does not depend on it.
@@ -48,6 +68,9 @@ impl Default for Options {
             optimization: 2,
             position_independent: true,
             file_type: FileType::Assembly,
+            function_sections: false,
+            data_sections: false,
+            frame_pointer: None,
             target_options: Vec::new(),
             jobs: 0,
             verify_stages: false,

@@ -11,7 +11,7 @@ use tenon_ir::{Attribute, Body, GlobalId, InstructionId, LayoutTolerance, Module
 use tenon_machine::Function;
 
 use crate::{
-    Error, Input, Options, Output, Result,
+    Error, FileType, FramePointer, Input, Options, Output, Result,
     error::invalid,
     plugin::{Subtarget, Target},
     report::{Times, Watcher},
@@ -61,8 +61,17 @@ pub(crate) fn compile<'a>(
     let choices = subtargets.choose_for_functions(&module)?;
 
     let refused = |message: String| Error::Refused(format!("{}: {message}", module.name()));
-    let output_options =
-        tenon_emit::Options { position_independent: options.position_independent, ..Default::default() };
+    let output_options = tenon_emit::Options {
+        object: options.file_type == FileType::Object,
+        position_independent: options.position_independent,
+        function_sections: options.function_sections,
+        data_sections: options.data_sections,
+        frame_pointer: options.frame_pointer.map(|choice| match choice {
+            FramePointer::None => "none".into(),
+            FramePointer::NonLeaf => "non-leaf".into(),
+            FramePointer::All => "all".into(),
+        }),
+    };
     let emitter = Emitter::new(&module, subtargets.default().for_emitter(), output_options).map_err(refused)?;
     let is_executable = module.flags().map_err(invalid)?.iter().any(|flag| flag.0 == "PIE Level");
     let job = Job {

@@ -9,7 +9,7 @@ Long options take one dash or two, and `=` or a space before their value.
 
 Examples:
   host --load targets/libnvptx.so -mcpu=sm_80 kernel.ll -o kernel.ptx
-  host --load targets/libpowerpc.so -O2 program.bc -o program.s
+  host --load targets/libpowerpc.so -O2 -filetype=obj program.bc -o program.o
   host --verify-only module.ll";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -21,6 +21,14 @@ enum RelocationModel {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum FileType {
     Asm,
+    Obj,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum FramePointer {
+    None,
+    NonLeaf,
+    All,
 }
 
 /// Compiles LLVM IR through target plugins.
@@ -71,6 +79,15 @@ pub struct Arguments {
     /// Whether the code may be loaded at any address
     #[arg(long, value_name = "MODEL", default_value = "pic", help_heading = "Code")]
     relocation_model: RelocationModel,
+    /// Give each function a section of its own
+    #[arg(long, help_heading = "Code")]
+    function_sections: bool,
+    /// Give each variable a section of its own
+    #[arg(long, help_heading = "Code")]
+    data_sections: bool,
+    /// Which functions keep a frame pointer [default: as each one's attribute says]
+    #[arg(long, value_name = "WHICH", help_heading = "Code")]
+    frame_pointer: Option<FramePointer>,
 
     /// List each function on standard error after these stages
     #[arg(long, value_name = "STAGE", value_delimiter = ',', value_parser = stage_names(), help_heading = "Seeing inside")]
@@ -114,7 +131,15 @@ impl Arguments {
         options.position_independent = self.relocation_model == RelocationModel::Pic;
         options.file_type = match self.filetype {
             FileType::Asm => tenon::FileType::Assembly,
+            FileType::Obj => tenon::FileType::Object,
         };
+        options.function_sections = self.function_sections;
+        options.data_sections = self.data_sections;
+        options.frame_pointer = self.frame_pointer.map(|choice| match choice {
+            FramePointer::None => tenon::FramePointer::None,
+            FramePointer::NonLeaf => tenon::FramePointer::NonLeaf,
+            FramePointer::All => tenon::FramePointer::All,
+        });
         let pairs = self.target_option.iter().map(|option| option.split_once('=').unwrap_or((option, "true")));
         options.target_options = pairs.map(|(name, value)| (name.into(), value.into())).collect();
         options.jobs = self.jobs.map_or(0, usize::from);
@@ -128,10 +153,11 @@ impl Arguments {
 
     /// As with llc: standard output for standard input, and otherwise the input's name with a new extension.
     pub fn output_path(&self) -> PathBuf {
+        let new = if self.filetype == FileType::Obj { "o" } else { "s" };
         self.output.clone().unwrap_or_else(|| match self.input.extension() {
             _ if self.input.as_os_str() == "-" => "-".into(),
-            Some(extension) if extension == "ll" || extension == "bc" => self.input.with_extension("s"),
-            _ => self.input.with_added_extension("s"),
+            Some(extension) if extension == "ll" || extension == "bc" => self.input.with_extension(new),
+            _ => self.input.with_added_extension(new),
         })
     }
 }

@@ -3,10 +3,10 @@
 mod arguments;
 mod files;
 
-use std::{error::Error, fmt::Write, process::ExitCode};
+use std::{error::Error, fmt::Write, io::IsTerminal, process::ExitCode};
 
 use arguments::Arguments;
-use tenon::{Compiler, Input};
+use tenon::{Compiler, FileType, Input};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -41,6 +41,9 @@ fn run(arguments: &Arguments) -> Result<()> {
     let options = arguments.options();
     if arguments.verify_only {
         return Ok(tenon::verify(input, &options)?);
+    }
+    if options.file_type == FileType::Object && arguments.output_path() == *"-" && std::io::stdout().is_terminal() {
+        return Err("an object file is not written to a terminal; name a file with -o".into());
     }
     let output = compiler.compile(input, &options).map_err(|error| match error {
         tenon::Error::Target(message) if message.contains("loaded targets") => {

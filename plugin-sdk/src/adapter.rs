@@ -7,7 +7,7 @@ use abi_stable::{
     std_types::{ROption, RSlice, RStr},
 };
 use tenon_abi::{
-    self as abi, DescribeHandle, EmitBox, Extension, GraphHandle, LegalizeBox, LowerBox, Outcome, RawCall,
+    self as abi, DescribeHandle, EmitBox, EncodeBox, Extension, GraphHandle, LegalizeBox, LowerBox, Outcome, RawCall,
     RawSignature, SelectBox, SubtargetBox,
 };
 
@@ -26,6 +26,7 @@ struct Subtarget<T> {
     legalize: LegalizeBox,
     select: SelectBox,
     emit: EmitBox,
+    encode: Option<EncodeBox>,
 }
 
 pub(crate) fn subtarget<T: Target>(target: T) -> SubtargetBox {
@@ -36,6 +37,7 @@ pub(crate) fn subtarget<T: Target>(target: T) -> SubtargetBox {
         legalize: LegalizeBox::from_value(adapter(), TD_Opaque),
         select: SelectBox::from_value(adapter(), TD_Opaque),
         emit: EmitBox::from_value(adapter(), TD_Opaque),
+        encode: target.encoder().map(|_| EncodeBox::from_value(adapter(), TD_Opaque)),
         target,
     };
     SubtargetBox::from_value(subtarget, TD_Opaque)
@@ -55,6 +57,7 @@ impl<T: Target> abi::Subtarget for Subtarget<T> {
             .or_else(|| Extension::offer(id, &self.legalize))
             .or_else(|| Extension::offer(id, &self.select))
             .or_else(|| Extension::offer(id, &self.emit))
+            .or_else(|| Extension::offer(id, self.encode.as_ref()?))
             .into()
     }
 }

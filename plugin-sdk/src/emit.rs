@@ -1,11 +1,11 @@
 //! The trait through which a target finishes and prints its code.
 
-use abi_stable::std_types::{ROption, RSlice, RSliceMut, RVec};
+use abi_stable::std_types::{RSlice, RVec};
 use tenon_abi::{self as abi, EmissionHandle, Outcome};
 
 use crate::{
-    Code, Context, FrameLayout, Instruction, Linkage, ObjectFormat, Operand, Output, Register, Result, Style, Symbol,
-    Target, adapter::Adapter, error::guard,
+    Code, Context, Encode, FrameLayout, Instruction, Linkage, Operand, Output, Register, Result, Style, Symbol, Target,
+    adapter::Adapter, error::guard,
 };
 
 /// Frames, branches, expansions after allocation, and assembly text.
@@ -16,6 +16,11 @@ use crate::{
 pub trait Emit {
     /// The fixed facts about the output.
     fn style(&self) -> Style;
+
+    /// `Some(self)` if the target can write objects.
+    fn encoder(&self) -> Option<&dyn Encode> {
+        None
+    }
 
     /// With [`Style::own`]: spells a name from the input. Different names must stay different.
     fn mangle(&self, name: &[u8], _linkage: Linkage) -> Result<Vec<u8>> {
@@ -86,28 +91,6 @@ pub trait Emit {
     /// Prints what comes last in the file.
     fn end_module(&self, _output: &mut Output<'_>) -> Result<()> {
         Ok(())
-    }
-
-    /// The fixed facts about ELF objects, if the target can write them. The hooks for the start and the end of modules
-    /// and functions are then called for objects too, and see [`Output::is_object`].
-    fn object_format(&self) -> Option<ObjectFormat> {
-        None
-    }
-
-    /// For an object, in place of [`Emit::print`]: appends an instruction with [`Output::relocate`] and [`Output::data`].
-    fn encode(&self, _output: &mut Output<'_>, _instruction: Instruction, _operands: &[Operand]) -> Result<()> {
-        Err("the target cannot encode instructions".into())
-    }
-
-    /// Applies a relocation whose symbol is a label of the same section, `distance` bytes on from the start of `bytes`,
-    /// its addend included. Gives false to leave it to the linker.
-    fn resolve(&self, _relocation: u32, _distance: i64, _bytes: &mut [u8]) -> Result<bool> {
-        Ok(false)
-    }
-
-    /// For an object: assembles the module-level assembly, starting in `.text`.
-    fn assemble(&self, _output: &mut Output<'_>, _text: &[u8]) -> Result<()> {
-        Err("the target cannot put module-level assembly in an object; use -filetype=asm".into())
     }
 }
 
@@ -180,21 +163,5 @@ impl<T: Target> abi::Emit for Adapter<T> {
 
     fn end_module(&self, host: EmissionHandle<'_>) -> Outcome<()> {
         guard(|| self.0.end_module(&mut Output(Context(host))))
-    }
-
-    fn object_format(&self) -> Outcome<ROption<ObjectFormat>> {
-        guard(|| Ok(self.0.object_format().into()))
-    }
-
-    fn encode(&self, host: EmissionHandle<'_>, instruction: Instruction, operands: RSlice<'_, Operand>) -> Outcome<()> {
-        guard(|| self.0.encode(&mut Output(Context(host)), instruction, &operands))
-    }
-
-    fn resolve(&self, relocation: u32, distance: i64, mut bytes: RSliceMut<'_, u8>) -> Outcome<bool> {
-        guard(|| self.0.resolve(relocation, distance, &mut bytes))
-    }
-
-    fn assemble(&self, host: EmissionHandle<'_>, text: RSlice<'_, u8>) -> Outcome<()> {
-        guard(|| self.0.assemble(&mut Output(Context(host)), &text))
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use crate::{Context, Operand, OperandKind, Result, SectionFlags, Style, Symbol, SymbolField, Text, error::answered};
+use crate::{Context, Operand, OperandKind, Result, SectionFlags, Style, Symbol, Text, error::answered};
 
 /// The text of the current function, or of the start or end of the module. `write!` works on it, and cannot fail.
 pub struct Output<'a>(pub(crate) Context<'a>);
@@ -90,26 +90,6 @@ impl Output<'_> {
     /// Appends `symbol - minus + addend` as data of `size` bytes.
     pub fn address(&mut self, size: u32, symbol: Symbol, minus: Option<Symbol>, addend: i64) {
         answered(self.0.0.address(size, symbol, minus.unwrap_or(Symbol::NONE), addend));
-    }
-
-    /// Whether an object is being written. Then no text may be.
-    pub fn is_object(&mut self) -> bool {
-        answered(self.0.0.is_object())
-    }
-
-    /// In an object: relocates the bytes that start `offset` bytes after what has been written, by an ELF relocation type.
-    pub fn relocate(&mut self, offset: u32, relocation: u32, symbol: Symbol, addend: i64) {
-        answered(self.0.0.relocate(offset, relocation, symbol, addend));
-    }
-
-    /// In an object: states a fact about a global or external symbol.
-    pub fn describe_symbol(&mut self, symbol: Symbol, field: SymbolField, value: u64) {
-        answered(self.0.0.describe_symbol(symbol, field, value));
-    }
-
-    /// In an object: how many bytes this function, or this part of the module, has put in the current section.
-    pub fn position(&mut self) -> u64 {
-        answered(self.0.0.position())
     }
 
     /// Prints an inline-assembly instruction, whose first operand is its template. `operand` prints each operand that

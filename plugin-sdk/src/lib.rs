@@ -10,6 +10,7 @@ mod description;
 mod emit;
 mod emit_context;
 mod emit_output;
+mod encode;
 mod error;
 mod graph;
 mod options;
@@ -23,17 +24,19 @@ pub use description::{Actions, Description};
 pub use emit::Emit;
 pub use emit_context::{Code, Contents, Context, FunctionSignature};
 pub use emit_output::{Output, TemplatePart};
+pub use encode::Encode;
 pub use error::{Error, Result};
 pub use graph::Graph;
 pub use options::Options;
 pub use selector::Selector;
 pub use target::{Call, Legalize, Lower, Select, Target};
 pub use tenon_abi::{
-    Access, Action, Anchor, Attribute, Block, CallFlags, Condition, Constraint, ConstraintKind, DataAddress, Flags,
-    FrameFlags, FrameLayout, FrameNeeds, GlobalFacts, GlobalKind, Instruction, KnownBits, Linkage, Node, ObjectFormat,
-    Opcode, Operand, OperandKind, Ordering, Parameter, ParameterFlags, Piece, Properties, Register, RegisterClass,
-    RegisterSet, Scope, SectionFlags, Setting, Shape, Signature, Slot, SlotFacts, SlotKind, Style, StyleFlags, Symbol,
-    SymbolFacts, SymbolField, SymbolFlags, SymbolKind, Text, ThreadLocalModel, Traits, Type, UnwindRule, Value,
+    Access, Action, Anchor, Attribute, Block, CallFlags, Condition, Constraint, ConstraintKind, DataAddress,
+    Declaration, Flags, FrameFlags, FrameLayout, FrameNeeds, GlobalFacts, GlobalKind, Instruction, KnownBits, Linkage,
+    Node, ObjectFormat, Opcode, Operand, OperandKind, Ordering, Parameter, ParameterFlags, Piece, Properties, Register,
+    RegisterClass, RegisterSet, Relocation, RelocationFlags, Scope, SectionFlags, Setting, Shape, Signature, Slot,
+    SlotFacts, SlotKind, Style, StyleFlags, Symbol, SymbolFacts, SymbolFlags, SymbolKind, Text, ThreadLocalModel,
+    Traits, Type, UnwindRule, Value,
 };
 
 /// What the macros and the host need. It is no part of the SDK's promise.

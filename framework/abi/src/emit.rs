@@ -4,12 +4,12 @@
 
 use abi_stable::{
     RMut, StableAbi, sabi_trait,
-    std_types::{RBox, ROption, RSlice, RSliceMut, RStr, RString, RVec, Tuple2},
+    std_types::{RBox, ROption, RSlice, RStr, RString, RVec, Tuple2},
 };
 
 use crate::{
-    Answer, Instruction, Interface, Operand, Outcome, RawSignature, Register, RegisterClass, Symbol, SymbolFacts,
-    SymbolKind, Text, Type,
+    Answer, Declaration, Instruction, Interface, Operand, Outcome, RawSignature, Register, RegisterClass, Relocation,
+    Symbol, SymbolFacts, SymbolKind, Text, Type,
 };
 
 open_set! {
@@ -240,45 +240,6 @@ flag_set! {
     }
 }
 
-/// The fixed facts about a target's ELF objects. Their class and byte order follow from the data layout, and their
-/// relocations have addends.
-#[repr(C)]
-#[derive(StableAbi, Clone, Copy, Debug, Default)]
-pub struct ObjectFormat {
-    /// `e_machine`.
-    pub machine: u16,
-    /// `e_flags`.
-    pub flags: u32,
-    /// The relocation types for an address as data of 1, 2, 4 and 8 bytes; zero where there is none.
-    pub absolute: [u32; 4],
-    /// The same for the distance from the data to an address.
-    pub relative: [u32; 4],
-    /// The instruction that fills the gaps in code, in memory order, and how many of these bytes it has.
-    pub padding: [u8; 4],
-    /// The length of `padding`. Every instruction's length is a multiple of it.
-    pub padding_size: u8,
-    /// The DWARF number of the column that holds the return address.
-    pub return_address: u16,
-    /// The DWARF number of the stack pointer.
-    pub stack_pointer: u16,
-    /// How many bytes a call pushes, with the return address lowest.
-    pub pushed_by_call: u16,
-}
-
-open_set! {
-    /// A fact about a symbol of an ELF object.
-    SymbolField(u8) {
-        /// Its `STB_*` binding.
-        BINDING = 0,
-        /// Its `STT_*` type.
-        TYPE = 1,
-        /// Bits to set in `st_other`.
-        OTHER = 2,
-        /// Its size.
-        SIZE = 3,
-    }
-}
-
 /// The host's services from register allocation on.
 #[sabi_trait]
 pub trait Emission {
@@ -349,14 +310,12 @@ pub trait Emission {
     /// While printing: appends `symbol - minus + addend` as data of `size` bytes.
     fn address(&mut self, size: u32, symbol: Symbol, minus: Symbol, addend: i64) -> Answer<()>;
 
-    /// Whether an object is being written. Then no text may be.
+    /// Whether an object is being written. It takes all that can be printed but text.
     fn is_object(&mut self) -> Answer<bool>;
-    /// While writing an object: relocates the bytes that start `offset` bytes after what has been written.
-    fn relocate(&mut self, offset: u32, relocation: u32, symbol: Symbol, addend: i64) -> Answer<()>;
-    /// While writing an object: states a fact about a global or external symbol.
-    fn describe_symbol(&mut self, symbol: Symbol, field: SymbolField, value: u64) -> Answer<()>;
-    /// While writing an object: how many bytes this function, or this part of the module, has put in the current section.
-    fn position(&mut self) -> Answer<u64>;
+    /// In an object: has a field of what is appended next await `symbol - minus + addend`.
+    fn relocate(&mut self, relocation: Relocation, symbol: Symbol, minus: Symbol, addend: i64) -> Answer<()>;
+    /// In an object: states a fact about a symbol.
+    fn declare(&mut self, symbol: Symbol, fact: Declaration, second: Symbol, number: i64) -> Answer<()>;
 }
 
 /// A borrowed [`Emission`].
@@ -408,15 +367,6 @@ pub trait Emit: Send + Sync {
     fn end_function(&self, host: EmissionHandle<'_>) -> Outcome<()>;
     /// Prints what comes last in the file.
     fn end_module(&self, host: EmissionHandle<'_>) -> Outcome<()>;
-
-    /// The fixed facts about objects, if the target can write them.
-    fn object_format(&self) -> Outcome<ROption<ObjectFormat>>;
-    /// For an object, in place of `print`: appends an instruction's bytes and relocations.
-    fn encode(&self, host: EmissionHandle<'_>, instruction: Instruction, operands: RSlice<'_, Operand>) -> Outcome<()>;
-    /// Applies a relocation whose symbol is a label `distance` bytes from the start of `bytes`, or gives false to leave it to the linker.
-    fn resolve(&self, relocation: u32, distance: i64, bytes: RSliceMut<'_, u8>) -> Outcome<bool>;
-    /// For an object: assembles the module-level assembly.
-    fn assemble(&self, host: EmissionHandle<'_>, text: RSlice<'_, u8>) -> Outcome<()>;
 }
 
 /// An owned [`Emit`].

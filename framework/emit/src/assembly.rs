@@ -1,10 +1,10 @@
 //! GNU assembly text for ELF.
 
-use tenon_abi::{SectionFlags, UnwindRule};
-use tenon_ir::{GlobalId, GlobalKind, Linkage, Visibility};
+use tenon_abi::{Declaration, SectionFlags, UnwindRule};
 
 use crate::Emitter;
-use crate::sink::{Expression, Handler, LocalKind, Name, Section, Sink};
+use crate::sections::SectionKind;
+use crate::sink::{Expression, Fact, Handler, LocalKind, Name, Section, Sink};
 
 /// A run of zeros this long is worth a directive of its own.
 const ZERO_RUN: usize = 16;
@@ -83,6 +83,7 @@ impl<'a> Assembly<'a> {
                     LocalKind::Pool => "C",
                     LocalKind::JumpTable => "J",
                     LocalKind::BlockAddress => "A",
+                    LocalKind::UnwindHeader => "U",
                 };
                 self.write(emitter.style.private_prefix.as_str()).write(kind).number(function).write("_").number(index)
             }
@@ -120,7 +121,7 @@ impl Sink for Assembly<'_> {
         self.write("\t.section ");
         if is_plain(&section.name) { self.write(&section.name) } else { self.string(&section.name) }.write(",\"");
         self.text.extend(letters.iter().filter(|letter| letter.0).map(|letter| letter.1));
-        self.write("\",@").write(section.kind().name());
+        self.write("\",@").write(SectionKind::of(&section.name, section.flags).name());
         if section.entry_size != 0 {
             self.write(",").number(section.entry_size);
         }
@@ -134,58 +135,31 @@ impl Sink for Assembly<'_> {
         }
     }
 
-    fn declare(&mut self, id: GlobalId) {
-        let (global, name) = (self.emitter.module.global(id), Name::Global(id));
-        let is_defined = self.emitter.is_emitted(id);
-        let binding = match global.linkage {
-            Linkage::Private | Linkage::Internal | Linkage::Common | Linkage::AvailableExternally => None,
-            Linkage::External | Linkage::Appending => is_defined.then_some(".globl"),
-            _ => Some(".weak"),
-        };
-        let visibility = match global.visibility {
-            Visibility::Default => None,
-            Visibility::Hidden => Some(".hidden"),
-            Visibility::Protected => Some(".protected"),
-        };
-        for directive in binding.into_iter().chain(visibility) {
-            self.directive(directive, name).write("\n");
+    fn declare(&mut self, name: Name<'_>, fact: Fact<Name<'_>>) {
+        match fact {
+            Fact::Is(Declaration::GLOBAL) => self.directive(".globl", name),
+            Fact::Is(Declaration::WEAK) => self.directive(".weak", name),
+            Fact::Is(Declaration::HIDDEN) => self.directive(".hidden", name),
+            Fact::Is(Declaration::PROTECTED) => self.directive(".protected", name),
+            Fact::Is(Declaration::FUNCTION) => self.directive(".type", name).write(",@function"),
+            Fact::Is(Declaration::OBJECT) => self.directive(".type", name).write(",@object"),
+            Fact::Is(Declaration::INDIRECT) => self.directive(".type", name).write(",@gnu_indirect_function"),
+            Fact::Size(size) => self.directive(".size", name).write(", ").number(size),
+            Fact::SizeFrom(start) => self.directive(".size", name).write(", .-").name(start),
+            Fact::Equal(None, number) => self.directive(".set", name).write(", ").number(number),
+            Fact::Equal(Some(symbol), addend) => {
+                self.directive(".set", name).write(", ").expression(Expression { symbol, minus: None, addend })
+            }
+            Fact::Common { size, alignment } => {
+                self.directive(".comm", name).write(",").number(size).write(",").number(alignment)
+            }
+            Fact::Is(_) | Fact::TargetBits(_) => return,
         }
-        if is_defined && global.linkage != Linkage::Private {
-            let kind = match global.kind {
-                GlobalKind::IFunc(_) => "gnu_indirect_function",
-                _ if self.emitter.module.view().function_type(global.value_type).is_some() => "function",
-                _ => "object",
-            };
-            self.directive(".type", name).write(",@").write(kind).write("\n");
-        }
-    }
-
-    fn declare_shared(&mut self, name: &[u8]) {
-        let name = Name::External(name);
-        self.directive(".hidden", name).write("\n").directive(".weak", name).write("\n");
-        self.directive(".type", name).write(",@object\n");
+        .write("\n");
     }
 
     fn define(&mut self, name: Name<'_>) {
         self.name(name).write(":\n");
-    }
-
-    fn equate(&mut self, global: GlobalId, value: Expression<'_>) {
-        self.directive(".set", Name::Global(global)).write(", ").expression(value).write("\n");
-    }
-
-    fn common(&mut self, global: GlobalId, size: u64, alignment: u64) {
-        self.directive(".comm", Name::Global(global)).write(",").number(size).write(",").number(alignment).write("\n");
-    }
-
-    fn set_size(&mut self, global: GlobalId, size: u64) {
-        if self.emitter.module.global(global).linkage != Linkage::Private {
-            self.directive(".size", Name::Global(global)).write(", ").number(size).write("\n");
-        }
-    }
-
-    fn end_symbol(&mut self, global: GlobalId, start: Name<'_>) {
-        self.directive(".size", Name::Global(global)).write(", .-").name(start).write("\n");
     }
 
     fn bytes(&mut self, mut bytes: &[u8]) {
@@ -218,10 +192,11 @@ impl Sink for Assembly<'_> {
         self.expression(value).write("\n");
     }
 
-    fn start_unwind(&mut self, handler: Option<Handler<'_>>) {
+    fn start_unwind(&mut self, handler: Option<Handler>) {
         self.write("\t.cfi_startproc\n");
-        if let Some(Handler { personality, table }) = handler {
-            self.write("\t.cfi_personality ").number(INDIRECT).write(", ").name(personality);
+        if let Some(Handler { routine, table }) = handler {
+            let pointer = self.emitter.personality_pointer(routine);
+            self.write("\t.cfi_personality ").number(INDIRECT).write(", ").quoted(&pointer);
             self.write("\n\t.cfi_lsda ").number(RELATIVE).write(", ").name(table).write("\n");
         }
     }

@@ -1,11 +1,11 @@
 //! Everything of a module but its functions: variables, aliases, lists of constructors and declarations.
 
-use tenon_abi::SectionFlags;
+use tenon_abi::{Declaration, SectionFlags};
 use tenon_ir::{Constant, GlobalId, GlobalKind, Linkage, Value, Visibility};
 
 use crate::Emitter;
 use crate::contents::{Contents, Sum};
-use crate::sink::{Expression, Group, Name, Section, Sink};
+use crate::sink::{Fact, Group, Name, Section, Sink};
 
 /// The priority of a constructor that states none.
 const DEFAULT_PRIORITY: u64 = 65535;
@@ -47,10 +47,41 @@ impl Emitter<'_> {
         for id in module.global_ids().filter(|&id| referenced[id.index()] && !self.is_emitted(id)) {
             let global = module.global(id);
             if global.linkage == Linkage::ExternWeak || global.visibility != Visibility::Default {
-                sink.declare(id);
+                self.declare(sink, id);
             }
         }
         Ok(())
+    }
+
+    /// States the binding, visibility and type of a global.
+    pub(crate) fn declare(&self, sink: &mut dyn Sink, id: GlobalId) {
+        let (global, is_defined) = (self.module.global(id), self.is_emitted(id));
+        let binding = match global.linkage {
+            Linkage::Private | Linkage::Internal | Linkage::AvailableExternally => None,
+            Linkage::External | Linkage::Appending | Linkage::Common => is_defined.then_some(Declaration::GLOBAL),
+            _ => Some(Declaration::WEAK),
+        };
+        let visibility = match global.visibility {
+            Visibility::Default => None,
+            Visibility::Hidden => Some(Declaration::HIDDEN),
+            Visibility::Protected => Some(Declaration::PROTECTED),
+        };
+        let kind = match global.kind {
+            _ if !is_defined => None,
+            GlobalKind::IFunc(_) => Some(Declaration::INDIRECT),
+            _ if self.module.view().function_type(global.value_type).is_some() => Some(Declaration::FUNCTION),
+            _ => (global.linkage != Linkage::Private).then_some(Declaration::OBJECT),
+        };
+        [binding, visibility, kind]
+            .into_iter()
+            .flatten()
+            .for_each(|fact| sink.declare(Name::Global(id), Fact::Is(fact)));
+    }
+
+    fn set_size(&self, sink: &mut dyn Sink, id: GlobalId, size: u64) {
+        if self.module.global(id).linkage != Linkage::Private {
+            sink.declare(Name::Global(id), Fact::Size(size));
+        }
     }
 
     fn write_variable(&self, sink: &mut dyn Sink, id: GlobalId, contents: &Contents) {
@@ -58,15 +89,15 @@ impl Emitter<'_> {
         let alignment = self.facts(id).alignment;
         // Two variables never share an address, even if they are empty.
         let size = contents.size.max(1);
-        sink.declare(id);
+        self.declare(sink, id);
         if global.linkage == Linkage::Common && global.thread_local.is_none() && global.section.is_none() {
-            return sink.common(id, size, alignment);
+            return sink.declare(Name::Global(id), Fact::Common { size, alignment });
         }
         sink.section(&self.variable_section(id, contents, alignment), alignment);
         sink.define(Name::Global(id));
         write_contents(sink, contents);
         sink.zeros(size - contents.size);
-        sink.set_size(id, contents.size);
+        self.set_size(sink, id, contents.size);
     }
 
     fn write_alias(&self, sink: &mut dyn Sink, id: GlobalId, value: Value) -> Result<(), String> {
@@ -74,10 +105,10 @@ impl Emitter<'_> {
         let Sum { symbol: Some(symbol), minus: None, addend, .. } = Sum::of(&view, value)? else {
             return Err("it is not the address of a global".into());
         };
-        sink.declare(id);
-        sink.equate(id, Expression { symbol, minus: None, addend });
+        self.declare(sink, id);
+        sink.declare(Name::Global(id), Fact::Equal(Some(symbol), addend));
         if view.is_sized(global.value_type) {
-            sink.set_size(id, view.allocation_size(global.value_type));
+            self.set_size(sink, id, view.allocation_size(global.value_type));
         }
         Ok(())
     }

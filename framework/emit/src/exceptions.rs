@@ -1,12 +1,12 @@
 //! Exception tables, in the format that the personality routines of GCC's runtime and of Rust read.
 
-use tenon_abi::{SectionFlags, Symbol};
+use tenon_abi::{Declaration, SectionFlags, Symbol};
 use tenon_ir::{Constant, GlobalId, InstructionId, Operation, Type, Value, View};
 
 use crate::Emitter;
 use crate::assembly::INDIRECT;
 use crate::contents::Sum;
-use crate::sink::{Expression, Group, LocalKind, Name, Section, Sink};
+use crate::sink::{Expression, Fact, Group, LocalKind, Name, Section, Sink};
 
 /// `DW_EH_PE_omit` and `DW_EH_PE_udata4`.
 const OMITTED: u8 = 0xff;
@@ -64,11 +64,11 @@ fn filter(view: &View<'_>, clause: Value) -> Option<Vec<Option<GlobalId>>> {
     })
 }
 
-fn unsigned(bytes: &mut Vec<u8>, number: usize) {
+pub(crate) fn unsigned(bytes: &mut Vec<u8>, number: usize) {
     leb128::write::unsigned(bytes, number as u64).expect("a vector grows");
 }
 
-fn signed(bytes: &mut Vec<u8>, number: i64) {
+pub(crate) fn signed(bytes: &mut Vec<u8>, number: i64) {
     leb128::write::signed(bytes, number).expect("a vector grows");
 }
 
@@ -206,7 +206,9 @@ impl Emitter<'_> {
     pub(crate) fn write_personality_pointer(&self, sink: &mut dyn Sink, routine: GlobalId) {
         let name = self.personality_pointer(routine);
         let (flags, group) = (SectionFlags::WRITABLE, Some(Group::Personality(routine)));
-        sink.declare_shared(&name);
+        for fact in [Declaration::HIDDEN, Declaration::WEAK, Declaration::OBJECT] {
+            sink.declare(Name::External(&name), Fact::Is(fact));
+        }
         sink.section(
             &Section { name: [b".data.", &name[..]].concat().into(), flags, entry_size: 0, group },
             self.pointer_size().into(),

@@ -7,7 +7,7 @@ use tenon_machine::{Allocator, ControlFlow, Description, Function, InstructionDa
 
 use crate::exceptions::CallSite;
 use crate::host::Host;
-use crate::object::{DebugFunction, Fragment};
+use crate::object::Part;
 use crate::writer::describe;
 use crate::{Emitter, Target};
 
@@ -47,8 +47,7 @@ pub struct Scratch {
 #[derive(Debug, Default)]
 pub struct FunctionOutput {
     pub(crate) text: Vec<u8>,
-    pub(crate) fragment: Fragment,
-    pub(crate) debug: Option<DebugFunction>,
+    pub(crate) part: Part,
     pub(crate) referenced: Vec<GlobalId>,
     pub(crate) once: Vec<Vec<u8>>,
     pub(crate) raised: Vec<(u32, i64)>,

@@ -5,16 +5,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use abi_stable::sabi_trait::TD_Opaque;
 use abi_stable::std_types::{ROption, RSlice, RStr, RString, RVec, Tuple2};
 use tenon_abi::{
-    self as abi, Anchor, Answer, DataAddress, EmissionHandle, FrameLayout, FrameNeeds, GlobalFacts, Instruction,
-    Operand, OperandKind, Outcome, RawSignature, Register, RegisterClass, SectionFlags, SlotKind, Symbol, SymbolFacts,
-    SymbolFlags, SymbolKind, Text, UnwindRule, panic_message,
+    self as abi, Anchor, Answer, DataAddress, Declaration, EmissionHandle, FrameLayout, FrameNeeds, GlobalFacts,
+    Instruction, Operand, OperandKind, Outcome, RawSignature, Register, RegisterClass, Relocation, SectionFlags,
+    SlotKind, Symbol, SymbolFacts, SymbolFlags, SymbolKind, Text, UnwindRule, panic_message,
 };
 use tenon_ir::{GlobalId, GlobalKind, Metadata};
 use tenon_machine::{BlockAddress, Description, Function, Origin};
 
 use crate::contents::Contents;
 use crate::function::State;
-use crate::sink::{Expression, LocalKind, Name, Section};
+use crate::sink::{Expression, Fact, LocalKind, Name, Section, Sink};
 use crate::writer::Writer;
 use crate::{Emitter, OwnedSignature};
 
@@ -23,6 +23,7 @@ pub(crate) struct Host<'a> {
     pub emitter: &'a Emitter<'a>,
     pub description: &'a Description,
     pub emit: &'a abi::EmitBox,
+    pub encode: Option<&'a abi::EncodeBox>,
     pub id: Option<GlobalId>,
     pub function: &'a mut Function,
     pub state: &'a mut State,
@@ -70,12 +71,13 @@ impl<'a> Host<'a> {
         function: &'a mut Function,
         state: &'a mut State,
     ) -> Self {
-        let crate::Target { description, emit } = target;
+        let crate::Target { description, emit, encode } = target;
         let (origin, signature) = (Origin::default(), OwnedSignature::default());
         Self {
             emitter,
             description,
             emit,
+            encode,
             id,
             function,
             state,
@@ -203,7 +205,8 @@ impl abi::Emission for Host<'_> {
     fn symbol_name(&mut self, symbol: Symbol) -> Answer<RVec<u8>> {
         self.answer(|host| {
             let mut text = crate::assembly::Assembly::new(host.emitter, Vec::new());
-            text.name(name_of(host.emitter, host.id, host.function, symbol)?);
+            let name = name_of(host.emitter, host.id, host.function, symbol)?;
+            text.name(host.writer.as_mut().map_or(name, |writer| writer.refer(name)));
             Ok(text.text.into())
         })
     }
@@ -372,6 +375,7 @@ impl abi::Emission for Host<'_> {
 
     fn write_once(&mut self, text: RSlice<'_, u8>) -> Answer<()> {
         self.writing(|writer, _, _| {
+            writer.text()?;
             writer.once.push(text.to_vec());
             Ok(())
         })
@@ -401,6 +405,7 @@ impl abi::Emission for Host<'_> {
         self.writing(|writer, name, _| name(symbol).map(|name| writer.sink().define(name)))
     }
 
+    #[inline]
     fn data(&mut self, bytes: RSlice<'_, u8>) -> Answer<()> {
         self.writing(|writer, _, _| {
             writer.sink().bytes(&bytes);
@@ -424,22 +429,27 @@ impl abi::Emission for Host<'_> {
         Answer::RSome(self.emitter.format.is_some())
     }
 
-    fn relocate(&mut self, offset: u32, relocation: u32, symbol: Symbol, addend: i64) -> Answer<()> {
+    fn relocate(&mut self, relocation: Relocation, symbol: Symbol, minus: Symbol, addend: i64) -> Answer<()> {
         self.writing(|writer, name, _| {
-            let symbol = if symbol == Symbol::NONE { None } else { Some(writer.refer(name(symbol)?)) };
-            writer.fragment()?.relocate(offset, relocation, symbol, addend);
+            let mut named = |symbol| (symbol != Symbol::NONE).then(|| name(symbol).map(|name| writer.refer(name)));
+            let (symbol, minus) = (named(symbol).transpose()?, named(minus).transpose()?);
+            writer.object()?.relocate(relocation, symbol, minus, addend);
             Ok(())
         })
     }
 
-    fn describe_symbol(&mut self, symbol: Symbol, field: abi::SymbolField, value: u64) -> Answer<()> {
+    fn declare(&mut self, symbol: Symbol, fact: Declaration, second: Symbol, number: i64) -> Answer<()> {
         self.writing(|writer, name, _| {
-            writer.fragment()?.describe(name(symbol)?, field, value);
+            let fact = match (fact, (second != Symbol::NONE).then(|| name(second)).transpose()?) {
+                (Declaration::TARGET_BITS, _) => Fact::TargetBits(number as u8),
+                (Declaration::SIZE, None) => Fact::Size(number as u64),
+                (Declaration::SIZE, Some(start)) => Fact::SizeFrom(start),
+                (Declaration::EQUAL, second) => Fact::Equal(second, number),
+                (Declaration::COMMON, _) => Fact::Common { size: 0, alignment: number as u64 },
+                _ => Fact::Is(fact),
+            };
+            writer.object()?.declare(name(symbol)?, fact);
             Ok(())
         })
-    }
-
-    fn position(&mut self) -> Answer<u64> {
-        self.answer(|host| Ok(host.writer.as_mut().ok_or("nothing is being written")?.fragment()?.here().offset))
     }
 }

@@ -3,13 +3,16 @@
 use std::borrow::Cow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tenon_abi::{self as abi, EmitBox, GlobalFacts, SectionFlags, Style, StyleFlags, Symbol, SymbolFacts, SymbolKind};
+use tenon_abi::{
+    self as abi, EmitBox, EncodeBox, GlobalFacts, SectionFlags, Style, StyleFlags, Symbol, SymbolFacts, SymbolKind,
+};
 use tenon_ir::{ComdatSelection, GlobalId, GlobalKind, Linkage, Module, SourceFile};
 use tenon_machine::{Description, Function};
 
 use crate::contents::{Contents, Sum};
 use crate::function::State;
 use crate::host::Host;
+use crate::object::Format;
 use crate::sink::{Group, Name, Section, Sink};
 use crate::writer::Writer;
 use crate::{FunctionOutput, symbol_facts, value_type};
@@ -17,7 +20,7 @@ use crate::{FunctionOutput, symbol_facts, value_type};
 /// What the user chose for the output.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// An ELF object is written, not assembly text.
+    /// The output is an ELF object, and not text.
     pub object: bool,
     /// The code may be loaded at any address.
     pub position_independent: bool,
@@ -36,6 +39,8 @@ pub struct Target<'a> {
     pub description: &'a Description,
     /// Its hooks.
     pub emit: &'a EmitBox,
+    /// Its hooks for objects, if it has them.
+    pub encode: Option<&'a EncodeBox>,
 }
 
 /// Writes one module. All workers share it.
@@ -43,8 +48,8 @@ pub struct Emitter<'a> {
     pub(crate) module: &'a Module<'a>,
     pub(crate) options: Options,
     pub(crate) style: Style,
-    /// Present if an object is being written.
-    pub(crate) format: Option<abi::ObjectFormat>,
+    /// Present if the output is an object.
+    pub(crate) format: Option<Format<'a>>,
     /// The sections that the module names and that hold something which is written at run time or load time.
     pub(crate) writable_sections: FxHashSet<&'a [u8]>,
     target: Target<'a>,
@@ -64,10 +69,15 @@ impl<'a> Emitter<'a> {
     /// Starts on `module`, whose default subtarget is `target`.
     pub fn new(module: &'a Module<'a>, target: Target<'a>, options: Options) -> Result<Self, String> {
         let style = target.emit.style().into_result()?;
-        let format = options.object.then(|| target.emit.object_format().into_result()).transpose()?;
-        let format = format
-            .map(|format| format.into_option().ok_or("the target writes no objects; use -filetype=asm"))
-            .transpose()?;
+        let format = match target.encode.filter(|_| !style.flags.contains(StyleFlags::OWN_SYNTAX)) {
+            _ if !options.object => None,
+            None => return Err("this target writes no object files; use -filetype=asm".into()),
+            Some(encode) => {
+                let (is_big_endian, is_64_bit) =
+                    (module.layout().is_big_endian(), module.layout().pointer_bits(0) > 32);
+                Some(Format { facts: encode.format().into_result()?, encode, is_big_endian, is_64_bit })
+            }
+        };
         let (names, writable_sections) = Default::default();
         let mut emitter = Self { module, options, style, format, writable_sections, target, names };
         emitter.names = module.global_ids().map(|id| emitter.spell(id)).collect::<Result<_, _>>()?;
@@ -101,8 +111,11 @@ impl<'a> Emitter<'a> {
             mangled
                 .map(|name| name.into_vec().into())
                 .map_err(|fault| format!("cannot emit {}: {fault}", global.display_name()))
-        } else if name.contains(&b'\n') {
-            Err(format!("cannot emit {}: a symbol's name cannot hold a line break", global.display_name()))
+        } else if name.iter().any(|byte| matches!(byte, b'\n' | 0)) {
+            Err(format!(
+                "cannot emit {}: a symbol's name cannot hold a line break or a zero byte",
+                global.display_name()
+            ))
         } else if global.linkage == Linkage::Private {
             // No label of the host's own has an underscore there.
             Ok([self.style.private_prefix.as_bytes(), b"_", &name].concat().into())
@@ -181,45 +194,61 @@ impl<'a> Emitter<'a> {
                 state.raised.entry(key).and_modify(|known| *known = value.max(*known)).or_insert(value);
             }
         }
-        let mut data = Writer::new(self, 0);
+        let mut routines: Vec<_> = functions.iter().filter_map(|function| function.personality).collect();
+        routines.sort_unstable();
+        routines.dedup();
+        let mut data = Writer::new(self, None, 0);
         if !self.has_own_syntax() {
             self.write_data(data.sink(), &mut referenced)?;
-            let mut routines: Vec<_> = functions.iter().filter_map(|function| function.personality).collect();
-            routines.sort_unstable();
-            routines.dedup();
-            routines.into_iter().for_each(|routine| self.write_personality_pointer(data.sink(), routine));
+            routines.iter().for_each(|&routine| self.write_personality_pointer(data.sink(), routine));
             data.sink().section(&Section::new(".note.GNU-stack", SectionFlags::UNLOADED), 1);
+        }
+        let mut host = Host::new(self, self.target, None, &mut nothing, &mut state);
+        host.referenced = &referenced;
+        if let Some(format) = self.format {
+            let encoder = data.object()?;
+            if functions.iter().any(|function| function.part.has_plain_records) {
+                encoder.write_unwind_header(None);
+            }
+            routines.into_iter().for_each(|routine| encoder.write_unwind_header(Some(routine)));
+            encoder.section(&Section::new(".text", SectionFlags::CODE), 1);
+            host.writer = Some(data);
+            return self.finish_object(format, host, &functions);
         }
 
         let size =
             functions.iter().map(|function| function.text.len() + 4 * function.file_numbers.len()).sum::<usize>();
-        let mut writer = Writer::new(self, size + data.assembly.text.len() + 4096);
-
+        let mut writer = Writer::new(self, None, 0);
+        writer.assembly.text.reserve(size + data.assembly.text.len() + 4096);
         if !self.has_own_syntax() && !self.module.source_filename.is_empty() {
             writer.assembly.write("\t.file ").string(&self.module.source_filename).write("\n");
         }
-        let mut host = Host::new(self, self.target, None, &mut nothing, &mut state);
-        (host.writer, host.referenced) = (Some(writer), &referenced);
+        host.writer = Some(writer);
         host.call(|emit, host| emit.start_module(host))?;
-        if let (Some(format), Some(data)) = (self.format, data.fragment) {
-            if !self.module.assembly.is_empty() {
-                host.writer
-                    .iter_mut()
-                    .for_each(|writer| writer.sink().section(&Section::new(".text", SectionFlags::CODE), 1));
-                host.call(|emit, host| emit.assemble(host, self.module.assembly[..].into()))
-                    .map_err(|fault| format!("in the module-level assembly: {fault}"))?;
-            }
-            host.call(|emit, host| emit.end_module(host))?;
-            let mut own = host.writer.and_then(|writer| writer.fragment).unwrap_or_default();
-            own.resolve_labels(self.target.emit)?;
-            return crate::object::write(self, format, own, functions, data);
-        }
         if let Some(writer) = &mut host.writer {
             self.join(writer, functions);
             writer.assembly.write(data.assembly.text);
         }
         host.call(|emit, host| emit.end_module(host))?;
         Ok(host.writer.map_or_else(Vec::new, |writer| writer.assembly.text))
+    }
+
+    /// The part that `host` is writing goes ahead of the functions.
+    fn finish_object(
+        &self,
+        format: Format<'_>,
+        mut host: Host<'_>,
+        functions: &[FunctionOutput],
+    ) -> Result<Vec<u8>, String> {
+        host.call(|emit, host| emit.start_module(host))?;
+        if !self.module.assembly.is_empty() {
+            host.call(|_, host| format.encode.assemble(host, self.module.assembly[..].into()))
+                .map_err(|fault| format!("in module-level assembly: {fault}"))?;
+        }
+        host.call(|emit, host| emit.end_module(host))?;
+        let rest = host.writer.and_then(|writer| writer.encoder).map(|encoder| encoder.finish()).transpose()?;
+        let parts: Vec<_> = rest.iter().chain(functions.iter().map(|function| &function.part)).collect();
+        self.join_object(format, &parts)
     }
 
     fn join(&self, writer: &mut Writer<'_>, functions: Vec<FunctionOutput>) {

@@ -21,6 +21,17 @@ pub(crate) enum SectionKind {
 }
 
 impl SectionKind {
+    pub fn of(name: &[u8], flags: SectionFlags) -> Self {
+        match name {
+            _ if flags.contains(SectionFlags::ZEROED) => Self::Zeros,
+            _ if is_in(name, ".init_array") => Self::Constructors,
+            _ if is_in(name, ".fini_array") => Self::Destructors,
+            _ if is_in(name, ".preinit_array") => Self::EarlyConstructors,
+            _ if is_in(name, ".note") && name != b".note.GNU-stack" => Self::Note,
+            _ => Self::Contents,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Contents => "progbits",
@@ -53,17 +64,6 @@ impl<'a> Section<'a> {
             _ => return Self::new(".rodata", SectionFlags::NONE),
         };
         Self { entry_size: size, ..Self::new(name, SectionFlags::NONE) }
-    }
-
-    pub fn kind(&self) -> SectionKind {
-        match &*self.name {
-            _ if self.flags.contains(SectionFlags::ZEROED) => SectionKind::Zeros,
-            name if is_in(name, ".init_array") => SectionKind::Constructors,
-            name if is_in(name, ".fini_array") => SectionKind::Destructors,
-            name if is_in(name, ".preinit_array") => SectionKind::EarlyConstructors,
-            name if is_in(name, ".note") && name != b".note.GNU-stack" => SectionKind::Note,
-            _ => SectionKind::Contents,
-        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use tenon_abi::{SectionFlags, UnwindRule};
+use tenon_abi::{Declaration, SectionFlags, UnwindRule};
 use tenon_ir::{ComdatId, GlobalId};
 
 /// A symbol, named so that it means the same in every function.
@@ -20,7 +20,10 @@ pub(crate) enum LocalKind {
     Label,
     Pool,
     JumpTable,
+    /// This kind and those below can be named outside their function.
     BlockAddress,
+    /// What the unwind records with one personality routine share; it is numbered by that routine.
+    UnwindHeader,
 }
 
 /// `symbol - minus + addend`.
@@ -61,33 +64,54 @@ pub(crate) enum Group {
 
 /// The personality routine and the exception table of a function.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Handler<'a> {
-    /// A pointer-sized variable that holds the routine's address.
-    pub personality: Name<'a>,
-    pub table: Name<'a>,
+pub(crate) struct Handler {
+    pub routine: GlobalId,
+    pub table: Name<'static>,
+}
+
+/// A fact about a symbol, which may name another.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Fact<N> {
+    /// Its binding, visibility or type.
+    Is(Declaration),
+    /// The target's own bits of `st_other`. Only an object has them.
+    TargetBits(u8),
+    Size(u64),
+    /// Its size is the distance from there to here.
+    SizeFrom(N),
+    /// It is another symbol, if any, plus a number.
+    Equal(Option<N>, i64),
+    /// It is zeroed bytes that the linker places.
+    Common {
+        size: u64,
+        alignment: u64,
+    },
+}
+
+impl<N> Fact<N> {
+    pub fn try_map<M, E>(self, rename: impl FnOnce(N) -> Result<M, E>) -> Result<Fact<M>, E> {
+        Ok(match self {
+            Self::Is(declaration) => Fact::Is(declaration),
+            Self::TargetBits(bits) => Fact::TargetBits(bits),
+            Self::Size(size) => Fact::Size(size),
+            Self::SizeFrom(name) => Fact::SizeFrom(rename(name)?),
+            Self::Equal(name, addend) => Fact::Equal(name.map(rename).transpose()?, addend),
+            Self::Common { size, alignment } => Fact::Common { size, alignment },
+        })
+    }
 }
 
 /// Receives a part of the output in order.
 pub(crate) trait Sink {
     /// Goes on in `section`, at a multiple of `alignment` bytes.
     fn section(&mut self, section: &Section<'_>, alignment: u64);
-    /// States the binding, visibility and type of a global.
-    fn declare(&mut self, global: GlobalId);
-    /// Declares a hidden, weak variable that is no global of the module.
-    fn declare_shared(&mut self, name: &[u8]);
+    fn declare(&mut self, name: Name<'_>, fact: Fact<Name<'_>>);
     fn define(&mut self, name: Name<'_>);
-    /// Defines `global` as another name for an address.
-    fn equate(&mut self, global: GlobalId, value: Expression<'_>);
-    /// Defines `global` as zeroed bytes that the linker places.
-    fn common(&mut self, global: GlobalId, size: u64, alignment: u64);
-    fn set_size(&mut self, global: GlobalId, size: u64);
-    /// Sets the size of `global` to the distance from `start` to here.
-    fn end_symbol(&mut self, global: GlobalId, start: Name<'_>);
     fn bytes(&mut self, bytes: &[u8]);
     fn zeros(&mut self, count: u64);
     /// Appends the value of an expression as `size` bytes.
     fn address(&mut self, size: u32, value: Expression<'_>);
-    fn start_unwind(&mut self, handler: Option<Handler<'_>>);
+    fn start_unwind(&mut self, handler: Option<Handler>);
     /// An unwind record, with DWARF's register numbers.
     fn unwind(&mut self, rule: UnwindRule, register: u16, number: i64);
     fn end_unwind(&mut self);

@@ -1,7 +1,7 @@
 //! Writes one finished function, with its tables.
 
 use rustc_hash::FxHashMap;
-use tenon_abi::{Instruction, Operand, StyleFlags, Symbol, SymbolKind, UnwindRule};
+use tenon_abi::{Instruction, Operand, SectionFlags, StyleFlags, Symbol, SymbolKind, UnwindRule};
 use tenon_ir::{self as ir, GlobalId, InstructionId, LocationId, MetadataId, SourceFile, View};
 
 use crate::assembly::Assembly;
@@ -10,17 +10,15 @@ use crate::data::write_contents;
 use crate::exceptions::TableLabels;
 use crate::expand::Operands;
 use crate::host::{Host, name_of};
-use crate::object::{DebugFunction, Fragment};
-use crate::sink::{Expression, Handler, LocalKind, Name, Section, Sink};
+use crate::object::Encoder;
+use crate::sink::{Expression, Fact, Handler, LocalKind, Name, Section, Sink};
 use crate::{Emitter, FunctionOutput};
 
 /// A part of the output, and what the rest of the module must know of it.
 pub(crate) struct Writer<'a> {
-    /// Only one of these two is written.
     pub assembly: Assembly<'a>,
-    pub fragment: Option<Fragment>,
-    /// In an object, the offset at which each source location begins.
-    rows: Vec<(u64, LocationId)>,
+    /// Present if the output is an object. It then gets all, and `assembly` nothing.
+    pub encoder: Option<Encoder<'a>>,
     pub referenced: Vec<GlobalId>,
     pub once: Vec<Vec<u8>>,
     files: Vec<SourceFile>,
@@ -31,11 +29,14 @@ pub(crate) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(emitter: &'a Emitter<'a>, capacity: usize) -> Self {
+    /// Starts a part of about `size` instructions. In an object it starts in the section of `function`, or in `.text`.
+    pub fn new(emitter: &'a Emitter<'a>, function: Option<GlobalId>, size: usize) -> Self {
+        let section = || function.map_or(Section::new(".text", SectionFlags::CODE), |id| emitter.function_section(id));
+        let code_bytes = size * emitter.style.instruction_size as usize;
+        let encoder = emitter.format.map(|format| Encoder::new(emitter, format, &section(), code_bytes));
         Self {
-            assembly: Assembly::new(emitter, Vec::with_capacity(if emitter.format.is_some() { 0 } else { capacity })),
-            fragment: emitter.format.map(|format| Fragment::new(format, capacity / 4)),
-            rows: Vec::new(),
+            assembly: Assembly::new(emitter, Vec::with_capacity(if encoder.is_some() { 0 } else { 256 + 20 * size })),
+            encoder,
             referenced: Vec::new(),
             once: Vec::new(),
             files: Vec::new(),
@@ -46,24 +47,20 @@ impl<'a> Writer<'a> {
     }
 
     pub fn sink(&mut self) -> &mut dyn Sink {
-        match &mut self.fragment {
-            Some(fragment) => fragment,
+        match &mut self.encoder {
+            Some(encoder) => encoder,
             None => &mut self.assembly,
         }
     }
 
     #[inline]
-    pub fn text(&mut self) -> Result<&mut Assembly<'a>, String> {
-        if self.fragment.is_some() {
-            Err("the target wrote text into an object".into())
-        } else {
-            Ok(&mut self.assembly)
-        }
+    pub fn text(&mut self) -> Result<&mut Assembly<'a>, &'static str> {
+        if self.encoder.is_some() { Err("the target printed text into an object") } else { Ok(&mut self.assembly) }
     }
 
     #[inline]
-    pub fn fragment(&mut self) -> Result<&mut Fragment, String> {
-        self.fragment.as_mut().ok_or_else(|| "the target took assembly text for an object".into())
+    pub fn object(&mut self) -> Result<&mut Encoder<'a>, &'static str> {
+        self.encoder.as_mut().ok_or("the target took assembly text for an object")
     }
 
     /// Notes that the output names `name`.
@@ -84,7 +81,7 @@ impl<'a> Writer<'a> {
                 Some(self.files.len() - 1)
             })
         });
-        if let Some(file) = file {
+        if let Some(file) = file.filter(|_| self.encoder.is_none()) {
             self.assembly.write("\t.loc ");
             self.file_numbers.push((self.assembly.text.len(), file));
             self.assembly.write(" ").number(line).write(" ").number(column).write("\n");
@@ -114,7 +111,7 @@ impl<'a> Host<'a> {
         rule_name: Option<&dyn Fn(u16) -> Option<String>>,
     ) -> Result<FunctionOutput, String> {
         let (emitter, id) = (self.emitter, view.body.function());
-        self.writer = Some(Writer::new(emitter, 256 + 20 * self.state.code.len()));
+        self.writer = Some(Writer::new(emitter, Some(id), self.state.code.len()));
         let mut personality = None;
         if emitter.has_own_syntax() {
             self.call(|emit, host| emit.start_function(host))?;
@@ -123,24 +120,12 @@ impl<'a> Host<'a> {
         } else {
             personality = self.write_elf_function(view, id, rule_name)?;
         }
-        let Writer { assembly, fragment, rows, mut referenced, once, files, file_numbers, .. } =
+        let Writer { assembly, encoder, mut referenced, once, files, file_numbers, .. } =
             self.writer.take().expect("it was set above");
         referenced.extend(personality);
         let raised = self.state.raised.drain().collect();
-        let mut fragment = fragment.unwrap_or_default();
-        let debug = DebugFunction::new(view, fragment.code, &rows);
-        fragment.resolve_labels(self.emit)?;
-        Ok(FunctionOutput {
-            text: assembly.text,
-            fragment,
-            debug,
-            referenced,
-            once,
-            raised,
-            files,
-            file_numbers,
-            personality,
-        })
+        let part = encoder.map(Encoder::finish).transpose()?.unwrap_or_default();
+        Ok(FunctionOutput { text: assembly.text, part, referenced, once, raised, files, file_numbers, personality })
     }
 
     /// Returns the personality routine, if the function needs one.
@@ -165,20 +150,15 @@ impl<'a> Host<'a> {
         let alignment = global.alignment.unwrap_or(1).max(emitter.style.function_alignment.into());
         let sink = self.out().sink();
         sink.section(&emitter.function_section(id), alignment);
-        sink.declare(id);
+        emitter.declare(sink, id);
         if let Some(prefix) = header.prefix {
             write_contents(sink, &Contents::of(view, prefix)?);
         }
         sink.define(start_name);
         if unwinds {
-            let pointer = personality.map(|routine| emitter.personality_pointer(routine));
-            sink.start_unwind(
-                pointer.as_deref().map(|name| Handler { personality: Name::External(name), table: table_name }),
-            );
+            sink.start_unwind(personality.map(|routine| Handler { routine, table: table_name }));
         }
-        if let Some(subprogram) =
-            view.body.subprogram().filter(|_| emitter.format.is_none()).and_then(|scope| view.subprogram(scope))
-        {
+        if let Some(subprogram) = view.body.subprogram().and_then(|scope| view.subprogram(scope)) {
             self.out().locate(view, subprogram.id, subprogram.scope_line, 0);
         }
         self.call(|emit, host| emit.start_function(host))?;
@@ -191,7 +171,7 @@ impl<'a> Host<'a> {
             self.define(end)?;
         }
         let sink = self.out().sink();
-        sink.end_symbol(id, start_name);
+        sink.declare(Name::Global(id), Fact::SizeFrom(start_name));
         if unwinds {
             sink.end_unwind();
         }
@@ -233,6 +213,7 @@ impl<'a> Host<'a> {
     ) -> Result<(), String> {
         self.define_lost_blocks(view);
         let has_locations = view.body.subprogram().is_some();
+        let encode = self.encode.filter(|_| self.emitter.format.is_some());
         let mut operands = Operands::new();
         for position in 0..self.state.code.len() {
             let instruction = self.state.code[position];
@@ -247,9 +228,9 @@ impl<'a> Host<'a> {
                     if has_locations {
                         self.write_location(view, instruction.origin.location);
                     }
-                    if self.emitter.format.is_some() {
-                        let encoded = self.call(|emit, host| emit.encode(host, opcode, operands[..].into()));
-                        encoded.map_err(|fault| describe(view, instruction.origin.location, fault))?;
+                    if let Some(encode) = encode {
+                        self.call(|_, host| encode.encode(host, opcode, operands[..].into()))
+                            .map_err(|fault| describe(view, instruction.origin.location, fault))?;
                         continue;
                     }
                     self.out().assembly.write("\t");
@@ -290,14 +271,10 @@ impl<'a> Host<'a> {
     fn write_location(&mut self, view: &View<'_>, location: u32) {
         let instruction = location.checked_sub(1).and_then(|index| view.body.instructions().get(index as usize));
         let Some(id) = instruction.and_then(|instruction| instruction.location) else { return };
-        let writer = self.out();
-        if writer.location.replace(id) == Some(id) {
-            return;
-        }
-        if let Some(fragment) = &writer.fragment {
-            writer.rows.push((fragment.here().offset, id));
-        } else if let Some(location) = view.location(id) {
-            writer.locate(view, location.scope, location.line, location.column);
+        if self.out().location.replace(id) != Some(id)
+            && let Some(location) = view.location(id)
+        {
+            self.out().locate(view, location.scope, location.line, location.column);
         }
     }
 

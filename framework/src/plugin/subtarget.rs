@@ -7,13 +7,13 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use tenon_abi::{EmitBox, Interface, LegalizeBox, LowerBox, SelectBox, SubtargetBox};
+use tenon_abi::{EmitBox, EncodeBox, Interface, LegalizeBox, LowerBox, SelectBox, SubtargetBox};
 use tenon_codegen::Interfaces;
 
 use super::library::check_layout;
 
 /// The ids of the interfaces that this host knows.
-pub(super) const INTERFACES: [&str; 4] = [LowerBox::ID, LegalizeBox::ID, SelectBox::ID, EmitBox::ID];
+pub(super) const INTERFACES: [&str; 5] = [LowerBox::ID, LegalizeBox::ID, SelectBox::ID, EmitBox::ID, EncodeBox::ID];
 
 /// An interface that a subtarget owns.
 struct Borrowed<I>(NonNull<I>);
@@ -50,6 +50,7 @@ pub(crate) struct Subtarget {
     legalize: Borrowed<LegalizeBox>,
     select: Borrowed<SelectBox>,
     emit: Borrowed<EmitBox>,
+    encode: Option<Borrowed<EncodeBox>>,
     _owner: SubtargetBox,
 }
 
@@ -57,7 +58,9 @@ impl Subtarget {
     pub(super) fn new(owner: SubtargetBox) -> Result<Self, String> {
         let (lower, legalize, select) = (Borrowed::query(&owner)?, Borrowed::query(&owner)?, Borrowed::query(&owner)?);
         let tables = tenon_codegen::Target::new(&owner, legalize.get())?;
-        Ok(Self { tables, lower, legalize, select, emit: Borrowed::query(&owner)?, _owner: owner })
+        let offers_encode = owner.query(EncodeBox::ID.into()).is_some();
+        let encode = offers_encode.then(|| Borrowed::query(&owner)).transpose()?;
+        Ok(Self { tables, lower, legalize, select, emit: Borrowed::query(&owner)?, encode, _owner: owner })
     }
 
     pub fn interfaces(&self) -> Interfaces<'_> {
@@ -65,6 +68,7 @@ impl Subtarget {
     }
 
     pub fn for_emitter(&self) -> tenon_emit::Target<'_> {
-        tenon_emit::Target { description: &self.tables.description, emit: self.emit.get() }
+        let encode = self.encode.as_ref().map(Borrowed::get);
+        tenon_emit::Target { description: &self.tables.description, emit: self.emit.get(), encode }
     }
 }

@@ -20,12 +20,9 @@ modifiers! {
     /// The upper half, adjusted for the sign of the lower.
     High "@ha",
     Low "@l",
-    /// The upper half as it is.
-    Upper "@h",
     /// Of the distance from this instruction.
     RelativeHigh "-.@ha",
     RelativeLow "-.@l",
-    Toc "@toc",
     TocHigh "@toc@ha",
     TocLow "@toc@l",
     Got "@got",
@@ -44,6 +41,26 @@ modifiers! {
     GotDynamicLow "@got@tlsgd@l",
     /// Marks the call of `__tls_get_addr`, for the linker to rewrite.
     DynamicMarker "@tlsgd",
+    // Only assembly text has those below. A plain high half is not adjusted, and `Module` is local-dynamic.
+    PlainHigh "@h",
+    Higher "@higher",
+    HigherAdjusted "@highera",
+    Highest "@highest",
+    HighestAdjusted "@highesta",
+    Local "@local",
+    Toc "@toc",
+    TocPlainHigh "@toc@h",
+    GotPlainHigh "@got@h",
+    Thread "@tprel",
+    ThreadPlainHigh "@tprel@h",
+    Module "@dtprel",
+    ModulePlainHigh "@dtprel@h",
+    ModuleHigh "@dtprel@ha",
+    ModuleLow "@dtprel@l",
+    GotModule "@got@tlsld",
+    GotModuleHigh "@got@tlsld@ha",
+    GotModuleLow "@got@tlsld@l",
+    ModuleMarker "@tlsld",
 }
 
 impl Modifier {

@@ -1,126 +1,182 @@
-//! Machine code and ELF relocations. The 32-bit and 64-bit ABIs number most relocations alike.
+//! Machine code, and the relocations that the ELF supplements for PowerPC define.
 
-use tenon_sdk::{Instruction, ObjectFormat, Operand, OperandKind, Output, Result, Symbol};
+use tenon_sdk::table::Immediate;
+use tenon_sdk::{
+    Encode, Instruction, ObjectFormat, Operand, OperandKind, Output, Relocation, RelocationFlags as Is, Result, Symbol,
+};
 
 use crate::PowerPc;
 use crate::modifier::Modifier;
 use crate::subtarget::Abi;
-use crate::table::{TABLE, immediate, instruction};
+use crate::table::{TABLE, format, immediate, instruction};
 
-const NOP: u32 = 0x6000_0000;
-const R_REL24: u32 = 10;
-const R_REL14: u32 = 11;
-const R_TLS: u32 = 67;
-const R_PPC_PLTREL24: u32 = 18;
-const R_REL16_LO: u32 = 250;
-const R_REL16_HA: u32 = 252;
-/// The doubleword that holds this object's TOC pointer.
-pub(super) const R_PPC64_TOC: u32 = 51;
+/// The relocations that the host may ask to have applied. Each `16` is followed by its `LO`, `HI` and `HA`.
+const ADDR16: u32 = 3;
+const REL24: u32 = 10;
+const REL14: u32 = 11;
+const ADDR16_DS: u32 = 56;
+const ADDR16_LO_DS: u32 = 57;
+const REL16: u32 = 249;
+/// The TOC pointer of this object, as a doubleword.
+pub(super) const TOC_BASE: Relocation = Relocation { number: 51, flags: Is::NEEDS_SYMBOL, offset: 0 };
+
+/// The bits of `st_other` for a function whose local entry point is `offset` bytes in.
+pub(super) fn local_entry_bits(offset: i64) -> Result<i64> {
+    match offset {
+        0 | 1 => Ok(offset << 5),
+        4 | 8 | 16 | 32 | 64 => Ok(i64::from(offset.ilog2()) << 5),
+        _ => Err(format!("a local entry point cannot be {offset} bytes in").into()),
+    }
+}
+
+/// The field of an instruction that a symbol goes in.
+#[derive(Clone, Copy, PartialEq)]
+enum Field {
+    Half,
+    /// A halfword whose two low bits belong to the opcode.
+    Displacement,
+    NearBranch,
+    FarBranch,
+    Other,
+}
+
+impl Field {
+    fn of(range: &Immediate) -> Self {
+        match (range.greatest - range.least + range.step, range.step) {
+            (0x1_0000, 1) => Self::Half,
+            (0x1_0000, _) if range.name == immediate::NEAR.name => Self::NearBranch,
+            (0x1_0000, 4) => Self::Displacement,
+            (0x400_0000, 4) => Self::FarBranch,
+            _ => Self::Other,
+        }
+    }
+}
 
 impl PowerPc {
-    pub(super) fn format(&self) -> ObjectFormat {
-        let (machine, flags) = match self.abi {
-            Abi::Svr4 => (20, 0),
-            Abi::ElfV1 => (21, 1),
-            Abi::ElfV2 => (21, 2),
+    /// The relocation for a symbol under `modifier`, or for its distance from another.
+    fn relocation(&self, modifier: Modifier, field: Field, is_distance: bool) -> Option<Relocation> {
+        use Modifier as M;
+        let (is_wide, got, thread) = (self.is_64_bit, Is::NEEDS_SYMBOL, Is::NEEDS_SYMBOL | Is::THREAD_LOCAL);
+        let whole = |number, flags| (!is_distance).then_some(Relocation { number, flags, offset: 0 });
+        match (modifier, field) {
+            (M::None, Field::FarBranch) => return whole(REL24, Is::RELATIVE),
+            (M::None, Field::NearBranch) => return whole(REL14, Is::RELATIVE),
+            (M::Plt, Field::FarBranch) => return whole(if is_wide { REL24 } else { 18 }, Is::RELATIVE | got),
+            (M::Local, Field::FarBranch) => return whole(if is_wide { REL24 } else { 23 }, Is::RELATIVE | got),
+            (M::ThreadMarker, _) => return whole(67, thread),
+            (M::DynamicMarker, _) => return whole(if is_wide { 107 } else { 95 }, thread),
+            (M::ModuleMarker, _) => return whole(if is_wide { 108 } else { 96 }, thread),
+            (_, Field::Half | Field::Displacement) => {}
+            _ => return None,
+        }
+        // Most relocations for a halfword come in fours, and in pairs for a displacement: whole, low, high, adjusted.
+        let families = [
+            ([M::None, M::Low, M::PlainHigh, M::High], ADDR16, ADDR16_DS, Is::NONE),
+            ([M::Toc, M::TocLow, M::TocPlainHigh, M::TocHigh], 47, 63, Is::NONE),
+            ([M::Got, M::GotLow, M::GotPlainHigh, M::GotHigh], 14, 58, got),
+            ([M::Thread, M::ThreadLow, M::ThreadPlainHigh, M::ThreadHigh], 69, 95, thread),
+            ([M::Module, M::ModuleLow, M::ModulePlainHigh, M::ModuleHigh], 74, 101, thread),
+            ([M::GotDynamic, M::GotDynamicLow, M::GotDynamicHigh, M::GotDynamicHigh], 79, 0, thread),
+            ([M::GotModule, M::GotModuleLow, M::GotModuleHigh, M::GotModuleHigh], 83, 0, thread),
+            ([M::GotThread, M::GotThreadLow, M::GotThreadHigh, M::GotThreadHigh], 87, 87, thread),
+            ([M::Higher, M::HigherAdjusted, M::Highest, M::HighestAdjusted], 39, 0, Is::NONE),
+        ];
+        let (number, flags) = match modifier {
+            M::RelativeLow if field == Field::Half => (REL16 + 1, Is::RELATIVE),
+            M::RelativeHigh if field == Field::Half => (REL16 + 3, Is::RELATIVE),
+            _ => {
+                let (members, half, displacement, flags) =
+                    families.into_iter().find(|row| row.0.contains(&modifier))?;
+                let member = members.iter().rposition(|&member| member == modifier)? as u32;
+                match field {
+                    _ if !is_wide && matches!(half, 39 | 47) => return None,
+                    Field::Half if is_distance && half == ADDR16 => (REL16 + member, Is::RELATIVE),
+                    _ if is_distance => return None,
+                    Field::Half => (half + member, flags),
+                    _ if is_wide && member < 2 && displacement != 0 => (displacement + member, flags),
+                    _ => return None,
+                }
+            }
         };
-        let (absolute, relative) = if self.is_64_bit { (38, 44) } else { (0, 0) };
+        Some(Relocation { number, flags, offset: if self.is_big_endian { 2 } else { 0 } })
+    }
+
+    /// Records the relocation for a symbol that an instruction takes in `range`, and gives the field's bits.
+    pub(super) fn relocate(
+        &self,
+        output: &mut Output<'_>,
+        operand: Operand,
+        minus: Option<Symbol>,
+        range: &Immediate,
+    ) -> Result<i64> {
+        let entry = Modifier::ALL.get(usize::from(operand.detail)).filter(|_| operand.kind == OperandKind::SYMBOL);
+        let &(modifier, suffix) = entry.ok_or("an operand is neither a number nor a symbol")?;
+        let field = if range.least == i64::MIN { Field::Other } else { Field::of(range) };
+        let relocation = self.relocation(modifier, field, minus.is_some());
+        let relocation = relocation.ok_or_else(|| format!("no relocation puts `symbol{suffix}` in this operand"))?;
+        // The linker counts from the field, and these from the instruction.
+        let is_from_here = matches!(modifier, Modifier::RelativeHigh | Modifier::RelativeLow);
+        let addend = operand.value.wrapping_add(if is_from_here { relocation.offset.into() } else { 0 });
+        output.relocate(relocation, Symbol(operand.id), minus, addend);
+        let is_marker = modifier == Modifier::ThreadMarker;
+        Ok(if is_marker { TABLE.registers[self.thread_pointer().index()].number.into() } else { 0 })
+    }
+
+    #[inline]
+    pub(super) fn word_of_code(&self, output: &mut Output<'_>, bits: u64) {
+        let word = bits as u32;
+        output.data(&if self.is_big_endian { word.to_be_bytes() } else { word.to_le_bytes() });
+    }
+}
+
+impl Encode for PowerPc {
+    fn format(&self) -> ObjectFormat {
         ObjectFormat {
-            machine,
-            flags,
-            absolute: [0, 3, 1, absolute],
-            relative: [0, 249, 26, relative],
-            padding: self.in_memory(NOP),
-            padding_size: 4,
-            return_address: 65,
+            machine: if self.is_64_bit { 21 } else { 20 },
+            flags: if self.abi == Abi::ElfV2 { 2 } else { 0 },
+            absolute: [0, ADDR16, 1, if self.is_64_bit { 38 } else { 0 }],
+            relative: [0, REL16, 26, if self.is_64_bit { 44 } else { 0 }],
             stack_pointer: 1,
-            pushed_by_call: 0,
+            return_address: 65,
+            padding: format::d(24, 0, 0, 0) as u32,
+            padding_size: 4,
         }
     }
 
-    pub(super) fn in_memory(&self, word: u32) -> [u8; 4] {
-        if self.is_big_endian { word.to_be_bytes() } else { word.to_le_bytes() }
-    }
-
-    /// The relocation for a 16-bit field under `modifier`. A field `is_scaled` if its low two bits are the opcode's.
-    fn half_relocation(&self, modifier: Modifier, is_scaled: bool) -> Option<u32> {
-        use Modifier as M;
-        Some(match (modifier, is_scaled, self.is_64_bit) {
-            (M::None, false, _) => 3,
-            (M::Low, false, _) => 4,
-            (M::Upper, false, _) => 5,
-            (M::High, false, _) => 6,
-            (M::Low, true, true) => 57,
-            (M::RelativeLow, false, _) => R_REL16_LO,
-            (M::RelativeHigh, false, _) => R_REL16_HA,
-            (M::Toc, false, true) => 47,
-            (M::Toc, true, true) => 63,
-            (M::TocLow, false, true) => 48,
-            (M::TocLow, true, true) => 64,
-            (M::TocHigh, false, true) => 50,
-            (M::Got, false, _) => 14,
-            (M::Got, true, true) => 58,
-            (M::GotLow, false, _) => 15,
-            (M::GotLow, true, true) => 59,
-            (M::GotHigh, false, _) => 17,
-            (M::ThreadLow, false, _) => 70,
-            (M::ThreadLow, true, true) => 96,
-            (M::ThreadHigh, false, _) => 72,
-            (M::GotDynamic, false, _) => 79,
-            (M::GotDynamicLow, false, _) => 80,
-            (M::GotDynamicHigh, false, _) => 82,
-            (M::GotThread, ..) if is_scaled == self.is_64_bit => 87,
-            (M::GotThreadLow, ..) if is_scaled == self.is_64_bit => 88,
-            (M::GotThreadHigh, false, _) => 90,
-            _ => return None,
-        })
-    }
-
-    pub(super) fn encode_one(&self, output: &mut Output<'_>, row: Instruction, operands: &[Operand]) -> Result<()> {
+    #[inline]
+    fn encode(&self, output: &mut Output<'_>, row: Instruction, mut operands: &[Operand]) -> Result<()> {
         if row == instruction::INLINE_ASSEMBLY {
             let text = self.assembly_text(output, operands)?;
-            return self.assemble_text(output, &text);
+            return if text.trim_ascii().is_empty() { Ok(()) } else { self.assemble(output, &text) };
         }
-        // The linker must see the marker of a call before the call's own relocation.
-        if let (instruction::BL_TLS, &[_, marker, ..]) = (row, operands) {
-            output.relocate(0, if self.is_64_bit { 107 } else { 95 }, Symbol(marker.id), marker.value);
+        if row == instruction::BL_TLS {
+            // The linker wants the marker ahead of the call.
+            self.relocate(output, operands[1], None, &immediate::FAR)?;
+            operands = &operands[..1];
         }
-        let (bits, _) = TABLE.encode(row, operands, |operand, range| {
-            let modifier =
-                Modifier::ALL.get(usize::from(operand.detail)).filter(|_| operand.kind == OperandKind::SYMBOL);
-            let half = if self.is_big_endian { 2 } else { 0 };
-            let (offset, relocation, number) = match modifier.map(|modifier| modifier.0) {
-                Some(Modifier::DynamicMarker) => return Ok(0),
-                Some(Modifier::ThreadMarker) => (0, Some(R_TLS), self.thread_pointer().0.into()),
-                Some(Modifier::Plt) if !self.is_64_bit && *range == immediate::FAR => (0, Some(R_PPC_PLTREL24), 0),
-                Some(Modifier::None) if *range == immediate::FAR => (0, Some(R_REL24), 0),
-                Some(Modifier::None) if *range == immediate::NEAR => (0, Some(R_REL14), 0),
-                Some(modifier) if range.greatest - range.least >= 0xfffc => {
-                    (half, self.half_relocation(modifier, range.step > 1), 0)
-                }
-                _ => (0, None, 0),
-            };
-            let relocation =
-                relocation.ok_or_else(|| format!("no relocation fits an operand of {}", TABLE.row(row).name))?;
-            // These count from the field, and the operand from the instruction.
-            let skew = if matches!(relocation, R_REL16_LO | R_REL16_HA) { offset } else { 0 };
-            output.relocate(offset, relocation, Symbol(operand.id), operand.value + i64::from(skew));
-            Ok(number)
-        })?;
-        output.data(&self.in_memory(bits as u32));
+        let (bits, _) = TABLE.encode(row, operands, |operand, range| self.relocate(output, operand, None, range))?;
+        self.word_of_code(output, bits);
         Ok(())
     }
 
-    pub(super) fn resolve_branch(&self, relocation: u32, distance: i64, bytes: &mut [u8]) -> Result<bool> {
-        let (range, mask) = match relocation {
-            R_REL24 => (immediate::FAR, 0x03ff_fffc),
-            R_REL14 => (immediate::NEAR, 0xfffc),
-            _ => return Ok(false),
+    fn apply(&self, number: u32, value: i64, bytes: &mut [u8]) -> Result<()> {
+        let (size, bits, fits) = match if number >= REL16 { number - REL16 + ADDR16 } else { number } {
+            REL24 => (4, value & 0x3ff_fffc, immediate::FAR.fits(value)),
+            REL14 => (4, value & 0xfffc, immediate::NEAR.fits(value)),
+            ADDR16_DS => (2, value, immediate::DS.fits(value)),
+            ADDR16_LO_DS => (2, value, value % 4 == 0),
+            ADDR16 => (2, value, immediate::S16.fits(value)),
+            4 => (2, value, true),
+            5 => (2, value >> 16, true),
+            6 => (2, value.wrapping_add(0x8000) >> 16, true),
+            _ => return Err(format!("the relocation of type {number} needs an address").into()),
         };
-        if !range.fits(distance) {
-            return Err(format!("a branch cannot reach a label {distance} bytes away").into());
+        let Some(field) = bytes.get_mut(..size).filter(|_| fits) else {
+            return Err(format!("{value} is out of range for its instruction").into());
+        };
+        for (position, byte) in field.iter_mut().enumerate() {
+            *byte |= (bits >> (8 * if self.is_big_endian { size - 1 - position } else { position })) as u8;
         }
-        bytes.iter_mut().zip(self.in_memory(distance as u32 & mask)).for_each(|(byte, bits)| *byte |= bits);
-        Ok(true)
+        Ok(())
     }
 }

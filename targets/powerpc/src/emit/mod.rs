@@ -1,14 +1,13 @@
 //! Everything after allocation: frames, expansions, branches, and the entry points of functions.
 
-mod assemble;
 mod encode;
 mod expand;
 mod frame;
 mod print;
 
 use tenon_sdk::{
-    Code, Context, Emit, FrameLayout, Instruction, ObjectFormat, Operand, Output, Register, Result, SectionFlags,
-    Style, Symbol, SymbolField,
+    Code, Context, Declaration, Emit, Encode, FrameLayout, Instruction, Operand, Output, Register, Result,
+    SectionFlags, Style, Symbol,
 };
 
 use crate::PowerPc;
@@ -18,12 +17,13 @@ use crate::subtarget::Abi;
 use crate::table::register::{R2, R12};
 use crate::table::{instruction, make};
 
-/// The bits of `st_other` that put a function's local entry point two instructions in.
-const LOCAL_ENTRY_AT_8: u64 = 3 << 5;
-
 impl Emit for PowerPc {
     fn style(&self) -> Style {
         Style::gnu(4, if self.is_64_bit { 16 } else { 4 })
+    }
+
+    fn encoder(&self) -> Option<&dyn Encode> {
+        Some(self)
     }
 
     fn frame_registers(&self, context: &mut Context<'_>) -> Vec<Register> {
@@ -89,7 +89,7 @@ impl Emit for PowerPc {
             output.define(function);
             output.address(8, entry, None, 0);
             if output.is_object() {
-                output.relocate(0, encode::R_PPC64_TOC, Symbol::NONE, 0);
+                output.relocate(encode::TOC_BASE, Symbol::NONE, None, 0);
                 output.data(&[0; 8]);
             } else {
                 output.write("\t.8byte .TOC.@tocbase\n");
@@ -105,10 +105,9 @@ impl Emit for PowerPc {
             let high = make::addis(R2, R12, Modifier::RelativeHigh.of(Operand::symbol(toc, 0)));
             let low = make::addi(R2, R2, Modifier::RelativeLow.of(Operand::symbol(toc, 4)));
             if output.is_object() {
-                output.describe_symbol(function, SymbolField::OTHER, LOCAL_ENTRY_AT_8);
-                return [high, low]
-                    .iter()
-                    .try_for_each(|made| self.encode_one(output, made.instruction, &made.operands));
+                output.declare(function, Declaration::TARGET_BITS, None, encode::local_entry_bits(8)?);
+                self.encode(output, high.instruction, &high.operands)?;
+                return self.encode(output, low.instruction, &low.operands);
             }
             for (row, operands) in [(high.instruction, high.operands), (low.instruction, low.operands)] {
                 output.write("\t");
@@ -124,21 +123,5 @@ impl Emit for PowerPc {
 
     fn print(&self, output: &mut Output<'_>, row: Instruction, operands: &[Operand]) -> Result<()> {
         self.print_one(output, row, operands)
-    }
-
-    fn object_format(&self) -> Option<ObjectFormat> {
-        Some(self.format())
-    }
-
-    fn encode(&self, output: &mut Output<'_>, row: Instruction, operands: &[Operand]) -> Result<()> {
-        self.encode_one(output, row, operands)
-    }
-
-    fn resolve(&self, relocation: u32, distance: i64, bytes: &mut [u8]) -> Result<bool> {
-        self.resolve_branch(relocation, distance, bytes)
-    }
-
-    fn assemble(&self, output: &mut Output<'_>, text: &[u8]) -> Result<()> {
-        self.assemble_text(output, text)
     }
 }

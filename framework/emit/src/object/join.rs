@@ -1,0 +1,188 @@
+//! Joins parts into sections, and turns each field that awaits an address into a number or a relocation.
+
+use object::elf;
+use rustc_hash::FxHashMap;
+use tenon_abi::{RelocationFlags, SectionFlags};
+
+use super::Format;
+use super::part::{Fixup, Key, Part, Piece, Place};
+use super::symbols::{Symbols, Value};
+use crate::Emitter;
+
+/// What a relocation is counted from.
+#[derive(Clone, Copy)]
+pub(super) enum Base {
+    Symbol(usize),
+    Section(usize),
+}
+
+pub(super) struct Relocation {
+    pub offset: u64,
+    pub number: u32,
+    pub base: Base,
+    pub addend: i64,
+}
+
+/// A whole section.
+pub(super) struct Section {
+    pub contents: Piece,
+    pub relocations: Vec<Relocation>,
+    /// Whether a relocation is counted from its start.
+    pub is_base: bool,
+}
+
+/// A whole object.
+pub(super) struct Object<'a> {
+    pub format: Format<'a>,
+    pub sections: Vec<Section>,
+    pub symbols: Symbols<'a>,
+}
+
+/// Appends the pieces of `parts` to sections, and gives where each starts.
+fn lay_out(format: &Format<'_>, parts: &[&Part], sections: &mut Vec<Section>) -> Result<Vec<Place>, String> {
+    let (mut numbers, mut starts) = (FxHashMap::default(), Vec::new());
+    for piece in parts.iter().flat_map(|part| &part.pieces) {
+        let number = *numbers.entry(&piece.section).or_insert_with(|| {
+            let contents = Piece { section: piece.section.clone(), bytes: Vec::new(), zeros: 0, ..*piece };
+            sections.push(Section { contents, relocations: Vec::new(), is_base: false });
+            sections.len() - 1
+        });
+        let whole = &mut sections[number].contents;
+        whole.flags |= piece.flags.without(SectionFlags::ZEROED | SectionFlags::STRINGS);
+        if whole.entry_size != piece.entry_size {
+            (whole.entry_size, whole.flags) = (0, whole.flags.without(SectionFlags::STRINGS));
+        }
+        if whole.flags.contains(SectionFlags::ZEROED) && !piece.bytes.is_empty() {
+            return Err(format!("the section {} can hold only zeros", piece.section.name.escape_ascii()));
+        }
+        whole.align(format, piece.alignment)?;
+        starts.push(Place { piece: number as u32, offset: whole.size() });
+        whole.bytes.extend_from_slice(&piece.bytes);
+        whole.grow(piece.zeros)?;
+    }
+    Ok(starts)
+}
+
+/// Where the pieces of one part have gone.
+#[derive(Clone, Copy)]
+struct Moved<'a>(&'a [Place]);
+
+impl Moved<'_> {
+    #[inline]
+    fn place(self, place: Place) -> Place {
+        let start = self.0[place.piece as usize];
+        Place { offset: start.offset + place.offset, ..start }
+    }
+
+    #[inline]
+    fn key(self, key: Key) -> Key {
+        if let Key::At(place) = key { Key::At(self.place(place)) } else { key }
+    }
+}
+
+impl Emitter<'_> {
+    /// The object that `parts` make.
+    pub(crate) fn join_object(&self, format: Format<'_>, parts: &[&Part]) -> Result<Vec<u8>, String> {
+        let mut object = Object { format, sections: Vec::new(), symbols: Symbols::new(self) };
+        let starts = lay_out(&format, parts, &mut object.sections)?;
+        let moved_parts =
+            || parts.iter().scan(&starts[..], |rest, &part| Some((part, Moved(rest.split_off(..part.pieces.len())?))));
+        let symbols = &mut object.symbols;
+        for (part, moved) in moved_parts() {
+            for &(key, place) in &part.definitions {
+                let index = symbols.index(key, &part.names);
+                symbols.define(index, Value::At(moved.place(place)))?;
+            }
+            for &(key, fact, place) in &part.facts {
+                let fact = fact.try_map(|key| Ok::<_, String>(symbols.index(moved.key(key), &part.names)))?;
+                let index = symbols.index(moved.key(key), &part.names);
+                symbols.declare(index, fact, moved.place(place))?;
+            }
+        }
+        symbols.settle()?;
+        for (part, moved) in moved_parts() {
+            for fixup in &part.fixups {
+                let (at, symbol, minus) = (moved.place(fixup.at), moved.key(fixup.symbol), moved.key(fixup.minus));
+                object.resolve(Fixup { at, symbol, minus, ..*fixup }, &part.names).map_err(|fault| {
+                    let section = &object.sections[at.piece as usize].contents.section.name;
+                    format!("at offset {} of {}: {fault}", at.offset, section.escape_ascii())
+                })?;
+            }
+        }
+        object.write(&self.module.source_filename)
+    }
+}
+
+impl<'a> Object<'a> {
+    /// The value of a key, and its symbol unless it is a mere place.
+    #[inline]
+    fn look_up(&mut self, key: Key, names: &'a [u8]) -> (Value, Option<usize>) {
+        if let Key::At(place) = key {
+            return (Value::At(place), None);
+        }
+        let index = self.symbols.index(key, names);
+        (self.symbols.all[index].value, Some(index))
+    }
+
+    fn resolve(&mut self, fixup: Fixup, names: &'a [u8]) -> Result<(), String> {
+        let Fixup { at, flags, mut addend, .. } = fixup;
+        let (value, mut index) = self.look_up(fixup.symbol, names);
+        if let Value::Alias(target, more) = value {
+            (index, addend) = (Some(target), addend.wrapping_add(more));
+        }
+        let symbol = index.map(|index| self.symbols.all[index]).unwrap_or_default();
+        let is_relative = flags.contains(RelocationFlags::RELATIVE);
+        let from = match fixup.minus {
+            Key::Nothing if is_relative => Value::At(at),
+            minus => self.look_up(minus, names).0,
+        };
+        // The linker may send a branch to a function elsewhere: to another definition, a stub or a second entry point.
+        let is_plain = !flags.contains(RelocationFlags::NEEDS_SYMBOL) && symbol.kind != elf::STT_GNU_IFUNC;
+        let is_label = is_plain && symbol.binding.is_none() && symbol.kind != elf::STT_FUNC && symbol.other == 0;
+        let is_fixed = is_label || (is_plain && fixup.minus != Key::Nothing && symbol.binding != Some(elf::STB_WEAK));
+        let known = match (value, from) {
+            (Value::At(to), Value::At(from)) if is_fixed && to.piece == from.piece => {
+                Some(to.offset.wrapping_sub(from.offset) as i64)
+            }
+            (Value::Number(to), Value::Number(from)) if is_plain => Some(to.wrapping_sub(from)),
+            _ => None,
+        };
+        if let Some(known) = known {
+            let bytes = &mut self.sections[at.piece as usize].contents.bytes[at.offset as usize..];
+            return fixup.apply(&self.format, known.wrapping_add(addend), bytes);
+        }
+        match from {
+            Value::At(from) if is_relative && from.piece == at.piece => {
+                addend = addend.wrapping_add(at.offset.wrapping_sub(from.offset) as i64);
+            }
+            Value::Number(0) => {}
+            _ => return Err("no linker can subtract an address that lies in another section".into()),
+        }
+        if fixup.number == 0 {
+            return Err(format!("the target has no relocation for an address in {} bytes", fixup.data_size));
+        }
+        // In a section whose entries are merged, only an offset that is itself an entry's address keeps its meaning.
+        let is_movable = |section: &Piece| {
+            !section.flags.contains(SectionFlags::THREAD_LOCAL)
+                && (section.entry_size == 0 || (addend == 0 && !is_relative))
+        };
+        let base = match value {
+            Value::At(to) if is_label && is_movable(&self.sections[to.piece as usize].contents) => {
+                addend = addend.wrapping_add_unsigned(to.offset);
+                self.sections[to.piece as usize].is_base = true;
+                Base::Section(to.piece as usize)
+            }
+            _ => {
+                let index = index.unwrap_or_else(|| self.symbols.index(fixup.symbol, names));
+                self.symbols.list(index)?;
+                if flags.contains(RelocationFlags::THREAD_LOCAL) {
+                    self.symbols.all[index].kind = elf::STT_TLS;
+                }
+                Base::Symbol(index)
+            }
+        };
+        let relocation = Relocation { offset: at.offset, number: fixup.number, base, addend };
+        self.sections[at.piece as usize].relocations.push(relocation);
+        Ok(())
+    }
+}

@@ -1,0 +1,326 @@
+//! A part of an object: pieces of sections, with the symbols in them and the fields that await addresses.
+
+use rustc_hash::FxHashMap;
+use tenon_abi::{Relocation, RelocationFlags, SectionFlags, UnwindRule};
+use tenon_ir::GlobalId;
+
+use super::unwind::OpenRecord;
+use super::{Format, SECTION_LIMIT};
+use crate::Emitter;
+use crate::sink::{Expression, Fact, Handler, LocalKind, Name, Section, Sink};
+
+/// Up to this many pieces, a search is quicker than a hash table.
+const FEW_PIECES: usize = 16;
+
+/// What tells one section from another.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct SectionName {
+    pub name: Vec<u8>,
+    /// Its group's signature, and whether the linker keeps only one group of that name.
+    pub group: Option<(Vec<u8>, bool)>,
+}
+
+/// Consecutive bytes of a section.
+#[derive(Debug)]
+pub(super) struct Piece {
+    pub section: SectionName,
+    pub flags: SectionFlags,
+    pub entry_size: u64,
+    pub alignment: u64,
+    pub bytes: Vec<u8>,
+    /// Its size if it takes no room in the file. It then has no bytes.
+    pub zeros: u64,
+}
+
+impl Piece {
+    #[inline]
+    pub fn size(&self) -> u64 {
+        self.bytes.len() as u64 + self.zeros
+    }
+
+    pub fn grow(&mut self, count: u64) -> Result<(), String> {
+        let is_zeroed = self.flags.contains(SectionFlags::ZEROED);
+        match self.size().checked_add(count).filter(|&size| size < if is_zeroed { 1 << 62 } else { SECTION_LIMIT }) {
+            Some(size) if is_zeroed => self.zeros = size,
+            Some(size) => self.bytes.resize(size as usize, 0),
+            None => return Err(format!("the section {} is too large", self.section.name.escape_ascii())),
+        }
+        Ok(())
+    }
+
+    /// Pads to a multiple of `alignment` bytes, in code with instructions that do nothing.
+    pub fn align(&mut self, format: &Format<'_>, alignment: u64) -> Result<(), String> {
+        let (start, step) = (self.bytes.len(), usize::from(format.facts.padding_size));
+        self.alignment = self.alignment.max(alignment);
+        self.grow(self.size().wrapping_neg() & (alignment - 1))?;
+        if self.flags.contains(SectionFlags::CODE) && (1..=4).contains(&step) {
+            self.bytes[start..].rchunks_exact_mut(step).for_each(|at| format.store(at, format.facts.padding.into()));
+        }
+        Ok(())
+    }
+}
+
+/// An offset in a piece, or after joining, in a section.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Place {
+    pub piece: u32,
+    pub offset: u64,
+}
+
+/// A [`Name`] that borrows nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Key {
+    /// The address zero.
+    Nothing,
+    Global(GlobalId),
+    /// A range of [`Part::names`].
+    Named(u32, u32),
+    /// A label that other parts may name.
+    Shared(LocalKind, u32, u32),
+    /// A label that only this part names. None is left once the part is finished.
+    Own(LocalKind, u32),
+    At(Place),
+}
+
+/// A field that awaits `symbol - minus + addend`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Fixup {
+    pub at: Place,
+    pub number: u32,
+    pub flags: RelocationFlags,
+    /// Its size if it is plain data, and zero if only the target knows its form.
+    pub data_size: u8,
+    pub symbol: Key,
+    pub minus: Key,
+    pub addend: i64,
+}
+
+impl Fixup {
+    /// Fills the field at the start of `bytes`.
+    #[inline]
+    pub fn apply(&self, format: &Format<'_>, value: i64, bytes: &mut [u8]) -> Result<(), String> {
+        let size = usize::from(self.data_size);
+        if size == 0 {
+            return Ok(format.encode.apply(self.number, value, bytes.into()).into_result()?);
+        }
+        if size < 8 && !matches!(value >> (8 * size), 0 | -1) {
+            return Err(format!("{value} does not fit in {} bits of data", 8 * size));
+        }
+        format.store(bytes.get_mut(..size).ok_or("a section of zeros holds an address")?, value as u64);
+        Ok(())
+    }
+}
+
+/// One function's part of an object, or all the rest.
+#[derive(Debug, Default)]
+pub(crate) struct Part {
+    pub(super) pieces: Vec<Piece>,
+    pub(super) definitions: Vec<(Key, Place)>,
+    /// Each with the place where it was stated.
+    pub(super) facts: Vec<(Key, Fact<Key>, Place)>,
+    pub(super) fixups: Vec<Fixup>,
+    pub(super) names: Vec<u8>,
+    /// Whether it has an unwind record without a personality routine.
+    pub has_plain_records: bool,
+}
+
+/// Fills a [`Part`].
+pub(crate) struct Encoder<'a> {
+    pub(super) emitter: &'a Emitter<'a>,
+    pub(super) format: Format<'a>,
+    pub(super) part: Part,
+    pub(super) current: usize,
+    pub(super) record: Option<OpenRecord>,
+    /// The places of the part's own labels, pool entries and jump tables.
+    own: [Vec<Option<Place>>; 3],
+    later_pieces: FxHashMap<SectionName, usize>,
+    failure: Option<String>,
+}
+
+impl<'a> Encoder<'a> {
+    /// Starts in `section`, with room for `capacity` bytes.
+    pub fn new(emitter: &'a Emitter<'a>, format: Format<'a>, section: &Section<'_>, capacity: usize) -> Self {
+        let (part, own, later_pieces) = Default::default();
+        let mut encoder = Self { emitter, format, part, current: 0, record: None, own, later_pieces, failure: None };
+        encoder.section(section, 1);
+        encoder.piece().bytes.reserve(capacity);
+        encoder
+    }
+
+    #[inline]
+    pub(super) fn piece(&mut self) -> &mut Piece {
+        &mut self.part.pieces[self.current]
+    }
+
+    #[inline]
+    pub(super) fn here(&self) -> Place {
+        Place { piece: self.current as u32, offset: self.offset() }
+    }
+
+    /// How far the current piece has got.
+    #[inline]
+    pub fn offset(&self) -> u64 {
+        self.part.pieces[self.current].size()
+    }
+
+    /// Keeps the first failure, for [`Encoder::finish`] to report.
+    pub(super) fn check(&mut self, result: Result<(), String>) {
+        if self.failure.is_none() {
+            self.failure = result.err();
+        }
+    }
+
+    #[inline]
+    pub(super) fn key(&mut self, name: Name<'_>) -> Key {
+        match name {
+            Name::Global(global) => Key::Global(global),
+            Name::Local(kind @ (LocalKind::Label | LocalKind::Pool | LocalKind::JumpTable), _, index) => {
+                Key::Own(kind, index)
+            }
+            Name::Local(kind, function, index) => Key::Shared(kind, function, index),
+            Name::External(name) => {
+                let start = self.part.names.len() as u32;
+                self.part.names.extend_from_slice(name);
+                Key::Named(start, self.part.names.len() as u32)
+            }
+        }
+    }
+
+    /// Has a field of what is appended next await `symbol - minus + addend`.
+    #[inline]
+    pub fn relocate(&mut self, relocation: Relocation, symbol: Option<Name<'_>>, minus: Option<Name<'_>>, addend: i64) {
+        let [symbol, minus] = [symbol, minus].map(|name| name.map_or(Key::Nothing, |name| self.key(name)));
+        let Relocation { number, flags, offset } = relocation;
+        let at = Place { offset: self.offset() + u64::from(offset), ..self.here() };
+        self.part.fixups.push(Fixup { at, number, flags, data_size: 0, symbol, minus, addend });
+    }
+
+    /// Appends `symbol - minus + addend` as `size` bytes.
+    pub(super) fn data(&mut self, size: u32, symbol: Key, minus: Key, addend: i64) {
+        let (facts, is_relative) = (self.format.facts, minus != Key::Nothing);
+        let number = if is_relative { facts.relative } else { facts.absolute }[size.ilog2() as usize];
+        let (at, flags) = (self.here(), RelocationFlags::RELATIVE.when(is_relative));
+        self.part.fixups.push(Fixup { at, number, flags, data_size: size as u8, symbol, minus, addend });
+        self.zeros(size.into());
+    }
+
+    /// Settles what can be settled without the other parts.
+    pub fn finish(self) -> Result<Part, String> {
+        let Self { format, mut part, own, failure, record, .. } = self;
+        failure.map_or(Ok(()), Err)?;
+        if record.is_some() {
+            return Err("an unwind record is never ended".into());
+        }
+        let settle = |key: Key| match key {
+            Key::Own(kind, index) => match own[kind as usize].get(index as usize) {
+                Some(&Some(place)) => Ok(Key::At(place)),
+                _ => Err("a label is used but never defined"),
+            },
+            key => Ok(key),
+        };
+        let mut kept = 0;
+        for index in 0..part.fixups.len() {
+            let fixup = part.fixups[index];
+            let (symbol, minus) = (settle(fixup.symbol)?, settle(fixup.minus)?);
+            let base = if minus == Key::Nothing { Key::At(fixup.at) } else { minus };
+            let bytes = part.pieces[fixup.at.piece as usize].bytes.get_mut(fixup.at.offset as usize..);
+            match (symbol, base, bytes.filter(|bytes| !bytes.is_empty())) {
+                (.., None) => return Err("a relocation lies outside the contents of its section".into()),
+                (Key::At(to), Key::At(from), Some(bytes))
+                    if to.piece == from.piece && fixup.flags == RelocationFlags::RELATIVE =>
+                {
+                    let distance = to.offset.wrapping_sub(from.offset) as i64;
+                    fixup.apply(&format, distance.wrapping_add(fixup.addend), bytes)?;
+                }
+                _ => {
+                    part.fixups[kept] = Fixup { symbol, minus, ..fixup };
+                    kept += 1;
+                }
+            }
+        }
+        part.fixups.truncate(kept);
+        for (key, fact, _) in &mut part.facts {
+            *key = settle(*key)?;
+            *fact = fact.try_map(settle)?;
+        }
+        Ok(part)
+    }
+}
+
+impl Sink for Encoder<'_> {
+    fn section(&mut self, section: &Section<'_>, alignment: u64) {
+        let group = section.group.map(|group| self.emitter.group(group));
+        let name = SectionName {
+            name: section.name.to_vec(),
+            group: group.map(|(signature, is_comdat)| (signature.into_owned(), is_comdat)),
+        };
+        let pieces = &mut self.part.pieces;
+        let known = pieces.iter().take(FEW_PIECES).position(|piece| piece.section == name);
+        self.current = known.unwrap_or_else(|| match pieces.len() {
+            count @ ..FEW_PIECES => count,
+            count => *self.later_pieces.entry(name.clone()).or_insert(count),
+        });
+        if self.current == pieces.len() {
+            let Section { flags, entry_size, .. } = *section;
+            pieces.push(Piece { section: name, flags, entry_size, alignment: 1, bytes: Vec::new(), zeros: 0 });
+        }
+        let aligned = pieces[self.current].align(&self.format, alignment);
+        self.check(aligned);
+    }
+
+    fn declare(&mut self, name: Name<'_>, fact: Fact<Name<'_>>) {
+        let Ok(fact) = fact.try_map(|name| Ok::<_, std::convert::Infallible>(self.key(name)));
+        let entry = (self.key(name), fact, self.here());
+        self.part.facts.push(entry);
+    }
+
+    #[inline]
+    fn define(&mut self, name: Name<'_>) {
+        let here = self.here();
+        match self.key(name) {
+            Key::Own(kind, index) => {
+                let (places, index) = (&mut self.own[kind as usize], index as usize);
+                if places.len() <= index {
+                    places.resize((index + 1).next_power_of_two().max(16), None);
+                }
+                places[index] = Some(here);
+            }
+            key => self.part.definitions.push((key, here)),
+        }
+    }
+
+    #[inline]
+    fn bytes(&mut self, bytes: &[u8]) {
+        let piece = self.piece();
+        if !piece.flags.contains(SectionFlags::ZEROED) {
+            piece.bytes.extend_from_slice(bytes);
+        } else if bytes.iter().all(|&byte| byte == 0) {
+            self.zeros(bytes.len() as u64);
+        } else {
+            let fault = format!("the section {} can hold only zeros", piece.section.name.escape_ascii());
+            self.check(Err(fault));
+        }
+    }
+
+    fn zeros(&mut self, count: u64) {
+        let grown = self.piece().grow(count);
+        self.check(grown);
+    }
+
+    fn address(&mut self, size: u32, value: Expression<'_>) {
+        let (symbol, minus) = (self.key(value.symbol), value.minus.map_or(Key::Nothing, |name| self.key(name)));
+        self.data(size, symbol, minus, value.addend);
+    }
+
+    fn start_unwind(&mut self, handler: Option<Handler>) {
+        self.open_record(handler);
+    }
+
+    fn unwind(&mut self, rule: UnwindRule, register: u16, number: i64) {
+        self.add_rule(rule, register, number);
+    }
+
+    fn end_unwind(&mut self) {
+        self.close_record();
+    }
+}
