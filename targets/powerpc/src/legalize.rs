@@ -48,7 +48,12 @@ impl Legalize for PowerPc {
         for types in [integers, FLOATS] {
             legal(true, &[O::LOAD, O::STORE, O::SETCC, O::SELECT, O::SELECT_CC, O::BRANCH_CC], types, any);
         }
-        legal(true, &[O::TRAP, O::DEBUG_TRAP, O::FENCE, O::PREFETCH, O::STACK_SAVE, O::STACK_RESTORE], any, any);
+        legal(
+            true,
+            &[O::TRAP, O::DEBUG_TRAP, O::FENCE, O::PREFETCH, O::STACK_SAVE, O::STACK_RESTORE, O::SETJMP, O::LONGJMP],
+            any,
+            any,
+        );
 
         let updates = [
             O::COMPARE_SWAP,

@@ -1,8 +1,8 @@
 //! What the triple, the CPU and the features choose.
 
-use tenon_sdk::{Options, Register, Result, Type};
+use tenon_sdk::{Operand, Options, Register, Result, Type};
 
-use crate::table::register;
+use crate::table::{register, set};
 
 /// A calling convention and its object format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -178,6 +178,11 @@ impl PowerPc {
     /// Where a function saves its return address, in its caller's frame.
     pub(crate) fn return_address_offset(&self) -> i64 {
         if self.is_64_bit { 16 } else { 4 }
+    }
+
+    /// Clobbers every register that a function must preserve, and that this CPU has.
+    pub(crate) fn preserved_clobber(&self) -> Operand {
+        Operand::clobber_set(if self.has.altivec { set::PRESERVED } else { set::PRESERVED_SCALARS })
     }
 
     pub(crate) fn thread_pointer(&self) -> Register {

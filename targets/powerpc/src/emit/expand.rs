@@ -9,7 +9,7 @@ use crate::modifier::{Modifier, halves};
 use crate::select::{CLEAR, EQUAL, indexed};
 use crate::subtarget::Abi;
 use crate::table::instruction::*;
-use crate::table::register::{CR0, F0, LR, R0, R1, R2, R3, R11, R31, V0};
+use crate::table::register::{CR0, F0, LR, R0, R1, R2, R3, R11, R29, R30, R31, V0};
 use crate::table::{TABLE, class, immediate, make};
 
 pub(super) fn class_of(register: Register) -> RegisterClass {
@@ -190,6 +190,7 @@ impl PowerPc {
                 code.push(make::mtctr(register(0)));
                 code.push(make::bctr());
             }
+            SET_JUMP | LONG_JUMP => self.expand_jump_buffer(code, row),
             FCMPU_EITHER => {
                 let first = first_bit(register(0));
                 code.push(make::fcmpu(register(0), register(1), register(2)));
@@ -282,6 +283,30 @@ impl PowerPc {
                 code.push(make::nop());
             }
         }
+    }
+
+    /// The buffer in `r3` holds five words. The front end fills in the frame address and the stack pointer.
+    fn expand_jump_buffer(&self, code: &mut Code<'_>, row: Instruction) {
+        let word = |position: i64| Anchor { base: R3, offset: position * i64::from(self.word_bytes()) };
+        let bases = [(if self.is_64_bit { R2 } else { R30 }, 3), (R29, 4)];
+        if row == LONG_JUMP {
+            for (register, position) in [(R31, 0), (R0, 1), (R1, 2)].into_iter().chain(bases) {
+                self.load_register(code, register, word(position));
+            }
+            code.push(make::mtctr(R0));
+            return code.push(make::bctr());
+        }
+        let (first_time, done) = (code.label(), code.label());
+        code.push(make::bl(Operand::symbol(first_time, 0)));
+        code.push(make::li(R3, 1));
+        code.push(make::b(Operand::symbol(done, 0)));
+        code.place(first_time);
+        code.push(make::mflr(R0));
+        for (register, position) in bases.into_iter().chain([(R0, 1)]) {
+            self.store_register(code, register, word(position));
+        }
+        code.push(make::li(R3, 0));
+        code.place(done);
     }
 
     fn expand_call(&self, code: &mut Code<'_>, callee: Operand, bits: i64, is_tail: bool) {
