@@ -11,6 +11,7 @@ use tenon_sdk::{
 use crate::{
     Nvptx, class_of,
     parameters::Name,
+    print::tag,
     table::{class, make, operation},
     variable,
 };
@@ -156,6 +157,21 @@ impl Nvptx {
         Some((base, offset.into()))
     }
 
+    /// The address of a load or store. A generic one that was cast from a local one gives that, with a mark: inference
+    /// does not see such casts when lowering makes them, or when nothing is optimized.
+    pub(crate) fn plain_address(&self, graph: &mut Graph<'_>, value: Value) -> Option<(Operand, i64)> {
+        let (base, offset) = self.address(graph, value)?;
+        match base.is_use().then(|| graph.node(Value(base.id))) {
+            Some(Node { opcode: Opcode::ADDRESS_SPACE_CAST, extra: space::LOCAL, immediate: 0, operands, .. }) => {
+                let (local, more) = self.address(graph, operands[0])?;
+                let is_near =
+                    [offset + more, offset + more + local.value].iter().all(|&sum| i32::try_from(sum).is_ok());
+                Some(if is_near { (local.tagged(tag::LOCAL), offset + more) } else { (base, offset) })
+            }
+            _ => Some((base, offset)),
+        }
+    }
+
     fn check_scope(&self, graph: &mut Graph<'_>, scope: Scope) -> Result<()> {
         if scope == CLUSTER_SCOPE { self.require(graph, 90, 78, "the cluster scope") } else { Ok(()) }
     }
@@ -173,6 +189,7 @@ impl Nvptx {
         let mut space = access.address_space;
         space::suffix(space)?;
         match space {
+            space::GENERIC if base.tag == tag::LOCAL => space = space::LOCAL,
             space::CONSTANT if !is_load => return Err("constant memory cannot be written".into()),
             space::CLUSTER => self.require(graph, 90, 78, "cluster shared memory")?,
             // Taking the address of a function's parameter, unlike a kernel's, moves it to local memory.
@@ -194,7 +211,7 @@ impl Nvptx {
     /// Emits any fence that must come before an access, and gives the access's modifiers.
     pub(crate) fn begin_access(&self, selector: &mut Selector<'_>, node: Node, base: Operand) -> Result<i64> {
         let (access, mut modifiers) = (node.access(), self.modifiers(selector, node, base, 1)?);
-        if !is_shared(access.address_space) || access.ordering == Ordering::NONE {
+        if !is_shared(modifiers.space.into()) || access.ordering == Ordering::NONE {
             return Ok(modifiers.pack());
         }
         self.check_scope(selector, access.scope)?;
@@ -229,7 +246,7 @@ impl Nvptx {
     /// A load or store of two or four registers as one `.v2` or `.v4` access, if it is aligned for that.
     pub(crate) fn access_vector(&self, builder: &mut Builder<'_>, node: Node) -> Result<Option<Value>> {
         let access = node.access();
-        let address = self.address(builder, node.operands[usize::from(is_store(node))]);
+        let address = self.plain_address(builder, node.operands[usize::from(is_store(node))]);
         let Some((base, offset)) = address.filter(|_| access.alignment >= access.ty.bytes().into()) else {
             return Ok(None);
         };

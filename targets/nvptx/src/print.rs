@@ -24,6 +24,8 @@ pub(crate) mod tag {
     pub const QUAD: u8 = 4;
     /// The address of a memory operand of inline assembly.
     pub const MEMORY: u8 = 5;
+    /// A local address that stands in for the generic one of an access.
+    pub const LOCAL: u8 = 6;
 }
 
 /// The bits of a floating-point instruction's mode.

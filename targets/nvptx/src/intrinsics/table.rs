@@ -3,8 +3,7 @@
 //! A row is a [pattern](super::pattern) for the name after `llvm.nvvm.`, a template, and the architecture and PTX
 //! version that brought the instruction. In a template `#1` is a capture and `$0` an operand, the results coming first;
 //! `@` is the state space of the first pointer and `^` its width, and `~` is a modifier that a constant `i1` chooses.
-//! A template without a space takes all operands in order. The first row that
-//! matches wins.
+//! A template without a space takes all operands in order. The first row that matches wins.
 
 pub(super) type Row = (&'static str, &'static str, u32, u32);
 
