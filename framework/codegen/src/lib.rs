@@ -14,6 +14,8 @@ mod lower;
 mod prepare;
 mod select;
 mod target;
+#[cfg(test)]
+mod tests;
 
 use tenon_ir::View;
 use tenon_machine::Function;

@@ -7,26 +7,29 @@ use crate::{
     graph::{internal, low_mask, sign_extend},
 };
 
-/// The operation that `opcode` is on booleans, if that is a simpler one.
-fn on_booleans(opcode: Opcode) -> Option<Opcode> {
-    match opcode {
-        Opcode::ADD | Opcode::SUB => Some(Opcode::XOR),
-        Opcode::MUL | Opcode::UMIN | Opcode::SMAX => Some(Opcode::AND),
-        Opcode::UMAX | Opcode::SMIN => Some(Opcode::OR),
-        _ => None,
-    }
-}
-
 impl Editor<'_> {
+    /// Arithmetic on one bit is logic. It can only be shifted by nothing, and divided by itself.
+    fn on_booleans(&mut self, node: &Node) -> Option<Value> {
+        let opcode = match node.opcode {
+            Opcode::ADD | Opcode::SUB => Opcode::XOR,
+            Opcode::MUL | Opcode::UMIN | Opcode::SMAX => Opcode::AND,
+            Opcode::UMAX | Opcode::SMIN => Opcode::OR,
+            Opcode::SHL | Opcode::LSHR | Opcode::ASHR | Opcode::SDIV | Opcode::UDIV => return Some(node.operands[0]),
+            Opcode::SREM | Opcode::UREM => return Some(self.constant(node.ty, 0)),
+            _ => return None,
+        };
+        Some(self.apply(opcode, [node.operands[0], node.operands[1]]))
+    }
+
     pub(super) fn simplify_integer(&mut self, node: &mut Node) -> Option<Value> {
         let (ty, [left, right, ..]) = (node.ty, node.operands);
         if node.operand_count != 2 {
             return self.simplify_other_integer(node);
         }
         if ty.element() == Type::I1
-            && let Some(opcode) = on_booleans(node.opcode)
+            && let Some(simpler) = self.on_booleans(node)
         {
-            return Some(self.apply(opcode, [left, right]));
+            return Some(simpler);
         }
         if self.is_undefined(left) || self.is_undefined(right) {
             match node.opcode {

@@ -140,7 +140,9 @@ fn operate<Number: Float>(node: &Node, operands: &[u128]) -> Option<u128> {
             let converted = match node.opcode {
                 // rustc_apfloat cannot make a signed integer of one bit.
                 Opcode::FP_TO_SINT | Opcode::FP_TO_SINT_SAT if width == 1 => {
-                    a.to_i128(2).map(|whole| whole.clamp(-1, 0) as u128)
+                    let whole = a.to_i128(3).value;
+                    let status = if (-1..=0).contains(&whole) && !a.is_nan() { Status::OK } else { Status::INVALID_OP };
+                    status.and(whole.clamp(-1, 0) as u128)
                 }
                 Opcode::FP_TO_SINT | Opcode::FP_TO_SINT_SAT => a.to_i128(width).map(|whole| whole as u128),
                 _ => a.to_u128(width),

@@ -17,6 +17,8 @@ impl Editor<'_> {
     /// The number that an unsigned integer times two to the `i32` exponent is.
     fn normalize(&mut self, whole: Value, exponent: Value) -> Unpacked {
         let zeros = self.apply(Opcode::CTLZ, [whole]);
+        // Zero has as many leading zeros as bits, which is too far to shift.
+        let zeros = self.and_constant(zeros, self.ty(whole).bits() - 1);
         let (significand, zeros) = (self.shl(whole, zeros), self.zero_extend(Type::I32, zeros));
         let top = self.add_constant(exponent, self.ty(whole).bits() - 1);
         Unpacked { significand, exponent: self.subtract(top, zeros) }
