@@ -5,7 +5,10 @@ use tenon_abi::{self as abi, EmissionHandle, Outcome};
 
 use crate::adapter::Adapter;
 use crate::error::{answered, guard};
-use crate::{Context, Declaration, Instruction, ObjectFormat, Operand, Output, Relocation, Result, Symbol, Target};
+use crate::{
+    Context, Declaration, Instruction, ObjectFormat, Operand, Output, Relocation, Result, SectionFlags, Symbol, Target,
+    UnwindRule,
+};
 
 /// Machine code and relocations. A target that has them says so in [`Emit::encoder`](crate::Emit::encoder).
 ///
@@ -22,7 +25,7 @@ pub trait Encode {
     /// to a label. `bytes` start at the field. A value that does not fit is an error.
     fn apply(&self, number: u32, value: i64, bytes: &mut [u8]) -> Result<()>;
 
-    /// Appends what module-level assembly stands for.
+    /// Appends what module-level assembly stands for. [`assembler`](crate::assembler) does most of that work.
     fn assemble(&self, _output: &mut Output<'_>, _text: &[u8]) -> Result<()> {
         Err("this target cannot put assembly text in an object; use -filetype=asm".into())
     }
@@ -44,6 +47,32 @@ impl Output<'_> {
     /// In an object: states a fact about `symbol`, with the second symbol and the number that the fact takes.
     pub fn declare(&mut self, symbol: Symbol, fact: Declaration, second: Option<Symbol>, number: i64) {
         answered(self.0.0.declare(symbol, fact, second.unwrap_or(Symbol::NONE), number));
+    }
+
+    pub(crate) fn object_section(&mut self, name: &str, flags: SectionFlags, entry_size: u64, group: &str) {
+        answered(self.0.0.object_section(name.into(), flags, entry_size, group.into()));
+    }
+
+    /// In an object: pads to a multiple of `alignment` bytes, in code with instructions that do nothing.
+    pub fn align(&mut self, alignment: u64) {
+        answered(self.0.0.align(alignment));
+    }
+
+    pub(crate) fn offset(&mut self) -> u64 {
+        answered(self.0.0.align(1))
+    }
+
+    /// Gives DWARF's number for the stack pointer.
+    pub(crate) fn start_unwind_record(&mut self) -> u16 {
+        answered(self.0.0.unwind_record(true))
+    }
+
+    pub(crate) fn unwind_rule(&mut self, rule: UnwindRule, register: u16, number: i64) {
+        answered(self.0.0.unwind_rule(rule, register, number));
+    }
+
+    pub(crate) fn end_unwind_record(&mut self) {
+        answered(self.0.0.unwind_record(false));
     }
 }
 

@@ -5,6 +5,7 @@
 //! target linked into it.
 
 mod adapter;
+pub mod assembler;
 mod builder;
 mod description;
 mod emit;

@@ -8,5 +8,6 @@ fn main() {
         "src/select.rules",
         "src/vector/instructions.rules",
         "src/vector/select.rules",
+        "src/assembly.rules",
     ]);
 }

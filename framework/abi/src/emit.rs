@@ -237,6 +237,8 @@ flag_set! {
         STRINGS = 4,
         /// It is not loaded.
         UNLOADED = 5,
+        /// The linker keeps it even if nothing refers to it.
+        RETAINED = 6,
     }
 }
 
@@ -316,6 +318,15 @@ pub trait Emission {
     fn relocate(&mut self, relocation: Relocation, symbol: Symbol, minus: Symbol, addend: i64) -> Answer<()>;
     /// In an object: states a fact about a symbol.
     fn declare(&mut self, symbol: Symbol, fact: Declaration, second: Symbol, number: i64) -> Answer<()>;
+    /// In an object: goes on in a section, which is in a comdat group unless `group` is empty.
+    fn object_section(&mut self, name: RStr<'_>, flags: SectionFlags, entry_size: u64, group: RStr<'_>) -> Answer<()>;
+    /// In an object: pads to a multiple of `alignment` bytes, and gives the offset that the section has then reached,
+    /// from where the current function or the module first wrote to it.
+    fn align(&mut self, alignment: u64) -> Answer<u64>;
+    /// In an object: starts or ends an unwind record for code that is no function's. Gives DWARF's stack pointer.
+    fn unwind_record(&mut self, starts: bool) -> Answer<u16>;
+    /// In an object: adds to the current unwind record, with DWARF's numbers for registers.
+    fn unwind_rule(&mut self, rule: UnwindRule, register: u16, number: i64) -> Answer<()>;
 }
 
 /// A borrowed [`Emission`].

@@ -84,6 +84,8 @@ impl<'a> Assembly<'a> {
                     LocalKind::JumpTable => "J",
                     LocalKind::BlockAddress => "A",
                     LocalKind::UnwindHeader => "U",
+                    LocalKind::Point => "P",
+                    LocalKind::DebugSection => "D",
                 };
                 self.write(emitter.style.private_prefix.as_str()).write(kind).number(function).write("_").number(index)
             }
@@ -117,6 +119,7 @@ impl Sink for Assembly<'_> {
             (has(SectionFlags::STRINGS), b'S'),
             (has(SectionFlags::THREAD_LOCAL), b'T'),
             (section.group.is_some(), b'G'),
+            (has(SectionFlags::RETAINED), b'R'),
         ];
         self.write("\t.section ");
         if is_plain(&section.name) { self.write(&section.name) } else { self.string(&section.name) }.write(",\"");

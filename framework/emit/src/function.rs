@@ -5,6 +5,7 @@ use tenon_abi::{FrameFlags, FrameLayout, FrameNeeds, Register, Symbol};
 use tenon_ir::{self as ir, GlobalId, SourceFile, View};
 use tenon_machine::{Allocator, ControlFlow, Description, Function, InstructionData, Layout, Mask, Optimizer, Span};
 
+use crate::debug::DebugFunction;
 use crate::exceptions::CallSite;
 use crate::host::Host;
 use crate::object::Part;
@@ -48,6 +49,7 @@ pub struct Scratch {
 pub struct FunctionOutput {
     pub(crate) text: Vec<u8>,
     pub(crate) part: Part,
+    pub(crate) debug: Option<DebugFunction>,
     pub(crate) referenced: Vec<GlobalId>,
     pub(crate) once: Vec<Vec<u8>>,
     pub(crate) raised: Vec<(u32, i64)>,

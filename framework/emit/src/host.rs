@@ -14,6 +14,7 @@ use tenon_machine::{BlockAddress, Description, Function, Origin};
 
 use crate::contents::Contents;
 use crate::function::State;
+use crate::object::Encoder;
 use crate::sink::{Expression, Fact, LocalKind, Name, Section, Sink};
 use crate::writer::Writer;
 use crate::{Emitter, OwnedSignature};
@@ -61,6 +62,10 @@ pub(crate) fn name_of<'a>(
         _ => None,
     };
     name.ok_or_else(|| format!("there is no symbol {:?} {index}", symbol.kind()))
+}
+
+fn check_alignment(alignment: u64) -> Result<(), String> {
+    alignment.is_power_of_two().then_some(()).ok_or_else(|| format!("the target asked for an alignment of {alignment}"))
 }
 
 impl<'a> Host<'a> {
@@ -139,6 +144,10 @@ impl<'a> Host<'a> {
             let writer = host.writer.as_mut().ok_or("the target printed while no text was being written")?;
             work(writer, &|symbol| name_of(host.emitter, host.id, host.function, symbol), &())
         })
+    }
+
+    fn encoding<T>(&mut self, work: impl FnOnce(&mut Encoder<'a>) -> T) -> Answer<T> {
+        self.answer(|host| Ok(work(host.writer.as_mut().ok_or("no object is being written")?.object()?)))
     }
 
     /// Appends a final instruction.
@@ -389,9 +398,7 @@ impl abi::Emission for Host<'_> {
     fn section(&mut self, name: RStr<'_>, flags: SectionFlags, alignment: u64) -> Answer<()> {
         let (emitter, id) = (self.emitter, self.id);
         self.writing(|writer, _, _| {
-            if !alignment.is_power_of_two() {
-                return Err(format!("the target asked for an alignment of {alignment}"));
-            }
+            check_alignment(alignment)?;
             let own = id.filter(|_| name.is_empty()).map(|id| emitter.function_section(id));
             writer.sink().section(
                 &own.unwrap_or_else(|| Section::new(if name.is_empty() { ".text" } else { &name }, flags)),
@@ -451,5 +458,29 @@ impl abi::Emission for Host<'_> {
             writer.object()?.declare(name(symbol)?, fact);
             Ok(())
         })
+    }
+
+    fn object_section(&mut self, name: RStr<'_>, flags: SectionFlags, entry_size: u64, group: RStr<'_>) -> Answer<()> {
+        let group = (!group.is_empty()).then(|| (group.as_bytes().to_vec(), true));
+        self.encoding(|encoder| encoder.enter(&Section { entry_size, ..Section::new(&name, flags) }, group))
+    }
+
+    fn align(&mut self, alignment: u64) -> Answer<u64> {
+        self.answer(|_| check_alignment(alignment)).and_then(|()| {
+            self.encoding(|encoder| {
+                encoder.align(alignment);
+                encoder.offset()
+            })
+        })
+    }
+
+    fn unwind_record(&mut self, starts: bool) -> Answer<u16> {
+        let stack_pointer = self.emitter.format.map_or(0, |format| format.facts.stack_pointer);
+        self.encoding(|encoder| if starts { encoder.start_unwind(None) } else { encoder.end_unwind() })
+            .map(|()| stack_pointer)
+    }
+
+    fn unwind_rule(&mut self, rule: UnwindRule, register: u16, number: i64) -> Answer<()> {
+        self.encoding(|encoder| encoder.unwind(rule, register, number))
     }
 }

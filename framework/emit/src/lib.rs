@@ -3,6 +3,7 @@
 mod assembly;
 mod contents;
 mod data;
+mod debug;
 mod exceptions;
 mod expand;
 mod facts;

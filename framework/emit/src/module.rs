@@ -201,13 +201,14 @@ impl<'a> Emitter<'a> {
         if !self.has_own_syntax() {
             self.write_data(data.sink(), &mut referenced)?;
             routines.iter().for_each(|&routine| self.write_personality_pointer(data.sink(), routine));
+            self.write_debug_information(data.sink(), &functions)?;
             data.sink().section(&Section::new(".note.GNU-stack", SectionFlags::UNLOADED), 1);
         }
         let mut host = Host::new(self, self.target, None, &mut nothing, &mut state);
         host.referenced = &referenced;
         if let Some(format) = self.format {
             let encoder = data.object()?;
-            if functions.iter().any(|function| function.part.has_plain_records) {
+            if !self.module.assembly.is_empty() || functions.iter().any(|function| function.part.has_plain_records) {
                 encoder.write_unwind_header(None);
             }
             routines.into_iter().for_each(|routine| encoder.write_unwind_header(Some(routine)));

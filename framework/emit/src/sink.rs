@@ -24,6 +24,10 @@ pub(crate) enum LocalKind {
     BlockAddress,
     /// What the unwind records with one personality routine share; it is numbered by that routine.
     UnwindHeader,
+    /// A place in a function that debug information names.
+    Point,
+    /// An offset in a section of debug information; it is numbered by that section.
+    DebugSection,
 }
 
 /// `symbol - minus + addend`.

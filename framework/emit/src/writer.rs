@@ -1,12 +1,12 @@
 //! Writes one finished function, with its tables.
 
-use rustc_hash::FxHashMap;
 use tenon_abi::{Instruction, Operand, SectionFlags, StyleFlags, Symbol, SymbolKind, UnwindRule};
-use tenon_ir::{self as ir, GlobalId, InstructionId, LocationId, MetadataId, SourceFile, View};
+use tenon_ir::{self as ir, GlobalId, InstructionId, LocationId, MetadataId, View};
 
 use crate::assembly::Assembly;
 use crate::contents::Contents;
 use crate::data::write_contents;
+use crate::debug::{DebugFunction, Files};
 use crate::exceptions::TableLabels;
 use crate::expand::Operands;
 use crate::host::{Host, name_of};
@@ -21,11 +21,14 @@ pub(crate) struct Writer<'a> {
     pub encoder: Option<Encoder<'a>>,
     pub referenced: Vec<GlobalId>,
     pub once: Vec<Vec<u8>>,
-    files: Vec<SourceFile>,
+    files: Files,
     /// The places in the text that await the module's number for one of `files`.
     file_numbers: Vec<(usize, usize)>,
-    file_of_scope: FxHashMap<MetadataId, Option<usize>>,
     location: Option<LocationId>,
+    /// The points at which the location changes; in text, only those where the inlined call changes too.
+    rows: Vec<(u64, LocationId)>,
+    inlined_at: Option<LocationId>,
+    debug: Option<DebugFunction>,
 }
 
 impl<'a> Writer<'a> {
@@ -39,9 +42,11 @@ impl<'a> Writer<'a> {
             encoder,
             referenced: Vec::new(),
             once: Vec::new(),
-            files: Vec::new(),
+            files: Files::default(),
             file_numbers: Vec::new(),
-            file_of_scope: FxHashMap::default(),
+            rows: Vec::new(),
+            inlined_at: None,
+            debug: None,
             location: None,
         }
     }
@@ -72,16 +77,18 @@ impl<'a> Writer<'a> {
         name
     }
 
+    /// The current place in the function `id`, for debug information.
+    fn point(&mut self, id: GlobalId) -> u64 {
+        self.encoder.as_ref().map(Encoder::offset).unwrap_or_else(|| {
+            let number = self.rows.len() as u32 + 1;
+            self.assembly.define(Name::Local(LocalKind::Point, id.index() as u32, number));
+            number.into()
+        })
+    }
+
     /// Says that the code from here on comes from a line of the file of `scope`.
     fn locate(&mut self, view: &View<'_>, scope: MetadataId, line: u32, column: u32) {
-        let file = *self.file_of_scope.entry(scope).or_insert_with(|| {
-            let file = view.source_file(scope)?;
-            self.files.iter().position(|known| *known == file).or_else(|| {
-                self.files.push(file);
-                Some(self.files.len() - 1)
-            })
-        });
-        if let Some(file) = file.filter(|_| self.encoder.is_none()) {
+        if let Some(file) = self.files.of(view, scope).filter(|_| self.encoder.is_none()) {
             self.assembly.write("\t.loc ");
             self.file_numbers.push((self.assembly.text.len(), file));
             self.assembly.write(" ").number(line).write(" ").number(column).write("\n");
@@ -120,12 +127,22 @@ impl<'a> Host<'a> {
         } else {
             personality = self.write_elf_function(view, id, rule_name)?;
         }
-        let Writer { assembly, encoder, mut referenced, once, files, file_numbers, .. } =
+        let Writer { assembly, encoder, mut referenced, once, files, file_numbers, debug, .. } =
             self.writer.take().expect("it was set above");
         referenced.extend(personality);
         let raised = self.state.raised.drain().collect();
         let part = encoder.map(Encoder::finish).transpose()?.unwrap_or_default();
-        Ok(FunctionOutput { text: assembly.text, part, referenced, once, raised, files, file_numbers, personality })
+        Ok(FunctionOutput {
+            text: assembly.text,
+            part,
+            referenced,
+            once,
+            raised,
+            debug,
+            files: files.list,
+            file_numbers,
+            personality,
+        })
     }
 
     /// Returns the personality routine, if the function needs one.
@@ -151,6 +168,9 @@ impl<'a> Host<'a> {
         let sink = self.out().sink();
         sink.section(&emitter.function_section(id), alignment);
         emitter.declare(sink, id);
+        if view.body.subprogram().is_some() {
+            sink.define(Name::Local(LocalKind::Point, id.index() as u32, 0));
+        }
         if let Some(prefix) = header.prefix {
             write_contents(sink, &Contents::of(view, prefix)?);
         }
@@ -167,6 +187,11 @@ impl<'a> Host<'a> {
         }
         self.write_code(view, unwinds, rule_name)?;
         self.call(|emit, host| emit.end_function(host))?;
+        if view.body.subprogram().is_some() {
+            let writer = self.out();
+            let end = writer.point(id);
+            writer.debug = DebugFunction::new(view, &mut writer.files, &writer.rows, end);
+        }
         if personality.is_some() {
             self.define(end)?;
         }
@@ -271,11 +296,19 @@ impl<'a> Host<'a> {
     fn write_location(&mut self, view: &View<'_>, location: u32) {
         let instruction = location.checked_sub(1).and_then(|index| view.body.instructions().get(index as usize));
         let Some(id) = instruction.and_then(|instruction| instruction.location) else { return };
-        if self.out().location.replace(id) != Some(id)
-            && let Some(location) = view.location(id)
-        {
-            self.out().locate(view, location.scope, location.line, location.column);
+        let (has_points, writer) = (!self.emitter.has_own_syntax(), self.out());
+        if writer.location.replace(id) == Some(id) {
+            return;
         }
+        if writer.encoder.is_none() {
+            let Some(location) = view.location(id) else { return };
+            writer.locate(view, location.scope, location.line, location.column);
+            if !has_points || std::mem::replace(&mut writer.inlined_at, location.inlined_at) == location.inlined_at {
+                return;
+            }
+        }
+        let point = writer.point(view.body.function());
+        writer.rows.push((point, id));
     }
 
     fn write_unwind(&mut self, operands: &[Operand]) -> Result<(), String> {

@@ -42,6 +42,7 @@ fn header(contents: &Piece) -> SectionHeader {
         (has(SectionFlags::STRINGS), elf::SHF_STRINGS),
         (has(SectionFlags::THREAD_LOCAL), elf::SHF_TLS),
         (contents.section.group.is_some(), elf::SHF_GROUP),
+        (has(SectionFlags::RETAINED), elf::SHF_GNU_RETAIN),
     ];
     SectionHeader {
         sh_type: match SectionKind::of(&contents.section.name, contents.flags) {
@@ -218,7 +219,8 @@ impl<'a> Object<'a> {
         writer.reserve_section_headers();
 
         let has_ifuncs = table.entries.iter().any(|entry| entry.st_info & 0xf == elf::STT_GNU_IFUNC);
-        let os_abi = if has_ifuncs { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE };
+        let retains = sections.iter().any(|section| section.contents.flags.contains(SectionFlags::RETAINED));
+        let os_abi = if has_ifuncs || retains { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE };
         let (e_machine, e_flags) = (format.facts.machine, format.facts.flags);
         let file_header = FileHeader { os_abi, abi_version: 0, e_type: elf::ET_REL, e_machine, e_entry: 0, e_flags };
         writer.write_file_header(&file_header).map_err(|error| error.to_string())?;

@@ -186,6 +186,26 @@ impl<'a> Encoder<'a> {
         }
     }
 
+    /// Goes on in `section`, which is in the group with this signature in place of its own.
+    pub fn enter(&mut self, section: &Section<'_>, group: Option<(Vec<u8>, bool)>) {
+        let (name, pieces) = (SectionName { name: section.name.to_vec(), group }, &mut self.part.pieces);
+        let known = pieces.iter().take(FEW_PIECES).position(|piece| piece.section == name);
+        self.current = known.unwrap_or_else(|| match pieces.len() {
+            count @ ..FEW_PIECES => count,
+            count => *self.later_pieces.entry(name.clone()).or_insert(count),
+        });
+        if self.current == pieces.len() {
+            let Section { flags, entry_size, .. } = *section;
+            pieces.push(Piece { section: name, flags, entry_size, alignment: 1, bytes: Vec::new(), zeros: 0 });
+        }
+    }
+
+    /// Pads to a multiple of `alignment` bytes, which is a power of two.
+    pub fn align(&mut self, alignment: u64) {
+        let aligned = self.part.pieces[self.current].align(&self.format, alignment);
+        self.check(aligned);
+    }
+
     /// Has a field of what is appended next await `symbol - minus + addend`.
     #[inline]
     pub fn relocate(&mut self, relocation: Relocation, symbol: Option<Name<'_>>, minus: Option<Name<'_>>, addend: i64) {
@@ -250,22 +270,9 @@ impl<'a> Encoder<'a> {
 impl Sink for Encoder<'_> {
     fn section(&mut self, section: &Section<'_>, alignment: u64) {
         let group = section.group.map(|group| self.emitter.group(group));
-        let name = SectionName {
-            name: section.name.to_vec(),
-            group: group.map(|(signature, is_comdat)| (signature.into_owned(), is_comdat)),
-        };
-        let pieces = &mut self.part.pieces;
-        let known = pieces.iter().take(FEW_PIECES).position(|piece| piece.section == name);
-        self.current = known.unwrap_or_else(|| match pieces.len() {
-            count @ ..FEW_PIECES => count,
-            count => *self.later_pieces.entry(name.clone()).or_insert(count),
-        });
-        if self.current == pieces.len() {
-            let Section { flags, entry_size, .. } = *section;
-            pieces.push(Piece { section: name, flags, entry_size, alignment: 1, bytes: Vec::new(), zeros: 0 });
-        }
-        let aligned = pieces[self.current].align(&self.format, alignment);
-        self.check(aligned);
+        let group = group.map(|(signature, is_comdat)| (signature.into_owned(), is_comdat));
+        self.enter(section, group);
+        self.align(alignment);
     }
 
     fn declare(&mut self, name: Name<'_>, fact: Fact<Name<'_>>) {

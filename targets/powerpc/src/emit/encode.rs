@@ -1,8 +1,10 @@
 //! Machine code, and the relocations that the ELF supplements for PowerPC define.
 
+use tenon_sdk::assembler::assemble;
 use tenon_sdk::table::Immediate;
 use tenon_sdk::{
-    Encode, Instruction, ObjectFormat, Operand, OperandKind, Output, Relocation, RelocationFlags as Is, Result, Symbol,
+    Emit, Encode, Instruction, ObjectFormat, Operand, OperandKind, Output, Relocation, RelocationFlags as Is, Result,
+    Symbol,
 };
 
 use crate::PowerPc;
@@ -42,11 +44,11 @@ enum Field {
 
 impl Field {
     fn of(range: &Immediate) -> Self {
-        match (range.greatest - range.least + range.step, range.step) {
-            (0x1_0000, 1) => Self::Half,
-            (0x1_0000, _) if range.name == immediate::NEAR.name => Self::NearBranch,
-            (0x1_0000, 4) => Self::Displacement,
-            (0x400_0000, 4) => Self::FarBranch,
+        match *range {
+            immediate::S16 | immediate::U16 | immediate::EITHER16 => Self::Half,
+            immediate::DS => Self::Displacement,
+            immediate::NEAR => Self::NearBranch,
+            immediate::FAR => Self::FarBranch,
             _ => Self::Other,
         }
     }
@@ -111,8 +113,7 @@ impl PowerPc {
     ) -> Result<i64> {
         let entry = Modifier::ALL.get(usize::from(operand.detail)).filter(|_| operand.kind == OperandKind::SYMBOL);
         let &(modifier, suffix) = entry.ok_or("an operand is neither a number nor a symbol")?;
-        let field = if range.least == i64::MIN { Field::Other } else { Field::of(range) };
-        let relocation = self.relocation(modifier, field, minus.is_some());
+        let relocation = self.relocation(modifier, Field::of(range), minus.is_some());
         let relocation = relocation.ok_or_else(|| format!("no relocation puts `symbol{suffix}` in this operand"))?;
         // The linker counts from the field, and these from the instruction.
         let is_from_here = matches!(modifier, Modifier::RelativeHigh | Modifier::RelativeLow);
@@ -123,7 +124,7 @@ impl PowerPc {
     }
 
     #[inline]
-    pub(super) fn word_of_code(&self, output: &mut Output<'_>, bits: u64) {
+    fn word_of_code(&self, output: &mut Output<'_>, bits: u64) {
         let word = bits as u32;
         output.data(&if self.is_big_endian { word.to_be_bytes() } else { word.to_le_bytes() });
     }
@@ -147,7 +148,7 @@ impl Encode for PowerPc {
     fn encode(&self, output: &mut Output<'_>, row: Instruction, mut operands: &[Operand]) -> Result<()> {
         if row == instruction::INLINE_ASSEMBLY {
             let text = self.assembly_text(output, operands)?;
-            return if text.trim_ascii().is_empty() { Ok(()) } else { self.assemble(output, &text) };
+            return assemble(self, &self.style(), output, &text, operands);
         }
         if row == instruction::BL_TLS {
             // The linker wants the marker ahead of the call.
@@ -157,6 +158,10 @@ impl Encode for PowerPc {
         let (bits, _) = TABLE.encode(row, operands, |operand, range| self.relocate(output, operand, None, range))?;
         self.word_of_code(output, bits);
         Ok(())
+    }
+
+    fn assemble(&self, output: &mut Output<'_>, text: &[u8]) -> Result<()> {
+        assemble(self, &self.style(), output, text, &[])
     }
 
     fn apply(&self, number: u32, value: i64, bytes: &mut [u8]) -> Result<()> {

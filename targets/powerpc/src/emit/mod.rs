@@ -1,8 +1,10 @@
 //! Everything after allocation: frames, expansions, branches, and the entry points of functions.
 
+mod assemble;
 mod encode;
 mod expand;
 mod frame;
+mod mnemonics;
 mod print;
 
 use tenon_sdk::{

@@ -1,0 +1,247 @@
+//! The DWARF sections that describe a module's functions.
+
+use gimli::write::{
+    self, Address, AttributeValue, DwarfUnit, EndianVec, FileId, LineProgram, LineString, Range, RangeList,
+    RelocateWriter, RelocationTarget, Sections, UnitEntryId,
+};
+use gimli::{Encoding, Format, LineEncoding, RunTimeEndian, SectionId, constants as dw};
+use rustc_hash::FxHashMap;
+use tenon_abi::SectionFlags;
+use tenon_ir::{SourceFile, Subprogram};
+
+use super::DebugFunction;
+use crate::sink::{Expression, LocalKind, Name, Section, Sink};
+use crate::{Emitter, FunctionOutput};
+
+/// A section being written, with the addresses in it.
+#[derive(Clone)]
+struct Buffer {
+    bytes: EndianVec<RunTimeEndian>,
+    relocations: Vec<write::Relocation>,
+}
+
+impl RelocateWriter for Buffer {
+    type Writer = EndianVec<RunTimeEndian>;
+
+    fn writer(&self) -> &Self::Writer {
+        &self.bytes
+    }
+
+    fn writer_mut(&mut self) -> &mut Self::Writer {
+        &mut self.bytes
+    }
+
+    fn relocate(&mut self, relocation: write::Relocation) {
+        self.relocations.push(relocation);
+    }
+}
+
+/// A string as DWARF can hold it: not empty, and without zero bytes.
+fn string(bytes: &[u8]) -> Vec<u8> {
+    let bytes: Vec<u8> = bytes.iter().copied().filter(|&byte| byte != 0).collect();
+    if bytes.is_empty() { b".".to_vec() } else { bytes }
+}
+
+/// The module's one compile unit.
+struct Unit<'a> {
+    dwarf: DwarfUnit,
+    is_object: bool,
+    /// What the symbols of addresses stand for.
+    labels: Vec<Name<'static>>,
+    files: FxHashMap<&'a SourceFile, FileId>,
+    /// The entry for each function that is inlined somewhere, by its names and its line.
+    callees: FxHashMap<(&'a [u8], &'a [u8], u32), UnitEntryId>,
+    ranges: Vec<Range>,
+}
+
+impl Emitter<'_> {
+    /// Writes the debug information of those `functions` that have any.
+    pub(crate) fn write_debug_information(
+        &self,
+        sink: &mut dyn Sink,
+        functions: &[FunctionOutput],
+    ) -> Result<(), String> {
+        let Some(facts) = functions.iter().find_map(|function| function.debug.as_ref()).map(|first| &first.unit) else {
+            return Ok(());
+        };
+        let encoding = Encoding { address_size: self.pointer_size() as u8, format: Format::Dwarf32, version: 4 };
+        let mut dwarf = DwarfUnit::new(encoding);
+        let [directory, name] = [&facts.file.directory, &facts.file.name].map(|text| LineString::String(string(text)));
+        dwarf.unit.line_program = LineProgram::new(encoding, LineEncoding::default(), directory, None, name, None);
+        let (labels, files, callees, ranges) = Default::default();
+        let mut unit = Unit { dwarf, is_object: self.format.is_some(), labels, files, callees, ranges };
+        for function in functions {
+            let files: Vec<_> = function.files.iter().map(|file| unit.file(file)).collect();
+            function.debug.iter().for_each(|debug| unit.add_function(debug, &files));
+        }
+
+        let Unit { mut dwarf, is_object, labels, ranges, .. } = unit;
+        let ranges = dwarf.unit.ranges.add(RangeList(ranges));
+        let root = dwarf.unit.get_mut(dwarf.unit.root());
+        let SourceFile { directory, name } = &facts.file;
+        for (attribute, text) in
+            [(dw::DW_AT_producer, &facts.producer), (dw::DW_AT_name, name), (dw::DW_AT_comp_dir, directory)]
+        {
+            root.set(attribute, AttributeValue::StringRef(dwarf.strings.add(string(text))));
+        }
+        root.set(dw::DW_AT_language, AttributeValue::Data2(facts.language as u16));
+        root.set(dw::DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
+        root.set(dw::DW_AT_ranges, AttributeValue::RangeListRef(ranges));
+
+        let endian = if self.module.layout().is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little };
+        let mut sections = Sections::new(Buffer { bytes: EndianVec::new(endian), relocations: Vec::new() });
+        dwarf.write(&mut sections).map_err(|error| format!("cannot write debug information: {error}"))?;
+        sections.for_each_mut(|id, buffer| {
+            if buffer.bytes.slice().is_empty() {
+                return Ok(());
+            }
+            // The linker merges equal strings.
+            let (flags, entry_size) =
+                if id == SectionId::DebugStr { (SectionFlags::STRINGS, 1) } else { Default::default() };
+            sink.section(&Section { entry_size, ..Section::new(id.name(), flags | SectionFlags::UNLOADED) }, 1);
+            sink.define(section_label(id, 0));
+            if is_object || id != SectionId::DebugLine {
+                buffer.write(sink, &labels, id == SectionId::DebugStr);
+            }
+            Ok(())
+        })
+    }
+}
+
+fn section_label(id: SectionId, offset: usize) -> Name<'static> {
+    Name::Local(LocalKind::DebugSection, id as u32, offset as u32)
+}
+
+impl Buffer {
+    /// Where strings are merged, an offset must be a label of its own.
+    fn write(&mut self, sink: &mut dyn Sink, labels: &[Name<'static>], holds_strings: bool) {
+        let (bytes, mut done) = (self.bytes.slice(), 0);
+        if holds_strings {
+            for string in bytes.split_inclusive(|&byte| byte == 0) {
+                if done > 0 {
+                    sink.define(section_label(SectionId::DebugStr, done));
+                }
+                sink.bytes(string);
+                done += string.len();
+            }
+        }
+        self.relocations.sort_by_key(|relocation| relocation.offset);
+        for &write::Relocation { offset, size, target, addend, .. } in &self.relocations {
+            let (symbol, addend) = match target {
+                RelocationTarget::Symbol(symbol) => (labels[symbol], addend),
+                RelocationTarget::Section(id @ SectionId::DebugStr) => (section_label(id, addend as usize), 0),
+                RelocationTarget::Section(id) => (section_label(id, 0), addend),
+            };
+            sink.bytes(&bytes[done..offset]);
+            sink.address(size.into(), Expression { symbol, minus: None, addend });
+            done = offset + usize::from(size);
+        }
+        sink.bytes(&bytes[done..]);
+    }
+}
+
+impl<'a> Unit<'a> {
+    fn file(&mut self, file: &'a SourceFile) -> FileId {
+        let (program, count) = (&mut self.dwarf.unit.line_program, self.files.len());
+        *self.files.entry(file).or_insert_with(|| {
+            // The assembler makes its own table, so there only the numbers count: they must rise as `.file`'s do.
+            let name = if self.is_object { string(&file.name) } else { count.to_string().into() };
+            let directory = match &file.directory[..] {
+                [] => program.default_directory(),
+                directory => program.add_directory(LineString::String(string(directory))),
+            };
+            program.add_file(LineString::String(name), directory, None)
+        })
+    }
+
+    fn address(&mut self, function: &DebugFunction, point: u64) -> Address {
+        let (label, addend) = if self.is_object { (0, point as i64) } else { (point as u32, 0) };
+        self.labels.push(Name::Local(LocalKind::Point, function.id.index() as u32, label));
+        Address::Symbol { symbol: self.labels.len() - 1, addend }
+    }
+
+    /// Says that the code of `entry` lies between these points.
+    fn set_extent(&mut self, entry: UnitEntryId, function: &DebugFunction, spans: &[(u64, u64)]) {
+        if let &[(from, to)] = spans {
+            let low = AttributeValue::Address(self.address(function, from));
+            let high = if self.is_object {
+                AttributeValue::Udata(to - from)
+            } else {
+                AttributeValue::Address(self.address(function, to))
+            };
+            self.dwarf.unit.get_mut(entry).set(dw::DW_AT_low_pc, low);
+            return self.dwarf.unit.get_mut(entry).set(dw::DW_AT_high_pc, high);
+        }
+        let ranges = if self.is_object {
+            let base = Range::BaseAddress { address: self.address(function, 0) };
+            [base].into_iter().chain(spans.iter().map(|&(begin, end)| Range::OffsetPair { begin, end })).collect()
+        } else {
+            spans.iter().map(|&span| self.range(function, span)).collect()
+        };
+        let ranges = self.dwarf.unit.ranges.add(RangeList(ranges));
+        self.dwarf.unit.get_mut(entry).set(dw::DW_AT_ranges, AttributeValue::RangeListRef(ranges));
+    }
+
+    fn range(&mut self, function: &DebugFunction, (from, to): (u64, u64)) -> Range {
+        Range::StartEnd { begin: self.address(function, from), end: self.address(function, to) }
+    }
+
+    fn add_subprogram(&mut self, subprogram: &Subprogram, file: FileId) -> UnitEntryId {
+        let DwarfUnit { unit, strings, .. } = &mut self.dwarf;
+        let id = unit.add(unit.root(), dw::DW_TAG_subprogram);
+        let entry = unit.get_mut(id);
+        for (attribute, name) in
+            [(dw::DW_AT_name, &subprogram.name), (dw::DW_AT_linkage_name, &subprogram.linkage_name)]
+        {
+            if !name.is_empty() {
+                entry.set(attribute, AttributeValue::StringRef(strings.add(string(name))));
+            }
+        }
+        entry.set(dw::DW_AT_decl_file, AttributeValue::FileIndex(Some(file)));
+        entry.set(dw::DW_AT_decl_line, AttributeValue::Udata(subprogram.line.into()));
+        id
+    }
+
+    fn add_lines(&mut self, function: &DebugFunction, files: &[FileId]) {
+        let start = self.address(function, 0);
+        let program = &mut self.dwarf.unit.line_program;
+        program.begin_sequence(Some(start));
+        for (index, &(offset, position)) in function.rows.iter().enumerate() {
+            let row = program.row();
+            (row.address_offset, row.file, row.prologue_end) = (offset, files[position.file], index == 1);
+            (row.line, row.column) = (position.line.into(), position.column.into());
+            program.generate_row();
+        }
+        program.end_sequence(function.end);
+    }
+
+    fn add_function(&mut self, function: &'a DebugFunction, files: &[FileId]) {
+        if self.is_object {
+            self.add_lines(function, files);
+        }
+        let own = self.add_subprogram(&function.subprogram, files[function.file]);
+        self.set_extent(own, function, &[(0, function.end)]);
+        let whole = self.range(function, (0, function.end));
+        self.ranges.push(whole);
+        let mut ids = Vec::with_capacity(function.inlined.len());
+        for inlined in &function.inlined {
+            let (callee, file) = &function.callees[inlined.callee];
+            let key = (&callee.name[..], &callee.linkage_name[..], callee.line);
+            let origin = self.callees.get(&key).copied().unwrap_or_else(|| {
+                let id = self.add_subprogram(callee, files[*file]);
+                self.dwarf.unit.get_mut(id).set(dw::DW_AT_inline, AttributeValue::Inline(dw::DW_INL_inlined));
+                self.callees.insert(key, id);
+                id
+            });
+            let id =
+                self.dwarf.unit.add(inlined.parent.map_or(own, |parent| ids[parent]), dw::DW_TAG_inlined_subroutine);
+            ids.push(id);
+            self.set_extent(id, function, &inlined.spans);
+            let entry = self.dwarf.unit.get_mut(id);
+            entry.set(dw::DW_AT_abstract_origin, AttributeValue::UnitRef(origin));
+            entry.set(dw::DW_AT_call_file, AttributeValue::FileIndex(Some(files[inlined.call.file])));
+            entry.set(dw::DW_AT_call_line, AttributeValue::Udata(inlined.call.line.into()));
+            entry.set(dw::DW_AT_call_column, AttributeValue::Udata(inlined.call.column.into()));
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! What debuggers learn of one function: its lines, and the calls that were inlined into it.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use tenon_ir::{CompileUnit, EmissionKind, GlobalId, LocationId, MetadataId, SourceFile, Subprogram, View};
+
+/// Code that is inlined deeper than this, or in a cycle, counts as the function's own.
+const DEEPEST: usize = 256;
+
+/// The source files that one function mentions.
+#[derive(Default)]
+pub(crate) struct Files {
+    pub list: Vec<SourceFile>,
+    of_scope: FxHashMap<MetadataId, Option<usize>>,
+}
+
+impl Files {
+    /// The position in the list of the file of `scope`.
+    pub fn of(&mut self, view: &View<'_>, scope: MetadataId) -> Option<usize> {
+        *self.of_scope.entry(scope).or_insert_with(|| {
+            let file = view.source_file(scope)?;
+            self.list.iter().position(|known| *known == file).or_else(|| {
+                self.list.push(file);
+                Some(self.list.len() - 1)
+            })
+        })
+    }
+}
+
+/// A place in the source; `file` counts in the function's [`Files`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Position {
+    pub file: usize,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// One inlined call.
+#[derive(Debug)]
+pub(super) struct Inlined {
+    /// The inlined call that it lies in, which comes before it.
+    pub parent: Option<usize>,
+    depth: usize,
+    /// Counts in [`DebugFunction::callees`].
+    pub callee: usize,
+    pub call: Position,
+    /// The points that its code lies between.
+    pub spans: SmallVec<[(u64, u64); 2]>,
+}
+
+#[derive(Debug)]
+pub(crate) struct DebugFunction {
+    pub(super) id: GlobalId,
+    pub(super) subprogram: Subprogram,
+    pub(super) file: usize,
+    pub(super) unit: CompileUnit,
+    pub(super) end: u64,
+    pub(super) rows: Vec<(u64, Position)>,
+    /// Each with its file.
+    pub(super) callees: Vec<(Subprogram, usize)>,
+    pub(super) inlined: Vec<Inlined>,
+}
+
+struct Reader<'a> {
+    view: &'a View<'a>,
+    function: DebugFunction,
+    files: &'a mut Files,
+    /// Each location's position and the inlined call that it lies in.
+    known: FxHashMap<LocationId, (Position, Option<usize>)>,
+    /// The inlined calls, by their location.
+    calls: FxHashMap<LocationId, usize>,
+    callee_of_scope: FxHashMap<MetadataId, usize>,
+}
+
+impl DebugFunction {
+    /// Describes the function in `view`, whose location changes at the points in `rows` and whose last is `end`.
+    pub fn new(view: &View<'_>, files: &mut Files, rows: &[(u64, LocationId)], end: u64) -> Option<Self> {
+        let subprogram = view.subprogram(view.body.subprogram().filter(|_| end > 0)?)?;
+        let unit = view.compile_unit(subprogram.unit?).filter(|unit| unit.emission_kind != EmissionKind::NoDebug)?;
+        let (id, file) = (view.body.function(), files.of(view, subprogram.id)?);
+        let first = vec![(0, Position { file, line: subprogram.scope_line.max(subprogram.line), column: 0 })];
+        let function = Self { id, subprogram, file, unit, end, rows: first, callees: Vec::new(), inlined: Vec::new() };
+        let (known, calls, callee_of_scope) = Default::default();
+        let mut reader = Reader { view, function, files, known, calls, callee_of_scope };
+        for (index, &(from, location)) in rows.iter().enumerate() {
+            let to = rows.get(index + 1).map_or(end, |next| next.0);
+            let Some((position, mut call)) = (from < to).then(|| reader.read(location)).flatten() else { continue };
+            reader.function.rows.push((from, position));
+            while let Some(inlined) = call.map(|call| &mut reader.function.inlined[call]) {
+                match inlined.spans.last_mut() {
+                    Some(last) if last.1 == from => last.1 = to,
+                    _ => inlined.spans.push((from, to)),
+                }
+                call = inlined.parent;
+            }
+        }
+        Some(reader.function)
+    }
+}
+
+impl Reader<'_> {
+    fn read(&mut self, id: LocationId) -> Option<(Position, Option<usize>)> {
+        let (mut chain, mut next) = (SmallVec::<[_; 8]>::new(), Some(id));
+        while let Some(id) = next.filter(|id| chain.len() < DEEPEST && !self.known.contains_key(id)) {
+            let location = self.view.location(id)?;
+            chain.push((id, location));
+            next = location.inlined_at;
+        }
+        for (id, location) in chain.into_iter().rev() {
+            let file = self.files.of(self.view, location.scope).unwrap_or(self.function.file);
+            let call = location
+                .inlined_at
+                .and_then(|at| self.calls.get(&at).copied().or_else(|| self.add_call(at, location.scope)));
+            self.known.insert(id, (Position { file, line: location.line, column: location.column }, call));
+        }
+        self.known.get(&id).copied()
+    }
+
+    fn add_call(&mut self, at: LocationId, scope: MetadataId) -> Option<usize> {
+        let (&(call, parent), function) = (self.known.get(&at)?, &mut self.function);
+        let depth =
+            Some(parent.map_or(0, |parent| function.inlined[parent].depth + 1)).filter(|&depth| depth < DEEPEST)?;
+        let callee = self.callee_of_scope.get(&scope).copied().or_else(|| {
+            let callee = self.view.subprogram(scope)?;
+            let file = self.files.of(self.view, callee.id).unwrap_or(function.file);
+            self.callee_of_scope.insert(scope, function.callees.len());
+            function.callees.push((callee, file));
+            Some(function.callees.len() - 1)
+        })?;
+        self.calls.insert(at, function.inlined.len());
+        function.inlined.push(Inlined { parent, depth, callee, call, spans: SmallVec::new() });
+        Some(function.inlined.len() - 1)
+    }
+}

@@ -1,0 +1,140 @@
+//! Instructions: the table's text, read backwards.
+
+use std::collections::HashMap;
+
+use super::{Assembler, Expression};
+use crate::Result;
+use crate::table::{ENCODED_OPERANDS, Immediate, Kind, Row, Syntax, Table};
+
+/// An operand whose range is no wider than this holds no address, so names in it are the dialect's constants.
+const WIDEST_SMALL_RANGE: u64 = 1023;
+
+/// What stands between two commas: an operand, by its position, and perhaps another in parentheses.
+type Argument = (usize, Option<usize>);
+
+/// The rows of a table that can be read back: those with an encoding, whose text is a mnemonic and then arguments of
+/// the form `{a}` or `{k}({a})`, with no operand twice. Of the rows with one mnemonic, the first that fits is taken.
+#[derive(Debug)]
+pub struct Forms {
+    table: &'static Table,
+    by_mnemonic: HashMap<&'static str, Vec<(&'static Row, Vec<Argument>)>>,
+}
+
+fn form(row: &'static Row) -> Option<(&'static str, Vec<Argument>)> {
+    use Syntax::{Operand, Text};
+    let [Text(mnemonic), rest @ ..] = row.syntax else { return None };
+    let (mut rest, mut arguments) = (rest, Vec::new());
+    while !rest.is_empty() {
+        let (argument, separator, more) = match *rest {
+            [Operand(outer, ""), Text("("), Operand(inner, ""), Text(text), ref more @ ..] => {
+                ((outer, Some(inner)), text.strip_prefix(')')?, more)
+            }
+            [Operand(only, ""), Text(text), ref more @ ..] => ((only, None), text, more),
+            [Operand(only, "")] => ((only, None), "", &[][..]),
+            _ => return None,
+        };
+        if separator.trim() != if more.is_empty() { "" } else { "," } || arguments.contains(&argument) {
+            return None;
+        }
+        arguments.push(argument);
+        rest = more;
+    }
+    let is_one_word = !mnemonic.trim_end().contains(char::is_whitespace);
+    (row.encoding.is_some() && is_one_word).then_some((mnemonic.trim_end(), arguments))
+}
+
+/// `k` and `a` of `k(a)`.
+fn split_base(text: &str) -> Option<(&str, &str)> {
+    let (inner, mut depth) = (text.strip_suffix(')')?, 1);
+    let open = inner.bytes().rposition(|byte| {
+        depth += i64::from(byte == b')') - i64::from(byte == b'(');
+        depth == 0
+    })?;
+    Some((if inner[..open].trim().is_empty() { "0" } else { &inner[..open] }, &inner[open + 1..]))
+}
+
+impl Forms {
+    /// Finds the rows of `table` that can be read back.
+    pub fn new(table: &'static Table) -> Self {
+        let mut by_mnemonic = HashMap::<_, Vec<_>>::new();
+        for (row, (mnemonic, arguments)) in table.rows.iter().filter_map(|row| Some((row, form(row)?))) {
+            by_mnemonic.entry(mnemonic).or_default().push((row, arguments));
+        }
+        Self { table, by_mnemonic }
+    }
+
+    pub(super) fn unwind_number(&self, name: &str) -> Option<u16> {
+        self.table.registers[self.table.register(name)?.index()].dwarf
+    }
+
+    /// Whether some row has this mnemonic.
+    pub fn contains(&self, mnemonic: &str) -> bool {
+        self.by_mnemonic.contains_key(mnemonic)
+    }
+}
+
+/// The numbers of an instruction's operands, and the operands that only the dialect can make numbers of.
+type Operands = ([i64; ENCODED_OPERANDS], Vec<(usize, Expression, &'static Immediate)>);
+
+impl Assembler<'_, '_> {
+    /// Appends the row of the table that this text fits, with `extra_bits` set in its encoding.
+    pub fn instruction(&mut self, mnemonic: &str, arguments: &[&str], extra_bits: u64) -> Result<()> {
+        let forms = self.dialect.forms().by_mnemonic.get(mnemonic).ok_or("the instruction is not known")?;
+        let mut first_fault = None;
+        for (row, form) in forms.iter().filter(|form| form.1.len() == arguments.len()) {
+            match (self.read_operands(row, form, arguments), row.encoding) {
+                (Ok((mut numbers, deferred)), Some(encoding)) => {
+                    for (position, value, range) in deferred {
+                        numbers[position] = self.dialect.operand(self.output, &value, range)?;
+                    }
+                    self.integer((encoding.bits)(&numbers) | extra_bits, encoding.bytes);
+                    return Ok(());
+                }
+                (outcome, _) => first_fault = first_fault.or(outcome.err()),
+            }
+        }
+        Err(first_fault.unwrap_or_else(|| format!("it is not known with {} operands", arguments.len()).into()))
+    }
+
+    fn read_operands(&mut self, row: &Row, form: &[Argument], arguments: &[&str]) -> Result<Operands> {
+        let mut operands = Operands::default();
+        for (&(position, base), &text) in form.iter().zip(arguments) {
+            match base {
+                None => self.read_operand(row, position, text, &mut operands)?,
+                Some(base) => {
+                    let (outer, inner) = split_base(text).ok_or_else(|| format!("`{text}` has no base register"))?;
+                    self.read_operand(row, position, outer, &mut operands)?;
+                    self.read_operand(row, base, inner, &mut operands)?;
+                }
+            }
+        }
+        Ok(operands)
+    }
+
+    fn read_operand(&mut self, row: &Row, position: usize, text: &str, operands: &mut Operands) -> Result<()> {
+        let (number, fits) = match row.operands[position].kind {
+            Kind::Register(class) => {
+                // A class leaves out the registers that allocation must not use, and its field has room for them.
+                let class = &self.dialect.forms().table.classes[class.index()];
+                let greatest = class.members.iter().map(|member| class.numbers[member.index()]).max().unwrap_or(0);
+                let number = self.number(text)?;
+                (number, (0..i64::from((greatest + 1).next_power_of_two())).contains(&number))
+            }
+            Kind::Immediate(range) => {
+                let value = self.evaluate(text, range.greatest.abs_diff(range.least) <= WIDEST_SMALL_RANGE)?;
+                let Some(number) = value.number() else {
+                    operands.1.push((position, value, range));
+                    return Ok(());
+                };
+                (number, range.fits(number))
+            }
+            Kind::List => (0, false),
+        };
+        *operands
+            .0
+            .get_mut(position)
+            .filter(|_| fits)
+            .ok_or_else(|| format!("the operand `{text}` is out of range"))? = number;
+        Ok(())
+    }
+}
