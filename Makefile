@@ -7,7 +7,7 @@ CUDA := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenon/cuda
 export PTXAS ?= $(CUDA)/nvidia/cuda_nvcc/bin/ptxas
 export LIBDEVICE ?= $(CUDA)/nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc
 
-.PHONY: all demo tools test test-gpu lint bench clean
+.PHONY: all demo tools test test-stress test-gpu lint bench compare clean
 
 all:
 	cargo build --release --locked
@@ -23,6 +23,10 @@ tools:
 test: tools
 	cargo test --workspace --locked
 
+test-stress: tools
+	STRESS_SEEDS=500 cargo test --locked --package tenon-host --test host stress
+
+# The NVPTX tests on a real card, through the CUDA driver.
 test-gpu: tools
 	cargo test --locked --package tenon-nvptx --features gpu
 
@@ -33,6 +37,9 @@ lint:
 # PLUGINS may name further plugins, with colons between them.
 bench: all
 	TENON_BENCH_PLUGINS=$(subst $() ,:,$(abspath $(TARGETS:%=targets/lib%.so) $(subst :, ,$(PLUGINS)))) cargo bench --locked --package tenon-benches
+
+compare: all tools
+	benches/compare/compare.py $(HOST) $(BUILD)/compare
 
 clean:
 	cargo clean

@@ -51,8 +51,10 @@ impl<'a> Input<'a> {
 pub struct Output {
     /// The file.
     pub bytes: Vec<u8>,
-    /// The listings and times that the options asked for. It is for people: its form may change.
-    pub report: String,
+    /// The listings that the options asked for. They are for people: their form may change.
+    pub listings: String,
+    /// If the options asked, the time that each stage took, summed over all threads.
+    pub times: Vec<(&'static str, std::time::Duration)>,
 }
 
 /// The targets that can be compiled for. It holds none until plugins are loaded.

@@ -51,11 +51,11 @@ pub struct Options {
     pub jobs: usize,
     /// Whether to check each function after legalizing and after register allocation.
     pub verify_stages: bool,
-    /// The [`STAGES`](crate::STAGES) after which to list each function in the report.
+    /// The [`STAGES`](crate::STAGES) after which to list each function.
     pub print_after: Vec<String>,
     /// The only function to list.
     pub print_function: Option<String>,
-    /// Whether the report says where the time went.
+    /// Whether to time each stage.
     pub time_stages: bool,
 }
 

@@ -90,11 +90,10 @@ pub(crate) fn compile<'a>(
     workers.iter().for_each(|worker| times.merge(&worker.times));
 
     since = Instant::now();
-    let (outputs, mut report): (Vec<FunctionOutput>, String) = compiled.into_iter().unzip();
+    let (outputs, listings): (Vec<FunctionOutput>, String) = compiled.into_iter().unzip();
     let bytes = emitter.finish(outputs).map_err(refused)?;
     times.lap("join", &mut since);
-    report.extend(options.time_stages.then(|| times.table()));
-    Ok(Output { bytes, report })
+    Ok(Output { bytes, listings, times: if options.time_stages { times.0 } else { Vec::new() } })
 }
 
 impl Job<'_> {

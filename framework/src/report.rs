@@ -15,7 +15,7 @@ pub const STAGES: &[&str] = &[
 
 /// The time spent in each stage, in order of first mention.
 #[derive(Default)]
-pub(crate) struct Times(Vec<(&'static str, Duration)>);
+pub(crate) struct Times(pub Vec<(&'static str, Duration)>);
 
 impl Times {
     pub fn add(&mut self, stage: &'static str, time: Duration) {
@@ -33,20 +33,6 @@ impl Times {
 
     pub fn merge(&mut self, other: &Self) {
         other.0.iter().for_each(|&(stage, time)| self.add(stage, time));
-    }
-
-    pub fn table(&self) -> String {
-        let total: Duration = self.0.iter().map(|entry| entry.1).sum();
-        let mut text = String::from("stage              ms   share (summed over all threads)\n");
-        for &(stage, time) in self.0.iter().chain(&[("total", total)]) {
-            let _ = writeln!(
-                text,
-                "{stage:<12}{:>9.3}  {:>5.1}%",
-                time.as_secs_f64() * 1e3,
-                100.0 * time.div_duration_f64(total)
-            );
-        }
-        text
     }
 }
 

@@ -3,7 +3,7 @@
 mod arguments;
 mod files;
 
-use std::{error::Error, fmt::Write, io::IsTerminal, process::ExitCode};
+use std::{error::Error, fmt::Write, io::IsTerminal, process::ExitCode, time::Duration};
 
 use arguments::Arguments;
 use tenon::{Compiler, FileType, Input};
@@ -51,8 +51,16 @@ fn run(arguments: &Arguments) -> Result<()> {
         }
         error => error.to_string(),
     })?;
-    eprint!("{}", output.report);
+    eprint!("{}{}", output.listings, time_table(&output.times));
     files::write(&arguments.output_path(), &output.bytes)
+}
+
+fn time_table(times: &[(&str, Duration)]) -> String {
+    let total: Duration = times.iter().map(|entry| entry.1).sum();
+    let row = |&(stage, time): &(&str, Duration)| {
+        format!("{stage:<10}{:>10.3} ms {:>5.1}%\n", time.as_secs_f64() * 1e3, 100.0 * time.div_duration_f64(total))
+    };
+    times.iter().chain((!times.is_empty()).then_some(&("total", total))).map(row).collect()
 }
 
 fn list_targets(compiler: &Compiler) -> String {

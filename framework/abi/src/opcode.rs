@@ -420,9 +420,10 @@ opcodes! {
     STORE = 171, Access(2), EFFECT, MEMORY;
     /// `(value, address)`: stores the low bits of an integer.
     TRUNC_STORE = 172, Access(2), EFFECT, MEMORY;
-    /// `(base, offset)`: loads from their sum, extending a narrower integer with zeros. Gives the value and the sum.
+    /// `(base, offset)`: loads from their sum, extending a narrow integer with zeros to the narrowest register type.
+    /// Gives the value and the sum. The offset is a constant multiple of the access's size, from -256 to 256.
     UPDATE_LOAD = 173, Access(2), READS, MEMORY;
-    /// `(value, base, offset)`: stores to their sum, truncating an integer. Gives the sum.
+    /// `(value, base, offset)`: stores to their sum, truncating an integer. Gives the sum. The offset is as above.
     UPDATE_STORE = 174, Access(3), EFFECT, MEMORY;
     /// `(destination, source, length)`: copies bytes between places that are apart or the same.
     MEMCPY = 175, Mixed(3), EFFECT, MEMORY;

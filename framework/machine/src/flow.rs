@@ -77,6 +77,7 @@ struct Vertex {
 #[derive(Clone, Debug, Default)]
 pub struct ControlFlow {
     successors: Adjacency,
+    previous: Adjacency,
     predecessors: Adjacency,
     order: Vec<Block>,
     facts: Vec<Facts>,
@@ -90,12 +91,17 @@ pub struct ControlFlow {
 impl ControlFlow {
     /// Analyses a graph of `count` blocks.
     pub fn compute<I: IntoIterator<Item = Block>>(&mut self, count: usize, mut successors: impl FnMut(Block) -> I) {
+        std::mem::swap(&mut self.successors, &mut self.previous);
         self.successors.starts.clear();
         self.successors.items.clear();
         self.successors.starts.push(0);
         for block in 0..count {
             self.successors.items.extend(successors(Block(block as u32)));
             self.successors.starts.push(self.successors.items.len() as u32);
+        }
+        // Most passes leave the blocks as they were, and seeing that is far cheaper than the analyses.
+        if self.successors.starts == self.previous.starts && self.successors.items == self.previous.items {
+            return;
         }
         self.search(count);
         self.find_predecessors(count);

@@ -4,9 +4,11 @@
 
 use std::{error::Error as _, fs::File, path::Path};
 
-use abi_stable::{StableAbi, abi_stability::check_layout_compatibility, std_types::RStr, type_layout::TypeLayout};
+use abi_stable::{std_types::RStr, type_layout::TypeLayout};
 use object::{Architecture, Object, ObjectKind, ObjectSection, ReadCache};
 use tenon_abi::{ENTRY_SYMBOL, Entry, HostApi, MANIFEST_SECTION, ProviderBox, Root};
+
+use super::layout::check_layout;
 
 /// The machine that this host runs on, where the `object` crate's name for it is known.
 fn own_architecture() -> Option<Architecture> {
@@ -36,15 +38,6 @@ pub(super) fn read_manifests(path: &Path) -> Result<Vec<String>, String> {
         section.ok_or("it is not a Tenon plugin: it has no manifest")?.data().map_err(|error| error.to_string())?;
     let text = str::from_utf8(bytes).map_err(|error| format!("its manifest is not valid: {error}"))?;
     Ok(text.split('\0').filter(|manifest| !manifest.is_empty()).map(str::to_owned).collect())
-}
-
-/// Checks that the plugin's `theirs` is the host's `T`. Each order of the comparison alone would let one side append.
-pub(super) fn check_layout<T: StableAbi>(what: &str, theirs: &'static TypeLayout) -> Result<(), String> {
-    let outcome =
-        check_layout_compatibility(T::LAYOUT, theirs).and_then(|()| check_layout_compatibility(theirs, T::LAYOUT));
-    outcome
-        .into_result()
-        .map_err(|_| format!("its {what} does not have the layout of this host's; rebuild it with a released SDK"))
 }
 
 /// This host has no services beyond those that its interfaces pass.

@@ -1,5 +1,6 @@
 //! Plugins: reading their manifests without running them, and opening them once they are needed.
 
+mod layout;
 mod library;
 mod manifest;
 mod subtarget;

@@ -2,15 +2,12 @@
 
 #![allow(unsafe_code, reason = "this is the host's side of the boundary")]
 
-use std::{
-    ptr::NonNull,
-    sync::{Mutex, PoisonError},
-};
+use std::ptr::NonNull;
 
 use tenon_abi::{EmitBox, EncodeBox, Interface, LegalizeBox, LowerBox, SelectBox, SubtargetBox};
 use tenon_codegen::Interfaces;
 
-use super::library::check_layout;
+use super::layout::check_layout;
 
 /// The ids of the interfaces that this host knows.
 pub(super) const INTERFACES: [&str; 5] = [LowerBox::ID, LegalizeBox::ID, SelectBox::ID, EmitBox::ID, EncodeBox::ID];
@@ -25,16 +22,9 @@ unsafe impl<I: Interface> Sync for Borrowed<I> {}
 
 impl<I: Interface> Borrowed<I> {
     fn query(owner: &SubtargetBox) -> Result<Self, String> {
-        /// The layouts that have passed, by id and address. A plugin is never unloaded, so addresses are not reused.
-        static CHECKED: Mutex<Vec<(&str, usize)>> = Mutex::new(Vec::new());
         let missing = || format!("it does not offer the interface {}", I::ID);
         let extension = owner.query(I::ID.into()).into_option().ok_or_else(missing)?;
-        let key = (I::ID, std::ptr::from_ref(extension.layout).addr());
-        let mut checked = CHECKED.lock().unwrap_or_else(PoisonError::into_inner);
-        if !checked.contains(&key) {
-            check_layout::<I>(&format!("interface {}", I::ID), extension.layout)?;
-            checked.push(key);
-        }
+        check_layout::<I>(&format!("interface {}", I::ID), extension.layout)?;
         NonNull::new(extension.pointer.cast_mut().cast()).map(Self).ok_or_else(missing)
     }
 

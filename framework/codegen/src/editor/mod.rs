@@ -300,7 +300,7 @@ impl Editor<'_> {
             }
             Opcode::LANDING_PAD => [self.pointer_type(0), Type::I32][..].into(),
             Opcode::FFREXP => [operand(), operand().with_element(Type::I32)][..].into(),
-            Opcode::UPDATE_LOAD => [Type(node.operands[3].0), operand()][..].into(),
+            Opcode::UPDATE_LOAD => [self.promoted(node.access().ty), operand()][..].into(),
             _ => [operand(); 2][..].into(),
         }
     }

@@ -1,4 +1,4 @@
-//! Extensions and truncations folded into memory accesses.
+//! Extensions, truncations and address updates folded into memory accesses.
 
 use tenon_abi::{Flags, Node, Opcode, Type, Value};
 
@@ -36,6 +36,45 @@ impl Editor<'_> {
         }
         let loaded = self.insert(Node { opcode, ty: wide, ..*node });
         Some(self.resize(ty, loaded))
+    }
+
+    /// Has an access compute its own address, the operand at `position`, where that steps a pointer which is used again.
+    pub(super) fn update_address(&mut self, node: &Node, position: usize) -> Option<Value> {
+        let (address, memory, is_store) = (node.operands[position], node.access().ty, position == 1);
+        let (opcode, ty) =
+            if is_store { (Opcode::UPDATE_STORE, self.ty(node.operands[0])) } else { (Opcode::UPDATE_LOAD, node.ty) };
+        if !self.target.offers(opcode) || node.opcode == Opcode::SEXT_LOAD || !is_store && ty != self.promoted(memory) {
+            return None;
+        }
+        let [base, offset, ..] = self.matching(Opcode::ADD, address)?.operands;
+        // The sum then replaces the base in its register, so nothing else may need the base, nor have needed the sum.
+        let is_step = self.uses(address) > 1 && self.uses(base) == 1 && !self.graph.floats(base);
+        let is_recent = self.graph.order[self.graph.block(self.current).nodes.start as usize..]
+            .iter()
+            .rev()
+            .take(8)
+            .take_while(|&&earlier| !self.graph.operands(self.graph.node(earlier)).contains(&address))
+            .any(|&earlier| earlier == address);
+        let is_own = self.scratch.replacements.get(address.index()) == Some(&Value::NONE)
+            && (!is_store || node.operands[0] != address);
+        let is_small = self
+            .constant_of(offset)
+            .is_some_and(|step| step.unsigned_abs() <= 256 && step % i64::from(memory.bytes()) == 0);
+        if !(is_step && is_recent && is_own && is_small && self.has_access(opcode, ty, node, memory)) {
+            return None;
+        }
+        let (value, sum) = if is_store {
+            let sum = self.rebuild(&Node { opcode, ..*node }, self.ty(base), &[node.operands[0], base, offset]);
+            (self.nothing(), sum)
+        } else {
+            let both = self.rebuild(&Node { opcode, ..*node }, Type::TUPLE, &[base, offset]);
+            (self.result(both, 0), self.result(both, 1))
+        };
+        if !is_store && ty != memory {
+            self.graph.facts[value.index()].known = self.graph.derive_known_bits(node);
+        }
+        self.replace(address, sum);
+        Some(value)
     }
 
     pub(super) fn improve_store(&mut self, node: &Node) -> Option<Value> {

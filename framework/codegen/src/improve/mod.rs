@@ -32,8 +32,12 @@ pub(crate) fn improve(editor: &mut Editor<'_>, own: &mut ImproveScratch) {
         *flags = flags.without(stale);
         let (node, wants) = (editor.node(value), own.wants[value.index()]);
         let better = match node.opcode {
-            Opcode::LOAD | Opcode::ZEXT_LOAD | Opcode::SEXT_LOAD => editor.improve_load(&node, wants),
-            Opcode::STORE | Opcode::TRUNC_STORE => editor.improve_store(&node),
+            Opcode::LOAD | Opcode::ZEXT_LOAD | Opcode::SEXT_LOAD => {
+                editor.improve_load(&node, wants).or_else(|| editor.update_address(&node, 0))
+            }
+            Opcode::STORE | Opcode::TRUNC_STORE => {
+                editor.improve_store(&node).or_else(|| editor.update_address(&node, 1))
+            }
             _ => editor.drop_unwanted_work(&node, wants.bits).or_else(|| editor.reassociate_offset(&node)),
         };
         Some(better.or_else(|| editor.combine_for_target(value)).unwrap_or_else(|| editor.refresh(value)))

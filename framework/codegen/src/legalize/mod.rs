@@ -81,7 +81,7 @@ impl Editor<'_> {
             (_, Shape::Access(_)) => {
                 let ty = match opcode {
                     Opcode::STORE | Opcode::TRUNC_STORE | Opcode::ATOMIC_STORE | Opcode::UPDATE_STORE => operand(0),
-                    Opcode::UPDATE_LOAD => Type(node.operands[3].0),
+                    Opcode::UPDATE_LOAD => self.promoted(node.access().ty),
                     _ => node.ty,
                 };
                 Key { opcode, ty, second: node.access().ty, space: Some(node.access().address_space) }

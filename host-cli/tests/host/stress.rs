@@ -1,0 +1,53 @@
+//! Random modules of odd types from `llvm-stress`, which every target must compile into something that assembles.
+
+use std::{env, ops::RangeInclusive};
+
+use crate::{Folder, ptxas, succeeds};
+
+/// `make test-stress` raises the count.
+fn seeds() -> RangeInclusive<u32> {
+    1..=env::var("STRESS_SEEDS").map_or(12, |count| count.parse().unwrap())
+}
+
+fn generate(folder: &Folder, seed: u32) -> String {
+    succeeds(folder.command("llvm-stress-22", &["-size=300", &format!("-seed={seed}")]))
+}
+
+#[test]
+fn gnu_as_accepts_them() {
+    let folder = Folder::new();
+    for seed in seeds() {
+        let (name, triple) = (format!("{seed}.ll"), ["powerpc64le", "powerpc64", "powerpc"][seed as usize % 3]);
+        folder.write(&name, generate(&folder, seed));
+        for triple in std::collections::BTreeSet::from(["powerpc64le", triple]) {
+            let choice = format!("-mtriple={triple}-linux-gnu");
+            succeeds(folder.host(&["powerpc"], &["--verify-machineinstrs", &choice, &name, "-o", "out.s"]));
+            succeeds(folder.command(format!("{triple}-linux-gnu-as"), &["out.s", "-o", "out.o"]));
+        }
+    }
+}
+
+#[test]
+fn ptxas_accepts_them_and_nothing_is_undefined() {
+    let folder = Folder::new();
+    for seed in seeds() {
+        let name = format!("{seed}.ll");
+        folder.write(&name, generate(&folder, seed));
+        succeeds(folder.host(&["nvptx"], &["--verify-machineinstrs", "-mcpu=sm_80", &name, "-o", "out.ptx"]));
+        assert!(!folder.read("out.ptx").contains(".extern"), "seed {seed}");
+        succeeds(folder.command(ptxas(), &["-arch=sm_80", "-O0", "-c", "out.ptx", "-o", "out.cubin"]));
+    }
+}
+
+#[test]
+fn the_output_is_the_same_on_any_number_of_threads() {
+    let folder = Folder::new();
+    let functions: Vec<String> = (1..=24).map(|seed| generate(&folder, seed)).collect();
+    folder
+        .write("all.ll", functions.iter().map(|module| &module[module.find("define").unwrap()..]).collect::<String>());
+    for plugin in ["nvptx", "powerpc"] {
+        let outputs =
+            ["1", "2", "7"].map(|jobs| succeeds(folder.host(&[plugin], &["--jobs", jobs, "all.ll", "-o", "-"])));
+        assert!(outputs.iter().all(|output| *output == outputs[0]));
+    }
+}
