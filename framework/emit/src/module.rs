@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_abi::{
     self as abi, EmitBox, EncodeBox, GlobalFacts, SectionFlags, Style, StyleFlags, Symbol, SymbolFacts, SymbolKind,
 };
-use tenon_ir::{ComdatSelection, GlobalId, GlobalKind, Linkage, Module, SourceFile};
+use tenon_ir::{ComdatSelection, Constant, GlobalId, GlobalKind, Linkage, Module, SourceFile};
 use tenon_machine::{Description, Function};
 
 use crate::contents::{Contents, Sum};
@@ -52,6 +52,8 @@ pub struct Emitter<'a> {
     pub(crate) format: Option<Format<'a>>,
     /// The sections that the module names and that hold something which is written at run time or load time.
     pub(crate) writable_sections: FxHashSet<&'a [u8]>,
+    /// The members of `llvm.used`, which the linker must keep.
+    pub(crate) retained: FxHashSet<GlobalId>,
     target: Target<'a>,
     names: Vec<Cow<'a, [u8]>>,
 }
@@ -78,8 +80,8 @@ impl<'a> Emitter<'a> {
                 Some(Format { facts: encode.format().into_result()?, encode, is_big_endian, is_64_bit })
             }
         };
-        let (names, writable_sections) = Default::default();
-        let mut emitter = Self { module, options, style, format, writable_sections, target, names };
+        let (names, writable_sections, retained) = Default::default();
+        let mut emitter = Self { module, options, style, format, writable_sections, retained, target, names };
         emitter.names = module.global_ids().map(|id| emitter.spell(id)).collect::<Result<_, _>>()?;
         for global in module.globals() {
             if let (Some(section), Some(variable)) = (&global.section, global.variable()) {
@@ -89,6 +91,10 @@ impl<'a> Emitter<'a> {
                     emitter.writable_sections.insert(section);
                 }
             }
+        }
+        let used = module.find_global(b"llvm.used").and_then(|id| module.global(id).variable()?.initializer);
+        if let Some(Constant::Aggregate(members)) = used.and_then(|list| Some(module.view().constant(list.as_constant()?))) {
+            emitter.retained = members.iter().filter_map(|member| member.as_global()).collect();
         }
         Ok(emitter)
     }

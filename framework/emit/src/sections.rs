@@ -76,6 +76,9 @@ impl Emitter<'_> {
         } else {
             family.as_bytes().into()
         };
+        // A section that all share stays collectable.
+        let is_apart = separate || group.is_some() || self.module.global(id).section.is_some();
+        let flags = flags | SectionFlags::RETAINED.when(is_apart && self.retained.contains(&id));
         Section { name, flags, entry_size: 0, group }
     }
 
@@ -111,7 +114,7 @@ impl Emitter<'_> {
         if let Some(name) = &global.section {
             // All that share a named section must agree on its flags, so those follow from its name and its members.
             let is_bss = is_zero && [".bss", ".sbss", ".tbss"].iter().any(|family| is_in(name, family));
-            let flags = flags.without(zeroed | writable)
+            let flags = section.flags.without(zeroed | writable)
                 | zeroed.when(is_bss)
                 | writable.when(self.writable_sections.contains(&**name) || is_bss)
                 | SectionFlags::CODE.when(is_in(name, ".text"));

@@ -2,6 +2,8 @@
 
 mod assemble;
 mod encode;
+#[cfg(test)]
+mod encodings;
 mod expand;
 mod frame;
 mod mnemonics;

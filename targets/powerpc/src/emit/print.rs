@@ -10,7 +10,7 @@ use crate::modifier::Modifier;
 use crate::table::{TABLE, instruction, register};
 
 /// The branch mnemonics for a bit of a condition field that is set, and for one that is clear.
-const TESTS: [&str; 8] = ["lt", "gt", "eq", "un", "ge", "le", "ne", "nu"];
+pub(super) const TESTS: [&str; 8] = ["lt", "gt", "eq", "un", "ge", "le", "ne", "nu"];
 
 fn suffix(operand: Operand) -> &'static str {
     Modifier::ALL.get(usize::from(operand.detail)).map_or("", |modifier| modifier.1)
