@@ -12,7 +12,7 @@ use tenon_machine::{Description, Function};
 use crate::contents::{Contents, Sum};
 use crate::function::State;
 use crate::host::Host;
-use crate::object::Format;
+use crate::object::{Encoder, Format};
 use crate::sink::{Group, Name, Section, Sink};
 use crate::writer::Writer;
 use crate::{FunctionOutput, symbol_facts, value_type};
@@ -93,7 +93,9 @@ impl<'a> Emitter<'a> {
             }
         }
         let used = module.find_global(b"llvm.used").and_then(|id| module.global(id).variable()?.initializer);
-        if let Some(Constant::Aggregate(members)) = used.and_then(|list| Some(module.view().constant(list.as_constant()?))) {
+        if let Some(Constant::Aggregate(members)) =
+            used.and_then(|list| Some(module.view().constant(list.as_constant()?)))
+        {
             emitter.retained = members.iter().filter_map(|member| member.as_global()).collect();
         }
         Ok(emitter)
@@ -213,14 +215,9 @@ impl<'a> Emitter<'a> {
         let mut host = Host::new(self, self.target, None, &mut nothing, &mut state);
         host.referenced = &referenced;
         if let Some(format) = self.format {
-            let encoder = data.object()?;
-            if !self.module.assembly.is_empty() || functions.iter().any(|function| function.part.has_plain_records) {
-                encoder.write_unwind_header(None);
-            }
-            routines.into_iter().for_each(|routine| encoder.write_unwind_header(Some(routine)));
-            encoder.section(&Section::new(".text", SectionFlags::CODE), 1);
+            data.sink().section(&Section::new(".text", SectionFlags::CODE), 1);
             host.writer = Some(data);
-            return self.finish_object(format, host, &functions);
+            return self.finish_object(format, host, &functions, &routines);
         }
 
         let size =
@@ -240,12 +237,13 @@ impl<'a> Emitter<'a> {
         Ok(host.writer.map_or_else(Vec::new, |writer| writer.assembly.text))
     }
 
-    /// The part that `host` is writing goes ahead of the functions.
+    /// The part that `host` is writing goes ahead of the functions, whose personality `routines` these are.
     fn finish_object(
         &self,
         format: Format<'_>,
         mut host: Host<'_>,
         functions: &[FunctionOutput],
+        routines: &[GlobalId],
     ) -> Result<Vec<u8>, String> {
         host.call(|emit, host| emit.start_module(host))?;
         if !self.module.assembly.is_empty() {
@@ -255,7 +253,14 @@ impl<'a> Emitter<'a> {
         host.call(|emit, host| emit.end_module(host))?;
         let rest = host.writer.and_then(|writer| writer.encoder).map(|encoder| encoder.finish()).transpose()?;
         let parts: Vec<_> = rest.iter().chain(functions.iter().map(|function| &function.part)).collect();
-        self.join_object(format, &parts)
+        // Unwind records point back to their headers.
+        let mut headers = Encoder::new(self, format, &Section::new(".text", SectionFlags::CODE), 0);
+        let plain = parts.iter().any(|part| part.has_plain_records).then_some(None);
+        plain
+            .into_iter()
+            .chain(routines.iter().copied().map(Some))
+            .for_each(|routine| headers.write_unwind_header(routine));
+        self.join_object(format, &[&[&headers.finish()?], &parts[..]].concat())
     }
 
     fn join(&self, writer: &mut Writer<'_>, functions: Vec<FunctionOutput>) {

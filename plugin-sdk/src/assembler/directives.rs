@@ -60,7 +60,7 @@ impl Assembler<'_, '_> {
         if count * size > FILL_LIMIT || size > 4 && (value != 0 || size > 8) {
             return Err("it is too large".into());
         }
-        (0..count).for_each(|_| self.integer(value, size as usize));
+        self.integers(value, size as usize, count as usize);
         Ok(())
     }
 
@@ -78,6 +78,7 @@ impl Assembler<'_, '_> {
 
     fn declare(&mut self, name: &str, fact: Declaration, number: u64) -> Result<()> {
         let symbol = self.symbol(name)?;
+        self.locals.extend((fact == Declaration::LOCAL).then_some(symbol));
         self.output.declare(symbol, fact, None, number as i64);
         Ok(())
     }
@@ -107,6 +108,10 @@ impl Assembler<'_, '_> {
                 self.count(size).and_then(|size| self.declare(symbol, Declaration::SIZE, size))
             }
             (".comm", [symbol, size, rest @ ..]) if rest.len() < 2 => {
+                if self.symbol(symbol).is_ok_and(|symbol| self.locals.contains(&symbol)) {
+                    self.declare(symbol, Declaration::OBJECT, 0)?;
+                    return self.directive(".lcomm", arguments);
+                }
                 let (size, alignment) = (self.count(size)?, self.alignment(rest.first().unwrap_or(&"16"))?);
                 self.declare(symbol, Declaration::SIZE, size)?;
                 self.declare(symbol, Declaration::COMMON, alignment)
@@ -116,6 +121,7 @@ impl Assembler<'_, '_> {
                 self.directive(".balign", &[rest.first().unwrap_or(&"16")])?;
                 self.label(symbol)?;
                 self.directive(".zero", &[size])?;
+                self.directive(".size", &[symbol, size])?;
                 self.directive(".popsection", &[])
             }
             (".ascii" | ".asciz" | ".string", _) => arguments.iter().try_for_each(|text| {

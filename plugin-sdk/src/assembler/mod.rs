@@ -9,7 +9,7 @@ mod forms;
 mod sections;
 mod statements;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub use expression::Expression;
 pub use forms::Forms;
@@ -60,8 +60,8 @@ pub fn assemble(
     {
         names.insert(String::from_utf8_lossy(&output.symbol_name(symbol)).into_owned(), symbol);
     }
-    let (constants, places, behind, ahead, sections, frame) = Default::default();
-    let mut assembler = Assembler { dialect, output, names, constants, places, behind, ahead, sections, frame };
+    let (constants, places, behind, ahead, locals, sections, frame) = Default::default();
+    let mut assembler = Assembler { dialect, output, names, constants, places, behind, ahead, locals, sections, frame };
     let mut statements = Statements::new(&text);
     while let Some(statement) = statements.next() {
         assembler
@@ -84,6 +84,8 @@ pub struct Assembler<'a, 'o> {
     /// The labels that `1b` and `1f` stand for.
     behind: HashMap<u64, Symbol>,
     ahead: HashMap<u64, Symbol>,
+    /// The symbols that `.local` has named.
+    locals: HashSet<Symbol>,
     sections: sections::Sections,
     /// Within `.cfi_startproc`: the register and offset of the canonical frame address.
     frame: Option<(u16, i64)>,
@@ -163,10 +165,14 @@ impl<'o> Assembler<'_, 'o> {
         }
     }
 
-    /// Appends the low `size` bytes of `number`, in the target's order.
-    fn integer(&mut self, number: u64, size: usize) {
+    /// Appends the low `size` bytes of `number` in the target's order, `count` times.
+    fn integers(&mut self, number: u64, size: usize, count: usize) {
         let (big, little) = (number.to_be_bytes(), number.to_le_bytes());
-        self.output.data(if self.dialect.is_big_endian() { &big[8 - size..] } else { &little[..size] });
+        self.output.data(&if self.dialect.is_big_endian() { &big[8 - size..] } else { &little[..size] }.repeat(count));
+    }
+
+    fn integer(&mut self, number: u64, size: usize) {
+        self.integers(number, size, 1);
     }
 
     fn finish(&mut self, statements: &Statements<'_>) -> Result<()> {

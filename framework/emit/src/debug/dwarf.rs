@@ -49,8 +49,8 @@ struct Unit<'a> {
     /// What the symbols of addresses stand for.
     labels: Vec<Name<'static>>,
     files: FxHashMap<&'a SourceFile, FileId>,
-    /// The entry for each function that is inlined somewhere, by its names and its line.
-    callees: FxHashMap<(&'a [u8], &'a [u8], u32), UnitEntryId>,
+    /// The entry for each function that is inlined somewhere, by its names and its place.
+    callees: FxHashMap<(&'a [u8], &'a [u8], FileId, u32), UnitEntryId>,
     ranges: Vec<Range>,
 }
 
@@ -91,6 +91,7 @@ impl Emitter<'_> {
         let endian = if self.module.layout().is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little };
         let mut sections = Sections::new(Buffer { bytes: EndianVec::new(endian), relocations: Vec::new() });
         dwarf.write(&mut sections).map_err(|error| format!("cannot write debug information: {error}"))?;
+        drop(dwarf);
         sections.for_each_mut(|id, buffer| {
             if buffer.bytes.slice().is_empty() {
                 return Ok(());
@@ -101,7 +102,7 @@ impl Emitter<'_> {
             sink.section(&Section { entry_size, ..Section::new(id.name(), flags | SectionFlags::UNLOADED) }, 1);
             sink.define(section_label(id, 0));
             if is_object || id != SectionId::DebugLine {
-                buffer.write(sink, &labels, id == SectionId::DebugStr);
+                buffer.write(sink, &labels, id, !is_object);
             }
             Ok(())
         })
@@ -113,10 +114,10 @@ fn section_label(id: SectionId, offset: usize) -> Name<'static> {
 }
 
 impl Buffer {
-    /// Where strings are merged, an offset must be a label of its own.
-    fn write(&mut self, sink: &mut dyn Sink, labels: &[Name<'static>], holds_strings: bool) {
+    /// The assembler needs `string_labels` to keep each offset right when strings are merged.
+    fn write(&mut self, sink: &mut dyn Sink, labels: &[Name<'static>], id: SectionId, string_labels: bool) {
         let (bytes, mut done) = (self.bytes.slice(), 0);
-        if holds_strings {
+        if string_labels && id == SectionId::DebugStr {
             for string in bytes.split_inclusive(|&byte| byte == 0) {
                 if done > 0 {
                     sink.define(section_label(SectionId::DebugStr, done));
@@ -129,7 +130,9 @@ impl Buffer {
         for &write::Relocation { offset, size, target, addend, .. } in &self.relocations {
             let (symbol, addend) = match target {
                 RelocationTarget::Symbol(symbol) => (labels[symbol], addend),
-                RelocationTarget::Section(id @ SectionId::DebugStr) => (section_label(id, addend as usize), 0),
+                RelocationTarget::Section(id @ SectionId::DebugStr) if string_labels => {
+                    (section_label(id, addend as usize), 0)
+                }
                 RelocationTarget::Section(id) => (section_label(id, 0), addend),
             };
             sink.bytes(&bytes[done..offset]);
@@ -156,7 +159,10 @@ impl<'a> Unit<'a> {
 
     fn address(&mut self, function: &DebugFunction, point: u64) -> Address {
         let (label, addend) = if self.is_object { (0, point as i64) } else { (point as u32, 0) };
-        self.labels.push(Name::Local(LocalKind::Point, function.id.index() as u32, label));
+        let label = Name::Local(LocalKind::Point, function.id.index() as u32, label);
+        if self.labels.last() != Some(&label) {
+            self.labels.push(label);
+        }
         Address::Symbol { symbol: self.labels.len() - 1, addend }
     }
 
@@ -226,7 +232,7 @@ impl<'a> Unit<'a> {
         let mut ids = Vec::with_capacity(function.inlined.len());
         for inlined in &function.inlined {
             let (callee, file) = &function.callees[inlined.callee];
-            let key = (&callee.name[..], &callee.linkage_name[..], callee.line);
+            let key = (&callee.name[..], &callee.linkage_name[..], files[*file], callee.line);
             let origin = self.callees.get(&key).copied().unwrap_or_else(|| {
                 let id = self.add_subprogram(callee, files[*file]);
                 self.dwarf.unit.get_mut(id).set(dw::DW_AT_inline, AttributeValue::Inline(dw::DW_INL_inlined));

@@ -105,7 +105,7 @@ impl Emitter<'_> {
                 let (at, symbol, minus) = (moved.place(fixup.at), moved.key(fixup.symbol), moved.key(fixup.minus));
                 object.resolve(Fixup { at, symbol, minus, ..*fixup }, &part.names).map_err(|fault| {
                     let section = &object.sections[at.piece as usize].contents.section.name;
-                    format!("at offset {} of {}: {fault}", at.offset, section.escape_ascii())
+                    format!("at offset {} of {}: {fault}", { at.offset }, section.escape_ascii())
                 })?;
             }
         }
@@ -162,9 +162,11 @@ impl<'a> Object<'a> {
             return Err(format!("the target has no relocation for an address in {} bytes", fixup.data_size));
         }
         // In a section whose entries are merged, only an offset that is itself an entry's address keeps its meaning.
+        // Debug information has no others.
+        let is_entry = (addend == 0 && !is_relative)
+            || self.sections[at.piece as usize].contents.section.name.starts_with(b".debug_");
         let is_movable = |section: &Piece| {
-            !section.flags.contains(SectionFlags::THREAD_LOCAL)
-                && (section.entry_size == 0 || (addend == 0 && !is_relative))
+            !section.flags.contains(SectionFlags::THREAD_LOCAL) && (section.entry_size == 0 || is_entry)
         };
         let base = match value {
             Value::At(to) if is_label && is_movable(&self.sections[to.piece as usize].contents) => {

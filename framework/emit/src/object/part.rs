@@ -62,6 +62,7 @@ impl Piece {
 
 /// An offset in a piece, or after joining, in a section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(C, packed(4))]
 pub(super) struct Place {
     pub piece: u32,
     pub offset: u64,
@@ -299,9 +300,9 @@ impl Sink for Encoder<'_> {
     #[inline]
     fn bytes(&mut self, bytes: &[u8]) {
         let piece = self.piece();
-        if !piece.flags.contains(SectionFlags::ZEROED) {
+        if !piece.flags.contains(SectionFlags::ZEROED) && piece.size() < SECTION_LIMIT {
             piece.bytes.extend_from_slice(bytes);
-        } else if bytes.iter().all(|&byte| byte == 0) {
+        } else if piece.size() >= SECTION_LIMIT || bytes.iter().all(|&byte| byte == 0) {
             self.zeros(bytes.len() as u64);
         } else {
             let fault = format!("the section {} can hold only zeros", piece.section.name.escape_ascii());

@@ -165,10 +165,8 @@ impl<'a> Symbols<'a> {
                 if symbol.kind == elf::STT_NOTYPE || target.kind == elf::STT_GNU_IFUNC {
                     symbol.kind = target.kind;
                 }
-                if addend == 0 {
-                    symbol.other |= target.other & !3;
-                    symbol.size = if symbol.size == 0 { target.size } else { symbol.size };
-                }
+                symbol.other |= if addend == 0 { target.other & !3 } else { 0 };
+                symbol.size = if symbol.size == 0 { target.size } else { symbol.size };
             }
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! `.eh_frame`. Each worker writes its function's record, which points back to a header that the module's part holds.
+//! `.eh_frame`. Each worker writes its function's record, which points back to a header that joining adds.
 
 use gimli::constants as dwarf;
 use tenon_abi::{SectionFlags, UnwindRule};

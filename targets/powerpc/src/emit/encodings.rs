@@ -1,0 +1,126 @@
+//! Compares the encoding of every row of the table with what GNU as makes of its text.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::fs;
+use std::process::Command;
+
+use tenon_sdk::table::{Kind, Row, Syntax};
+use tenon_sdk::{Instruction, Operand, Register, Symbol};
+
+use super::print::TESTS;
+use crate::table::{TABLE, instruction};
+
+/// Why the assembler may refuse operands that are each within their range.
+const INVALID_FORMS: [&str; 6] = [
+    "invalid register operand when updating",
+    "index register in load range",
+    "invalid conditional option",
+    "invalid counter access",
+    "invalid mask field",
+    "illegal L operand value",
+];
+
+/// Every value of a small operand; of a wide one, its ends and each single bit.
+fn values(row: &Row, position: usize) -> Vec<Operand> {
+    match row.operands[position].kind {
+        Kind::Register(class) => {
+            // All of the register files that the class draws on, reserved registers included.
+            let file = |register: usize| TABLE.registers[register].name.trim_end_matches(char::is_numeric);
+            let class = &TABLE.classes[class.index()];
+            let is_in = |&register: &usize| {
+                class.members.iter().any(|member| file(member.index()) == file(register))
+                    || class.name == "Vsr" && file(register) == "f"
+            };
+            (0..TABLE.registers.len())
+                .filter(is_in)
+                .map(|register| Operand::register(Register(register as u16)))
+                .collect()
+        }
+        Kind::Immediate(range) => {
+            let (least, greatest) = if range.least == i64::MIN { (0, 1023) } else { (range.least, range.greatest) };
+            let bits = (0..32).flat_map(|bit| [1 << bit, -(1 << bit), greatest - (1 << bit)]);
+            let numbers = (-64..256).chain(bits).chain([least, greatest & -range.step]);
+            let fitting = numbers.filter(|&number| range.fits(number) && (least..=greatest).contains(&number));
+            fitting.collect::<BTreeSet<_>>().into_iter().map(Operand::immediate).collect()
+        }
+        Kind::List => vec![Operand::immediate(0)],
+    }
+}
+
+/// Runs through each operand's values, with the others at random.
+fn samples(row: &Row, random: &mut fastrand::Rng) -> Vec<Vec<Operand>> {
+    let values: Vec<_> = (0..row.operands.len()).map(|position| values(row, position)).collect();
+    let mut any = || values.iter().map(|values| values[random.usize(..values.len())]).collect::<Vec<_>>();
+    let mut samples = vec![any()];
+    for (position, &value) in
+        values.iter().enumerate().flat_map(|(at, values)| values.iter().map(move |value| (at, value)))
+    {
+        samples.push(any());
+        samples.last_mut().unwrap()[position] = value;
+    }
+    samples
+}
+
+fn text(row: Instruction, operands: &[Operand]) -> String {
+    // The call of `__tls_get_addr` has only symbols for operands.
+    let (row, mut text) = (if row == instruction::BL_TLS { instruction::BL } else { row }, String::new());
+    let style = |text: &mut String, style, operands: &[Operand]| {
+        assert_eq!(style, "test");
+        text.push_str(TESTS[operands[0].value as usize]);
+        Ok(())
+    };
+    TABLE.print(row, operands, &mut text, style).unwrap();
+    text
+}
+
+#[test]
+fn every_instruction_is_encoded_as_the_assembler_does() {
+    let (mut random, mut lines) = (fastrand::Rng::with_seed(6), Vec::new());
+    let printed = TABLE.rows.iter().enumerate().filter(|(_, row)| matches!(row.syntax, [Syntax::Text(_), ..]));
+    for (index, row) in printed.clone() {
+        let instruction = Instruction(index as u16);
+        for operands in samples(row, &mut random) {
+            let symbolic = |operand: Operand, _| panic!("{:?} is no number", Symbol(operand.id));
+            let (bits, _) = TABLE.encode(instruction, &operands, symbolic).unwrap();
+            lines.push((row.name, text(instruction, &operands), bits as u32));
+        }
+    }
+
+    let folder = tempfile::tempdir().unwrap();
+    let run = |tool: &str, arguments: &str| {
+        let mut command = Command::new(format!("powerpc64-linux-gnu-{tool}"));
+        command.args(arguments.split(' ')).current_dir(folder.path()).env("LC_ALL", "C").output().unwrap()
+    };
+    let assemble = |lines: &[(&str, String, u32)]| {
+        let source = lines.iter().fold(String::new(), |mut source, line| {
+            writeln!(source, "{}", line.1).unwrap();
+            source
+        });
+        fs::write(folder.path().join("all.s"), source).unwrap();
+        String::from_utf8(run("as", "-a64 -mpower8 -W all.s -o all.o").stderr).unwrap()
+    };
+    let mut invalid = BTreeSet::new();
+    for error in assemble(&lines).lines().filter(|line| line.contains("Error:")) {
+        let line = error.split(':').nth(1).unwrap().parse::<usize>().unwrap() - 1;
+        assert!(INVALID_FORMS.iter().any(|reason| error.contains(reason)), "`{}`: {error}", lines[line].1);
+        invalid.insert(line);
+    }
+    let lines: Vec<_> =
+        lines.into_iter().enumerate().filter(|line| !invalid.contains(&line.0)).map(|line| line.1).collect();
+    assert_eq!(assemble(&lines), "");
+    assert!(run("objcopy", "-O binary -j .text all.o all.bin").status.success());
+    let bytes = fs::read(folder.path().join("all.bin")).unwrap();
+
+    assert_eq!(bytes.len(), 4 * lines.len());
+    assert_eq!(lines.iter().map(|line| line.0).collect::<BTreeSet<_>>().len(), printed.count());
+    let mut wrong = Vec::new();
+    for ((name, text, ours), &theirs) in lines.iter().zip(bytes.as_chunks().0) {
+        // The assembler makes `mtocrf` of an `mtcrf` that names one field, and they do the same.
+        let theirs = u32::from_be_bytes(theirs) & !(u32::from(text.starts_with("mtcrf")) << 20);
+        if *ours != theirs && wrong.last().is_none_or(|(last, _)| last != name) {
+            wrong.push((*name, format!("`{text}` is {theirs:08x}, not {ours:08x}")));
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
