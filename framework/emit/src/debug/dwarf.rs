@@ -42,6 +42,9 @@ fn string(bytes: &[u8]) -> Vec<u8> {
     if bytes.is_empty() { b".".to_vec() } else { bytes }
 }
 
+/// What tells functions apart: their two names, their file and their line.
+type Callee<'a> = (&'a [u8], &'a [u8], FileId, u32);
+
 /// The module's one compile unit.
 struct Unit<'a> {
     dwarf: DwarfUnit,
@@ -49,8 +52,8 @@ struct Unit<'a> {
     /// What the symbols of addresses stand for.
     labels: Vec<Name<'static>>,
     files: FxHashMap<&'a SourceFile, FileId>,
-    /// The entry for each function that is inlined somewhere, by its names and its place.
-    callees: FxHashMap<(&'a [u8], &'a [u8], FileId, u32), UnitEntryId>,
+    /// The entry for each function that is inlined somewhere.
+    callees: FxHashMap<Callee<'a>, UnitEntryId>,
     ranges: Vec<Range>,
 }
 
