@@ -181,7 +181,8 @@ impl<'a> Unit<'a> {
             self.dwarf.unit.get_mut(entry).set(dw::DW_AT_low_pc, low);
             return self.dwarf.unit.get_mut(entry).set(dw::DW_AT_high_pc, high);
         }
-        let ranges = if self.is_object {
+        // GNU addr2line does not recognize a 32-bit base address.
+        let ranges = if self.is_object && self.dwarf.unit.address_size() == 8 {
             let base = Range::BaseAddress { address: self.address(function, 0) };
             [base].into_iter().chain(spans.iter().map(|&(begin, end)| Range::OffsetPair { begin, end })).collect()
         } else {
