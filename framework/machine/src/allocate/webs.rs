@@ -48,7 +48,9 @@ impl Webs {
                 self.webs[web as usize].calls = calls;
             }
         }
-        liveness.affinities.sort_by(|a, b| b.frequency.total_cmp(&a.frequency));
+        // Equally hot ones go in program order, in which a web grows at its end.
+        let point = |from: u32| liveness.uses[from as usize].point;
+        liveness.affinities.sort_by(|a, b| b.frequency.total_cmp(&a.frequency).then(point(a.from).cmp(&point(b.from))));
         for index in 0..liveness.affinities.len() {
             let affinity = liveness.affinities[index];
             let entry = liveness.uses[affinity.from as usize];
