@@ -122,7 +122,9 @@ impl<'a> Builder<'_, 'a> {
         };
         if let Some(opcode) = direct(intrinsic) {
             self.machine.tables.frame.calls_returns_twice |= opcode == Opcode::SETJMP;
-            return Some(build(self, opcode, ty, &arguments[..operand_count(opcode)]));
+            let value = build(self, opcode, ty, &arguments[..operand_count(opcode)]);
+            self.pair_sine_and_cosine(value);
+            return Some(value);
         }
         let first = *arguments.first()?;
         let source = self.ty(first);

@@ -1,6 +1,6 @@
 //! Filling blocks, and the edges and phis between them.
 
-use tenon_abi::{Block, Flags, Instruction, Node, Opcode, Operand, Properties, Traits, Type, Value};
+use tenon_abi::{Block, Instruction, Node, Opcode, Operand, Properties, Traits, Type, Value};
 use tenon_machine::Span;
 
 use super::Editor;
@@ -180,13 +180,15 @@ impl Editor<'_> {
         let operands = Span::append(&mut self.graph.machine_operands, operands.iter().copied());
         let node = Node::new(Opcode::MACHINE, ty, []).with_extra(self.graph.selected.len() as u32);
         self.graph.selected.push(Selected { instruction, properties, operands });
-        let node = self.graph.with_operands(node, &uses).with_flags(Flags::NONE);
+        let node = self.graph.with_operands(node, &uses);
         let value = self.create(node, self.traits_of(&node));
         if ty == Type::TUPLE {
             self.create_results(value, results);
         }
         if self.current == Block::NONE {
-        } else if properties.contains(Properties::RETURN) {
+            return value;
+        }
+        if properties.contains(Properties::RETURN) {
             self.end_block(value, Span::default());
         } else if properties.contains(Properties::HAS_EDGES) && !self.exits.is_empty() {
             // What lowering builds after the call belongs on its normal path, so that gets a block of its own.

@@ -13,7 +13,7 @@ pub(crate) mod symbols;
 use std::hash::Hasher;
 
 use hashbrown::HashTable;
-use rustc_hash::FxHasher;
+use rustc_hash::{FxHashSet, FxHasher};
 use smallvec::SmallVec;
 use tenon_abi::{Block, CallFlags, Flags, KnownBits, Node, Opcode, Properties, SymbolKind, Traits, Type, Value};
 use tenon_emit::OwnedSignature;
@@ -41,6 +41,8 @@ pub(crate) struct Scratch {
     pub reached: Vec<bool>,
     /// The pure nodes, of which the latest made is kept among equals.
     pub shared: HashTable<Value>,
+    /// The sines and cosines that lowering takes from one call.
+    pub paired: FxHashSet<Value>,
     /// The function's own signature.
     pub signature: OwnedSignature,
     pub selection: Selection,
@@ -109,6 +111,7 @@ impl Scratch {
         self.shared.clear();
         self.uses.clear();
         self.reached.clear();
+        self.paired.clear();
         self.selection.is_active = false;
     }
 }

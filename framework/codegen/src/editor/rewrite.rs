@@ -9,18 +9,11 @@ use tenon_machine::Span;
 use super::{Editor, UNIQUE, hash};
 use crate::graph::{Bits, Graph, Values};
 
-/// What one stage does to nodes.
-pub(crate) trait Stage {
-    /// Replaces a node whose operands are up to date; `None` leaves it to be folded and legalized as usual.
-    fn visit(&mut self, editor: &mut Editor<'_>, value: Value) -> Option<Value>;
-}
+/// What one stage does to a node whose operands are up to date: gives its replacement, or `None` to leave it to be
+/// folded and legalized as usual.
+pub(crate) trait Stage: FnMut(&mut Editor<'_>, Value) -> Option<Value> {}
 
-impl<F: FnMut(&mut Editor<'_>, Value) -> Option<Value>> Stage for F {
-    #[inline]
-    fn visit(&mut self, editor: &mut Editor<'_>, value: Value) -> Option<Value> {
-        self(editor, value)
-    }
-}
+impl<F: FnMut(&mut Editor<'_>, Value) -> Option<Value>> Stage for F {}
 
 impl Editor<'_> {
     /// Brings the control flow and use counts up to date.
@@ -114,7 +107,7 @@ impl Editor<'_> {
             self.update_edges(edges, stage);
             self.exits = edges;
         }
-        let replacement = stage.visit(self, value).unwrap_or_else(|| self.keep(value, changed));
+        let replacement = stage(self, value).unwrap_or_else(|| self.keep(value, changed));
         if replacement != value {
             self.replace(value, replacement);
         }
@@ -175,7 +168,7 @@ impl Editor<'_> {
             replacement = self.legalize(&node).unwrap_or(value);
         }
         if replacement == value {
-            replacement = stage.visit(self, value).unwrap_or(value);
+            replacement = stage(self, value).unwrap_or(value);
         }
         if self.graph.floats(replacement) {
             self.scratch.replacements[value.index()] = replacement;

@@ -6,7 +6,7 @@ mod calls;
 mod switches;
 mod variadic;
 
-use tenon_abi::{Node, Opcode, Setting, Type, Value};
+use tenon_abi::{Flags, Node, Opcode, Setting, Type, Value};
 
 use crate::{
     editor::Editor,
@@ -36,7 +36,10 @@ pub(crate) fn lower(editor: &mut Editor<'_>) {
             Opcode::BRANCH if splits && editor.is_compound(node.operands[0]) => {
                 Some(editor.split_branch(node.operands[0], editor.exit(0), editor.exit(1), SPLIT_DEPTH))
             }
-            Opcode::FSIN | Opcode::FCOS if editor.target.wants(Setting::SINCOS) => editor.merge_sine_and_cosine(&node),
+            Opcode::FSIN | Opcode::FCOS if editor.scratch.paired.contains(&value) => {
+                let both = editor.insert(Node::new(Opcode::FSINCOS, Type::TUPLE, [node.operands[0]]));
+                Some(editor.result(both, usize::from(node.opcode == Opcode::FCOS)))
+            }
             Opcode::FADD | Opcode::FSUB => editor.contract(&node),
             _ => None,
         }
@@ -73,18 +76,23 @@ impl Editor<'_> {
         self.split_branch(node.operands[1], if_true, if_false, depth - 1)
     }
 
-    /// Takes a sine and a cosine of one angle from one call.
-    fn merge_sine_and_cosine(&mut self, node: &Node) -> Option<Value> {
-        let is_sine = node.opcode == Opcode::FSIN;
-        let both = Node::new(Opcode::FSINCOS, Type::TUPLE, [node.operands[0]]);
-        let other = self.find_equal(&Node { opcode: if is_sine { Opcode::FCOS } else { Opcode::FSIN }, ..*node })?;
-        let is_near = self.uses(other) != 0 && self.graph.facts(other).block == self.region;
-        (is_near && !node.flags.contains(tenon_abi::Flags::STRICT) && !self.target.has(node.opcode, node.ty)).then(
-            || {
-                let both = self.insert(both);
-                self.result(both, usize::from(!is_sine))
-            },
-        )
+    /// Notes a sine or cosine that has just been built, if its block has the other of the same angle and one call
+    /// gives both.
+    pub fn pair_sine_and_cosine(&mut self, value: Value) {
+        let node = self.node(value);
+        let opposite = match node.opcode {
+            Opcode::FSIN => Opcode::FCOS,
+            Opcode::FCOS => Opcode::FSIN,
+            _ => return,
+        };
+        if self.target.wants(Setting::SINCOS)
+            && !self.target.has(node.opcode, node.ty)
+            && !node.flags.contains(Flags::STRICT)
+            && let Some(other) = self.find_equal(&Node { opcode: opposite, ..node })
+            && self.graph.facts(other).block == self.current
+        {
+            self.scratch.paired.extend([value, other]);
+        }
     }
 
     /// Whether a fused multiply-add is as quick on this type as a multiplication.
@@ -94,7 +102,6 @@ impl Editor<'_> {
 
     /// Fuses a multiplication into the addition or subtraction that uses it, where the flags allow.
     fn contract(&mut self, node: &Node) -> Option<Value> {
-        use tenon_abi::Flags;
         let always = self.target.wants(Setting::ALWAYS_CONTRACT);
         let allows =
             |node: &Node| (always || node.flags.contains(Flags::CONTRACT)) && !node.flags.contains(Flags::STRICT);
