@@ -1,0 +1,96 @@
+//! The programs in `tests/cases`. Each prints what its `.expected` file holds, or else what llc's code prints. A
+//! `.peer.c` file is built by GCC and linked in.
+
+use std::fs;
+
+use tenon::FileType;
+
+use crate::tools::{ARCHITECTURES, Bench, case, options};
+
+fn check(file: &str, flags: &str, architectures: &[&'static str]) {
+    let source = case(file);
+    for &architecture in architectures {
+        let (bench, peer) = (Bench::new(architecture), source.with_extension("peer.c"));
+        let (ir, peer) = (bench.ir(&source, flags), peer.exists().then(|| bench.gcc(&peer, "-O1")));
+        let peer = peer.as_deref();
+        let expected = fs::read_to_string(source.with_extension("expected"));
+        let expected = expected.unwrap_or_else(|_| bench.output_of(&[&[&*bench.llc(&ir)], peer.as_slice()].concat()));
+        bench.expect(&ir, peer.as_slice(), &expected);
+    }
+}
+
+macro_rules! cases {
+    ($($name:ident $extension:literal $($flags:literal)?,)*) => {$(
+        #[test]
+        fn $name() {
+            check(concat!(stringify!($name), $extension), concat!($($flags)?), &ARCHITECTURES);
+        }
+    )*};
+}
+
+cases! {
+    abi_float_aggregates ".c",
+    abi_small_structs ".c",
+    abi_varargs ".c",
+    atomicrmw_threads ".ll",
+    control_flow ".c" "-fstack-protector-strong -fstack-clash-protection",
+    exact_operations ".ll",
+    exact_signbit ".c",
+    exceptions ".cpp",
+    far_branches ".c",
+    fp_int_convert ".c",
+    inline_asm ".c",
+    int_intrinsics ".ll",
+    large_frames ".c",
+    long_double_pairs ".c",
+    odd_width_memory ".ll",
+    strict_fp_rounding ".c" "-frounding-math",
+    symbols ".c" "-fcommon",
+    tls_models ".c",
+    vector_odd_lanes ".ll",
+    vla_frame_address ".c",
+}
+
+#[test]
+fn altivec_builtins() {
+    check("altivec_builtins.c", "-maltivec", &ARCHITECTURES[..2]);
+}
+
+#[test]
+fn no_instruction_is_newer_than_the_cpu() {
+    let cpus = [
+        ("powerpc", "ppc", "-mppc"),
+        ("powerpc", "g4", "-m7400"),
+        ("powerpc64", "pwr4", "-mpower4"),
+        ("powerpc64", "970", "-mpower4 -maltivec"),
+        ("powerpc64", "pwr7", "-mpower7"),
+    ];
+    for (architecture, cpu, flags) in cpus {
+        let (bench, mut options) = (Bench::new(architecture), options(2, FileType::Assembly));
+        options.cpu = Some(cpu.into());
+        for file in ["atomicrmw_threads.ll", "int_intrinsics.ll", "vector_odd_lanes.ll", "fp_int_convert.c"] {
+            let text =
+                fs::read_to_string(bench.tenon(&bench.ir(&case(file), &format!("-mcpu={cpu}")), &options)).unwrap();
+            let strict = bench.write("s", text.replace(".machine \"any\"", ""));
+            bench.tool(&format!("{architecture}-linux-gnu-as {flags} -o"), &[&strict.with_extension("o"), &strict]);
+        }
+    }
+}
+
+#[test]
+fn what_is_not_supported_is_refused_by_name() {
+    let bench = Bench::new("powerpc64le");
+    for (body, message) in [
+        ("define ghccc void @f() { ret void }", "calling convention 10"),
+        ("declare void @g()\ndefine void @f() { musttail call void @g()\n ret void }", "tail call"),
+        (
+            "declare i32 @llvm.ppc.darn32()\ndefine i32 @f() { %r = call i32 @llvm.ppc.darn32()\n ret i32 %r }",
+            "llvm.ppc.darn32",
+        ),
+        ("define void @f() { call void asm sideeffect \"nop ${0:q}\", \"r\"(i32 1)\n ret void }", "modifier `q`"),
+        ("define void @f() \"target-features\"=\"-hard-float\" { ret void }", "FPU"),
+    ] {
+        let error = bench.try_tenon(&bench.write("ll", body), &options(2, FileType::Assembly)).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}

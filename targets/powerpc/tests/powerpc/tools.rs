@@ -1,0 +1,144 @@
+//! Building and running programs, with Tenon and with the compilers that it is compared with.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{env, fs};
+
+use tempfile::TempDir;
+use tenon::{Compiler, FileType, Input, Options};
+
+pub const ARCHITECTURES: [&str; 3] = ["powerpc64le", "powerpc64", "powerpc"];
+
+/// Cargo builds the plugin, as a dependency, beside the test's executable.
+static COMPILER: LazyLock<Compiler> = LazyLock::new(|| {
+    let mut compiler = Compiler::new();
+    compiler.load(env::current_exe().unwrap().with_file_name("libpowerpc.so")).unwrap();
+    compiler
+});
+
+pub fn case(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(name)
+}
+
+/// An optimization level and a file type, with every check on.
+pub fn options(optimization: u8, file_type: FileType) -> Options {
+    let mut options = Options::default();
+    (options.optimization, options.file_type, options.verify_stages, options.jobs) = (optimization, file_type, true, 1);
+    options
+}
+
+/// Between them, these take every path through the target.
+pub fn both_ways() -> [Options; 2] {
+    [options(2, FileType::Object), options(0, FileType::Assembly)]
+}
+
+/// A folder in which programs for one architecture are built.
+pub struct Bench {
+    pub architecture: &'static str,
+    folder: TempDir,
+    files: AtomicUsize,
+}
+
+impl Bench {
+    pub fn new(architecture: &'static str) -> Self {
+        Self { architecture, folder: TempDir::new().unwrap(), files: AtomicUsize::new(0) }
+    }
+
+    fn triple(&self) -> String {
+        format!("{}-unknown-linux-gnu", self.architecture)
+    }
+
+    fn fresh(&self, extension: &str) -> PathBuf {
+        self.folder.path().join(format!("file{}.{extension}", self.files.fetch_add(1, Ordering::Relaxed)))
+    }
+
+    pub fn write(&self, extension: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.fresh(extension);
+        fs::write(&path, contents).unwrap();
+        path
+    }
+
+    /// Runs `command`, whose words are separated by spaces, on `files`. Gives what it printed.
+    pub fn tool(&self, command: &str, files: &[&Path]) -> String {
+        let mut words = command.split_whitespace();
+        let output = Command::new(words.next().unwrap()).args(words).args(files).output();
+        let output = output.unwrap_or_else(|error| panic!("cannot run `{command}`: {error}"));
+        let [printed, errors] =
+            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+        assert!(output.status.success(), "`{command}` on {files:?}: {}\n{errors}{printed}", output.status);
+        printed
+    }
+
+    fn make(&self, extension: &str, command: &str, inputs: &[&Path], libraries: &str) -> PathBuf {
+        let made = self.fresh(extension);
+        let libraries = libraries.split_whitespace().map(Path::new);
+        self.tool(
+            &format!("{command} -o"),
+            &[&*made].into_iter().chain(inputs.iter().copied()).chain(libraries).collect::<Vec<_>>(),
+        );
+        made
+    }
+
+    /// The IR of a C or C++ file; IR stays as it is.
+    pub fn ir(&self, source: &Path, flags: &str) -> PathBuf {
+        if source.extension().is_some_and(|extension| extension == "ll") {
+            return source.to_owned();
+        }
+        self.make(
+            "ll",
+            &format!("clang-22 --target={}-linux-gnu -O2 -w -fPIC -S -emit-llvm {flags}", self.architecture),
+            &[source],
+            "",
+        )
+    }
+
+    pub fn try_tenon(&self, ir: &Path, options: &Options) -> tenon::Result<Vec<u8>> {
+        let mut options = options.clone();
+        options.triple = Some(self.triple());
+        Ok(COMPILER.compile(Input::new(&ir.to_string_lossy(), &fs::read(ir).unwrap()), &options)?.bytes)
+    }
+
+    pub fn tenon(&self, ir: &Path, options: &Options) -> PathBuf {
+        let bytes = self.try_tenon(ir, options).unwrap_or_else(|error| panic!("{}: {error}", self.architecture));
+        self.write(if options.file_type == FileType::Object { "o" } else { "s" }, bytes)
+    }
+
+    pub fn llc(&self, ir: &Path) -> PathBuf {
+        self.make("o", &format!("llc-22 -O1 -mtriple={} -relocation-model=pic -filetype=obj", self.triple()), &[ir], "")
+    }
+
+    pub fn gcc(&self, source: &Path, flags: &str) -> PathBuf {
+        self.make("o", &format!("{}-linux-gnu-gcc -w -Wno-psabi -fPIC -c {flags}", self.architecture), &[source], "")
+    }
+
+    pub fn link(&self, inputs: &[&Path], flags: &str) -> PathBuf {
+        self.make("out", &format!("{}-linux-gnu-g++ {flags}", self.architecture), inputs, "-lm -latomic")
+    }
+
+    /// Runs a program, and gives what it printed.
+    pub fn run(&self, program: &Path) -> String {
+        let qemu = match self.architecture {
+            "powerpc64le" => "qemu-ppc64le -cpu power8",
+            "powerpc64" => "qemu-ppc64 -cpu power8",
+            _ => "qemu-ppc -cpu g4",
+        };
+        self.tool(&format!("timeout 60 {qemu} -L /usr/{}-linux-gnu", self.architecture), &[program])
+    }
+
+    pub fn output_of(&self, inputs: &[&Path]) -> String {
+        self.run(&self.link(inputs, ""))
+    }
+
+    /// Checks that the program made of `ir` and `others` prints `expected`, however Tenon compiles it.
+    pub fn expect(&self, ir: &Path, others: &[&Path], expected: &str) {
+        assert!(!expected.is_empty());
+        for options in both_ways() {
+            let printed = self.output_of(&[&[&*self.tenon(ir, &options)], others].concat());
+            let difference = printed.lines().zip(expected.lines()).find(|(printed, expected)| printed != expected);
+            let (architecture, level) = (self.architecture, options.optimization);
+            assert!(printed == expected, "{architecture} -O{level}: (printed, expected) = {difference:?}");
+        }
+    }
+}
