@@ -99,7 +99,7 @@ impl<'a> Stages<'a> {
     /// Checks what was selected, and improves it.
     pub fn optimize(&mut self) -> Result<(), String> {
         self.function.verify(self.target.description)?;
-        self.scratch.optimizer.run(self.function, self.target.description);
+        self.scratch.optimizer.run(self.function, self.target.description, &mut self.scratch.flow);
         Ok(())
     }
 
@@ -109,8 +109,8 @@ impl<'a> Stages<'a> {
         self.measure_frame()?;
         let registers = self.host().call(|emit, host| emit.frame_registers(host))?;
         let reduced = (!registers.is_empty()).then(|| description.reserving(&registers)).transpose()?;
-        self.scratch.allocator.run(self.function, reduced.as_deref().unwrap_or(description), check)?;
-        let Scratch { allocator, state, .. } = &mut *self.scratch;
+        let Scratch { allocator, flow, state, .. } = &mut *self.scratch;
+        allocator.run(self.function, reduced.as_deref().unwrap_or(description), flow, check)?;
         state.virtual_counts.clear();
         state.virtual_counts.extend_from_slice(allocator.virtual_counts());
         state.mentioned |= description.aliases_of(registers.iter().map(|register| register.index()).collect());

@@ -65,15 +65,12 @@ impl Function {
     /// slot and no call may get no frame.
     pub fn place_frame(&mut self, description: &Description, flow: &mut ControlFlow, frame_registers: Option<Mask>) {
         let mut start = Block(0);
-        if let Some(registers) = frame_registers {
+        if let Some(registers) = frame_registers.filter(|&registers| !self.needs_frame(description, start, registers)) {
             flow.compute_for(self);
             let mut needy =
                 flow.order().iter().copied().filter(|&block| self.needs_frame(description, block, registers));
             let Some(first) = needy.next() else { return };
-            if first != Block(0)
-                && !flow.is_irreducible()
-                && self.blocks.iter().all(|block| block.address == Symbol::NONE)
-            {
+            if !flow.is_irreducible() && self.blocks.iter().all(|block| block.address == Symbol::NONE) {
                 start = needy.fold(first, |common, block| flow.common_dominator(common, block));
             }
             while let Some(id) = flow.loop_of(start) {

@@ -4,14 +4,14 @@ mod support;
 
 use support::*;
 use tenon_abi::{Block, Instruction, Operand, Properties, Register, Value};
-use tenon_machine::{Allocator, Description, Function, Origin};
+use tenon_machine::{Allocator, ControlFlow, Description, Function, Layout, Optimizer, Origin};
 
 fn check_random(description: &Description, seeds: u64, size: usize) {
     let mut allocator = Allocator::default();
     for seed in 0..seeds {
         let before = random_function(seed, size, description);
         let mut after = before.clone();
-        if let Err(fault) = allocator.run(&mut after, description, true) {
+        if let Err(fault) = allocator.run(&mut after, description, &mut ControlFlow::default(), true) {
             panic!("seed {seed}: {fault}\n{}\n{}", before.display_plain(description), after.display_plain(description));
         }
     }
@@ -23,6 +23,26 @@ fn random_functions_pass_the_checker() {
         for registers in [4, 6, 12, 32] {
             check_random(&machine(registers, true), seeds, size);
         }
+    }
+}
+
+#[test]
+fn optimized_functions_keep_their_effects_and_can_be_laid_out() {
+    let (description, mut flow) = (machine(32, true), ControlFlow::default());
+    let (mut optimizer, mut allocator, mut layout) = (Optimizer::default(), Allocator::default(), Layout::default());
+    let effects = |function: &Function, blocks: &[Block]| {
+        let instructions = blocks.iter().flat_map(|&block| function.instructions_of(block));
+        instructions.filter(|instruction| matches!(instruction.opcode, EFFECT | CALL | BRANCH | RETURN)).count()
+    };
+    for seed in 0..1000 {
+        let mut function = random_function(seed, 12, &description);
+        let expected = effects(&function, &function.block_ids().collect::<Vec<_>>());
+        optimizer.run(&mut function, &description, &mut flow);
+        allocator
+            .run(&mut function, &description, &mut flow, true)
+            .unwrap_or_else(|fault| panic!("seed {seed}: {fault}"));
+        layout.run(&mut function, &mut flow);
+        assert_eq!((layout.order()[0], effects(&function, layout.order())), (Block(0), expected), "seed {seed}");
     }
 }
 
@@ -69,7 +89,7 @@ fn allocated_loop(registers: u16, used: usize, idle: usize, call_frequency: f32)
     function.add_edge(rare, latch, 1.0, []);
     function.add_edge(latch, header, 0.99, [next]);
     function.add_edge(latch, exit, 0.01, []);
-    Allocator::default().run(&mut function, &description, true).unwrap();
+    Allocator::default().run(&mut function, &description, &mut ControlFlow::default(), true).unwrap();
     function
 }
 
@@ -103,5 +123,10 @@ fn an_unsatisfiable_instruction_is_refused() {
     let operands: Vec<_> = (0..5).map(|value| Operand::write(Value(value), INTEGER)).collect();
     function.push(&description, EFFECT, &operands, Properties::NONE, Origin::default());
     function.end_block(block);
-    assert!(Allocator::default().run(&mut function, &description, true).unwrap_err().contains("more registers"));
+    assert!(
+        Allocator::default()
+            .run(&mut function, &description, &mut ControlFlow::default(), true)
+            .unwrap_err()
+            .contains("more registers")
+    );
 }

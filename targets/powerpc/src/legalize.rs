@@ -46,7 +46,12 @@ impl Legalize for PowerPc {
         legal(true, &[O::ZEXT_LOAD, O::TRUNC_STORE], integers, &[Type::I8, Type::I16, Type::I32]);
         legal(true, &[O::SEXT_LOAD], integers, &[Type::I16, Type::I32]);
         for types in [integers, FLOATS] {
-            legal(true, &[O::LOAD, O::STORE, O::SETCC, O::SELECT, O::SELECT_CC, O::BRANCH_CC], types, any);
+            legal(
+                true,
+                &[O::LOAD, O::STORE, O::UPDATE_LOAD, O::UPDATE_STORE, O::SETCC, O::SELECT, O::SELECT_CC, O::BRANCH_CC],
+                types,
+                any,
+            );
         }
         legal(
             true,

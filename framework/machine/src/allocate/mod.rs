@@ -32,7 +32,6 @@ const NONE: u32 = u32::MAX;
 /// The register allocator, with the scratch memory that it reuses between functions.
 #[derive(Default)]
 pub struct Allocator {
-    flow: ControlFlow,
     liveness: liveness::Liveness,
     webs: webs::Webs,
     plan: plan::Plan,
@@ -46,11 +45,17 @@ impl Allocator {
     ///
     /// If the target keeps virtual registers, they are instead numbered densely within each class, and phis become
     /// copies.
-    pub fn run(&mut self, function: &mut Function, description: &Description, check: bool) -> Result<(), String> {
+    pub fn run(
+        &mut self,
+        function: &mut Function,
+        description: &Description,
+        flow: &mut ControlFlow,
+        check: bool,
+    ) -> Result<(), String> {
         let shared_targets = indirect::isolate_shared_targets(function, description);
         let before = check.then(|| function.clone());
-        self.flow.compute_for(function);
-        self.liveness.compute(function, description, &self.flow)?;
+        flow.compute_for(function);
+        self.liveness.compute(function, description, flow)?;
         self.webs.coalesce(function, description, &mut self.liveness);
         if description.allocates() {
             self.plan.choose_homes(description, &self.liveness, &mut self.webs);

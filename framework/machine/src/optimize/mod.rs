@@ -12,7 +12,6 @@ use crate::{ControlFlow, Description, Function, InstructionData, Span};
 /// The machine passes before allocation, with the scratch memory that they reuse between functions.
 #[derive(Default)]
 pub struct Optimizer {
-    flow: ControlFlow,
     extensions: extensions::Extensions,
     sharing: sharing::Sharing,
     use_counts: Vec<u32>,
@@ -22,10 +21,10 @@ pub struct Optimizer {
 impl Optimizer {
     /// Removes redundant extensions and copies, shares equal instructions, moves invariant ones out of loops, and
     /// deletes dead ones. Every level of optimization runs it, since the selector repeats constants at each use.
-    pub fn run(&mut self, function: &mut Function, description: &Description) {
-        self.flow.compute_for(function);
+    pub fn run(&mut self, function: &mut Function, description: &Description, flow: &mut ControlFlow) {
+        flow.compute_for(function);
         self.extensions.remove_redundant(function, description);
-        self.sharing.run(function, description, &self.flow);
+        self.sharing.run(function, description, flow);
         self.compact(function);
     }
 

@@ -22,6 +22,31 @@ pub(crate) fn indexed(row: Instruction) -> Instruction {
     Instruction(row.0 + 1)
 }
 
+/// Selects a load or store that also gives its address, unless its offset is no small constant.
+pub(super) fn update_access(selector: &mut Selector<'_>, value: Value, node: &Node) -> bool {
+    use instruction::*;
+    let (ty, is_store) = (node.access().ty, node.opcode == Opcode::UPDATE_STORE);
+    let [base, offset] = [0, 1].map(|position| node.operands[position + usize::from(is_store)]);
+    let Some(offset) = selector.constant_of(offset).filter(|&offset| immediate::S16.fits(offset)) else { return false };
+    let rows = match ty {
+        Type::I8 => [TEXT_LBZU, TEXT_STBU],
+        Type::I16 => [TEXT_LHZU, TEXT_STHU],
+        Type::I32 => [TEXT_LWZU, STWU],
+        Type::I64 => [TEXT_LDU, STDU],
+        Type::F32 => [TEXT_LFSU, TEXT_STFSU],
+        _ => [TEXT_LFDU, TEXT_STFDU],
+    };
+    let (row, stored) = (i64::from(rows[usize::from(is_store)].0), node.operands[0]);
+    let [loaded, sum] = [0, 1].map(|position| selector.result(value, position));
+    match (is_store, ty.is_float()) {
+        (false, false) => selector.push(make::update_load_gpr(loaded, sum, offset, base, row)),
+        (false, true) => selector.push(make::update_load_fpr(loaded, sum, offset, base, row)),
+        (true, false) => selector.push(make::update_store_gpr(value, stored, offset, base, row)),
+        (true, true) => selector.push(make::update_store_fpr(value, stored, offset, base, row)),
+    }
+    true
+}
+
 impl PowerPc {
     /// The register that points to the global offset table or the TOC.
     pub(crate) fn table_pointer(&self, graph: &mut Graph<'_>) -> Register {

@@ -17,10 +17,11 @@ impl Select for PowerPc {
             return Ok(true);
         }
         let node = selector.node(value);
-        let builds = matches!(node.opcode, Opcode::SPLAT | Opcode::BUILD_VECTOR);
-        if builds {
-            self.build(selector, value, node.ty);
+        match node.opcode {
+            Opcode::SPLAT | Opcode::BUILD_VECTOR => self.build(selector, value, node.ty),
+            Opcode::UPDATE_LOAD | Opcode::UPDATE_STORE => return Ok(memory::update_access(selector, value, &node)),
+            _ => return Ok(false),
         }
-        Ok(builds)
+        Ok(true)
     }
 }

@@ -11,7 +11,7 @@ int spaced __asm__("a name with spaces") = 17;
 
 int doubled(int x) { return 2 * x + hidden[1]; }
 int other_name(int) __attribute__((alias("doubled")));
-extern short also_hidden[] __attribute__((weak, alias("hidden")));
+extern short also_hidden[3] __attribute__((weak, alias("hidden")));
 static int tripled(int x) { return 3 * x; }
 static void *pick(void) { return tripled; }
 int picked(int) __attribute__((ifunc("pick")));

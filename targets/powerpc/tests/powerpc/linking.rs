@@ -9,7 +9,7 @@ const LIBRARY: &str = r#"
     static __thread long own_counter[3] = {1, 2, 3};
     int table[4] = {10, 20, 30, 40};
     extern int from_program;
-    int replaced(void) { return 1; }
+    __attribute__((weak)) int replaced(void) { return 1; }
     int step(int i, int (*back)(int)) { return ++shared_counter + (own_counter[i] *= 2) + table[i] + from_program + replaced() + back(i); }
     void *step_address(void) { return step; }
 "#;

@@ -64,13 +64,18 @@ fn source(seed: u64, architecture: &str) -> String {
         let (result, mut parameters): (_, Vec<_>) =
             (pick(&mut random), (0..random.usize(1..18)).map(|_| pick(&mut random)).collect());
         let named = if random.u8(..4) == 0 { random.usize(1..=parameters.len()) } else { usize::MAX };
-        // These are promoted on their way through `...`; and on 32-bit PowerPC clang fetches a long double wrongly.
+        // Some kinds are promoted on their way through `...`. On 32-bit PowerPC, clang misaligns others when fetching them.
+        let is_misread = |kind: &Kind| architecture == "powerpc" && kind.name.starts_with("struct");
         let is_plain = |kind: &Kind| {
             !(kind.name.contains("char")
                 || kind.name.contains("short")
                 || ["float", "long double"].contains(&&*kind.name))
         };
-        parameters.iter_mut().skip(named - 1).filter(|kind| !is_plain(kind)).for_each(|kind| *kind = &kinds[2]);
+        parameters
+            .iter_mut()
+            .skip(named - 1)
+            .filter(|kind| !is_plain(kind) || is_misread(kind))
+            .for_each(|kind| *kind = &kinds[2]);
         let (mut list, mut checks, mut fills) = (Vec::new(), String::new(), String::new());
         let mut number = 0;
         for (position, kind) in parameters.iter().chain([&result]).enumerate() {
