@@ -7,6 +7,9 @@ use tenon_machine::Span;
 use super::{Builder, graph_flags};
 use crate::graph::{CallSite, Edge, Values, internal};
 
+/// A phi with more inputs than this is not searched for the result of each call that leads to it.
+const GATHERED_RETURNS: usize = 256;
+
 impl<'a> Builder<'_, 'a> {
     /// A call that may also leave by the `abnormal` edges. What follows goes on its normal path.
     pub(super) fn call(&mut self, id: InstructionId, call: &ir::Call<'a>, abnormal: &[Edge]) -> Value {
@@ -102,9 +105,22 @@ impl<'a> Builder<'_, 'a> {
     fn may_jump(&self, id: InstructionId) -> bool {
         let (own, called) = (self.scratch.signature.result, self.own.signature.result);
         let extension = tenon_abi::ParameterFlags::SIGN_EXTEND | tenon_abi::ParameterFlags::ZERO_EXTEND;
-        let is_passed_on = match self.view.operation(InstructionId::new(id.index() + 1)) {
+        let (mut next, mut result) = (InstructionId::new(id.index() + 1), id);
+        // Optimized IR gathers its returns in one block, which has a phi for the result.
+        if let Operation::Jump(target) = self.view.operation(next)
+            && let Some(first) = self.view.body.block(target).next()
+        {
+            next = first;
+            if let Operation::Phi(mut inputs) = self.view.operation(first)
+                && inputs.len() <= GATHERED_RETURNS
+                && inputs.any(|(value, _)| value == id.into())
+            {
+                (next, result) = (InstructionId::new(first.index() + 1), first);
+            }
+        }
+        let is_passed_on = match self.view.operation(next) {
             Operation::Return(None) => true,
-            Operation::Return(Some(value)) => value == id.into() && called.flags.contains(own.flags & extension),
+            Operation::Return(Some(value)) => value == result.into() && called.flags.contains(own.flags & extension),
             _ => false,
         };
         is_passed_on
