@@ -65,11 +65,11 @@ APART static int twice_quickly(int size) {
 APART static int is_odd(unsigned n, int a, int b);
 APART static int is_even(unsigned n, int a, int b) {
   if (n == 0) return a;
-  return is_odd(n - 1, b + one, a);
+  __attribute__((musttail)) return is_odd(n - 1, b + one, a);
 }
 APART static int is_odd(unsigned n, int a, int b) {
   if (n == 0) return -a;
-  return is_even(n - 1, b, a);
+  __attribute__((musttail)) return is_even(n - 1, b, a);
 }
 
 APART static int deep(int size) {
