@@ -1,7 +1,10 @@
 //! The PowerPC target, tested by running what it makes under qemu, for all three ABIs.
 
+mod assembler;
 mod cases;
+mod debugging;
 mod generated;
 mod linking;
+mod objects;
 mod signatures;
 mod tools;
