@@ -58,9 +58,8 @@ fn altivec_builtins() {
 
 #[test]
 fn a_call_that_reaches_a_shared_return_becomes_a_jump() {
-    let source = fs::read_to_string(case("control_flow.c")).unwrap().replace("__attribute__((musttail))", "");
     let bench = Bench::new("powerpc64le");
-    let object = bench.tenon(&bench.ir(&bench.write("c", source), ""), &options(2, FileType::Object));
+    let object = bench.tenon(&bench.ir(&case("control_flow.c"), "-DDEPTH=1000001"), &options(2, FileType::Object));
     assert_eq!(bench.output_of(&[&object]), fs::read_to_string(case("control_flow.expected")).unwrap());
 }
 
