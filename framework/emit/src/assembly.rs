@@ -78,6 +78,7 @@ impl<'a> Assembly<'a> {
             Name::Global(global) => self.quoted(emitter.name(global)),
             Name::External(name) => self.quoted(name),
             Name::Local(kind, function, index) => {
+                let function = if kind == LocalKind::DebugSection { function } else { emitter.ordinal(function) };
                 let kind = match kind {
                     LocalKind::Label => "B",
                     LocalKind::Pool => "C",

@@ -56,6 +56,8 @@ pub struct Emitter<'a> {
     pub(crate) retained: FxHashSet<GlobalId>,
     target: Target<'a>,
     names: Vec<Cow<'a, [u8]>>,
+    /// The numbers of the `llvm.*` globals, in order.
+    reserved: Vec<u32>,
 }
 
 fn linkage(linkage: Linkage) -> abi::Linkage {
@@ -81,7 +83,9 @@ impl<'a> Emitter<'a> {
             }
         };
         let (names, writable_sections, retained) = Default::default();
-        let mut emitter = Self { module, options, style, format, writable_sections, retained, target, names };
+        let reserved =
+            module.global_ids().filter(|&id| module.global(id).is_reserved()).map(|id| id.index() as u32).collect();
+        let mut emitter = Self { module, options, style, format, writable_sections, retained, target, names, reserved };
         emitter.names = module.global_ids().map(|id| emitter.spell(id)).collect::<Result<_, _>>()?;
         for global in module.globals() {
             if let (Some(section), Some(variable)) = (&global.section, global.variable()) {
@@ -99,6 +103,12 @@ impl<'a> Emitter<'a> {
             emitter.retained = members.iter().filter_map(|member| member.as_global()).collect();
         }
         Ok(emitter)
+    }
+
+    /// The number that stands for a global in the names of labels. It skips intrinsics, since LLVM adds, drops and
+    /// reorders their declarations when it turns old bitcode into text.
+    pub(crate) fn ordinal(&self, global: u32) -> u32 {
+        global - self.reserved.partition_point(|&earlier| earlier < global) as u32
     }
 
     fn spell(&self, id: GlobalId) -> Result<Cow<'a, [u8]>, String> {

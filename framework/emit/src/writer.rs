@@ -25,6 +25,7 @@ pub(crate) struct Writer<'a> {
     /// The places in the text that await the module's number for one of `files`.
     file_numbers: Vec<(usize, usize)>,
     location: Option<LocationId>,
+    place: Option<ir::Location>,
     /// The points at which the location changes; in text, only those where the inlined call changes too.
     rows: Vec<(u64, LocationId)>,
     inlined_at: Option<LocationId>,
@@ -48,6 +49,7 @@ impl<'a> Writer<'a> {
             inlined_at: None,
             debug: None,
             location: None,
+            place: None,
         }
     }
 
@@ -302,6 +304,10 @@ impl<'a> Host<'a> {
         }
         if writer.encoder.is_none() {
             let Some(location) = view.location(id) else { return };
+            // Bitcode gives one place several ids where text gives it one, and the output may not tell them apart.
+            if writer.place.replace(location) == Some(location) {
+                return;
+            }
             writer.locate(view, location.scope, location.line, location.column);
             if !has_points || std::mem::replace(&mut writer.inlined_at, location.inlined_at) == location.inlined_at {
                 return;

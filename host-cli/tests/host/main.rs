@@ -1,6 +1,7 @@
 //! Tests of the `host` command, as a user runs it.
 
 mod command_line;
+mod forms;
 mod odd_functions;
 mod plugins;
 mod stress;

@@ -85,7 +85,9 @@ impl DebugFunction {
         for (index, &(from, location)) in rows.iter().enumerate() {
             let to = rows.get(index + 1).map_or(end, |next| next.0);
             let Some((position, mut call)) = (from < to).then(|| reader.read(location)).flatten() else { continue };
-            reader.function.rows.push((from, position));
+            if reader.function.rows.last().is_none_or(|last| last.1 != position) {
+                reader.function.rows.push((from, position));
+            }
             while let Some(inlined) = call.map(|call| &mut reader.function.inlined[call]) {
                 match inlined.spans.last_mut() {
                     Some(last) if last.1 == from => last.1 = to,

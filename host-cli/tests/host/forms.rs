@@ -1,0 +1,26 @@
+//! One module as text and as bitcode.
+
+use std::fs;
+
+use crate::{Folder, succeeds};
+
+#[test]
+fn text_and_bitcode_with_debug_information_give_the_same_bytes() {
+    let folder = Folder::new();
+    folder.write(
+        "sort.cpp",
+        "#include <algorithm>\n#include <vector>\n\
+         void grow_and_sort(std::vector<int> &numbers) { numbers.push_back(7); std::sort(numbers.begin(), numbers.end()); }",
+    );
+    succeeds(
+        folder.command("clang-22", &["--target=powerpc64le-linux-gnu", "-O2", "-g", "-c", "-emit-llvm", "sort.cpp"]),
+    );
+    succeeds(folder.command("llvm-dis-22", &["sort.bc"]));
+    for kind in ["-filetype=asm", "-filetype=obj"] {
+        let [from_text, from_bitcode] = ["sort.ll", "sort.bc"].map(|input| {
+            succeeds(folder.host(&["powerpc"], &[kind, input, "-o", "out"]));
+            fs::read(folder.path("out")).unwrap()
+        });
+        assert!(from_text == from_bitcode, "{kind}");
+    }
+}
