@@ -75,7 +75,8 @@ fn instructions(ptx: &str) -> Vec<Vec<String>> {
         };
         lines.map(instruction).collect()
     };
-    ptx.split(".visible .func").skip(1).map(body).collect()
+    // A declaration has no body.
+    ptx.split(".visible .func").filter(|function| function.contains("\n{\n")).map(body).collect()
 }
 
 #[test]
