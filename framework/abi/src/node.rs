@@ -7,15 +7,15 @@ use crate::{Opcode, Slot, Symbol, Type, Value};
 flag_set! {
     /// What a node promises or permits. Nodes that are shared keep only the flags that all of them had.
     Flags(u16) {
-        /// The result does not wrap as an unsigned number. Gone by the time of selection.
+        /// The result does not wrap as an unsigned number.
         NO_UNSIGNED_WRAP = 0,
-        /// The result does not wrap as a signed number. Gone by the time of selection.
+        /// The result does not wrap as a signed number.
         NO_SIGNED_WRAP = 1,
-        /// A division or right shift loses nothing. Gone by the time of selection.
+        /// A division or right shift loses nothing.
         EXACT = 2,
         /// The operands of an `OR` have no one bit in common, so it is also their sum.
         DISJOINT = 3,
-        /// The operand of a `ZEXT` or `UINT_TO_FP` is not negative. Gone by the time of selection.
+        /// The operand of a `ZEXT` or `UINT_TO_FP` is not negative.
         NON_NEGATIVE = 4,
         /// No operand or result is a NaN.
         NO_NANS = 5,
