@@ -7,8 +7,8 @@ pub struct Options<'a> {
 }
 
 impl<'a> Options<'a> {
-    /// The value of an option, if it was chosen. Besides those with a method here, the host passes `code-model`,
-    /// `frame-pointer`, `fp-contract`, `filetype`, the module's own `data-layout`, and the options that the manifest lists.
+    /// The value of an option, if it was chosen. Besides those with a method here, the host passes the module's own
+    /// `data-layout`, and the options that the manifest lists.
     pub fn get(&self, key: &str) -> Option<&'a str> {
         self.pairs.iter().find(|pair| pair.0 == key).map(|pair| pair.1)
     }
