@@ -27,7 +27,9 @@ impl Plugin {
     fn compile(&self, text: &str, jobs: usize, time_stages: bool) -> Output {
         let mut options = Options::default();
         (options.jobs, options.time_stages) = (jobs, time_stages);
-        self.compiler.compile(Input::new("module", text.as_bytes()), &options).unwrap_or_else(|error| panic!("{error}"))
+        self.compiler
+            .compile(&Input::new("module", text.as_bytes()), &options)
+            .unwrap_or_else(|error| panic!("{error}"))
     }
 }
 

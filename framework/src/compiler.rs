@@ -1,66 +1,22 @@
 //! The set of loaded targets, and the choice among them.
 
-use std::path::Path;
+use std::{path::Path, time::Instant};
 
-use tenon_ir::{Body, Module};
+use tenon_ir::Module;
 
 use crate::{
-    Error, Manifest, Options, Result,
-    error::invalid,
-    pipeline,
+    ErrorKind, Input, Manifest, Options, Output, Result, pipeline,
     plugin::{Target, architecture},
-    workers,
 };
 
-/// A module to compile, as text or bitcode, and the libraries that may supply what it lacks.
-#[derive(Clone, Debug)]
-pub struct Input<'a> {
-    name: &'a str,
-    bytes: &'a [u8],
-    libraries: Vec<(&'a str, &'a [u8])>,
-}
-
-impl<'a> Input<'a> {
-    /// The module in `bytes`. Messages call it `name`.
-    pub fn new(name: &'a str, bytes: &'a [u8]) -> Self {
-        Self { name, bytes, libraries: Vec::new() }
-    }
-
-    /// Adds a library. Only the definitions that the module needs are taken from it, as internal symbols.
-    pub fn link(mut self, name: &'a str, bytes: &'a [u8]) -> Self {
-        self.libraries.push((name, bytes));
-        self
-    }
-
-    pub(crate) fn read(&self) -> Result<Module<'a>> {
-        Module::read(self.name, self.bytes).map_err(invalid)
-    }
-
-    pub(crate) fn link_into(&self, module: &mut Module<'a>) -> Result<()> {
-        if self.libraries.is_empty() {
-            return Ok(());
-        }
-        let libraries = self.libraries.iter().map(|&(name, bytes)| Module::read(name, bytes));
-        module.link(&libraries.collect::<Result<Vec<_>, _>>().map_err(invalid)?).map_err(invalid)
-    }
-}
-
-/// What a compilation gives.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Output {
-    /// The file.
-    pub bytes: Vec<u8>,
-    /// The listings that the options asked for. They are for people: their form may change.
-    pub listings: String,
-    /// If the options asked, the time that each stage took, summed over all threads.
-    pub times: Vec<(&'static str, std::time::Duration)>,
-}
-
 /// The targets that can be compiled for. It holds none until plugins are loaded.
+///
+/// Compiling takes `&self`, so any number of threads can share one.
 #[derive(Default)]
 pub struct Compiler {
-    targets: Vec<Target>,
+    own: Vec<Target>,
+    /// Those that count only for an architecture that no earlier one has.
+    fallbacks: Vec<Target>,
 }
 
 impl Compiler {
@@ -69,47 +25,88 @@ impl Compiler {
         Self::default()
     }
 
-    /// Adds the targets of the plugin at `path`.
+    /// Adds the targets of the plugin at `path`, or none of them if another plugin has one of their architectures.
     ///
     /// This reads only the plugin's manifest. Its code runs once a module needs it, and then stays loaded for as long
     /// as the process lives. A plugin is native code with all the rights of the process: load only those you trust.
     pub fn load(&mut self, path: impl AsRef<Path>) -> Result<()> {
-        for target in Target::read_all(path.as_ref())? {
-            let shared = |other: &Target| target.manifest.triples.iter().find(|triple| other.accepts(triple));
-            match self.targets.iter().find_map(|other| Some((other, shared(other)?))) {
+        self.add(Target::read_all(path.as_ref())?)
+    }
+
+    /// Adds targets that are linked into this program. It serves the `host` command, and is no part of the promise.
+    #[doc(hidden)]
+    pub fn add_bundled(&mut self, providers: Vec<tenon_abi::ProviderBox>) -> Result<()> {
+        self.add(providers.into_iter().map(Target::bundled).collect::<Result<_>>()?)
+    }
+
+    fn add(&mut self, targets: Vec<Target>) -> Result<()> {
+        let count = self.own.len();
+        for target in targets {
+            let shared = |other: &Target| target.manifest.triples.iter().find(|triple| other.manifest.accepts(triple));
+            match self.own.iter().find_map(|other| Some((other, shared(other)?))) {
                 Some((other, _)) if other.is_same(&target) => {}
                 Some((other, triple)) => {
-                    return Err(target.fault(format_args!("{triple} is already provided by {}", other.origin())));
+                    let error = target.fault(format_args!("{triple} is already provided by {}", other.origin()));
+                    self.own.truncate(count);
+                    return Err(error);
                 }
-                None => self.targets.push(target),
+                None => self.own.push(target),
             }
         }
         Ok(())
     }
 
-    /// The manifests of the targets, in the order that they were loaded.
+    /// Uses the targets of `other` for the architectures that this compiler has no target for.
+    pub fn fall_back_on(&mut self, other: Self) {
+        if self.own.is_empty() && self.fallbacks.is_empty() {
+            *self = other;
+            return;
+        }
+        for target in other.own.into_iter().chain(other.fallbacks) {
+            if target.manifest.triples.iter().any(|triple| self.find(triple).is_none()) {
+                self.fallbacks.push(target);
+            }
+        }
+    }
+
+    /// The manifests of the targets, in the order that they were loaded, with those to fall back on last.
     pub fn targets(&self) -> impl Iterator<Item = &Manifest> {
-        self.targets.iter().map(|target| &target.manifest)
+        self.own.iter().chain(&self.fallbacks).map(|target| &target.manifest)
     }
 
-    /// Compiles one module.
-    pub fn compile(&self, input: Input<'_>, options: &Options) -> Result<Output> {
-        let started = std::time::Instant::now();
+    /// The target and the triple that [`Self::compile`] would choose.
+    pub fn target_for(&self, input: &Input<'_>, options: &Options) -> Result<(&Manifest, String)> {
+        self.choose(&input.read()?, options).map(|(target, triple)| (&target.manifest, triple))
+    }
+
+    /// Compiles one module. The result depends only on the input, the options and the plugin.
+    pub fn compile(&self, input: &Input<'_>, options: &Options) -> Result<Output> {
+        let started = Instant::now();
         let module = input.read()?;
-        let (target, triple) = self.choose(options.triple.as_deref().or(module.triple.as_deref()), input.name)?;
-        pipeline::compile(&input, module, (target, &triple), options, started)
+        let (target, triple) = self.choose(&module, options)?;
+        pipeline::compile(input, module, (target, &triple), options, started)
     }
 
-    fn choose(&self, triple: Option<&str>, name: &str) -> Result<(&Target, String)> {
-        let complaint = match (triple.filter(|triple| !triple.is_empty()), &self.targets[..]) {
+    fn find(&self, triple: &str) -> Option<&Target> {
+        self.own.iter().chain(&self.fallbacks).find(|target| target.manifest.accepts(triple))
+    }
+
+    fn choose(&self, module: &Module<'_>, options: &Options) -> Result<(&Target, String)> {
+        let stated = options.triple.as_deref().or(module.triple.as_deref()).filter(|triple| !triple.is_empty());
+        let triple = match (&options.architecture, stated) {
+            (Some(chosen), Some(triple)) => Some(format!("{chosen}{}", &triple[architecture(triple).len()..])),
+            (chosen, _) => chosen.clone().or(stated.map(str::to_owned)),
+        };
+        let complaint = match (triple, &self.own[..]) {
             (None, [only]) => return Ok((only, only.manifest.triples[0].clone())),
             (None, _) => "the module states no target triple, and none was chosen".to_owned(),
-            (Some(triple), targets) => {
-                if let Some(target) = targets.iter().find(|target| target.accepts(triple)) {
-                    return Ok((target, triple.to_owned()));
+            (Some(triple), _) => {
+                if let Some(target) = self.find(&triple) {
+                    return Ok((target, target.manifest.complete(&triple)));
                 }
-                if let Some(reason) = self.targets().find_map(|manifest| manifest.refused.get(architecture(triple))) {
-                    return Err(Error::Target(format!("{name}: cannot compile for {triple}: {reason}")));
+                if let Some(reason) = self.targets().find_map(|manifest| manifest.refused.get(architecture(&triple))) {
+                    let message = format!("{}: cannot compile for {triple}: {reason}", module.name());
+                    return Err(ErrorKind::Options.error(message));
                 }
                 format!("no loaded plugin compiles for {triple}")
             }
@@ -117,15 +114,6 @@ impl Compiler {
         let loaded: Vec<_> =
             self.targets().map(|manifest| format!("{} ({})", manifest.name, manifest.triples.join(", "))).collect();
         let loaded = if loaded.is_empty() { "none".to_owned() } else { loaded.join("; ") };
-        Err(Error::Target(format!("{name}: {complaint}\nloaded targets: {loaded}")))
+        Err(ErrorKind::NoTarget.error(format!("{}: {complaint}\nloaded targets: {loaded}", module.name())))
     }
-}
-
-/// Reads and verifies a module, which needs no target. Of the options, only `jobs` matters.
-pub fn verify(input: Input<'_>, options: &Options) -> Result<()> {
-    let mut module = input.read()?;
-    input.link_into(&mut module)?;
-    let functions: Vec<_> = module.definitions().collect();
-    let read = |body: &mut Body, index: usize| module.read_body(functions[index], body).map_err(invalid);
-    workers::map(functions.len(), options.jobs, read).map(drop)
 }

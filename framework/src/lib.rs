@@ -7,13 +7,16 @@
 //! let mut compiler = tenon::Compiler::new();
 //! compiler.load("targets/libnvptx.so")?;
 //! let source = b"define ptx_kernel void @idle() { ret void }";
-//! let output = compiler.compile(tenon::Input::new("idle.ll", source), &tenon::Options::default())?;
+//! let output = compiler.compile(&tenon::Input::new("idle.ll", source), &tenon::Options::default())?;
 //! assert!(String::from_utf8_lossy(&output.bytes).contains(".entry idle"));
 //! # Ok::<(), tenon::Error>(())
 //! ```
 
+#![deny(missing_docs)]
+
 mod compiler;
 mod error;
+mod input;
 mod options;
 mod pipeline;
 mod plugin;
@@ -21,8 +24,10 @@ mod report;
 mod subtargets;
 mod workers;
 
-pub use compiler::{Compiler, Input, Output, verify};
-pub use error::{Error, Result};
-pub use options::{FileType, FramePointer, Options};
+pub use compiler::Compiler;
+pub use error::{Error, ErrorKind, Result};
+pub use input::Input;
+pub use options::{CodeModel, Contraction, FileType, FramePointer, Options};
+pub use pipeline::{Output, verify};
 pub use plugin::Manifest;
 pub use report::STAGES;

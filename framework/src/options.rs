@@ -9,6 +9,34 @@ pub enum FileType {
     Assembly,
     /// An ELF object. Not every target has them.
     Object,
+    /// No code, but a Graphviz picture of each function's graph after one of the [`STAGES`](crate::STAGES) from
+    /// `build` to `improve`. It is for people: its form may change.
+    Graph(&'static str),
+}
+
+/// How far apart a program's code and data may lie. Each target's ABI gives the distances.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the names are all that targets agree on")]
+pub enum CodeModel {
+    Tiny,
+    Small,
+    Kernel,
+    Medium,
+    Large,
+}
+
+/// When a floating-point multiplication and an addition may be fused, and so rounded once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Contraction {
+    /// Never, but for `llvm.fma`.
+    Off,
+    /// Where the IR allows it, by the `contract` flag or `llvm.fmuladd`.
+    #[default]
+    On,
+    /// Wherever the operations are not strict ones.
+    Fast,
 }
 
 /// Which functions keep a frame pointer.
@@ -29,6 +57,8 @@ pub enum FramePointer {
 pub struct Options {
     /// The target triple. By default it is the module's, or else that of the only target loaded.
     pub triple: Option<String>,
+    /// An architecture to put in place of the triple's first part.
+    pub architecture: Option<String>,
     /// The CPU of the functions that name none.
     pub cpu: Option<String>,
     /// Features to switch on or off after each function's own, as in `+vsx,-altivec`.
@@ -37,6 +67,10 @@ pub struct Options {
     pub optimization: u8,
     /// Whether the code may be loaded at any address. It may by default.
     pub position_independent: bool,
+    /// Overrules the module's code model. A target that lacks it refuses it.
+    pub code_model: Option<CodeModel>,
+    /// When to fuse floating-point operations.
+    pub contraction: Contraction,
     /// What to write.
     pub file_type: FileType,
     /// Whether each function gets a section of its own, which the linker can drop.
@@ -53,7 +87,7 @@ pub struct Options {
     pub verify_stages: bool,
     /// The [`STAGES`](crate::STAGES) after which to list each function.
     pub print_after: Vec<String>,
-    /// The only function to list.
+    /// The only function to list or draw.
     pub print_function: Option<String>,
     /// Whether to time each stage.
     pub time_stages: bool,
@@ -63,10 +97,13 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             triple: None,
+            architecture: None,
             cpu: None,
             features: String::new(),
             optimization: 2,
             position_independent: true,
+            code_model: None,
+            contraction: Contraction::On,
             file_type: FileType::Assembly,
             function_sections: false,
             data_sections: false,

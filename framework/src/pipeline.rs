@@ -2,7 +2,7 @@
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use tenon_codegen::{Failure, Workspace};
@@ -11,13 +11,25 @@ use tenon_ir::{Attribute, Body, GlobalId, InstructionId, LayoutTolerance, Module
 use tenon_machine::Function;
 
 use crate::{
-    Error, FileType, FramePointer, Input, Options, Output, Result,
+    Contraction, ErrorKind, FileType, FramePointer, Input, Options, Result,
     error::invalid,
     plugin::{Subtarget, Target},
-    report::{Times, Watcher},
+    report::{self, Times, Watcher},
     subtargets::Subtargets,
     workers,
 };
+
+/// What a compilation gives.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Output {
+    /// The file.
+    pub bytes: Vec<u8>,
+    /// The listings that the options asked for. They are for people: their form may change.
+    pub listings: String,
+    /// If the options asked, the time that each stage took, summed over all threads.
+    pub times: Vec<(&'static str, Duration)>,
+}
 
 /// What one thread reuses from function to function.
 #[derive(Default)]
@@ -42,6 +54,15 @@ struct Job<'a> {
     shared_library: bool,
 }
 
+/// Reads and verifies a module, which needs no target. Of the options, only `jobs` matters.
+pub fn verify(input: &Input<'_>, options: &Options) -> Result<()> {
+    let mut module = input.read()?;
+    input.link_into(&mut module)?;
+    let functions: Vec<_> = module.definitions().collect();
+    let read = |body: &mut Body, index: usize| module.read_body(functions[index], body).map_err(invalid);
+    workers::map(functions.len(), options.jobs, read).map(drop)
+}
+
 pub(crate) fn compile<'a>(
     input: &Input<'a>,
     mut module: Module<'a>,
@@ -58,9 +79,10 @@ pub(crate) fn compile<'a>(
         .map_err(invalid)?;
     times.lap("plugin", &mut since);
     input.link_into(&mut module)?;
+    report::check_options(options, &module)?;
     let choices = subtargets.choose_for_functions(&module)?;
 
-    let refused = |message: String| Error::Refused(format!("{}: {message}", module.name()));
+    let refused = |message: String| ErrorKind::Refused.error(format!("{}: {message}", module.name()));
     let output_options = tenon_emit::Options {
         object: options.file_type == FileType::Object,
         position_independent: options.position_independent,
@@ -90,19 +112,23 @@ pub(crate) fn compile<'a>(
     workers.iter().for_each(|worker| times.merge(&worker.times));
 
     since = Instant::now();
-    let (outputs, listings): (Vec<FunctionOutput>, String) = compiled.into_iter().unzip();
-    let bytes = emitter.finish(outputs).map_err(refused)?;
+    let (outputs, listings): (Vec<_>, String) = compiled.into_iter().unzip();
+    if let FileType::Graph(_) = options.file_type {
+        return Ok(Output { bytes: listings.into_bytes(), ..Output::default() });
+    }
+    let bytes = emitter.finish(outputs.into_iter().flatten().collect()).map_err(refused)?;
     times.lap("join", &mut since);
     Ok(Output { bytes, listings, times: if options.time_stages { times.0 } else { Vec::new() } })
 }
 
 impl Job<'_> {
+    /// The function's code, unless only its picture is wanted, and its listings.
     fn compile_function(
         &self,
         worker: &mut Worker,
         id: GlobalId,
         subtarget: &Subtarget,
-    ) -> Result<(FunctionOutput, String)> {
+    ) -> Result<(Option<FunctionOutput>, String)> {
         let global = self.module.global(id);
         let mut watcher = Watcher::new(self.options, &global.name, &mut worker.times);
         self.module.read_body(id, &mut worker.body).map_err(invalid)?;
@@ -117,15 +143,11 @@ impl Job<'_> {
         match outcome.map_err(internal).flatten() {
             Ok(output) => Ok((output, watcher.listings)),
             Err(Failure { message, location }) => {
-                let at = location
-                    .checked_sub(1)
-                    .map(|index| format!("\n  at {}", view.describe(InstructionId::new(index as usize))));
+                let at = location.checked_sub(1).map(|index| report::place(view, InstructionId::new(index as usize)));
                 let (file, function, listings) = (self.module.name(), global.display_name(), watcher.listings);
                 let listings = if listings.is_empty() { listings } else { format!("\n\n{listings}") };
-                Err(Error::Refused(format!(
-                    "{file}: in function {function}: {message}{}{listings}",
-                    at.unwrap_or_default()
-                )))
+                Err(ErrorKind::Refused
+                    .error(format!("{file}: in function {function}: {message}{}{listings}", at.unwrap_or_default())))
             }
         }
     }
@@ -136,13 +158,26 @@ impl Job<'_> {
         subtarget: &Subtarget,
         memory: &mut StageMemory,
         watcher: &mut Watcher<'_>,
-    ) -> Result<FunctionOutput, Failure> {
+    ) -> Result<Option<FunctionOutput>, Failure> {
         let (tables, verify) = (&subtarget.tables, self.options.verify_stages);
         let function = self.module.global(view.body.function()).function();
         let is_exempt = function.is_some_and(|function| function.attributes().function().has(Attribute::OPTIMIZE_NONE));
         let optimize = self.options.optimization != 0 && !is_exempt;
-        let options = tenon_codegen::Options { optimize, shared_library: self.shared_library, verify };
+        let options = tenon_codegen::Options {
+            optimize,
+            shared_library: self.shared_library,
+            verify,
+            contract: match self.options.contraction {
+                Contraction::Off => Some(false),
+                Contraction::On => None,
+                Contraction::Fast => Some(true),
+            },
+            draw_after: if let FileType::Graph(stage) = self.options.file_type { Some(stage) } else { None },
+        };
         memory.graph.compile(view, (tables, subtarget.interfaces()), options, &mut memory.machine, watcher)?;
+        if options.draw_after.is_some() {
+            return Ok(None);
+        }
 
         let global_name =
             |index: u32| self.module.global(GlobalId::new(index as usize)).name.escape_ascii().to_string();
@@ -164,6 +199,6 @@ impl Job<'_> {
         run("layout", &|stages| stages.lay_out_code())?;
         let output = stages.write(None).map_err(failure)?;
         watcher.ended("write", || None);
-        Ok(output)
+        Ok(Some(output))
     }
 }

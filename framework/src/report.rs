@@ -5,13 +5,47 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::Options;
+use tenon_ir::{InstructionId, Module, View};
+
+use crate::{ErrorKind, FileType, Options, Result};
 
 /// The stages that each function goes through, in order.
 pub const STAGES: &[&str] = &[
     "read", "build", "prepare", "lower", "legalize", "improve", "select", "optimize", "allocate", "frame", "layout",
     "write",
 ];
+
+/// The stages that leave a graph.
+const GRAPH_STAGES: std::ops::Range<usize> = 1..6;
+
+/// Refuses to list or draw what is not there.
+pub(crate) fn check_options(options: &Options, module: &Module<'_>) -> Result<()> {
+    let refuse = |message: String| Err(ErrorKind::Options.error(message));
+    if let Some(stage) = options.print_after.iter().find(|stage| !STAGES.contains(&stage.as_str())) {
+        return refuse(format!("there is no stage `{stage}`; there are {}", STAGES.join(", ")));
+    }
+    if let FileType::Graph(stage) = options.file_type
+        && !STAGES[GRAPH_STAGES].contains(&stage)
+    {
+        return refuse(format!("there is no graph after `{stage}`, only after {}", STAGES[GRAPH_STAGES].join(", ")));
+    }
+    match &options.print_function {
+        Some(name) if !module.definitions().any(|id| *module.global(id).name == *name.as_bytes()) => {
+            refuse(format!("{}: no function named `{name}` is defined", module.name()))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The lines of a message that show an instruction, and the source line that it came from.
+pub(crate) fn place(view: View<'_>, id: InstructionId) -> String {
+    let source = view.body.instruction(id).location.and_then(|location| {
+        let location = view.location(location).filter(|location| location.line != 0)?;
+        let file = view.source_file(location.scope)?;
+        Some(format!("\n  from {}:{}:{}", String::from_utf8_lossy(&file.name), location.line, location.column))
+    });
+    format!("\n  at {}{}", view.describe(id), source.unwrap_or_default())
+}
 
 /// The time spent in each stage, in order of first mention.
 #[derive(Default)]
@@ -50,13 +84,17 @@ impl<'a> Watcher<'a> {
         Self { options, name, times, since: options.time_stages.then(Instant::now), listings: String::new() }
     }
 
+    fn is_wanted(&self) -> bool {
+        self.options.print_function.as_ref().is_none_or(|wanted| wanted.as_bytes() == self.name)
+    }
+
     #[inline]
     pub fn ended(&mut self, stage: &'static str, listing: impl FnOnce() -> Option<String>) {
         if let Some(since) = &mut self.since {
             self.times.lap(stage, since);
         }
         if self.options.print_after.iter().any(|wanted| wanted == stage)
-            && self.options.print_function.as_ref().is_none_or(|wanted| wanted.as_bytes() == self.name)
+            && self.is_wanted()
             && let Some(listing) = listing()
         {
             let _ = writeln!(self.listings, "; @{} after {stage}\n{listing}", self.name.escape_ascii());
@@ -67,5 +105,9 @@ impl<'a> Watcher<'a> {
 impl tenon_codegen::Observer for Watcher<'_> {
     fn stage_ended(&mut self, stage: &'static str, listing: &mut dyn FnMut() -> String) {
         self.ended(stage, || Some(listing()));
+    }
+
+    fn drawn(&mut self, picture: &mut dyn FnMut() -> String) {
+        self.listings = if self.is_wanted() { picture() } else { String::new() };
     }
 }

@@ -1,11 +1,14 @@
 //! Which CPU and features each function is compiled for. As with llc, a function's own CPU overrules the chosen one,
 //! and the chosen features overrule its own.
 
-use tenon_ir::{GlobalId, Module};
+use std::sync::Arc;
+
+use tenon_ir::{GlobalId, Metadata, Module};
 
 use crate::{
-    Error, Options, Result,
-    plugin::{Subtarget, Target},
+    CodeModel, Options, Result,
+    error::invalid,
+    plugin::{Choices, Subtarget, Target},
 };
 
 /// A CPU, if any was named, and a list of features.
@@ -16,8 +19,8 @@ pub(crate) struct Subtargets<'a> {
     target: &'a Target,
     options: &'a Options,
     /// The options that do not differ between functions.
-    common: Vec<(String, String)>,
-    made: Vec<(Choice, Subtarget)>,
+    common: Choices,
+    made: Vec<(Choice, Arc<Subtarget>)>,
 }
 
 /// The CPU and features that a function asks for.
@@ -26,13 +29,23 @@ fn own_choice<'m>(module: &'m Module<'m>, id: GlobalId) -> (Option<&'m str>, &'m
     (attribute("target-cpu").filter(|cpu| !cpu.is_empty()), attribute("target-features").unwrap_or(""))
 }
 
+/// The name of the code model that the options or else the module ask for.
+fn code_model(module: &Module<'_>, options: &Options) -> Result<Option<&'static str>> {
+    // In the order of LLVM's numbers, which is that of `CodeModel` too.
+    const NAMES: [&str; 5] = ["tiny", "small", "kernel", "medium", "large"];
+    let stated = module.flags().map_err(invalid)?.into_iter().find_map(|flag| match flag {
+        (name, Metadata::Integer { value, .. }) if name == "Code Model" => Some(value as usize),
+        _ => None,
+    });
+    let number = options.code_model.map(|model: CodeModel| model as usize).or(stated);
+    Ok(number.map(|number| NAMES.get(number).copied().unwrap_or("unknown")))
+}
+
 impl<'a> Subtargets<'a> {
     pub fn new(target: &'a Target, triple: &str, module: &Module<'_>, options: &'a Options) -> Result<Self> {
         let manifest = &target.manifest;
         for feature in options.features.split(',').filter(|feature| !feature.is_empty()) {
-            manifest
-                .require("feature", feature.trim_start_matches(['+', '-']), &manifest.features)
-                .map_err(Error::Target)?;
+            manifest.require("feature", feature.trim_start_matches(['+', '-']), &manifest.features)?;
         }
         let relocation = if options.position_independent { "pic" } else { "static" };
         let common = [
@@ -42,14 +55,21 @@ impl<'a> Subtargets<'a> {
         ];
         let mut common: Vec<_> = common.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
         common.extend(module.stated_layout().map(|layout| ("data-layout".to_owned(), layout.to_string())));
-        for option in &options.target_options {
-            manifest.require("option", &option.0, &manifest.options).map_err(Error::Target)?;
+        if let Some(model) = code_model(module, options)? {
+            manifest
+                .require("code model", model, &manifest.code_models)
+                .map_err(|error| error.within(module.name()))?;
+            common.push(("code-model".into(), model.into()));
+        }
+        // The last of several values wins, and a target reads the first that it is given.
+        for option in options.target_options.iter().rev() {
+            manifest.require("option", &option.0, &manifest.options)?;
             common.push(option.clone());
         }
         let mut subtargets = Self { target, options, common, made: Vec::new() };
         let first = module.definitions().next().filter(|_| !manifest.per_function_subtargets);
         let (cpu, features) = first.map_or((None, ""), |id| own_choice(module, id));
-        subtargets.find(options.cpu.as_deref().or(cpu), features).map_err(|error| within(error, module.name()))?;
+        subtargets.find(options.cpu.as_deref().or(cpu), features).map_err(|error| error.within(module.name()))?;
         Ok(subtargets)
     }
 
@@ -61,11 +81,11 @@ impl<'a> Subtargets<'a> {
         }
         let (manifest, mut pairs) = (&self.target.manifest, self.common.clone());
         if let Some(cpu) = cpu {
-            manifest.require("CPU", cpu, &manifest.cpus).map_err(Error::Target)?;
+            manifest.require("CPU", cpu, &manifest.cpus)?;
             pairs.push(("cpu".into(), cpu.into()));
         }
         pairs.push(("features".into(), format!("{features},{}", self.options.features)));
-        self.made.push(((cpu.map(str::to_owned), features.to_owned()), self.target.subtarget(&pairs)?));
+        self.made.push(((cpu.map(str::to_owned), features.to_owned()), self.target.subtarget(pairs)?));
         Ok(self.made.len() - 1)
     }
 
@@ -77,7 +97,7 @@ impl<'a> Subtargets<'a> {
             }
             let (cpu, features) = own_choice(module, id);
             let place = || format!("{}: in function {}", module.name(), module.global(id).display_name());
-            Ok((id, self.find(cpu.or(self.options.cpu.as_deref()), features).map_err(|error| within(error, &place()))?))
+            Ok((id, self.find(cpu.or(self.options.cpu.as_deref()), features).map_err(|error| error.within(&place()))?))
         };
         module.definitions().map(choose).collect()
     }
@@ -89,8 +109,4 @@ impl<'a> Subtargets<'a> {
     pub fn get(&self, number: usize) -> &Subtarget {
         &self.made[number].1
     }
-}
-
-fn within(error: Error, place: &str) -> Error {
-    if let Error::Target(message) = error { Error::Target(format!("{place}: {message}")) } else { error }
 }

@@ -1,149 +1,235 @@
-//! The command line, which takes llc's spellings.
+//! The command line. Its options have llc's names.
 
-use std::{ffi::OsString, path::PathBuf};
+use std::path::PathBuf;
 
-use clap::{CommandFactory, Parser, ValueEnum, builder::PossibleValuesParser};
+use clap::{
+    ArgAction, Parser, Subcommand, ValueEnum,
+    builder::{BoolishValueParser, PossibleValuesParser},
+};
+use serde::Deserialize;
+
+use crate::configuration::Defaults;
 
 const EXAMPLES: &str = "\
-Long options take one dash or two, and `=` or a space before their value.
+Options take one dash or two, and `=` or a space before their value. A switch takes `=false` to turn it off again.
+@FILE stands for the arguments in that file.
+
+Plugins come from --load, then --config, then the folders in TENON_PLUGIN_PATH, then ../lib/tenon from this program.
 
 Examples:
   host --load targets/libnvptx.so -mcpu=sm_80 kernel.ll -o kernel.ptx
-  host --load targets/libpowerpc.so -O2 -filetype=obj program.bc -o program.o
-  host --verify-only module.ll";
+  host -mcpu=sm_80 --link libdevice.10.bc kernel.bc -o kernel.ptx
+  host -O2 -filetype=obj program.bc -o program.o
+  host -march=ppc64le -mcpu=help
+  host --dot=legalize --function main program.ll -o - | dot -Tsvg > main.svg";
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum RelocationModel {
+const FILES: &str = "Input and output";
+const TARGET: &str = "Target";
+const CODE: &str = "Code";
+const INSIDE: &str = "Seeing inside";
+
+#[derive(Clone, Copy, PartialEq, ValueEnum, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RelocationModel {
     Pic,
     Static,
+}
+
+#[derive(Clone, Copy, ValueEnum, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CodeModel {
+    Tiny,
+    Small,
+    Kernel,
+    Medium,
+    Large,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum FileType {
     Asm,
     Obj,
+    Null,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum FramePointer {
     None,
     NonLeaf,
     All,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Contraction {
+    Fast,
+    On,
+    Off,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print the script that completes this program's options in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
 /// Compiles LLVM IR through target plugins.
 #[derive(Parser)]
-#[command(name = "host", version, after_help = EXAMPLES, args_override_self = true)]
+#[command(name = "host", version = concat!("(Tenon) ", env!("CARGO_PKG_VERSION")), after_help = EXAMPLES)]
+#[command(args_override_self = true, args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+#[command(mut_args = as_in_llc)]
 pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
     /// LLVM IR as text or bitcode; `-` is standard input
     #[arg(default_value = "-")]
     pub input: PathBuf,
     /// Where to write; `-` is standard output [default: INPUT with the output's extension]
-    #[arg(short, value_name = "OUT")]
+    #[arg(short, value_name = "OUT", help_heading = FILES)]
     output: Option<PathBuf>,
-    /// What to write
-    #[arg(long, value_name = "TYPE", default_value = "asm")]
+    /// What to write; null compiles and writes nothing
+    #[arg(long, value_name = "TYPE", default_value = "asm", help_heading = FILES)]
     filetype: FileType,
     /// Take the definitions that the module needs from this library of IR
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = FILES)]
     pub link: Vec<PathBuf>,
     /// Only read and verify the input, which needs no plugin
-    #[arg(long)]
+    #[arg(long, help_heading = FILES)]
     pub verify_only: bool,
     /// Threads that compile functions; the output is the same for any number [default: all cores]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..), help_heading = FILES)]
     jobs: Option<u16>,
 
     /// Load the targets of this plugin
-    #[arg(long, value_name = "PLUGIN", help_heading = "Target")]
+    #[arg(long, value_name = "PLUGIN", help_heading = TARGET)]
     pub load: Vec<PathBuf>,
-    /// List the loaded targets with their triples, CPUs and features
-    #[arg(long, help_heading = "Target")]
-    pub list_targets: bool,
+    /// Read plugin paths and each target's defaults from this TOML file
+    #[arg(long, value_name = "FILE", help_heading = TARGET)]
+    pub config: Option<PathBuf>,
+    /// List the targets with their triples, CPUs and features
+    #[arg(long, help_heading = TARGET)]
+    list_targets: bool,
     /// The target triple [default: the module's, else the only loaded target's]
-    #[arg(long, value_name = "TRIPLE", help_heading = "Target")]
+    #[arg(long, value_name = "TRIPLE", help_heading = TARGET)]
     mtriple: Option<String>,
-    /// The CPU of functions that name none
-    #[arg(long, value_name = "CPU", help_heading = "Target")]
+    /// The architecture, in place of the triple's
+    #[arg(long, value_name = "ARCH", help_heading = TARGET)]
+    march: Option<String>,
+    /// The CPU of functions that name none; `help` lists them
+    #[arg(long, value_name = "CPU", help_heading = TARGET)]
     mcpu: Option<String>,
-    /// Features to switch on or off
-    #[arg(long, value_name = "+A,-B", allow_hyphen_values = true, help_heading = "Target")]
+    /// Features to switch on or off; `help` lists them
+    #[arg(long, value_name = "+A,-B", allow_hyphen_values = true, help_heading = TARGET)]
     mattr: Vec<String>,
     /// An option of the target's own, from those that --list-targets shows
-    #[arg(long, value_name = "NAME[=VALUE]", help_heading = "Target")]
+    #[arg(long, value_name = "NAME[=VALUE]", help_heading = TARGET)]
     target_option: Vec<String>,
+    /// The same as --target-option nvptx-short-ptr
+    #[arg(long, value_name = "BOOL", help_heading = TARGET)]
+    nvptx_short_ptr: Option<bool>,
 
     /// 0 compiles quickest; 1 to 3 all optimize
-    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=3), help_heading = "Code")]
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, help_heading = CODE)]
+    #[arg(value_parser = clap::value_parser!(u8).range(..=3))]
     level: u8,
-    /// Whether the code may be loaded at any address
-    #[arg(long, value_name = "MODEL", default_value = "pic", help_heading = "Code")]
-    relocation_model: RelocationModel,
+    /// Whether the code may be loaded at any address [default: pic]
+    #[arg(long, value_name = "MODEL", help_heading = CODE)]
+    relocation_model: Option<RelocationModel>,
+    /// How far apart code and data may lie [default: the module's, else the target's]
+    #[arg(long, value_name = "MODEL", help_heading = CODE)]
+    code_model: Option<CodeModel>,
+    /// Fuse multiplications and additions: wherever possible, where the IR allows, or never
+    #[arg(long, value_name = "WHEN", default_value = "on", help_heading = CODE)]
+    fp_contract: Contraction,
     /// Give each function a section of its own
-    #[arg(long, help_heading = "Code")]
-    function_sections: bool,
+    #[arg(long, value_name = "BOOL", help_heading = CODE)]
+    function_sections: Option<bool>,
     /// Give each variable a section of its own
-    #[arg(long, help_heading = "Code")]
-    data_sections: bool,
+    #[arg(long, value_name = "BOOL", help_heading = CODE)]
+    data_sections: Option<bool>,
     /// Which functions keep a frame pointer [default: as each one's attribute says]
-    #[arg(long, value_name = "WHICH", help_heading = "Code")]
+    #[arg(long, value_name = "WHICH", help_heading = CODE)]
     frame_pointer: Option<FramePointer>,
 
     /// List each function on standard error after these stages
-    #[arg(long, value_name = "STAGE", value_delimiter = ',', value_parser = stage_names(), help_heading = "Seeing inside")]
+    #[arg(long, value_name = "STAGE", value_delimiter = ',', help_heading = INSIDE)]
+    #[arg(value_parser = PossibleValuesParser::new(tenon::STAGES.iter().copied().chain(["all"])))]
     print_after: Vec<String>,
-    /// List only this function
-    #[arg(long, value_name = "NAME", help_heading = "Seeing inside")]
+    /// Write no code, but a Graphviz picture of each function's graph after this stage, from build to improve
+    #[arg(long, value_name = "STAGE", value_parser = stage, help_heading = INSIDE)]
+    #[arg(conflicts_with_all = ["filetype", "print_after", "time_passes"])]
+    dot: Option<&'static str>,
+    /// List or draw only this function
+    #[arg(long, value_name = "NAME", help_heading = INSIDE)]
     function: Option<String>,
     /// Print where the time went on standard error
-    #[arg(long, help_heading = "Seeing inside")]
+    #[arg(long, help_heading = INSIDE)]
     time_passes: bool,
     /// Check each function after legalizing and after register allocation
-    #[arg(long, help_heading = "Seeing inside")]
-    verify_machineinstrs: bool,
+    #[arg(long, value_name = "BOOL", help_heading = INSIDE)]
+    verify_machineinstrs: Option<bool>,
 }
 
-fn stage_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(tenon::STAGES.iter().copied().chain(["all"]))
+/// llc's switches stand alone, or take `=true`, `=0` and the like.
+fn as_in_llc(option: clap::Arg) -> clap::Arg {
+    if option.get_value_names().is_none_or(|names| names[0] != "BOOL") {
+        return option;
+    }
+    let option = option.action(ArgAction::Set).value_parser(BoolishValueParser::new()).hide_possible_values(true);
+    option.num_args(0..=1).require_equals(true).default_missing_value("true")
+}
+
+fn stage(name: &str) -> Result<&'static str, &'static str> {
+    tenon::STAGES.iter().copied().find(|stage| *stage == name).ok_or("there is no such stage")
 }
 
 impl Arguments {
-    /// Exits with a message if the command line is wrong, or asks for help.
-    pub fn from_command_line() -> Self {
-        let command = Self::command();
-        let is_long = |name: &str| {
-            ["help", "version"].contains(&name)
-                || command.get_arguments().any(|argument| argument.get_long() == Some(name))
-        };
-        let respell = |word: OsString| match word.to_str().and_then(|text| text.strip_prefix('-')) {
-            Some(text) if is_long(text.split('=').next().unwrap_or(text)) => format!("--{text}").into(),
-            _ => word,
-        };
-        Self::parse_from(std::env::args_os().map(respell))
+    pub fn asks_for_targets(&self) -> bool {
+        self.list_targets || self.mcpu.iter().chain(&self.mattr).any(|word| word == "help")
     }
 
-    pub fn options(&self) -> tenon::Options {
+    /// The library's options. A flag overrules a default, and a list of either kind continues the default's.
+    pub fn options(&self, defaults: &Defaults) -> tenon::Options {
         let mut options = tenon::Options::default();
         options.triple = self.mtriple.clone();
-        options.cpu = self.mcpu.clone();
-        options.features = self.mattr.join(",");
+        options.architecture = self.march.clone();
+        options.cpu = self.mcpu.clone().or(defaults.mcpu.clone()).filter(|cpu| !cpu.is_empty());
+        options.features = defaults.mattr.iter().chain(&self.mattr).cloned().collect::<Vec<_>>().join(",");
+        let named = defaults.target_option.iter().chain(&self.target_option);
+        let pairs = named.map(|option| option.split_once('=').unwrap_or((option, "true")));
+        options.target_options = pairs.map(|(name, value)| (name.into(), value.into())).collect();
+        options.target_options.extend(self.nvptx_short_ptr.map(|on| ("nvptx-short-ptr".into(), on.to_string())));
+
         options.optimization = self.level;
-        options.position_independent = self.relocation_model == RelocationModel::Pic;
-        options.file_type = match self.filetype {
-            FileType::Asm => tenon::FileType::Assembly,
-            FileType::Obj => tenon::FileType::Object,
+        options.position_independent =
+            self.relocation_model.or(defaults.relocation_model) != Some(RelocationModel::Static);
+        options.code_model = self.code_model.or(defaults.code_model).map(|model| match model {
+            CodeModel::Tiny => tenon::CodeModel::Tiny,
+            CodeModel::Small => tenon::CodeModel::Small,
+            CodeModel::Kernel => tenon::CodeModel::Kernel,
+            CodeModel::Medium => tenon::CodeModel::Medium,
+            CodeModel::Large => tenon::CodeModel::Large,
+        });
+        options.contraction = match self.fp_contract {
+            Contraction::Fast => tenon::Contraction::Fast,
+            Contraction::On => tenon::Contraction::On,
+            Contraction::Off => tenon::Contraction::Off,
         };
-        options.function_sections = self.function_sections;
-        options.data_sections = self.data_sections;
+        options.file_type = match (self.dot, self.filetype) {
+            (Some(stage), _) => tenon::FileType::Graph(stage),
+            (None, FileType::Asm | FileType::Null) => tenon::FileType::Assembly,
+            (None, FileType::Obj) => tenon::FileType::Object,
+        };
+        options.function_sections = self.function_sections == Some(true);
+        options.data_sections = self.data_sections == Some(true);
         options.frame_pointer = self.frame_pointer.map(|choice| match choice {
             FramePointer::None => tenon::FramePointer::None,
             FramePointer::NonLeaf => tenon::FramePointer::NonLeaf,
             FramePointer::All => tenon::FramePointer::All,
         });
-        let pairs = self.target_option.iter().map(|option| option.split_once('=').unwrap_or((option, "true")));
-        options.target_options = pairs.map(|(name, value)| (name.into(), value.into())).collect();
+
         options.jobs = self.jobs.map_or(0, usize::from);
-        options.verify_stages = self.verify_machineinstrs;
+        options.verify_stages = self.verify_machineinstrs == Some(true);
         let is_wanted = |stage: &&&str| self.print_after.iter().any(|wanted| wanted == **stage || wanted == "all");
         options.print_after = tenon::STAGES.iter().filter(is_wanted).map(|&stage| stage.into()).collect();
         options.print_function = self.function.clone();
@@ -152,12 +238,17 @@ impl Arguments {
     }
 
     /// As with llc: standard output for standard input, and otherwise the input's name with a new extension.
-    pub fn output_path(&self) -> PathBuf {
-        let new = if self.filetype == FileType::Obj { "o" } else { "s" };
-        self.output.clone().unwrap_or_else(|| match self.input.extension() {
+    pub fn output_path(&self) -> Option<PathBuf> {
+        let new = match self.filetype {
+            _ if self.dot.is_some() => "dot",
+            FileType::Asm => "s",
+            FileType::Obj => "o",
+            FileType::Null => return None,
+        };
+        Some(self.output.clone().unwrap_or_else(|| match self.input.extension() {
             _ if self.input.as_os_str() == "-" => "-".into(),
             Some(extension) if extension == "ll" || extension == "bc" => self.input.with_extension(new),
             _ => self.input.with_added_extension(new),
-        })
+        }))
     }
 }

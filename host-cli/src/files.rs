@@ -4,7 +4,7 @@ use std::{
     fs,
     io::{self, Read, Write},
     os::unix::fs::PermissionsExt,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use crate::Result;
@@ -25,6 +25,19 @@ pub fn read(path: &Path) -> Result<Source> {
     Ok(Source { bytes: bytes.map_err(|error| format!("{name}: {error}"))?, name })
 }
 
+pub fn read_all<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<Vec<Source>> {
+    paths.into_iter().map(|path| read(path)).collect()
+}
+
+/// The other end of the pipe was closed, as `head` does. That needs no message.
+#[derive(Debug, thiserror::Error)]
+#[error("the output's reader has left")]
+pub struct ReaderLeft;
+
+pub fn print(bytes: &[u8]) -> Result<()> {
+    write("-".as_ref(), bytes)
+}
+
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let written = if path == "-" {
         io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
@@ -34,7 +47,11 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     } else {
         replace(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), bytes)
     };
-    Ok(written.map_err(|error| format!("cannot write {}: {error}", path.display()))?)
+    written.map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => ReaderLeft.into(),
+        _ if path == "-" => format!("cannot write to standard output: {error}").into(),
+        _ => format!("cannot write {}: {error}", path.display()).into(),
+    })
 }
 
 /// Gives `path` its new contents all at once, or leaves it as it was.

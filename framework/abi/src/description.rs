@@ -56,11 +56,9 @@ open_set! {
         KERNEL_CONVENTION = 14,
         /// The widest vector access, in bytes, that neighbouring loads or stores are merged into.
         VECTORIZE_BYTES = 15,
-        /// 1 to fuse every multiplication and addition, as if all had the `CONTRACT` flag.
-        ALWAYS_CONTRACT = 16,
+        /// The address space of globals that the module puts in the flat one; the host casts their addresses.
+        GLOBAL_SPACE = 16,
         /// 1 to leave a division by a constant to the divider.
         CHEAP_DIVISION = 17,
-        /// The address space of globals that the module puts in the flat one; the host casts their addresses.
-        GLOBAL_SPACE = 18,
     }
 }

@@ -41,13 +41,22 @@ pub struct Options {
     pub shared_library: bool,
     /// Whether to check the graph after legalizing and after improving it.
     pub verify: bool,
+    /// Overrules the `contract` flag of every floating-point operation.
+    pub contract: Option<bool>,
+    /// The stage after which to draw the graph and stop.
+    pub draw_after: Option<&'static str>,
 }
 
 /// Told of each stage as it ends.
 pub trait Observer {
     /// `listing` prints the graph as the stage left it.
     fn stage_ended(&mut self, stage: &'static str, listing: &mut dyn FnMut() -> String);
+
+    /// `picture` draws the graph that [`Options::draw_after`] asked for.
+    fn drawn(&mut self, picture: &mut dyn FnMut() -> String);
 }
+
+type Stage<'s> = &'s mut dyn FnMut(&mut Editor<'_>);
 
 /// What one worker reuses from function to function.
 #[derive(Default)]
@@ -70,18 +79,25 @@ impl Workspace {
     ) -> Result<(), Failure> {
         let Self { graph, scratch, build, improve } = self;
         let editor = &mut Editor::new(graph, scratch, machine, (target, plugin), view, options);
-        let mut run = |name, stage: &mut dyn FnMut(&mut Editor<'_>)| {
+        let stages: [(_, Stage<'_>); 5] = [
+            ("build", &mut |editor| build::build(editor, build)),
+            ("prepare", &mut prepare::prepare),
+            ("lower", &mut lower::lower),
+            ("legalize", &mut legalize::legalize),
+            ("improve", &mut |editor| improve::improve(editor, improve)),
+        ];
+        for (name, stage) in stages {
             stage(editor);
             if options.verify && editor.legalizing && editor.failure.is_none() {
                 legalize::verify(editor);
             }
-            editor.failure.take().map_or(Ok(()), Err).inspect(|()| observer.stage_ended(name, &mut || editor.listing()))
-        };
-        run("build", &mut |editor| build::build(editor, build))?;
-        run("prepare", &mut prepare::prepare)?;
-        run("lower", &mut lower::lower)?;
-        run("legalize", &mut legalize::legalize)?;
-        run("improve", &mut |editor| improve::improve(editor, improve))?;
+            editor.failure.take().map_or(Ok(()), Err)?;
+            observer.stage_ended(name, &mut || editor.listing());
+            if options.draw_after == Some(name) {
+                observer.drawn(&mut || editor.picture());
+                return Ok(());
+            }
+        }
         select::select(editor);
         editor.failure.take().map_or(Ok(()), Err)
     }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::subtarget::INTERFACES;
+use super::{architecture, subtarget::INTERFACES};
+use crate::{ErrorKind, Result};
 
 /// The version of the manifest's own format.
 const FORMAT: u32 = 1;
@@ -24,12 +25,18 @@ pub struct Manifest {
     pub description: String,
     /// The triples that it compiles for, of which the first is the default. Only their architectures are matched.
     pub triples: Vec<String>,
+    /// Other names of its architectures, and the one that each stands for.
+    #[serde(default)]
+    aliases: BTreeMap<String, String>,
     /// The CPUs that it knows.
     #[serde(default)]
     pub cpus: Vec<String>,
     /// The features that can be switched on or off.
     #[serde(default)]
     pub features: Vec<String>,
+    /// The code models that it honours. The host refuses any other.
+    #[serde(default)]
+    pub code_models: Vec<String>,
     /// The names of its own options.
     #[serde(default)]
     pub options: Vec<String>,
@@ -60,15 +67,36 @@ impl Manifest {
         if manifest.triples.is_empty() {
             return Err("its manifest lists no triple".into());
         }
+        let is_listed = |name: &&String| manifest.triples.iter().any(|triple| architecture(triple) == *name);
+        if let Some(unknown) = manifest.aliases.values().find(|name| !is_listed(name)) {
+            return Err(format!("its manifest has an alias for {unknown}, which is in none of its triples"));
+        }
         Ok(manifest)
     }
 
+    /// The first of its own triples that has the architecture of `triple`, under any name.
+    fn own_triple(&self, triple: &str) -> Option<&str> {
+        let given = architecture(triple);
+        let name = self.aliases.get(given).map_or(given, String::as_str);
+        self.triples.iter().map(String::as_str).find(|own| architecture(own) == name)
+    }
+
+    pub(crate) fn accepts(&self, triple: &str) -> bool {
+        self.own_triple(triple).is_some()
+    }
+
+    /// `triple` with its architecture as this target spells it. A bare architecture stands for its first triple.
+    pub(crate) fn complete(&self, triple: &str) -> String {
+        let own = self.own_triple(triple).unwrap_or(triple);
+        triple.split_once('-').map_or_else(|| own.to_owned(), |(_, rest)| format!("{}-{rest}", architecture(own)))
+    }
+
     /// Says that `name` is no `kind` of this target, unless it is among those `known`.
-    pub(crate) fn require(&self, kind: &str, name: &str, known: &[String]) -> Result<(), String> {
+    pub(crate) fn require(&self, kind: &str, name: &str, known: &[String]) -> Result<()> {
         if known.iter().any(|listed| listed == name) {
             return Ok(());
         }
         let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
-        Err(format!("target {} has no {kind} `{name}`; it has {known}", self.name))
+        Err(ErrorKind::Options.error(format!("target {} has no {kind} `{name}`; it has {known}", self.name)))
     }
 }

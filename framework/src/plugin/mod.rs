@@ -8,12 +8,12 @@ mod subtarget;
 use std::{
     fmt::Display,
     path::{Path, PathBuf},
-    sync::OnceLock,
+    sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
 use tenon_abi::ProviderBox;
 
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 pub use manifest::Manifest;
 pub(crate) use subtarget::Subtarget;
@@ -23,6 +23,12 @@ pub(crate) fn architecture(triple: &str) -> &str {
     triple.split('-').next().unwrap_or(triple)
 }
 
+/// The options that a subtarget is made from, by name.
+pub(crate) type Choices = Vec<(String, String)>;
+
+/// Making a subtarget costs more than compiling a small function, so the latest few are kept.
+const SUBTARGETS_KEPT: usize = 16;
+
 /// One target of a plugin.
 pub(crate) struct Target {
     pub manifest: Manifest,
@@ -31,31 +37,36 @@ pub(crate) struct Target {
     path: PathBuf,
     absolute: PathBuf,
     provider: OnceLock<Result<ProviderBox>>,
+    subtargets: Mutex<Vec<(Choices, Arc<Subtarget>)>>,
 }
 
 fn fault(path: &Path, cause: impl Display) -> Error {
-    Error::Plugin(format!("plugin {}: {cause}", path.display()))
+    ErrorKind::Plugin.error(format!("plugin {}: {cause}", path.display()))
 }
 
 impl Target {
+    fn new(manifest_text: String, path: &Path, absolute: &Path) -> Result<Self> {
+        Ok(Self {
+            manifest: Manifest::parse(&manifest_text).map_err(|cause| fault(path, cause))?,
+            manifest_text,
+            path: path.to_owned(),
+            absolute: absolute.to_owned(),
+            provider: OnceLock::new(),
+            subtargets: Mutex::default(),
+        })
+    }
+
     /// The targets that the plugin's manifests describe.
     pub fn read_all(path: &Path) -> Result<Vec<Self>> {
         let absolute = path.canonicalize().map_err(|error| fault(path, error))?;
-        let target = |manifest_text: String| {
-            let manifest = Manifest::parse(&manifest_text).map_err(|cause| fault(path, cause))?;
-            Ok(Self {
-                manifest,
-                manifest_text,
-                path: path.to_owned(),
-                absolute: absolute.clone(),
-                provider: OnceLock::new(),
-            })
-        };
-        library::read_manifests(&absolute).map_err(|cause| fault(path, cause))?.into_iter().map(target).collect()
+        let manifests = library::read_manifests(&absolute).map_err(|cause| fault(path, cause))?;
+        manifests.into_iter().map(|manifest| Self::new(manifest, path, &absolute)).collect()
     }
 
-    pub fn accepts(&self, triple: &str) -> bool {
-        self.manifest.triples.iter().any(|own| architecture(own) == architecture(triple))
+    /// A target that is linked into this program.
+    pub fn bundled(provider: ProviderBox) -> Result<Self> {
+        let target = Self::new(provider.manifest().into(), "<bundled>".as_ref(), "".as_ref())?;
+        Ok(Self { provider: Ok(provider).into(), ..target })
     }
 
     pub fn is_same(&self, other: &Self) -> bool {
@@ -70,8 +81,20 @@ impl Target {
         fault(&self.path, cause)
     }
 
+    /// The target as `choices` configure it.
+    pub fn subtarget(&self, choices: Choices) -> Result<Arc<Subtarget>> {
+        let mut kept = self.subtargets.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, subtarget)) = kept.iter().find(|entry| entry.0 == choices) {
+            return Ok(subtarget.clone());
+        }
+        let subtarget = Arc::new(self.configure(&choices)?);
+        kept.truncate(SUBTARGETS_KEPT - 1);
+        kept.insert(0, (choices, subtarget.clone()));
+        Ok(subtarget)
+    }
+
     /// Opens the plugin if it is not yet open, and configures the target.
-    pub fn subtarget(&self, options: &[(String, String)]) -> Result<Subtarget> {
+    fn configure(&self, choices: &Choices) -> Result<Subtarget> {
         let open = || {
             let providers = library::open(&self.absolute).map_err(|cause| self.fault(cause))?;
             let own = providers.into_iter().find(|provider| provider.manifest().as_str() == self.manifest_text);
@@ -84,10 +107,10 @@ impl Target {
         };
         let provider = self.provider.get_or_init(open).as_ref().map_err(Error::clone)?;
         let pairs: Vec<_> =
-            options.iter().map(|(key, value)| (key.as_str().into(), value.as_str().into()).into()).collect();
+            choices.iter().map(|(key, value)| (key.as_str().into(), value.as_str().into()).into()).collect();
         let configured = provider.subtarget(pairs[..].into()).into_result();
         let configured =
-            configured.map_err(|cause| Error::Target(format!("target {}: {cause}", self.manifest.name)))?;
+            configured.map_err(|cause| ErrorKind::Options.error(format!("target {}: {cause}", self.manifest.name)))?;
         Subtarget::new(configured).map_err(|cause| self.fault(cause))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use crate::{COLLATZ, Folder, SAXPY, fails_saying, output_of, ptxas, succeeds};
+use crate::{COLLATZ, Folder, SAXPY, fails_saying, ptxas, succeeds};
 
 const BOTH: &[&str] = &["nvptx", "powerpc"];
 const NO_TRIPLE: &str = "define i32 @one() {\n  ret i32 1\n}\n";
@@ -98,13 +98,4 @@ fn bad_files_are_named_for_what_is_wrong() {
     fails_saying(folder.host(&[], &["--verify-only", "."]), &["directory"]);
     fails_saying(folder.host(BOTH, &[SAXPY, "-o", "missing/out"]), &["cannot write missing/out"]);
     fails_saying(folder.host(BOTH, &[SAXPY, "-o", "/dev/full"]), &["/dev/full", "No space"]);
-}
-
-#[test]
-fn stages_can_be_listed_and_timed() {
-    let mut command =
-        Folder::new().host(BOTH, &["--print-after=all", "--function=steps", "--time-passes", COLLATZ, "-o", "-"]);
-    let report = String::from_utf8(output_of(command.current_dir("/")).stderr).unwrap();
-    let expected = ["@steps after build", "@steps after legalize", "@steps after allocate", "\ntotal"];
-    assert!(expected.iter().all(|words| report.contains(words)) && !report.contains("@main after"), "{report}");
 }

@@ -1,9 +1,12 @@
 //! Tests of the `host` command, as a user runs it.
 
 mod command_line;
+mod finding;
 mod forms;
+mod llc_flags;
 mod odd_functions;
 mod plugins;
+mod seeing;
 mod stress;
 
 use std::{
@@ -46,7 +49,7 @@ impl Folder {
 
     fn command(&self, program: impl AsRef<Path>, arguments: &[&str]) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.args(arguments).current_dir(self.0.path()).env_remove("RUST_BACKTRACE");
+        command.args(arguments).current_dir(self.0.path()).env_remove("RUST_BACKTRACE").env_remove("TENON_PLUGIN_PATH");
         command
     }
 

@@ -69,7 +69,6 @@ pub struct Nvptx {
     is_opencl: bool,
     /// The address spaces whose pointers are 32 bits wide.
     short_spaces: Vec<u32>,
-    always_contracts: bool,
 }
 
 /// The class that holds a legal type.
@@ -102,7 +101,6 @@ impl Target for Nvptx {
             is_pinned: chosen >= Some(least),
             is_opencl: options.triple().ends_with("nvcl"),
             short_spaces: FLEXIBLE_SPACES.into_iter().filter(is_short).collect(),
-            always_contracts: options.get("fp-contract") == Some("fast"),
         })
     }
 
@@ -128,7 +126,6 @@ impl Target for Nvptx {
             (Setting::KERNEL_CONVENTION, KERNEL),
             (Setting::VECTORIZE_BYTES, 16),
             (Setting::INLINE_COPY_ACCESSES, 128),
-            (Setting::ALWAYS_CONTRACT, self.always_contracts.into()),
         ] {
             description.set(setting, value.into());
         }

@@ -121,8 +121,7 @@ impl Nvptx {
 
     /// The mode of an addition or multiplication.
     pub(crate) fn rounding(&self, graph: &mut Graph<'_>, node: Node) -> i64 {
-        let may_fuse =
-            (self.always_contracts || node.flags.contains(Flags::CONTRACT)) && !node.flags.contains(Flags::STRICT);
+        let may_fuse = node.flags.contains(Flags::CONTRACT) && !node.flags.contains(Flags::STRICT);
         self.flushing(graph, node) | if may_fuse { 0 } else { ROUND }
     }
 }

@@ -128,13 +128,11 @@ impl PowerPc {
         let asks_for_v2 = ["musl", "elfv2", "freebsd", "openbsd"].iter().any(|name| system.contains(name))
             || options.get("data-layout").is_some_and(|layout| layout.contains("-Fn32"));
         let (abi, default_cpu) = match architecture {
-            "powerpc64le" | "ppc64le" => (Abi::ElfV2, "ppc64le"),
-            "powerpc64" | "ppc64" => (if asks_for_v2 { Abi::ElfV2 } else { Abi::ElfV1 }, "ppc64"),
+            "powerpc64le" => (Abi::ElfV2, "ppc64le"),
+            "powerpc64" => (if asks_for_v2 { Abi::ElfV2 } else { Abi::ElfV1 }, "ppc64"),
             _ => (Abi::Svr4, "ppc"),
         };
-        if let Some(model @ ("large" | "kernel" | "tiny")) = options.get("code-model") {
-            return Err(format!("the {model} code model is not supported on PowerPC").into());
-        }
+
         let mut has = Features::of(options.cpu().filter(|&cpu| cpu != "generic").unwrap_or(default_cpu));
         options.features().try_for_each(|(name, on)| has.switch(name, on))?;
         let is_64_bit = abi != Abi::Svr4;

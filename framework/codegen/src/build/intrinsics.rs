@@ -162,6 +162,11 @@ impl<'a> Builder<'_, 'a> {
                 let term = self.multiply(first, bit);
                 self.xor(sum, term)
             }),
+            Is::FMulAdd if self.options.contract == Some(false) => {
+                let flags = flags.without(Flags::CONTRACT);
+                let product = self.insert(Node::new(Opcode::FMUL, ty, [first, arguments[1]]).with_flags(flags));
+                self.insert(Node::new(Opcode::FADD, ty, [product, arguments[2]]).with_flags(flags))
+            }
             Is::FMulAdd if self.fuses(ty) => build(self, Opcode::FMA, ty, &arguments[..3]),
             Is::FMulAdd => {
                 let product = build(self, Opcode::FMUL, ty, &arguments[..2]);

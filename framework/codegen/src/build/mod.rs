@@ -214,7 +214,13 @@ impl Builder<'_, '_> {
 
     fn instruction(&mut self, id: InstructionId) {
         let instruction = self.view.body.instruction(id);
-        let (ty, flags) = (instruction.ty, graph_flags(instruction.flags));
+        let (ty, mut flags) = (instruction.ty, instruction.flags);
+        if let Some(contract) = self.options.contract
+            && matches!(instruction.opcode, ir::Opcode::FAdd | ir::Opcode::FSub | ir::Opcode::FMul)
+        {
+            flags.set(ir::Flags::ALLOW_CONTRACT, contract);
+        }
+        let flags = graph_flags(flags);
         let value = match self.view.operation(id) {
             Operation::Phi(_) => return,
             Operation::Call(call) => self.call(id, &call, &[]),

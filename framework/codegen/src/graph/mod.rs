@@ -4,6 +4,7 @@
 //! keeps effects as the source had them and definitions before uses, and ends in a terminator. Some nodes are in no
 //! list: those that float, phis (a block's parameters), and the `RESULT`s that follow a node of several values.
 
+mod draw;
 mod known;
 mod print;
 mod uses;

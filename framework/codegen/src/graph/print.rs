@@ -64,7 +64,7 @@ impl Editor<'_> {
         text
     }
 
-    fn show_values(&self, values: &[Value]) -> String {
+    pub(super) fn show_values(&self, values: &[Value]) -> String {
         let show = |&value: &Value| match self.graph.node(value) {
             node if node.opcode == Opcode::RESULT => format!("v{}.{}", node.operands[0].0, node.immediate),
             node if node.opcode == Opcode::CONSTANT => format!("{}", node.immediate),
@@ -74,7 +74,7 @@ impl Editor<'_> {
         values.iter().map(show).collect::<Vec<_>>().join(", ")
     }
 
-    fn show_node(&self, node: &Node) -> String {
+    pub(super) fn show_node(&self, node: &Node) -> String {
         let ty = if matches!(node.ty, Type::VOID | Type::TUPLE) { String::new() } else { format!(".{}", node.ty) };
         let operands = self.show_values(self.graph.operands(node));
         let space = if operands.is_empty() { "" } else { " " };

@@ -102,9 +102,7 @@ impl Editor<'_> {
 
     /// Fuses a multiplication into the addition or subtraction that uses it, where the flags allow.
     fn contract(&mut self, node: &Node) -> Option<Value> {
-        let always = self.target.wants(Setting::ALWAYS_CONTRACT);
-        let allows =
-            |node: &Node| (always || node.flags.contains(Flags::CONTRACT)) && !node.flags.contains(Flags::STRICT);
+        let allows = |node: &Node| node.flags.contains(Flags::CONTRACT) && !node.flags.contains(Flags::STRICT);
         if !self.options.optimize || !allows(node) || !self.fuses(node.ty) {
             return None;
         }

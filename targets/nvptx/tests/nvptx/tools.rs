@@ -95,7 +95,7 @@ impl Module {
         let library = self.library.as_ref().map(|path| fs::read(path).unwrap());
         let input = tenon::Input::new("test.ll", self.source.as_bytes());
         let input = library.iter().fold(input, |input, bytes| input.link("library", bytes));
-        let output = COMPILER.compile(input, &options).map_err(|error| error.to_string())?;
+        let output = COMPILER.compile(&input, &options).map_err(|error| error.to_string())?;
         Ok(String::from_utf8(output.bytes).unwrap())
     }
 

@@ -97,7 +97,7 @@ impl Bench {
     pub fn try_tenon(&self, ir: &Path, options: &Options) -> tenon::Result<Vec<u8>> {
         let mut options = options.clone();
         options.triple = Some(self.triple());
-        Ok(COMPILER.compile(Input::new(&ir.to_string_lossy(), &fs::read(ir).unwrap()), &options)?.bytes)
+        Ok(COMPILER.compile(&Input::new(&ir.to_string_lossy(), &fs::read(ir).unwrap()), &options)?.bytes)
     }
 
     pub fn tenon(&self, ir: &Path, options: &Options) -> PathBuf {

@@ -1,0 +1,64 @@
+//! The command without a subcommand: one module in, one file out.
+
+use std::{error::Error, io::IsTerminal};
+
+use tenon::{Compiler, ErrorKind, FileType, Input};
+
+use crate::{
+    Result,
+    arguments::Arguments,
+    configuration::{Configuration, Defaults},
+    files::{self, Source},
+    messages, plugins,
+};
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let options = arguments.options(&Defaults::default());
+    if arguments.verify_only {
+        let (module, libraries) = (files::read(&arguments.input)?, files::read_all(&arguments.link)?);
+        return Ok(tenon::verify(&linked(&module, &libraries), &options)?);
+    }
+    let configuration = arguments.config.as_deref().map(Configuration::read).transpose()?.unwrap_or_default();
+    let compiler = plugins::find(&arguments.load, &configuration.plugins)?;
+    configuration.check_architectures(&compiler)?;
+    if arguments.asks_for_targets() {
+        return list_targets(&compiler, arguments, &options);
+    }
+    let destination = arguments.output_path();
+    let is_printed = destination.as_ref().is_some_and(|path| *path == *"-");
+    if options.file_type == FileType::Object && is_printed && std::io::stdout().is_terminal() {
+        return Err("an object file is not written to a terminal; name a file with -o".into());
+    }
+
+    let module = files::read(&arguments.input)?;
+    let triple = || Ok(compiler.target_for(&linked(&module, &[]), &options).map_err(with_advice)?.1);
+    let defaults = configuration.defaults(triple)?;
+    let libraries = files::read_all(arguments.link.iter().chain(&defaults.link))?;
+    let output = compiler.compile(&linked(&module, &libraries), &arguments.options(&defaults)).map_err(with_advice)?;
+    messages::report(&output);
+    destination.map_or(Ok(()), |path| files::write(&path, &output.bytes))
+}
+
+fn linked<'a>(module: &'a Source, libraries: &'a [Source]) -> Input<'a> {
+    let input = Input::new(&module.name, &module.bytes);
+    libraries.iter().fold(input, |input, library| input.link(&library.name, &library.bytes))
+}
+
+fn with_advice(error: tenon::Error) -> Box<dyn Error> {
+    match error.kind() {
+        ErrorKind::NoTarget => format!("{error}\nchoose one with -mtriple, or {}", plugins::HOW_TO_ADD).into(),
+        _ => error.into(),
+    }
+}
+
+/// Lists the target that the command line chooses, or all of them if it chooses none.
+fn list_targets(compiler: &Compiler, arguments: &Arguments, options: &tenon::Options) -> Result<()> {
+    let module = (arguments.input != *"-").then(|| files::read(&arguments.input)).transpose()?;
+    let input = module.as_ref().map_or(Input::new("<command line>", b""), |module| linked(module, &[]));
+    let is_chosen = module.is_some() || options.triple.is_some() || options.architecture.is_some();
+    let listing = match is_chosen {
+        true => plugins::list([compiler.target_for(&input, options).map_err(with_advice)?.0]),
+        false => plugins::list(compiler.targets()),
+    };
+    files::print(listing.as_bytes())
+}
