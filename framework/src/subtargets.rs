@@ -61,6 +61,10 @@ impl<'a> Subtargets<'a> {
                 .map_err(|error| error.within(module.name()))?;
             common.push(("code-model".into(), model.into()));
         }
+        common.extend(module.flags().map_err(crate::error::invalid)?.into_iter().find_map(|flag| match flag {
+            (key, Metadata::String(abi)) if key == "target-abi" => Some((key, abi.escape_ascii().to_string())),
+            _ => None,
+        }));
         // The last of several values wins, and a target reads the first that it is given.
         for option in options.target_options.iter().rev() {
             manifest.require("option", &option.0, &manifest.options)?;

@@ -130,6 +130,11 @@ impl Context<'_> {
         answered(self.0.external(name.into()))
     }
 
+    /// While printing or encoding: a number that no other instruction of the module has.
+    pub fn unique(&mut self) -> u64 {
+        answered(self.0.unique())
+    }
+
     /// A new label.
     pub fn label(&mut self) -> Symbol {
         answered(self.0.label())

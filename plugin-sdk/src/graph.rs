@@ -2,7 +2,9 @@
 
 use tenon_abi::GraphHandle;
 
-use crate::{KnownBits, Node, Slot, SlotFacts, SlotKind, Symbol, SymbolFacts, Text, Type, Value, error::answered};
+use crate::{
+    Flags, KnownBits, Node, Opcode, Slot, SlotFacts, SlotKind, Symbol, SymbolFacts, Text, Type, Value, error::answered,
+};
 
 /// The function being compiled. Nodes are read by value.
 pub struct Graph<'a>(pub(crate) GraphHandle<'a>);
@@ -24,6 +26,22 @@ impl Graph<'_> {
     #[inline]
     pub fn constant_of(&mut self, value: Value) -> Option<i64> {
         self.node(value).constant()
+    }
+
+    /// The symbol and the offset, if `value` is an `ADDRESS`.
+    #[inline]
+    pub fn symbol_of(&mut self, value: Value) -> Option<(Symbol, i64)> {
+        let node = self.node(value);
+        (node.opcode == Opcode::ADDRESS).then(|| (node.symbol(), node.immediate))
+    }
+
+    /// An address as a base and a constant that is added to it, which is zero if there is none.
+    #[inline]
+    pub fn base_and_offset(&mut self, address: Value) -> (Value, i64) {
+        let node = self.node(address);
+        let is_sum = node.opcode == Opcode::ADD || (node.opcode == Opcode::OR && node.flags.contains(Flags::DISJOINT));
+        let offset = is_sum.then(|| self.constant_of(node.operands[1])).flatten();
+        offset.map_or((address, 0), |offset| (node.operands[0], offset))
     }
 
     /// Every operand of a node, however many it has.

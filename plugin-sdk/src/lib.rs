@@ -7,6 +7,7 @@
 mod adapter;
 pub mod assembler;
 mod builder;
+mod convention;
 mod description;
 mod emit;
 mod emit_context;
@@ -14,6 +15,7 @@ mod emit_output;
 mod encode;
 mod error;
 mod graph;
+mod inline_assembly;
 mod options;
 mod registry;
 mod selector;
@@ -21,10 +23,11 @@ pub mod table;
 mod target;
 
 pub use builder::Builder;
+pub use convention::{Assignment, Part};
 pub use description::{Actions, Description};
 pub use emit::Emit;
 pub use emit_context::{Code, Contents, Context, FunctionSignature};
-pub use emit_output::{Output, TemplatePart};
+pub use emit_output::Output;
 pub use encode::Encode;
 pub use error::{Error, Result};
 pub use graph::Graph;

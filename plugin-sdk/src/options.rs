@@ -29,6 +29,16 @@ impl<'a> Options<'a> {
         features.map(|feature| (feature.strip_prefix(['+', '-']).unwrap_or(feature), !feature.starts_with('-')))
     }
 
+    /// Whether a feature was last switched on or off, if it was mentioned at all.
+    pub fn feature(&self, name: &str) -> Option<bool> {
+        self.features().filter(|feature| feature.0 == name).last().map(|feature| feature.1)
+    }
+
+    /// The variant of the calling convention that the module's `target-abi` flag names.
+    pub fn abi(&self) -> Option<&'a str> {
+        self.get("target-abi")
+    }
+
     /// The optimization level, 0 to 3.
     pub fn optimization(&self) -> u8 {
         self.get("optimization").and_then(|level| level.parse().ok()).unwrap_or(2)

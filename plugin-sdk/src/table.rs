@@ -291,6 +291,14 @@ impl Argument for i64 {
     }
 }
 
+impl Argument for Instruction {
+    /// Its number, for a pseudo-instruction to be told which row to become.
+    #[inline]
+    fn operand(self, _: Operand) -> Operand {
+        Operand::immediate(self.0.into())
+    }
+}
+
 impl Argument for Operand {
     /// A plain read in no class takes what the table declares; any other operand stays as it is.
     #[inline]

@@ -4,8 +4,8 @@
 //! one hook must tell another about a function goes in [`Graph::set_variable`].
 
 use crate::{
-    Actions, Builder, Constraint, Description, Emit, Flags, Graph, KnownBits, Options, Properties, Result, Selector,
-    Signature, Type, Value,
+    Actions, Assignment, Builder, CallFlags, Constraint, Description, Emit, Flags, Graph, KnownBits, Options,
+    Properties, Result, Selector, Signature, Type, Value,
 };
 
 /// A machine that Tenon can compile for.
@@ -31,6 +31,17 @@ pub struct Call<'a> {
     pub flags: Flags,
     /// To be given to the instruction that makes the call. They tell the host of unwinding and of `setjmp`.
     pub properties: Properties,
+}
+
+impl Call<'_> {
+    /// Whether this call, with its `parameters` so assigned, can be a jump. It can if it is marked `tail` and passes
+    /// nothing in memory, or is marked `musttail`, when its parameters in memory replace the caller's own.
+    pub fn may_jump(&self, parameters: &Assignment) -> bool {
+        let flags = self.signature.flags;
+        (flags.contains(CallFlags::MUST_TAIL) || (flags.contains(CallFlags::TAIL) && parameters.stack_size() == 0))
+            && !parameters.has_copies()
+            && !self.properties.intersects(Properties::HAS_EDGES | Properties::RETURNS_TWICE)
+    }
 }
 
 /// The calling convention, symbols and intrinsics.

@@ -126,6 +126,12 @@ impl<'a> Signature<'a> {
         Self { convention, flags, result, parameters, pieces }
     }
 
+    /// Whether its convention is C's, or is `fastcc` or `coldcc`. Those two are promises between functions of one
+    /// module, which a target keeps by treating both as C.
+    pub fn follows_c(&self) -> bool {
+        matches!(self.convention, 0 | 8 | 9)
+    }
+
     /// The pieces of one of its parameters, or of its result.
     pub fn pieces_of(&self, parameter: &Parameter) -> &'a [Piece] {
         &self.pieces[parameter.pieces()]
@@ -202,4 +208,35 @@ pub struct Constraint {
     /// The legal type that the register holds. The host converts the operand's bits to and from it, and gives a wider
     /// operand several registers.
     pub ty: Type,
+}
+
+impl Constraint {
+    /// A constant, or a symbol's address.
+    pub const IMMEDIATE: Self = Self::new(ConstraintKind::IMMEDIATE, RegisterClass::NONE, Type::VOID);
+    /// A clobber that means nothing to the allocator.
+    pub const IGNORED: Self = Self::new(ConstraintKind::IGNORED, RegisterClass::NONE, Type::VOID);
+
+    const fn new(kind: ConstraintKind, class: RegisterClass, ty: Type) -> Self {
+        Self { kind, tag: 0, class, register: Register::NONE, ty }
+    }
+
+    /// Any register of `class`, which holds the legal type `ty`.
+    pub const fn register(class: RegisterClass, ty: Type) -> Self {
+        Self::new(ConstraintKind::REGISTER, class, ty)
+    }
+
+    /// Memory whose address, of type `ty`, is in a register of `class`.
+    pub const fn memory(class: RegisterClass, ty: Type) -> Self {
+        Self::new(ConstraintKind::MEMORY, class, ty)
+    }
+
+    /// This constraint, which only `register` meets.
+    pub const fn fixed(self, register: Register) -> Self {
+        Self { register, ..self }
+    }
+
+    /// This constraint with the target's own mark, which its operand will carry.
+    pub const fn tagged(self, tag: u8) -> Self {
+        Self { tag, ..self }
+    }
 }

@@ -77,6 +77,31 @@ impl Style {
         let (private_prefix, comment) = (RStr::from_str(private_prefix), RStr::from_str(comment));
         Self { flags, private_prefix, comment, function_alignment: 1, instruction_size: 0 }
     }
+
+    /// This style with another start for comments.
+    pub const fn with_comment(self, comment: &'static str) -> Self {
+        Self { comment: RStr::from_str(comment), ..self }
+    }
+
+    /// This style with another start for the names that stay within the file.
+    pub const fn with_private_prefix(self, private_prefix: &'static str) -> Self {
+        Self { private_prefix: RStr::from_str(private_prefix), ..self }
+    }
+
+    /// This style with further flags.
+    pub const fn with_flags(self, flags: StyleFlags) -> Self {
+        Self { flags: self.flags.with(flags), ..self }
+    }
+
+    /// What starts a comment.
+    pub fn comment(&self) -> &'static str {
+        self.comment.as_str()
+    }
+
+    /// What the names of labels and of other symbols that stay within the file begin with.
+    pub fn private_prefix(&self) -> &'static str {
+        self.private_prefix.as_str()
+    }
 }
 
 flag_set! {

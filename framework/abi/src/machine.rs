@@ -247,6 +247,24 @@ impl Operand {
         Self::new(OperandKind::TEXT, 0, text.0, 0)
     }
 
+    /// The physical register that a `REGISTER` or a clobber names.
+    #[inline]
+    pub const fn as_register(self) -> Register {
+        Register(self.id as u16)
+    }
+
+    /// The instruction whose number an `IMMEDIATE` is.
+    #[inline]
+    pub const fn as_instruction(self) -> Instruction {
+        Instruction(self.value as u16)
+    }
+
+    /// The symbol that a `SYMBOL` names.
+    #[inline]
+    pub const fn as_symbol(self) -> Symbol {
+        Symbol(self.id)
+    }
+
     /// Whether it reads a virtual register.
     #[inline]
     pub fn is_use(self) -> bool {

@@ -1,6 +1,6 @@
 //! Reads the rows of the instruction table, and the bit-field formats that encode them.
 
-use tenon_abi::Properties;
+use tenon_abi::{Attribute, Properties};
 
 use crate::{
     cursor::{Cursor, named},
@@ -153,11 +153,12 @@ impl Instruction {
         }
         while !cursor.at_end() {
             let word = cursor.name()?;
+            let built_in = named(Attribute::NAMED, word).map(|key| key.0.to_string());
             if let Some(property) = named(Properties::NAMED, word) {
                 row.properties |= property;
-            } else if let Some(key) = model.attributes.get(word) {
+            } else if let Some(key) = model.attributes.get(word).cloned().or(built_in) {
                 let value = if cursor.at_number() || cursor.at("{") { cursor.rust()? } else { "1".to_owned() };
-                row.attributes.push((key.clone(), value));
+                row.attributes.push((key, value));
             } else if word == "requires" {
                 row.requires = Some(cursor.rust()?).filter(|condition| condition != "{true}");
             } else if word == "clobbers" {

@@ -158,7 +158,8 @@ impl Assembler<'_, '_> {
 
     /// A register's number in unwind tables, from that number or from its name.
     fn unwind_register(&mut self, text: &str) -> Result<u16> {
-        let named = self.dialect.forms().unwind_number(text.trim_start_matches('%'));
+        let named = self.dialect.register(text.trim_start_matches('%'));
+        let named = named.and_then(|register| self.dialect.forms().table().registers[register.index()].dwarf);
         Ok(named.or_else(|| text.parse().ok()).ok_or_else(|| format!("`{text}` is no register"))?)
     }
 

@@ -40,7 +40,7 @@ pub struct Expression {
     pub minus: Option<Symbol>,
     /// The number that is added.
     pub addend: i64,
-    /// Such as `@got@l`, in lower case, from wherever in the expression it stood; or empty.
+    /// Such as `@got@l` or `%lo`, in lower case, from wherever in the expression it stood; or empty.
     pub modifier: String,
 }
 
@@ -145,8 +145,15 @@ impl Parser<'_, '_, '_> {
                 return Ok(if sign == "!" { Expression { addend: -value.addend, ..value } } else { value });
             }
         }
+        let prefix =
+            self.rest.trim_start().strip_prefix('%').and_then(split_name).filter(|name| name.1.starts_with('('));
+        let prefix = prefix.inspect(|name| self.rest = name.1).map(|name| format!("%{}", name.0.to_ascii_lowercase()));
         let mut value = if self.take("(") {
-            let inner = self.binary(0, depth + 1)?;
+            let has_constants = self.has_constants;
+            self.has_constants &= prefix.is_none();
+            let mut inner = self.binary(0, depth + 1)?;
+            self.has_constants = has_constants;
+            inner.modifier.extend(prefix);
             self.take(")").then_some(inner).ok_or("a parenthesis is never closed")?
         } else {
             self.primary()?

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use super::{Assembler, Expression};
-use crate::Result;
-use crate::table::{ENCODED_OPERANDS, Immediate, Kind, Row, Syntax, Table};
+use crate::table::{Class, ENCODED_OPERANDS, Immediate, Kind, Row, Syntax, Table};
+use crate::{RegisterClass, Result};
 
-/// An operand whose range is no wider than this holds no address, so names in it are the dialect's constants.
-const WIDEST_SMALL_RANGE: u64 = 1023;
+/// An operand whose range is no wider than this holds no address but under a `%` modifier, so names in it are the dialect's constants.
+const WIDEST_SMALL_RANGE: u64 = 4095;
 
 /// What stands between two commas: an operand, by its position, and perhaps another in parentheses.
 type Argument = (usize, Option<usize>);
@@ -29,8 +29,8 @@ fn form(row: &'static Row) -> Option<(&'static str, Vec<Argument>)> {
             [Operand(outer, ""), Text("("), Operand(inner, ""), Text(text), ref more @ ..] => {
                 ((outer, Some(inner)), text.strip_prefix(')')?, more)
             }
-            [Operand(only, ""), Text(text), ref more @ ..] => ((only, None), text, more),
-            [Operand(only, "")] => ((only, None), "", &[][..]),
+            [Operand(only, _), Text(text), ref more @ ..] => ((only, None), text, more),
+            [Operand(only, _)] => ((only, None), "", &[][..]),
             _ => return None,
         };
         if separator.trim() != if more.is_empty() { "" } else { "," } || arguments.contains(&argument) {
@@ -63,8 +63,13 @@ impl Forms {
         Self { table, by_mnemonic }
     }
 
-    pub(super) fn unwind_number(&self, name: &str) -> Option<u16> {
-        self.table.registers[self.table.register(name)?.index()].dwarf
+    pub(super) fn table(&self) -> &'static Table {
+        self.table
+    }
+
+    /// Whether assembly spells the registers of `class` by name, and not as numbers.
+    fn has_names(&self, class: RegisterClass) -> bool {
+        self.table.classes[class.index()].members.iter().all(|member| !self.table.registers[member.index()].numeric)
     }
 
     /// Whether some row has this mnemonic.
@@ -78,7 +83,7 @@ type Operands = ([i64; ENCODED_OPERANDS], Vec<(usize, Expression, &'static Immed
 
 impl Assembler<'_, '_> {
     /// Appends the row of the table that this text fits, with `extra_bits` set in its encoding.
-    pub fn instruction(&mut self, mnemonic: &str, arguments: &[&str], extra_bits: u64) -> Result<()> {
+    pub fn instruction(&mut self, mnemonic: &str, arguments: &[impl AsRef<str>], extra_bits: u64) -> Result<()> {
         let forms = self.dialect.forms().by_mnemonic.get(mnemonic).ok_or("the instruction is not known")?;
         let mut first_fault = None;
         for (row, form) in forms.iter().filter(|form| form.1.len() == arguments.len()) {
@@ -96,9 +101,9 @@ impl Assembler<'_, '_> {
         Err(first_fault.unwrap_or_else(|| format!("it is not known with {} operands", arguments.len()).into()))
     }
 
-    fn read_operands(&mut self, row: &Row, form: &[Argument], arguments: &[&str]) -> Result<Operands> {
+    fn read_operands(&mut self, row: &Row, form: &[Argument], arguments: &[impl AsRef<str>]) -> Result<Operands> {
         let mut operands = Operands::default();
-        for (&(position, base), &text) in form.iter().zip(arguments) {
+        for (&(position, base), text) in form.iter().zip(arguments.iter().map(AsRef::as_ref)) {
             match base {
                 None => self.read_operand(row, position, text, &mut operands)?,
                 Some(base) => {
@@ -113,6 +118,14 @@ impl Assembler<'_, '_> {
 
     fn read_operand(&mut self, row: &Row, position: usize, text: &str, operands: &mut Operands) -> Result<()> {
         let (number, fits) = match row.operands[position].kind {
+            Kind::Register(class) if self.dialect.forms().has_names(class) => {
+                let (table, register) = (self.dialect.forms().table, self.dialect.register(text.trim()));
+                let register = register.ok_or_else(|| format!("`{text}` is no register"))?;
+                // A register that no class has is one that allocation must not use, such as the stack pointer.
+                let has = |class: &Class| class.members.contains(&register);
+                let class = &table.classes[class.index()];
+                (class.numbers[register.index()].into(), has(class) || !table.classes.iter().any(has))
+            }
             Kind::Register(class) => {
                 // A class leaves out the registers that allocation must not use, and its field has room for them.
                 let class = &self.dialect.forms().table.classes[class.index()];
@@ -121,7 +134,8 @@ impl Assembler<'_, '_> {
                 (number, (0..i64::from((greatest + 1).next_power_of_two())).contains(&number))
             }
             Kind::Immediate(range) => {
-                let value = self.evaluate(text, range.greatest.abs_diff(range.least) <= WIDEST_SMALL_RANGE)?;
+                let is_small = range.greatest.abs_diff(range.least) <= WIDEST_SMALL_RANGE;
+                let value = self.evaluate(text, is_small)?;
                 let Some(number) = value.number() else {
                     operands.1.push((position, value, range));
                     return Ok(());
@@ -137,4 +151,21 @@ impl Assembler<'_, '_> {
             .ok_or_else(|| format!("the operand `{text}` is out of range"))? = number;
         Ok(())
     }
+}
+
+/// The mnemonic and arguments that an instruction stands for, if it is one of `aliases`. Each of those is a mnemonic and
+/// its meaning, in which `A` to `Z` are its arguments: `("mv", "addi A,B,0")`. The number of arguments must match too.
+pub fn expand_alias<'a>(
+    aliases: &[(&str, &'a str)],
+    mnemonic: &str,
+    arguments: &[&str],
+) -> Option<(&'a str, Vec<String>)> {
+    let position = |letter: char| letter.is_ascii_uppercase().then(|| letter as usize - 'A' as usize);
+    let count = |meaning: &str| meaning.chars().filter_map(position).max().map_or(0, |last| last + 1);
+    let (_, meaning) = aliases.iter().find(|alias| alias.0 == mnemonic && count(alias.1) == arguments.len())?;
+    let (mnemonic, operands) = meaning.split_once(' ').unwrap_or((meaning, ""));
+    let fill = |operand: &str| {
+        operand.chars().map(|letter| position(letter).map_or(letter.to_string(), |at| arguments[at].into())).collect()
+    };
+    Some((mnemonic, operands.split_terminator(',').map(fill).collect()))
 }

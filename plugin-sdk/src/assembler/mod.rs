@@ -12,10 +12,10 @@ mod statements;
 use std::collections::{HashMap, HashSet};
 
 pub use expression::Expression;
-pub use forms::Forms;
+pub use forms::{Forms, expand_alias};
 
 use crate::table::Immediate;
-use crate::{Declaration, Operand, OperandKind, Output, Result, Style, Symbol};
+use crate::{Declaration, Operand, OperandKind, Output, Register, Result, Style, Symbol};
 use statements::{Statements, split_arguments, split_name};
 
 /// What is particular to a target's assembly language.
@@ -26,8 +26,15 @@ pub trait Dialect {
     /// Whether the most significant byte of data and instructions comes first.
     fn is_big_endian(&self) -> bool;
 
-    /// The number that a name such as a register's stands for, in an operand that cannot be an address.
-    fn constant(&self, name: &str) -> Option<i64>;
+    /// The register with this name.
+    fn register(&self, name: &str) -> Option<Register> {
+        self.forms().table().register(name)
+    }
+
+    /// The number that a name stands for, in an operand that cannot be an address or is a `numeric` register.
+    fn constant(&self, _name: &str) -> Option<i64> {
+        None
+    }
 
     /// The number for an operand that has a symbol or a modifier. This records its relocation, if it needs one.
     fn operand(&self, output: &mut Output<'_>, value: &Expression, range: &'static Immediate) -> Result<i64>;
@@ -53,7 +60,7 @@ pub fn assemble(
 ) -> Result<()> {
     let advise = |fault: String| format!("{fault}; -filetype=asm leaves assembly text to the system's assembler");
     let text = str::from_utf8(text).map_err(|_| advise("assembly text is not UTF-8".into()))?;
-    let text = statements::separate(text, style.comment.as_str());
+    let text = statements::separate(text, style.comment());
     let mut names = HashMap::new();
     for symbol in
         operands.iter().filter(|operand| operand.kind == OperandKind::SYMBOL).map(|operand| Symbol(operand.id))
@@ -110,6 +117,15 @@ impl<'o> Assembler<'_, 'o> {
         };
         self.names.insert(name.into(), symbol);
         Ok(symbol)
+    }
+
+    /// Defines a new label here, and gives a name that stands for it in expressions.
+    pub fn label_here(&mut self) -> String {
+        let label = self.output.label();
+        let name = format!(".Lhere${}", label.index());
+        self.define(label);
+        self.names.insert(name.clone(), label);
+        name
     }
 
     fn define(&mut self, symbol: Symbol) {

@@ -158,17 +158,18 @@ impl Nvptx {
         for [low, high] in pairs.iter().filter(|pair| pair[0].is_use()) {
             write!(output, "mov.b128 {}, {{%rd{}, %rd{}}};\n\t", name(*low), low.id, high.id);
         }
-        output.inline_assembly(&STYLE, operands, |output, operand, modifier| {
+        let text = output.inline_assembly(&STYLE, operands, |_, operands, modifier| {
+            let operand = operands[0];
             match operand.tag {
-                _ if !matches!(modifier, "" | "r") => {
-                    return Err(format!("PTX has no operand modifier `{modifier}`").into());
-                }
-                tag::QUAD => output.write(name(operand)),
-                tag::MEMORY => write!(output, "[%rd{}]", operand.id),
-                _ => print_operand(output, operand, 0),
+                _ if !matches!(modifier, "" | "r") => None,
+                tag::QUAD => Some(name(operand)),
+                tag::MEMORY => Some(format!("[%rd{}]", operand.id)),
+                _ if operand.kind == OperandKind::IMMEDIATE => Some(operand.value.to_string()),
+                _ if operand.kind == OperandKind::SYMBOL => None,
+                _ => Some(format!("{}{}", CLASSES[usize::from(operand.detail)].1, operand.id)),
             }
-            Ok(())
         })?;
+        output.write(text);
         for [low, high] in pairs.iter().filter(|pair| pair[0].is_def()) {
             write!(output, "\n\tmov.b128 {{%rd{}, %rd{}}}, {};", low.id, high.id, name(*low));
         }

@@ -1,6 +1,6 @@
 //! The registers, instructions and selector that the `.rules` files generate.
 
-use tenon_sdk::{Attribute, Flags, Operand};
+use tenon_sdk::{Flags, Operand};
 
 use crate::PowerPc;
 

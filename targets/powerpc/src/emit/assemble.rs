@@ -98,8 +98,7 @@ impl Dialect for PowerPc {
                 // Older processors read the bits of a hint differently, and none needs them.
                 let spelling = respell(name, arguments, self.is_64_bit, |name| self.forms().contains(name));
                 let Some(spelling) = spelling else { return Ok(false) };
-                let arguments: Vec<&str> = spelling.arguments.iter().map(String::as_str).collect();
-                assembler.instruction(&spelling.mnemonic, &arguments, spelling.extra_bits)?;
+                assembler.instruction(&spelling.mnemonic, &spelling.arguments, spelling.extra_bits)?;
             }
         }
         Ok(true)

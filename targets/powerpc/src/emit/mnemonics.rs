@@ -1,5 +1,7 @@
 //! Extended mnemonics (Power ISA 2.07, book I, appendix E), as other ways to spell the rows of the table.
 
+use tenon_sdk::assembler::expand_alias;
+
 /// Each with what it stands for; `A` to `D` are its operands.
 const EXTENDED: &[(&str, &str)] = &[
     ("subi", "addi A,B,-(C)"),
@@ -150,14 +152,8 @@ impl Spelling {
 }
 
 fn extended(mnemonic: &str, arguments: &[&str]) -> Option<Spelling> {
-    let position = |letter: char| letter.is_ascii_uppercase().then(|| letter as usize - 'A' as usize);
-    let count = |meaning: &str| meaning.chars().filter_map(position).max().map_or(0, |last| last + 1);
-    let (_, meaning) = EXTENDED.iter().find(|row| row.0 == mnemonic && count(row.1) == arguments.len())?;
-    let (mnemonic, operands) = meaning.split_once(' ')?;
-    let fill = |operand: &str| {
-        operand.chars().map(|letter| position(letter).map_or(letter.to_string(), |at| arguments[at].into())).collect()
-    };
-    Some(Spelling::new(mnemonic.into(), operands.split(',').map(fill), &[]))
+    let (mnemonic, arguments) = expand_alias(EXTENDED, mnemonic, arguments)?;
+    Some(Spelling::new(mnemonic.into(), arguments, &[]))
 }
 
 /// A conditional branch. `hint` is its `+` or `-`.

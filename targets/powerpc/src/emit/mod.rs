@@ -68,7 +68,7 @@ impl Emit for PowerPc {
     }
 
     fn size(&self, context: &mut Context<'_>, _: Instruction, operands: &[Operand]) -> u32 {
-        print::assembly_size(context, operands[0])
+        context.inline_assembly_size(operands, 4)
     }
 
     fn start_module(&self, output: &mut Output<'_>) -> Result<()> {

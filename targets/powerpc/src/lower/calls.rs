@@ -1,7 +1,7 @@
 //! Receiving arguments, making calls and returning.
 
 use tenon_sdk::{
-    Access, Builder, Call, CallFlags, Node, Opcode, Operand, Parameter, ParameterFlags, Properties, Result, Signature,
+    Access, Builder, Call, CallFlags, Opcode, Operand, Parameter, ParameterFlags, Properties, Result, Signature,
     SlotKind, SymbolFlags, Type, Value,
 };
 
@@ -29,21 +29,18 @@ fn fixed_use(value: Value, part: &Part) -> Option<Operand> {
     part.register.map(|register| Operand::read(value, class_of(part.ty)).fixed(register))
 }
 
+/// Whether `ty` travels as one `part`, without being split.
+fn is_whole(ty: Type, part: Type) -> bool {
+    let is_narrow = ty.is_integer() && !ty.is_vector() && ty.bits() < part.bits();
+    part == ty || is_narrow || (part == WORDS && ty.element_bits() == 128)
+}
+
 impl PowerPc {
     /// Cuts `value` into its parts.
     fn cut(&self, builder: &mut Builder<'_>, value: Value, ty: Type, flags: ParameterFlags, parts: &mut Vec<Value>) {
         let (part, _) = self.parts_of(builder, ty);
-        if part == ty {
-            parts.push(value);
-        } else if part == WORDS && ty.element_bits() == 128 {
-            parts.push(builder.convert(Opcode::BITCAST, part, value));
-        } else if ty.is_integer() && !ty.is_vector() && ty.bits() < part.bits() {
-            let extension = match flags {
-                _ if flags.contains(ParameterFlags::SIGN_EXTEND) => Opcode::SEXT,
-                _ if flags.contains(ParameterFlags::ZERO_EXTEND) => Opcode::ZEXT,
-                _ => Opcode::ANYEXT,
-            };
-            parts.push(builder.convert(extension, part, value));
+        if is_whole(ty, part) {
+            parts.push(builder.widen(value, part, flags));
         } else {
             let mut registers = builder.split(value);
             if self.is_reversed(ty) {
@@ -67,21 +64,9 @@ impl PowerPc {
         parts: &mut dyn FnMut(&mut Builder<'_>) -> Value,
     ) -> Value {
         let (part, count) = self.parts_of(builder, ty);
-        if part == ty {
-            return parts(builder);
-        } else if part == WORDS && ty.element_bits() == 128 {
-            let bits = parts(builder);
-            return builder.convert(Opcode::BITCAST, ty, bits);
-        } else if ty.is_integer() && !ty.is_vector() && ty.bits() < part.bits() {
-            let mut whole = parts(builder);
-            for (flag, assertion) in
-                [(ParameterFlags::SIGN_EXTEND, Opcode::ASSERT_SEXT), (ParameterFlags::ZERO_EXTEND, Opcode::ASSERT_ZEXT)]
-            {
-                if flags.contains(flag) {
-                    whole = builder.add(Node::new(assertion, part, [whole]).with_immediate(ty.bits().into()));
-                }
-            }
-            return builder.convert(Opcode::TRUNC, ty, whole);
+        if is_whole(ty, part) {
+            let whole = parts(builder);
+            return builder.narrow(whole, ty, flags);
         }
         let (register, _) = builder.registers(ty);
         let mut registers: Vec<_> = (0..count).map(|_| parts(builder)).collect();

@@ -66,10 +66,7 @@ impl Lower for PowerPc {
     }
 }
 
-/// `fastcc` and `coldcc` are promises between functions of one module, and are kept by treating both as C.
 fn check_convention(signature: &Signature<'_>) -> Result<()> {
-    match signature.convention {
-        0 | 8 | 9 => Ok(()),
-        other => Err(format!("calling convention {other} is not supported on PowerPC").into()),
-    }
+    let refusal = || format!("calling convention {} is not supported on PowerPC", signature.convention).into();
+    signature.follows_c().then_some(()).ok_or_else(refusal)
 }

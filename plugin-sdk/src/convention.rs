@@ -1,0 +1,251 @@
+//! What calling conventions have in common. A target says where each value goes, and this module moves it there.
+//!
+//! A signature's parameters are made of [`Piece`]s, and a piece travels in one or more [`Part`]s, each a register or a
+//! place on the stack. The caller and the callee compute the same [`Assignment`] from the signature.
+
+use crate::table::Made;
+use crate::{
+    Access, Builder, Graph, Node, Opcode, Operand, Parameter, ParameterFlags, Piece, Properties, Register,
+    RegisterClass, Signature, SlotKind, Type, Value,
+};
+
+/// One register's worth of a piece, and where it travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Part {
+    /// In a register, as a value of this legal type.
+    Register(Type, Register),
+    /// In memory, as a value of this legal type, this many bytes above the stack pointer. It is aligned to its size.
+    Stack(Type, u64),
+}
+
+impl Part {
+    fn ty(self) -> Type {
+        let (Self::Register(ty, _) | Self::Stack(ty, _)) = self;
+        ty
+    }
+}
+
+/// How one piece is passed.
+#[derive(Clone, Copy, Debug)]
+struct Passed {
+    ty: Type,
+    flags: ParameterFlags,
+    part_count: usize,
+    /// The size and alignment of the caller's copy, if its address travels in its place.
+    copy: Option<(u64, u64)>,
+}
+
+/// Where the pieces of a signature's parameters, or of its result, travel.
+#[derive(Clone, Debug, Default)]
+pub struct Assignment {
+    pieces: Vec<Passed>,
+    parts: Vec<Part>,
+}
+
+impl Assignment {
+    /// The simplest convention: everything travels in pointer-sized words, in `registers` while they last and then on
+    /// the stack. `parameters` are those of `signature`, or its result alone.
+    pub fn in_words(
+        graph: &mut Graph<'_>,
+        signature: &Signature<'_>,
+        parameters: &[Parameter],
+        registers: &[Register],
+    ) -> Self {
+        let (word, mut assignment) = (graph.pointer_type(0), Self::default());
+        let on_stack = (0..).step_by(word.bytes() as usize).map(|offset| Part::Stack(word, offset));
+        let mut words = registers.iter().map(|&register| Part::Register(word, register)).chain(on_stack);
+        for parameter in parameters {
+            for piece in signature.pieces_of(parameter) {
+                let count = graph.registers(piece.ty).1;
+                assignment.push(parameter, piece, words.by_ref().take(count as usize));
+            }
+        }
+        assignment
+    }
+
+    /// Assigns the next piece, which belongs to `parameter`. It has one part for each of its
+    /// [`registers`](Graph::registers), least significant first, converted as [`Builder::widen`] says. For a `byval`
+    /// parameter, the caller makes a copy and passes the address of that.
+    pub fn push(&mut self, parameter: &Parameter, piece: &Piece, parts: impl IntoIterator<Item = Part>) {
+        let (first, flags) = (self.parts.len(), parameter.flags);
+        self.parts.extend(parts);
+        let alignment = parameter.alignment.max(parameter.pointee_alignment);
+        let copy = flags.contains(ParameterFlags::BY_VALUE).then_some((parameter.size, alignment));
+        self.pieces.push(Passed { ty: piece.ty, flags, part_count: self.parts.len() - first, copy });
+    }
+
+    /// Assigns the next piece, which the caller stores at a multiple of `alignment` bytes. `part` is its address.
+    pub fn push_by_reference(&mut self, piece: &Piece, alignment: u64, part: Part) {
+        let copy = Some((piece.ty.bytes().into(), alignment));
+        self.parts.push(part);
+        self.pieces.push(Passed { ty: piece.ty, flags: ParameterFlags::NONE, part_count: 1, copy });
+    }
+
+    /// The parts so far, in order.
+    pub fn parts(&self) -> &[Part] {
+        &self.parts
+    }
+
+    /// How far above the stack pointer the parts in memory reach.
+    pub fn stack_size(&self) -> u64 {
+        let end = |part: &Part| match *part {
+            Part::Stack(ty, offset) => offset + u64::from(ty.bytes()),
+            Part::Register(..) => 0,
+        };
+        self.parts.iter().map(end).max().unwrap_or(0)
+    }
+
+    /// Whether an address within the caller's frame is passed, which rules out a tail call.
+    pub fn has_copies(&self) -> bool {
+        self.pieces.iter().any(|piece| piece.copy.is_some())
+    }
+
+    /// At a function's entry: gives the value of each piece.
+    pub fn receive(&self, builder: &mut Builder<'_>) -> Vec<Value> {
+        self.collect(builder, |builder, _, part| match part {
+            Part::Register(ty, register) => builder.live_in(register, ty),
+            Part::Stack(ty, offset) => {
+                let (address, access) = stack_place(builder, SlotKind::INCOMING, ty, offset);
+                builder.load(address, access)
+            }
+        })
+    }
+
+    /// Passes one value for each piece: stores the parts that go in memory, and gives the others as operands for the
+    /// instruction that calls or returns. `area` is `OUTGOING` for a call, and `INCOMING` for a tail call or a return.
+    pub fn pass(&self, builder: &mut Builder<'_>, values: &[Value], area: SlotKind) -> Vec<Operand> {
+        // Making a copy may take a call, so all are made before anything is stored where a call would overwrite it.
+        let mut registers = Vec::with_capacity(self.parts.len());
+        for (piece, &value) in self.pieces.iter().zip(values) {
+            match piece.copy {
+                Some(copy) => registers.push((make_copy(builder, piece, value, copy), ParameterFlags::NONE)),
+                None if piece.is_whole() => registers.push((value, piece.flags)),
+                None => registers.extend(builder.split(value).into_iter().map(|part| (part, ParameterFlags::NONE))),
+            }
+        }
+        assert_eq!(registers.len(), self.parts.len(), "each piece needs one part for each of its registers");
+        if area == SlotKind::OUTGOING {
+            builder.reserve_outgoing(self.stack_size());
+        }
+        let mut operands = Vec::with_capacity(self.parts.len());
+        for ((value, flags), &part) in registers.into_iter().zip(&self.parts) {
+            let value = builder.widen(value, part.ty(), flags);
+            match part {
+                Part::Register(_, register) => operands.push(Operand::read(value, RegisterClass::NONE).fixed(register)),
+                Part::Stack(ty, offset) => {
+                    let (address, access) = stack_place(builder, area, ty, offset);
+                    builder.store(value, address, access);
+                }
+            }
+        }
+        operands
+    }
+
+    /// For the assignment of a result: adds the instruction that makes the call, with the [`Call`](crate::Call)'s
+    /// `properties`, and gives the value of each piece.
+    pub fn call(&self, builder: &mut Builder<'_>, made: Made<Vec<Operand>>, properties: Properties) -> Vec<Value> {
+        let (mut operands, mut types) = (made.operands, Vec::new());
+        for &part in &self.parts {
+            let Part::Register(ty, register) = part else { panic!("a result must come back in registers") };
+            operands.push(Operand::write(Value::NONE, RegisterClass::NONE).fixed(register));
+            types.push(ty);
+        }
+        let results = builder.machine(made.instruction, properties, &operands, &types);
+        self.collect(builder, |builder, position, _| builder.result(results, position))
+    }
+
+    /// Puts each piece together from its parts, which `fetch` gives.
+    fn collect(&self, builder: &mut Builder<'_>, fetch: impl Fn(&mut Builder<'_>, usize, Part) -> Value) -> Vec<Value> {
+        let mut positions = 0..;
+        let mut next = |builder: &mut Builder<'_>| {
+            let position = positions.next().unwrap_or_default();
+            fetch(builder, position, self.parts[position])
+        };
+        let collect_piece = |piece: &Passed| match piece.copy {
+            Some((_, alignment)) if !piece.flags.contains(ParameterFlags::BY_VALUE) => {
+                let address = next(builder);
+                builder.load(address, Access::new(piece.ty, alignment))
+            }
+            _ if piece.is_whole() => {
+                let part = next(builder);
+                builder.narrow(part, piece.ty, piece.flags)
+            }
+            _ => {
+                let register = builder.registers(piece.ty).0;
+                let narrow = |_| {
+                    let part = next(builder);
+                    builder.narrow(part, register, ParameterFlags::NONE)
+                };
+                let registers: Vec<_> = (0..piece.part_count).map(narrow).collect();
+                builder.join(piece.ty, &registers)
+            }
+        };
+        self.pieces.iter().map(collect_piece).collect()
+    }
+}
+
+impl Passed {
+    /// Whether it converts to its one part without being split.
+    fn is_whole(&self) -> bool {
+        self.part_count == 1 && !self.ty.is_vector()
+    }
+}
+
+fn stack_place(builder: &mut Builder<'_>, area: SlotKind, ty: Type, offset: u64) -> (Value, Access) {
+    let size = ty.bytes().into();
+    let slot = builder.slot(area, offset as i64, size, size);
+    (builder.slot_address(slot), Access::new(ty, size))
+}
+
+/// Copies `value`, or for a `byval` parameter what it points to, into the frame. Gives the address of the copy.
+fn make_copy(builder: &mut Builder<'_>, piece: &Passed, value: Value, (size, alignment): (u64, u64)) -> Value {
+    let slot = builder.slot(SlotKind::LOCAL, 0, size, alignment);
+    let address = builder.slot_address(slot);
+    if piece.flags.contains(ParameterFlags::BY_VALUE) {
+        builder.copy((address, Access::new(Type::I8, alignment)), (value, Access::new(Type::I8, 1)), size);
+    } else {
+        builder.store(value, address, Access::new(piece.ty, alignment));
+    }
+    address
+}
+
+impl Builder<'_> {
+    /// The bits of `value` as a `part`, which is at least as wide. A narrower integer is extended as `flags` say. In a
+    /// wider floating-point type the upper bits are ones, which makes it a NaN.
+    pub fn widen(&mut self, value: Value, part: Type, flags: ParameterFlags) -> Value {
+        let ty = self.type_of(value);
+        if ty.bits() == part.bits() {
+            return self.convert(Opcode::BITCAST, part, value);
+        }
+        let extension = match flags {
+            _ if flags.contains(ParameterFlags::SIGN_EXTEND) => Opcode::SEXT,
+            _ if flags.contains(ParameterFlags::ZERO_EXTEND) => Opcode::ZEXT,
+            _ => Opcode::ANYEXT,
+        };
+        let bits = self.convert(Opcode::BITCAST, Type::integer(ty.bits()), value);
+        let mut bits = self.convert(extension, Type::integer(part.bits()), bits);
+        if part.is_float() {
+            bits = self.apply_constant(Opcode::OR, bits, (-1_i64).unbounded_shl(ty.bits()));
+        }
+        self.convert(Opcode::BITCAST, part, bits)
+    }
+
+    /// The inverse of [`Builder::widen`]: the `ty` in the low bits of `part`, which were extended as `flags` say.
+    pub fn narrow(&mut self, part: Value, ty: Type, flags: ParameterFlags) -> Value {
+        let wide = Type::integer(self.type_of(part).bits());
+        if ty.bits() == wide.bits() {
+            return self.convert(Opcode::BITCAST, ty, part);
+        }
+        let mut bits = self.convert(Opcode::BITCAST, wide, part);
+        for (flag, assertion) in
+            [(ParameterFlags::SIGN_EXTEND, Opcode::ASSERT_SEXT), (ParameterFlags::ZERO_EXTEND, Opcode::ASSERT_ZEXT)]
+        {
+            if flags.contains(flag) {
+                bits = self.add(Node::new(assertion, wide, [bits]).with_immediate(ty.bits().into()));
+            }
+        }
+        let bits = self.convert(Opcode::TRUNC, Type::integer(ty.bits()), bits);
+        self.convert(Opcode::BITCAST, ty, bits)
+    }
+}

@@ -1,0 +1,144 @@
+//! Which operations the hardware has. The host expands whatever is not listed here.
+
+use tenon_sdk::{
+    Access, Action, Actions, Builder, Condition, Flags, Legalize, Node, Opcode, Ordering, Result, SlotKind, Type, Value,
+};
+
+use crate::RiscV;
+use crate::frame::{FRAME_POINTER, SAVED_FRAME_POINTER, SAVED_RETURN_ADDRESS, STACK_ALIGNMENT, refuse_probes};
+use crate::table::make;
+use crate::table::register::{A0, A1, ZERO};
+
+const INTEGERS: &[Type] = &[Type::I32, Type::I64];
+const FLOATS: &[Type] = &[Type::F32, Type::F64];
+const ANY: &[Type] = &[Type::VOID];
+
+/// The control register that holds the rounding mode.
+const ROUNDING_MODE: i64 = 2;
+
+impl Legalize for RiscV {
+    fn actions(&self, actions: &mut Actions<'_>) {
+        use Opcode as O;
+        let narrow = &[Type::I8, Type::I16, Type::I32];
+        let mut legal = |opcodes: &[Opcode], types, seconds| actions.set_pairs(Action::LEGAL, opcodes, types, seconds);
+
+        legal(&[O::ADD, O::SUB, O::MUL, O::SDIV, O::UDIV, O::SREM, O::UREM], INTEGERS, ANY);
+        legal(&[O::SMUL_HIGH, O::UMUL_HIGH], &[Type::I64], ANY);
+        legal(&[O::AND, O::OR, O::XOR, O::SHL, O::LSHR, O::ASHR], INTEGERS, ANY);
+        legal(&[O::TRUNC, O::ZEXT, O::SEXT, O::ANYEXT], INTEGERS, INTEGERS);
+        legal(&[O::SEXT_IN_REGISTER, O::SEXT_LOAD, O::ZEXT_LOAD, O::TRUNC_STORE], INTEGERS, narrow);
+        legal(&[O::LOAD, O::STORE, O::SETCC, O::BRANCH_CC, O::BRANCH], INTEGERS, ANY);
+        legal(&[O::TABLE_BRANCH, O::INDIRECT_BRANCH], &[Type::I64], ANY);
+        legal(&[O::TRAP, O::DEBUG_TRAP, O::FENCE, O::STACK_RESTORE], ANY, ANY);
+        legal(&[O::STACK_SAVE, O::THREAD_POINTER, O::CYCLE_COUNTER], &[Type::I64], ANY);
+
+        legal(&[O::FLOAT_CONSTANT, O::LOAD, O::STORE, O::SETCC], FLOATS, ANY);
+        legal(&[O::FADD, O::FSUB, O::FMUL, O::FDIV, O::FMA, O::FSQRT, O::FNEG, O::FABS, O::FCOPYSIGN], FLOATS, ANY);
+        legal(&[O::FMINNUM, O::FMAXNUM, O::FMINIMUMNUM, O::FMAXIMUMNUM], FLOATS, ANY);
+        legal(&[O::FPEXT, O::FPTRUNC], FLOATS, FLOATS);
+        legal(&[O::FP_TO_SINT, O::FP_TO_UINT], INTEGERS, FLOATS);
+        legal(&[O::SINT_TO_FP, O::UINT_TO_FP], FLOATS, INTEGERS);
+
+        for (integer, float) in INTEGERS.chunks(1).zip(FLOATS.chunks(1)) {
+            legal(&[O::BITCAST], integer, float);
+            legal(&[O::BITCAST], float, integer);
+            legal(&[O::COMPARE_SWAP, O::ATOMIC_SWAP, O::ATOMIC_ADD, O::ATOMIC_SUB], integer, integer);
+            legal(&[O::ATOMIC_AND, O::ATOMIC_OR, O::ATOMIC_XOR], integer, integer);
+            legal(&[O::ATOMIC_SMIN, O::ATOMIC_SMAX, O::ATOMIC_UMIN, O::ATOMIC_UMAX], integer, integer);
+        }
+
+        actions.conditions(&[O::SETCC], INTEGERS, &[Condition::EQ, Condition::NE, Condition::SLT, Condition::ULT]);
+        actions.conditions(&[O::SETCC], FLOATS, &[Condition::OEQ, Condition::OLT, Condition::OLE]);
+
+        actions.set(Action::CUSTOM, &[O::ATOMIC_LOAD, O::ATOMIC_STORE], INTEGERS);
+        actions.set(Action::CUSTOM, &[O::GET_ROUNDING, O::SET_ROUNDING, O::LANDING_PAD, O::DYNAMIC_ALLOCA], ANY);
+        actions.set(Action::CUSTOM, &[O::FRAME_ADDRESS, O::RETURN_ADDRESS, O::CALL_FRAME_ADDRESS], ANY);
+    }
+
+    fn custom(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
+        let node = builder.node(value);
+        Ok(Some(match node.opcode {
+            Opcode::ATOMIC_LOAD | Opcode::ATOMIC_STORE => fenced_access(builder, node),
+            Opcode::GET_ROUNDING => {
+                let mode = builder.push(make::csrrs(Value::NONE, ROUNDING_MODE, ZERO), &[Type::I32]);
+                renumber_rounding_mode(builder, mode)
+            }
+            Opcode::SET_ROUNDING => {
+                let mode = renumber_rounding_mode(builder, node.operands[0]);
+                builder.push(make::csrrw(ZERO, ROUNDING_MODE, mode), &[])
+            }
+            Opcode::LANDING_PAD => {
+                let values = [builder.live_in(A0, Type::I64), builder.live_in(A1, Type::I32)];
+                builder.tuple(&values)
+            }
+            Opcode::DYNAMIC_ALLOCA => dynamic_alloca(builder, node)?,
+            Opcode::FRAME_ADDRESS => frame_address(builder, node.immediate),
+            Opcode::RETURN_ADDRESS => {
+                let frame = frame_address(builder, node.immediate);
+                saved_in_frame(builder, frame, SAVED_RETURN_ADDRESS)
+            }
+            Opcode::CALL_FRAME_ADDRESS => {
+                let slot = builder.slot(SlotKind::INCOMING, 0, 0, STACK_ALIGNMENT);
+                builder.slot_address(slot)
+            }
+            _ => return Ok(None),
+        }))
+    }
+}
+
+/// An atomic load or store is a plain one between fences.
+fn fenced_access(builder: &mut Builder<'_>, node: Node) -> Value {
+    let (access, is_store) = (node.access(), node.opcode == Opcode::ATOMIC_STORE);
+    let (opcode, before, after) = match (is_store, builder.type_of(node.operands[0]), access.ordering) {
+        (true, ty, Ordering::SEQUENTIAL) => (store_of(ty, access), Ordering::RELEASE, Ordering::SEQUENTIAL),
+        (true, ty, ordering) => (store_of(ty, access), ordering, Ordering::RELAXED),
+        (false, _, Ordering::SEQUENTIAL) => (load_of(node.ty, access), Ordering::SEQUENTIAL, Ordering::ACQUIRE),
+        (false, _, ordering) => (load_of(node.ty, access), Ordering::RELAXED, ordering),
+    };
+    let fence = |builder: &mut Builder<'_>, ordering| {
+        if ordering != Ordering::RELAXED {
+            builder.add(Node::new(Opcode::FENCE, Type::VOID, []).with_access(access.atomic(ordering, access.scope)));
+        }
+    };
+    fence(builder, before);
+    let plain = Node { opcode, flags: Flags::VOLATILE, ..node }.with_access(Access::new(access.ty, access.alignment));
+    let value = builder.add(plain);
+    fence(builder, after);
+    value
+}
+
+fn load_of(ty: Type, access: Access) -> Opcode {
+    if ty == access.ty { Opcode::LOAD } else { Opcode::ZEXT_LOAD }
+}
+
+fn store_of(ty: Type, access: Access) -> Opcode {
+    if ty == access.ty { Opcode::STORE } else { Opcode::TRUNC_STORE }
+}
+
+/// Between the hardware's numbers and C's, in either direction: 0 and 1 trade places, as do 2 and 3, and 4 stays.
+fn renumber_rounding_mode(builder: &mut Builder<'_>, mode: Value) -> Value {
+    let (digits, position) = (builder.constant(Type::I32, 0x4_2301), builder.apply_constant(Opcode::SHL, mode, 2));
+    let digit = builder.apply(Opcode::LSHR, [digits, position]);
+    builder.apply_constant(Opcode::AND, digit, 7)
+}
+
+fn dynamic_alloca(builder: &mut Builder<'_>, node: Node) -> Result<Value> {
+    let function = builder.function();
+    refuse_probes(builder.function_attribute(function, "probe-stack"))?;
+    let top = builder.push(make::stack_top(Value::NONE), &[Type::I64]);
+    let below = builder.apply(Opcode::SUB, [top, node.operands[0]]);
+    let aligned = builder.apply_constant(Opcode::AND, below, -node.immediate.max(STACK_ALIGNMENT as i64));
+    builder.push(make::set_stack_top(aligned), &[]);
+    Ok(aligned)
+}
+
+/// The frame pointer of the function `depth` calls up.
+fn frame_address(builder: &mut Builder<'_>, depth: i64) -> Value {
+    let own = builder.push(make::mv(Value::NONE, FRAME_POINTER), &[Type::I64]);
+    (0..depth).fold(own, |frame, _| saved_in_frame(builder, frame, SAVED_FRAME_POINTER))
+}
+
+fn saved_in_frame(builder: &mut Builder<'_>, frame: Value, offset: i64) -> Value {
+    let address = builder.apply_constant(Opcode::ADD, frame, offset);
+    builder.load(address, Access::new(Type::I64, 8))
+}

@@ -1,0 +1,200 @@
+//! The lp64d calling convention, thread-local addresses and the constraints of inline assembly.
+//!
+//! The front end has already turned C's structures into scalars, so only those are left to place.
+
+use tenon_sdk::{
+    Access, Assignment, Builder, Call, CallFlags, Constraint, Graph, Lower, Opcode, Operand, Parameter, ParameterFlags,
+    Part, Register, Result, Signature, SlotKind, ThreadLocalModel, Type, Value,
+};
+
+use crate::RiscV;
+use crate::assemble::register_named;
+use crate::frame::{STACK_ALIGNMENT, VARIADIC_BYTES, VARIADIC_OFFSET};
+use crate::modifier::Modifier;
+use crate::table::register::*;
+use crate::table::{class, instruction, make};
+
+const INTEGER_ARGUMENTS: [Register; 8] = [A0, A1, A2, A3, A4, A5, A6, A7];
+const FLOAT_ARGUMENTS: [Register; 8] = [FA0, FA1, FA2, FA3, FA4, FA5, FA6, FA7];
+const STATIC_CHAIN: Register = T2;
+
+/// Marks an operand of inline assembly that is the address of a memory operand.
+pub(crate) const MEMORY_TAG: u8 = 1;
+
+/// How many registers of each kind, and how many bytes of stack, the arguments so far have taken.
+#[derive(Default)]
+struct Taken {
+    integers: usize,
+    floats: usize,
+    stack: u64,
+}
+
+impl Taken {
+    fn word(&mut self) -> Part {
+        if let Some(&register) = INTEGER_ARGUMENTS.get(self.integers) {
+            self.integers += 1;
+            return Part::Register(Type::I64, register);
+        }
+        self.stack += 8;
+        Part::Stack(Type::I64, self.stack - 8)
+    }
+
+    /// A float goes in a float register while there is one, and from then on like an integer.
+    fn scalar(&mut self, ty: Type, is_variadic: bool) -> Part {
+        match FLOAT_ARGUMENTS.get(self.floats) {
+            Some(&register) if ty.is_float() && ty.bits() <= 64 && !is_variadic => {
+                self.floats += 1;
+                Part::Register(if ty == Type::F64 { ty } else { Type::F32 }, register)
+            }
+            _ => self.word(),
+        }
+    }
+
+    /// A value of two words is aligned on the stack, and if it is variadic, in registers too.
+    fn align_pair(&mut self, is_variadic: bool) {
+        if is_variadic {
+            self.integers = self.integers.next_multiple_of(2);
+        }
+        if self.integers == INTEGER_ARGUMENTS.len() {
+            self.stack = self.stack.next_multiple_of(16);
+        }
+    }
+}
+
+/// Places the parameters of `signature`, or its result.
+fn assign(graph: &mut Graph<'_>, signature: &Signature<'_>, parameters: &[Parameter]) -> (Assignment, Taken) {
+    let (mut assignment, mut taken) = (Assignment::default(), Taken::default());
+    for parameter in parameters {
+        let is_variadic = parameter.flags.contains(ParameterFlags::VARIADIC);
+        for piece in signature.pieces_of(parameter) {
+            match graph.registers(piece.ty) {
+                _ if parameter.flags.contains(ParameterFlags::NEST) => {
+                    assignment.push(parameter, piece, [Part::Register(Type::I64, STATIC_CHAIN)]);
+                }
+                (ty, count) if piece.ty.is_vector() => {
+                    assignment.push(parameter, piece, (0..count).map(|_| taken.scalar(ty, is_variadic)));
+                }
+                (_, 1) => assignment.push(parameter, piece, [taken.scalar(piece.ty, is_variadic)]),
+                (_, 2) => {
+                    taken.align_pair(is_variadic);
+                    assignment.push(parameter, piece, [taken.word(), taken.word()]);
+                }
+                _ => assignment.push_by_reference(piece, STACK_ALIGNMENT, taken.word()),
+            }
+        }
+    }
+    (assignment, taken)
+}
+
+fn assign_parameters(graph: &mut Graph<'_>, signature: &Signature<'_>) -> Result<(Assignment, Taken)> {
+    if !signature.follows_c() {
+        return Err(format!("calling convention {} is not supported on RISC-V", signature.convention).into());
+    }
+    Ok(assign(graph, signature, signature.parameters))
+}
+
+fn assign_result(graph: &mut Graph<'_>, signature: &Signature<'_>) -> Assignment {
+    assign(graph, signature, &[signature.result]).0
+}
+
+/// Stores the argument registers that no parameter took just below the arguments in memory, which makes one array.
+fn save_variadic_registers(builder: &mut Builder<'_>, named: &Taken) {
+    let registers = &INTEGER_ARGUMENTS[named.integers..];
+    let size = 8 * registers.len() as i64;
+    builder.set_variable(VARIADIC_BYTES, size);
+    builder.set_variable(VARIADIC_OFFSET, named.stack as i64 - size);
+    for (&register, offset) in registers.iter().zip((-size..).step_by(8)) {
+        let (word, address) = (builder.live_in(register, Type::I64), incoming_word(builder, offset));
+        builder.store(word, address, Access::new(Type::I64, 8));
+    }
+}
+
+fn incoming_word(builder: &mut Builder<'_>, offset: i64) -> Value {
+    let slot = builder.slot(SlotKind::INCOMING, offset, 8, 8);
+    builder.slot_address(slot)
+}
+
+impl Lower for RiscV {
+    fn returns_directly(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> bool {
+        let result = assign_result(graph, signature);
+        result.parts().len() <= 2 && !result.has_copies()
+    }
+
+    fn arguments(&self, builder: &mut Builder<'_>, signature: &Signature<'_>) -> Result<Vec<Value>> {
+        let function = builder.function();
+        if builder.function_attribute(function, "interrupt").is_some() {
+            return Err("interrupt handlers are not supported on RISC-V".into());
+        }
+        let (parameters, taken) = assign_parameters(builder, signature)?;
+        if signature.flags.contains(CallFlags::VARIADIC) {
+            save_variadic_registers(builder, &taken);
+        }
+        Ok(parameters.receive(builder))
+    }
+
+    fn call(&self, builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Vec<Value>> {
+        let (parameters, _) = assign_parameters(builder, &call.signature)?;
+        let symbol = builder.symbol_of(call.callee).filter(|&(_, offset)| offset == 0);
+        let symbol = symbol.map(|(symbol, _)| Operand::symbol(symbol, 0));
+        if call.may_jump(&parameters) {
+            let arguments = parameters.pass(builder, call.arguments, SlotKind::INCOMING);
+            let jump =
+                symbol.map_or_else(|| make::tail_register(call.callee, &arguments), |to| make::tail(to, &arguments));
+            builder.push(jump, &[]);
+            return Ok(Vec::new());
+        }
+        let arguments = parameters.pass(builder, call.arguments, SlotKind::OUTGOING);
+        let made = symbol.map_or_else(|| make::call_register(call.callee, &arguments), |to| make::call(to, &arguments));
+        Ok(assign_result(builder, &call.signature).call(builder, made, call.properties))
+    }
+
+    fn leave(&self, builder: &mut Builder<'_>, signature: &Signature<'_>, values: &[Value]) -> Result<()> {
+        let results = assign_result(builder, signature).pass(builder, values, SlotKind::INCOMING);
+        builder.push(make::ret(&results), &[]);
+        Ok(())
+    }
+
+    fn variadic(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
+        let node = builder.node(value);
+        Ok((node.opcode == Opcode::VA_START).then(|| {
+            let offset = builder.variable(VARIADIC_OFFSET);
+            let first = incoming_word(builder, offset);
+            builder.store(first, node.operands[0], Access::new(Type::I64, 8))
+        }))
+    }
+
+    fn symbol(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
+        let (node, none, word) = (builder.node(value), Value::NONE, &[Type::I64]);
+        let symbol = Operand::symbol(node.symbol(), 0);
+        let address = match builder.symbol_facts(node.symbol()).thread_local {
+            ThreadLocalModel::LOCAL_EXEC => builder.push(make::local_exec_address(none, symbol), word),
+            ThreadLocalModel::INITIAL_EXEC => {
+                let offset =
+                    builder.push(make::relative(none, Modifier::InitialExec.of(symbol), instruction::LD), word);
+                builder.push(make::add(none, offset, TP), word)
+            }
+            _ => {
+                let entry = make::relative(none, Modifier::GeneralDynamic.of(symbol), instruction::ADDI);
+                let entry = builder.push(entry, word);
+                builder.call_runtime("__tls_get_addr", Type::I64, &[entry])
+            }
+        };
+        Ok(Some(builder.apply_constant(Opcode::ADD, address, node.immediate)))
+    }
+
+    fn constraint(&self, code: &str, ty: Type) -> Option<Constraint> {
+        let integer = Constraint::register(class::GPR, Type::I64);
+        let float = Constraint::register(class::FPR, if ty.bits() == 32 { Type::F32 } else { Type::F64 });
+        Some(match code {
+            "r" => integer,
+            "f" => float,
+            "m" | "o" | "A" => Constraint::memory(class::GPR, Type::I64).tagged(MEMORY_TAG),
+            "I" | "J" | "K" | "S" | "s" => Constraint::IMMEDIATE,
+            "{cc}" | "{fflags}" | "{frm}" | "{vl}" | "{vtype}" | "{vxrm}" | "{vxsat}" => Constraint::IGNORED,
+            _ => {
+                let register = register_named(code.strip_prefix('{')?.strip_suffix('}')?)?;
+                if register < FT0 { integer } else { float }.fixed(register)
+            }
+        })
+    }
+}
