@@ -115,6 +115,13 @@ pub enum Kind {
     List,
 }
 
+impl Kind {
+    /// The numbers that an immediate may be.
+    pub fn range(self) -> Option<&'static Immediate> {
+        if let Self::Immediate(range) = self { Some(range) } else { None }
+    }
+}
+
 /// A piece of an instruction's assembly text.
 #[derive(Clone, Copy, Debug)]
 pub enum Syntax {

@@ -18,6 +18,8 @@ mod assemble;
 mod compress;
 mod emit;
 mod encode;
+#[cfg(test)]
+mod encodings;
 mod expand;
 mod frame;
 mod legalize;

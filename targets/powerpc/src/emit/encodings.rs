@@ -5,8 +5,9 @@ use std::fmt::Write;
 use std::fs;
 use std::process::Command;
 
-use tenon_sdk::table::{Kind, Row, Syntax};
-use tenon_sdk::{Instruction, Operand, Register, Symbol};
+use tenon_sdk::table::Syntax;
+use tenon_sdk::{Instruction, Operand, Register, RegisterClass, Symbol};
+use tenon_testing::operands::samples;
 
 use super::print::TESTS;
 use crate::table::{TABLE, instruction};
@@ -21,45 +22,15 @@ const INVALID_FORMS: [&str; 6] = [
     "illegal L operand value",
 ];
 
-/// Every value of a small operand; of a wide one, its ends and each single bit.
-fn values(row: &Row, position: usize) -> Vec<Operand> {
-    match row.operands[position].kind {
-        Kind::Register(class) => {
-            // All of the register files that the class draws on, reserved registers included.
-            let file = |register: usize| TABLE.registers[register].name.trim_end_matches(char::is_numeric);
-            let class = &TABLE.classes[class.index()];
-            let is_in = |&register: &usize| {
-                class.members.iter().any(|member| file(member.index()) == file(register))
-                    || class.name == "Vsr" && file(register) == "f"
-            };
-            (0..TABLE.registers.len())
-                .filter(is_in)
-                .map(|register| Operand::register(Register(register as u16)))
-                .collect()
-        }
-        Kind::Immediate(range) => {
-            let (least, greatest) = if range.least == i64::MIN { (0, 1023) } else { (range.least, range.greatest) };
-            let bits = (0..32).flat_map(|bit| [1 << bit, -(1 << bit), greatest - (1 << bit)]);
-            let numbers = (-64..256).chain(bits).chain([least, greatest & -range.step]);
-            let fitting = numbers.filter(|&number| range.fits(number) && (least..=greatest).contains(&number));
-            fitting.collect::<BTreeSet<_>>().into_iter().map(Operand::immediate).collect()
-        }
-        Kind::List => vec![Operand::immediate(0)],
-    }
-}
-
-/// Runs through each operand's values, with the others at random.
-fn samples(row: &Row, random: &mut fastrand::Rng) -> Vec<Vec<Operand>> {
-    let values: Vec<_> = (0..row.operands.len()).map(|position| values(row, position)).collect();
-    let mut any = || values.iter().map(|values| values[random.usize(..values.len())]).collect::<Vec<_>>();
-    let mut samples = vec![any()];
-    for (position, &value) in
-        values.iter().enumerate().flat_map(|(at, values)| values.iter().map(move |value| (at, value)))
-    {
-        samples.push(any());
-        samples.last_mut().unwrap()[position] = value;
-    }
-    samples
+/// All of the register files that a class draws on, reserved registers included.
+fn registers(class: RegisterClass) -> Vec<Register> {
+    let file = |register: Register| TABLE.registers[register.index()].name.trim_end_matches(char::is_numeric);
+    let class = &TABLE.classes[class.index()];
+    let is_in = |&register: &Register| {
+        class.members.iter().any(|&member| file(member) == file(register))
+            || class.name == "Vsr" && file(register) == "f"
+    };
+    (0..TABLE.registers.len() as u16).map(Register).filter(is_in).collect()
 }
 
 fn text(row: Instruction, operands: &[Operand]) -> String {
@@ -80,7 +51,7 @@ fn every_instruction_is_encoded_as_the_assembler_does() {
     let printed = TABLE.rows.iter().enumerate().filter(|(_, row)| matches!(row.syntax, [Syntax::Text(_), ..]));
     for (index, row) in printed.clone() {
         let instruction = Instruction(index as u16);
-        for operands in samples(row, &mut random) {
+        for operands in samples(row, &mut random, registers) {
             let symbolic = |operand: Operand, _| panic!("{:?} is no number", Symbol(operand.id));
             let (bits, _) = TABLE.encode(instruction, &operands, symbolic).unwrap();
             lines.push((row.name, text(instruction, &operands), bits as u32));

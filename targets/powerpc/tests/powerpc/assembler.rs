@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tenon::FileType;
+use tenon_testing::{Bench, options};
 
-use crate::tools::{ARCHITECTURES, Bench, options};
+use crate::ARCHITECTURES;
 
 fn module(bench: &Bench, assembly: &str) -> PathBuf {
     let escaped = assembly.replace('\\', "\\5C").replace('"', "\\22");

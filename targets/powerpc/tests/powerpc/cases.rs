@@ -1,34 +1,14 @@
-//! The programs in `tests/cases`. Each prints what its `.expected` file holds, or else what llc's code prints. A
-//! `.peer.c` file is built by GCC and linked in.
+//! The programs in `tests/cases`, and those that all targets share.
 
 use std::fs;
 
 use tenon::FileType;
+use tenon_testing::{Bench, case, options};
 
-use crate::tools::{ARCHITECTURES, Bench, case, options};
+use crate::ARCHITECTURES;
 
-fn check(file: &str, flags: &str, architectures: &[&'static str]) {
-    let source = case(file);
-    for &architecture in architectures {
-        let (bench, peer) = (Bench::new(architecture), source.with_extension("peer.c"));
-        let (ir, peer) = (bench.ir(&source, flags), peer.exists().then(|| bench.gcc(&peer, "-O1")));
-        let peer = peer.as_deref();
-        let expected = fs::read_to_string(source.with_extension("expected"));
-        let expected = expected.unwrap_or_else(|_| bench.output_of(&[&[&*bench.llc(&ir)], peer.as_slice()].concat()));
-        bench.expect(&ir, peer.as_slice(), &expected);
-    }
-}
-
-macro_rules! cases {
-    ($($name:ident $extension:literal $($flags:literal)?,)*) => {$(
-        #[test]
-        fn $name() {
-            check(concat!(stringify!($name), $extension), concat!($($flags)?), &ARCHITECTURES);
-        }
-    )*};
-}
-
-cases! {
+tenon_testing::cases! {
+    ARCHITECTURES;
     abi_float_aggregates ".c",
     abi_small_structs ".c",
     abi_varargs ".c",
@@ -53,7 +33,9 @@ cases! {
 
 #[test]
 fn altivec_builtins() {
-    check("altivec_builtins.c", "-maltivec", &ARCHITECTURES[..2]);
+    ARCHITECTURES[..2]
+        .iter()
+        .for_each(|architecture| Bench::new(architecture).check("altivec_builtins.c", "-maltivec"));
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! Line tables and inlined calls, as addr2line reads them.
 
 use tenon::FileType;
+use tenon_testing::{Bench, options};
 
-use crate::tools::{ARCHITECTURES, Bench, options};
+use crate::ARCHITECTURES;
 
 /// Prints the address of each call of `report`. The `#line`s put its functions in three files.
 const PROGRAM: &str = r#"

@@ -6,5 +6,5 @@ mod debugging;
 mod generated;
 mod linking;
 mod objects;
-mod signatures;
-mod tools;
+
+const ARCHITECTURES: [&str; 3] = ["powerpc64le", "powerpc64", "powerpc"];

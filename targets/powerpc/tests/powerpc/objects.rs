@@ -4,8 +4,9 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use tenon::{FileType, Options};
+use tenon_testing::{Bench, case, options};
 
-use crate::tools::{ARCHITECTURES, Bench, case, options};
+use crate::ARCHITECTURES;
 
 /// Runs `test` with GCC's flags for each linker that knows the architecture's ABI. lld has no ELFv1.
 fn with_each_linker(test: impl Fn(&Bench, &str)) {

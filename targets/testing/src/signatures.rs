@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 
-use crate::tools::{ARCHITECTURES, Bench};
+use crate::Bench;
 
 const FUNCTIONS: usize = 60;
 const SCALARS: [&str; 11] = [
@@ -109,15 +109,12 @@ fn source(seed: u64, architecture: &str) -> String {
     text + &format!("void OWN(_all)(void) {{\n{calls}puts(\"done\"); }}\n")
 }
 
-#[test]
-fn random_signatures_agree_with_gcc() {
-    for (seed, bench) in (1..).zip(ARCHITECTURES.map(Bench::new)) {
-        let source = source(seed, bench.architecture);
-        let side = |own, other, rest| {
-            bench.write("c", format!("#define OWN(n) {own}##n\n#define OTHER(n) {other}##n\n{source}{rest}"))
-        };
-        let peer =
-            bench.gcc(&side("peer", "ours", "void ours_all(void);\nint main(void) { peer_all(); ours_all(); }"), "-O0");
-        bench.expect(&bench.ir(&side("ours", "peer", ""), "-O1"), &[&peer], "done\ndone\n");
-    }
+pub fn agree_with_gcc(bench: &Bench, seed: u64) {
+    let source = source(seed, bench.architecture);
+    let side = |own, other, rest| {
+        bench.write("c", format!("#define OWN(n) {own}##n\n#define OTHER(n) {other}##n\n{source}{rest}"))
+    };
+    let peer =
+        bench.gcc(&side("peer", "ours", "void ours_all(void);\nint main(void) { peer_all(); ours_all(); }"), "-O0");
+    bench.expect(&bench.ir(&side("ours", "peer", ""), "-O1"), &[&peer], "done\ndone\n");
 }

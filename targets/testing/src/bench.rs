@@ -2,24 +2,16 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, fs};
 
 use tempfile::TempDir;
 use tenon::{Compiler, FileType, Input, Options};
 
-pub const ARCHITECTURES: [&str; 3] = ["powerpc64le", "powerpc64", "powerpc"];
-
-/// Cargo builds the plugin, as a dependency, beside the test's executable.
-static COMPILER: LazyLock<Compiler> = LazyLock::new(|| {
-    let mut compiler = Compiler::new();
-    compiler.load(env::current_exe().unwrap().with_file_name("libpowerpc.so")).unwrap();
-    compiler
-});
-
+/// The file with this name in the package's own `tests/cases`, or else among the cases that all targets share.
 pub fn case(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(name)
+    let own = Path::new("tests/cases").join(name);
+    if own.exists() { own } else { Path::new(env!("CARGO_MANIFEST_DIR")).join("cases").join(name) }
 }
 
 /// An optimization level and a file type, with every check on.
@@ -37,13 +29,18 @@ pub fn both_ways() -> [Options; 2] {
 /// A folder in which programs for one architecture are built.
 pub struct Bench {
     pub architecture: &'static str,
+    compiler: Compiler,
     folder: TempDir,
     files: AtomicUsize,
 }
 
 impl Bench {
     pub fn new(architecture: &'static str) -> Self {
-        Self { architecture, folder: TempDir::new().unwrap(), files: AtomicUsize::new(0) }
+        // Cargo builds the plugin, as a dependency, beside the test's executable.
+        let plugin = if architecture == "riscv64" { "libriscv.so" } else { "libpowerpc.so" };
+        let mut compiler = Compiler::new();
+        compiler.load(env::current_exe().unwrap().with_file_name(plugin)).unwrap();
+        Self { architecture, compiler, folder: TempDir::new().unwrap(), files: AtomicUsize::new(0) }
     }
 
     fn triple(&self) -> String {
@@ -97,7 +94,7 @@ impl Bench {
     pub fn try_tenon(&self, ir: &Path, options: &Options) -> tenon::Result<Vec<u8>> {
         let mut options = options.clone();
         options.triple = Some(self.triple());
-        Ok(COMPILER.compile(&Input::new(&ir.to_string_lossy(), &fs::read(ir).unwrap()), &options)?.bytes)
+        Ok(self.compiler.compile(&Input::new(&ir.to_string_lossy(), &fs::read(ir).unwrap()), &options)?.bytes)
     }
 
     pub fn tenon(&self, ir: &Path, options: &Options) -> PathBuf {
@@ -106,7 +103,13 @@ impl Bench {
     }
 
     pub fn llc(&self, ir: &Path) -> PathBuf {
-        self.make("o", &format!("llc-22 -O1 -mtriple={} -relocation-model=pic -filetype=obj", self.triple()), &[ir], "")
+        // IR that names no features gets the usual ones, and no attributes that GNU ld 2.40 does not know.
+        let riscv = "-mattr=+m,+a,+f,+d,+c -target-abi=lp64d";
+        let flags = if self.architecture == "riscv64" { riscv } else { "" };
+        let command = format!("llc-22 -O1 -mtriple={} {flags} -relocation-model=pic -filetype=obj", self.triple());
+        let object = self.make("o", &command, &[ir], "");
+        self.tool("llvm-objcopy-22 -R .riscv.attributes", &[&object]);
+        object
     }
 
     pub fn gcc(&self, source: &Path, flags: &str) -> PathBuf {
@@ -122,6 +125,7 @@ impl Bench {
         let qemu = match self.architecture {
             "powerpc64le" => "qemu-ppc64le -cpu power8",
             "powerpc64" => "qemu-ppc64 -cpu power8",
+            "riscv64" => "qemu-riscv64",
             _ => "qemu-ppc -cpu g4",
         };
         self.tool(&format!("timeout 60 {qemu} -L /usr/{}-linux-gnu", self.architecture), &[program])
@@ -129,6 +133,18 @@ impl Bench {
 
     pub fn output_of(&self, inputs: &[&Path]) -> String {
         self.run(&self.link(inputs, ""))
+    }
+
+    /// Checks that a [`case`] prints what its `.expected` file holds, or else what llc's code prints. Its `.peer.c`
+    /// file is built by GCC and linked in.
+    pub fn check(&self, name: &str, flags: &str) {
+        let source = case(name);
+        let peer = source.with_extension("peer.c");
+        let (ir, peer) = (self.ir(&source, flags), peer.exists().then(|| self.gcc(&peer, "-O1")));
+        let peer = peer.as_deref();
+        let expected = fs::read_to_string(source.with_extension("expected"));
+        let expected = expected.unwrap_or_else(|_| self.output_of(&[&[&*self.llc(&ir)], peer.as_slice()].concat()));
+        self.expect(&ir, peer.as_slice(), &expected);
     }
 
     /// Checks that the program made of `ir` and `others` prints `expected`, however Tenon compiles it.

@@ -42,7 +42,13 @@ APART static int choose(unsigned x) {
 }
 
 static jmp_buf place;
+#ifdef NO_BUILTIN_SETJMP
+#define __builtin_setjmp setjmp
+#define __builtin_longjmp longjmp
+static jmp_buf quick;
+#else
 static void *quick[5];
+#endif
 APART static void leave(int code) { longjmp(place, code); }
 APART static void leave_quickly(void) { __builtin_longjmp(quick, 1); }
 APART static int twice(int a, double b) {
