@@ -58,6 +58,14 @@ impl Selector<'_> {
         answered(self.graph.0.emit(instruction, properties, operands.into(), self.rule));
     }
 
+    /// Asks to compute `value`, a pure operand that others use too, along with the node being selected, as an
+    /// instruction that also sets flags does. The host agrees if nothing needs it sooner. The caller must then define
+    /// it, and it is not selected in its own turn.
+    #[inline]
+    pub fn take_over(&mut self, value: Value) -> bool {
+        answered(self.graph.0.take_over(value))
+    }
+
     /// Says that `value` needs no instruction: it is whatever register holds `same`.
     #[inline]
     pub fn alias(&mut self, value: Value, same: Value) {

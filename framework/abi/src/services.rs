@@ -157,6 +157,8 @@ pub trait Graph {
     ) -> Answer<()>;
     /// While selecting: `value` is whatever register holds `same`.
     fn alias(&mut self, value: Value, same: Value) -> Answer<()>;
+    /// While selecting: asks to define an earlier value as a part of the current node.
+    fn take_over(&mut self, value: Value) -> Answer<bool>;
 }
 
 /// A borrowed [`Graph`].

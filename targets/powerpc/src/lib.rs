@@ -30,6 +30,10 @@ mod variable {
     pub const VARIADIC_SLOT: u32 = 2;
     pub const NAMED_GPRS: u32 = 3;
     pub const NAMED_FPRS: u32 = 4;
+    /// One more than the slot through which an integer leaves a float register.
+    pub const TRANSFER_SLOT: u32 = 5;
+    /// One more than the symbol that stands for all the local-dynamic ones.
+    pub const MODULE_TLS_SYMBOL: u32 = 6;
     /// Plus the number of a vector load: 1 if its user wants its doublewords exchanged.
     pub const FIRST_EXCHANGED_LOAD: u32 = 16;
 }

@@ -41,7 +41,14 @@ modifiers! {
     GotDynamicLow "@got@tlsgd@l",
     /// Marks the call of `__tls_get_addr`, for the linker to rewrite.
     DynamicMarker "@tlsgd",
-    // Only assembly text has those below. A plain high half is not adjusted, and `Module` is local-dynamic.
+    /// Those of the local-dynamic model, from here to the marker of its call.
+    ModuleHigh "@dtprel@ha",
+    ModuleLow "@dtprel@l",
+    GotModule "@got@tlsld",
+    GotModuleHigh "@got@tlsld@ha",
+    GotModuleLow "@got@tlsld@l",
+    ModuleMarker "@tlsld",
+    // Only assembly text has those below. A plain high half is not adjusted.
     PlainHigh "@h",
     Higher "@higher",
     HigherAdjusted "@highera",
@@ -55,12 +62,6 @@ modifiers! {
     ThreadPlainHigh "@tprel@h",
     Module "@dtprel",
     ModulePlainHigh "@dtprel@h",
-    ModuleHigh "@dtprel@ha",
-    ModuleLow "@dtprel@l",
-    GotModule "@got@tlsld",
-    GotModuleHigh "@got@tlsld@ha",
-    GotModuleLow "@got@tlsld@l",
-    ModuleMarker "@tlsld",
 }
 
 impl Modifier {

@@ -1,6 +1,6 @@
 //! What the triple, the CPU and the features choose.
 
-use tenon_sdk::{Operand, Options, Register, Result, Type};
+use tenon_sdk::{Access, Operand, Options, Register, Result, Type};
 
 use crate::table::{register, set};
 
@@ -23,6 +23,8 @@ pub(crate) struct Features {
     pub float_rounding: bool,
     pub copy_sign: bool,
     pub isel: bool,
+    pub fsel: bool,
+    pub stfiwx: bool,
     pub population_count: bool,
     /// Conversions to and from unsigned integers, and straight to `f32`.
     pub conversions: bool,
@@ -45,6 +47,8 @@ pub struct PowerPc {
     pub(crate) is_64_bit: bool,
     pub(crate) is_big_endian: bool,
     pub(crate) is_position_independent: bool,
+    /// Whether data may lie beyond 2 GiB from the TOC, so that every address comes from the GOT.
+    pub(crate) is_large: bool,
     pub(crate) has: Features,
 }
 
@@ -55,7 +59,7 @@ impl Features {
             "pwr5" => 5,
             "pwr5x" | "pwr6" | "pwr6x" => 6,
             "pwr7" => 7,
-            "ppc64le" | "pwr8" | "pwr9" | "pwr10" | "pwr11" => 8,
+            "ppc64le" | "pwr8" | "pwr9" | "pwr10" | "pwr11" | "future" => 8,
             _ => 0,
         };
         let has_altivec = matches!(cpu, "7400" | "g4" | "7450" | "g4+" | "ppc64" | "970" | "g5" | "pwr6" | "pwr6x");
@@ -65,7 +69,9 @@ impl Features {
             square_root: generation >= 4,
             float_rounding: generation >= 6,
             copy_sign: generation >= 6 && cpu != "pwr5x",
-            isel: power7 || matches!(cpu, "440" | "450"),
+            isel: power7 || matches!(cpu, "440" | "450" | "a2" | "e500mc" | "e5500"),
+            fsel: cpu != "601",
+            stfiwx: generation >= 4 || matches!(cpu, "pwr3" | "a2" | "e500mc" | "e5500"),
             population_count: power7,
             conversions: power7,
             reversed_doubleword: power7,
@@ -96,6 +102,7 @@ impl Features {
             "popcntd" => &mut self.population_count,
             "power8-altivec" => &mut self.power8_altivec,
             "power8-vector" => &mut self.power8_vector,
+            "stfiwx" => &mut self.stfiwx,
             "vsx" => &mut self.vsx,
             "hard-float" | "spe" if on == (name == "spe") => {
                 return Err("PowerPC without its FPU is not supported".into());
@@ -132,13 +139,15 @@ impl PowerPc {
             "powerpc64" => (if asks_for_v2 { Abi::ElfV2 } else { Abi::ElfV1 }, "ppc64"),
             _ => (Abi::Svr4, "ppc"),
         };
-
+        // The code of the medium model serves for the small one too.
+        let is_large = options.get("code-model") == Some("large");
         let mut has = Features::of(options.cpu().filter(|&cpu| cpu != "generic").unwrap_or(default_cpu));
         options.features().try_for_each(|(name, on)| has.switch(name, on))?;
         let is_64_bit = abi != Abi::Svr4;
         has.direct_move &= is_64_bit;
         let is_position_independent = options.position_independent();
-        Ok(Self { abi, is_64_bit, is_big_endian: !architecture.ends_with("le"), is_position_independent, has })
+        let is_big_endian = !architecture.ends_with("le");
+        Ok(Self { abi, is_64_bit, is_big_endian, is_position_independent, is_large, has })
     }
 
     pub(crate) fn data_layout(&self) -> &'static str {
@@ -162,6 +171,10 @@ impl PowerPc {
 
     pub(crate) fn word_bytes(&self) -> u32 {
         self.word().bytes()
+    }
+
+    pub(crate) fn word_access(&self) -> Access {
+        Access::new(self.word(), self.word_bytes().into())
     }
 
     /// The bytes at the bottom of every frame, which hold the back chain and what a callee saves there.

@@ -1,6 +1,6 @@
 //! Calls, which keep their whole signature until lowering, and the stack protector around them.
 
-use tenon_abi::{Access, CallFlags, Condition, Flags, Node, Opcode, Type, Value};
+use tenon_abi::{Access, CallFlags, Condition, Flags, Node, Opcode, Piece, Type, Value};
 use tenon_ir::{self as ir, Attribute, Callee, InstructionId, Operation, TailKind, TypeId};
 use tenon_machine::Span;
 
@@ -68,6 +68,25 @@ impl<'a> Builder<'_, 'a> {
             *result = self.insert(assertion.with_immediate(bits.into()));
         }
         self.pack(instruction.ty, &results)
+    }
+
+    /// An `asm goto` as a call with one more result, which this gives: the number of the label that it left by, or 0.
+    pub(super) fn assembly_with_exit_number(&mut self, id: InstructionId, call: &ir::Call<'a>) -> Value {
+        let signature = &mut self.own.signature;
+        if let Err(message) = signature.set_call(&self.editor.view, call) {
+            return self.refuse(Type::I32, message);
+        }
+        let outputs = signature.result.piece_count as usize;
+        signature.pieces.push(Piece { ty: Type::I32, offset: 0 });
+        signature.result.piece_count += 1;
+        signature.flags = signature.flags.without(CallFlags::PURE | CallFlags::READ_ONLY);
+        let mut operands = Values::from_slice(&[self.undefined(Type::I32)]);
+        call.arguments.iter().for_each(|&argument| self.unpack(argument, &mut operands));
+        let node = self.call_node(&operands, Some(id), false);
+        let value = self.insert(node);
+        let results: Values = (0..outputs).map(|position| self.result(value, position)).collect();
+        self.own.values[id.index()] = self.pack(self.view.body.instruction(id).ty, &results);
+        self.result(value, outputs)
     }
 
     /// A call of the signature in the scratch space.

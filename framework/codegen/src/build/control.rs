@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tenon_abi::{Node, Opcode, Type, Value};
-use tenon_ir::{self as ir, BlockId, InstructionId, Operation, TypeId};
+use tenon_ir::{self as ir, BlockId, Callee, InstructionId, Operation, TypeId};
 use tenon_machine::BlockAddress;
 
 use super::{Builder, graph_block};
@@ -90,7 +90,15 @@ impl<'a> Builder<'_, 'a> {
             }
             Operation::Invoke { call, normal, unwind } => return self.call_with_edges(id, &call, normal, &[unwind]),
             Operation::CallBranch { call, default, targets } => {
-                return self.call_with_edges(id, &call, default, &targets.collect::<Vec<_>>());
+                let labels: Vec<BlockId> = targets.collect();
+                if !matches!(call.callee, Callee::Asm(assembly) if assembly.constraints.contains('=')) {
+                    return self.call_with_edges(id, &call, default, &labels);
+                }
+                // Outputs need code after the assembly on every path, so the paths meet there and part again.
+                let mut operands = Values::from_slice(&[self.assembly_with_exit_number(id, &call)]);
+                operands.extend((1..=labels.len()).map(|number| self.constant(Type::I32, number as i64)));
+                let edges = [default].into_iter().chain(labels).map(|target| self.edge_to(target)).collect();
+                (self.graph.with_operands(Node::new(internal::SWITCH, Type::VOID, []), &operands), edges)
             }
             Operation::Return(value) => {
                 let mut pieces = Values::new();
@@ -122,10 +130,6 @@ impl<'a> Builder<'_, 'a> {
     }
 
     fn call_with_edges(&mut self, id: InstructionId, call: &ir::Call<'a>, normal: BlockId, abnormal: &[BlockId]) {
-        let instruction = self.view.body.instruction(id);
-        if instruction.opcode == ir::Opcode::CallBr && instruction.ty != TypeId::VOID {
-            return self.fail("asm goto with outputs is not supported");
-        }
         let edges: Vec<Edge> = abnormal.iter().map(|&target| self.edge_to(target)).collect();
         self.own.values[id.index()] = self.call(id, call, &edges);
         let edge = self.edge_to(normal);

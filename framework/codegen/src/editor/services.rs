@@ -417,4 +417,8 @@ impl abi::Graph for Editor<'_> {
             Ok(())
         })
     }
+
+    fn take_over(&mut self, value: Value) -> Answer<bool> {
+        self.serve_selecting(|editor| Ok(editor.take_over(editor.check_value(value)?)))
+    }
 }

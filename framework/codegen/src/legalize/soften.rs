@@ -125,8 +125,42 @@ impl Editor<'_> {
                 let larger = self.convert(node.opcode, Type::F64, first);
                 exactly(self, larger)
             }
+            Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => {
+                self.library_call(node).unwrap_or_else(|| self.double_double_to_integer(ty, first))
+            }
+            Opcode::SINT_TO_FP | Opcode::UINT_TO_FP => {
+                self.library_call(node).unwrap_or_else(|| self.double_double_from_integer(node))
+            }
             _ => return self.library_call(node).or_else(|| self.expand(node)),
         })
+    }
+
+    /// The smaller half counts only if the larger is whole, and is then rounded towards the zero of their sum.
+    fn double_double_to_integer(&mut self, ty: Type, number: Value) -> Value {
+        // The larger half alone may be just out of range.
+        let (wide, (larger, smaller)) = (Type::integer(ty.bits() + 2), self.halves(number));
+        let zero = self.float(Type::F64, 0.0);
+        let (down, up) = (self.apply(Opcode::FFLOOR, [smaller]), self.apply(Opcode::FCEIL, [smaller]));
+        let rounded = self.select_if((larger, Condition::OLT, zero), up, down);
+        let whole = self.apply(Opcode::FTRUNC, [larger]);
+        let rest = self.select_if((whole, Condition::OEQ, larger), rounded, zero);
+        let parts = [larger, rest].map(|half| self.convert(Opcode::FP_TO_SINT, wide, half));
+        let sum = self.apply(Opcode::ADD, parts);
+        self.resize(ty, sum)
+    }
+
+    /// The nearest double, and the nearest to what that leaves.
+    fn double_double_from_integer(&mut self, node: &Node) -> Value {
+        let integer = node.operands[0];
+        let wide = Type::integer(self.ty(integer).bits() + 2);
+        let larger = self.convert(node.opcode, Type::F64, integer);
+        let (exact, rounded) = (
+            self.extend(node.opcode == Opcode::SINT_TO_FP, wide, integer),
+            self.convert(Opcode::FP_TO_SINT, wide, larger),
+        );
+        let rest = self.subtract(exact, rounded);
+        let smaller = self.convert(Opcode::SINT_TO_FP, Type::F64, rest);
+        self.wrap(node.ty, &[larger, smaller])
     }
 
     /// Legalizes a comparison of numbers that the target cannot compare.

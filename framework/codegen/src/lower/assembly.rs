@@ -7,12 +7,16 @@ use std::fmt::Write;
 
 use smallvec::SmallVec;
 use tenon_abi::{
-    Access, CallFlags, Constraint, ConstraintKind, Flags, Instruction, Opcode, Operand, Properties, Register, Setting,
-    Signature, Type, Value,
+    Access, Block, CallFlags, Constraint, ConstraintKind, Flags, Instruction, Opcode, Operand, Properties, Register,
+    Setting, Signature, Type, Value,
 };
 use tenon_ir::{self as ir, Callee, InstructionId, Operation};
+use tenon_machine::Span;
 
-use crate::{editor::Editor, graph::Values};
+use crate::{
+    editor::Editor,
+    graph::{Edge, Values},
+};
 
 type Lowered<T> = Result<T, String>;
 
@@ -83,16 +87,19 @@ impl Editor<'_> {
         else {
             return self.nothing();
         };
-        self.assemble(&call, signature, arguments, properties)
+        let is_goto = self.view.body.instruction(id).opcode == ir::Opcode::CallBr;
+        let numbers_exit = is_goto && !properties.contains(Properties::HAS_EDGES);
+        self.assemble(&call, signature, arguments, (properties, numbers_exit))
             .unwrap_or_else(|message| self.refuse(Type::TUPLE, message))
     }
 
+    /// If `numbers_exit`, the signature has one more result than the assembly, for the label that it left by.
     fn assemble(
         &mut self,
         call: &ir::Call<'_>,
         signature: Signature<'_>,
         arguments: &[Value],
-        properties: Properties,
+        (properties, numbers_exit): (Properties, bool),
     ) -> Lowered<Value> {
         let Callee::Asm(assembly) = call.callee else { return Err("this is no inline assembly".into()) };
         let row = self.target.setting(Setting::INLINE_ASSEMBLY).ok_or("the target does not support inline assembly")?;
@@ -137,7 +144,8 @@ impl Editor<'_> {
                 }
             }
         }
-        if results.next().is_some() || label as usize > self.exits.len().saturating_sub(1) {
+        let has_exits = numbers_exit || label as usize <= self.exits.len().saturating_sub(1);
+        if results.len() != usize::from(numbers_exit) || !has_exits {
             return Err(mismatch());
         }
 
@@ -149,7 +157,15 @@ impl Editor<'_> {
             .iter()
             .flat_map(|output| std::iter::repeat_n(output.constraint.ty, output.count))
             .collect();
-        let node = self.machine_node(Instruction(row as u16), statement.properties, &operands, &types);
+        let place = |editor: &mut Self, extra| {
+            editor.machine_node(Instruction(row as u16), statement.properties | extra, &operands, &types)
+        };
+        let (node, exit_number) = if numbers_exit {
+            let (node, number) = self.rejoining(label, |editor| place(editor, Properties::HAS_EDGES));
+            (node, Some(number))
+        } else {
+            (place(self, Properties::NONE), None)
+        };
         let (mut next, mut values) = (0, Values::new());
         for output in statement.outputs {
             let registers: Values = (next..next + output.count).map(|position| self.result(node, position)).collect();
@@ -160,7 +176,24 @@ impl Editor<'_> {
                 None => values.push(value),
             }
         }
+        values.extend(exit_number);
         Ok(self.tuple(&values))
+    }
+
+    /// Has `place` end the block with an instruction that has `labels` abnormal edges, and goes on where all its edges
+    /// meet. Gives the instruction, and the number of the edge that it took.
+    fn rejoining(&mut self, labels: u32, place: impl FnOnce(&mut Self) -> Value) -> (Value, Value) {
+        let (join, number) = self.new_block(&[Type::I32]);
+        let arrivals: Vec<Block> = (0..labels).map(|_| self.new_block(&[]).0).collect();
+        let edges: Vec<Edge> = [join].iter().chain(&arrivals).map(|&block| self.edge(block, &[])).collect();
+        self.exits = Span::append(&mut self.graph.edges, edges);
+        let node = place(self);
+        for (position, next) in (0..).zip(arrivals.into_iter().chain([join])) {
+            let position = self.constant(Type::I32, position);
+            self.jump(join, &[position]);
+            self.switch_to(next);
+        }
+        (node, number[0])
     }
 
     /// The first of `codes` that the target meets in the way `kind`.

@@ -11,9 +11,12 @@ use tenon_abi::{
     Access, Action, Block, Flags, Instruction, Node, Opcode, Operand, Properties, Register, RegisterClass, Traits,
     Type, Value,
 };
-use tenon_machine::Origin;
+use tenon_machine::{Origin, Span};
 
 use crate::{editor::Editor, graph::Values};
+
+/// How many nodes a value may be moved past, to be computed with one of its users.
+const TAKE_OVER_DISTANCE: usize = 12;
 
 /// The state of selection, reused from function to function.
 #[derive(Default)]
@@ -31,6 +34,10 @@ pub(crate) struct Selection {
     materialized: usize,
     /// The node being selected, and the register for its value.
     root: (Value, Value),
+    /// The part of the graph's order that is in the same block, and before the last node that has one.
+    earlier: Span,
+    /// The values among those that a later node has defined.
+    taken: Vec<Value>,
     /// The stretch of the last node that has a block.
     stretch: u32,
     properties: Properties,
@@ -67,6 +74,7 @@ impl Editor<'_> {
         selection.demanded.clear();
         selection.demanded.resize(count, false);
         selection.aliases.clear();
+        selection.taken.clear();
         selection.stretches.resize(count, 0);
         let mut stretch = 0;
         for &block in self.scratch.flow.order() {
@@ -97,6 +105,10 @@ impl Editor<'_> {
             if !is_read && !traits.intersects(Traits::EFFECT | Traits::TERMINATOR) || self.failure.is_some() {
                 continue;
             }
+            if self.scratch.selection.taken.contains(&value) {
+                self.scratch.selection.taken.retain(|&taken| taken != value);
+                continue;
+            }
             if node.opcode == Opcode::LIVE_IN {
                 live_ins.push((value, self.class_of(value), Register(node.extra as u16)));
                 continue;
@@ -106,6 +118,7 @@ impl Editor<'_> {
             }
             self.location = self.graph.facts(value).location;
             self.scratch.selection.stretch = self.scratch.selection.stretches[value.index()];
+            self.scratch.selection.earlier = Span { end: index as u32, ..self.graph.block(block).nodes };
             self.select_node(value, value);
             if traits.contains(Traits::TERMINATOR) {
                 self.add_edges(block, own);
@@ -305,6 +318,28 @@ impl Editor<'_> {
             .filter(|operand| operand.is_use())
             .for_each(|operand| resolve(&mut operand.id));
         self.machine.value_lists.iter_mut().for_each(|value| resolve(&mut value.0));
+    }
+
+    /// Lets the node being selected define `value`, if that is pure, near, and not used in between.
+    pub fn take_over(&mut self, value: Value) -> bool {
+        let (graph, selection) = (&*self.graph, &mut self.scratch.selection);
+        let is_pure = graph.facts(value).traits.without(Traits::COMMUTATIVE) == Traits::NONE;
+        let stops = |&&earlier: &&Value| {
+            let node = graph.node(earlier);
+            earlier == value || node.opcode == Opcode::MACHINE || graph.operands(node).contains(&value)
+        };
+        let mut earlier = graph.order[selection.earlier.range()].iter().rev().take(TAKE_OVER_DISTANCE);
+        let agrees = is_pure
+            && graph.node(value).ty != Type::TUPLE
+            && selection.root.0 == selection.root.1
+            && graph.operands(graph.node(selection.root.0)).contains(&value)
+            && !selection.taken.contains(&value)
+            && earlier.find(stops) == Some(&value);
+        if agrees {
+            selection.demanded[value.index()] = true;
+            selection.taken.push(value);
+        }
+        agrees
     }
 
     /// Whether the node being selected or combined may compute `value` as a part of itself, and gains by it.

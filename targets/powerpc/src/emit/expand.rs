@@ -145,11 +145,13 @@ impl PowerPc {
             }
             return Ok(());
         }
-        // A field goes through `r0`, which cannot hold a far offset too. Then `r3` is borrowed, and waits in `ctr`.
+        // A field goes through `r0`, which cannot hold a far offset too. Then `r3` is borrowed, and waits where a
+        // callee would save its return address.
         let is_far = !immediate::S16.fits(at.offset);
-        let through = if is_far { R3 } else { R0 };
+        let (through, spare) =
+            (if is_far { R3 } else { R0 }, Anchor { base: R1, offset: self.return_address_offset() });
         if is_far {
-            code.push(make::mtctr(R3));
+            self.store_register(code, R3, spare);
         }
         if is_spill {
             copy(code, through, register)?;
@@ -159,7 +161,7 @@ impl PowerPc {
             copy(code, register, through)?;
         }
         if is_far {
-            code.push(make::mfctr(R3));
+            self.load_register(code, R3, spare);
         }
         Ok(())
     }
@@ -178,7 +180,8 @@ impl PowerPc {
                 let at = code.slot_address(operands[1]);
                 add_offset(code, register(0), at);
             }
-            ADDRESS_HIGH | DIRECT_ADDRESS | GOT_ADDRESS | INITIAL_EXEC_ADDRESS | DYNAMIC_TLS_ADDRESS => {
+            ADDRESS_HIGH | DIRECT_ADDRESS | GOT_ADDRESS | INITIAL_EXEC_ADDRESS | DYNAMIC_TLS_ADDRESS
+            | MODULE_TLS_BLOCK => {
                 self.expand_address(code, row, register(0), register(1), operands[2]);
             }
             LOCAL_EXEC_ADDRESS => {
@@ -260,6 +263,7 @@ impl PowerPc {
             GOT_ADDRESS => (M::GotHigh, M::GotLow, M::Got),
             INITIAL_EXEC_ADDRESS => (M::GotThreadHigh, M::GotThreadLow, M::GotThread),
             DYNAMIC_TLS_ADDRESS => (M::GotDynamicHigh, M::GotDynamicLow, M::GotDynamic),
+            MODULE_TLS_BLOCK => (M::GotModuleHigh, M::GotModuleLow, M::GotModule),
             _ if self.is_64_bit => (M::TocHigh, M::TocLow, M::None),
             _ => (M::High, M::Low, M::None),
         };
@@ -272,17 +276,15 @@ impl PowerPc {
         };
         match row {
             ADDRESS_HIGH => {}
-            DIRECT_ADDRESS | DYNAMIC_TLS_ADDRESS => code.push(make::addi(to, base, low)),
+            DIRECT_ADDRESS | DYNAMIC_TLS_ADDRESS | MODULE_TLS_BLOCK => code.push(make::addi(to, base, low)),
             _ => code.emit(self.word_row(LWZ, LD), &[Operand::register(to), low, Operand::register(base)]),
         }
         if row == INITIAL_EXEC_ADDRESS {
             code.push(make::add_tls(to, to, M::ThreadMarker.of(symbol)));
-        } else if row == DYNAMIC_TLS_ADDRESS {
+        } else if matches!(row, DYNAMIC_TLS_ADDRESS | MODULE_TLS_BLOCK) {
+            let marker = if row == MODULE_TLS_BLOCK { M::ModuleMarker } else { M::DynamicMarker };
             let helper = Operand::symbol(code.external("__tls_get_addr"), 0);
-            code.push(make::bl_tls(
-                if self.is_64_bit { helper } else { M::Plt.of(helper) },
-                M::DynamicMarker.of(symbol),
-            ));
+            code.push(make::bl_tls(if self.is_64_bit { helper } else { M::Plt.of(helper) }, marker.of(symbol)));
             if self.is_64_bit {
                 code.push(make::nop());
             }

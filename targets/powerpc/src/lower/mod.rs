@@ -3,17 +3,16 @@
 mod calls;
 mod constraints;
 mod convention;
+mod intrinsics;
+mod threads;
 mod variadic;
 
-use tenon_sdk::{
-    Builder, Call, Constraint, Graph, Lower, Opcode, Operand, Result, Signature, ThreadLocalModel, Type, Value,
-};
+use tenon_sdk::{Builder, Call, Constraint, Graph, Lower, Opcode, Result, Signature, Type, Value};
 
 pub(crate) use calls::form;
 pub(crate) use constraints::MEMORY_TAG;
 
 use crate::PowerPc;
-use crate::table::make;
 
 impl Lower for PowerPc {
     fn returns_directly(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> bool {
@@ -41,19 +40,7 @@ impl Lower for PowerPc {
 
     fn symbol(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
         let node = builder.node(value);
-        let (symbol, word) = (Operand::symbol(node.symbol(), 0), &[self.word()]);
-        let model = builder.symbol_facts(node.symbol()).thread_local;
-        let address = if model == ThreadLocalModel::LOCAL_EXEC {
-            builder.push(make::local_exec_address(Value::NONE, symbol), word)
-        } else if model == ThreadLocalModel::INITIAL_EXEC {
-            let table = self.table_pointer(builder);
-            builder.push(make::initial_exec_address(Value::NONE, table, symbol), word)
-        } else {
-            // The general sequence serves local-dynamic symbols too, and for one symbol is no longer.
-            let table = self.table_pointer(builder);
-            builder.reserve_outgoing(self.linkage_bytes() + if self.is_64_bit { 64 } else { 0 });
-            builder.push(make::dynamic_tls_address(Value::NONE, table, symbol), word)
-        };
+        let address = self.thread_local_address(builder, node.symbol());
         Ok(Some(builder.apply_constant(Opcode::ADD, address, node.immediate)))
     }
 

@@ -14,15 +14,15 @@ const CHAIN: usize = 4;
 
 /// `source`, shifted left by `shift` (right if that is negative), and masked.
 #[derive(Clone, Copy)]
-struct Field {
-    source: Value,
-    shift: i32,
-    mask: u64,
+pub(super) struct Field {
+    pub source: Value,
+    pub shift: i32,
+    pub mask: u64,
 }
 
 /// How one instruction computes a field. Bit numbers count from the most significant, as the ISA's do.
 #[derive(Clone, Copy)]
-enum Form {
+pub(super) enum Form {
     Word { rotation: i64, first: i64, last: i64 },
     ClearLeft { rotation: i64, first: i64 },
     ClearRight { rotation: i64, last: i64 },
@@ -38,7 +38,7 @@ pub(super) fn width_mask(ty: Type) -> u64 {
 }
 
 /// The lowest and the highest bit of a mask that is one run of ones.
-pub(super) fn run(mask: u64) -> Option<(i64, i64)> {
+fn run(mask: u64) -> Option<(i64, i64)> {
     let (low, high) = (mask.trailing_zeros(), 63u32.checked_sub(mask.leading_zeros())?);
     (mask.count_ones() == high - low + 1).then_some((low.into(), high.into()))
 }
@@ -100,11 +100,14 @@ impl PowerPc {
         best
     }
 
+    /// How one instruction computes the chain at `node`, if it can.
+    pub(super) fn field_of(&self, selector: &mut Selector<'_>, value: Value, node: Node) -> Option<(Field, Form)> {
+        self.longest_chain(selector, value, node, |field| field.form(self.is_64_bit))
+    }
+
     /// A shift or an `AND` by a constant, or a zero extension.
     pub(crate) fn bit_field(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
-        let Some((Field { source, shift, mask }, form)) =
-            self.longest_chain(selector, value, node, |field| field.form(self.is_64_bit))
-        else {
+        let Some((Field { source, shift, mask }, form)) = self.field_of(selector, value, node) else {
             return self.scattered_mask(selector, value, node);
         };
         match (shift, mask, form) {

@@ -2,7 +2,7 @@
 
 use tenon_sdk::{Condition, Flags, Node, Opcode, Operand, Selector, Type, Value};
 
-use super::bits::{run, width_mask};
+use super::bits::width_mask;
 use crate::PowerPc;
 use crate::table::{class, immediate, instruction, make, operation, register};
 
@@ -43,14 +43,56 @@ fn test_predicate(selector: &mut Selector<'_>, condition: Condition, left: Value
     })
 }
 
+/// How `fsel`, which takes its first choice if a number is at least zero, makes a choice between floats.
+#[derive(Clone, Copy)]
+struct SignTest {
+    /// The number is the second operand less the first, not the other way round.
+    is_reversed: bool,
+    /// `fsel` takes its first choice if the condition fails.
+    is_inverted: bool,
+    is_against_zero: bool,
+}
+
 impl PowerPc {
+    /// Matches a choice by a comparison of floats that is just a test of the sign of their difference.
+    fn sign_test(&self, selector: &mut Selector<'_>, node: Node) -> Option<SignTest> {
+        let (right, accepted) = (selector.node(node.operands[1]), node.condition().0 & 15);
+        let is_against_zero = right.opcode == Opcode::FLOAT_CONSTANT && right.immediate == 0;
+        let cared = if node.flags.contains(Flags::NO_NANS) { 7 } else { 15 };
+        let exact = [Condition::OGE, Condition::OLE, Condition::FULT, Condition::FUGT];
+        let position = exact.iter().position(|exact| exact.0 & cared == accepted & cared)?;
+        // The difference of equal infinities is a NaN.
+        (self.has.fsel && (is_against_zero || node.flags.contains(Flags::NO_INFINITIES))).then_some(SignTest {
+            is_reversed: position % 2 == 1,
+            is_inverted: position >= 2,
+            is_against_zero,
+        })
+    }
+
+    pub(crate) fn choose_float(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+        let [left, right, if_true, if_false] = node.operands;
+        let Some(test) = self.sign_test(selector, node) else {
+            let test = self.test(selector, node);
+            return self.choose(selector, value, test, if_true, if_false);
+        };
+        let number = if test.is_against_zero && !test.is_reversed { left } else { selector.temporary() };
+        match (test.is_against_zero, test.is_reversed) {
+            (true, false) => {}
+            (true, true) => selector.push(make::fneg(number, left)),
+            (false, false) => selector.push(make::fsub(number, left, right)),
+            (false, true) => selector.push(make::fsub(number, right, left)),
+        }
+        let (first, second) = if test.is_inverted { (if_false, if_true) } else { (if_true, if_false) };
+        selector.push(make::fsel(value, number, first, second));
+    }
+
     pub(crate) fn test_boolean(&self, selector: &mut Selector<'_>, boolean: Value) -> Test {
         let node = selector.node(boolean);
         if node.opcode == Opcode::SETCC {
             return self.test(selector, node);
         }
         let field = selector.temporary();
-        if !self.test_mask(selector, field, boolean) {
+        if !self.record(selector, field, boolean, true) {
             selector.push(make::cmpwi(field, boolean, 0));
         }
         Test { field, bit: EQUAL, if_set: false }
@@ -107,7 +149,10 @@ impl PowerPc {
         let mut operand = Operand::read(right, class::GPR);
         if let Some(constant) = other.constant() {
             let (is_equality, bits) = (condition.is_equality(), constant as u64 & width_mask(other.ty));
-            if constant == 0 && is_equality && self.test_mask(selector, field, left) {
+            if constant == 0
+                && (is_equality || condition.is_signed())
+                && self.record(selector, field, left, is_equality)
+            {
                 return;
             } else if immediate::S16.fits(constant) && (is_equality || condition.is_signed()) {
                 (row, operand) = (pick(instruction::CMPWI, instruction::CMPDI), Operand::immediate(constant));
@@ -121,30 +166,6 @@ impl PowerPc {
             }
         }
         selector.emit(row, &[Operand::write(field, class::CR), Operand::read(left, class::GPR), operand]);
-    }
-
-    /// Sets the `eq` bit of `field` if `value` is zero, provided that it is an `AND` and one instruction does both.
-    fn test_mask(&self, selector: &mut Selector<'_>, field: Value, value: Value) -> bool {
-        let node = selector.node(value);
-        let [source, other, ..] = node.operands;
-        if node.opcode != Opcode::AND || !selector.can_fold(value) {
-            return false;
-        }
-        let mask = selector.constant_of(other).map(|mask| mask as u64 & width_mask(node.ty));
-        match (mask, mask.and_then(run)) {
-            (Some(mask @ ..=0xffff), _) => selector.push(make::test_low(field, source, mask as i64)),
-            (Some(mask), _) if mask & !0xffff_0000 == 0 => {
-                selector.push(make::test_high(field, source, mask as i64 >> 16))
-            }
-            (_, Some((low, high @ ..32))) => selector.push(make::test_word_field(field, source, 31 - high, 31 - low)),
-            (_, Some((low, high))) => {
-                selector.push(make::test_field(field, source, (64 - low) & 63, 63 - (high - low)))
-            }
-            // A record form looks at the whole register.
-            _ if node.ty == self.word() => selector.push(make::test_bits(field, source, other)),
-            _ => return false,
-        }
-        true
     }
 
     pub(crate) fn branch(&self, selector: &mut Selector<'_>, _: Value, test: Test) {
@@ -224,6 +245,15 @@ impl PowerPc {
         selector.push(make::rlwinm_positive(equal, step, 32 - i64::from(other.ty.bits().ilog2()), 31, 31));
         if !is_equal {
             selector.push(make::xori(value, equal, 1));
+        }
+    }
+
+    /// Makes 0 or 1 of a vector predicate.
+    pub(crate) fn predicate(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+        let bit = if node.immediate & CLEAR == 0 { value } else { selector.temporary() };
+        selector.push(make::condition_bit(bit, node.operands[0], node.immediate & !CLEAR));
+        if bit != value {
+            selector.push(make::xori(value, bit, 1));
         }
     }
 }

@@ -1,8 +1,8 @@
-//! Addresses of symbols, addressing modes, and atomic accesses.
+//! Addresses of symbols, and addressing modes.
 
 use tenon_sdk::table::Kind;
 use tenon_sdk::{
-    Flags, Graph, Instruction, Node, Opcode, Operand, Ordering, Properties, Register, Scope, Selector, Symbol,
+    Flags, Graph, Instruction, Node, Opcode, Operand, Properties, Register, Selector, Slot, SlotKind, Symbol,
     SymbolFlags, Type, Value,
 };
 
@@ -29,12 +29,12 @@ pub(super) fn update_access(selector: &mut Selector<'_>, value: Value, node: &No
     let [base, offset] = [0, 1].map(|position| node.operands[position + usize::from(is_store)]);
     let Some(offset) = selector.constant_of(offset).filter(|&offset| immediate::S16.fits(offset)) else { return false };
     let rows = match ty {
-        Type::I8 => [TEXT_LBZU, TEXT_STBU],
-        Type::I16 => [TEXT_LHZU, TEXT_STHU],
-        Type::I32 => [TEXT_LWZU, STWU],
-        Type::I64 => [TEXT_LDU, STDU],
-        Type::F32 => [TEXT_LFSU, TEXT_STFSU],
-        _ => [TEXT_LFDU, TEXT_STFDU],
+        Type::I8 => [LBZU, STBU],
+        Type::I16 => [LHZU, STHU],
+        Type::I32 => [LWZU, STWU],
+        Type::I64 => [LDU, STDU],
+        Type::F32 => [LFSU, STFSU],
+        _ => [LFDU, STFDU],
     };
     let (row, stored) = (i64::from(rows[usize::from(is_store)].0), node.operands[0]);
     let [loaded, sum] = [0, 1].map(|position| selector.result(value, position));
@@ -62,7 +62,8 @@ impl PowerPc {
         if !self.is_64_bit {
             return (!self.is_position_independent).then_some(register::R0);
         }
-        graph.symbol_facts(symbol).flags.contains(SymbolFlags::LOCAL | SymbolFlags::DEFINED).then_some(register::R2)
+        let is_own = graph.symbol_facts(symbol).flags.contains(SymbolFlags::LOCAL | SymbolFlags::DEFINED);
+        (is_own && !self.is_large).then_some(register::R2)
     }
 
     pub(crate) fn symbol_address(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
@@ -158,7 +159,14 @@ impl PowerPc {
         (row, operands)
     }
 
-    fn access(&self, selector: &mut Selector<'_>, row: Instruction, data: Value, address: Value, extra: Properties) {
+    pub(super) fn access(
+        &self,
+        selector: &mut Selector<'_>,
+        row: Instruction,
+        data: Value,
+        address: Value,
+        extra: Properties,
+    ) {
         let first = &TABLE.row(row).operands[0];
         let Kind::Register(class) = first.kind else { unreachable!("an access starts with its register") };
         let data = if first.written { Operand::write(data, class) } else { Operand::read(data, class) };
@@ -183,6 +191,21 @@ impl PowerPc {
         selector.emit(row, &[Operand::write(value, class::FPR), displacement, base]);
     }
 
+    /// Moves the integer in a float register to a general one, where only memory connects them.
+    pub(crate) fn take_through_memory(&self, selector: &mut Selector<'_>, value: Value, bits: Value) {
+        if selector.variable(variable::TRANSFER_SLOT) == 0 {
+            let slot = selector.slot(SlotKind::LOCAL, 0, 8, 8);
+            selector.set_variable(variable::TRANSFER_SLOT, i64::from(slot.0) + 1);
+        }
+        let slot = Slot(selector.variable(variable::TRANSFER_SLOT) as u32 - 1);
+        selector.push(make::stfd(bits, 0, Operand::slot(slot, 0)));
+        if selector.type_of(value) == Type::I64 {
+            selector.push(make::ld(value, 0, Operand::slot(slot, 0)));
+        } else {
+            selector.push(make::lwz(value, 0, Operand::slot(slot, if self.is_big_endian { 4 } else { 0 })));
+        }
+    }
+
     pub(crate) fn table_branch(&self, selector: &mut Selector<'_>, _: Value, node: Node, index: Value) {
         let [table, offset, distance, target] = [(); 4].map(|()| selector.temporary());
         self.address_of(selector, table, node.symbol(), 0);
@@ -197,59 +220,5 @@ impl PowerPc {
         }
         selector.push(make::add(target, table, distance));
         selector.push(make::jump_to(target));
-    }
-
-    fn barrier(&self, selector: &mut Selector<'_>, node: &Node, is_full: bool) {
-        if node.access().scope != Scope::SINGLE_THREAD {
-            selector.emit(if is_full || !self.has.light_sync { instruction::SYNC } else { instruction::LWSYNC }, &[]);
-        }
-    }
-
-    pub(crate) fn fence(&self, selector: &mut Selector<'_>, _: Value, node: Node) {
-        self.barrier(selector, &node, node.access().ordering == Ordering::SEQUENTIAL);
-    }
-
-    /// Emits `access` between the barriers that the ordering of `node` needs.
-    fn ordered(&self, selector: &mut Selector<'_>, node: &Node, access: impl FnOnce(&mut Selector<'_>)) {
-        let ordering = node.access().ordering;
-        if ordering.releases() {
-            self.barrier(selector, node, ordering == Ordering::SEQUENTIAL);
-        }
-        access(selector);
-        if ordering.acquires() && node.opcode != Opcode::ATOMIC_STORE {
-            self.barrier(selector, node, false);
-        }
-    }
-
-    pub(crate) fn atomic_access(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
-        use instruction::{LBZ, LD, LHZ, LWZ, STB, STD, STH, STW};
-        let (bytes, [first, mut second, third, _]) = (node.access().ty.bytes(), node.operands);
-        let size = bytes.ilog2() as usize;
-        self.ordered(selector, &node, |selector| match node.opcode {
-            Opcode::ATOMIC_LOAD => self.access(selector, [LBZ, LHZ, LWZ, LD][size], value, first, Properties::EFFECT),
-            Opcode::ATOMIC_STORE => {
-                self.access(selector, [STB, STH, STW, STD][size], first, second, Properties::EFFECT)
-            }
-            _ => {
-                if bytes < 4 {
-                    let clean = selector.temporary();
-                    selector.push(make::rlwinm(
-                        clean,
-                        std::mem::replace(&mut second, clean),
-                        0,
-                        i64::from(32 - 8 * bytes),
-                        31,
-                    ));
-                }
-                selector.push(make::atomic_compare_swap(value, first, second, third, i64::from(bytes)));
-            }
-        });
-    }
-
-    pub(crate) fn atomic_update(&self, selector: &mut Selector<'_>, value: Value, operation: Instruction, node: Node) {
-        let (bytes, [address, operand, ..]) = (i64::from(node.access().ty.bytes()), node.operands);
-        self.ordered(selector, &node, |selector| {
-            selector.push(make::atomic_update(value, address, operand, i64::from(operation.0), bytes))
-        });
     }
 }

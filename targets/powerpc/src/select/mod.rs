@@ -1,8 +1,10 @@
 //! Selection: the rules, and the Rust that they call.
 
+mod atomics;
 mod bits;
 mod compare;
 mod memory;
+mod records;
 
 use tenon_sdk::{Opcode, Result, Select, Selector, Value};
 

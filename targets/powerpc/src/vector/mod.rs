@@ -3,7 +3,6 @@
 //! Instructions number the bytes of a register from the most significant. So on a little-endian machine, lane 0 is
 //! last in *register order*; with that, a bitcast is free on either kind.
 
-mod intrinsics;
 mod lanes;
 mod memory;
 

@@ -6,5 +6,6 @@ mod debugging;
 mod generated;
 mod linking;
 mod objects;
+mod selection;
 
 const ARCHITECTURES: [&str; 3] = ["powerpc64le", "powerpc64", "powerpc"];

@@ -1,12 +1,12 @@
 //! The `llvm.ppc.*` intrinsics. Nearly all are one instruction of the same name, with the same operands in order.
 
 use tenon_sdk::table::Kind;
-use tenon_sdk::{Access, Builder, Call, Instruction, Node, Opcode, Operand, Properties, Result, Selector, Type, Value};
+use tenon_sdk::{Access, Builder, Call, Instruction, Node, Opcode, Operand, Properties, Result, Type, Value};
 
-use super::WORDS;
 use crate::PowerPc;
 use crate::select::{CLEAR, EQUAL, LESS};
-use crate::table::{TABLE, class, instruction, make, operation, register};
+use crate::table::{TABLE, class, instruction, operation, register};
+use crate::vector::WORDS;
 
 /// The scalar intrinsics that mean what the instruction of their name does.
 const SCALAR: &[&str] = &[
@@ -15,7 +15,7 @@ const SCALAR: &[&str] = &[
 ];
 
 impl PowerPc {
-    pub(crate) fn lower_intrinsic(
+    pub(super) fn lower_intrinsic(
         &self,
         builder: &mut Builder<'_>,
         name: &str,
@@ -121,14 +121,5 @@ impl PowerPc {
         }
         let made = builder.machine(row, Properties::NONE, &operands, result.map(held).as_slice());
         Ok(result.map_or(made, |ty| builder.convert(Opcode::BITCAST, ty, made)))
-    }
-
-    /// Makes 0 or 1 of a vector predicate.
-    pub(crate) fn predicate(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
-        let bit = if node.immediate & CLEAR == 0 { value } else { selector.temporary() };
-        selector.push(make::condition_bit(bit, node.operands[0], node.immediate & !CLEAR));
-        if bit != value {
-            selector.push(make::xori(value, bit, 1));
-        }
     }
 }

@@ -1,0 +1,142 @@
+//! Operations on the machine's state: the stack and its frames, the rounding mode, the thread and the time base.
+
+use tenon_sdk::{Builder, Condition, Node, Opcode, Operand, Properties, SlotKind, Type, Value, table::Made};
+
+use crate::PowerPc;
+use crate::subtarget::Abi;
+use crate::table::{make, register};
+
+/// A stack that is probed grows by at most this much at a time.
+pub(crate) const PAGE: i64 = 4096;
+
+/// The hardware's rounding modes 0 and 1 are the other way round from C's.
+fn swap_rounding_modes(builder: &mut Builder<'_>, mode: Value) -> Value {
+    let (mode, inverse) = (builder.apply_constant(Opcode::AND, mode, 3), builder.apply_constant(Opcode::XOR, mode, -1));
+    let high_is_clear = builder.apply_constant(Opcode::AND, inverse, 2);
+    let flip = builder.apply_constant(Opcode::LSHR, high_is_clear, 1);
+    builder.apply(Opcode::XOR, [mode, flip])
+}
+
+impl PowerPc {
+    pub(super) fn system_operation(&self, builder: &mut Builder<'_>, node: &Node) -> Option<Value> {
+        let (first, word) = (node.operands[0], self.word());
+        Some(match node.opcode {
+            Opcode::GET_ROUNDING => {
+                let status = self.float_status(builder);
+                let mode = builder.convert(Opcode::TRUNC, node.ty, status);
+                swap_rounding_modes(builder, mode)
+            }
+            Opcode::SET_ROUNDING => {
+                let (mode, status) = (swap_rounding_modes(builder, first), self.float_status(builder));
+                let (mode, others) =
+                    (builder.convert(Opcode::ZEXT, Type::I64, mode), builder.apply_constant(Opcode::AND, status, !3));
+                let status = builder.apply(Opcode::OR, [others, mode]);
+                let status = builder.convert(Opcode::BITCAST, Type::F64, status);
+                builder.push(make::mtfsf(1, status), &[])
+            }
+            Opcode::LANDING_PAD => {
+                let values = [builder.live_in(register::R3, word), builder.live_in(register::R4, Type::I32)];
+                builder.tuple(&values)
+            }
+            Opcode::THREAD_POINTER => builder.push(make::mr(Value::NONE, self.thread_pointer()), &[word]),
+            // The C library keeps the secret in the thread control block.
+            Opcode::STACK_GUARD if self.is_64_bit => {
+                self.effect(builder, make::ld(Value::NONE, -0x7010, register::R13))
+            }
+            Opcode::STACK_GUARD => self.effect(builder, make::lwz(Value::NONE, -0x7008, register::R2)),
+            Opcode::DYNAMIC_ALLOCA => self.dynamic_alloca(builder, first, node.immediate),
+            Opcode::DYNAMIC_AREA_OFFSET => {
+                let (area, bottom) =
+                    (builder.push(make::dynamic_area(Value::NONE), &[word]), self.frame_up(builder, 0));
+                let offset = builder.apply(Opcode::SUB, [area, bottom]);
+                builder.convert(Opcode::ZEXT, node.ty, offset)
+            }
+            Opcode::FRAME_ADDRESS if node.immediate == 0 => builder.push(make::frame_address(Value::NONE), &[word]),
+            Opcode::FRAME_ADDRESS => self.frame_up(builder, node.immediate),
+            Opcode::RETURN_ADDRESS => {
+                let frame = self.frame_up(builder, node.immediate + 1);
+                let address = builder.apply_constant(Opcode::ADD, frame, self.return_address_offset());
+                builder.load(address, self.word_access())
+            }
+            Opcode::CALL_FRAME_ADDRESS => {
+                let slot = builder.slot(SlotKind::INCOMING, 0, 0, 16);
+                builder.slot_address(slot)
+            }
+            Opcode::CYCLE_COUNTER => self.time_base(builder),
+            Opcode::INIT_TRAMPOLINE => self.make_trampoline(builder, node),
+            Opcode::ADJUST_TRAMPOLINE => first,
+            _ => return None,
+        })
+    }
+
+    /// Adds an instruction that gives a word and stays where it is.
+    fn effect(&self, builder: &mut Builder<'_>, made: Made<impl AsRef<[Operand]>>) -> Value {
+        builder.machine(made.instruction, Properties::EFFECT, made.operands.as_ref(), &[self.word()])
+    }
+
+    fn float_status(&self, builder: &mut Builder<'_>) -> Value {
+        let status = builder.push(make::mffs(Value::NONE), &[Type::F64]);
+        builder.convert(Opcode::BITCAST, Type::I64, status)
+    }
+
+    /// The stack pointer of the function `depth` calls up, by the back chain.
+    fn frame_up(&self, builder: &mut Builder<'_>, depth: i64) -> Value {
+        let own = self.effect(builder, make::mr(Value::NONE, register::R1));
+        (0..depth).fold(own, |frame, _| builder.load(frame, self.word_access()))
+    }
+
+    fn make_trampoline(&self, builder: &mut Builder<'_>, node: &Node) -> Value {
+        let [trampoline, function, chain, _] = node.operands;
+        if self.abi != Abi::ElfV1 {
+            let size = builder.constant(self.word(), if self.is_64_bit { 48 } else { 40 });
+            return builder.call_runtime("__trampoline_setup", Type::VOID, &[trampoline, size, function, chain]);
+        }
+        // It needs no code: a descriptor has a place for the chain.
+        builder.copy((trampoline, self.word_access()), (function, self.word_access()), 16);
+        let place = builder.apply_constant(Opcode::ADD, trampoline, 16);
+        builder.store(chain, place, self.word_access())
+    }
+
+    fn time_base(&self, builder: &mut Builder<'_>) -> Value {
+        let read = |builder: &mut Builder<'_>, number| self.effect(builder, make::mfspr(Value::NONE, number));
+        if self.is_64_bit {
+            return read(builder, 268);
+        }
+        // The upper half is read twice, in case the lower one wraps in between.
+        let (again, _) = builder.block(&[]);
+        builder.jump(again, &[]);
+        builder.switch_to(again);
+        let (high, low, later) = (read(builder, 269), read(builder, 268), read(builder, 269));
+        let wrapped = builder.compare(Condition::NE, high, later);
+        builder.branch_if(wrapped, again, &[]);
+        builder.join(Type::I64, &[low, high])
+    }
+
+    fn dynamic_alloca(&self, builder: &mut Builder<'_>, size: Value, alignment: i64) -> Value {
+        let (word, slack) = (self.word(), (alignment - 16).max(0));
+        let size = builder.apply_constant(Opcode::ADD, size, slack + 15);
+        let (size, zero) = (builder.apply_constant(Opcode::AND, size, -16), builder.constant(word, 0));
+        let mut change = builder.apply(Opcode::SUB, [zero, size]);
+        let function = builder.function();
+        if builder.function_attribute(function, "probe-stack").is_some() {
+            let ((head, left), (done, last)) = (builder.block(&[word]), builder.block(&[word]));
+            builder.jump(head, &[change]);
+            builder.switch_to(head);
+            let page = builder.constant(word, -PAGE);
+            let fits = builder.compare(Condition::SGE, left[0], page);
+            builder.branch_if(fits, done, &left);
+            builder.push(make::grow_stack(page), &[]);
+            let rest = builder.apply_constant(Opcode::ADD, left[0], PAGE);
+            builder.jump(head, &[rest]);
+            builder.switch_to(done);
+            change = last[0];
+        }
+        builder.push(make::grow_stack(change), &[]);
+        let area = builder.push(make::dynamic_area(Value::NONE), &[word]);
+        if slack == 0 {
+            return area;
+        }
+        let area = builder.apply_constant(Opcode::ADD, area, slack);
+        builder.apply_constant(Opcode::AND, area, -alignment)
+    }
+}

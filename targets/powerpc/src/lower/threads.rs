@@ -1,0 +1,45 @@
+//! The addresses of thread-local variables, in the four models.
+
+use tenon_sdk::{Builder, Graph, Node, Operand, Register, Selector, Symbol, ThreadLocalModel, Value};
+
+use crate::modifier::Modifier;
+use crate::table::{make, operation};
+use crate::{PowerPc, variable};
+
+impl PowerPc {
+    pub(super) fn thread_local_address(&self, builder: &mut Builder<'_>, symbol: Symbol) -> Value {
+        let (operand, word) = (Operand::symbol(symbol, 0), &[self.word()]);
+        match builder.symbol_facts(symbol).thread_local {
+            ThreadLocalModel::LOCAL_EXEC => builder.push(make::local_exec_address(Value::NONE, operand), word),
+            ThreadLocalModel::INITIAL_EXEC => {
+                let table = self.table_pointer(builder);
+                builder.push(make::initial_exec_address(Value::NONE, table, operand), word)
+            }
+            ThreadLocalModel::LOCAL_DYNAMIC => {
+                // Any of the module's variables finds its block, so all ask by the first, and share the call.
+                if builder.variable(variable::MODULE_TLS_SYMBOL) == 0 {
+                    builder.set_variable(variable::MODULE_TLS_SYMBOL, i64::from(symbol.0) + 1);
+                }
+                let first = builder.variable(variable::MODULE_TLS_SYMBOL) as u32 - 1;
+                let block = builder.add(Node::new(operation::MODULE_TLS_BLOCK, self.word(), []).with_extra(first));
+                let near = builder.push(make::addis(Value::NONE, block, Modifier::ModuleHigh.of(operand)), word);
+                builder.push(make::addi(Value::NONE, near, Modifier::ModuleLow.of(operand)), word)
+            }
+            _ => {
+                let table = self.prepare_lookup(builder);
+                builder.push(make::dynamic_tls_address(Value::NONE, table, operand), word)
+            }
+        }
+    }
+
+    pub(crate) fn module_tls_block(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+        let table = self.prepare_lookup(selector);
+        selector.push(make::module_tls_block(value, table, Operand::symbol(node.symbol(), 0)));
+    }
+
+    /// Makes room for a call of `__tls_get_addr`, and gives the register from which its argument is found.
+    fn prepare_lookup(&self, graph: &mut Graph<'_>) -> Register {
+        graph.reserve_outgoing(self.linkage_bytes() + if self.is_64_bit { 64 } else { 0 });
+        self.table_pointer(graph)
+    }
+}

@@ -1,0 +1,72 @@
+//! That the instructions which a CPU has for a job are the ones chosen. The cases check that they compute the right thing.
+
+use tenon::{FileType, Options};
+
+use crate::tools::{Bench, options};
+
+/// The mnemonics of the code for a piece of C.
+fn mnemonics(architecture: &'static str, flags: &str, source: &str, options: &Options) -> Vec<String> {
+    let bench = Bench::new(architecture);
+    let text = bench.try_tenon(&bench.ir(&bench.write("c", source), flags), options).unwrap();
+    let words = str::from_utf8(&text).unwrap().lines().filter_map(|line| line.split_whitespace().next());
+    words.filter(|word| !word.starts_with('.') && !word.ends_with(':')).map(String::from).collect()
+}
+
+/// Each row has flags for clang, C, and mnemonics: those that must be there as often as listed, and after `!` those
+/// that must not.
+fn check(architecture: &'static str, rows: &[(&str, &str, &str)]) {
+    for (flags, source, wanted) in rows {
+        let found = mnemonics(architecture, flags, source, &options(2, FileType::Assembly));
+        for word in wanted.split_whitespace() {
+            let times = wanted.split_whitespace().filter(|&other| other == word && !word.starts_with('!')).count();
+            let count = found.iter().filter(|mnemonic| *mnemonic == word.trim_start_matches('!')).count();
+            assert_eq!(count, times, "{word} in {found:?}, for {source}");
+        }
+    }
+}
+
+#[test]
+fn scalars() {
+    check(
+        "powerpc64le",
+        &[
+            ("", "double f(double a, double b, double c) { return a >= 0 ? b : c; }", "fsel !fcmpu"),
+            ("-ffast-math", "float f(float a, float b, float c) { return a < b ? b : c; }", "fsel !fcmpu"),
+            ("", "double f(double a, double b, double c) { return a < b ? b : c; }", "fcmpu !fsel"),
+            ("", "void f(double a, int *p) { *p = a; }", "fctiwz stfiwx !stw"),
+            ("", "double f(double a) { return (int)a; }", "fctidz fcfid !mfvsrwz !mtvsrwa"),
+            ("", "long f(long a, long b) { return a + b > 0 ? a + b : a; }", "add. !add !cmpdi"),
+            ("", "void g(long); void f(long a) { if (a >> 3 & 5) g(a >> 3 & 5); }", "andi. !cmpdi"),
+            ("", "static __thread int a, b; int f(void) { return ++a + ++b; }", "bl"),
+        ],
+    );
+    check(
+        "powerpc64",
+        &[
+            ("-mcpu=pwr4", "float f(double a) { return (long)a; }", "fctidz fcfid frsp !stfd"),
+            ("-mcpu=pwr4", "int f(int *p) { return __builtin_bswap32(*p); }", "lwbrx"),
+        ],
+    );
+    check("powerpc", &[("", "void f(double a, int *p) { *p = a; }", "stfd stw !stfiwx")]);
+}
+
+#[test]
+fn vectors() {
+    let of = |body: &str| format!("#include <altivec.h>\ntypedef vector int V; void g(void); {body}");
+    check(
+        "powerpc64",
+        &[
+            ("-maltivec", &of("V f(V a) { return a + (V){-7, -7, -7, -7}; }"), "vspltisw !lvx"),
+            ("-maltivec", &of("V f(V a) { return __builtin_shufflevector(a, a, 2, 2, 2, 2); }"), "vspltw !vperm"),
+            ("-maltivec", &of("V f(V a, V b) { return vec_mergel(a, b); }"), "vmrglw !vperm"),
+            ("-maltivec", &of("vector short f(V a, V b) { return vec_pack(a, b); }"), "vpkuwum !vperm"),
+            ("-maltivec", &of("V f(V a, V b) { return vec_sld(a, b, 4); }"), "vsldoi !vperm"),
+            ("-maltivec", &of("void f(V a, V b) { if (vec_any_eq(a, b)) g(); }"), "vcmpequw. !mfcr"),
+            (
+                "-maltivec",
+                &of("int f(V a, V b, V *p) { *p = vec_cmpeq(a, b); return vec_all_eq(a, b); }"),
+                "vcmpequw. !vcmpequw",
+            ),
+        ],
+    );
+}
