@@ -60,5 +60,8 @@ open_set! {
         GLOBAL_SPACE = 16,
         /// 1 to leave a division by a constant to the divider.
         CHEAP_DIVISION = 17,
+        /// 1 to replace the addresses that an innermost loop computes from its counter by pointers that step, and to
+        /// count its trips by `LOOP_BRANCH` if that is legal.
+        STEP_POINTERS = 18,
     }
 }

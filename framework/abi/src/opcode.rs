@@ -409,6 +409,12 @@ opcodes! {
     DEBUG_TRAP = 162, Mixed(0), EFFECT;
     /// The exception's address and its `i32` selector, at the start of a landing pad.
     LANDING_PAD = 163, Mixed(0), EFFECT;
+    /// Sets the loop counter to a word, just before a loop that a `LOOP_BRANCH` closes. That loop has no other in it,
+    /// and no call, inline assembly, table or indirect branch, nor any operation of the target's that is an effect or
+    /// traps; all else must leave the counter alone.
+    SET_LOOP_COUNT = 164, Mixed(1), EFFECT;
+    /// Subtracts one from the loop counter. Takes edge 0 if it is then not zero, else edge 1.
+    LOOP_BRANCH = 165, Mixed(0), TERMINATOR;
 
     /// `(address)`.
     LOAD = 168, Access(1), READS, MEMORY;

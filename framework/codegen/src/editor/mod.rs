@@ -26,6 +26,9 @@ use crate::{
     select::Selection,
 };
 
+/// A value, in a block, during a stage.
+type ValueAt = (Value, Block, u8);
+
 /// Memory that the stages reuse from function to function.
 #[derive(Default)]
 pub(crate) struct Scratch {
@@ -43,6 +46,8 @@ pub(crate) struct Scratch {
     pub shared: HashTable<Value>,
     /// The sines and cosines that lowering takes from one call.
     pub paired: FxHashSet<Value>,
+    /// The last vector that was stored for its lanes to be read, and where.
+    pub spilled: Option<(ValueAt, (Value, tenon_abi::Access))>,
     /// The function's own signature.
     pub signature: OwnedSignature,
     pub selection: Selection,
@@ -112,6 +117,7 @@ impl Scratch {
         self.uses.clear();
         self.reached.clear();
         self.paired.clear();
+        self.spilled = None;
         self.selection.is_active = false;
     }
 }

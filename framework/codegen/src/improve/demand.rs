@@ -15,6 +15,8 @@ pub(super) struct Wants {
     pub zero_extensions: u8,
     pub sign_extensions: u8,
     pub widest: Type,
+    /// What the plan of a loop has for it to do; zero for nothing.
+    pub part_in_loop: u16,
 }
 
 pub(super) fn find_wants(editor: &Editor<'_>, wants: &mut Vec<Wants>) {

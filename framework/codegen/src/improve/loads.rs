@@ -5,6 +5,9 @@ use tenon_abi::{Flags, Node, Opcode, Type, Value};
 use super::demand::Wants;
 use crate::{editor::Editor, graph::low_mask, target::Key};
 
+/// The greatest step that an update form must take.
+const UPDATE_STEP: u64 = 256;
+
 impl Editor<'_> {
     fn has_access(&self, opcode: Opcode, ty: Type, node: &Node, memory: Type) -> bool {
         let key = Key { opcode, ty, second: memory, space: Some(node.access().address_space) };
@@ -38,17 +41,42 @@ impl Editor<'_> {
         Some(self.resize(ty, loaded))
     }
 
+    /// Whether the target has a form of the access `node` that first adds `step` to its base.
+    pub(super) fn can_update(&self, node: &Node, step: i64) -> bool {
+        let memory = node.access().ty;
+        let (opcode, ty) = match node.opcode {
+            Opcode::STORE | Opcode::TRUNC_STORE => (Opcode::UPDATE_STORE, self.ty(node.operands[0])),
+            Opcode::LOAD | Opcode::ZEXT_LOAD if node.ty == self.promoted(memory) => (Opcode::UPDATE_LOAD, node.ty),
+            _ => return false,
+        };
+        self.target.offers(opcode)
+            && step.unsigned_abs() <= UPDATE_STEP
+            && step % i64::from(memory.bytes()) == 0
+            && self.has_access(opcode, ty, node, memory)
+    }
+
+    /// The access `node` at the sum of `base` and `step`. Gives its value, and the sum.
+    pub(super) fn updating_access(&mut self, node: &Node, base: Value, step: Value) -> (Value, Value) {
+        if node.ty == Type::VOID {
+            let store = Node { opcode: Opcode::UPDATE_STORE, ..*node };
+            let sum = self.rebuild(&store, self.ty(base), &[node.operands[0], base, step]);
+            return (self.nothing(), sum);
+        }
+        let both = self.rebuild(&Node { opcode: Opcode::UPDATE_LOAD, ..*node }, Type::TUPLE, &[base, step]);
+        let value = self.result(both, 0);
+        self.graph.facts[value.index()].known = self.graph.derive_known_bits(node);
+        (value, self.result(both, 1))
+    }
+
     /// Has an access compute its own address, the operand at `position`, where that steps a pointer which is used again.
     pub(super) fn update_address(&mut self, node: &Node, position: usize) -> Option<Value> {
-        let (address, memory, is_store) = (node.operands[position], node.access().ty, position == 1);
-        let (opcode, ty) =
-            if is_store { (Opcode::UPDATE_STORE, self.ty(node.operands[0])) } else { (Opcode::UPDATE_LOAD, node.ty) };
-        if !self.target.offers(opcode) || node.opcode == Opcode::SEXT_LOAD || !is_store && ty != self.promoted(memory) {
-            return None;
-        }
+        let address = node.operands[position];
         let [base, offset, ..] = self.matching(Opcode::ADD, address)?.operands;
         // The sum then replaces the base in its register, so nothing else may need the base, nor have needed the sum.
         let is_step = self.uses(address) > 1 && self.uses(base) == 1 && !self.graph.floats(base);
+        if !is_step || !self.can_update(node, self.constant_of(offset)?) {
+            return None;
+        }
         let is_recent = self.graph.order[self.graph.block(self.current).nodes.start as usize..]
             .iter()
             .rev()
@@ -56,25 +84,12 @@ impl Editor<'_> {
             .take_while(|&&earlier| !self.graph.operands(self.graph.node(earlier)).contains(&address))
             .any(|&earlier| earlier == address);
         let is_own = self.scratch.replacements.get(address.index()) == Some(&Value::NONE)
-            && (!is_store || node.operands[0] != address);
-        let is_small = self
-            .constant_of(offset)
-            .is_some_and(|step| step.unsigned_abs() <= 256 && step % i64::from(memory.bytes()) == 0);
-        if !(is_step && is_recent && is_own && is_small && self.has_access(opcode, ty, node, memory)) {
-            return None;
-        }
-        let (value, sum) = if is_store {
-            let sum = self.rebuild(&Node { opcode, ..*node }, self.ty(base), &[node.operands[0], base, offset]);
-            (self.nothing(), sum)
-        } else {
-            let both = self.rebuild(&Node { opcode, ..*node }, Type::TUPLE, &[base, offset]);
-            (self.result(both, 0), self.result(both, 1))
-        };
-        if !is_store && ty != memory {
-            self.graph.facts[value.index()].known = self.graph.derive_known_bits(node);
-        }
-        self.replace(address, sum);
-        Some(value)
+            && (position == 0 || node.operands[0] != address);
+        (is_recent && is_own).then(|| {
+            let (value, sum) = self.updating_access(node, base, offset);
+            self.replace(address, sum);
+            value
+        })
     }
 
     pub(super) fn improve_store(&mut self, node: &Node) -> Option<Value> {

@@ -2,6 +2,7 @@
 
 mod demand;
 mod loads;
+mod loops;
 mod phis;
 
 use tenon_abi::{Flags, Node, Opcode, Value};
@@ -13,6 +14,7 @@ use crate::editor::Editor;
 pub(crate) struct ImproveScratch {
     /// For each value, what its users want of it.
     wants: Vec<demand::Wants>,
+    loops: loops::Loops,
 }
 
 pub(crate) fn improve(editor: &mut Editor<'_>, own: &mut ImproveScratch) {
@@ -22,6 +24,7 @@ pub(crate) fn improve(editor: &mut Editor<'_>, own: &mut ImproveScratch) {
     editor.begin_stage();
     phis::bound_loop_phis(editor);
     demand::find_wants(editor, &mut own.wants);
+    own.loops.plan(editor, &mut own.wants);
     editor.rewrite(|editor, value| {
         if editor.graph.floats(value) {
             return editor.combine_for_target(value);
@@ -30,7 +33,13 @@ pub(crate) fn improve(editor: &mut Editor<'_>, own: &mut ImproveScratch) {
         let stale = Flags::NO_UNSIGNED_WRAP | Flags::NO_SIGNED_WRAP | Flags::EXACT;
         let flags = &mut editor.graph.nodes[value.index()].flags;
         *flags = flags.without(stale);
-        let (node, wants) = (editor.node(value), own.wants[value.index()]);
+        let wants = own.wants[value.index()];
+        if wants.part_in_loop != 0
+            && let Some(rewritten) = own.loops.rewrite(editor, value, wants.part_in_loop)
+        {
+            return Some(rewritten);
+        }
+        let node = editor.node(value);
         let better = match node.opcode {
             Opcode::LOAD | Opcode::ZEXT_LOAD | Opcode::SEXT_LOAD => {
                 editor.improve_load(&node, wants).or_else(|| editor.update_address(&node, 0))

@@ -80,11 +80,24 @@ impl Editor<'_> {
         }
     }
 
-    /// Stores a vector in a new slot. Gives the slot, and the place in it of the lane at `index`.
-    fn spill_vector(&mut self, vector: Value, index: Value) -> ((Value, Access), (Value, Access)) {
-        let ty = self.ty(vector);
-        let ((slot, access), size) = (self.temporary_slot(ty), ty.element().bytes());
+    fn spill_vector(&mut self, vector: Value) -> (Value, Access) {
+        let (slot, access) = self.temporary_slot(self.ty(vector));
         self.store(vector, slot, access, Flags::NONE);
+        (slot, access)
+    }
+
+    /// A slot that holds `vector` and is only read. Lanes tend to be taken one after another, and share it.
+    fn spill_to_read(&mut self, vector: Value) -> (Value, Access) {
+        let key = (vector, self.current, self.stage);
+        let place = self.scratch.spilled.filter(|last| last.0 == key).map(|last| last.1);
+        let place = place.unwrap_or_else(|| self.spill_vector(vector));
+        self.scratch.spilled = Some((key, place));
+        place
+    }
+
+    /// The place of the lane at `index` of a vector in memory.
+    fn lane_in_memory(&mut self, (slot, access): (Value, Access), index: Value) -> (Value, Access) {
+        let (ty, size) = (access.ty, access.ty.element().bytes());
         // An index out of range gives an unspecified lane, but may not reach outside the slot.
         let index = self.apply_constant(
             if ty.lanes().is_power_of_two() { Opcode::AND } else { Opcode::UMIN },
@@ -93,7 +106,7 @@ impl Editor<'_> {
         );
         let index = self.resize(self.ty(slot), index);
         let offset = self.multiply_constant(index, size);
-        ((slot, access), (self.add(slot, offset), access.part(ty.element(), size.into())))
+        (self.add(slot, offset), access.part(ty.element(), size.into()))
     }
 
     /// Whether a variable lane is better chosen by comparing its index with each.
@@ -144,7 +157,8 @@ impl Editor<'_> {
                     self.bitcast(element, lane)
                 }
                 None => {
-                    let (address, access) = self.spill_vector(vector, index).1;
+                    let whole = self.spill_to_read(vector);
+                    let (address, access) = self.lane_in_memory(whole, index);
                     self.load(address, access, Flags::NONE)
                 }
             },
@@ -195,7 +209,8 @@ impl Editor<'_> {
 
     fn insert_anywhere(&mut self, vector: Value, scalar: Value, index: Value) -> Value {
         let Some((bits, shift)) = self.packed_lane(vector, index) else {
-            let (whole, lane) = self.spill_vector(vector, index);
+            let whole = self.spill_vector(vector);
+            let lane = self.lane_in_memory(whole, index);
             self.store(scalar, lane.0, lane.1, Flags::NONE);
             return self.load(whole.0, whole.1, Flags::NONE);
         };

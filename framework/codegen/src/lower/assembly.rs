@@ -131,9 +131,14 @@ impl Editor<'_> {
                 let (position, &value) = inputs.next().ok_or_else(mismatch)?;
                 let pointee =
                     call.attributes.parameter(position).ty.and_then(|ty| tenon_emit::value_type(&self.view, ty));
+                // An output that an input is tied to must be in a register.
+                let number = statement.positions.len() - 1;
+                let is_tied = || assembly.constraints.split([',', '|']).any(|other| other.parse() == Ok(number));
                 if !has('*') {
                     self.add_input(&mut statement, &codes, value)?;
-                } else if let Some(memory) = self.choose(&codes, self.ty(value), ConstraintKind::MEMORY) {
+                } else if let Some(memory) = self.choose(&codes, self.ty(value), ConstraintKind::MEMORY)
+                    && !is_tied()
+                {
                     statement.properties |= Properties::LOADS | Properties::STORES.when(has('='));
                     statement.operands.push(Operand::read(value, memory.class).tagged(memory.tag));
                 } else if has('=') {

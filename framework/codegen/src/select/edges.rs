@@ -12,7 +12,7 @@ impl Editor<'_> {
         for position in 0..self.scratch.flow.order().len() {
             let block = self.scratch.flow.order()[position];
             let (edges, last) = (self.graph.block(block).edges, self.graph.terminator(block).map(|node| node.opcode));
-            if !matches!(last, Some(Opcode::BRANCH | Opcode::BRANCH_CC | Opcode::TABLE_BRANCH)) {
+            if !matches!(last, Some(Opcode::BRANCH | Opcode::BRANCH_CC | Opcode::LOOP_BRANCH | Opcode::TABLE_BRANCH)) {
                 continue;
             }
             for position in edges.range() {

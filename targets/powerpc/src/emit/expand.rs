@@ -218,10 +218,6 @@ impl PowerPc {
                 copy(code, to, register(second))?;
                 code.place(done);
             }
-            UPDATE_LOAD_GPR | UPDATE_LOAD_FPR | UPDATE_STORE_GPR | UPDATE_STORE_FPR => {
-                let data = operands[usize::from(matches!(row, UPDATE_STORE_GPR | UPDATE_STORE_FPR))];
-                code.emit(Instruction(number(4) as u16), &[data, operands[2], operands[3]]);
-            }
             ADD_PAIR => {
                 code.push(make::addc(register(0), register(2), register(4)));
                 code.push(make::adde(register(1), register(3), register(5)));

@@ -62,8 +62,14 @@ impl Emit for PowerPc {
     }
 
     fn invert(&self, code: &mut Code<'_>, row: Instruction, operands: &[Operand]) -> Result<bool> {
-        let (instruction::BRANCH_IF, &[test, field, target]) = (row, operands) else { return Ok(false) };
-        code.push(make::branch_if(test.value ^ CLEAR, field, target));
+        match (row, operands) {
+            (instruction::BRANCH_IF, &[test, field, target]) => {
+                code.push(make::branch_if(test.value ^ CLEAR, field, target));
+            }
+            (instruction::BDNZ, &[target]) => code.push(make::bdz(target)),
+            (instruction::BDZ, &[target]) => code.push(make::bdnz(target)),
+            _ => return Ok(false),
+        }
         Ok(true)
     }
 

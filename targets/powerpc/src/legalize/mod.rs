@@ -70,6 +70,7 @@ impl Legalize for PowerPc {
             O::ATOMIC_OR,
             O::ATOMIC_XOR,
         ];
+        legal(true, &[O::SET_LOOP_COUNT, O::LOOP_BRANCH], any, any);
         legal(true, &[O::ATOMIC_LOAD, O::ATOMIC_STORE], integers, any);
         legal(true, &updates, integers, integers);
         legal(has.partword_atomics, &updates, integers, &[Type::I8, Type::I16]);
@@ -109,6 +110,7 @@ impl Legalize for PowerPc {
     fn custom(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
         let node = builder.node(value);
         Ok(match node.opcode {
+            _ if node.ty.is_vector() && node.opcode < Opcode::BUILD_VECTOR => self.change_lane_width(builder, &node),
             Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => self.float_to_integer(builder, &node),
             Opcode::SINT_TO_FP | Opcode::UINT_TO_FP => self.integer_to_float(builder, &node),
             Opcode::SPLAT | Opcode::BUILD_VECTOR | Opcode::STORE => self.custom_vector(builder, value, &node),

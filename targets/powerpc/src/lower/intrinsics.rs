@@ -1,11 +1,10 @@
 //! The `llvm.ppc.*` intrinsics. Nearly all are one instruction of the same name, with the same operands in order.
 
 use tenon_sdk::table::Kind;
-use tenon_sdk::{Access, Builder, Call, Instruction, Node, Opcode, Operand, Properties, Result, Type, Value};
+use tenon_sdk::{Access, Builder, Call, Instruction, Opcode, Operand, Properties, Result, Type, Value};
 
 use crate::PowerPc;
-use crate::select::{CLEAR, EQUAL, LESS};
-use crate::table::{TABLE, class, instruction, operation, register};
+use crate::table::{TABLE, class, instruction, register};
 use crate::vector::WORDS;
 
 /// The scalar intrinsics that mean what the instruction of their name does.
@@ -40,20 +39,16 @@ impl PowerPc {
             (["altivec", "dss" | "dssall" | "dst" | "dstt" | "dstst" | "dststt"], _, None) => {
                 return Ok(Some(Vec::new()));
             }
-            (["altivec" | "vsx", name, "p"], &[test, a, b], Some(ty)) if self.has.altivec => {
-                let Some(row) = self.row_named(&format!("{name}p")) else { return Ok(None) };
-                let test = builder.constant_of(test).ok_or("the kind of a vector predicate must be a constant")?;
-                let [a, b] =
-                    [a, b].map(|operand| Operand::read(builder.convert(Opcode::BITCAST, WORDS, operand), class::VR));
-                let outputs = [
-                    Operand::write(Value::NONE, class::CR).fixed(register::CR6),
-                    Operand::write(Value::NONE, class::VR),
-                ];
-                let compare =
-                    builder.machine(row, Properties::NONE, &[outputs[0], outputs[1], a, b], &[Type::I32, WORDS]);
-                let (field, test) =
-                    (builder.result(compare, 0), if test & 2 == 0 { EQUAL } else { LESS } + (test & 1) * CLEAR);
-                builder.add(Node::new(operation::PREDICATE, ty, [field]).with_immediate(test))
+            (["altivec" | "vsx", name, "p"], &[kind, a, b], Some(ty)) if self.has.altivec && name.contains("vcmp") => {
+                let Some(row) = self.row_named(name) else { return Ok(None) };
+                let kind = builder.constant_of(kind).ok_or("the kind of a vector predicate must be a constant")?;
+                let mask = self.lane_mask(builder, row, [a, b]);
+                self.lane_predicate(builder, ty, kind, mask)
+            }
+            (["altivec" | "vsx", name], &[a, b], Some(ty)) if self.has.altivec && name.contains("vcmp") => {
+                let Some(row) = self.row_named(name) else { return Ok(None) };
+                let mask = self.lane_mask(builder, row, [a, b]);
+                builder.convert(Opcode::BITCAST, ty, mask)
             }
             _ => {
                 let row = match words[..] {

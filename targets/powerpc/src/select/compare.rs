@@ -247,13 +247,4 @@ impl PowerPc {
             selector.push(make::xori(value, equal, 1));
         }
     }
-
-    /// Makes 0 or 1 of a vector predicate.
-    pub(crate) fn predicate(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
-        let bit = if node.immediate & CLEAR == 0 { value } else { selector.temporary() };
-        selector.push(make::condition_bit(bit, node.operands[0], node.immediate & !CLEAR));
-        if bit != value {
-            selector.push(make::xori(value, bit, 1));
-        }
-    }
 }

@@ -29,21 +29,21 @@ pub(super) fn update_access(selector: &mut Selector<'_>, value: Value, node: &No
     let [base, offset] = [0, 1].map(|position| node.operands[position + usize::from(is_store)]);
     let Some(offset) = selector.constant_of(offset).filter(|&offset| immediate::S16.fits(offset)) else { return false };
     let rows = match ty {
-        Type::I8 => [LBZU, STBU],
-        Type::I16 => [LHZU, STHU],
-        Type::I32 => [LWZU, STWU],
-        Type::I64 => [LDU, STDU],
-        Type::F32 => [LFSU, STFSU],
-        _ => [LFDU, STFDU],
+        Type::I8 => [LBZU_STEP, STBU_STEP],
+        Type::I16 => [LHZU_STEP, STHU_STEP],
+        Type::I32 => [LWZU_STEP, STWU_STEP],
+        Type::I64 => [LDU_STEP, STDU_STEP],
+        Type::F32 => [LFSU_STEP, STFSU_STEP],
+        _ => [LFDU_STEP, STFDU_STEP],
     };
-    let (row, stored) = (i64::from(rows[usize::from(is_store)].0), node.operands[0]);
-    let [loaded, sum] = [0, 1].map(|position| selector.result(value, position));
-    match (is_store, ty.is_float()) {
-        (false, false) => selector.push(make::update_load_gpr(loaded, sum, offset, base, row)),
-        (false, true) => selector.push(make::update_load_fpr(loaded, sum, offset, base, row)),
-        (true, false) => selector.push(make::update_store_gpr(value, stored, offset, base, row)),
-        (true, true) => selector.push(make::update_store_fpr(value, stored, offset, base, row)),
-    }
+    let class = if ty.is_float() { class::FPR } else { class::GPR };
+    let [first, second] = if is_store {
+        [Operand::write(value, class::GPR), Operand::read(node.operands[0], class)]
+    } else {
+        [Operand::write(selector.result(value, 0), class), Operand::write(selector.result(value, 1), class::GPR)]
+    };
+    let base = Operand::tied(base, class::GPR, usize::from(!is_store));
+    selector.emit(rows[usize::from(is_store)], &[first, second, Operand::immediate(offset), base]);
     true
 }
 

@@ -5,7 +5,7 @@ use tenon_sdk::{Instruction, Node, Opcode, Operand, Selector, Type, Value};
 use super::{DOUBLES, SINGLES};
 use crate::PowerPc;
 use crate::table::instruction::*;
-use crate::table::{class, immediate, make, register};
+use crate::table::{class, immediate, make};
 
 /// For each byte in register order: which byte it takes of two registers side by side, if that matters.
 type Picks = [Option<usize>; 16];
@@ -72,7 +72,7 @@ pub(super) fn period(selector: &mut Selector<'_>, value: Value) -> usize {
 
 impl PowerPc {
     /// The position in register order of a lane of `ty`.
-    fn place(&self, ty: Type, lane: usize) -> usize {
+    pub(super) fn place(&self, ty: Type, lane: usize) -> usize {
         if self.is_big_endian { lane } else { ty.lanes() as usize - 1 - lane }
     }
 
@@ -83,7 +83,7 @@ impl PowerPc {
         }
         let (symbol, address) = (selector.pool(&bytes, 16), selector.temporary());
         self.address_of(selector, address, symbol, 0);
-        selector.push(make::lvx_constant(value, register::R0, address));
+        selector.push(make::lvx_constant(value, address));
     }
 
     /// Selects a `SPLAT` or a `BUILD_VECTOR`.

@@ -10,8 +10,8 @@ use super::lanes::period;
 use crate::table::{instruction, make, register};
 use crate::{PowerPc, variable};
 
-/// How many nodes a store looks through.
-const LOOK_THROUGH: usize = 24;
+/// How many operands a store looks through.
+const LOOK_THROUGH: usize = 40;
 
 fn note(load: Value) -> u32 {
     variable::FIRST_EXCHANGED_LOAD + load.0
@@ -19,20 +19,23 @@ fn note(load: Value) -> u32 {
 
 /// The loads that `stored` is computed from, if exchanging the doublewords of each exchanges its own and no other's.
 fn exchangeable_loads(selector: &mut Selector<'_>, stored: Value) -> Option<Vec<Value>> {
-    let (mut pending, mut loads) = (vec![stored], Vec::new());
+    // Each value that is met, and how many of its uses have not been.
+    let (mut pending, mut met, mut loads) = (vec![stored], Vec::<(Value, u32)>::new(), Vec::new());
     for _ in 0..LOOK_THROUGH {
-        let Some(value) = pending.pop() else { return Some(loads) };
+        let Some(value) = pending.pop() else { return met.iter().all(|entry| entry.1 == 0).then_some(loads) };
+        if let Some(entry) = met.iter_mut().find(|entry| entry.0 == value) {
+            entry.1 -= 1;
+            continue;
+        }
         let node = selector.node(value);
         if period(selector, value) <= 8 {
             continue;
         }
-        if !node.ty.is_vector() || selector.uses(value) != 1 {
-            return None;
-        }
+        met.push((value, selector.uses(value) - 1));
         match (node.opcode, node.opcode.shape()) {
+            _ if !node.ty.is_vector() => return None,
             (Opcode::LOAD, _) => loads.push(value),
             (Opcode::FREEZE | Opcode::REDUCE, _) => return None,
-            // Equal operands count as two uses, so each node is met once.
             (Opcode::SELECT | Opcode::SETCC, _) | (_, Shape::Uniform(_) | Shape::Convert(_)) => {
                 pending.extend(&node.operands[..node.operand_count as usize]);
             }
@@ -82,5 +85,30 @@ impl PowerPc {
             }
         }
         self.store(selector, value, instruction::STXVD2X, stored, address);
+    }
+
+    pub(crate) fn splat_word(&self, selector: &mut Selector<'_>, value: Value, address: Value) {
+        let loaded = selector.temporary();
+        self.load(selector, loaded, instruction::LXSIWZX, address);
+        selector.push(make::vspltw(value, loaded, 1));
+    }
+
+    /// Stores a word or doubleword that `extracted` takes from a vector. The store wants it to end at byte 8.
+    pub(crate) fn store_lane(&self, selector: &mut Selector<'_>, value: Value, extracted: Value, address: Value) {
+        let [mut source, index, ..] = selector.node(extracted).operands;
+        let (ty, lane) = (selector.type_of(source), selector.constant_of(index).unwrap_or(0));
+        let size = ty.element().bytes() as usize;
+        let rotation = ((self.place(ty, lane as usize) + 1) * size + 8) % 16;
+        if rotation != 0 {
+            let whole = std::mem::replace(&mut source, selector.temporary());
+            selector.push(make::vsldoi(source, whole, whole, rotation as i64));
+        }
+        self.store(
+            selector,
+            value,
+            if size == 8 { instruction::STXSDX } else { instruction::STXSIWX },
+            source,
+            address,
+        );
     }
 }

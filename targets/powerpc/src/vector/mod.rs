@@ -3,8 +3,10 @@
 //! Instructions number the bytes of a register from the most significant. So on a little-endian machine, lane 0 is
 //! last in *register order*; with that, a bitcast is free on either kind.
 
+mod conversions;
 mod lanes;
 mod memory;
+mod predicates;
 
 use tenon_sdk::{Access, Action, Actions, Builder, Condition, Description, Node, Opcode, SlotKind, Type, Value};
 
@@ -65,6 +67,7 @@ impl PowerPc {
             actions.set_pairs(Action::LEGAL, &[O::FP_TO_SINT, O::FP_TO_UINT], &[float.as_integer()], &[float]);
             actions.set_pairs(Action::LEGAL, &[O::SINT_TO_FP, O::UINT_TO_FP], &[float], &[float.as_integer()]);
         }
+        self.conversion_actions(actions);
         actions.conditions(&[O::SETCC], &integers, &[Condition::EQ, Condition::SGT, Condition::UGT]);
         actions.conditions(&[O::SETCC], &floats, &[Condition::OEQ, Condition::OGT, Condition::OGE]);
     }
@@ -81,12 +84,21 @@ impl PowerPc {
                 return Some(value);
             }
             // AltiVec could store it only by rewriting its neighbours, which another thread may own.
-            let bits = builder.convert(Opcode::BITCAST, Type::I128, node.operands[0]);
+            let slot = builder.slot(SlotKind::LOCAL, 0, 16, 16);
+            let (address, ty) = (builder.slot_address(slot), node.access().ty);
+            builder.store(node.operands[0], address, Access::new(ty, 16));
+            let bits = builder.load(address, Access::new(Type::I128, 16));
             let store = Node::new(Opcode::STORE, Type::VOID, [bits, node.operands[1]]).with_flags(node.flags);
             return Some(builder.add(store.with_access(node.access().part(Type::I128, 0))));
         }
         let (ty, lanes) = (node.ty, builder.operands(value));
         let is_literal = lanes.iter().all(|&lane| builder.node(lane).opcode <= Opcode::WIDE_CONSTANT);
+        let given: Vec<Value> =
+            lanes.iter().copied().filter(|&lane| builder.node(lane).opcode != Opcode::UNDEFINED).collect();
+        if let (&[only], false, true) = (&given[..], is_literal, self.moves_lanes(ty) && lanes.len() > 1) {
+            // A splat is the shortest way in for one lane, above all from memory.
+            return Some(builder.add(Node::new(Opcode::SPLAT, ty, [only])));
+        }
         if is_literal || (self.moves_lanes(ty) && lanes.len() <= 2) {
             return Some(value);
         }
@@ -105,9 +117,7 @@ impl PowerPc {
                     let doubles = builder.vector(DOUBLES, &doubles);
                     builder.push(make::xvcvdpsp(Value::NONE, doubles), &[SINGLES])
                 });
-                // The results are in the upper word of each doubleword.
-                let upper = i32::from(!self.is_big_endian);
-                Some(builder.shuffle(even, odd, &[0, 4, 2, 6].map(|lane| lane + upper)))
+                Some(self.upper_words(builder, even, odd, [0, 4, 2, 6]))
             }
             _ => {
                 let halves: Vec<Value> =

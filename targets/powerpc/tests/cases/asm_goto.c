@@ -32,7 +32,14 @@ done:
   return y;
 }
 
+// An output that may be anywhere, and that an input is tied to.
+APART static int anywhere(int x) {
+  asm("" : "+g"(x));
+  return x;
+}
+
 int main(void) {
+  printf("%d\n", anywhere(41 + one));
   for (int x = -one; x < 4; x++) printf("%d\n", three_ways(x));
   printf("%g\n", countdown(4 * one, 0.75));
   for (int x = 3 * one, out = 0; x < 7; x++) printf("%d ", shared_label(x, &out)), printf("%d\n", out);

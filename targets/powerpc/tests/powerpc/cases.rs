@@ -29,12 +29,24 @@ tenon_testing::cases! {
     must_tail ".ll",
     odd_width_memory ".ll",
     record_forms ".c",
+    stepped_loops ".c" "-ffp-contract=off",
+    stepped_loops ".c" "-ffp-contract=off",
     strict_fp_rounding ".c" "-frounding-math",
     symbols ".c" "-fcommon",
     tls_models ".c",
     trampolines ".ll",
     vector_odd_lanes ".ll",
     vla_frame_address ".c",
+}
+
+#[test]
+fn stepped_loops_that_are_not_unrolled() {
+    check("stepped_loops.c", "-ffp-contract=off -fno-unroll-loops -mcpu=pwr7", &ARCHITECTURES[..2]);
+}
+
+#[test]
+fn stepped_loops_that_are_not_unrolled() {
+    Bench::new("powerpc64").check("stepped_loops.c", "-ffp-contract=off -fno-unroll-loops -mcpu=pwr7");
 }
 
 #[test]

@@ -1,8 +1,7 @@
 //! That the instructions which a CPU has for a job are the ones chosen. The cases check that they compute the right thing.
 
 use tenon::{FileType, Options};
-
-use crate::tools::{Bench, options};
+use tenon_testing::{Bench, options};
 
 /// The mnemonics of the code for a piece of C.
 fn mnemonics(architecture: &'static str, flags: &str, source: &str, options: &Options) -> Vec<String> {
@@ -47,7 +46,17 @@ fn scalars() {
             ("-mcpu=pwr4", "int f(int *p) { return __builtin_bswap32(*p); }", "lwbrx"),
         ],
     );
-    check("powerpc", &[("", "void f(double a, int *p) { *p = a; }", "stfd stw !stfiwx")]);
+    check(
+        "powerpc",
+        &[
+            ("", "void f(double a, int *p) { *p = a; }", "stfd stw !stfiwx"),
+            (
+                "-fno-unroll-loops",
+                "void f(int n, int *p, int *q) { for (int i = 0; i < n; i++) p[i] *= q[i]; }",
+                "mtctr bdnz lwzu",
+            ),
+        ],
+    );
 }
 
 #[test]
@@ -64,7 +73,7 @@ fn vectors() {
             ("-maltivec", &of("void f(V a, V b) { if (vec_any_eq(a, b)) g(); }"), "vcmpequw. !mfcr"),
             (
                 "-maltivec",
-                &of("int f(V a, V b, V *p) { *p = vec_cmpeq(a, b); return vec_all_eq(a, b); }"),
+                &of("void f(V a, V b, V *p) { V m = vec_cmpeq(a, b); if (vec_any_eq(a, b)) *p = m; }"),
                 "vcmpequw. !vcmpequw",
             ),
         ],

@@ -1,0 +1,290 @@
+//! Innermost loops that call nothing: addresses that follow from a counter become pointers that step by themselves,
+//! and the trips are counted by the hardware where it can.
+//!
+//! Each loop is planned before the stage's walk, which then carries the plan out as it meets the loop's entry, its
+//! accesses and its latch. The old counter goes if nothing else needs it.
+
+mod affine;
+mod survey;
+
+use smallvec::SmallVec;
+use tenon_abi::{Block, Node, Opcode, Setting, Type, Value};
+use tenon_machine::{LoopId, Span};
+
+use super::demand::Wants;
+use crate::{
+    editor::Editor,
+    graph::{Edge, Values},
+};
+use affine::{Forms, Invariant};
+use survey::{Access, Count, Shape, Survey, address_position};
+
+/// A loop gets at most this many new pointers and distances, since each takes a register.
+const REGISTERS: usize = 16;
+/// Accesses that are further apart than this do not share a pointer by displacements.
+const REACH: u64 = 1 << 14;
+/// In place of the number of a [`Rewrite`]: a branch that enters or closes a planned loop.
+const BRANCH: u16 = u16::MAX;
+
+/// A value that is computed before the loop.
+struct Prepared {
+    sum: Invariant,
+    value: Value,
+}
+
+struct Pointer {
+    phi: Value,
+    start: Invariant,
+    step: Prepared,
+    /// The phi, or its sum with the step once that is made.
+    current: Value,
+}
+
+/// How one access gets its address.
+struct Rewrite {
+    plan: usize,
+    pointer: usize,
+    /// It is the first to use the pointer, and steps it as it does.
+    steps: bool,
+    distance: Distance,
+}
+
+#[derive(Clone, Copy)]
+enum Distance {
+    Constant(i64),
+    /// A position in [`Plan::distances`].
+    Prepared(usize),
+}
+
+struct Plan {
+    header: Block,
+    entry: Block,
+    latch: Block,
+    pointers: Vec<Pointer>,
+    distances: Vec<(Prepared, Type)>,
+    count: Option<Count>,
+}
+
+/// The plans for one function, and memory that is reused between functions.
+#[derive(Default)]
+pub(super) struct Loops {
+    plans: Vec<Plan>,
+    /// For each loop, the position of its plan.
+    plan_of: Vec<Option<usize>>,
+    rewrites: Vec<Rewrite>,
+    is_innermost: Vec<bool>,
+    members: Vec<(LoopId, Block)>,
+    forms: Forms,
+}
+
+impl Prepared {
+    fn new(sum: Invariant) -> Self {
+        Self { sum, value: Value::NONE }
+    }
+}
+
+impl Loops {
+    /// Plans each loop, gives its header the new phis, and notes in `wants` the nodes that take part.
+    pub fn plan(&mut self, editor: &mut Editor<'_>, wants: &mut [Wants]) {
+        let flow = &editor.scratch.flow;
+        if flow.loops().is_empty() || flow.is_irreducible() || !editor.target.wants(Setting::STEP_POINTERS) {
+            return;
+        }
+        self.plans.clear();
+        self.rewrites.clear();
+        self.plan_of.clear();
+        self.plan_of.resize(flow.loops().len(), None);
+        self.is_innermost.clear();
+        self.is_innermost.resize(flow.loops().len(), true);
+        flow.loops().iter().filter_map(|inner| inner.parent).for_each(|id| self.is_innermost[id.index()] = false);
+        let mut members = std::mem::take(&mut self.members);
+        members.clear();
+        let looped = flow.order().iter().filter_map(|&block| Some((flow.loop_of(block)?, block)));
+        members.extend(looped.filter(|member| self.is_innermost[member.0.index()]));
+        members.sort_by_key(|member| member.0.index());
+        for members in members.chunk_by(|a, b| a.0 == b.0) {
+            let (flow, (id, header)) = (&editor.scratch.flow, members[0]);
+            let &[first, second] = flow.predecessors(header) else { continue };
+            let (entry, latch) = if flow.loop_contains(id, first) { (second, first) } else { (first, second) };
+            let blocks: SmallVec<[Block; 8]> = members.iter().map(|member| member.1).collect();
+            let shape = Shape { id, header, entry, latch, blocks: &blocks };
+            if let Some(survey) = editor.survey(&shape, &mut self.forms) {
+                self.plan_loop(editor, &shape, survey, wants);
+            }
+        }
+        self.members = members;
+    }
+
+    fn plan_loop(&mut self, editor: &mut Editor<'_>, shape: &Shape<'_>, mut survey: Survey, wants: &mut [Wants]) {
+        let &Shape { header, entry, latch, .. } = shape;
+        let mut plan = Plan { header, entry, latch, pointers: Vec::new(), distances: Vec::new(), count: None };
+        // A family is the accesses that move together. The sort keeps their order.
+        survey.accesses.sort_by_key(|access| (access.varying.phi, access.varying.factor, access.varying.times));
+        let families = survey.accesses.chunk_by(|a, b| a.varying == b.varying);
+        let is_alone = families.clone().count() == 1;
+        for family in families {
+            if self.rewrites.len() + family.len() < usize::from(BRANCH) {
+                self.plan_family(editor, &mut plan, (&survey, is_alone), family, wants);
+            }
+        }
+        plan.count = survey.count;
+        if plan.pointers.is_empty() && plan.count.is_none() {
+            return;
+        }
+        let mut phis = Values::from_slice(editor.graph.parameters_of(header));
+        phis.extend(plan.pointers.iter().map(|pointer| pointer.phi));
+        editor.graph.set_parameters(header, &phis);
+        for block in [entry, latch] {
+            editor.graph.nodes_of(block).last().inspect(|last| wants[last.index()].part_in_loop = BRANCH);
+        }
+        self.plan_of[shape.id.index()] = Some(self.plans.len());
+        self.plans.push(plan);
+    }
+
+    /// Gives a family pointers of its own, if that saves work. The first access leads. Those that lie a constant
+    /// apart share a pointer, and one that has no such neighbour is reached by its distance from the leader.
+    fn plan_family(
+        &mut self,
+        editor: &mut Editor<'_>,
+        plan: &mut Plan,
+        (survey, is_alone): (&Survey, bool),
+        family: &[Access],
+        wants: &mut [Wants],
+    ) -> Option<()> {
+        let (leader, varying) = (&family[0], family[0].varying);
+        let induction = survey.inductions[varying.phi].as_ref()?;
+        let scaled = |sum: &Invariant| Some(Invariant::default().plus(&sum.times(varying.factor)?, varying.times));
+        let (origin, step) = (scaled(&induction.start)?, scaled(&induction.step)?);
+        let updates = |editor: &Editor<'_>, access: &Access, wants: &[Wants]| {
+            let (node, wants) = (editor.graph.node(access.node), wants[access.node.index()]);
+            // An update form does not extend the sign, which another load may do for nothing.
+            let is_extended = wants.sign_extensions > wants.zero_extensions
+                && editor.target.has_pair(Opcode::SEXT_LOAD, wants.widest, node.access().ty);
+            access.is_on_every_trip
+                && !is_extended
+                && step.as_number().is_some_and(|step| editor.can_update(node, step))
+        };
+        // An address is free if it is the counter, as it is or stepped, plus one register or one constant.
+        let is_free = |access: &Access| {
+            let is_indexed = access.rest.is_one_value() && [0, step.constant].contains(&access.rest.constant);
+            (varying.factor, varying.times) == (Value::NONE, 1) && (is_indexed || access.rest.as_number().is_some())
+        };
+        let saves_sums = family.iter().any(|access| access.is_on_every_trip && !is_free(access));
+        let saves_counter = induction.is_replaceable && (updates(editor, leader, wants) || !is_alone);
+        if !saves_sums && !saves_counter {
+            return None;
+        }
+
+        // Each group is named by its first access, and says whether any other is at another address.
+        let mut groups = SmallVec::<[(&Access, bool); REGISTERS]>::new();
+        let is_near = |first: &Access, access: &Access| {
+            first.rest.is_parallel(&access.rest) && first.rest.constant.abs_diff(access.rest.constant) < REACH
+        };
+        for access in family {
+            match groups.iter().position(|group| is_near(group.0, access)) {
+                Some(at) => groups[at].1 |= groups[at].0.rest != access.rest,
+                None if groups.len() + plan.pointers.len() + plan.distances.len() < REGISTERS => {
+                    groups.push((access, false));
+                }
+                None => return None,
+            }
+        }
+        let (ty, leading) = (editor.ty(editor.graph.parameters_of(plan.header)[varying.phi]), plan.pointers.len());
+        let mut places = SmallVec::<[_; REGISTERS]>::new();
+        for (position, &(first, is_spread)) in groups.iter().enumerate() {
+            if position != 0 && !is_spread {
+                places.push((leading, false, Some(Distance::Prepared(plan.distances.len()))));
+                plan.distances.push((Prepared::new(first.rest.clone().plus(&leader.rest, -1)), ty));
+                continue;
+            }
+            let (steps, phi) = (updates(editor, first, wants), editor.new_phi(ty, &mut Values::new()));
+            let start = origin.clone().plus(&first.rest, 1).plus(&step, -i64::from(steps));
+            places.push((plan.pointers.len(), steps, None));
+            plan.pointers.push(Pointer { phi, start, step: Prepared::new(step.clone()), current: phi });
+        }
+        for access in family {
+            let at = groups.iter().position(|group| is_near(group.0, access))?;
+            let (first, (pointer, steps, distance)) = (groups[at].0, places[at]);
+            let distance = distance.unwrap_or(Distance::Constant(access.rest.constant - first.rest.constant));
+            let steps = steps && access.node == first.node;
+            self.rewrites.push(Rewrite { plan: self.plans.len(), pointer, steps, distance });
+            wants[access.node.index()].part_in_loop = self.rewrites.len() as u16;
+        }
+        Some(())
+    }
+
+    /// Does the part of the plans that falls to `value`. Gives its replacement, or `None` if it has only been changed.
+    pub fn rewrite(&mut self, editor: &mut Editor<'_>, value: Value, part: u16) -> Option<Value> {
+        if part == BRANCH {
+            return Some(self.rewrite_branch(editor, value));
+        }
+        let (rewrite, node) = (&self.rewrites[usize::from(part) - 1], editor.node(value));
+        let plan = &mut self.plans[rewrite.plan];
+        let pointer = &mut plan.pointers[rewrite.pointer];
+        if rewrite.steps {
+            let (value, sum) = editor.updating_access(&node, pointer.phi, pointer.step.value);
+            pointer.current = sum;
+            return Some(value);
+        }
+        let address = match rewrite.distance {
+            Distance::Constant(offset) => editor.add_constant(pointer.current, offset),
+            Distance::Prepared(position) => editor.add(pointer.current, plan.distances[position].0.value),
+        };
+        editor.graph.nodes[value.index()].operands[address_position(&node)?] = address;
+        None
+    }
+
+    /// A branch may close one loop and enter others.
+    fn rewrite_branch(&mut self, editor: &mut Editor<'_>, branch: Value) -> Value {
+        let (mut entered, mut counted) = (SmallVec::<[_; 2]>::new(), None);
+        for position in editor.exits.range() {
+            let edge = editor.graph.edges[position];
+            let planned = editor.scratch.flow.loop_headed_by(edge.target).and_then(|id| self.plan_of[id.index()]);
+            let Some((number, plan)) = planned.map(|number| (number, &self.plans[number])) else { continue };
+            if plan.entry == editor.region {
+                let block = editor.new_block(&[]).0;
+                editor.graph.edges[position] = Edge { target: block, arguments: Span::default(), ..edge };
+                entered.push((block, edge, number));
+            } else if plan.latch == editor.region {
+                let mut arguments = Values::from_slice(editor.graph.arguments_of(&edge));
+                for &Pointer { phi, ref step, current, .. } in &plan.pointers {
+                    arguments.push(if current == phi { editor.add(phi, step.value) } else { current });
+                }
+                editor.graph.edges[position].arguments = editor.graph.list(&arguments);
+                counted = plan.count.is_some().then_some(position - editor.exits.start as usize);
+            }
+        }
+        let branch = match counted {
+            Some(back) => {
+                let edges = [editor.exit(back), editor.exit(1 - back)];
+                editor.terminate(Node::new(Opcode::LOOP_BRANCH, Type::VOID, []), &edges)
+            }
+            None => editor.refresh(branch),
+        };
+        for (block, edge, number) in entered {
+            editor.switch_to(block);
+            self.plans[number].enter(editor, edge);
+        }
+        branch
+    }
+}
+
+impl Plan {
+    /// Fills the block before the loop, and ends it by taking `edge`.
+    fn enter(&mut self, editor: &mut Editor<'_>, edge: Edge) {
+        let mut arguments = Values::from_slice(editor.graph.arguments_of(&edge));
+        for Pointer { phi, start, step, .. } in &mut self.pointers {
+            let ty = editor.ty(*phi);
+            arguments.push(start.build(editor, ty));
+            step.value = step.sum.build(editor, ty);
+        }
+        for (distance, ty) in &mut self.distances {
+            distance.value = distance.sum.build(editor, *ty);
+        }
+        if let Some(count) = &self.count {
+            let trips = count.build(editor);
+            editor.insert(Node::new(Opcode::SET_LOOP_COUNT, Type::VOID, [trips]));
+        }
+        editor.jump(self.header, &arguments);
+    }
+}

@@ -1,0 +1,48 @@
+//! The comparisons of intrinsics. One that is wanted both as a mask and as a predicate is made once.
+
+use tenon_sdk::{Builder, Instruction, Node, Opcode, Operand, Selector, Type, Value};
+
+use super::WORDS;
+use crate::PowerPc;
+use crate::select::{CLEAR, EQUAL, LESS};
+use crate::table::{class, make, operation, register};
+
+fn inputs(mask: &Node) -> [Operand; 2] {
+    [0, 1].map(|position| Operand::read(mask.operands[position], class::VR))
+}
+
+impl PowerPc {
+    /// The mask that the comparison `row` gives.
+    pub(crate) fn lane_mask(&self, builder: &mut Builder<'_>, row: Instruction, operands: [Value; 2]) -> Value {
+        let operands = operands.map(|operand| builder.convert(Opcode::BITCAST, WORDS, operand));
+        builder.add(Node::new(operation::COMPARE_LANES, WORDS, operands).with_immediate(row.0.into()))
+    }
+
+    /// Whether no lane of `mask` is true, some is, all are or some is not, as `kind` counts from 0 to 3.
+    pub(crate) fn lane_predicate(&self, builder: &mut Builder<'_>, ty: Type, kind: i64, mask: Value) -> Value {
+        let field = builder.add(Node::new(operation::LANES_FIELD, Type::I32, [mask]));
+        let test = if kind & 2 == 0 { EQUAL } else { LESS } + (kind & 1) * CLEAR;
+        builder.add(Node::new(operation::PREDICATE, ty, [field]).with_immediate(test))
+    }
+
+    pub(crate) fn compare_lanes(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+        let [a, b] = inputs(&node);
+        selector.emit(Instruction(node.immediate as u16), &[Operand::write(value, class::VR), a, b]);
+    }
+
+    pub(crate) fn lanes_field(&self, selector: &mut Selector<'_>, value: Value, mask: Value) {
+        let node = selector.node(mask);
+        let (mask, [a, b]) = (if selector.take_over(mask) { mask } else { selector.temporary() }, inputs(&node));
+        let field = Operand::write(value, class::CR).fixed(register::CR6);
+        selector.emit(Instruction(node.immediate as u16 + 1), &[field, Operand::write(mask, class::VR), a, b]);
+    }
+
+    /// Makes 0 or 1 of a vector predicate.
+    pub(crate) fn predicate(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+        let bit = if node.immediate & CLEAR == 0 { value } else { selector.temporary() };
+        selector.push(make::condition_bit(bit, node.operands[0], node.immediate & !CLEAR));
+        if bit != value {
+            selector.push(make::xori(value, bit, 1));
+        }
+    }
+}
