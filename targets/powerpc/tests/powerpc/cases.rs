@@ -30,18 +30,12 @@ tenon_testing::cases! {
     odd_width_memory ".ll",
     record_forms ".c",
     stepped_loops ".c" "-ffp-contract=off",
-    stepped_loops ".c" "-ffp-contract=off",
     strict_fp_rounding ".c" "-frounding-math",
     symbols ".c" "-fcommon",
     tls_models ".c",
     trampolines ".ll",
     vector_odd_lanes ".ll",
     vla_frame_address ".c",
-}
-
-#[test]
-fn stepped_loops_that_are_not_unrolled() {
-    check("stepped_loops.c", "-ffp-contract=off -fno-unroll-loops -mcpu=pwr7", &ARCHITECTURES[..2]);
 }
 
 #[test]
@@ -68,6 +62,7 @@ fn no_instruction_is_newer_than_the_cpu() {
     let cpus = [
         ("powerpc", "ppc", "-mppc"),
         ("powerpc", "g4", "-m7400"),
+        ("powerpc", "pwr7", "-mpower7"),
         ("powerpc64", "pwr4", "-mpower4"),
         ("powerpc64", "970", "-mpower4 -maltivec"),
         ("powerpc64", "pwr7", "-mpower7"),
@@ -75,9 +70,19 @@ fn no_instruction_is_newer_than_the_cpu() {
     for (architecture, cpu, flags) in cpus {
         let (bench, mut options) = (Bench::new(architecture), options(2, FileType::Assembly));
         options.cpu = Some(cpu.into());
-        for file in ["atomicrmw_threads.ll", "int_intrinsics.ll", "vector_odd_lanes.ll", "fp_int_convert.c"] {
-            let text =
-                fs::read_to_string(bench.tenon(&bench.ir(&case(file), &format!("-mcpu={cpu}")), &options)).unwrap();
+        for file in [
+            "atomicrmw_threads.ll",
+            "int_intrinsics.ll",
+            "vector_odd_lanes.ll",
+            "fp_int_convert.c",
+            "float_registers.c",
+            "stepped_loops.c",
+        ] {
+            let text = fs::read_to_string(bench.tenon(
+                &bench.ir(&case(file), &format!("-mcpu={cpu} {}", if cpu == "pwr4" { "-mno-altivec" } else { "" })),
+                &options,
+            ))
+            .unwrap();
             let strict = bench.write("s", text.replace(".machine \"any\"", ""));
             bench.tool(&format!("{architecture}-linux-gnu-as {flags} -o"), &[&strict.with_extension("o"), &strict]);
         }

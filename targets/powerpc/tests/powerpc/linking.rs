@@ -25,15 +25,3 @@ fn the_large_code_model_reaches_data_beyond_two_gibibytes() {
 fn static_programs_survive_the_collection_of_sections() {
     ARCHITECTURES.map(Bench::new).iter().for_each(linking::static_programs_survive_the_collection_of_sections);
 }
-
-#[test]
-fn the_large_code_model_reaches_data_beyond_two_gibibytes() {
-    let source = r#"
-        #include <stdio.h>
-        static volatile char first[1UL << 31] __attribute__((section(".bss.first"))), last[8] __attribute__((section(".bss.last")));
-        int main(void) { last[3] = first[9] + 7; printf("%g\n", last[3] * 0.3); }
-    "#;
-    for bench in ARCHITECTURES[..2].iter().copied().map(Bench::new) {
-        bench.expect(&bench.ir(&bench.write("c", source), "-mcmodel=large"), &[], "2.1\n");
-    }
-}
