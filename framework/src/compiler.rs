@@ -84,14 +84,14 @@ impl Compiler {
         let started = Instant::now();
         let module = input.read()?;
         let (target, triple) = self.choose(&module, options)?;
-        pipeline::compile(input, module, (target, &triple), options, started)
+        pipeline::compile(input, module, (target, &triple), options, started).map_err(|error| target.blame(error))
     }
 
     fn find(&self, triple: &str) -> Option<&Target> {
         self.own.iter().chain(&self.fallbacks).find(|target| target.manifest.accepts(triple))
     }
 
-    fn choose(&self, module: &Module<'_>, options: &Options) -> Result<(&Target, String)> {
+    pub(crate) fn choose(&self, module: &Module<'_>, options: &Options) -> Result<(&Target, String)> {
         let stated = options.triple.as_deref().or(module.triple.as_deref()).filter(|triple| !triple.is_empty());
         let triple = match (&options.architecture, stated) {
             (Some(chosen), Some(triple)) => Some(format!("{chosen}{}", &triple[architecture(triple).len()..])),

@@ -17,6 +17,7 @@
 mod compiler;
 mod error;
 mod input;
+mod inspection;
 mod options;
 mod pipeline;
 mod plugin;
@@ -31,3 +32,9 @@ pub use options::{CodeModel, Contraction, FileType, FramePointer, Options};
 pub use pipeline::{Output, verify};
 pub use plugin::Manifest;
 pub use report::STAGES;
+
+/// What the conformance kit needs. It is no part of this library's promise.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::{inspection::Inspection, workers::map};
+}

@@ -110,6 +110,10 @@ impl<'a> Subtargets<'a> {
         self.get(0)
     }
 
+    pub fn into_default(mut self) -> Arc<Subtarget> {
+        self.made.swap_remove(0).1
+    }
+
     pub fn get(&self, number: usize) -> &Subtarget {
         &self.made[number].1
     }

@@ -12,7 +12,7 @@ use std::{
 const STACK_BYTES: usize = 8 << 20;
 
 /// The results of jobs `0..count` in order, and each worker's scratch; or the error of the lowest job that failed.
-pub(crate) fn map<Scratch: Default + Send, T: Send, E: Send>(
+pub fn map<Scratch: Default + Send, T: Send, E: Send>(
     count: usize,
     threads: usize,
     job: impl Fn(&mut Scratch, usize) -> Result<T, E> + Sync,

@@ -68,6 +68,8 @@ enum Contraction {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Check a plugin: its manifest and tables, and every operation on every type
+    Check(crate::check::Arguments),
     /// Print the script that completes this program's options in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -183,6 +185,12 @@ fn stage(name: &str) -> Result<&'static str, &'static str> {
     tenon::STAGES.iter().copied().find(|stage| *stage == name).ok_or("there is no such stage")
 }
 
+/// The name and the value in each `NAME[=VALUE]`.
+pub fn target_options<'a>(words: impl IntoIterator<Item = &'a String>) -> Vec<(String, String)> {
+    let pairs = words.into_iter().map(|option| option.split_once('=').unwrap_or((option, "true")));
+    pairs.map(|(name, value)| (name.into(), value.into())).collect()
+}
+
 impl Arguments {
     pub fn asks_for_targets(&self) -> bool {
         self.list_targets || self.mcpu.iter().chain(&self.mattr).any(|word| word == "help")
@@ -195,9 +203,7 @@ impl Arguments {
         options.architecture = self.march.clone();
         options.cpu = self.mcpu.clone().or(defaults.mcpu.clone()).filter(|cpu| !cpu.is_empty());
         options.features = defaults.mattr.iter().chain(&self.mattr).cloned().collect::<Vec<_>>().join(",");
-        let named = defaults.target_option.iter().chain(&self.target_option);
-        let pairs = named.map(|option| option.split_once('=').unwrap_or((option, "true")));
-        options.target_options = pairs.map(|(name, value)| (name.into(), value.into())).collect();
+        options.target_options = target_options(defaults.target_option.iter().chain(&self.target_option));
         options.target_options.extend(self.nvptx_short_ptr.map(|on| ("nvptx-short-ptr".into(), on.to_string())));
 
         options.optimization = self.level;

@@ -1,6 +1,7 @@
 //! The `host` command: arguments, files and diagnostics around the `tenon` library.
 
 mod arguments;
+mod check;
 mod compile;
 mod configuration;
 mod files;
@@ -36,6 +37,7 @@ fn run() -> Result<()> {
     let arguments: Arguments = spelling::parse(std::env::args_os())?;
     match &arguments.command {
         None => compile::run(&arguments),
+        Some(Command::Check(arguments)) => check::run(arguments),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Arguments::command(), "host", &mut script);

@@ -5,7 +5,7 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
 };
 
-use tenon_abi::{Answer, Outcome, panic_message};
+use tenon_abi::{Answer, FAULT, Outcome, panic_message};
 
 /// Why a target refuses something. The host adds the file, the function and the instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,6 +47,6 @@ pub(crate) fn guard<T>(work: impl FnOnce() -> Result<T>) -> Outcome<T> {
     match catch_unwind(AssertUnwindSafe(work)) {
         Ok(Ok(value)) => Outcome::ROk(value),
         Ok(Err(Error(message))) => Outcome::RErr(message.into()),
-        Err(payload) => Outcome::RErr(format!("the plugin panicked: {}", panic_message(&*payload)).into()),
+        Err(payload) => Outcome::RErr(format!("{FAULT}it panicked: {}", panic_message(&*payload)).into()),
     }
 }

@@ -69,6 +69,6 @@ impl Selector<'_> {
     /// Says that `value` needs no instruction: it is whatever register holds `same`.
     #[inline]
     pub fn alias(&mut self, value: Value, same: Value) {
-        answered(self.graph.0.alias(value, same));
+        answered(self.graph.0.alias(value, same, self.rule));
     }
 }

@@ -22,10 +22,13 @@ pub struct ObjectFormat {
     pub absolute: [u32; 4],
     /// The same for the distance from the data to an address.
     pub relative: [u32; 4],
-    /// DWARF's number for the stack pointer, which is the canonical frame address on entry.
+    /// DWARF's number for the stack pointer.
     pub stack_pointer: u16,
-    /// DWARF's number for the register that holds the return address on entry.
+    /// DWARF's number for the return address.
     pub return_address: u16,
+    /// The bytes that a call pushes, which start with the return address; zero if that stays in a register. On entry,
+    /// the canonical frame address is the stack pointer plus this.
+    pub pushed_bytes: u8,
     /// The bits of an instruction that does nothing, which pads code.
     pub padding: u32,
     /// Its length in bytes.

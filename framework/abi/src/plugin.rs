@@ -22,6 +22,9 @@ pub const MANIFEST_SECTION: &str = ".tenon_manifest";
 /// What every call into a plugin returns. A panic is caught on the plugin's side and becomes the error.
 pub type Outcome<T> = RResult<T, RString>;
 
+/// What an error begins with if it reports a fault of the plugin's own, such as a panic, and is no refusal of the input.
+pub const FAULT: &str = "the plugin is at fault: ";
+
 /// The message that a caught panic carries.
 pub fn panic_message(payload: &(dyn Any + Send)) -> &str {
     let text = payload.downcast_ref::<&str>().copied();

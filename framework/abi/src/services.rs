@@ -156,7 +156,7 @@ pub trait Graph {
         rule: u16,
     ) -> Answer<()>;
     /// While selecting: `value` is whatever register holds `same`.
-    fn alias(&mut self, value: Value, same: Value) -> Answer<()>;
+    fn alias(&mut self, value: Value, same: Value, rule: u16) -> Answer<()>;
     /// While selecting: asks to define an earlier value as a part of the current node.
     fn take_over(&mut self, value: Value) -> Answer<bool>;
 }

@@ -12,6 +12,7 @@ mod improve;
 mod legalize;
 mod lower;
 mod prepare;
+pub mod probe;
 mod select;
 mod target;
 #[cfg(test)]

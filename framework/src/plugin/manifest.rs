@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{architecture, subtarget::INTERFACES};
 use crate::{ErrorKind, Result};
 
-/// The version of the manifest's own format.
+/// The latest version of the manifest's own format. Each new key raises it, and a host reads all earlier ones.
 const FORMAT: u32 = 1;
 
 /// What a target says of itself.
@@ -41,7 +41,7 @@ pub struct Manifest {
     #[serde(default)]
     pub options: Vec<String>,
     /// The interfaces that a host must know to run it.
-    interfaces: Vec<String>,
+    pub interfaces: Vec<String>,
     /// Whether functions of one module may differ in CPU and features.
     #[serde(default = "yes")]
     pub(crate) per_function_subtargets: bool,
@@ -50,17 +50,29 @@ pub struct Manifest {
     pub(crate) refused: BTreeMap<String, String>,
 }
 
+/// The one key that every format has.
+#[derive(Deserialize)]
+struct Version {
+    format: u32,
+}
+
 fn yes() -> bool {
     true
 }
 
 impl Manifest {
     pub(super) fn parse(text: &str) -> Result<Self, String> {
-        let manifest: Self = toml::from_str(text)
-            .map_err(|error| format!("its manifest is not valid: {}", error.to_string().trim_end()))?;
-        if manifest.format != FORMAT {
-            return Err(format!("its manifest has format {}, and this host reads format {FORMAT}", manifest.format));
+        let parsed = toml::from_str::<Self>(text);
+        // A later format may have keys that this one refuses, so its number is looked for even then.
+        let later = || toml::from_str::<Version>(text).map_or(FORMAT, |version| version.format);
+        let format = parsed.as_ref().map_or_else(|_| later(), |manifest| manifest.format);
+        if format > FORMAT {
+            return Err(format!(
+                "its manifest has format {format}, and this host reads up to {FORMAT}; use a newer host"
+            ));
         }
+        let manifest =
+            parsed.map_err(|error| format!("its manifest is not valid: {}", error.to_string().trim_end()))?;
         if let Some(unknown) = manifest.interfaces.iter().find(|id| !INTERFACES.contains(&id.as_str())) {
             return Err(format!("it needs the interface {unknown}, which this host lacks; use a newer host"));
         }

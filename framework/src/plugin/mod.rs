@@ -11,7 +11,7 @@ use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
-use tenon_abi::ProviderBox;
+use tenon_abi::{FAULT, ProviderBox};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -79,6 +79,12 @@ impl Target {
 
     pub fn fault(&self, cause: impl Display) -> Error {
         fault(&self.path, cause)
+    }
+
+    /// Names the plugin in an error that reports a fault of its own, and is no refusal.
+    pub fn blame(&self, error: Error) -> Error {
+        let is_unnamed = matches!(error.kind(), ErrorKind::Refused | ErrorKind::Options);
+        if is_unnamed && error.to_string().contains(FAULT) { self.fault(error) } else { error }
     }
 
     /// The target as `choices` configure it.

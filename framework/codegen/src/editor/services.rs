@@ -39,8 +39,8 @@ impl Editor<'_> {
     }
 
     #[cold]
-    fn blame_plugin(&mut self, complaint: &str) {
-        self.fail(format!("the target's plugin is at fault: {complaint}"));
+    pub fn blame_plugin(&mut self, complaint: &str) {
+        self.fail(format!("{}{complaint}", abi::FAULT));
     }
 
     #[inline]
@@ -411,8 +411,9 @@ impl abi::Graph for Editor<'_> {
         })
     }
 
-    fn alias(&mut self, value: Value, same: Value) -> Answer<()> {
+    fn alias(&mut self, value: Value, same: Value, rule: u16) -> Answer<()> {
         self.serve_selecting(|editor| {
+            editor.scratch.selection.trace.iter_mut().for_each(|trace| trace.rules.push(rule));
             editor.alias_register(editor.check_value(value)?, editor.check_value(same)?);
             Ok(())
         })

@@ -19,7 +19,7 @@ mod split;
 mod vectors;
 mod verify;
 
-use tenon_abi::{Action, Block, Flags, Node, Opcode, Shape, Traits, Type, Value};
+use tenon_abi::{Action, Block, FAULT, Flags, Node, Opcode, Shape, Traits, Type, Value};
 
 use crate::{
     editor::Editor,
@@ -203,7 +203,7 @@ impl Editor<'_> {
             }))
         });
         if legal.is_none() && illegal.is_some() {
-            self.fail(format!("the target kept {}, though no register holds its types", self.describe(node)));
+            self.blame_plugin(&format!("it kept {}, though no register holds its types", self.describe(node)));
         }
         self.strict = outer;
         self.in_progress.pop();
@@ -228,7 +228,7 @@ impl Editor<'_> {
             .iter()
             .map(|&(opcode, ty)| format!("{} on {ty:#}", self.operation_name(opcode)))
             .collect();
-        self.refuse(node.ty, format!("the target's action table loops: {}", steps.join(", which expands to ")))
+        self.refuse(node.ty, format!("{FAULT}its action table loops: {}", steps.join(", which expands to ")))
     }
 
     fn legalize_types(&mut self, node: &Node, illegal: Type) -> Option<Value> {

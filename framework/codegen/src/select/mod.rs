@@ -13,7 +13,7 @@ use tenon_abi::{
 };
 use tenon_machine::{Origin, Span};
 
-use crate::{editor::Editor, graph::Values};
+use crate::{editor::Editor, graph::Values, probe::Trace};
 
 /// How many nodes a value may be moved past, to be computed with one of its users.
 const TAKE_OVER_DISTANCE: usize = 12;
@@ -42,6 +42,8 @@ pub(crate) struct Selection {
     stretch: u32,
     properties: Properties,
     frequencies: frequency::Frequencies,
+    /// Kept only for the conformance kit.
+    pub trace: Option<Box<Trace>>,
 }
 
 pub(crate) fn select(editor: &mut Editor<'_>) {
@@ -203,7 +205,20 @@ impl Editor<'_> {
         {
             return false;
         }
-        self.call_plugin(|graph| select.select(graph, value)).unwrap_or(true)
+        let is_selected = self.call_plugin(|graph| select.select(graph, value)).unwrap_or(true);
+        if self.scratch.selection.trace.is_some() {
+            self.trace_request(node, !is_selected && !is_optional);
+        }
+        is_selected
+    }
+
+    #[cold]
+    fn trace_request(&mut self, node: &Node, is_stuck: bool) {
+        let key = self.key(node);
+        if let Some(trace) = self.scratch.selection.trace.as_mut().filter(|trace| !trace.is_stuck) {
+            trace.asked.push((key.opcode, key.ty, key.second));
+            trace.is_stuck = is_stuck;
+        }
     }
 
     /// A floating load of a literal from the constant pool.

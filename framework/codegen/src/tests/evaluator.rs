@@ -57,7 +57,7 @@ fn floats_agree_with_rust() {
         let operands = [0, 1].map(|_| cases::sample(Type::F64, &mut random));
         let expected = operation(f64::from_bits(operands[0] as u64), f64::from_bits(operands[1] as u64));
         let actual = evaluate(&Node::new(opcode, Type::F64, []), Type::F64, &operands);
-        assert!(agrees(Type::F64, &vec![Some(expected.to_bits().into())], &vec![actual]), "{opcode:?} {operands:x?}");
+        assert!(agrees(Type::F64, &[Some(expected.to_bits().into())], &[actual]), "{opcode:?} {operands:x?}");
     }
 }
 
@@ -111,7 +111,7 @@ fn built_graphs_agree_with_lli() {
     with_graph(&cases[0], &loaded, true, |editor| {
         let interpreter = Interpreter::new(editor);
         for ((case, inputs, result), bytes) in expected.iter().zip(output.stdout.chunks(16)) {
-            let theirs = interpreter.decode(case.output, &bytes.iter().copied().map(Some).collect::<Vec<_>>()).to_vec();
+            let theirs = interpreter.order.decode(case.output, bytes);
             assert!(
                 agrees(case.output, result, &theirs),
                 "{} on {inputs:x?}: {result:x?}, and in lli {theirs:x?}",

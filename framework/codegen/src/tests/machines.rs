@@ -6,7 +6,7 @@ use abi_stable::{
 };
 use tenon_abi::{Opcode as O, *};
 
-use crate::{Interfaces, Target};
+use crate::{Interfaces, Target, probe::CORE};
 
 #[derive(Clone, Debug)]
 pub struct Machine {
@@ -19,24 +19,6 @@ pub struct Machine {
     pub extra: Vec<(Opcode, Type, Action)>,
 }
 
-/// What every target must have.
-pub const CORE: &[Opcode] = &[
-    O::ADD,
-    O::AND,
-    O::OR,
-    O::XOR,
-    O::SHL,
-    O::LSHR,
-    O::ASHR,
-    O::LOAD,
-    O::STORE,
-    O::ZEXT_LOAD,
-    O::TRUNC_STORE,
-    O::TRUNC,
-    O::ZEXT,
-    O::BRANCH_CC,
-    O::COMPARE_SWAP,
-];
 const FLOATS: &[Opcode] = &[O::FADD, O::FMUL, O::FDIV, O::FSQRT, O::FPEXT, O::FPTRUNC, O::SINT_TO_FP, O::FP_TO_SINT];
 const OPTIONAL: &[Opcode] = &[
     O::SUB,

@@ -1,39 +1,28 @@
 //! Property tests of the graph stages. Each case is run as built and again once it is legal for a made-up machine, on
 //! the same edge and random inputs, and must give the same result.
 
-mod cases;
 mod evaluator;
-mod interpreter;
 mod machines;
 
-use std::fmt::Write;
-
-use cases::{Case, types};
-use interpreter::{Interpreter, REGION};
 use machines::{Loaded, Machine};
 use tenon_abi::{Action, Opcode, Type};
 use tenon_ir::{Body, LayoutTolerance, Module};
 use tenon_machine::Function;
 
-use crate::{Options, Workspace, editor::Editor, evaluate::Format};
+use crate::{
+    Options, Workspace,
+    editor::Editor,
+    probe::{
+        CORE, Interpreter, REGION, agrees,
+        cases::{self, Case, types},
+    },
+};
 
 type Inputs = [Vec<Option<u128>>; 3];
 type Lanes = Vec<Option<u128>>;
 
-/// Declares the intrinsics that `functions` call.
 fn module_text(functions: &str) -> String {
-    let mut declarations = std::collections::BTreeMap::new();
-    for call in functions.lines().filter_map(|line| Some(line.split_once("call ")?.1)) {
-        let (head, arguments) = call.split_once('(').unwrap();
-        let parameter = |argument: &str| {
-            argument.split_inclusive(if argument.starts_with('<') { '>' } else { ' ' }).next().unwrap().to_owned()
-        };
-        declarations.insert(head, arguments.split(", ").map(parameter).collect::<Vec<_>>().join(", "));
-    }
-    declarations.iter().fold(format!("{}{functions}", cases::GLOBALS), |mut text, (head, parameters)| {
-        writeln!(text, "declare {head}({parameters})").unwrap();
-        text
-    })
+    format!("{}{functions}", cases::GLOBALS)
 }
 
 /// Builds the graph of `case`, and lets `test` take it further.
@@ -74,32 +63,15 @@ fn run(editor: &mut Editor<'_>, case: &Case, inputs: &[Inputs]) -> Vec<Lanes> {
     let run = |inputs: &Inputs| {
         interpreter.memory[..3 * REGION].fill(Some(0x5a));
         for (position, lanes) in inputs.iter().enumerate() {
-            let bytes = interpreter.encode(case.input, lanes);
+            let bytes = interpreter.order.encode(case.input, lanes);
             interpreter.memory[position * REGION..][..bytes.len()].copy_from_slice(&bytes);
         }
         interpreter
             .run()
-            .map(|()| interpreter.decode(case.output, &interpreter.memory[3 * REGION..]).to_vec())
+            .map(|()| interpreter.order.decode(case.output, &interpreter.memory[3 * REGION..]).to_vec())
             .unwrap_or_default()
     };
     inputs.iter().map(run).collect()
-}
-
-/// Whether `actual` is what was `expected`, where that is specified. Any NaN may stand for another.
-fn agrees(ty: Type, expected: &Lanes, actual: &Lanes) -> bool {
-    let is_nan = |bits| {
-        Format::of(ty).is_some_and(|format| crate::evaluate::truncate(bits, format.width - 1) > format.infinity())
-    };
-    let same = |(lane, expected): (usize, &Option<u128>)| {
-        expected.is_none_or(|expected| {
-            actual
-                .get(lane)
-                .copied()
-                .flatten()
-                .is_some_and(|actual| actual == expected || is_nan(actual) && is_nan(expected))
-        })
-    };
-    expected.iter().enumerate().all(same)
 }
 
 fn random_inputs(case: &Case, count: usize) -> Vec<Inputs> {
@@ -216,8 +188,8 @@ fn a_table_that_loops_is_refused_by_name() {
 fn each_core_operation_is_needed_and_named_when_missing() {
     let body = "%p = atomicrmw add ptr @c, i32 1 monotonic; %q = load i8, ptr @a; store volatile i8 %q, ptr @b; %s = sdiv $a, %b; %t = trunc $T %s to i32; store volatile i32 %t, ptr @b; %r = zext i32 %p to $T";
     let machine = Machine { types: vec![Type::I32, Type::I64], ..Machine::bare() };
-    for &missing in machines::CORE {
-        let legal = machines::CORE.iter().copied().filter(|&opcode| opcode != missing).collect();
+    for &missing in CORE {
+        let legal = CORE.iter().copied().filter(|&opcode| opcode != missing).collect();
         let outcome = with_graph(
             &Case::new(Type::I64, Type::I64, body),
             &Loaded::new(Machine { legal, ..machine.clone() }),
@@ -254,6 +226,6 @@ fn the_manual_lists_the_core_and_accounts_for_every_operation() {
     for &(name, opcode) in Opcode::NAMED {
         let is_hosts = opcode.traits().contains(tenon_abi::Traits::HOST) || name.ends_with("_CONSTANT");
         assert!(is_hosts || is_in(manual, opcode), "{name} is not in the manual");
-        assert_eq!(is_in(&core, opcode), machines::CORE.contains(&opcode), "{name}");
+        assert_eq!(is_in(&core, opcode), CORE.contains(&opcode), "{name}");
     }
 }

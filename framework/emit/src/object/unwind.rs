@@ -89,7 +89,11 @@ impl Encoder<'_> {
                 }
                 None => this.bytes(&[1, RELATIVE]),
             }
-            write_rule(&mut this.piece().bytes, UnwindRule::FRAME_ADDRESS, facts.stack_pointer, 0);
+            let pushed = i64::from(facts.pushed_bytes);
+            write_rule(&mut this.piece().bytes, UnwindRule::FRAME_ADDRESS, facts.stack_pointer, pushed);
+            if pushed != 0 {
+                write_rule(&mut this.piece().bytes, UnwindRule::SAVED_AT, facts.return_address, -pushed);
+            }
         });
     }
 

@@ -1,4 +1,5 @@
-//! The functions that the driver supplies to a module: `vprintf`, `malloc`, `free` and `__assertfail`.
+//! The functions that the driver supplies to a module: `vprintf`, `malloc`, `free` and `__assertfail`; and `putchar`,
+//! which the conformance kit prints with.
 
 use fish_printf::ToArg;
 
@@ -35,6 +36,10 @@ pub fn call(device: &mut Device, stack: &mut [u8], name: &str, arguments: &[u8])
         ("vprintf", 16) => {
             let format = view.string(word(0), None)?;
             Printer { view, rest: &format, next_argument: word(8), count: 0 }.print(device.output)
+        }
+        ("putchar", 4) => {
+            device.output.push(arguments[0]);
+            Ok(arguments[0].into())
         }
         ("malloc", 8) => Ok(view.memory.global.allocate(word(0), 16, POISON).unwrap_or(0)),
         ("free", 8) if word(0) == 0 => Ok(0),

@@ -4,9 +4,12 @@ use tenon_abi::Type;
 
 use crate::evaluate::{Format, convert_float, truncate};
 
+/// The body of one function.
 #[derive(Clone, Debug)]
 pub struct Case {
+    /// The type of `%a`, `%b` and `%c`.
     pub input: Type,
+    /// The type of `%r`.
     pub output: Type,
     /// IR that defines `%r`.
     pub body: String,
@@ -14,6 +17,7 @@ pub struct Case {
     pub needs_floats: bool,
 }
 
+/// A type as LLVM IR spells it.
 pub fn spell(ty: Type) -> String {
     let names = [
         (Type::F16, "half"),
@@ -21,6 +25,7 @@ pub fn spell(ty: Type) -> String {
         (Type::F32, "float"),
         (Type::F64, "double"),
         (Type::F128, "fp128"),
+        (Type::DOUBLE_DOUBLE, "ppc_fp128"),
     ];
     let element =
         names.iter().find(|name| name.0 == ty.element()).map_or(ty.element().to_string(), |name| name.1.into());
@@ -50,7 +55,8 @@ impl Case {
         }
     }
 
-    pub fn function(&self, name: &str) -> String {
+    #[cfg(test)]
+    pub(crate) fn function(&self, name: &str) -> String {
         let (input, output) = (spell(self.input), spell(self.output));
         let loads = ["a", "b", "c"].map(|name| format!("%{name} = load {input}, ptr @{name}, align 16\n")).concat();
         format!(
@@ -60,15 +66,18 @@ impl Case {
     }
 }
 
-pub const GLOBALS: &str =
+#[cfg(test)]
+pub(crate) const GLOBALS: &str =
     "@a = global [256 x i8] zeroinitializer, align 256\n@b = global [256 x i8] zeroinitializer, align 256
 @c = global [256 x i8] zeroinitializer, align 256\n@r = global [256 x i8] zeroinitializer, align 256\n";
 
+/// The types in a list such as `i8 v4f32`.
 pub fn types(names: &str) -> impl Iterator<Item = Type> + Clone {
     names.split(' ').map(|name| name.parse().unwrap())
 }
 
-fn constant(ty: Type, value: i64) -> String {
+/// An integer constant, in every lane of a case's input.
+pub fn constant(ty: Type, value: i64) -> String {
     let value = crate::graph::sign_extend(value, ty.element_bits());
     if ty.is_vector() { format!("splat ($E {value})") } else { value.to_string() }
 }
@@ -102,6 +111,7 @@ pub fn binary_integer(ty: Type) -> Vec<Case> {
     cases
 }
 
+/// All operations on integers, some with constant operands.
 pub fn integer(ty: Type) -> Vec<Case> {
     let mut cases = binary_integer(ty);
     let mut add = |output, names: &str, body: &str| {
@@ -133,6 +143,7 @@ pub fn integer(ty: Type) -> Vec<Case> {
     cases
 }
 
+/// The operations on floating-point numbers whose results are fixed bit for bit.
 pub fn float(ty: Type) -> Vec<Case> {
     let mut cases = Vec::new();
     let mut add = |output, needs_floats, names: &str, body: &str| {

@@ -6,6 +6,7 @@
 use smallvec::SmallVec;
 use tenon_abi::{Node, Opcode as O, Traits, Type, Value};
 
+use super::{ByteOrder, Lanes};
 use crate::{
     editor::Editor,
     evaluate::{evaluate, holds, signed, truncate},
@@ -14,29 +15,33 @@ use crate::{
 
 /// Global number `n` lies at `n * REGION`, and the frame's slots after `GLOBALS` of them.
 pub const REGION: usize = 256;
-pub const GLOBALS: usize = 4;
+const GLOBALS: usize = 4;
 const GARBAGE: u128 = 0xa5c3_96e1_5a3c_691e_b4d2_87f0_4b2d_780f;
 
-type Lanes = SmallVec<[Option<u128>; 1]>;
-/// `None` is poison.
-pub type Memory = Vec<Option<u8>>;
-
+/// Runs one function, any number of times.
 pub struct Interpreter<'e, 'a> {
     editor: &'e Editor<'a>,
     values: Vec<Lanes>,
     slots: Vec<usize>,
-    pub memory: Memory,
+    /// The target's byte order.
+    pub order: ByteOrder,
+    /// The globals, then the frame. `None` is poison.
+    pub memory: Vec<Option<u8>>,
+    /// Set once a division has had no result, which may stop a machine.
+    pub may_trap: bool,
 }
 
 impl<'e, 'a> Interpreter<'e, 'a> {
-    pub fn new(editor: &'e Editor<'a>) -> Self {
+    pub(crate) fn new(editor: &'e Editor<'a>) -> Self {
         let mut end = GLOBALS * REGION;
         let mut place = |slot: &tenon_abi::SlotFacts| {
             end = end.next_multiple_of(slot.alignment as usize) + slot.size as usize;
             end - slot.size as usize
         };
         let slots = editor.machine.tables.frame.slots.iter().map(&mut place).collect();
-        Self { editor, values: vec![Lanes::new(); editor.graph.nodes.len()], slots, memory: vec![Some(0x5a); end] }
+        let (values, order) =
+            (vec![Lanes::new(); editor.graph.nodes.len()], ByteOrder { is_big: editor.is_big_endian() });
+        Self { editor, values, slots, order, memory: vec![Some(0x5a); end], may_trap: false }
     }
 
     /// `None` if the behaviour is undefined.
@@ -46,6 +51,8 @@ impl<'e, 'a> Interpreter<'e, 'a> {
             let (&last, nodes) = graph.nodes_of(block).split_last().unwrap();
             for &value in nodes.iter().filter(|&&value| self.editor.uses(value) != 0) {
                 self.values[value.index()] = self.compute(value, graph.node(value));
+                self.may_trap |=
+                    graph.facts(value).traits.contains(Traits::TRAPS) && self.values[value.index()].contains(&None);
                 self.check_known_bits(value);
             }
             let node = graph.node(last);
@@ -101,37 +108,6 @@ impl<'e, 'a> Interpreter<'e, 'a> {
         self.editor.legalizing.then(|| truncate(GARBAGE, ty.element_bits()))
     }
 
-    /// Where bit `bit` of lane `lane` lies in memory, as a byte and a bit.
-    fn locate(&self, ty: Type, lane: u32, bit: u32) -> (usize, u32) {
-        let is_big = self.editor.is_big_endian();
-        let position = if is_big { ty.lanes() - 1 - lane } else { lane } * ty.element_bits() + bit;
-        ((if is_big { ty.bytes() - 1 - position / 8 } else { position / 8 }) as usize, position % 8)
-    }
-
-    pub fn encode(&self, ty: Type, lanes: &[Option<u128>]) -> SmallVec<[Option<u8>; 32]> {
-        let mut bytes = SmallVec::<[Option<u8>; 32]>::from_elem(Some(0), ty.bytes() as usize);
-        let step = if ty.element_bits().is_multiple_of(8) { 8 } else { 1 };
-        for (lane, value) in (0..).zip(lanes) {
-            for bit in (0..ty.element_bits()).step_by(step as usize) {
-                let (byte, shift) = self.locate(ty, lane, bit);
-                bytes[byte] =
-                    bytes[byte].zip(*value).map(|(byte, value)| byte | (truncate(value >> bit, step) as u8) << shift);
-            }
-        }
-        bytes
-    }
-
-    pub fn decode(&self, ty: Type, bytes: &[Option<u8>]) -> Lanes {
-        let step = if ty.element_bits().is_multiple_of(8) { 8 } else { 1 };
-        let lane = |lane| {
-            (0..ty.element_bits()).step_by(step as usize).try_fold(0, |value, bit| {
-                let (byte, shift) = self.locate(ty, lane, bit);
-                Some(value | truncate((bytes[byte]? >> shift).into(), step) << bit)
-            })
-        };
-        (0..ty.lanes()).map(lane).collect()
-    }
-
     fn place(&self, node: &Node, address: &Lanes) -> std::ops::Range<usize> {
         let (start, access) = (address[0].unwrap() as usize, node.access());
         assert!(start.is_multiple_of(access.alignment as usize), "{access:?} at {start:#x}");
@@ -139,7 +115,7 @@ impl<'e, 'a> Interpreter<'e, 'a> {
     }
 
     fn write(&mut self, node: &Node, address: &Lanes, value: &[Option<u128>]) {
-        let (place, bytes) = (self.place(node, address), self.encode(node.access().ty, value));
+        let (place, bytes) = (self.place(node, address), self.order.encode(node.access().ty, value));
         self.memory[place].copy_from_slice(&bytes);
     }
 
@@ -183,12 +159,13 @@ impl<'e, 'a> Interpreter<'e, 'a> {
             O::CONSTANT | O::FLOAT_CONSTANT | O::WIDE_CONSTANT => one(editor.bits_of(value)),
             O::ADDRESS => one(Some((node.symbol().index() * REGION).wrapping_add(node.immediate as usize) as u128)),
             O::FRAME_SLOT => one(Some(self.slots[node.slot().index()].wrapping_add(node.immediate as usize) as u128)),
+            O::ADDRESS_SPACE_CAST => one(operands[0][0]),
             internal::POINTER_ADD => self.lanewise(&as_other(O::ADD, ty), source, &operands),
             O::LOAD | O::ZEXT_LOAD | O::ATOMIC_LOAD => {
-                self.decode(node.access().ty, &self.memory[self.place(node, &operands[0])])
+                self.order.decode(node.access().ty, &self.memory[self.place(node, &operands[0])])
             }
             O::SEXT_LOAD => {
-                let loaded = self.decode(node.access().ty, &self.memory[self.place(node, &operands[0])]);
+                let loaded = self.order.decode(node.access().ty, &self.memory[self.place(node, &operands[0])]);
                 self.lanewise(&as_other(O::SEXT, ty), node.access().ty, &[loaded])
             }
             O::STORE | O::TRUNC_STORE | O::ATOMIC_STORE => {
@@ -204,7 +181,7 @@ impl<'e, 'a> Interpreter<'e, 'a> {
                 Lanes::new()
             }
             opcode if (O::COMPARE_SWAP..=O::ATOMIC_USUB_SAT).contains(&opcode) => self.update(node, &operands),
-            O::BITCAST => self.decode(ty, &self.encode(source, &operands[0])),
+            O::BITCAST => self.order.decode(ty, &self.order.encode(source, &operands[0])),
             O::SPLAT => one(operands[0][0]),
             O::BUILD_VECTOR => operands.iter().map(|lane| narrow(lane[0])).collect(),
             O::EXTRACT_ELEMENT => {
@@ -247,7 +224,7 @@ impl<'e, 'a> Interpreter<'e, 'a> {
     /// An atomic read-modify-write, which gives the old value.
     fn update(&mut self, node: &Node, operands: &[Lanes]) -> Lanes {
         let ty = node.access().ty;
-        let old = self.decode(ty, &self.memory[self.place(node, &operands[0])]);
+        let old = self.order.decode(ty, &self.memory[self.place(node, &operands[0])]);
         let (held, given) = (old[0].unwrap(), truncate(operands[1][0].unwrap(), ty.bits()));
         let plain = |opcode| evaluate(&Node::new(opcode, ty, []), ty, &[held, given]);
         let new = match node.opcode {

@@ -1,0 +1,31 @@
+//! A subtarget's tables and interfaces, for the conformance kit.
+
+use std::sync::Arc;
+
+use tenon_codegen::Interfaces;
+use tenon_ir::Module;
+
+use crate::{Compiler, Options, Result, error::invalid, plugin::Subtarget, subtargets::Subtargets};
+
+/// The subtarget that a set of options chooses.
+pub struct Inspection(Arc<Subtarget>);
+
+impl Inspection {
+    /// Configures the subtarget as compiling an empty module would.
+    pub fn new(compiler: &Compiler, options: &Options) -> Result<Self> {
+        let module = Module::read("the check", b"source_filename = \"\"").map_err(invalid)?;
+        let (target, triple) = compiler.choose(&module, options)?;
+        let subtargets = Subtargets::new(target, &triple, &module, options).map_err(|error| target.blame(error))?;
+        Ok(Self(subtargets.into_default()))
+    }
+
+    /// What code generation knows of it.
+    pub fn target(&self) -> (&tenon_codegen::Target, Interfaces<'_>) {
+        (&self.0.tables, self.0.interfaces())
+    }
+
+    /// Whether it can write objects.
+    pub fn has_objects(&self) -> bool {
+        self.0.for_emitter().encode.is_some()
+    }
+}

@@ -1,0 +1,158 @@
+//! The cases: every operation on a spread of types, and the shapes that selection rules tend to look for.
+
+mod calls;
+mod patterns;
+mod unjudged;
+
+use tenon_abi::{Setting, Type};
+use tenon_codegen::{
+    Target,
+    probe::cases::{self as operations, spell, types},
+};
+
+/// How many random chains of operations there are.
+const CHAINS: u64 = 200;
+
+/// A function that reads `%a`, `%b` and `%c` from `@a`, `@b` and `@c`, and stores `%r` in `@r`.
+pub(crate) struct Case {
+    pub test: operations::Case,
+    /// Further definitions. `$F` in their names, there and in the body, is the function's own.
+    helpers: String,
+    /// A body that gives the same `%r`, where the interpreter cannot run the real one.
+    reference: Option<String>,
+    /// Whether the operands are plain loads, which a rule may fold, and not volatile ones.
+    folds: bool,
+    /// Whether its result can be judged.
+    pub runs: bool,
+    /// Whether the core suffices for it, so that no target may refuse it.
+    pub is_required: bool,
+    /// Whether the programs that run the other cases rest on what it tests.
+    pub is_basic: bool,
+}
+
+impl From<operations::Case> for Case {
+    fn from(test: operations::Case) -> Self {
+        let is_atomic = ["atomic", "cmpxchg"].iter().any(|word| test.body.contains(word));
+        let is_required = test.input.is_integer() && test.output.is_integer() && !is_atomic;
+        Self { test, helpers: String::new(), reference: None, folds: false, runs: true, is_required, is_basic: false }
+    }
+}
+
+impl Case {
+    /// See [`operations::Case::new`] for what `body` may abbreviate.
+    fn new(input: Type, output: Type, body: &str) -> Self {
+        operations::Case::new(input, output, body).into()
+    }
+
+    fn expand(&self, text: &str) -> String {
+        operations::Case::new(self.test.input, self.test.output, text).body
+    }
+
+    /// This case, which a target may refuse, and which means the same as `reference`.
+    fn meaning(self, reference: &str) -> Self {
+        Self { reference: Some(self.expand(reference)), is_required: false, ..self }
+    }
+
+    fn with_helpers(self, helpers: &str) -> Self {
+        Self { helpers: self.expand(helpers) + "\n", ..self }
+    }
+
+    fn folding(self) -> Self {
+        Self { folds: true, ..self }
+    }
+
+    /// This case, which a target may refuse, and which is only compiled.
+    fn unjudged(self) -> Self {
+        Self { runs: false, is_required: false, ..self }
+    }
+
+    fn mentions(body: &str, name: &str) -> bool {
+        let ends = |at: usize| !body[at + name.len()..].starts_with(char::is_alphanumeric);
+        body.match_indices(name).any(|found| ends(found.0))
+    }
+
+    /// How many bytes of `@a`, `@b` and `@c` it may read.
+    pub fn extents(&self) -> [usize; 3] {
+        let (input, output) = (self.test.input.bytes() as usize, self.test.output.bytes() as usize);
+        ["a", "b", "c"].map(|name| {
+            match ['@', '%'].map(|sigil| Self::mentions(&self.test.body, &format!("{sigil}{name}"))) {
+                [true, _] => input.max(output).max(32),
+                [_, true] => input,
+                _ => 0,
+            }
+        })
+    }
+
+    fn statements(&self, body: &str) -> String {
+        let (input, output) = (spell(self.test.input), spell(self.test.output));
+        let volatile = if self.folds { "" } else { "volatile " };
+        let operands = ["a", "b", "c"].into_iter().filter(|name| Self::mentions(body, &format!("%{name}")));
+        let loads: String =
+            operands.map(|name| format!("%{name} = load {volatile}{input}, ptr @{name}, align 16\n")).collect();
+        format!("{loads}{body}\nstore {output} %r, ptr @r, align 16")
+    }
+
+    /// Its function under this name, and the helpers.
+    pub fn functions(&self, name: &str) -> String {
+        let statements = self.statements(&self.test.body);
+        format!("{}define void @$F() {{\nentry:\n{statements}\nret void\n}}\n", self.helpers).replace("$F", name)
+    }
+
+    /// The function that the interpreter runs.
+    pub fn reference_function(&self) -> String {
+        let statements = self.statements(self.reference.as_ref().unwrap_or(&self.test.body));
+        format!("define void @reference() {{\nentry:\n{statements}\nret void\n}}\n")
+    }
+
+    /// The case as a report shows it.
+    pub fn listing(&self) -> String {
+        const LINES: usize = 24;
+        let text = (self.helpers.clone() + &self.statements(&self.test.body)).replace("$F", "case");
+        let lines: Vec<_> = text.lines().collect();
+        if lines.len() > LINES { format!("{}\n...", lines[..LINES].join("\n")) } else { text }
+    }
+}
+
+/// One case for each of `names`, which stands for `OP` in `body`.
+fn each(input: Type, output: Type, names: &str, body: &str) -> Vec<Case> {
+    names.split(' ').map(|name| Case::new(input, output, &body.replace("OP", name))).collect()
+}
+
+/// The cases for a target whose pointers are as wide as `word`: on its own types, and on some that it must make of those.
+pub(crate) fn all(target: &Target, word: Type) -> Vec<Case> {
+    let own: Vec<Type> = target.register_types().map(|(ty, _)| ty).collect();
+    let with_own = |names: &str, is_wanted: fn(Type) -> bool| {
+        let mut all: Vec<Type> = types(names).collect();
+        let more: Vec<_> = own.iter().filter(|&&ty| is_wanted(ty) && !all.contains(&ty)).collect();
+        all.extend(more);
+        all
+    };
+    let integers = with_own("i1 i8 i16 i32 i33 i64 i128 v3i16", Type::is_integer);
+    let floats = with_own("f16 bf16 f32 f64 f128", |ty| ty.is_float() && ty.element() != Type::DOUBLE_DOUBLE);
+    let vectors = with_own("v4i1 v3i32 v2f64", Type::is_vector);
+
+    let mut shared: Vec<_> = integers.iter().copied().flat_map(operations::integer).collect();
+    shared.extend(floats.iter().copied().flat_map(operations::float));
+    shared.extend(vectors.iter().copied().flat_map(operations::vector));
+    shared.extend(operations::memory());
+    let mut cases = patterns::basic(word);
+    cases.extend(shared.into_iter().map(Case::from));
+    cases.extend((0..CHAINS).map(|seed| Case::from(operations::chain(seed)).folding()));
+
+    for &ty in own.iter().filter(|ty| ty.is_integer() && ty.element_bits() >= 8) {
+        cases.extend(patterns::integer(ty));
+    }
+    cases.extend(integers.iter().filter(|ty| !ty.is_vector()).flat_map(|&ty| patterns::branches(ty)));
+    cases.extend(floats.iter().flat_map(|&ty| patterns::float(ty)));
+    let stored = with_own("i8 i16 i32 i64 f32 f64", |ty| ty.element_bits() >= 8);
+    cases.extend(stored.iter().flat_map(|&ty| patterns::memory(ty, word)));
+    cases.extend(with_own("i1 i8 i16 i32 i64 i128 f32 f64 f128 v3i32", |_| true).into_iter().flat_map(calls::of_type));
+    cases.extend(calls::frames(word));
+    cases.extend(floats.iter().flat_map(|&ty| unjudged::float(ty)));
+    if target.setting(Setting::LONG_DOUBLE) == Some(Type::DOUBLE_DOUBLE.0.into()) {
+        let arithmetic = operations::float(Type::DOUBLE_DOUBLE).into_iter().filter(|case| case.needs_floats);
+        cases.extend(arithmetic.map(|case| Case::from(case).unjudged()));
+    }
+    cases.extend(unjudged::effects(word));
+    cases
+}

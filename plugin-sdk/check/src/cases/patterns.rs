@@ -1,0 +1,199 @@
+//! Constants at the edges of instruction fields, pairs of operations, branches and addresses.
+
+use tenon_abi::Type;
+use tenon_codegen::probe::cases::{constant, types};
+
+use super::{Case, each};
+
+const INTEGER_CONDITIONS: &str = "eq ne ult ule ugt uge slt sle sgt sge";
+const FLOAT_CONDITIONS: &str = "oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une";
+/// Follows a comparison `%t`. The store keeps the branch from becoming a select.
+const BRANCH: &str =
+    "br i1 %t, label %x, label %y; x:; store volatile i8 0, ptr @r; br label %y; y:; %r = phi i8 [1, %x], [2, %entry]";
+
+/// What the loops that run the other cases need.
+pub(super) fn basic(word: Type) -> Vec<Case> {
+    let mut cases = each(Type::I8, Type::I8, "%a", "%r = bitcast $T OP to $R");
+    cases.extend(each(word, word, "%b 1", "%r = add $a, OP"));
+    cases.extend(each(word, Type::I8, "%b 5", &format!("%t = icmp eq $a, OP; {BRANCH}")));
+    cases.into_iter().map(|case| Case { is_basic: true, ..case }).collect()
+}
+
+/// Numbers on both sides of the limits of common fields, and masks.
+fn edges(ty: Type) -> Vec<i64> {
+    let limits = [4, 5, 7, 8, 11, 12, 15, 16, 31, 32, 63].into_iter().filter(|&bits| bits < ty.element_bits());
+    let limits = limits
+        .map(|bits| 1_i64 << bits)
+        .flat_map(|limit| [limit.wrapping_sub(1), limit, limit.wrapping_neg(), limit.wrapping_neg().wrapping_sub(1)]);
+    let others =
+        [0, 2, -2, 0xff0, 0x7fff_0000, 0x7fff_f800, 0x1234_8765, 0xff_ffff_0000, !0x3fc0, 0x0123_4567_89ab_cdef];
+    if ty.is_vector() { vec![0, 1, -1, 15, 16, -16, -17, 0x1234_8765] } else { limits.chain(others).collect() }
+}
+
+/// Constant operands and pairs of operations, on an integer register type.
+pub(super) fn integer(ty: Type) -> Vec<Case> {
+    let (mut cases, width) = (Vec::new(), ty.element_bits());
+    for number in edges(ty).into_iter().map(|number| constant(ty, number)) {
+        cases.extend(each(ty, ty, "add and or xor mul", &format!("%r = OP $a, {number}")));
+        cases.push(Case::new(ty, ty, &format!("%r = sub $T {number}, %a")));
+        cases.push(Case::new(ty, ty, &format!("%r = bitcast $T {number} to $R")));
+        if !ty.is_vector() {
+            cases.extend(each(ty, Type::I1, "eq ult sgt", &format!("%r = icmp OP $a, {number}")));
+            cases.extend(each(ty, Type::I8, "ne ugt slt", &format!("%t = icmp OP $a, {number}; {BRANCH}")));
+        }
+    }
+    let with = |name: &str, number: i64| format!("%OUT = {name} $T %IN, {}", constant(ty, number));
+    let mut steps: Vec<_> =
+        "add sub mul and or xor".split(' ').map(|name| format!("%OUT = {name} $T %IN, %OTHER")).collect();
+    steps.extend([with("xor", -1), format!("%OUT = sub $T {}, %IN", constant(ty, 0))]);
+    if !ty.is_vector() {
+        let half = i64::from(width / 2);
+        steps.extend([with("shl", 2), with("shl", half), with("lshr", 3), with("lshr", half), with("ashr", half)]);
+        steps.extend([with("and", 0x3fc), "%OUT = sub $T %OTHER, %IN".into()]);
+        steps.extend(width.is_multiple_of(16).then(|| "%OUT = call $T @llvm.bswap.$t($T %IN)".into()));
+        for (bits, extension) in [(8, "sext"), (32, "sext"), (32, "zext")].into_iter().filter(|narrow| narrow.0 < width)
+        {
+            steps.push(format!("%OUT.0 = trunc $T %IN to i{bits}; %OUT = {extension} i{bits} %OUT.0 to $T"));
+        }
+    }
+    cases.extend(pairs(ty, &steps));
+    for bits in [8, 16, 32].into_iter().filter(|&bits| bits < width && !ty.is_vector()) {
+        let widen = format!("%x = OP i{bits} %a to $R; %y = OP i{bits} %b to $R");
+        for rest in ["%r = mul $R %x, %y", "%r = shl $R %x, 3", &format!("%z = shl $R %x, {bits}; %r = or $R %z, %y")] {
+            cases.extend(each(Type::integer(bits), ty, "sext zext", &format!("{widen}; {rest}")));
+        }
+    }
+    if !ty.is_vector() {
+        let wide = format!("i{}", 2 * width);
+        let high = format!("%z = mul {wide} %x, %y; %h = lshr {wide} %z, {width}; %r = trunc {wide} %h to $R");
+        cases.extend(each(ty, ty, "sext zext", &format!("%x = OP $a to {wide}; %y = OP $b to {wide}; {high}")));
+        cases.extend(each(ty, ty, "s u", "%x = OPdiv $a, %b; %y = OPrem $a, %b; %r = xor $T %x, %y"));
+    }
+    cases
+}
+
+/// Each step on the result of each, and alone on operands that it may fold the loads of.
+fn pairs(ty: Type, steps: &[String]) -> Vec<Case> {
+    let fill = |step: &str, out, input, other| step.replace("OUT", out).replace("IN", input).replace("OTHER", other);
+    let mut cases: Vec<_> = steps.iter().map(|step| Case::new(ty, ty, &fill(step, "r", "a", "b")).folding()).collect();
+    for inner in steps.iter().map(|inner| fill(inner, "x", "a", "b")) {
+        cases.extend(steps.iter().map(|outer| Case::new(ty, ty, &format!("{inner}; {}", fill(outer, "r", "x", "c")))));
+    }
+    cases
+}
+
+/// Each comparison of scalars, as a value, a branch and a choice between values of other types.
+pub(super) fn branches(ty: Type) -> Vec<Case> {
+    let (compare, conditions) = if ty.is_float() { ("fcmp", FLOAT_CONDITIONS) } else { ("icmp", INTEGER_CONDITIONS) };
+    let mut cases = Vec::new();
+    for right in ["%b", "zeroinitializer"] {
+        cases.extend(each(ty, Type::I8, conditions, &format!("%t = {compare} OP $a, {right}; {BRANCH}")));
+        cases.extend(each(ty, Type::I32, conditions, &format!("%t = {compare} OP $a, {right}; %r = zext i1 %t to $R")));
+    }
+    for chosen in types("i32 i64 f32 f64") {
+        let choice = "%y = load volatile $R, ptr @c; %r = select i1 %t, $R %y, $R zeroinitializer";
+        cases.extend(each(ty, chosen, "ult", &format!("%t = {compare} OP $a, %b; {choice}")));
+    }
+    cases
+}
+
+/// Constants, fused and negated forms, and what else only a unit or a library can do.
+pub(super) fn float(ty: Type) -> Vec<Case> {
+    let mut cases = if ty.is_vector() { Vec::new() } else { branches(ty) };
+    let mut steps = vec!["%OUT = fneg $T %IN".to_owned(), "%OUT = call $T @llvm.fabs.$t($T %IN)".into()];
+    steps.extend(["fadd", "fsub", "fdiv"].map(|name| format!("%OUT = {name} $T %IN, %OTHER")));
+    steps.extend(
+        ["$T %IN, $b, $c", "$b, $c, $T %IN"].map(|operands| format!("%OUT = call $T @llvm.fma.$t({operands})")),
+    );
+    if ty.element() == Type::F128 {
+        steps.push("%OUT = fmul $T %IN, %OTHER".into());
+        return steps
+            .iter()
+            .flat_map(|step| pairs(ty, std::slice::from_ref(step)).into_iter().take(1))
+            .chain(cases)
+            .collect();
+    }
+    cases.extend(pairs(ty, &steps));
+    let negated = "%x = fneg $c; %y = call $T @llvm.fma.$t($a, $b, $T %x); %r = fneg $T %y";
+    cases.extend([negated, "%r = call $T @llvm.sqrt.$t($a)"].map(|body| Case::new(ty, ty, body)));
+    for number in ["0.0", "-0.0", "1.0", "-2.5"] {
+        let number = if ty.is_vector() { format!("splat ($E {number})") } else { number.into() };
+        cases.push(Case::new(ty, ty, &format!("%r = bitcast $T {number} to $R")));
+        cases.extend(each(ty, ty, "fadd fmul fdiv", &format!("%r = OP $T {number}, %a")));
+    }
+    // The arithmetic keeps a bitcast from becoming a load or a store of the other type.
+    let bits = ty.as_integer();
+    cases.push(Case::new(ty, bits, "%x = fneg $a; %y = bitcast $T %x to $R; %r = add $R %y, %y"));
+    cases.push(Case::new(bits, ty, "%x = add $a, %b; %y = bitcast $T %x to $R; %r = fadd $R %y, %y"));
+    for integer in types("i16 i32 i64").map(|integer| ty.with_element(integer)) {
+        cases.extend(each(ty, integer, "fptosi fptoui", "%r = OP $a to $R").into_iter().map(Case::folding));
+        cases.extend(each(integer, ty, "sitofp uitofp", "%r = OP $a to $R").into_iter().map(Case::folding));
+    }
+    cases
+}
+
+/// Loads and stores of `ty`: at offsets, indexed, extending, reversed, in loops and atomic.
+pub(super) fn memory(ty: Type, word: Type) -> Vec<Case> {
+    let (mut cases, size) = (Vec::new(), i64::from(ty.bytes()));
+    let align = format!("align {}", size.min(16));
+    let whole = Type::I64.vector(4);
+    let accesses = [
+        (ty, format!("%r = load $T, ptr %p, {align}")),
+        (whole, format!("store $a, ptr %p, {align}; %r = load volatile $R, ptr @c, align 16")),
+    ];
+    let fits = |offset: &i64| word.bits() >= 64 || offset.unsigned_abs() < 1 << (word.bits() - 1);
+    let offsets = [0, 2, -size, 127, 128, -129, 2047, 2048, -2049, 32764, 32768, -32769, 1 << 31];
+    for (output, access) in accesses.iter().filter(|_| size <= 16) {
+        for offset in offsets.into_iter().filter(fits) {
+            // The base goes through memory, so that the offset is not folded into a symbol's address.
+            let base = format!("store volatile ptr getelementptr (i8, ptr @c, i64 {}), ptr @b", size - offset);
+            let address = format!("%q = load volatile ptr, ptr @b; %p = getelementptr i8, ptr %q, i64 {offset}");
+            cases.push(Case::new(ty, *output, &format!("{base}; {address}; {access}")));
+        }
+        let indexed = "%w = load i8, ptr @b; %m = and i8 %w, 1; %p = getelementptr $T, ptr @c, i8 %m";
+        cases.push(Case::new(ty, *output, &format!("{indexed}; {access}")));
+        let walk = format!(
+            "br label %x; x:; %q = phi ptr [getelementptr (i8, ptr @c, i32 -{size}), %entry], [%p, %x]; %n = phi i8 [0, %entry], [%m, %x]; \
+            %p = getelementptr i8, ptr %q, i32 {size}; STEP; %m = add i8 %n, 1; %t = icmp eq i8 %m, 2; br i1 %t, label %y, label %x; y:"
+        );
+        let (step, rest) = access.split_once("; ").unwrap_or((access, ""));
+        cases.push(Case::new(ty, *output, &format!("{}; {rest}", walk.replace("STEP", step))));
+    }
+    if ty.is_vector() {
+        let splat = format!(
+            "%y = insertelement $T poison, $E %x, i32 0; %r = shufflevector $T %y, $T poison, <{} x i32> zeroinitializer",
+            ty.lanes()
+        );
+        cases.extend(
+            ["load", "load volatile"].map(|load| Case::new(ty, ty, &format!("%x = {load} $E, ptr @a; {splat}"))),
+        );
+    } else if ty.is_integer() {
+        cases.extend(integer_memory(ty));
+    }
+    cases
+}
+
+fn integer_memory(ty: Type) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for wide in types("i16 i32 i64").filter(|wide| wide.bits() > ty.bits()) {
+        cases.extend(each(ty, wide, "zext sext", "%r = OP $a to $R"));
+        cases.push(Case::new(wide, ty, "%x = add $a, %b; %r = trunc $T %x to $R"));
+    }
+    if ty.bits() > 8 {
+        cases.push(Case::new(ty, ty, "%x = call $T @llvm.bswap.$t($a); %r = add $T %x, %b"));
+        cases.push(Case::new(ty, ty, "%x = add $a, %b; %r = call $T @llvm.bswap.$t($T %x)"));
+    }
+    if ty == Type::I64 {
+        let both = "store i64 %old, ptr getelementptr (i8, ptr @c, i32 8); %r = load $R, ptr @c";
+        let update = format!("store $a, ptr @c; %old = atomicrmw OP ptr @c, $b monotonic; {both}");
+        cases.extend(each(ty, Type::I128, "xchg add sub and nand or xor max min umax umin", &update));
+        let swap = "%x = cmpxchg ptr @c, $b, $T 7 seq_cst seq_cst; %old = extractvalue {$T, i1} %x, 0";
+        cases.push(Case::new(ty, Type::I128, &format!("store $a, ptr @c; {swap}; {both}")));
+        cases.push(Case::new(
+            ty,
+            ty,
+            "store atomic $a, ptr @c seq_cst, align 8; %r = load atomic $T, ptr @c seq_cst, align 8",
+        ));
+    }
+    cases.into_iter().map(Case::folding).collect()
+}

@@ -1,0 +1,116 @@
+//! The conformance kit: checks a target's manifest and tables, compiles every operation on every type and, given a way
+//! to run the code, compares its results with the evaluator's. `docs/checking.md` is the manual.
+//!
+//! ```no_run
+//! let mut compiler = tenon_check::tenon::Compiler::new();
+//! compiler.load("targets/libriscv.so")?;
+//! let command = "riscv64-linux-gnu-gcc -static {file} -lm -latomic -o {program} && qemu-riscv64 {program}";
+//! let report = tenon_check::Check::new(&compiler).command(command).run();
+//! assert!(report.passed(), "{report}");
+//! # Ok::<(), tenon_check::tenon::Error>(())
+//! ```
+
+mod cases;
+mod execution;
+mod program;
+mod report;
+mod runner;
+mod samples;
+mod session;
+mod tables;
+mod trial;
+
+use std::time::Duration;
+
+pub use report::Report;
+use runner::Runner;
+use session::Session;
+/// The library that loads the targets to check.
+pub use tenon;
+use tenon::{Compiler, Options};
+
+/// What to check, and how.
+pub struct Check<'a> {
+    compiler: &'a Compiler,
+    options: Options,
+    only: String,
+    seed: u64,
+    samples: usize,
+    time_limit: Duration,
+    runner: Option<Runner<'a>>,
+}
+
+impl<'a> Check<'a> {
+    /// A check of every target that `compiler` holds, which runs no code.
+    pub fn new(compiler: &'a Compiler) -> Self {
+        let (options, time_limit) = (Options::default(), Duration::from_secs(30));
+        Self { compiler, options, only: String::new(), seed: 0, samples: 32, time_limit, runner: None }
+    }
+
+    /// Compiles with these options. If they name a triple, only that one is checked. Their file type is that of the
+    /// programs that are run; the other is only compiled.
+    #[must_use]
+    pub fn options(self, options: Options) -> Self {
+        Self { options, ..self }
+    }
+
+    /// Takes only the cases whose IR contains `text`.
+    #[must_use]
+    pub fn only(self, text: &str) -> Self {
+        Self { only: text.to_owned(), ..self }
+    }
+
+    /// Draws other inputs. The default is 0.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Runs each case on about this many inputs, counting up to 8 lanes of a vector. The default is 32.
+    #[must_use]
+    pub fn samples(self, samples: usize) -> Self {
+        Self { samples: samples.max(1), ..self }
+    }
+
+    /// Stops a command that takes longer than this. The default is 30 seconds.
+    #[must_use]
+    pub fn time_limit(self, time_limit: Duration) -> Self {
+        Self { time_limit, ..self }
+    }
+
+    /// Runs the code with a shell command that links and runs one program.
+    ///
+    /// In it, `{file}` stands for the compiled file, `{program}` for a path that is free to write, `{triple}` for the
+    /// triple and `{arch}` for its first part. The file defines C's `main` and calls `putchar`.
+    #[must_use]
+    pub fn command(self, command: &str) -> Self {
+        Self { runner: Some(Runner::Command(command.to_owned())), ..self }
+    }
+
+    /// Runs the code with a function, such as a simulator. Given the triple and the compiled file, it calls `main`,
+    /// and gives the bytes that were passed to `putchar`, or else says what went wrong.
+    #[must_use]
+    pub fn runner(self, runner: impl Fn(&str, &[u8]) -> Result<Vec<u8>, String> + Sync + 'a) -> Self {
+        Self { runner: Some(Runner::Function(Box::new(runner))), ..self }
+    }
+
+    /// Does the check.
+    pub fn run(&self) -> Report {
+        let mut report = Report::default();
+        let mut triples: Vec<&String> = Vec::new();
+        for manifest in self.compiler.targets() {
+            tables::check_manifest(self.compiler, manifest, &self.options, &mut report);
+            triples.extend(&manifest.triples);
+        }
+        for triple in self.options.triple.as_ref().map_or(triples, |chosen| vec![chosen]) {
+            match Session::new(self, triple) {
+                Ok(session) => session.run(&mut report),
+                Err(error) => report.fault(format!("{triple}: {error}")),
+            }
+        }
+        if self.compiler.targets().next().is_none() {
+            report.fault("there is no target to check".into());
+        }
+        report
+    }
+}
