@@ -158,7 +158,7 @@ pub struct FrameLayout {
     pub size: u64,
     /// The start of the block of locals.
     pub locals: Anchor,
-    /// The stack pointer as it was on entry.
+    /// The stack pointer as it was on entry; where a call pushes its return address, as it was before the call.
     pub incoming: Anchor,
     /// The stack pointer as it is at a call.
     pub outgoing: Anchor,

@@ -111,7 +111,7 @@ open_set! {
     SlotKind(u8) {
         /// Among the function's own locals; frame layout chooses the offset.
         LOCAL = 0,
-        /// At a given offset from the stack pointer as it was on entry.
+        /// At a given offset from the stack pointer as the caller had it at the call.
         INCOMING = 1,
         /// At a given offset from the stack pointer as it is at a call.
         OUTGOING = 2,

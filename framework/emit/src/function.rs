@@ -1,7 +1,7 @@
 //! The stages that take one function from selected instructions to its part of the output.
 
 use rustc_hash::FxHashMap;
-use tenon_abi::{FrameFlags, FrameLayout, FrameNeeds, Register, Symbol};
+use tenon_abi::{FAULT, FrameFlags, FrameLayout, FrameNeeds, Register, Symbol};
 use tenon_ir::{self as ir, GlobalId, SourceFile, View};
 use tenon_machine::{Allocator, ControlFlow, Description, Function, InstructionData, Layout, Mask, Optimizer, Span};
 
@@ -69,6 +69,11 @@ pub struct Stages<'a> {
     scratch: &'a mut Scratch,
 }
 
+#[cold]
+fn blame_plugin(complaint: String) -> String {
+    format!("{FAULT}{complaint}")
+}
+
 impl<'a> Stages<'a> {
     /// Starts on the freshly selected `function`, whose body `view` shows.
     pub fn new(
@@ -98,7 +103,7 @@ impl<'a> Stages<'a> {
 
     /// Checks what was selected, and improves it.
     pub fn optimize(&mut self) -> Result<(), String> {
-        self.function.verify(self.target.description)?;
+        self.function.verify(self.target.description).map_err(blame_plugin)?;
         self.scratch.optimizer.run(self.function, self.target.description, &mut self.scratch.flow);
         Ok(())
     }
@@ -108,7 +113,8 @@ impl<'a> Stages<'a> {
         let description = self.target.description;
         self.measure_frame()?;
         let registers = self.host().call(|emit, host| emit.frame_registers(host))?;
-        let reduced = (!registers.is_empty()).then(|| description.reserving(&registers)).transpose()?;
+        let reduced =
+            (!registers.is_empty()).then(|| description.reserving(&registers)).transpose().map_err(blame_plugin)?;
         let Scratch { allocator, flow, state, .. } = &mut *self.scratch;
         allocator.run(self.function, reduced.as_deref().unwrap_or(description), flow, check)?;
         state.virtual_counts.clear();

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use abi_stable::sabi_trait::TD_Opaque;
 use abi_stable::std_types::{ROption, RSlice, RStr, RString, RVec, Tuple2};
 use tenon_abi::{
-    self as abi, Anchor, Answer, DataAddress, Declaration, EmissionHandle, FrameLayout, FrameNeeds, GlobalFacts,
+    self as abi, Anchor, Answer, DataAddress, Declaration, EmissionHandle, FAULT, FrameLayout, FrameNeeds, GlobalFacts,
     Instruction, Operand, OperandKind, Outcome, RawSignature, Register, RegisterClass, Relocation, SectionFlags,
     SlotKind, Symbol, SymbolFacts, SymbolFlags, SymbolKind, Text, UnwindRule, panic_message,
 };
@@ -61,11 +61,11 @@ pub(crate) fn name_of<'a>(
         }
         _ => None,
     };
-    name.ok_or_else(|| format!("there is no symbol {:?} {index}", symbol.kind()))
+    name.ok_or_else(|| format!("{FAULT}there is no symbol {:?} {index}", symbol.kind()))
 }
 
 fn check_alignment(alignment: u64) -> Result<(), String> {
-    alignment.is_power_of_two().then_some(()).ok_or_else(|| format!("the target asked for an alignment of {alignment}"))
+    alignment.is_power_of_two().then_some(()).ok_or_else(|| format!("{FAULT}it asked for an alignment of {alignment}"))
 }
 
 impl<'a> Host<'a> {
@@ -116,7 +116,7 @@ impl<'a> Host<'a> {
     fn global_id(&self, symbol: Symbol) -> Result<GlobalId, String> {
         match name_of(self.emitter, self.id, self.function, symbol)? {
             Name::Global(id) => Ok(id),
-            _ => Err("the target took a symbol for a global that is none".into()),
+            _ => Err(format!("{FAULT}it took a symbol for a global that is none")),
         }
     }
 
@@ -141,7 +141,8 @@ impl<'a> Host<'a> {
         ) -> Result<(), String>,
     ) -> Answer<()> {
         self.answer(|host| {
-            let writer = host.writer.as_mut().ok_or("the target printed while no text was being written")?;
+            let writer =
+                host.writer.as_mut().ok_or_else(|| format!("{FAULT}it printed while no text was being written"))?;
             work(writer, &|symbol| name_of(host.emitter, host.id, host.function, symbol), &())
         })
     }
@@ -160,7 +161,7 @@ impl<'a> Host<'a> {
 
     fn append_checked(&mut self, opcode: Instruction, operands: &[Operand]) -> Result<(), String> {
         if !self.is_expanding {
-            return Err("the target appended an instruction where it may not".into());
+            return Err(format!("{FAULT}it appended an instruction where it may not"));
         }
         let is_label = matches!(operands, [label] if label.kind == OperandKind::SYMBOL);
         let is_known = match opcode {
@@ -169,7 +170,7 @@ impl<'a> Host<'a> {
             _ => opcode.index() < self.description.instructions().len(),
         };
         if !is_known {
-            return Err(format!("the target appended instruction {}, which is not in its table", opcode.0));
+            return Err(format!("{FAULT}it appended instruction {}, which is not in its table", opcode.0));
         }
         self.push(opcode, operands);
         Ok(())
@@ -273,7 +274,7 @@ impl abi::Emission for Host<'_> {
     fn jump_table(&mut self, symbol: Symbol) -> Answer<RVec<Symbol>> {
         self.answer(|host| {
             let labels = host.state.jump_tables.get(symbol.index()).filter(|_| symbol.kind() == SymbolKind::JUMP_TABLE);
-            Ok(labels.ok_or("the target asked for a jump table that is not there")?.clone().into())
+            Ok(labels.ok_or_else(|| format!("{FAULT}it asked for a jump table that is not there"))?.clone().into())
         })
     }
 
@@ -346,8 +347,10 @@ impl abi::Emission for Host<'_> {
         self.answer(|host| {
             let slot =
                 host.function.tables.frame.slots.get(operand.id as usize).filter(|_| operand.kind == OperandKind::SLOT);
-            let (slot, layout) =
-                (slot.ok_or("the target asked for the address of a slot that is not there")?, &host.state.layout);
+            let (slot, layout) = (
+                slot.ok_or_else(|| format!("{FAULT}it asked for the address of a slot that is not there"))?,
+                &host.state.layout,
+            );
             let anchor = match slot.kind {
                 SlotKind::INCOMING => layout.incoming,
                 SlotKind::OUTGOING => layout.outgoing,
@@ -423,7 +426,7 @@ impl abi::Emission for Host<'_> {
     fn address(&mut self, size: u32, symbol: Symbol, minus: Symbol, addend: i64) -> Answer<()> {
         self.writing(|writer, name, _| {
             if !matches!(size, 1 | 2 | 4 | 8) {
-                return Err(format!("the target asked for an address of {size} bytes"));
+                return Err(format!("{FAULT}it asked for an address of {size} bytes"));
             }
             let minus = (minus != Symbol::NONE).then(|| name(minus)).transpose()?;
             let symbol = writer.refer(name(symbol)?);

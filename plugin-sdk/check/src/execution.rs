@@ -107,7 +107,7 @@ impl Session<'_> {
         !trial.samples.is_empty() && trial.size <= self.capacity().0
     }
 
-    fn compile(&self, text: &str, file_type: FileType) -> Outcome {
+    pub fn compile(&self, text: &str, file_type: FileType) -> Outcome {
         let mut options = self.options.clone();
         options.file_type = file_type;
         let output = self.check.compiler.compile(&Input::new("cases.ll", text.as_bytes()), &options);

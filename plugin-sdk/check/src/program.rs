@@ -66,7 +66,7 @@ pub(crate) enum Form {
 pub(crate) fn globals() -> String {
     let operands =
         OPERANDS.map(|name| format!("@{name} = internal global [{REGION} x i8] zeroinitializer, align 16\n"));
-    format!("{}@r = internal global {}, align 16\n", operands.concat(), bytes_constant(&[GUARD; REGION]))
+    format!("{}@r = internal global {}, align 16\n", operands.concat(), bytes_constant(&[GUARD; REGION + 1]))
 }
 
 fn bytes_constant(bytes: &[u8]) -> String {

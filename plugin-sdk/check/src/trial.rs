@@ -33,6 +33,13 @@ pub(crate) enum Setback {
     Refusal(String),
 }
 
+impl Setback {
+    fn from_message(message: &str) -> Self {
+        let is_fault = message.contains(FAULT) || message.contains("internal error");
+        if is_fault { Self::Fault(message.into()) } else { Self::Refusal(message.into()) }
+    }
+}
+
 /// What is known of a case before it runs.
 pub(crate) struct Trial<'c> {
     pub case: &'c Case,
@@ -84,14 +91,14 @@ impl Session<'_> {
             trial.size += trace.rules.len();
             outcome.map_err(|failure| match trace.asked.last() {
                 Some(&entry) if trace.is_stuck => Setback::NoRule(entry),
-                _ if trial.case.is_required
-                    || failure.message.contains(FAULT)
-                    || failure.message.contains("internal error") =>
-                {
-                    Setback::Fault(failure.message)
-                }
-                _ => Setback::Refusal(failure.message),
+                _ if trial.case.is_required => Setback::Fault(failure.message),
+                _ => Setback::from_message(&failure.message),
             })?;
+        }
+        if trial.case.strains_frame() {
+            // The cause follows the names of the file and of the function.
+            let cause = |error: String| Setback::from_message(error.splitn(3, ": ").last().unwrap_or_default());
+            self.compile(&text, self.options.file_type).map_err(cause)?;
         }
         Ok(())
     }

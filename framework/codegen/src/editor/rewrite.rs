@@ -123,7 +123,7 @@ impl Editor<'_> {
             }
         } else if ty != Type::VOID && self.current != Block::NONE && self.ty(replacement) != ty {
             let (node, found) = (self.describe(&self.node(value)), self.ty(replacement));
-            self.fail(format!("{node} was replaced by a value of type {found:#}"));
+            self.blame_plugin(&format!("{node} was replaced by a value of type {found:#}"));
         }
         self.scratch.replacements[value.index()] = replacement;
         let uses = self.uses(value);

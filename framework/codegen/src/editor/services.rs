@@ -133,6 +133,8 @@ impl Editor<'_> {
         let is_known = opcode.name().is_some() || self.target.operation(opcode).is_some();
         let is_private = matches!(opcode, Opcode::PHI | Opcode::MACHINE | Opcode::TEMPORARY | Opcode::JUMP);
         ensure(is_known && !is_private, || format!("it cannot add a node of {opcode:?}"))?;
+        let is_type = ty.element_bits() != 0 || matches!(ty, Type::VOID | Type::TUPLE);
+        ensure(is_type, || format!("there is no type {:#x}", ty.0))?;
         let is_well_typed = match opcode.shape() {
             Shape::Uniform(count) => {
                 operands.len() == count.into() && operands.iter().all(|&operand| self.ty(operand) == ty)

@@ -228,7 +228,7 @@ impl Editor<'_> {
         found.unwrap_or_else(|| {
             // After a tail call there are no results, and nothing left to use them.
             if self.current != tenon_abi::Block::NONE {
-                self.fail(format!("the target gave no value number {position}"));
+                self.blame_plugin(&format!("it gave no value number {position}"));
             }
             self.undefined(Type::I32)
         })
@@ -280,7 +280,8 @@ impl Editor<'_> {
 
     /// A frame slot for a `ty`, and the access to all of it.
     pub fn temporary_slot(&mut self, ty: Type) -> (Value, Access) {
-        let alignment = u64::from(ty.bytes()).next_power_of_two().min(16);
+        let most = self.target.layout.stack_alignment().map_or(16, |stack| stack.clamp(1, 16));
+        let alignment = u64::from(ty.bytes()).next_power_of_two().min(most);
         (self.stack_slot(ty.bytes().into(), alignment), Access::new(ty, alignment).in_space(self.stack_space()))
     }
 

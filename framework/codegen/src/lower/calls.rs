@@ -67,6 +67,9 @@ impl Editor<'_> {
             let indirect = self.with_result_pointer(own.borrow());
             self.call_plugin(|graph| lower.leave(graph, indirect.borrow().into(), [][..].into()));
         }
+        if self.current != Block::NONE {
+            self.blame_plugin("it left a function without an instruction that returns");
+        }
         self.scratch.signature = own;
         self.nothing()
     }

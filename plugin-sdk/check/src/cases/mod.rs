@@ -7,7 +7,10 @@ mod unjudged;
 use tenon_abi::{Setting, Type};
 use tenon_codegen::{
     Target,
-    probe::cases::{self as operations, spell, types},
+    probe::{
+        REGION,
+        cases::{self as operations, spell, types},
+    },
 };
 
 /// How many random chains of operations there are.
@@ -34,7 +37,8 @@ impl From<operations::Case> for Case {
     fn from(test: operations::Case) -> Self {
         let is_atomic = ["atomic", "cmpxchg"].iter().any(|word| test.body.contains(word));
         let is_required = test.input.is_integer() && test.output.is_integer() && !is_atomic;
-        Self { test, helpers: String::new(), reference: None, folds: false, runs: true, is_required, is_basic: false }
+        let runs = test.input.bytes().max(test.output.bytes()) as usize <= REGION;
+        Self { test, helpers: String::new(), reference: None, folds: false, runs, is_required, is_basic: false }
     }
 }
 
@@ -64,6 +68,11 @@ impl Case {
     /// This case, which a target may refuse, and which is only compiled.
     fn unjudged(self) -> Self {
         Self { runs: false, is_required: false, ..self }
+    }
+
+    /// Whether its frame may be too large, or too strictly aligned, for a target to lay out.
+    pub fn strains_frame(&self) -> bool {
+        self.test.body.contains("alloca")
     }
 
     fn mentions(body: &str, name: &str) -> bool {

@@ -1,11 +1,21 @@
 //! Tests of the conformance kit, and with it of the targets and of the boundary.
 
+mod faults;
+mod interpreter;
+mod machines;
+mod mistakes;
 mod targets;
 
 use std::{env, path::PathBuf};
 
 use tenon::{Compiler, FileType, Options};
 use tenon_check::Report;
+
+/// The triples of the test plugins.
+const SLIVER: &str = "x86_64-unknown-linux-gnu";
+const PAIRS: &str = "pairs-unknown-none";
+const FAULTY: &str = "faulty-unknown-linux-gnu";
+const NATIVELY: &str = "gcc {file} -o {program} && {program}";
 
 /// Cargo builds the plugins, as dependencies, beside the test's executable.
 fn plugin(name: &str) -> PathBuf {

@@ -27,6 +27,11 @@ fn powerpc_passes() {
 }
 
 #[test]
+fn riscv_passes() {
+    passes_under_qemu("riscv", "riscv64", "qemu-riscv64", FileType::Object);
+}
+
+#[test]
 fn nvptx_passes() {
     let simulate = |_: &str, file: &[u8]| {
         let mut machine = ptx_run::Machine::load(&String::from_utf8_lossy(file)).map_err(|error| error.to_string())?;
