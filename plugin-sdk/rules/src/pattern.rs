@@ -161,7 +161,9 @@ impl Pattern {
             };
             let mut operand = Self::read(model, cursor, expected, false)?;
             let is_tested = operand.tests.iter().any(|test| matches!(test, Test::OneOf(TYPE, _)));
-            if has_key_type && position == 0 && !key.is_empty() && !is_tested {
+            // Operands that may be swapped must be tested alike, or the two orders would be rivals.
+            let is_first = position == 0 || opcode.traits().contains(Traits::COMMUTATIVE);
+            if has_key_type && is_first && !key.is_empty() && !is_tested {
                 operand.tests.insert(0, type_test(TYPE, &key));
             }
             position += 1;

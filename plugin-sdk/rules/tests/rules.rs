@@ -89,3 +89,8 @@ fn only_a_shared_node_is_matched_without_asking() {
     assert!(compile("rule sub.i32(sub(a, b), c) -> Add(a, c)").unwrap().contains("can_fold"));
     assert!(!compile("rule sub.i32(&sub(a, b), c) -> Add(a, c)").unwrap().contains("can_fold"));
 }
+
+#[test]
+fn a_commutative_operation_that_its_operands_key_is_one_rule() {
+    assert_eq!(order("rule uadd_overflows.i64(a, b) -> Add(a, b)"), [1]);
+}

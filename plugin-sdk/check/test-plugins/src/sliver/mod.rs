@@ -18,7 +18,7 @@ use tenon_sdk::{
 };
 
 use table::{TABLE, class, immediate, make, register::*, set};
-pub use table::{instruction, register};
+pub(crate) use table::{instruction, register};
 
 tenon_sdk::register_target!(
     Sliver,
