@@ -50,6 +50,7 @@ impl Encode for RiscV {
             relative: [0, 0, 57, 0],
             stack_pointer: 2,
             return_address: 1,
+            pushed_bytes: 0,
             padding: format::ci(1, 0, 0, 0) as u32,
             padding_size: 2,
         }
