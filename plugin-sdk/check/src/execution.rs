@@ -42,6 +42,16 @@ struct Findings<'t> {
     breakdown: Option<String>,
 }
 
+impl Findings<'_> {
+    fn add(&mut self, other: Self) {
+        self.counts.compiled += other.counts.compiled;
+        self.counts.run += other.counts.run;
+        self.counts.samples += other.counts.samples;
+        self.wrong.extend(other.wrong);
+        self.breakdown = self.breakdown.take().or(other.breakdown);
+    }
+}
+
 impl Session<'_> {
     fn order(&self) -> ByteOrder {
         ByteOrder { is_big: self.subtarget.target().0.layout.is_big_endian() }
@@ -71,16 +81,11 @@ impl Session<'_> {
                 findings
             }));
         }
-        let (mut counts, mut wrong) = (Counts::default(), Vec::new());
-        for findings in all {
-            counts.compiled += findings.counts.compiled;
-            counts.run += findings.counts.run;
-            counts.samples += findings.counts.samples;
-            wrong.extend(findings.wrong);
-            findings.breakdown.into_iter().for_each(|breakdown| report.fault(format!("{}: {breakdown}", self.triple)));
-        }
-        self.report_wrong(wrong, trials, report);
-        counts
+        let mut total = Findings::default();
+        all.into_iter().for_each(|findings| total.add(findings));
+        self.report_wrong(total.wrong, trials, report);
+        total.breakdown.into_iter().for_each(|breakdown| report.fault(format!("{}: {breakdown}", self.triple)));
+        total.counts
     }
 
     /// Groups the cases into programs. Those that are not run go apart, since they may call what no library has.
@@ -164,12 +169,19 @@ impl Session<'_> {
             Ok(findings) => return findings,
             Err(cause) => cause,
         };
-        while batch.len() > 1 {
-            let mut parts = batch.chunks(batch.len().div_ceil(PARTS));
-            match parts.find_map(|part| Some((part, self.attempt(part, form).err()?))) {
-                Some(failed) => (batch, cause) = failed,
-                None => break,
+        // A wrong result in a part that does end may well show the cause more plainly.
+        let mut findings = Findings::default();
+        'narrowing: while batch.len() > 1 {
+            for part in batch.chunks(batch.len().div_ceil(PARTS)) {
+                match self.attempt(part, form) {
+                    Ok(more) => findings.add(more),
+                    Err(failure) => {
+                        (batch, cause) = (part, failure);
+                        continue 'narrowing;
+                    }
+                }
             }
+            break;
         }
         let cause = cause.replace('\n', "\n    ");
         let breakdown = match batch {
@@ -178,7 +190,7 @@ impl Session<'_> {
             }
             _ => format!("{cause}\n  in a program of {} cases, of which no part fails alone", batch.len()),
         };
-        Findings { breakdown: Some(breakdown), ..Findings::default() }
+        Findings { breakdown: Some(breakdown), ..findings }
     }
 
     fn rule_names(&self, trial: &Trial<'_>, suspect: Option<u16>) -> String {

@@ -27,7 +27,7 @@ use runner::Runner;
 use session::Session;
 /// The library that loads the targets to check.
 pub use tenon;
-use tenon::{Compiler, Options};
+use tenon::{Compiler, Input, Manifest, Options};
 
 /// What to check, and how.
 pub struct Check<'a> {
@@ -98,7 +98,10 @@ impl<'a> Check<'a> {
     pub fn run(&self) -> Report {
         let mut report = Report::default();
         let mut triples: Vec<&String> = Vec::new();
-        for manifest in self.compiler.targets() {
+        let chosen = self.compiler.target_for(&Input::new("check", b"source_filename = \"\""), &self.options).ok();
+        let is_chosen =
+            |manifest: &&Manifest| chosen.as_ref().is_none_or(|chosen| chosen.0.triples == manifest.triples);
+        for manifest in self.compiler.targets().filter(is_chosen) {
             tables::check_manifest(self.compiler, manifest, &self.options, &mut report);
             triples.extend(&manifest.triples);
         }

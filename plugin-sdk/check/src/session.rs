@@ -18,7 +18,7 @@ use crate::{
     trial::{Scratch, Setback, Trial},
 };
 
-/// How many different refusals, and how many faults of one kind, are shown.
+/// How many faults of one kind are shown.
 pub(crate) const SHOWN: usize = 6;
 
 pub(crate) struct Session<'a> {
@@ -94,7 +94,7 @@ impl<'a> Session<'a> {
         }
         let mut groups: Vec<_> = groups.into_iter().collect();
         groups.sort_by_key(|group| std::cmp::Reverse(group.1.len()));
-        let (mut refusals, mut refused, mut faults) = (Vec::new(), 0, 0);
+        let (mut refusals, mut faults) = (BTreeMap::new(), 0);
         for (setback, cases) in groups {
             let fault = match setback {
                 Setback::NoRule(entry) => format!("{} is legal, but no rule selects it", self.entry_name(*entry)),
@@ -106,8 +106,11 @@ impl<'a> Session<'a> {
                     message.clone()
                 }
                 Setback::Refusal(message) => {
-                    refusals.push(format!("  refused {}: {}", cases.len(), message.lines().next().unwrap_or_default()));
-                    refused += cases.len();
+                    // Refusals that end alike differ only in their operations and types.
+                    let message = message.lines().next().unwrap_or_default();
+                    let ending = message.rmatch_indices(' ').nth(3).filter(|_| self.check.only.is_empty());
+                    refusals.entry(&message[ending.map_or(0, |ending| ending.0)..]).or_insert((0, message)).0 +=
+                        cases.len();
                     continue;
                 }
             };
@@ -118,11 +121,8 @@ impl<'a> Session<'a> {
         if faults > SHOWN {
             report.fault(format!("{}: {} further faults in compiling are not shown", self.triple, faults - SHOWN));
         }
-        if refusals.len() > SHOWN {
-            let rest = refusals.drain(SHOWN..).count();
-            refusals.push(format!("  refused for {rest} other reasons; --only shows those of an operation"));
-        }
-        (refusals, refused)
+        let notes = refusals.values().map(|(count, example)| format!("  refused {count}, such as: {example}"));
+        (notes.collect(), refusals.values().map(|refusal| refusal.0).sum())
     }
 
     /// Notes the legal operations about which the cases prove nothing, and the gaps in the core that they let pass.

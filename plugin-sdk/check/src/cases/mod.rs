@@ -72,7 +72,7 @@ impl Case {
 
     /// Whether its frame may be too large, or too strictly aligned, for a target to lay out.
     pub fn strains_frame(&self) -> bool {
-        self.test.body.contains("alloca")
+        self.test.body.contains("alloca") || !self.helpers.is_empty() && self.test.input.is_vector()
     }
 
     fn mentions(body: &str, name: &str) -> bool {

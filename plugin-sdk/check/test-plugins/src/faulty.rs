@@ -59,13 +59,14 @@ impl Target for Faulty {
         self.sound.describe(description);
         description.attribute(instruction::RET, Attribute::SIZE.0, -1);
         description.combine(Opcode::ADD);
+        description.set(Setting::INLINE_ASSEMBLY, instruction::RET.0.into());
         description.operation("own", Traits::NONE);
         match self.fault.as_str() {
             "class-member" => _ = description.class("Bad", &[Register(FAR_OUT)], 8, 8),
             "register-unit" => _ = description.register("bad", &[FAR_OUT], None),
             "type-class" => description.register_type(Type::I32, RegisterClass(FAR_OUT)),
             "attribute-row" => description.attribute(Instruction(FAR_OUT), 0, 0),
-            "data-layout" => description.data_layout("e-nonsense", &[]),
+            "data-layout" => description.data_layout("e-p:nonsense", &[]),
             "small-slot" => {
                 let class = description.class("Small", &[RAX], 1, 1);
                 description.register_type(Type::F64, class);

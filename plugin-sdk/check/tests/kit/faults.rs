@@ -35,6 +35,7 @@ fn compile(compiler: &Compiler, fault: &str) -> tenon::Result<Vec<u8>> {
         "symbol" => within("%a = call ptr @llvm.threadlocal.address.p0(ptr @own)\nstore ptr %a, ptr %p"),
         "intrinsic" => within("call void @llvm.faulty.own()") + "\ndeclare void @llvm.faulty.own()",
         "constraint" => within("call void asm sideeffect \"\", \"r\"(ptr %p)"),
+        "returns_directly" => "define i128 @f() {\nret i128 0\n}".into(),
         "assemble" => "module asm \"nop\"".into(),
         _ => ORDINARY.into(),
     };

@@ -16,8 +16,8 @@ fn check(triple: &str, option: (&str, &str), only: &str, command: Option<&str>) 
 
 #[track_caller]
 fn finds(report: &Report, words: &[&str]) {
-    let faults: Vec<_> = report.faults().collect();
-    assert!(!report.passed() && faults.len() == 1 && words.iter().all(|word| faults[0].contains(word)), "{report}");
+    let is_first = report.faults().next().is_some_and(|fault| words.iter().all(|word| fault.contains(word)));
+    assert!(!report.passed() && is_first, "{report}");
 }
 
 /// The name of the sliver's rule whose line contains `text`.
