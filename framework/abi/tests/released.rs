@@ -7,58 +7,83 @@ use std::{collections::BTreeSet, env, fs, path::Path};
 
 use abi_stable::{
     StableAbi,
-    type_layout::{TLData, TLFields, TypeLayout},
+    std_types::UTypeId,
+    type_layout::{TLData, TLField, TLFields, TLFunction, TypeLayout},
 };
 use tenon_abi::*;
 
 type Layout = &'static TypeLayout;
 type Lines = BTreeSet<String>;
 
-fn fields(fields: TLFields, pending: &mut Vec<Layout>) -> String {
-    let mut name = |layout: Layout| {
-        pending.push(layout);
-        layout.full_type().to_string()
-    };
-    let field = |field: abi_stable::type_layout::TLField| {
-        let mut text = format!("{}: {}", field.name(), name(field.layout()));
-        for function in field.function_range().iter() {
-            let parameters: Vec<_> = function.param_type_layouts.iter().map(|layout| name(layout())).collect();
-            let result = function.return_type_layout().map_or("()".into(), |layout| name(layout()));
-            text +=
-                &format!(" fn({}) -> {result} {:?}", parameters.join(", "), &function.paramret_lifetime_indices[..]);
-        }
-        text
-    };
-    fields.iter().map(field).collect::<Vec<_>>().join("; ")
+fn is_own(layout: Layout) -> bool {
+    layout.package() == "tenon-abi"
 }
 
-/// Describes every type that `roots` reach.
+/// All that a host compares of a type, with the types within it as `name` gives them.
+fn describe(layout: Layout, name: &mut dyn FnMut(Layout) -> String) -> String {
+    let mut fields = |fields: TLFields| {
+        let field = |field: TLField| {
+            let function = |function: TLFunction| {
+                let parameters: Vec<_> = function.param_type_layouts.iter().map(|layout| name(layout())).collect();
+                let result = function.return_type_layout().map_or("()".into(), |layout| name(layout()));
+                format!("fn({}) -> {result} {:?} ", parameters.join(", "), &function.paramret_lifetime_indices[..])
+            };
+            let functions: String = field.function_range().iter().map(function).collect();
+            format!("{}: {functions}{}; ", field.name(), name(field.layout()))
+        };
+        fields.iter().map(field).collect::<String>()
+    };
+    let contents = match layout.data() {
+        TLData::Struct { fields: own } | TLData::Union { fields: own } => fields(own),
+        TLData::PrefixType(prefix) => fields(prefix.fields),
+        TLData::Enum(own) => format!("{} {}", own.variant_names, fields(own.fields)),
+        _ => String::new(),
+    };
+    let (phantoms, tag) =
+        (fields(layout.phantom_fields()), layout.tag().to_string().split_whitespace().collect::<String>());
+    // Any version of a type's crate will do that has the same first number, or for 0.x, the same two.
+    let version = layout.package_version().to_string();
+    let version = version.split('.').take(if version.starts_with("0.") { 2 } else { 1 }).collect::<Vec<_>>().join(".");
+    let (size, alignment) = (layout.size(), layout.alignment());
+    format!(
+        "{} of {} {version}, size {size}, align {alignment}, tag {tag} {{ {contents}{phantoms}}}",
+        layout.full_type(),
+        layout.package()
+    )
+}
+
+/// Describes a type of another crate in full, down to the boundary's own types, which it adds to `own`.
+fn expand(layout: Layout, seen: &mut Vec<UTypeId>, own: &mut Vec<Layout>) -> String {
+    if let Some(position) = seen.iter().position(|&id| id == layout.get_utypeid()) {
+        return position.to_string();
+    }
+    seen.push(layout.get_utypeid());
+    if is_own(layout) {
+        own.push(layout);
+        return layout.name().into();
+    }
+    describe(layout, &mut |inner| expand(inner, seen, own))
+}
+
+/// A type's name. That of a container does not tell what it holds, so a digest of its whole description follows.
+fn short_name(layout: Layout, pending: &mut Vec<Layout>) -> String {
+    let mut own = Vec::new();
+    let description = expand(layout, &mut Vec::new(), &mut own);
+    pending.extend(&own);
+    if is_own(layout) || matches!(layout.data(), TLData::Primitive(_)) && description.ends_with("{ }") {
+        return layout.full_type().to_string();
+    }
+    let digest = description.bytes().fold(0_u32, |digest, byte| digest.wrapping_mul(31).wrapping_add(byte.into()));
+    format!("{}<{}>#{digest:08x}", layout.name(), own.iter().map(|own| own.name()).collect::<Vec<_>>().join(", "))
+}
+
+/// Describes each of the boundary's own types that `pending` reach.
 fn layouts(mut pending: Vec<Layout>) -> Lines {
     let (mut lines, mut seen) = (Lines::new(), BTreeSet::new());
     while let Some(layout) = pending.pop() {
-        if !seen.insert(layout.get_utypeid()) {
-            continue;
+        if seen.insert(layout.get_utypeid()) {
+            lines.insert(format!("type {}", describe(layout, &mut |inner| short_name(inner, &mut pending))));
         }
-        let contents = match layout.data() {
-            TLData::Struct { fields: own } | TLData::Union { fields: own } => fields(own, &mut pending),
-            TLData::PrefixType(prefix) => fields(prefix.fields, &mut pending),
-            TLData::Enum(own) => format!("{} {}", own.variant_names, fields(own.fields, &mut pending)),
-            _ => String::new(),
-        };
-        let phantoms = fields(layout.phantom_fields(), &mut pending);
-        // A host accepts any version of a type's crate that has the same first number, or for 0.x, the same two.
-        let (package, version) = layout.package_and_version();
-        let version: Vec<_> = version.as_str().split('.').take(if version.starts_with("0.") { 2 } else { 1 }).collect();
-        let (name, size, alignment) = (layout.full_type(), layout.size(), layout.alignment());
-        let origin = if package.starts_with("tenon") || package == "abi_stable" {
-            format!(" of {package} {}", version.join("."))
-        } else {
-            String::new()
-        };
-        let tag = layout.tag().to_string().split_whitespace().collect::<String>();
-        lines.insert(format!(
-            "type {name}{origin}, size {size}, align {alignment}, {tag} {{{contents}}} {{{phantoms}}}"
-        ));
     }
     lines
 }
@@ -152,11 +177,18 @@ fn the_record_has_every_set_and_interface() {
     assert!(count > 30);
 }
 
-/// The methods of an interface, and the fields of a structure, are a part of the record.
 #[test]
-fn a_change_within_a_type_shows() {
+fn a_change_of_a_method_or_within_a_container_shows() {
+    use abi_stable::std_types::{ROption, RSlice};
+    let names = [
+        <RSlice<'_, u32>>::LAYOUT,
+        <RSlice<'_, i32>>::LAYOUT,
+        <Outcome<ROption<u8>>>::LAYOUT,
+        <Outcome<ROption<i8>>>::LAYOUT,
+    ];
+    assert_eq!(names.map(|layout| short_name(layout, &mut Vec::new())).into_iter().collect::<Lines>().len(), 4);
     let current = list(current().iter());
-    for detail in ["returns_directly: ", "operand_count: u32", "reserve_outgoing: ", "pushed_bytes: u8"] {
+    for detail in ["returns_directly: fn(", "operand_count: u32", "reserve_outgoing: fn("] {
         assert!(current.contains(detail), "{detail}");
     }
 }
