@@ -1,17 +1,21 @@
 //! The `llvm.ppc.*` intrinsics. Nearly all are one instruction of the same name, with the same operands in order.
 
 use tenon_sdk::table::Kind;
-use tenon_sdk::{Access, Builder, Call, Instruction, Opcode, Operand, Properties, Result, Type, Value};
+use tenon_sdk::{Access, Builder, Call, Instruction, Node, Opcode, Operand, Properties, Result, Type, Value};
 
 use crate::PowerPc;
-use crate::table::{TABLE, class, instruction, register};
+use crate::table::{TABLE, class, instruction, operation, register};
 use crate::vector::WORDS;
 
 /// The scalar intrinsics that mean what the instruction of their name does.
 const SCALAR: &[&str] = &[
     "sync", "lwsync", "isync", "eieio", "bpermd", "cmpb", "divwe", "divweu", "divde", "divdeu", "fsel", "mulhd",
-    "mulhdu", "mulhw", "mulhwu", "fctidz", "fctiwz", "fcfid", "dcbt", "dcbtst", "mffs",
+    "mulhdu", "mulhw", "mulhwu", "fctidz", "fctiwz", "fcfid", "dcbt", "dcbtst", "dcbf", "dcbst", "dcbz", "mffs",
 ];
+
+fn complement(builder: &mut Builder<'_>, vector: Value) -> Value {
+    builder.apply_constant(Opcode::XOR, vector, -1)
+}
 
 impl PowerPc {
     pub(super) fn lower_intrinsic(
@@ -35,15 +39,37 @@ impl PowerPc {
                 let sum = builder.apply(Opcode::FMA, [a, b, negated]);
                 builder.apply(Opcode::FNEG, [sum])
             }
+            // Each format has numbers that the other lacks.
+            (["convert", _, "to", _], &[number], Some(ty)) => builder.convert(Opcode::FPTRUNC, ty, number),
+            (["pack", "longdouble"], halves @ [_, _], Some(ty)) => builder.join(ty, halves),
+            (["unpack", "longdouble"], &[pair, position], Some(_)) => {
+                let position = builder.constant_of(position).ok_or("the half of a long double must be a constant")?;
+                builder.split(pair)[usize::from(position != 0)]
+            }
+            (["vsx", "xxleqv"], &[a, b], Some(_)) => {
+                let difference = builder.apply(Opcode::XOR, [a, b]);
+                complement(builder, difference)
+            }
+            // Its plain form numbers the bytes in memory order.
+            (["altivec", "crypto", "vpermxor"], &[a, b, picks], _) if !self.is_big_endian => {
+                let Some(row) = self.row_named("vpermxor") else { return Ok(None) };
+                let picks = complement(builder, picks);
+                self.as_instruction(builder, row, &[a, b, picks], result)?
+            }
+            ([name @ ("bcdadd" | "bcdsub"), "p"], &[kind, a, b], Some(ty)) => {
+                let Some(row) = self.row_named(&format!("{name}p")) else { return Ok(None) };
+                let field = self.decimal_field(builder, row, [a, b]);
+                self.field_predicate(builder, ty, kind, field)?
+            }
             // Hints at streams of data, which no later processor heeds.
             (["altivec", "dss" | "dssall" | "dst" | "dstt" | "dstst" | "dststt"], _, None) => {
                 return Ok(Some(Vec::new()));
             }
             (["altivec" | "vsx", name, "p"], &[kind, a, b], Some(ty)) if self.has.altivec && name.contains("vcmp") => {
                 let Some(row) = self.row_named(name) else { return Ok(None) };
-                let kind = builder.constant_of(kind).ok_or("the kind of a vector predicate must be a constant")?;
                 let mask = self.lane_mask(builder, row, [a, b]);
-                self.lane_predicate(builder, ty, kind, mask)
+                let field = builder.add(Node::new(operation::LANES_FIELD, Type::I32, [mask]));
+                self.field_predicate(builder, ty, kind, field)?
             }
             (["altivec" | "vsx", name], &[a, b], Some(ty)) if self.has.altivec && name.contains("vcmp") => {
                 let Some(row) = self.row_named(name) else { return Ok(None) };
@@ -52,11 +78,12 @@ impl PowerPc {
             }
             _ => {
                 let row = match words[..] {
-                    ["altivec" | "vsx", name] | ["altivec", "crypto", name] | ["vsx", name, "be"]
+                    ["altivec" | "vsx", name] | ["altivec", "crypto", name, ..] | ["vsx", name, "be"]
                         if self.has.altivec =>
                     {
                         self.row_named(name)
                     }
+                    [name @ ("bcdadd" | "bcdsub")] => self.row_named(name),
                     ["readflm"] => Some(instruction::MFFS),
                     ["iospace", name] | [name, ..] if SCALAR.contains(&name) => self.row_named(name),
                     _ => None,
@@ -89,7 +116,8 @@ impl PowerPc {
         let holds = |class, ty: Type| match class {
             class::GPR => self.integers().contains(&ty),
             class::FPR => matches!(ty, Type::F32 | Type::F64),
-            _ => ty == WORDS && class != class::CR,
+            class::CR => ty == Type::I32,
+            _ => ty == WORDS,
         };
         let takes_address = facts.operands.iter().filter(|operand| !operand.written).count() == arguments.len() + 1;
         let mut operands = Vec::new();
@@ -114,6 +142,8 @@ impl PowerPc {
                 _ => return Err(mismatch().into()),
             });
         }
+        operands
+            .extend(matches!(row, instruction::BCDADD | instruction::BCDSUB).then(|| Operand::clobber(register::CR6)));
         let made = builder.machine(row, Properties::NONE, &operands, result.map(held).as_slice());
         Ok(result.map_or(made, |ty| builder.convert(Opcode::BITCAST, ty, made)))
     }

@@ -10,7 +10,7 @@ use crate::table::{class, immediate, instruction, make, operation, register};
 pub(crate) const LESS: i64 = 0;
 pub(crate) const GREATER: i64 = 1;
 pub(crate) const EQUAL: i64 = 2;
-const UNORDERED: i64 = 3;
+pub(crate) const UNORDERED: i64 = 3;
 /// Added to a bit, in a branch, to test that it is clear.
 pub(crate) const CLEAR: i64 = 4;
 

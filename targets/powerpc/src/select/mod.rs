@@ -8,7 +8,7 @@ mod records;
 
 use tenon_sdk::{Opcode, Result, Select, Selector, Value};
 
-pub(crate) use compare::{CLEAR, EQUAL, LESS};
+pub(crate) use compare::{CLEAR, EQUAL, GREATER, LESS, UNORDERED};
 pub(crate) use memory::indexed;
 
 use crate::PowerPc;

@@ -1,10 +1,10 @@
 //! The comparisons of intrinsics. One that is wanted both as a mask and as a predicate is made once.
 
-use tenon_sdk::{Builder, Instruction, Node, Opcode, Operand, Selector, Type, Value};
+use tenon_sdk::{Builder, Instruction, Node, Opcode, Operand, Properties, Result, Selector, Type, Value};
 
 use super::WORDS;
 use crate::PowerPc;
-use crate::select::{CLEAR, EQUAL, LESS};
+use crate::select::{CLEAR, EQUAL, GREATER, LESS, UNORDERED};
 use crate::table::{class, make, operation, register};
 
 fn inputs(mask: &Node) -> [Operand; 2] {
@@ -18,11 +18,26 @@ impl PowerPc {
         builder.add(Node::new(operation::COMPARE_LANES, WORDS, operands).with_immediate(row.0.into()))
     }
 
-    /// Whether no lane of `mask` is true, some is, all are or some is not, as `kind` counts from 0 to 3.
-    pub(crate) fn lane_predicate(&self, builder: &mut Builder<'_>, ty: Type, kind: i64, mask: Value) -> Value {
-        let field = builder.add(Node::new(operation::LANES_FIELD, Type::I32, [mask]));
-        let test = if kind & 2 == 0 { EQUAL } else { LESS } + (kind & 1) * CLEAR;
-        builder.add(Node::new(operation::PREDICATE, ty, [field]).with_immediate(test))
+    /// The condition field that the decimal operation `row` sets.
+    pub(crate) fn decimal_field(&self, builder: &mut Builder<'_>, row: Instruction, operands: [Value; 2]) -> Value {
+        let [a, b] = operands.map(|operand| Operand::read(builder.convert(Opcode::BITCAST, WORDS, operand), class::VR));
+        let [field, sum] =
+            [Operand::write(Value::NONE, class::CR).fixed(register::CR6), Operand::write(Value::NONE, class::VR)];
+        let both = builder.machine(row, Properties::NONE, &[field, sum, a, b], &[Type::I32, WORDS]);
+        builder.result(both, 0)
+    }
+
+    /// Tests a bit of `field`. `kind` is one of the `__CR6_` constants of `altivec.h`, of which the odd ones negate.
+    pub(crate) fn field_predicate(
+        &self,
+        builder: &mut Builder<'_>,
+        ty: Type,
+        kind: Value,
+        field: Value,
+    ) -> Result<Value> {
+        let kind = builder.constant_of(kind).ok_or("the kind of a vector predicate must be a constant")?;
+        let test = [EQUAL, LESS, GREATER, UNORDERED][kind as usize >> 1 & 3] + (kind & 1) * CLEAR;
+        Ok(builder.add(Node::new(operation::PREDICATE, ty, [field]).with_immediate(test)))
     }
 
     pub(crate) fn compare_lanes(&self, selector: &mut Selector<'_>, value: Value, node: Node) {

@@ -23,4 +23,6 @@ int main(void) {
   Unsigned wide;
   convert_unsigned(&x, &wide);
   print(wide, back_unsigned(&wide));
+  // As in GCC, half 0 is the larger.
+  printf("%a\n", (double)__builtin_pack_longdouble(__builtin_unpack_longdouble(x, 0), 0));
 }

@@ -51,6 +51,13 @@ fn altivec_builtins() {
 }
 
 #[test]
+fn power8_builtins() {
+    for architecture in &ARCHITECTURES[..2] {
+        Bench::new(architecture).check("power8_builtins.c", "-mcpu=pwr8");
+    }
+}
+
+#[test]
 fn a_call_that_reaches_a_shared_return_becomes_a_jump() {
     let bench = Bench::new("powerpc64le");
     let object = bench.tenon(&bench.ir(&case("control_flow.c"), "-DDEPTH=1000001"), &options(2, FileType::Object));

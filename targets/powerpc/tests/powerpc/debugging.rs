@@ -1,4 +1,4 @@
-//! Line tables and inlined calls, as addr2line reads them.
+//! Line tables, inlined calls and unwind tables, as addr2line and a backtrace read them.
 
 use tenon::FileType;
 use tenon_testing::{Bench, options};
@@ -52,5 +52,37 @@ fn addresses_lead_to_lines_through_inlined_calls() {
                 assert_eq!(stacks.join(" "), STACKS, "{} -O{level} {file_type:?}, {tool}", bench.architecture);
             }
         }
+    }
+}
+
+/// Prints its callers twice, by the unwind tables and by the back chain, from beneath every kind of frame.
+const BACKTRACE: &str = r#"
+    #include <stdio.h>
+    #include <unwind.h>
+    #define APART __attribute__((noinline))
+    void *volatile sink;
+    static _Unwind_Reason_Code print(struct _Unwind_Context *context, void *left) {
+        if (--*(int *)left < 4) printf("%p\n", (char *)_Unwind_GetIP(context) - 4);
+        return *(int *)left ? _URC_NO_REASON : _URC_END_OF_STACK;
+    }
+    #define UP(depth) printf("%p\n", (char *)__builtin_return_address(depth) - 4)
+    APART void report(void) { int left = 5; _Unwind_Backtrace(print, &left); UP(0); UP(1); UP(2); UP(3); sink = 0; }
+    #line 1 "frames.c"
+    static inline __attribute__((always_inline)) void inlined(void) { report(); sink = 0; }
+    APART void grown(int n) { sink = __builtin_alloca(n); inlined(); }
+    APART void large(int n) { _Alignas(64) char bytes[70000]; sink = bytes; grown(n); sink = 0; }
+    APART int late(int n) { if (n < 1) return 0; large(n); return !sink; }
+    int main(int count) { return late(count) - 1; }
+"#;
+
+#[test]
+fn a_backtrace_passes_through_every_kind_of_frame() {
+    let expected = "inlined frames.c:1 grown frames.c:2 large frames.c:3 late frames.c:4 main frames.c:5";
+    for bench in ARCHITECTURES.map(Bench::new) {
+        let ir = bench.ir(&bench.write("c", BACKTRACE), "-g");
+        let program = bench.link(&[&bench.tenon(&ir, &options(2, FileType::Object))], "-no-pie");
+        let stacks = bench.tool(&format!("llvm-addr2line-22 -f -i -s {} -e", bench.run(&program)), &[&program]);
+        let stacks: Vec<_> = stacks.split_whitespace().collect();
+        assert_eq!(stacks.join(" "), [expected; 2].join(" "), "{}", bench.architecture);
     }
 }

@@ -1,0 +1,20 @@
+// Builtins of POWER8 that are more than one instruction of their name, or that give a condition field.
+#include <altivec.h>
+#include <stdio.h>
+typedef vector unsigned char Bytes;
+static volatile vector unsigned __int128 decimals[3] = {{0x251c}, {0x1997d}, {(unsigned __int128)0x9999999999999999 << 64 | 0x999999999999999c}};
+static volatile vector double reals[2] = {{3, 0.5}, {0, 1e-310}};
+
+static void show(Bytes bytes) {
+  for (int i = 0; i < 16; i++) printf("%02x", bytes[i]);
+  putchar(' ');
+}
+
+int main(void) {
+  for (int i = 0; i < 9; i++) {
+    Bytes a = (Bytes)decimals[i / 3], b = (Bytes)decimals[i % 3];
+    show(__builtin_ppc_bcdadd(a, b, 0)), show(__builtin_ppc_bcdsub(a, b, 1)), show(vec_permxor(a, b, a + b)), show(vec_eqv(a, b));
+    printf("%d%d%d%d\n", __bcdadd_ofl(a, b), __bcdcmpeq(a, b), __bcdcmpgt(a, b), __bcdcmple(a, b));
+  }
+  printf("%d %d %d\n", vec_test_swdiv(reals[0], reals[0]), vec_test_swdiv(reals[0], reals[1]), vec_test_swsqrt(reals[1]));
+}
