@@ -2,6 +2,8 @@
 //!
 //! A value that stays within its block, crosses no call and has no affinity gets a web only if it is spilled.
 
+use std::collections::BTreeMap;
+
 use smallvec::SmallVec;
 use tenon_abi::{Register, RegisterClass, Value};
 
@@ -9,10 +11,15 @@ use super::NONE;
 use super::liveness::{Liveness, narrowed};
 use crate::{Description, Function, Span};
 
+/// A web of more ranges than this grows as a tree, since inserting into its list would be quadratic.
+const LONGEST_LIST: usize = 256;
+
 pub(super) struct Web {
     parent: u32,
     /// Sorted and disjoint; empty once it has joined another web.
     pub ranges: SmallVec<[Span; 2]>,
+    /// While coalescing, the ranges of a large web instead: the end for each start.
+    tree: BTreeMap<u32, u32>,
     /// The class that suits all its values, and the class that sizes its slot.
     pub class: RegisterClass,
     pub slot_class: RegisterClass,
@@ -67,6 +74,7 @@ impl Webs {
                 self.webs[root as usize].defs += affinity.frequency;
             }
         }
+        self.webs.iter_mut().for_each(Web::flatten);
         for value in &liveness.defined {
             if self.of_value[value.index()] != NONE {
                 self.of_value[value.index()] = self.root(self.of_value[value.index()]);
@@ -99,6 +107,7 @@ impl Webs {
         self.webs.push(Web {
             parent: id,
             ranges: SmallVec::from_slice(ranges),
+            tree: BTreeMap::new(),
             class,
             slot_class: class,
             hint: Register::NONE,
@@ -133,7 +142,8 @@ impl Webs {
 
     fn join(&mut self, description: &Description, a: u32, b: u32) -> bool {
         let (a, b) = (self.root(a) as usize, self.root(b) as usize);
-        let order = if self.webs[a].ranges.len() < self.webs[b].ranges.len() { [a, b] } else { [b, a] };
+        let count = |web: &Web| web.ranges.len() + web.tree.len();
+        let order = if count(&self.webs[a]) < count(&self.webs[b]) { [a, b] } else { [b, a] };
         let Ok([small, large]) = self.webs.get_disjoint_mut(order) else { return true };
         let size = |web: &Web| description.class(web.slot_class).spill_size;
         let class = if small.slot_class == large.slot_class && (small.class == large.class || !description.allocates())
@@ -143,12 +153,11 @@ impl Webs {
             narrowed(description, small.class, large.class)
                 .filter(|_| description.allocates() && size(small) == size(large))
         };
-        let overlaps = |range: &Span| {
-            let after = large.ranges.partition_point(|other| other.end <= range.start);
-            large.ranges.get(after).is_some_and(|other| other.start < range.end)
+        small.flatten();
+        let Some(class) = class.filter(|_| !small.ranges.iter().any(|&range| large.overlaps(range))) else {
+            return false;
         };
-        let Some(class) = class.filter(|_| !small.ranges.iter().any(overlaps)) else { return false };
-        merge(&mut large.ranges, &std::mem::take(&mut small.ranges));
+        large.absorb(&std::mem::take(&mut small.ranges));
         small.parent = large.parent;
         large.class = class;
         large.is_constant = false;
@@ -156,6 +165,29 @@ impl Webs {
         large.defs += small.defs;
         large.calls += small.calls;
         true
+    }
+}
+
+impl Web {
+    fn overlaps(&self, range: Span) -> bool {
+        let after = self.ranges.partition_point(|other| other.end <= range.start);
+        self.ranges.get(after).is_some_and(|other| other.start < range.end)
+            || self.tree.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start)
+    }
+
+    fn absorb(&mut self, more: &[Span]) {
+        if self.tree.is_empty() && self.ranges.len() <= LONGEST_LIST {
+            return merge(&mut self.ranges, more);
+        }
+        self.tree.extend(self.ranges.drain(..).chain(more.iter().copied()).map(|range| (range.start, range.end)));
+    }
+
+    /// Puts the ranges of its tree back in its list.
+    fn flatten(&mut self) {
+        if !self.tree.is_empty() {
+            self.ranges.extend(std::mem::take(&mut self.tree).into_iter().map(|(start, end)| Span { start, end }));
+            fuse(&mut self.ranges, 0);
+        }
     }
 }
 
@@ -169,7 +201,11 @@ fn merge(ranges: &mut SmallVec<[Span; 2]>, more: &[Span]) {
         ranges[place + index] = range;
         unmoved = place;
     }
-    let mut last = unmoved.saturating_sub(1);
+    fuse(ranges, unmoved.saturating_sub(1));
+}
+
+/// Makes one range of those that touch, from the one at `last` on.
+fn fuse(ranges: &mut SmallVec<[Span; 2]>, mut last: usize) {
     for next in last + 1..ranges.len() {
         if ranges[last].end == ranges[next].start {
             ranges[last].end = ranges[next].end;
