@@ -35,6 +35,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let defaults = configuration.defaults(triple)?;
     let libraries = files::read_all(arguments.link.iter().chain(&defaults.link))?;
     let output = compiler.compile(&linked(&module, &libraries), &arguments.options(&defaults)).map_err(with_advice)?;
+    // The process is about to end, which frees the targets' tables sooner.
+    std::mem::forget(compiler);
     messages::report(&output);
     destination.map_or(Ok(()), |path| files::write(&path, &output.bytes))
 }
@@ -54,7 +56,8 @@ fn with_advice(error: tenon::Error) -> Box<dyn Error> {
 /// Lists the target that the command line chooses, or all of them if it chooses none.
 fn list_targets(compiler: &Compiler, arguments: &Arguments, options: &tenon::Options) -> Result<()> {
     let module = (arguments.input != *"-").then(|| files::read(&arguments.input)).transpose()?;
-    let input = module.as_ref().map_or(Input::new("<command line>", b""), |module| linked(module, &[]));
+    let input =
+        module.as_ref().map_or(Input::new("<command line>", b"source_filename = \"\""), |module| linked(module, &[]));
     let is_chosen = module.is_some() || options.triple.is_some() || options.architecture.is_some();
     let listing = match is_chosen {
         true => plugins::list([compiler.target_for(&input, options).map_err(with_advice)?.0]),

@@ -94,6 +94,13 @@ impl Description<'_> {
         answered(self.0.rename_runtime(usual.into(), actual.into()));
     }
 
+    /// Names a function or intrinsic that takes one constant string, and that [`Lower`](crate::Lower) answers with an
+    /// integer constant. The host lowers such a call as soon as it reads it, and skips the code that the answer rules
+    /// out. That may be before [`Lower::arguments`](crate::Lower::arguments).
+    pub fn query(&mut self, name: &str) {
+        answered(self.0.query(name.into()));
+    }
+
     /// Tunes shared code.
     pub fn set(&mut self, setting: Setting, value: i64) {
         answered(self.0.set(setting, value));

@@ -56,6 +56,8 @@ pub trait Describe {
     fn scope(&mut self, name: RStr<'_>) -> Answer<Scope>;
     /// Gives a runtime function another name.
     fn rename_runtime(&mut self, usual: RStr<'_>, actual: RStr<'_>) -> Answer<()>;
+    /// Names a function whose calls on a constant string lowering answers with a constant.
+    fn query(&mut self, name: RStr<'_>) -> Answer<()>;
     /// Sets a setting. One that the host does not know is ignored.
     fn set(&mut self, setting: Setting, value: i64) -> Answer<()>;
     /// Sets one entry of the action table.

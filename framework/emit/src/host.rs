@@ -216,7 +216,9 @@ impl abi::Emission for Host<'_> {
         self.answer(|host| {
             let mut text = crate::assembly::Assembly::new(host.emitter, Vec::new());
             let name = name_of(host.emitter, host.id, host.function, symbol)?;
-            text.name(host.writer.as_mut().map_or(name, |writer| writer.refer(name)));
+            // A function that writes its own header does not thereby need a declaration.
+            let is_own = matches!(name, Name::Global(id) if Some(id) == host.id);
+            text.name(host.writer.as_mut().filter(|_| !is_own).map_or(name, |writer| writer.refer(name)));
             Ok(text.text.into())
         })
     }
@@ -371,6 +373,11 @@ impl abi::Emission for Host<'_> {
 
     #[inline]
     fn write(&mut self, text: RSlice<'_, u8>) -> Answer<()> {
+        // The commonest request by far, and one that cannot panic.
+        if let Some(Ok(assembly)) = self.writer.as_mut().map(Writer::text) {
+            assembly.write(text.as_slice());
+            return Answer::RSome(());
+        }
         self.writing(|writer, _, _| {
             writer.text()?.write(text.as_slice());
             Ok(())

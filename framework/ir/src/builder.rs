@@ -269,6 +269,15 @@ impl Builder<'_> {
     /// The type of a function that takes just the first `count` arguments of the call being read.
     pub fn signature_of_arguments(&mut self, result: TypeId, count: usize) -> Result<TypeId> {
         let arguments = &self.code.operands[self.first_operand() + 1..][..count];
+        let declared =
+            self.code.operands[self.first_operand()].as_global().map(|id| self.globals.list[id.index()].value_type);
+        if let Some(ty) = declared
+            && let Some(own) = self.interner.tables().function_type(ty)
+            && (own.result, own.variadic) == (result, false)
+            && own.parameters.iter().copied().eq(arguments.iter().map(|&argument| self.type_of(argument)))
+        {
+            return Ok(ty);
+        }
         let parameters: SmallVec<[_; 16]> = arguments.iter().map(|&argument| self.type_of(argument)).collect();
         self.interner.ty(Type::Function(FunctionType { result, parameters: &parameters, variadic: false }))
     }

@@ -25,9 +25,11 @@ fn pair(ours: Layout, theirs: Layout) -> Pair {
 pub(super) fn check_layout<T: StableAbi>(what: &str, theirs: Layout) -> Result<(), String> {
     static PASSED: LazyLock<Mutex<FxHashSet<Pair>>> = LazyLock::new(Mutex::default);
     let mut passed = PASSED.lock().unwrap_or_else(PoisonError::into_inner);
-    let (mut pending, mut seen) = (vec![(T::LAYOUT, theirs)], FxHashSet::default());
+    let (mut pending, mut seen) =
+        (vec![(T::LAYOUT, theirs)], FxHashSet::with_capacity_and_hasher(400, Default::default()));
     while let Some((ours, other)) = pending.pop() {
-        if !passed.contains(&pair(ours, other))
+        if !std::ptr::eq(ours, other)
+            && !passed.contains(&pair(ours, other))
             && seen.insert(pair(ours, other))
             && !is_equal(ours, other, &mut pending)
         {
@@ -53,21 +55,15 @@ fn is_equal(ours: Layout, theirs: Layout, pending: &mut Vec<(Layout, Layout)>) -
         let generics = layout.generics();
         let shape = (layout.size(), layout.alignment(), layout.repr_attr(), layout.is_nonzero());
         let checks = layout.extra_checks().map(|checks| checks.to_string());
-        (
-            layout.name(),
-            layout.package_and_version(),
-            shape,
-            layout.tag(),
-            generics.lifetime_count(),
-            generics.const_params(),
-            checks,
-        )
+        (layout.name(), shape, layout.tag(), generics.lifetime_count(), generics.const_params(), checks)
     };
     let mut fields = |ours: TLFields, theirs: TLFields| {
         ours.len() == theirs.len()
             && ours.iter().zip(theirs.iter()).all(|(ours, theirs)| is_same_field(&ours, &theirs, pending))
     };
+    let origin = |layout: Layout| layout.item_info();
     outline(ours) == outline(theirs)
+        && (origin(ours) == origin(theirs) || ours.package_and_version() == theirs.package_and_version())
         && fields(ours.phantom_fields(), theirs.phantom_fields())
         && match (ours.data(), theirs.data()) {
             (TLData::Opaque, TLData::Opaque) => true,

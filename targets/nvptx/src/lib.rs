@@ -113,6 +113,9 @@ impl Target for Nvptx {
         for ty in [Type::I1].into_iter().chain(SCALARS).chain(PACKED) {
             description.register_type(ty, class_of(ty));
         }
+        for name in ["__nvvm_reflect", "__nvvm_reflect_ocl", "llvm.nvvm.reflect"] {
+            description.query(name);
+        }
         for scope in memory::SCOPES {
             description.scope(scope.0);
         }

@@ -6,6 +6,7 @@ use tenon_sdk::{
 
 use crate::{
     Nvptx, globals,
+    intrinsics::leading_number,
     memory::{Modifiers, space},
     parameters::{Name, prototype},
     table::{TABLE, class, instruction, make},
@@ -41,11 +42,21 @@ const STYLE: Style = Style::own(globals::LABEL_PREFIX, "//");
 const CONDITIONS: [&str; 15] =
     ["", ".eq", ".gt", ".ge", ".lt", ".le", ".ne", ".num", ".nan", ".equ", ".gtu", ".geu", ".ltu", ".leu", ".neu"];
 
+/// Prints a floating-point literal. Formatting would hand the host each of its leading zeros singly.
+fn print_bits(output: &mut Output<'_>, kind: u8, digits: usize, bits: i64) {
+    let mut text = [b'0'; 18];
+    text[1] = kind;
+    for (position, digit) in text[2..2 + digits].iter_mut().rev().enumerate() {
+        *digit = b"0123456789ABCDEF"[(bits >> (4 * position)) as usize & 15];
+    }
+    output.write(&text[..2 + digits]);
+}
+
 /// Prints an operand, with `offset` added to it.
 fn print_operand(output: &mut Output<'_>, operand: Operand, mut offset: i64) {
     match (operand.kind, operand.tag) {
-        (OperandKind::IMMEDIATE, tag::SINGLE) => write!(output, "0f{:08X}", operand.value as u32),
-        (OperandKind::IMMEDIATE, tag::DOUBLE) => write!(output, "0d{:016X}", operand.value),
+        (OperandKind::IMMEDIATE, tag::SINGLE) => print_bits(output, b'f', 8, operand.value),
+        (OperandKind::IMMEDIATE, tag::DOUBLE) => print_bits(output, b'd', 16, operand.value),
         (OperandKind::IMMEDIATE, tag::PARAMETER) => write!(output, "{}", Name::unpack(operand.value)),
         (OperandKind::IMMEDIATE, _) => output.integer(operand.value),
         (OperandKind::SYMBOL, _) => {
@@ -113,6 +124,18 @@ fn print_styled(output: &mut Output<'_>, style: &str, operands: &[Operand]) -> R
         _ => return Err(format!("there is no style `{style}`").into()),
     }
     Ok(())
+}
+
+/// Prints an intrinsic. Its first operand is a template, in which `$0` stands for the next.
+fn print_template(output: &mut Output<'_>, operands: &[Operand]) {
+    let template = output.text(Text(operands[0].id));
+    let mut pieces = template.as_bytes().split(|&byte| byte == b'$');
+    output.write(pieces.next().unwrap_or_default());
+    for piece in pieces {
+        let (position, rest) = leading_number(piece);
+        print_operand(output, operands[1 + position], 0);
+        output.write(rest);
+    }
 }
 
 /// Prints a call. One that disagrees with its callee's declaration goes through a register, as ptxas demands.
@@ -244,7 +267,8 @@ impl Emit for Nvptx {
 
     fn print(&self, output: &mut Output<'_>, instruction: Instruction, operands: &[Operand]) -> Result<()> {
         match instruction {
-            instruction::INLINE_ASSEMBLY | instruction::INTRINSIC => return self.print_assembly(output, operands),
+            instruction::INLINE_ASSEMBLY => return self.print_assembly(output, operands),
+            instruction::INTRINSIC => print_template(output, operands),
             instruction::OPEN_CALL => {
                 let declarations = output.text(Text(operands[0].id));
                 write!(output, "{{{declarations}");

@@ -10,6 +10,9 @@ use crate::graph::{CallSite, Edge, Values, internal};
 /// A phi with more inputs than this is not searched for the result of each call that leads to it.
 const GATHERED_RETURNS: usize = 256;
 
+/// A function asks few different queries, but asks them often.
+const ANSWERS_KEPT: usize = 8;
+
 impl<'a> Builder<'_, 'a> {
     /// A call that may also leave by the `abnormal` edges. What follows goes on its normal path.
     pub(super) fn call(&mut self, id: InstructionId, call: &ir::Call<'a>, abnormal: &[Edge]) -> Value {
@@ -20,6 +23,9 @@ impl<'a> Builder<'_, 'a> {
         }
         if let Callee::Intrinsic(intrinsic) = call.callee {
             return self.intrinsic(intrinsic, call, instruction.ty, graph_flags(instruction.flags));
+        }
+        if let Some(answer) = abnormal.is_empty().then(|| self.query(call, instruction.ty)).flatten() {
+            return answer;
         }
         if let Err(message) = self.own.signature.set_call(&view, call) {
             return self.refuse(Type::TUPLE, message);
@@ -55,11 +61,12 @@ impl<'a> Builder<'_, 'a> {
         let mut results: Values =
             (0..self.own.signature.result.piece_count as usize).map(|position| self.result(value, position)).collect();
         // Special registers and the like state their range, which spares extending them.
-        let is_intrinsic = call.target.as_global().is_some_and(|callee| view.module.global(callee).is_reserved());
+        let is_intrinsic = || call.target.as_global().is_some_and(|callee| view.module.global(callee).is_reserved());
         let range = || {
             call.attributes.result().range.or_else(|| callee?.attributes().result().range).or_else(|| view.range(id))
         };
-        if is_intrinsic
+        if node.ty.is_integer()
+            && is_intrinsic()
             && let ([result], Some(range)) = (&mut results[..], range())
             && range.low < range.high
         {
@@ -87,6 +94,33 @@ impl<'a> Builder<'_, 'a> {
         let results: Values = (0..outputs).map(|position| self.result(value, position)).collect();
         self.own.values[id.index()] = self.pack(self.view.body.instruction(id).ty, &results);
         self.result(value, outputs)
+    }
+
+    /// Has the target lower a call at once, if it is one of the target's queries. Code that the answer rules out is
+    /// then never built.
+    fn query(&mut self, call: &ir::Call<'a>, ty: TypeId) -> Option<Value> {
+        let (view, &[argument]) = (self.view, call.arguments) else { return None };
+        let name = &view.module.global(call.target.as_global()?).name;
+        if !self.target.queries.iter().any(|query| *query.as_bytes() == **name) || !self.graph_type(ty).is_integer() {
+            return None;
+        }
+        let is_same = |entry: &&(_, _, Value)| (entry.0, entry.1) == (call.target, argument);
+        if let Some(known) =
+            self.own.answers.iter().find(is_same).filter(|known| self.ty(known.2) == self.graph_type(ty))
+        {
+            return Some(known.2);
+        }
+        let operands = self.values([call.target, argument]);
+        self.constant_string(operands[1])?;
+        self.own.signature.set_call(&view, call).ok()?;
+        let node = self.call_node(&operands, None, false);
+        let answer = self.lower_call_node(&node);
+        if self.ty(answer) != node.ty || self.constant_of(answer).is_none() {
+            return Some(self.refuse(node.ty, "the target did not answer its query with a constant"));
+        }
+        self.own.answers.truncate(ANSWERS_KEPT - 1);
+        self.own.answers.insert(0, (call.target, argument, answer));
+        Some(answer)
     }
 
     /// A call of the signature in the scratch space.

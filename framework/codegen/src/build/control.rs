@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tenon_abi::{Node, Opcode, Type, Value};
+use tenon_abi::{Block, Node, Opcode, Type, Value};
 use tenon_ir::{self as ir, BlockId, Callee, InstructionId, Operation, TypeId};
 use tenon_machine::BlockAddress;
 
@@ -30,8 +30,13 @@ impl<'a> Builder<'_, 'a> {
             for (phi, inputs) in self.phis(id) {
                 self.location = phi.index() as u32 + 1;
                 let ty = body.instruction(phi).ty;
-                let pieces: Values = self.pieces(ty).iter().map(|piece| self.new_phi(piece.ty, &mut phis)).collect();
-                self.own.values[phi.index()] = self.pack(ty, &pieces);
+                if let Some(ty) = tenon_emit::value_type(&self.view, ty) {
+                    self.own.values[phi.index()] = self.new_phi(ty, &mut phis);
+                } else {
+                    let pieces: Values =
+                        self.pieces(ty).iter().map(|piece| self.new_phi(piece.ty, &mut phis)).collect();
+                    self.own.values[phi.index()] = self.pack(ty, &pieces);
+                }
                 if inputs.len() > SEARCHED_INPUTS {
                     self.own.phi_inputs.extend(inputs.map(|(value, from)| ((phi, from), value)));
                 }
@@ -42,6 +47,18 @@ impl<'a> Builder<'_, 'a> {
         for &block in body.address_taken_blocks() {
             let address = BlockAddress { function: body.function().index() as u32, block: block.index() as u32 };
             self.editor.graph.blocks[block.index()].address = self.machine.tables.block_address(address);
+        }
+    }
+
+    pub(super) fn begin_block(&mut self, block: Block) {
+        let previous = BlockId::new(std::mem::replace(&mut self.region, block).index());
+        if !(self.has_all_edges(block) && self.continue_into(block)) {
+            return self.switch_to(block);
+        }
+        for (phi, mut inputs) in self.phis(BlockId::new(block.index())) {
+            if let Some((input, _)) = inputs.find(|input| input.1 == previous) {
+                self.own.values[phi.index()] = self.operand(input);
+            }
         }
     }
 

@@ -1,7 +1,8 @@
 //! Builds the graph of a function from its verified IR.
 //!
 //! Pointers become integers, and a first-class aggregate a `TUPLE` of its scalars and vectors. Graph blocks start out
-//! numbered as the IR's are.
+//! numbered as the IR's are. A block that only folded branches lead to is not built, and one that only a jump leads to
+//! is built into the block before it.
 
 mod calls;
 mod control;
@@ -30,6 +31,10 @@ pub(crate) struct BuildScratch {
     values: Vec<Value>,
     /// The inputs of the phis that have too many to search.
     phi_inputs: FxHashMap<(InstructionId, BlockId), ir::Value>,
+    /// Some constant operands and their values, by hash.
+    constants: Vec<Option<(ir::Value, Value)>>,
+    /// The latest queries that the target answered: callee, argument and result.
+    answers: Vec<(ir::Value, ir::Value, Value)>,
     signature: OwnedSignature,
     pieces: Vec<Piece>,
 }
@@ -68,12 +73,19 @@ pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
     own.values.resize(body.instructions().len() + body.parameters().len(), Value::NONE);
     own.phi_inputs.clear();
 
+    own.answers.clear();
+    own.constants.clear();
+    own.constants.resize(operands::REMEMBERED, None);
+    editor.scratch.reached.resize(editor.regions, 0);
+
     let mut builder = Builder { editor, own, guard: None, exception_types: None };
     builder.create_blocks();
     for position in 0..builder.scratch.flow.order().len() {
         let block = builder.scratch.flow.order()[position];
-        builder.region = block;
-        builder.switch_to(block);
+        if !builder.may_be_reached(block) {
+            continue;
+        }
+        builder.begin_block(block);
         if position == 0 {
             builder.receive_arguments();
         }
@@ -85,12 +97,14 @@ pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
             }
         }
     }
+    builder.scratch.reached.clear();
 }
 
 fn graph_block(block: BlockId) -> Block {
     Block(block.index() as u32)
 }
 
+#[inline]
 fn graph_flags(flags: ir::Flags) -> Flags {
     const PAIRS: [(ir::Flags, Flags); 15] = [
         (ir::Flags::NO_UNSIGNED_WRAP, Flags::NO_UNSIGNED_WRAP),
@@ -109,6 +123,9 @@ fn graph_flags(flags: ir::Flags) -> Flags {
         (ir::Flags::INVARIANT_LOAD, Flags::INVARIANT),
         (ir::Flags::NON_TEMPORAL, Flags::NON_TEMPORAL),
     ];
+    if flags.is_empty() {
+        return Flags::NONE;
+    }
     PAIRS.iter().fold(Flags::NONE, |all, &(given, flag)| all | flag.when(flags.contains(given)))
 }
 

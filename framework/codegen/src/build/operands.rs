@@ -1,5 +1,8 @@
 //! The values of IR operands: earlier results, constants and the addresses of globals.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
 use tenon_abi::{Node, Opcode, Type, Value};
 use tenon_ir::{self as ir, Constant, ConstantId, GlobalId, TypeId, ValueKind};
 use tenon_machine::BlockAddress;
@@ -7,16 +10,35 @@ use tenon_machine::BlockAddress;
 use super::{Builder, graph_flags};
 use crate::{editor::symbols::global_symbol, graph::Values};
 
+/// The size of the table of constant operands.
+pub(super) const REMEMBERED: usize = 64;
+
 impl Builder<'_, '_> {
     #[inline]
     pub(super) fn operand(&mut self, operand: ir::Value) -> Value {
         match operand.kind() {
             ValueKind::Instruction(id) => self.own.values[id.index()],
             ValueKind::Argument(index) => self.own.values[self.view.body.instructions().len() + index as usize],
-            ValueKind::Constant(constant) => self.constant_value(constant),
-            ValueKind::Global(global) => self.global_address(global),
+            ValueKind::Constant(constant) => self.remembered(operand, |builder| builder.constant_value(constant)),
+            ValueKind::Global(global) => self.remembered(operand, |builder| builder.global_address(global)),
             ValueKind::Block(_) => self.refuse(Type::VOID, "a block is no value"),
         }
+    }
+
+    /// The value of a constant operand, which `make` gives unless it was asked lately. One that floats serves everywhere.
+    #[inline]
+    fn remembered(&mut self, operand: ir::Value, make: impl FnOnce(&mut Self) -> Value) -> Value {
+        let slot = FxBuildHasher.hash_one(operand) as usize % REMEMBERED;
+        if let Some((known, value)) = self.own.constants[slot]
+            && known == operand
+        {
+            return value;
+        }
+        let value = make(self);
+        if self.graph.floats(value) {
+            self.own.constants[slot] = Some((operand, value));
+        }
+        value
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Filling blocks, and the edges and phis between them.
 
-use tenon_abi::{Block, Instruction, Node, Opcode, Operand, Properties, Traits, Type, Value};
+use tenon_abi::{Block, Instruction, Node, Opcode, Operand, Properties, Symbol, Traits, Type, Value};
 use tenon_machine::Span;
 
 use super::Editor;
@@ -44,7 +44,7 @@ impl Editor<'_> {
     /// Tells the target's phis what this edge brings.
     fn note_arrival(&mut self, edge: Edge) {
         let Some(reached) = self.scratch.reached.get_mut(edge.target.index()) else { return };
-        *reached = true;
+        *reached = reached.saturating_add(1);
         for (&phi, &argument) in self.graph.parameters_of(edge.target).iter().zip(self.graph.arguments_of(&edge)) {
             let Some(arrival) = self.scratch.arrivals.get_mut(phi.index()) else { continue };
             let known = self.graph.facts(argument).known;
@@ -61,6 +61,24 @@ impl Editor<'_> {
         let data = &mut self.graph.blocks[block.index()];
         (data.nodes, data.edges) = (Span::new(start, start), Span::default());
         self.current = block;
+    }
+
+    /// Goes on in the block that ended last, if that is one of those that the stage began with and its jump is the only
+    /// edge to `block`. All edges to `block` must have been made.
+    pub fn continue_into(&mut self, block: Block) -> bool {
+        let Some(&jump) = self.graph.order.last().filter(|_| self.scratch.reached[block.index()] == 1) else {
+            return false;
+        };
+        let last = self.graph.facts(jump).block;
+        let is_only_way = self.graph.node(jump).opcode == Opcode::JUMP
+            && last.index() < self.regions
+            && self.graph.edges_of(last)[0].target == block
+            && self.graph.block(block).address == Symbol::NONE;
+        if is_only_way {
+            self.graph.order.pop();
+            self.current = last;
+        }
+        is_only_way
     }
 
     /// A new block, and the values of its phis.

@@ -41,7 +41,10 @@ pub(crate) struct Scratch {
     pub replacements: Vec<Value>,
     /// For each phi, what the edges made so far agree on: a value or `NONE`, and bits.
     pub arrivals: Vec<Option<(Value, KnownBits)>>,
-    pub reached: Vec<bool>,
+    /// For each block, how many of the edges made so far lead to it, up to 255.
+    pub reached: Vec<u8>,
+    /// Whether no stage has walked the graph since `flow` and `uses` were found.
+    pub is_analyzed: bool,
     /// The pure nodes, of which the latest made is kept among equals.
     pub shared: HashTable<Value>,
     /// The sines and cosines that lowering takes from one call.
@@ -116,6 +119,8 @@ impl Scratch {
         self.shared.clear();
         self.uses.clear();
         self.reached.clear();
+        self.arrivals.clear();
+        self.is_analyzed = false;
         self.paired.clear();
         self.spilled = None;
         self.selection.is_active = false;

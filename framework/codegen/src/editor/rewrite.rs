@@ -18,6 +18,9 @@ impl<F: FnMut(&mut Editor<'_>, Value) -> Option<Value>> Stage for F {}
 impl Editor<'_> {
     /// Brings the control flow and use counts up to date.
     pub fn analyze(&mut self) {
+        if std::mem::replace(&mut self.scratch.is_analyzed, true) {
+            return;
+        }
         self.graph.analyze_flow(&mut self.scratch.flow);
         self.graph.count_uses(&self.scratch.flow, &mut self.scratch.uses, &mut self.scratch.pending);
     }
@@ -33,10 +36,11 @@ impl Editor<'_> {
 
     /// Walks the graph of a stage that has begun.
     pub fn rewrite(&mut self, mut visit: impl FnMut(&mut Editor<'_>, Value) -> Option<Value>) {
+        self.scratch.is_analyzed = false;
         self.scratch.arrivals.clear();
         self.scratch.arrivals.resize(self.graph.nodes.len(), None);
         self.scratch.reached.clear();
-        self.scratch.reached.resize(self.regions, false);
+        self.scratch.reached.resize(self.regions, 0);
         for position in 0..self.scratch.flow.order().len() {
             let block = self.scratch.flow.order()[position];
             let (nodes, edges) = (self.graph.block(block).nodes, self.graph.block(block).edges);
@@ -65,14 +69,24 @@ impl Editor<'_> {
         self.exits = Span::default();
     }
 
+    /// Whether the branches that were folded on the way to `block` may have left it reachable.
+    #[inline]
+    pub fn may_be_reached(&self, block: Block) -> bool {
+        self.scratch.reached[block.index()] != 0 || block == Graph::ENTRY || self.scratch.flow.is_irreducible()
+    }
+
+    /// Whether all predecessors of `block` come before it.
+    pub fn has_all_edges(&self, block: Block) -> bool {
+        let flow = &self.scratch.flow;
+        flow.predecessors(block).iter().all(|&from| flow.position(from) < flow.position(block))
+    }
+
     /// Says whether folded branches have left `block` reachable, and if so gives its phis what all edges agree on.
     fn enter(&mut self, block: Block) -> bool {
-        let flow = &self.scratch.flow;
-        let later = || flow.predecessors(block).iter().filter(|&&from| flow.position(from) >= flow.position(block));
-        if block != Graph::ENTRY && !self.scratch.reached[block.index()] && !flow.is_irreducible() {
+        if !self.may_be_reached(block) {
             return false;
         }
-        let is_settled = later().next().is_none();
+        let is_settled = !self.graph.block(block).parameters.is_empty() && self.has_all_edges(block);
         for index in self.graph.block(block).parameters.range() {
             let phi = self.graph.lists[index];
             let Some((value, known)) = self.scratch.arrivals[phi.index()].filter(|_| is_settled) else { continue };

@@ -74,7 +74,7 @@ impl Editor<'_> {
         self.nothing()
     }
 
-    pub(super) fn lower_call_node(&mut self, node: &Node) -> Value {
+    pub fn lower_call_node(&mut self, node: &Node) -> Value {
         let (site, operands) = (self.graph.calls[node.extra as usize], self.operands(node));
         // Lowering adds to neither list, so they can be lent out while it runs.
         let (parameters, pieces) = (std::mem::take(&mut self.graph.parameters), std::mem::take(&mut self.graph.pieces));
@@ -103,8 +103,8 @@ impl Editor<'_> {
         let results = match (site.assembly, callee.filter(|callee| callee.is_reserved())) {
             (Some(id), _) => self.lower_assembly(id, signature, &operands[1..], properties),
             (_, Some(intrinsic)) => {
-                let (lower, name) = (self.plugin.lower, String::from_utf8_lossy(&intrinsic.name));
-                let lowered = self.ask_plugin(|graph| lower.intrinsic(graph, (*name).into(), call));
+                let (lower, name) = (self.plugin.lower, str::from_utf8(&intrinsic.name).unwrap_or_default());
+                let lowered = self.ask_plugin(|graph| lower.intrinsic(graph, name.into(), call));
                 self.exits = Default::default();
                 lowered.unwrap_or_else(|| {
                     self.refuse(Type::TUPLE, format!("the target does not support {}", intrinsic.display_name()))

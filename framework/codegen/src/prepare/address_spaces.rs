@@ -52,6 +52,10 @@ pub(super) fn infer(editor: &mut Editor<'_>, flat: u32) {
     if is_kernel {
         inference.seed_parameters(editor);
     }
+    let is_cast = |(node, &uses): (&Node, &u32)| uses != 0 && node.opcode == Opcode::ADDRESS_SPACE_CAST;
+    if inference.sources.is_empty() && !editor.graph.nodes.iter().zip(&editor.scratch.uses).any(is_cast) {
+        return;
+    }
     inference.solve(editor);
     for position in 0..editor.scratch.flow.order().len() {
         inference.convert_phis(editor, editor.scratch.flow.order()[position]);

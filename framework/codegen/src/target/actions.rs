@@ -37,15 +37,17 @@ impl ActionTable {
     pub fn finish(&mut self, types: &[Type]) {
         self.offered = vec![false; HOST_OPCODES];
         self.has_spaces = self.entries.keys().any(|key| key.space.is_some());
-        let rows = (0..HOST_OPCODES as u16).flat_map(|opcode| types.iter().map(move |&ty| (Opcode(opcode), ty)));
-        self.dense = rows.map(|(opcode, ty)| Some(self.search(Key::new(opcode, ty, Type::VOID)))).collect();
-        for (key, &action) in &self.entries {
-            let row = usize::from(key.opcode.0);
-            self.offered[row] |= matches!(action, Action::LEGAL | Action::CUSTOM);
-            if key.second != Type::VOID || key.space.is_some() {
-                for (index, &ty) in types.iter().enumerate() {
+        self.dense = vec![Some(Action::EXPAND); HOST_OPCODES * types.len()];
+        // An entry for a type overrules one for any type, and one with a further key sends both to the search.
+        let rank =
+            |key: &Key| if key.second != Type::VOID || key.space.is_some() { 2 } else { (key.ty != Type::VOID).into() };
+        for round in 0..3_u8 {
+            for (key, &action) in self.entries.iter().filter(|entry| rank(entry.0) == round) {
+                let row = usize::from(key.opcode.0);
+                self.offered[row] |= matches!(action, Action::LEGAL | Action::CUSTOM);
+                for (cell, &ty) in self.dense[row * types.len()..].iter_mut().zip(types) {
                     if key.ty == ty || key.ty == Type::VOID {
-                        self.dense[row * types.len() + index] = None;
+                        *cell = (round < 2).then_some(action);
                     }
                 }
             }

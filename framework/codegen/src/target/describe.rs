@@ -10,7 +10,7 @@ use tenon_abi::{
 };
 use tenon_ir::DataLayout;
 
-use super::{HOST_OPCODES, Key, Target, row};
+use super::{HOST_OPCODES, Key, Target, row, types::TypePositions};
 
 #[derive(Default)]
 struct Collector {
@@ -21,6 +21,8 @@ struct Collector {
 
 pub(super) fn collect(subtarget: &SubtargetBox, legalize: &LegalizeBox) -> Result<Target, String> {
     let mut collector = Collector::default();
+    // Growing the table step by step costs more than compiling a small function.
+    collector.target.actions.entries.reserve(1024);
     collector.receive(|handle| subtarget.describe(handle))?;
     collector.receive(|handle| legalize.actions(handle))?;
     let mut target = collector.target;
@@ -123,6 +125,7 @@ impl Describe for Collector {
             let position = target.types.partition_point(|legal| legal.bits() <= ty.bits());
             target.types.insert(position, ty);
             target.classes.insert(position, class);
+            target.positions = TypePositions::of(&target.types)?;
             Ok(())
         })
     }
@@ -157,6 +160,11 @@ impl Describe for Collector {
 
     fn rename_runtime(&mut self, usual: RStr<'_>, actual: RStr<'_>) -> Answer<()> {
         self.target.runtime_names.insert(usual.into(), actual.into());
+        Answer::RSome(())
+    }
+
+    fn query(&mut self, name: RStr<'_>) -> Answer<()> {
+        self.target.queries.push(name.into());
         Answer::RSome(())
     }
 

@@ -37,12 +37,15 @@ pub struct Target {
     /// The legal types, narrowest first, and beside them their classes.
     pub(crate) types: Vec<Type>,
     classes: Vec<RegisterClass>,
+    positions: types::TypePositions,
     alignments: Vec<(Type, u64)>,
     pub(crate) actions: ActionTable,
     operations: Vec<(String, Traits)>,
     /// For each of the host's operations, then each of the target's, whether the target combines it.
     combines: Vec<bool>,
     pub(crate) scopes: Vec<String>,
+    /// The functions whose calls are lowered as they are built.
+    pub(crate) queries: Vec<String>,
     runtime_names: FxHashMap<String, String>,
     settings: Vec<Option<i64>>,
 }

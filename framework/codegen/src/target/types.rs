@@ -24,16 +24,49 @@ pub(crate) enum TypeAction {
     Mask(Type),
 }
 
+/// Finds a type among the legal ones, which every stage does for every node: a hash table with open addressing.
+pub(super) struct TypePositions(Box<[(Type, u32); 256]>);
+
+impl Default for TypePositions {
+    fn default() -> Self {
+        Self(Box::new([(Type::VOID, 0); 256]))
+    }
+}
+
+impl TypePositions {
+    pub fn of(types: &[Type]) -> Result<Self, String> {
+        let mut table = Self::default();
+        if types.len() >= table.0.len() {
+            return Err(format!("it has more than {} register types", table.0.len() - 1));
+        }
+        for (position, &ty) in types.iter().enumerate() {
+            table.0[table.slot(ty)] = (ty, position as u32);
+        }
+        Ok(table)
+    }
+
+    /// The slot that holds `ty`, or else an empty one.
+    #[inline]
+    fn slot(&self, ty: Type) -> usize {
+        let mut slot = (ty.0.wrapping_mul(0x9e37_79b1) >> 24) as u8;
+        while self.0[usize::from(slot)].0 != ty && self.0[usize::from(slot)].0 != Type::VOID {
+            slot = slot.wrapping_add(1);
+        }
+        slot.into()
+    }
+}
+
 impl Target {
     #[inline]
     pub(super) fn type_index(&self, ty: Type) -> Option<usize> {
-        self.types.iter().position(|&legal| legal == ty)
+        let (found, position) = self.positions.0[self.positions.slot(ty)];
+        (found != Type::VOID).then_some(position as usize)
     }
 
     /// Whether one register holds `ty`.
     #[inline]
     pub(crate) fn is_legal(&self, ty: Type) -> bool {
-        self.types.contains(&ty)
+        self.type_index(ty).is_some()
     }
 
     /// The legal scalar integers, narrowest first.

@@ -54,11 +54,38 @@ const NAME_BYTES: [bool; 256] = {
     table
 };
 
+/// The kind of token that each byte starts, or `End` for white space, comments and strings.
+const FIRST_BYTES: [Kind; 256] = {
+    let mut table = [Kind::Punctuation; 256];
+    let mut byte = 0;
+    while byte < 128 {
+        table[byte] = match byte as u8 {
+            b'%' => Kind::Local,
+            b'@' => Kind::Global,
+            b'!' => Kind::Metadata,
+            b'#' => Kind::Hash,
+            b'$' => Kind::Comdat,
+            b'^' => Kind::Summary,
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' => Kind::Word,
+            b'0'..=b'9' | b'-' | b'+' => Kind::Number,
+            b' ' | b'\n' | b'\t' | b'\r' | b';' | b'/' | b'"' => Kind::End,
+            _ => Kind::Punctuation,
+        };
+        byte += 1;
+    }
+    table
+};
+
 /// The value of a run of decimal digits.
 #[inline]
 pub(super) fn decimal(digits: &[u8]) -> Option<u64> {
-    let push = |value: u64, &byte: &u8| value.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?.into());
-    if digits.is_empty() { None } else { digits.iter().try_fold(0, push) }
+    let digit = |byte: u8| Some(u64::from(byte.wrapping_sub(b'0'))).filter(|&digit| digit < 10);
+    match digits.len() {
+        0 => None,
+        // These cannot overflow.
+        1..20 => digits.iter().try_fold(0, |value: u64, &byte| Some(value * 10 + digit(byte)?)),
+        _ => digits.iter().try_fold(0, |value: u64, &byte| value.checked_mul(10)?.checked_add(digit(byte)?)),
+    }
 }
 
 impl<'source> Token<'source> {
@@ -182,41 +209,68 @@ impl<'source> Lexer<'source> {
 
     #[inline]
     fn name_end(&self, mut position: usize) -> usize {
-        while self.source.get(position).is_some_and(|&byte| NAME_BYTES[usize::from(byte)]) {
-            position += 1;
+        let is_name = |byte: u8| NAME_BYTES[usize::from(byte)];
+        // A chunk at a time spares the test for the end of the text.
+        while let Some(chunk) = self.source[position..].first_chunk::<8>() {
+            match chunk.iter().position(|&byte| !is_name(byte)) {
+                Some(length) => return position + length,
+                None => position += chunk.len(),
+            }
         }
-        position
+        position + self.source[position..].iter().take_while(|&&byte| is_name(byte)).count()
     }
 
+    /// Makes the commonest tokens by itself, with no call and so no registers to save.
     fn scan(&mut self) {
-        let source = self.source;
         let mut start = self.position;
         self.previous_end = start;
-        let first = loop {
-            match source.get(start) {
-                Some(b' ' | b'\n' | b'\t' | b'\r') => start += 1,
-                Some(b';') => start = line_end(source, start),
-                Some(b'/') if source.get(start + 1) == Some(&b'*') => {
-                    match memchr::memmem::find(&source[start + 2..], b"*/") {
-                        Some(length) => start += length + 4,
-                        None => return self.set(Kind::Punctuation, start, start..start + 1, source.len()),
-                    }
-                }
-                Some(&byte) => break byte,
-                None => return self.set(Kind::End, source.len(), 0..0, source.len()),
+        let window = loop {
+            let Some(window) = self.source.get(start..).and_then(<[u8]>::first_chunk::<16>) else {
+                return self.scan_any(start);
+            };
+            match window {
+                [b'\n', b' ', b' ', ..] => start += 3,
+                [b' ', b' ', b' ', b' ', b' ', b' ', b' ', b' ', ..] => start += 8,
+                [b' ' | b'\n', ..] => start += 1,
+                _ => break window,
             }
         };
-        let kind = match first {
-            b'%' => Kind::Local,
-            b'@' => Kind::Global,
-            b'!' => Kind::Metadata,
-            b'#' => Kind::Hash,
-            b'$' => Kind::Comdat,
-            b'^' => Kind::Summary,
-            b'"' => return self.scan_string(Kind::String, start, start + 1),
-            b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' => Kind::Word,
-            b'0'..=b'9' | b'-' | b'+' => Kind::Number,
-            _ => return self.set(Kind::Punctuation, start, start..start + 1, start + 1),
+        let kind = FIRST_BYTES[usize::from(window[0])];
+        if kind == Kind::Punctuation {
+            self.token = Token { kind, quoted: false, text: &window[..1], start };
+            self.position = start + 1;
+            return;
+        }
+        let is_bare = matches!(kind, Kind::Word | Kind::Number);
+        match (1..window.len()).find(|&at| !NAME_BYTES[usize::from(window[at])]) {
+            Some(length)
+                if kind != Kind::End && (is_bare || length > 1) && !matches!(window[length], b':' | b'+' | b'\\') =>
+            {
+                self.token = Token { kind, quoted: false, text: &window[usize::from(!is_bare)..length], start };
+                self.position = start + length;
+            }
+            _ => self.scan_any(start),
+        }
+    }
+
+    #[inline(never)]
+    fn scan_any(&mut self, mut start: usize) {
+        let source = self.source;
+        let kind = loop {
+            let Some(&byte) = source.get(start) else { return self.set(Kind::End, source.len(), 0..0, source.len()) };
+            match (FIRST_BYTES[usize::from(byte)], byte) {
+                (Kind::End, b';') => start = line_end(source, start),
+                (Kind::End, b'"') => return self.scan_string(Kind::String, start, start + 1),
+                (Kind::End, b'/') if source.get(start + 1) == Some(&b'*') => match comment_end(source, start) {
+                    Some(end) => start = end,
+                    None => return self.set(Kind::Punctuation, start, start..start + 1, source.len()),
+                },
+                (Kind::Punctuation, _) | (_, b'/') => {
+                    return self.set(Kind::Punctuation, start, start..start + 1, start + 1);
+                }
+                (Kind::End, _) => start += 1,
+                (kind, _) => break kind,
+            }
         };
         let mut end = self.name_end(start + 1);
         let next = source.get(end).copied();
@@ -341,6 +395,12 @@ impl<'source> Lexer<'source> {
         self.seek(end.ok_or_else(|| self.token.error(format!("this {} is never closed", self.token)))?);
         Ok(true)
     }
+}
+
+/// The offset after the comment that `/*` starts at `start`.
+#[cold]
+fn comment_end(source: &[u8], start: usize) -> Option<usize> {
+    memchr::memmem::find(&source[start + 2..], b"*/").map(|length| start + length + 4)
 }
 
 /// The offset of the next line feed or carriage return, or the end.

@@ -79,7 +79,12 @@ pub(super) fn float(kind: FloatKind, text: &[u8], payload: Option<&[u8]>) -> Opt
         return match kind {
             FloatKind::Half => narrow::<Half>(bits),
             FloatKind::BFloat => narrow::<BFloat>(bits),
-            FloatKind::Float => narrow::<Single>(bits),
+            FloatKind::Float => {
+                // The common case, which needs no software floating point.
+                let single = f64::from_bits(bits) as f32;
+                let is_plain = single.is_normal() && f64::from(single).to_bits() == bits;
+                if is_plain { Some(single.to_bits().into()) } else { narrow::<Single>(bits) }
+            }
             FloatKind::Double => Some(bits.into()),
             _ => None,
         };
@@ -88,7 +93,7 @@ pub(super) fn float(kind: FloatKind, text: &[u8], payload: Option<&[u8]>) -> Opt
         Some(payload) => Some(hexadecimal(str::from_utf8(payload.strip_prefix(b"0x")?).ok()?)?),
         None => None,
     };
-    let is_decimal = text.contains('.') && !text.contains(['x', 'X']);
+    let is_decimal = text.bytes().any(|byte| byte == b'.') && !text.bytes().any(|byte| matches!(byte, b'x' | b'X'));
     match kind {
         FloatKind::Float if is_decimal => text.parse().ok().map(|value| f32::to_bits(value).into()),
         FloatKind::Double if is_decimal => text.parse().ok().map(|value| f64::to_bits(value).into()),

@@ -6,6 +6,8 @@ mod matrix;
 mod pattern;
 mod table;
 
+use std::borrow::Cow;
+
 use tenon_sdk::{Builder, Call, Operand, ParameterFlags, Properties, Result, Type, Value};
 
 use crate::{Nvptx, PACKED, SCALARS, class_of, memory::space, table::instruction};
@@ -28,8 +30,37 @@ fn first_pointer(call: &Call<'_>) -> (u32, u64) {
 }
 
 /// `$first, ...`, for `count` operands.
-fn operand_list(first: usize, count: usize) -> String {
-    (first..first + count).map(|position| format!("${position}")).collect::<Vec<_>>().join(", ")
+fn operand_list(first: usize, count: usize) -> Cow<'static, str> {
+    const FEW: &str = "$0, $1, $2, $3, $4, $5, $6, $7, $8, $9";
+    match FEW.get(4 * first..(4 * (first + count)).saturating_sub(2)) {
+        Some(list) => list.into(),
+        None => (first..first + count).map(|position| format!("${position}")).collect::<Vec<_>>().join(", ").into(),
+    }
+}
+
+/// The part of a name before its first dot.
+fn family(name: &str) -> &str {
+    &name[..name.bytes().position(|byte| byte == b'.').unwrap_or(name.len())]
+}
+
+/// Whether an operand of a template stands within brackets or braces.
+fn is_enclosed(template: &str, position: usize) -> bool {
+    let (bytes, mut is_inside) = (template.as_bytes(), false);
+    for (at, byte) in bytes.iter().enumerate() {
+        match byte {
+            b'[' | b'{' => is_inside = true,
+            b']' | b'}' => is_inside = false,
+            b'$' if leading_number(&bytes[at + 1..]).0 == position => break,
+            _ => {}
+        }
+    }
+    is_inside
+}
+
+/// The number of an operand, which follows a `$` in a template, and the text after it.
+pub(crate) fn leading_number(text: &[u8]) -> (usize, &[u8]) {
+    let (digits, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    (digits.iter().fold(0, |number, digit| 10 * number + usize::from(digit - b'0')), rest)
 }
 
 impl Nvptx {
@@ -43,9 +74,9 @@ impl Nvptx {
         if let Some(values) = self.lower_generic(builder, name, call)? {
             return Ok(Some(values));
         }
-        match name.split('.').next() {
-            Some("wmma" | "mma") => self.lower_matrix(builder, name, call),
-            Some("tex" | "tld4" | "txq" | "suld" | "sust" | "suq" | "texsurf" | "istypep") => {
+        match family(name) {
+            "wmma" | "mma" => self.lower_matrix(builder, name, call),
+            "tex" | "tld4" | "txq" | "suld" | "sust" | "suq" | "texsurf" | "istypep" => {
                 Err(format!("llvm.nvvm.{name}: textures and surfaces are not supported").into())
             }
             _ => self.lower_row(builder, name, call, call.arguments, &result_types(call)),
@@ -68,24 +99,24 @@ impl Nvptx {
         self.check_special_cases(builder, name)?;
         self.require(builder, sm, version, format_args!("llvm.nvvm.{name}"))?;
 
-        let mut text = pattern::fill(template, &captured);
-        if text.contains(['@', '^']) {
+        let mut text = captured.fill(template);
+        if text.bytes().any(|byte| matches!(byte, b'@' | b'^')) {
             let (space, bits) = first_pointer(call);
             text = text.replace('@', space::suffix(space)?).replace('^', &bits.to_string());
         }
-        let mut arguments = arguments.to_vec();
-        if text.contains('~') {
+        let mut arguments = Cow::Borrowed(arguments);
+        if text.bytes().any(|byte| byte == b'~') {
             let choice = arguments
                 .iter()
                 .position(|&argument| builder.type_of(argument) == Type::I1)
                 .ok_or_else(|| mismatch(name))?;
-            let is_set = builder.constant_of(arguments.remove(choice)).ok_or_else(|| mismatch(name))? != 0;
+            let is_set = builder.constant_of(arguments.to_mut().remove(choice)).ok_or_else(|| mismatch(name))? != 0;
             let modifiers = if name.starts_with("flo") { ["", ".shiftamt"] } else { [".lo", ".hi"] };
             text = text.replace('~', modifiers[usize::from(is_set)]);
         }
         let count = results.len() + arguments.len();
-        if !text.contains(' ') {
-            text = format!("{text} {}", operand_list(0, count));
+        if !text.bytes().any(|byte| byte == b' ') {
+            text.extend([" ", &operand_list(0, count)]);
         } else if text.matches('$').count() != count {
             return Err(mismatch(name));
         }
@@ -96,19 +127,17 @@ impl Nvptx {
     fn check_special_cases(&self, builder: &mut Builder<'_>, name: &str) -> Result<()> {
         let refuse =
             |needs: &str| Err(format!("llvm.nvvm.{name} needs {needs}, and the target is {}", self.cpu).into());
-        match name.split('.').next() {
-            Some("wgmma") if self.cpu != "sm_90a" => refuse("sm_90a"),
-            Some("setmaxnreg") if !self.cpu.ends_with(['a', 'f']) => refuse("an architecture such as sm_90a"),
-            Some("redux")
+        match family(name) {
+            "wgmma" if self.cpu != "sm_90a" => refuse("sm_90a"),
+            "setmaxnreg" if !self.cpu.ends_with(['a', 'f']) => refuse("an architecture such as sm_90a"),
+            "redux"
                 if name.starts_with("redux.sync.f")
                     && !(self.cpu.ends_with(['a', 'f']) && matches!(self.sm, 100 | 103)) =>
             {
                 refuse("sm_100a")
             }
-            Some("shfl" | "vote") if self.sm >= 70 && !name.contains(".sync") => refuse("an architecture before sm_70"),
-            Some("mbarrier") if name.contains(".relaxed") => {
-                self.require(builder, 90, 86, format_args!("llvm.nvvm.{name}"))
-            }
+            "shfl" | "vote" if self.sm >= 70 && !name.contains(".sync") => refuse("an architecture before sm_70"),
+            "mbarrier" if name.contains(".relaxed") => self.require(builder, 90, 86, format_args!("llvm.nvvm.{name}")),
             _ => Ok(()),
         }
     }
@@ -128,13 +157,11 @@ impl Nvptx {
             return Err(mismatch(name));
         }
         let end = if text.ends_with("; }") { "" } else { ";" };
-        let mut operands = vec![Operand::text(builder.text(&format!("{text}{end}")))];
+        let mut operands = Vec::with_capacity(1 + results.len() + arguments.len());
+        operands.push(Operand::text(builder.text(&[text, end].concat())));
         operands.extend(results.iter().map(|&ty| Operand::write(Value::NONE, class_of(ty))));
         // An address and the members of a vector must be registers, as must what `cvt` takes as a half.
-        let takes_immediates = |position: usize| {
-            let before = text.split(&format!("${position}")).next().unwrap_or_default();
-            !text.starts_with("cvt") && before.rfind(['[', '{']) <= before.rfind([']', '}'])
-        };
+        let takes_immediates = |position: usize| !text.starts_with("cvt") && !is_enclosed(text, position);
         for (position, &argument) in (results.len()..).zip(arguments) {
             let source = self.source(builder, argument);
             let is_kept = source.is_use() || takes_immediates(position);

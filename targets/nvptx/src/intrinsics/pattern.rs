@@ -3,31 +3,60 @@
 //! A pattern is text with groups of alternatives, such as `(a|b=c|)`. A group captures the alternative that matched,
 //! or what follows its `=`. A final `*` stands for the types that overload a name: nothing, or a `.` and anything.
 
+use std::ops::Range;
+
+/// What the groups of a pattern captured.
+pub(super) struct Captures {
+    pattern: &'static str,
+    groups: [Range<usize>; 9],
+}
+
 /// What each group of `pattern` captures, if it matches `name`.
-pub(super) fn captures(pattern: &'static str, name: &str) -> Option<Vec<&'static str>> {
-    let mut captured = Vec::new();
-    matches(pattern, name, &mut captured).then_some(captured)
+pub(super) fn captures(pattern: &'static str, name: &str) -> Option<Captures> {
+    let mut groups = [const { 0..0 }; 9];
+    matches(pattern.as_bytes(), 0, name.as_bytes(), &mut groups).then_some(Captures { pattern, groups })
 }
 
-fn matches(pattern: &'static str, name: &str, captured: &mut Vec<&'static str>) -> bool {
-    let shared = pattern.bytes().zip(name.bytes()).take_while(|(one, other)| one == other && *one != b'(').count();
-    let (pattern, name) = (&pattern[shared..], &name[shared..]);
-    let Some((group, rest)) = pattern.strip_prefix('(').and_then(|group| group.split_once(')')) else {
-        return name.is_empty() && matches!(pattern, "" | "*") || pattern == "*" && name.starts_with('.');
-    };
-    group.split('|').any(|alternative| {
-        let (text, capture) = alternative.split_once('=').unwrap_or((alternative, alternative));
-        captured.push(capture);
-        name.strip_prefix(text).is_some_and(|name| matches(rest, name, captured)) || captured.pop().is_none()
-    })
-}
-
-/// `template` with each `#1` to `#9` replaced by that capture.
-pub(super) fn fill(template: &str, captured: &[&str]) -> String {
-    let mut pieces = template.split('#');
-    let mut text = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        text.extend([captured[usize::from(piece.as_bytes()[0] - b'1')], &piece[1..]]);
+/// Most names are tried against many patterns, so this works on bytes and gives up at the first that differs.
+fn matches(pattern: &[u8], mut at: usize, mut name: &[u8], groups: &mut [Range<usize>]) -> bool {
+    loop {
+        match (pattern.get(at), name) {
+            (None, _) => return name.is_empty(),
+            (Some(b'*'), _) => return matches!(name, [] | [b'.', ..]),
+            (Some(b'('), _) => break,
+            (Some(wanted), [first, rest @ ..]) if wanted == first => (at, name) = (at + 1, rest),
+            _ => return false,
+        }
     }
-    text
+    let until =
+        |from: usize, ends: fn(u8) -> bool| from + pattern[from..].iter().take_while(|&&byte| !ends(byte)).count();
+    while pattern[at] != b')' {
+        let start = at + 1;
+        let shared = pattern[start..]
+            .iter()
+            .zip(name)
+            .take_while(|(one, other)| one == other && !matches!(one, b'=' | b'|' | b')'))
+            .count();
+        at = until(start + shared, |byte| matches!(byte, b'|' | b')'));
+        if matches!(pattern[start + shared], b'=' | b'|' | b')') {
+            groups[0] = if at == start + shared { start..at } else { start + shared + 1..at };
+            if matches(pattern, until(at, |byte| byte == b')') + 1, &name[shared..], &mut groups[1..]) {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+impl Captures {
+    /// `template` with each `#1` to `#9` replaced by that capture.
+    pub(super) fn fill(&self, template: &str) -> String {
+        let (mut text, mut copied) = (String::with_capacity(64), 0);
+        for (at, pair) in template.as_bytes().windows(2).enumerate().filter(|(_, pair)| pair[0] == b'#') {
+            text.push_str(&template[copied..at]);
+            text.push_str(&self.pattern[self.groups[usize::from(pair[1] - b'1')].clone()]);
+            copied = at + 2;
+        }
+        text + &template[copied..]
+    }
 }
