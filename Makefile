@@ -1,13 +1,17 @@
 # The plugins are the crates under targets/*/plugin, each named after its folder.
 TARGETS := $(patsubst targets/%/plugin/Cargo.toml,%,$(wildcard targets/*/plugin/Cargo.toml))
 BUILD := $(or $(CARGO_TARGET_DIR),target)
+PLUGIN_FILES := $(TARGETS:%=targets/lib%.so)
 HOST := $(BUILD)/release/host
 CUDA := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenon/cuda
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+ARCHIVE := tenon-$(VERSION)-$(shell uname -m)-linux
+PREFIX ?= /usr/local
 
 export PTXAS ?= $(CUDA)/nvidia/cuda_nvcc/bin/ptxas
 export LIBDEVICE ?= $(CUDA)/nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc
 
-.PHONY: all demo tools test test-stress test-gpu lint bench compare clean
+.PHONY: all demo install dist tools test test-install test-stress test-gpu lint bench compare clean
 
 all:
 	cargo build --release --locked
@@ -17,11 +21,25 @@ demo: all
 	$(HOST) --load targets/libnvptx.so examples/saxpy.ll -o -
 	$(HOST) --load targets/libpowerpc.so examples/collatz.ll -o -
 
+install: all
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(HOST)
+	install -D -t "$(DESTDIR)$(PREFIX)/lib/tenon" $(PLUGIN_FILES)
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/tenon" README.md LICENSE-*
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/tenon/docs" docs/*
+
+dist:
+	rm -rf $(BUILD)/dist
+	$(MAKE) install DESTDIR= PREFIX=$(BUILD)/dist/$(ARCHIVE)
+	tar -C $(BUILD)/dist --owner=0 --group=0 --sort=name --remove-files -czf $(BUILD)/dist/$(ARCHIVE).tar.gz $(ARCHIVE)
+
 tools:
 	tools/install-test-tools $(CUDA)
 
 test: tools
 	cargo test --workspace --locked
+
+test-install: tools
+	tools/test-install
 
 test-stress: tools
 	STRESS_SEEDS=500 cargo test --locked --package tenon-host --test host stress
@@ -36,7 +54,7 @@ lint:
 
 # PLUGINS may name further plugins, with colons between them.
 bench: all
-	TENON_BENCH_PLUGINS=$(subst $() ,:,$(abspath $(TARGETS:%=targets/lib%.so) $(subst :, ,$(PLUGINS)))) cargo bench --locked --package tenon-benches
+	TENON_BENCH_PLUGINS=$(subst $() ,:,$(abspath $(PLUGIN_FILES) $(subst :, ,$(PLUGINS)))) cargo bench --locked --package tenon-benches
 
 compare: all tools
 	benches/compare/compare.py $(HOST) $(BUILD)/compare

@@ -3,9 +3,11 @@
 mod command_line;
 mod finding;
 mod forms;
+mod library;
 mod llc_flags;
 mod odd_functions;
 mod plugins;
+mod recipes;
 mod seeing;
 mod stress;
 

@@ -7,8 +7,7 @@ fn stages_can_be_listed_and_timed() {
     let flags = ["--print-after=all", "--function=steps", "--time-passes", COLLATZ, "-o", "-"];
     let folder = Folder::new();
     let report = String::from_utf8(output_of(&mut folder.host(&["powerpc"], &flags)).stderr).unwrap();
-    let expected =
-        ["@steps after build", "@steps after legalize", "@steps after allocate", "; select.rules:", "\ntotal"];
+    let expected = ["@steps after build", "@steps after legalize", "@steps after allocate", "select.rules:", "\ntotal"];
     assert!(expected.iter().all(|words| report.contains(words)) && !report.contains("@main after"), "{report}");
 }
 

@@ -1,0 +1,1 @@
+int count_primes(int limit);
