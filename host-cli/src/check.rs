@@ -46,6 +46,9 @@ pub struct Arguments {
     /// Take only the cases whose IR contains this text, such as `sdiv i32`
     #[arg(long, value_name = "TEXT")]
     only: Option<String>,
+    /// Leave out the cases whose IR contains this text, such as `fp128`
+    #[arg(long, value_name = "TEXT")]
+    skip: Vec<String>,
     /// Draw other inputs
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -73,6 +76,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         .seed(arguments.seed)
         .samples(arguments.samples.into())
         .time_limit(Duration::from_secs(arguments.time_limit));
+    check = arguments.skip.iter().fold(check, |check, text| check.skip(text));
     if let Some(command) = &arguments.run {
         check = check.command(command);
     }

@@ -1,5 +1,6 @@
 //! Tests of the `host` command, as a user runs it.
 
+mod check;
 mod command_line;
 mod finding;
 mod forms;

@@ -32,13 +32,20 @@ fn what_is_no_plugin_is_refused_before_it_runs() {
 #[test]
 fn a_bad_manifest_is_refused() {
     refuses(&patched("triples = [", "tripels = ["), &["manifest", "tripels"]);
-    refuses(&patched("format = 1", "format = 9"), &["format 9"]);
+    refuses(&patched("format = 1", "format = 9"), &["format 9", "newer host"]);
+    refuses(&patched("format = 1\nname", "format = 2\nkeys"), &["format 2", "newer host"]);
     refuses(&patched("\"select.1\"", "\"select.7\""), &["select.7", "newer host"]);
 }
 
 #[test]
 fn an_interface_of_another_layout_is_refused() {
     refuses(&patched("operand_count", "operand_total"), &["layout"]);
+}
+
+#[test]
+fn a_plugin_without_its_entry_point_is_refused() {
+    refuses(&patched("TENON_PLUGIN", "TENON_UNPLUG"), &["entry point"]);
+    refuses(&patched("tenon\0\0\x01", "tenon\0\0\x02"), &["entry point"]);
 }
 
 #[test]

@@ -209,7 +209,7 @@ impl Session<'_> {
         }
         wrong.iter().flat_map(|wrong| &wrong.0.rules).for_each(|&rule| tally.entry(rule).or_default().0 += 1.0);
         let share = |rule: &u16| tally[rule].0 / tally[rule].1;
-        wrong.sort_by_key(|wrong| wrong.0.size);
+        wrong.sort_by_key(|wrong| (wrong.0.rules.len(), wrong.0.size));
         for _ in 0..SHOWN {
             let Some(&(trial, sample)) = wrong.first() else { return };
             let suspect = trial.rules.iter().copied().max_by(|one, other| share(one).total_cmp(&share(other)));

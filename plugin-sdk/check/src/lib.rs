@@ -34,6 +34,7 @@ pub struct Check<'a> {
     compiler: &'a Compiler,
     options: Options,
     only: String,
+    skipped: Vec<String>,
     seed: u64,
     samples: usize,
     time_limit: Duration,
@@ -44,7 +45,16 @@ impl<'a> Check<'a> {
     /// A check of every target that `compiler` holds, which runs no code.
     pub fn new(compiler: &'a Compiler) -> Self {
         let (options, time_limit) = (Options::default(), Duration::from_secs(30));
-        Self { compiler, options, only: String::new(), seed: 0, samples: 32, time_limit, runner: None }
+        Self {
+            compiler,
+            options,
+            only: String::new(),
+            skipped: Vec::new(),
+            seed: 0,
+            samples: 32,
+            time_limit,
+            runner: None,
+        }
     }
 
     /// Compiles with these options. If they name a triple, only that one is checked. Their file type is that of the
@@ -58,6 +68,13 @@ impl<'a> Check<'a> {
     #[must_use]
     pub fn only(self, text: &str) -> Self {
         Self { only: text.to_owned(), ..self }
+    }
+
+    /// Leaves out the cases whose IR contains `text`, such as a type that the platform's libraries lack.
+    #[must_use]
+    pub fn skip(mut self, text: &str) -> Self {
+        self.skipped.push(text.to_owned());
+        self
     }
 
     /// Draws other inputs. The default is 0.

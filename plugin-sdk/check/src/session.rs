@@ -56,10 +56,11 @@ impl<'a> Session<'a> {
         tables::faults_of(target).into_iter().for_each(|fault| report.fault(format!("{triple}: {fault}")));
         let cases = cases::all(target, self.word);
         // A case's number seeds its samples, which are then the same when it is chosen alone.
-        let chosen: Vec<(u64, &Case)> =
-            (0..).zip(&cases).filter(|(_, case)| case.test.body.contains(&self.check.only)).collect();
+        let is_chosen =
+            |body: &str| body.contains(&self.check.only) && !self.check.skipped.iter().any(|text| body.contains(text));
+        let chosen: Vec<(u64, &Case)> = (0..).zip(&cases).filter(|(_, case)| is_chosen(&case.test.body)).collect();
         if chosen.is_empty() {
-            return report.fault(format!("{triple}: no case contains `{}`", self.check.only));
+            return report.fault(format!("{triple}: no case is left to check"));
         }
         let trials = self.in_parallel(&chosen, |scratch, &(number, case), _| self.try_case(scratch, case, number));
         let selected: Vec<&Trial<'_>> = trials.iter().filter(|trial| trial.setback.is_none()).collect();

@@ -1,6 +1,7 @@
 //! The cases: every operation on a spread of types, and the shapes that selection rules tend to look for.
 
 mod calls;
+mod control;
 mod patterns;
 mod unjudged;
 
@@ -144,14 +145,15 @@ pub(crate) fn all(target: &Target, word: Type) -> Vec<Case> {
     shared.extend(floats.iter().copied().flat_map(operations::float));
     shared.extend(vectors.iter().copied().flat_map(operations::vector));
     shared.extend(operations::memory());
-    let mut cases = patterns::basic(word);
+    let mut cases = control::basic(word);
     cases.extend(shared.into_iter().map(Case::from));
     cases.extend((0..CHAINS).map(|seed| Case::from(operations::chain(seed)).folding()));
 
     for &ty in own.iter().filter(|ty| ty.is_integer() && ty.element_bits() >= 8) {
         cases.extend(patterns::integer(ty));
     }
-    cases.extend(integers.iter().filter(|ty| !ty.is_vector()).flat_map(|&ty| patterns::branches(ty)));
+    cases.extend(integers.iter().chain(&floats).flat_map(|&ty| control::branches(ty)));
+    cases.extend(control::flow());
     cases.extend(floats.iter().flat_map(|&ty| patterns::float(ty)));
     let stored = with_own("i8 i16 i32 i64 f32 f64", |ty| ty.element_bits() >= 8);
     cases.extend(stored.iter().flat_map(|&ty| patterns::memory(ty, word)));

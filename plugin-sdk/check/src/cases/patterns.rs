@@ -1,23 +1,9 @@
-//! Constants at the edges of instruction fields, pairs of operations, branches and addresses.
+//! Constants at the edges of instruction fields, pairs of operations, and addresses.
 
 use tenon_abi::Type;
 use tenon_codegen::probe::cases::{constant, types};
 
-use super::{Case, each};
-
-const INTEGER_CONDITIONS: &str = "eq ne ult ule ugt uge slt sle sgt sge";
-const FLOAT_CONDITIONS: &str = "oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une";
-/// Follows a comparison `%t`. The store keeps the branch from becoming a select.
-const BRANCH: &str =
-    "br i1 %t, label %x, label %y; x:; store volatile i8 0, ptr @r; br label %y; y:; %r = phi i8 [1, %x], [2, %entry]";
-
-/// What the loops that run the other cases need.
-pub(super) fn basic(word: Type) -> Vec<Case> {
-    let mut cases = each(Type::I8, Type::I8, "%a", "%r = bitcast $T OP to $R");
-    cases.extend(each(word, word, "%b 1", "%r = add $a, OP"));
-    cases.extend(each(word, Type::I8, "%b 5", &format!("%t = icmp eq $a, OP; {BRANCH}")));
-    cases.into_iter().map(|case| Case { is_basic: true, ..case }).collect()
-}
+use super::{Case, control::BRANCH, each};
 
 /// Numbers on both sides of the limits of common fields, and masks.
 fn edges(ty: Type) -> Vec<i64> {
@@ -26,7 +12,7 @@ fn edges(ty: Type) -> Vec<i64> {
         .map(|bits| 1_i64 << bits)
         .flat_map(|limit| [limit.wrapping_sub(1), limit, limit.wrapping_neg(), limit.wrapping_neg().wrapping_sub(1)]);
     let others =
-        [0, 2, -2, 0xff0, 0x7fff_0000, 0x7fff_f800, 0x1234_8765, 0xff_ffff_0000, !0x3fc0, 0x0123_4567_89ab_cdef];
+        [0, 1, -1, 2, -2, 0xff0, 0x7fff_0000, 0x7fff_f800, 0x1234_8765, 0xff_ffff_0000, !0x3fc0, 0x0123_4567_89ab_cdef];
     if ty.is_vector() { vec![0, 1, -1, 15, 16, -16, -17, 0x1234_8765] } else { limits.chain(others).collect() }
 }
 
@@ -57,6 +43,9 @@ pub(super) fn integer(ty: Type) -> Vec<Case> {
         }
     }
     cases.extend(pairs(ty, &steps));
+    for amount in [1, width - 3].map(|amount| constant(ty, amount.into())) {
+        cases.extend(each(ty, ty, "fshl fshr", &format!("%r = call $T @llvm.OP.$t($a, $a, $T {amount})")));
+    }
     for bits in [8, 16, 32].into_iter().filter(|&bits| bits < width && !ty.is_vector()) {
         let widen = format!("%x = OP i{bits} %a to $R; %y = OP i{bits} %b to $R");
         for rest in ["%r = mul $R %x, %y", "%r = shl $R %x, 3", &format!("%z = shl $R %x, {bits}; %r = or $R %z, %y")] {
@@ -72,9 +61,13 @@ pub(super) fn integer(ty: Type) -> Vec<Case> {
     cases
 }
 
+/// A step with the names of its result and operands.
+fn fill(step: &str, out: &str, input: &str, other: &str) -> String {
+    step.replace("OUT", out).replace("IN", input).replace("OTHER", other)
+}
+
 /// Each step on the result of each, and alone on operands that it may fold the loads of.
 fn pairs(ty: Type, steps: &[String]) -> Vec<Case> {
-    let fill = |step: &str, out, input, other| step.replace("OUT", out).replace("IN", input).replace("OTHER", other);
     let mut cases: Vec<_> = steps.iter().map(|step| Case::new(ty, ty, &fill(step, "r", "a", "b")).folding()).collect();
     for inner in steps.iter().map(|inner| fill(inner, "x", "a", "b")) {
         cases.extend(steps.iter().map(|outer| Case::new(ty, ty, &format!("{inner}; {}", fill(outer, "r", "x", "c")))));
@@ -82,24 +75,8 @@ fn pairs(ty: Type, steps: &[String]) -> Vec<Case> {
     cases
 }
 
-/// Each comparison of scalars, as a value, a branch and a choice between values of other types.
-pub(super) fn branches(ty: Type) -> Vec<Case> {
-    let (compare, conditions) = if ty.is_float() { ("fcmp", FLOAT_CONDITIONS) } else { ("icmp", INTEGER_CONDITIONS) };
-    let mut cases = Vec::new();
-    for right in ["%b", "zeroinitializer"] {
-        cases.extend(each(ty, Type::I8, conditions, &format!("%t = {compare} OP $a, {right}; {BRANCH}")));
-        cases.extend(each(ty, Type::I32, conditions, &format!("%t = {compare} OP $a, {right}; %r = zext i1 %t to $R")));
-    }
-    for chosen in types("i32 i64 f32 f64") {
-        let choice = "%y = load volatile $R, ptr @c; %r = select i1 %t, $R %y, $R zeroinitializer";
-        cases.extend(each(ty, chosen, "ult", &format!("%t = {compare} OP $a, %b; {choice}")));
-    }
-    cases
-}
-
 /// Constants, fused and negated forms, and what else only a unit or a library can do.
 pub(super) fn float(ty: Type) -> Vec<Case> {
-    let mut cases = if ty.is_vector() { Vec::new() } else { branches(ty) };
     let mut steps = vec!["%OUT = fneg $T %IN".to_owned(), "%OUT = call $T @llvm.fabs.$t($T %IN)".into()];
     steps.extend(["fadd", "fsub", "fdiv"].map(|name| format!("%OUT = {name} $T %IN, %OTHER")));
     steps.extend(
@@ -107,15 +84,12 @@ pub(super) fn float(ty: Type) -> Vec<Case> {
     );
     if ty.element() == Type::F128 {
         steps.push("%OUT = fmul $T %IN, %OTHER".into());
-        return steps
-            .iter()
-            .flat_map(|step| pairs(ty, std::slice::from_ref(step)).into_iter().take(1))
-            .chain(cases)
-            .collect();
+        return steps.iter().map(|step| Case::new(ty, ty, &fill(step, "r", "a", "b"))).collect();
     }
-    cases.extend(pairs(ty, &steps));
+    let mut cases = pairs(ty, &steps);
     let negated = "%x = fneg $c; %y = call $T @llvm.fma.$t($a, $b, $T %x); %r = fneg $T %y";
-    cases.extend([negated, "%r = call $T @llvm.sqrt.$t($a)"].map(|body| Case::new(ty, ty, body)));
+    let both = "%x = fneg $a; %y = fneg $c; %r = call $T @llvm.fma.$t($T %x, $b, $T %y)";
+    cases.extend([negated, both, "%r = call $T @llvm.sqrt.$t($a)"].map(|body| Case::new(ty, ty, body)));
     for number in ["0.0", "-0.0", "1.0", "-2.5"] {
         let number = if ty.is_vector() { format!("splat ($E {number})") } else { number.into() };
         cases.push(Case::new(ty, ty, &format!("%r = bitcast $T {number} to $R")));

@@ -1,34 +1,39 @@
 //! The targets that ship pass the kit, with their code run.
 
-use tenon::FileType;
+use tenon::{Compiler, FileType, Options};
 use tenon_check::Check;
 
 use crate::{load, options, passes};
 
-fn passes_under_qemu(plugin: &str, architecture: &str, qemu: &str, file_type: FileType) {
+fn under_qemu<'a>(compiler: &'a Compiler, options: Options, qemu: &str) -> Check<'a> {
     let link = "{arch}-linux-gnu-gcc -static {file} -lm -latomic -o {program}";
-    let (compiler, options) = (load(plugin), options(&format!("{architecture}-unknown-linux-gnu"), file_type));
-    passes(&Check::new(&compiler).options(options).command(&format!("{link} && {qemu} {{program}}")).run(), 4000);
+    Check::new(compiler).options(options).command(&format!("{link} && {qemu} {{program}}"))
 }
 
 #[test]
 fn powerpc64le_passes() {
-    passes_under_qemu("powerpc", "powerpc64le", "qemu-ppc64le -cpu power8", FileType::Object);
+    let options = options("powerpc64le-unknown-linux-gnu", FileType::Object);
+    passes(&under_qemu(&load("powerpc"), options, "qemu-ppc64le -cpu power8").run(), 7000);
 }
 
+// The libraries of big-endian PowerPC do not have fp128.
 #[test]
 fn powerpc64_passes() {
-    passes_under_qemu("powerpc", "powerpc64", "qemu-ppc64 -cpu power8", FileType::Assembly);
+    let options = options("powerpc64-unknown-linux-gnu", FileType::Assembly);
+    passes(&under_qemu(&load("powerpc"), options, "qemu-ppc64 -cpu power8").skip("fp128").run(), 6000);
 }
 
 #[test]
 fn powerpc_passes() {
-    passes_under_qemu("powerpc", "powerpc", "qemu-ppc -cpu g4", FileType::Object);
+    let mut options = options("powerpc-unknown-linux-gnu", FileType::Object);
+    options.cpu = Some("g4".into());
+    passes(&under_qemu(&load("powerpc"), options, "qemu-ppc -cpu g4").skip("fp128").run(), 5000);
 }
 
 #[test]
 fn riscv_passes() {
-    passes_under_qemu("riscv", "riscv64", "qemu-riscv64", FileType::Object);
+    let options = options("riscv64-unknown-linux-gnu", FileType::Object);
+    passes(&under_qemu(&load("riscv"), options, "qemu-riscv64").run(), 5000);
 }
 
 #[test]
@@ -40,5 +45,5 @@ fn nvptx_passes() {
     };
     let (compiler, mut options) = (load("nvptx"), options("nvptx64-nvidia-cuda", FileType::Assembly));
     options.cpu = Some("sm_90".into());
-    passes(&Check::new(&compiler).options(options).runner(simulate).run(), 4000);
+    passes(&Check::new(&compiler).options(options).runner(simulate).run(), 7000);
 }
