@@ -69,7 +69,7 @@ enum Contraction {
 #[derive(Subcommand)]
 pub enum Command {
     /// Check a plugin: its manifest and tables, and every operation on every type
-    Check(crate::check::Arguments),
+    Check(Box<crate::check::Arguments>),
     /// Print the script that completes this program's options in a shell
     Completions { shell: clap_complete::Shell },
 }

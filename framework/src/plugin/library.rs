@@ -37,7 +37,8 @@ pub(super) fn read_manifests(path: &Path) -> Result<Vec<String>, String> {
     let bytes =
         section.ok_or("it is not a Tenon plugin: it has no manifest")?.data().map_err(|error| error.to_string())?;
     let text = str::from_utf8(bytes).map_err(|error| format!("its manifest is not valid: {error}"))?;
-    Ok(text.split('\0').filter(|manifest| !manifest.is_empty()).map(str::to_owned).collect())
+    let manifests: Vec<_> = text.split('\0').filter(|manifest| !manifest.is_empty()).map(str::to_owned).collect();
+    if manifests.is_empty() { Err("its manifest is empty".into()) } else { Ok(manifests) }
 }
 
 /// This host has no services beyond those that its interfaces pass.

@@ -31,6 +31,8 @@ fn what_is_no_plugin_is_refused_before_it_runs() {
 
 #[test]
 fn a_bad_manifest_is_refused() {
+    let manifest = include_str!("../../../targets/nvptx/manifest.toml");
+    refuses(&patched(manifest, &"\0".repeat(manifest.len())), &["manifest is empty"]);
     refuses(&patched("triples = [", "tripels = ["), &["manifest", "tripels"]);
     refuses(&patched("format = 1", "format = 9"), &["format 9", "newer host"]);
     refuses(&patched("format = 1\nname", "format = 2\nkeys"), &["format 2", "newer host"]);

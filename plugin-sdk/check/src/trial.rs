@@ -1,8 +1,11 @@
 //! Takes one case through selection alone, which tells what it needs of the target whatever the other cases do.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeSet,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
-use tenon_abi::FAULT;
+use tenon_abi::{FAULT, panic_message};
 use tenon_codegen::{Options, Workspace, probe::Entry};
 use tenon_ir::{Body, LayoutTolerance, Module};
 use tenon_machine::Function;
@@ -65,11 +68,16 @@ impl Session<'_> {
         let mut trial =
             Trial { case, setback: None, asked: BTreeSet::new(), rules: BTreeSet::new(), size: 0, samples: Vec::new() };
         let mut random = fastrand::Rng::with_seed(self.check.seed << 20 ^ number);
-        let outcome = self.select(scratch, &mut trial).and_then(|()| match self.check.runner {
-            Some(_) if case.runs => {
-                self.with_oracle(scratch, case, |oracle| oracle.draw(self.check.samples, &mut random))
+        let work = AssertUnwindSafe(|| {
+            self.select(scratch, &mut trial)?;
+            if !case.runs || self.check.runner.is_none() {
+                return Ok(Vec::new());
             }
-            _ => Ok(Vec::new()),
+            self.with_oracle(scratch, case, |oracle| oracle.draw(self.check.samples, &mut random))
+        });
+        let outcome = catch_unwind(work).unwrap_or_else(|panic| {
+            *scratch = Scratch::default();
+            Err(Setback::Fault(format!("internal error: {}", panic_message(&*panic))))
         });
         match outcome {
             Ok(samples) => trial.samples = samples,

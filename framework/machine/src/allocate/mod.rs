@@ -66,7 +66,7 @@ impl Allocator {
         }
         if let Some(before) = before {
             crate::check::check(&before, function, description)
-                .map_err(|fault| format!("register allocation is wrong: {fault}"))?;
+                .map_err(|fault| format!("internal error: register allocation is wrong: {fault}"))?;
         }
         function.blocks.iter_mut().for_each(|block| block.parameters = Span::default());
         function.edges.iter_mut().for_each(|edge| edge.arguments = Span::default());
