@@ -70,6 +70,8 @@ enum Contraction {
 pub enum Command {
     /// Check a plugin: its manifest and tables, and every operation on every type
     Check(Box<crate::check::Arguments>),
+    /// Write a small working target, as a plugin crate to start from
+    NewTarget(crate::new_target::Arguments),
     /// Print the script that completes this program's options in a shell
     Completions { shell: clap_complete::Shell },
 }

@@ -6,6 +6,7 @@ mod compile;
 mod configuration;
 mod files;
 mod messages;
+mod new_target;
 mod plugins;
 mod spelling;
 
@@ -38,6 +39,7 @@ fn run() -> Result<()> {
     match &arguments.command {
         None => compile::run(&arguments),
         Some(Command::Check(arguments)) => check::run(arguments),
+        Some(Command::NewTarget(arguments)) => new_target::run(arguments),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Arguments::command(), "host", &mut script);

@@ -3,8 +3,8 @@
 use tenon_abi::DescribeHandle;
 
 use crate::{
-    Action, Condition, Instruction, Opcode, Properties, Register, RegisterClass, RegisterSet, Scope, Setting, Traits,
-    Type, error::answered,
+    Action, Attribute, Condition, Instruction, Opcode, Properties, Register, RegisterClass, RegisterSet, Scope,
+    Setting, Traits, Type, error::answered,
 };
 
 /// Receives a subtarget's registers, instructions, types and settings. Things of each kind are numbered in the order
@@ -54,8 +54,8 @@ impl Description<'_> {
     }
 
     /// States a further fact about an instruction.
-    pub fn attribute(&mut self, instruction: Instruction, key: u32, value: i64) {
-        answered(self.0.attribute(instruction, key, value));
+    pub fn attribute(&mut self, instruction: Instruction, key: Attribute, value: i64) {
+        answered(self.0.attribute(instruction, key.0, value));
     }
 
     /// Names a selection rule for listings, and gives its number.
@@ -107,7 +107,7 @@ impl Description<'_> {
     }
 }
 
-/// Receives the action table. An operation's [`Shape`](tenon_abi::Shape) says which types key it; `Type::VOID` stands
+/// Receives the action table. An operation's [`Shape`](crate::Shape) says which types key it; `Type::VOID` stands
 /// for any. A later entry replaces an earlier one with the same key, and a more specific key wins.
 pub struct Actions<'a>(pub(crate) DescribeHandle<'a>);
 

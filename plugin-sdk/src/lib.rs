@@ -1,8 +1,21 @@
 //! What the author of a Tenon target imports.
 //!
-//! A target is a type that implements [`Target`], and with it [`Lower`], [`Legalize`], [`Select`] and [`Emit`].
-//! [`register_target!`] makes it known, and [`export_plugin!`] turns a `cdylib` crate into a plugin that offers every
-//! target linked into it.
+//! A target is a type that implements [`Target`], and with it four traits that the host calls in this order:
+//!
+//! | Trait | Decides | Works through |
+//! |---|---|---|
+//! | [`Lower`] | Where arguments and results go | [`Builder`], [`Assignment`] |
+//! | [`Legalize`] | Which operations ([`Opcode`]) the machine has | [`Actions`], [`Builder`] |
+//! | [`Select`] | Which instructions do each, mostly by rules | [`Selector`] |
+//! | [`Emit`] | The frame, expansions and assembly text | [`Context`], [`Code`], [`Output`] |
+//!
+//! [`Encode`] adds ELF objects. [`register_target!`] makes a target known, and [`export_plugin!`] turns a `cdylib`
+//! crate into a plugin that offers every target linked into it.
+//!
+//! `host new-target` writes a working target to start from. In Tenon's `docs` folder, `tutorial.md` goes on from
+//! there, `sdk.md` describes the traits and the manifest, and `rules.md` the language of tables and rules.
+
+#![deny(missing_docs)]
 
 mod adapter;
 pub mod assembler;
@@ -34,6 +47,7 @@ pub use graph::Graph;
 pub use options::Options;
 pub use selector::Selector;
 pub use target::{Call, Legalize, Lower, Select, Target};
+#[doc(inline)]
 pub use tenon_abi::{
     Access, Action, Anchor, Attribute, Block, CallFlags, Condition, Constraint, ConstraintKind, DataAddress,
     Declaration, Flags, FrameFlags, FrameLayout, FrameNeeds, GlobalFacts, GlobalKind, Instruction, KnownBits, Linkage,

@@ -39,6 +39,11 @@ impl<'a> Options<'a> {
         self.get("target-abi")
     }
 
+    /// The code model, if one was chosen. It is one that the manifest lists.
+    pub fn code_model(&self) -> Option<&'a str> {
+        self.get("code-model")
+    }
+
     /// The optimization level, 0 to 3.
     pub fn optimization(&self) -> u8 {
         self.get("optimization").and_then(|level| level.parse().ok()).unwrap_or(2)

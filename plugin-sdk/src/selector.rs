@@ -36,8 +36,8 @@ impl Selector<'_> {
 
     /// The virtual register of value number `position` of a node that gives several.
     #[inline]
-    pub fn result(&self, value: Value, position: u32) -> Value {
-        Value(value.0 + 1 + position)
+    pub fn result(&self, value: Value, position: usize) -> Value {
+        Value(value.0 + 1 + position as u32)
     }
 
     /// Credits the instructions that follow to the rule with this number.

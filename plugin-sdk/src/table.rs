@@ -1,15 +1,17 @@
 //! A target's instruction table as static data, and the printer and encoder that work from it.
 //!
-//! `tenon-rules` generates the data; `docs/rules.md` is its reference.
+//! `tenon-rules` generates the data; `docs/rules.md` is its reference. Only generated code makes these structures,
+//! and a later release may add fields to them.
 
 use std::fmt::Write;
 
 use crate::{
-    Builder, Code, Description, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, RegisterSet,
-    Result, Selector, Traits, Type, Value,
+    Attribute, Builder, Code, Description, Instruction, Operand, OperandKind, Properties, Register, RegisterClass,
+    RegisterSet, Result, Selector, Traits, Type, Value,
 };
 
 /// The most operands that an encoding can draw on.
+#[doc(hidden)]
 pub const ENCODED_OPERANDS: usize = 8;
 
 /// Everything that a target's rule files declare, each list in the order of its numbering.
@@ -27,6 +29,8 @@ pub struct Table {
     pub rules: &'static [&'static str],
     /// The instructions.
     pub rows: &'static [Row],
+    #[doc(hidden)]
+    pub non_exhaustive: (),
 }
 
 /// A register.
@@ -42,6 +46,8 @@ pub struct RegisterRow {
     pub units: &'static [u16],
     /// Whether assembly spells it as its number alone.
     pub numeric: bool,
+    #[doc(hidden)]
+    pub non_exhaustive: (),
 }
 
 /// A register class.
@@ -53,6 +59,8 @@ pub struct Class {
     pub members: &'static [Register],
     /// The number of every register of the target, as an operand of this class.
     pub numbers: &'static [u16],
+    #[doc(hidden)]
+    pub non_exhaustive: (),
 }
 
 /// The numbers that an immediate operand may be: the multiples of `step` from `least` to `greatest`.
@@ -90,7 +98,9 @@ pub struct Row {
     /// Its machine code.
     pub encoding: Option<Encoding>,
     /// Further facts, each a key and a value.
-    pub attributes: &'static [(u32, i64)],
+    pub attributes: &'static [(Attribute, i64)],
+    #[doc(hidden)]
+    pub non_exhaustive: (),
 }
 
 /// One operand of an instruction.
@@ -102,10 +112,13 @@ pub struct OperandRow {
     pub kind: Kind,
     /// Whether it is an output.
     pub written: bool,
+    #[doc(hidden)]
+    pub non_exhaustive: (),
 }
 
 /// What an operand may be.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Kind {
     /// A register of this class.
     Register(RegisterClass),
@@ -124,6 +137,7 @@ impl Kind {
 
 /// A piece of an instruction's assembly text.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Syntax {
     /// Itself.
     Text(&'static str),
@@ -137,11 +151,15 @@ pub struct Encoding {
     /// Its length.
     pub bytes: usize,
     /// Its bits, given the number of each operand.
+    #[doc(hidden)]
     pub bits: fn(&[i64; ENCODED_OPERANDS]) -> u64,
+    #[doc(hidden)]
+    pub non_exhaustive: (),
 }
 
 impl Table {
     /// Describes all of the table, given the size and alignment of each class's spill slot.
+    #[doc(hidden)]
     pub fn describe(&self, description: &mut Description<'_>, spill_slots: &[(u32, u32)]) {
         for register in self.registers {
             description.register(register.name, register.units, register.dwarf);
@@ -157,7 +175,7 @@ impl Table {
         }
         for row in self.rows {
             let instruction = description.instruction(row.name, row.properties);
-            for &(key, value) in row.attributes {
+            for &(key, value) in row.attributes.iter().filter(|attribute| attribute.0 < Attribute::FIRST_TARGET) {
                 description.attribute(instruction, key, value);
             }
         }
@@ -183,7 +201,7 @@ impl Table {
     }
 
     /// The value of an instruction's attribute.
-    pub fn attribute(&self, instruction: Instruction, key: u32) -> Option<i64> {
+    pub fn attribute(&self, instruction: Instruction, key: Attribute) -> Option<i64> {
         self.row(instruction).attributes.iter().find(|attribute| attribute.0 == key).map(|attribute| attribute.1)
     }
 
@@ -271,7 +289,7 @@ pub struct Made<Operands> {
     pub operands: Operands,
 }
 
-/// What a constructor takes for an operand: a [`Value`], a [`Register`], a number or a ready-made [`Operand`].
+/// What a constructor takes for an operand: a [`Value`], a [`Register`], a number, an [`Instruction`] or an [`Operand`].
 pub trait Argument {
     /// The operand, given the role, class and fixed register that the table declares for a virtual register there.
     fn operand(self, declared: Operand) -> Operand;
@@ -324,8 +342,9 @@ impl Selector<'_> {
 
     /// The register for output `position` of the instruction that computes `value`, of type `ty`: one of the node's
     /// results, or a temporary if it has too few.
+    #[doc(hidden)]
     #[inline]
-    pub fn definition(&mut self, value: Value, ty: Type, position: u32) -> Value {
+    pub fn definition(&mut self, value: Value, ty: Type, position: usize) -> Value {
         match (ty, position) {
             (Type::TUPLE, _) => self.result(value, position),
             (Type::VOID, _) | (_, 1..) => self.temporary(),

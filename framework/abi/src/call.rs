@@ -115,7 +115,8 @@ pub struct Signature<'a> {
 }
 
 impl<'a> Signature<'a> {
-    /// A signature made of these parts.
+    /// A signature made of these parts, for the host and the SDK.
+    #[doc(hidden)]
     pub fn new(
         convention: u32,
         flags: CallFlags,

@@ -38,6 +38,11 @@ open_set! {
     }
 }
 
+impl Attribute {
+    /// The first of the keys that a target uses for facts of its own. No host gives these a meaning.
+    pub const FIRST_TARGET: Self = Self(1 << 31);
+}
+
 flag_set! {
     /// How a target's output differs from GNU assembly for ELF.
     StyleFlags(u32) {
@@ -54,10 +59,8 @@ flag_set! {
 pub struct Style {
     /// How it differs from GNU assembly for ELF.
     pub flags: StyleFlags,
-    /// What the names of labels and of other symbols that stay within the file begin with.
-    pub private_prefix: RStr<'static>,
-    /// What starts a comment.
-    pub comment: RStr<'static>,
+    private_prefix: RStr<'static>,
+    comment: RStr<'static>,
     /// The least alignment of a function, in bytes.
     pub function_alignment: u32,
     /// The most bytes that an instruction without [`Attribute::SIZE`] takes.
@@ -65,7 +68,7 @@ pub struct Style {
 }
 
 impl Style {
-    /// GNU assembly, for instructions of at most `instruction_size` bytes.
+    /// GNU assembly, for instructions of at most `instruction_size` bytes. Comments start with `#`, and labels with `.L`.
     pub const fn gnu(instruction_size: u32, function_alignment: u32) -> Self {
         let (private_prefix, comment) = (RStr::from_str(".L"), RStr::from_str("#"));
         Self { flags: StyleFlags::NONE, private_prefix, comment, function_alignment, instruction_size }

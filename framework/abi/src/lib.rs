@@ -4,6 +4,7 @@
 //! newtypes with constants, never enums, and the boundary grows only by new interfaces under new ids. Plugin authors
 //! use `tenon-sdk`, which keeps `abi_stable` out of their sight.
 
+#![deny(missing_docs)]
 #![allow(unsafe_code, non_local_definitions, reason = "abi_stable's macros expand to both")]
 
 #[macro_use]
@@ -16,7 +17,7 @@ mod encode;
 mod interfaces;
 mod machine;
 mod node;
-pub mod opcode;
+mod opcode;
 mod plugin;
 mod services;
 mod symbol;

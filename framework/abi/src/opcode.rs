@@ -1,16 +1,4 @@
 //! The operations of the graph, and what each means.
-//!
-//! # What holds for all of them
-//! - Arithmetic wraps, and works lane by lane on vectors. A shift's amount has the type of the shifted value; an
-//!   amount of the width or more gives an unspecified value and never traps.
-//! - A *boolean* is an `i1`. Where `i1` is not a register type, legalizing makes it the narrowest integer register
-//!   type, holding exactly 0 or 1; a vector of booleans becomes the integer vector with the lane width of the values
-//!   compared or selected, each lane all ones or all zeros.
-//! - The upper bits of any other promoted integer are unspecified; the legalizer extends it where they matter.
-//! - A scalar that enters or leaves a vector may be a wider integer than the lane: it is truncated on the way in, and
-//!   zero-extended on the way out.
-//! - Canonical forms: a constant is the second operand of a commutative operation or a comparison; subtracting a
-//!   constant is an `ADD`; `not` is `XOR` with -1; negation is `SUB` from 0; zero-extension in a register is `AND`.
 
 use abi_stable::StableAbi;
 
@@ -55,6 +43,18 @@ pub enum Shape {
 }
 
 /// An operation. Values below [`Opcode::FIRST_TARGET`] are the host's, and the rest a target's own.
+///
+/// # What holds for all of them
+/// - Arithmetic wraps, and works lane by lane on vectors. A shift's amount has the type of the shifted value; an
+///   amount of the width or more gives an unspecified value and never traps.
+/// - A *boolean* is an `i1`. Where `i1` is not a register type, legalizing makes it the narrowest integer register
+///   type, holding exactly 0 or 1; a vector of booleans becomes the integer vector with the lane width of the values
+///   compared or selected, each lane all ones or all zeros.
+/// - The upper bits of any other promoted integer are unspecified; the legalizer extends it where they matter.
+/// - A scalar that enters or leaves a vector may be a wider integer than the lane: it is truncated on the way in, and
+///   zero-extended on the way out.
+/// - Canonical forms: a constant is the second operand of a commutative operation or a comparison; subtracting a
+///   constant is an `ADD`; `not` is `XOR` with -1; negation is `SUB` from 0; zero-extension in a register is `AND`.
 #[repr(transparent)]
 #[derive(StableAbi, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Opcode(pub u16);

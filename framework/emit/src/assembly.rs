@@ -88,7 +88,7 @@ impl<'a> Assembly<'a> {
                     LocalKind::Point => "P",
                     LocalKind::DebugSection => "D",
                 };
-                self.write(emitter.style.private_prefix.as_str()).write(kind).number(function).write("_").number(index)
+                self.write(emitter.style.private_prefix()).write(kind).number(function).write("_").number(index)
             }
         }
     }

@@ -136,7 +136,7 @@ impl<'a> Emitter<'a> {
             ))
         } else if global.linkage == Linkage::Private {
             // No label of the host's own has an underscore there.
-            Ok([self.style.private_prefix.as_bytes(), b"_", &name].concat().into())
+            Ok([self.style.private_prefix().as_bytes(), b"_", &name].concat().into())
         } else {
             Ok(name)
         }

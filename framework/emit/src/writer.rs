@@ -263,10 +263,10 @@ impl<'a> Host<'a> {
                     self.out().assembly.write("\t");
                     self.call(|emit, host| emit.print(host, opcode, operands[..].into()))
                         .map_err(|fault| describe(view, instruction.origin.location, fault))?;
-                    let comment = self.emitter.style.comment;
+                    let comment = self.emitter.style.comment();
                     let assembly = &mut self.out().assembly;
                     if let Some(rule) = rule_name.and_then(|name| name(instruction.origin.rule)) {
-                        assembly.write("\t").write(comment.as_str()).write(" ").write(rule);
+                        assembly.write("\t").write(comment).write(" ").write(rule);
                     }
                     assembly.write("\n");
                 }

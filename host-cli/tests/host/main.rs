@@ -6,6 +6,7 @@ mod finding;
 mod forms;
 mod library;
 mod llc_flags;
+mod new_target;
 mod odd_functions;
 mod plugins;
 mod recipes;

@@ -135,8 +135,8 @@ pub(crate) struct Instruction {
     pub properties: Properties,
     /// Rust expressions of operands.
     pub clobbers: Vec<String>,
-    /// Rust expressions of a key and a value.
-    pub attributes: Vec<(String, String)>,
+    /// Each with the Rust expression of its value.
+    pub attributes: Vec<(Attribute, String)>,
     pub requires: Option<String>,
 }
 
@@ -153,10 +153,11 @@ impl Instruction {
         }
         while !cursor.at_end() {
             let word = cursor.name()?;
-            let built_in = named(Attribute::NAMED, word).map(|key| key.0.to_string());
-            if let Some(property) = named(Properties::NAMED, word) {
+            let own = model.attributes.position(word).map(|index| Attribute(Attribute::FIRST_TARGET.0 + index as u32));
+            // What the target declares comes first, so that a later release can name more without changing its meaning.
+            if let Some(property) = named(Properties::NAMED, word).filter(|_| own.is_none()) {
                 row.properties |= property;
-            } else if let Some(key) = model.attributes.get(word).cloned().or(built_in) {
+            } else if let Some(key) = own.or(named(Attribute::NAMED, word)) {
                 let value = if cursor.at_number() || cursor.at("{") { cursor.rust()? } else { "1".to_owned() };
                 row.attributes.push((key, value));
             } else if word == "requires" {

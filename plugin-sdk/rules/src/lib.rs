@@ -3,6 +3,8 @@
 //! A target's `build.rs` calls [`build`], and one of its modules includes the result with
 //! `include!(concat!(env!("OUT_DIR"), "/rules.rs"))`.
 
+#![deny(missing_docs)]
+
 /// Appends a formatted line to a string.
 macro_rules! put {
     ($out:expr, $($format:tt)*) => {{

@@ -94,7 +94,7 @@ pub(crate) struct Model {
     /// The number of operands, and the traits.
     pub operations: Names<(usize, Traits)>,
     /// The Rust expression of each key.
-    pub attributes: Names<String>,
+    pub attributes: Names<()>,
     pub formats: Names<Format>,
     pub instructions: Names<Instruction>,
     /// The capitalized names that may follow a colon, which must not be confused.
@@ -111,7 +111,7 @@ impl Model {
         if is_kind && (matches!(name, "Any" | "Node" | "Condition") || !self.kinds.insert(name.to_owned())) {
             return Err(cursor.error(format!("`{name}` is declared twice")));
         }
-        if matches!(keyword, "set" | "types" | "immediate" | "operand" | "attribute") {
+        if matches!(keyword, "set" | "types" | "immediate" | "operand") {
             cursor.expect("=")?;
         }
         match keyword {
@@ -120,7 +120,7 @@ impl Model {
             "set" => self.sets.add(name, self.read_registers(cursor)?, cursor)?,
             "types" => self.types.add(name, self.read_types(cursor)?, cursor)?,
             "immediate" => self.immediates.add(name, read_range(cursor)?, cursor)?,
-            "attribute" => self.attributes.add(name, cursor.rust()?, cursor)?,
+            "attribute" => self.attributes.add(name, (), cursor)?,
             "format" => self.formats.add(name, Format::read(cursor)?, cursor)?,
             "inst" => self.instructions.add(name, Instruction::read(self, cursor)?, cursor)?,
             "operand" => {

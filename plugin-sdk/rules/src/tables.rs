@@ -8,6 +8,8 @@ use crate::{
 };
 
 const QUIET: &str = "#[allow(unused, non_snake_case, clippy::all)]";
+/// The field that keeps authors from relying on a list of the others.
+const MORE: &str = "non_exhaustive: ()";
 
 fn joined<T>(items: impl IntoIterator<Item = T>, each: impl FnMut(T) -> String) -> String {
     items.into_iter().map(each).collect::<Vec<_>>().join(", ")
@@ -23,6 +25,7 @@ pub(crate) fn write(model: &Model, target: &str, rules: &[&str], out: &mut Strin
     constants("class", "RegisterClass", 0, &model.classes, out);
     constants("set", "RegisterSet", 0, &model.sets, out);
     constants("operation", "Opcode", tenon_abi::Opcode::FIRST_TARGET.0.into(), &model.operations, out);
+    constants("attribute", "Attribute", tenon_abi::Attribute::FIRST_TARGET.0 as usize, &model.attributes, out);
     constants("instruction", "Instruction", 0, &model.instructions, out);
 
     put!(out, "{QUIET}\npub(crate) mod immediate {{\nuse super::sdk;");
@@ -126,7 +129,7 @@ fn table(model: &Model, rules: &[&str], out: &mut String) {
         let crate::model::Register { number, dwarf, units, numeric } = register;
         put!(
             out,
-            "RegisterRow {{ name: {name:?}, number: {number}, dwarf: {dwarf:?}, units: &{units:?}, numeric: {numeric} }},"
+            "RegisterRow {{ name: {name:?}, number: {number}, dwarf: {dwarf:?}, units: &{units:?}, numeric: {numeric}, {MORE} }},"
         );
     }
     put!(out, "],\nclasses: &[");
@@ -135,7 +138,7 @@ fn table(model: &Model, rules: &[&str], out: &mut String) {
         let numbers = model.registers.0.iter().enumerate();
         let numbers =
             joined(numbers, |(index, known)| number(index).map_or(known.1.number, |at| at as i64).to_string());
-        put!(out, "Class {{ name: {name:?}, members: {}, numbers: &[{numbers}] }},", registers(&class.members));
+        put!(out, "Class {{ name: {name:?}, members: {}, numbers: &[{numbers}], {MORE} }},", registers(&class.members));
     }
     put!(out, "],\nsets: &[{}],", joined(&model.sets.0, |set| registers(&set.1)));
     let operations =
@@ -148,7 +151,11 @@ fn table(model: &Model, rules: &[&str], out: &mut String) {
                 Kind::Immediate(kind, _) => format!("Immediate(&immediate::{})", kind.to_shouty_snake_case()),
                 Kind::List => "List".to_owned(),
             };
-            format!("OperandRow {{ name: {:?}, kind: Kind::{kind}, written: {} }}", operand.name, !operand.is_input())
+            format!(
+                "OperandRow {{ name: {:?}, kind: Kind::{kind}, written: {}, {MORE} }}",
+                operand.name,
+                !operand.is_input()
+            )
         });
         let syntax = joined(&row.syntax, |piece| match piece {
             Syntax::Text(text) => format!("Syntax::Text(\"{text}\")"),
@@ -158,11 +165,11 @@ fn table(model: &Model, rules: &[&str], out: &mut String) {
             let bytes = model.formats.get(name).map_or(0, |format| format.bits() / 8);
             let names: String = row.operands.iter().map(|operand| format!("{}, ", operand.name)).collect();
             let bits = format!("|&[{names}..]| format::r#{}({})", name.to_snake_case(), arguments.join(", "));
-            format!("Some(Encoding {{ bytes: {bytes}, bits: {bits} }})")
+            format!("Some(Encoding {{ bytes: {bytes}, bits: {bits}, {MORE} }})")
         });
-        let attributes = joined(&row.attributes, |(key, value)| format!("({key}, {value})"));
+        let attributes = joined(&row.attributes, |(key, value)| format!("(sdk::Attribute({}), {value})", key.0));
         put!(out, "Row {{ name: {name:?}, properties: sdk::Properties({}), operands: &[{operands}],", row.properties.0);
-        put!(out, "syntax: &[{syntax}], encoding: {encoding}, attributes: &[{attributes}] }},");
+        put!(out, "syntax: &[{syntax}], encoding: {encoding}, attributes: &[{attributes}], {MORE} }},");
     }
-    put!(out, "],\n}}\n}};");
+    put!(out, "],\n{MORE}\n}}\n}};");
 }

@@ -77,7 +77,7 @@ impl<'a> Symbols<'a> {
     }
 
     pub fn named(&mut self, name: &'a [u8]) -> usize {
-        let is_listed = || !name.starts_with(self.emitter.style.private_prefix.as_bytes());
+        let is_listed = || !name.starts_with(self.emitter.style.private_prefix().as_bytes());
         let fresh = || add(&mut self.all, Symbol { name, is_listed: is_listed(), ..Symbol::default() });
         *self.of_name.entry(name).or_insert_with(fresh) as usize
     }

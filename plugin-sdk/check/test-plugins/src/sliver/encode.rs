@@ -3,9 +3,13 @@
 use tenon_sdk::{Encode, Instruction, ObjectFormat, Operand, Output, Relocation, RelocationFlags, Result};
 
 use super::{
-    DIGIT, OPCODE, Sliver,
+    Sliver,
     emit::{PUSHED, condition},
-    table::{TABLE, instruction::*},
+    table::{
+        TABLE,
+        attribute::{DIGIT, OPCODE},
+        instruction::*,
+    },
 };
 
 /// The relocations for a distance in 4 bytes, for that of a call, and for one in 1 byte.

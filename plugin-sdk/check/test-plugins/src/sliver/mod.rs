@@ -32,11 +32,6 @@ tenon_sdk::register_target!(
     "#
 );
 
-/// The keys of the table's own attributes.
-const OPCODE: u32 = 0x8000;
-const DIGIT: u32 = 0x8001;
-const ARGUMENTS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
-
 /// The option `mistake` plants one for the conformance kit to find.
 pub struct Sliver {
     has_wrong_rule: bool,
