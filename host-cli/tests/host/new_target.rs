@@ -78,7 +78,8 @@ fn the_tutorial_works_as_written() {
                 }
             }
             ["text", "output"] => {
-                let missing = text.lines().map(str::trim).find(|line| *line != "..." && !printed.contains(line));
+                let missing =
+                    text.lines().flat_map(|line| line.split("...")).find(|part| !printed.contains(part.trim()));
                 assert_eq!(missing, None, "{printed}");
             }
             [_, "in", file] => assert!(folder.read(&format!("toy/{file}")).contains(text), "{file} lacks {text}"),
