@@ -57,7 +57,7 @@ impl Target for Faulty {
             return;
         }
         self.sound.describe(description);
-        description.attribute(instruction::RET, Attribute::SIZE.0, -1);
+        description.attribute(instruction::RET, Attribute::SIZE, -1);
         description.combine(Opcode::ADD);
         description.set(Setting::INLINE_ASSEMBLY, instruction::RET.0.into());
         description.operation("own", Traits::NONE);
@@ -65,7 +65,7 @@ impl Target for Faulty {
             "class-member" => _ = description.class("Bad", &[Register(FAR_OUT)], 8, 8),
             "register-unit" => _ = description.register("bad", &[FAR_OUT], None),
             "type-class" => description.register_type(Type::I32, RegisterClass(FAR_OUT)),
-            "attribute-row" => description.attribute(Instruction(FAR_OUT), 0, 0),
+            "attribute-row" => description.attribute(Instruction(FAR_OUT), Attribute::SIZE, 0),
             "data-layout" => description.data_layout("e-p:nonsense", &[]),
             "small-slot" => {
                 let class = description.class("Small", &[RAX], 1, 1);
@@ -74,7 +74,7 @@ impl Target for Faulty {
             // What a later SDK may state, and this host must ignore.
             "later-facts" => {
                 description.set(Setting(FAR_OUT), 1);
-                description.attribute(instruction::RET, 0x777, 1);
+                description.attribute(instruction::RET, Attribute(0x777), 1);
                 description.combine(Opcode(FAR_OUT));
             }
             _ => {}

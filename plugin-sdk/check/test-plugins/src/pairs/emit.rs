@@ -17,7 +17,7 @@ fn body_size(context: &mut Context<'_>) -> i64 {
 
 impl Emit for Pairs {
     fn style(&self) -> Style {
-        Style { flags: StyleFlags::NO_UNWIND_RECORDS, ..Style::gnu(4, 2) }
+        Style::gnu(4, 2).with_flags(StyleFlags::NO_UNWIND_RECORDS)
     }
 
     fn lay_out_frame(&self, context: &mut Context<'_>) -> Result<FrameLayout> {

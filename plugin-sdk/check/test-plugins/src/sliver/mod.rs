@@ -32,6 +32,8 @@ tenon_sdk::register_target!(
     "#
 );
 
+const ARGUMENTS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
+
 /// The option `mistake` plants one for the conformance kit to find.
 pub struct Sliver {
     has_wrong_rule: bool,
