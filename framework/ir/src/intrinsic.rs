@@ -244,7 +244,6 @@ intrinsics! {
     EhSjljSetjmp "eh.sjlj.setjmp" "w:p",
     EhTypeIdFor "eh.typeid.for" "w:p",
     EhReturn "eh.return" "v:ip",
-    EhUnwindInit "eh.unwind.init" "v:",
     Trap "trap" "v:",
     DebugTrap "debugtrap" "v:",
     DoNothing "donothing" "v:",

@@ -107,6 +107,7 @@ impl Features {
             "hard-float" | "spe" if on == (name == "spe") => {
                 return Err("PowerPC without its FPU is not supported".into());
             }
+            "rop-protect" if on => return Err("the feature rop-protect is not supported".into()),
             _ => return Ok(()),
         };
         *feature = on;

@@ -3,7 +3,7 @@
 
 use tenon_sdk::{Anchor, Code, Context, FrameFlags, FrameLayout, FrameNeeds, Register, UnwindRule};
 
-use super::expand::{add_offset, class_of, load_constant};
+use super::moves::{add_offset, class_of, load_constant};
 use crate::legalize::PAGE;
 use crate::modifier::Modifier;
 use crate::table::register::{CR2, LR, R0, R1, R11, R12, R29, R30, R31};

@@ -7,6 +7,7 @@ mod encodings;
 mod expand;
 mod frame;
 mod mnemonics;
+mod moves;
 mod print;
 
 use tenon_sdk::{

@@ -1,10 +1,10 @@
-//! The `llvm.ppc.*` intrinsics. Nearly all are one instruction of the same name, with the same operands in order.
+//! The intrinsics that the host leaves to the target. Nearly all are one instruction of the same name, with the same operands in order.
 
 use tenon_sdk::table::Kind;
 use tenon_sdk::{Access, Builder, Call, Instruction, Node, Opcode, Operand, Properties, Result, Type, Value};
 
 use crate::PowerPc;
-use crate::table::{TABLE, class, instruction, operation, register};
+use crate::table::{TABLE, class, instruction, make, operation, register};
 use crate::vector::WORDS;
 
 /// The scalar intrinsics that mean what the instruction of their name does.
@@ -24,6 +24,10 @@ impl PowerPc {
         name: &str,
         call: &Call<'_>,
     ) -> Result<Option<Vec<Value>>> {
+        if name == "llvm.eh.unwind.init" {
+            builder.push(make::save_all(self.preserved_clobber()), &[]);
+            return Ok(Some(Vec::new()));
+        }
         let Some(name) = name.strip_prefix("llvm.ppc.") else { return Ok(None) };
         let result = call.signature.pieces_of(&call.signature.result).first().map(|piece| piece.ty);
         let words: Vec<&str> = name.split('.').collect();
@@ -45,6 +49,12 @@ impl PowerPc {
             (["unpack", "longdouble"], &[pair, position], Some(_)) => {
                 let position = builder.constant_of(position).ok_or("the half of a long double must be a constant")?;
                 builder.split(pair)[usize::from(position != 0)]
+            }
+            (["fixed", "addr", "ld"], &[word], Some(Type::I32)) => self.processor_word(builder, word)?,
+            (["setflm"], &[status], Some(Type::F64)) => {
+                let old = builder.push(make::mffs(Value::NONE), &[Type::F64]);
+                builder.push(make::mtfsf(0xff, status), &[]);
+                old
             }
             (["vsx", "xxleqv"], &[a, b], Some(_)) => {
                 let difference = builder.apply(Opcode::XOR, [a, b]);
@@ -93,6 +103,18 @@ impl PowerPc {
             }
         };
         Ok(Some(result.map(|_| value).into_iter().collect()))
+    }
+
+    /// What `__builtin_cpu_supports` and `__builtin_cpu_is` test. glibc keeps both words of capabilities, as one
+    /// doubleword, and then the processor's number, in the thread control block.
+    fn processor_word(&self, builder: &mut Builder<'_>, word: Value) -> Result<Value> {
+        let capabilities = if self.is_64_bit { -0x7068 } else { -0x7040 };
+        let offset = match builder.constant_of(word) {
+            Some(word @ (1 | 2)) => capabilities + if (word == 1) == self.is_big_endian { 0 } else { 4 },
+            Some(3) => capabilities + 12,
+            _ => return Err("no such word describes the processor".into()),
+        };
+        Ok(builder.push(make::lwz(Value::NONE, offset, self.thread_pointer()), &[Type::I32]))
     }
 
     fn row_named(&self, name: &str) -> Option<Instruction> {

@@ -17,4 +17,8 @@ int main(void) {
     printf("%d%d%d%d\n", __bcdadd_ofl(a, b), __bcdcmpeq(a, b), __bcdcmpgt(a, b), __bcdcmple(a, b));
   }
   printf("%d %d %d\n", vec_test_swdiv(reals[0], reals[0]), vec_test_swdiv(reals[0], reals[1]), vec_test_swsqrt(reals[1]));
+  printf("%d %d %d\n", __builtin_cpu_supports("vsx") != 0, __builtin_cpu_supports("arch_2_07") != 0, __builtin_cpu_supports("arch_3_00") != 0);
+  union { double real; unsigned long bits; } upwards = {.bits = 2}, old = {__builtin_setflm(upwards.real)};
+  printf("%.0f\n", 0.25);
+  __builtin_setflm(old.real);
 }

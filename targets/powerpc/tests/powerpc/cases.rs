@@ -107,6 +107,7 @@ fn what_is_not_supported_is_refused_by_name() {
             "llvm.ppc.darn32",
         ),
         ("define void @f() { call void asm sideeffect \"nop ${0:q}\", \"r\"(i32 1)\n ret void }", "modifier `q`"),
+        ("define void @f() \"target-features\"=\"+rop-protect\" { ret void }", "rop-protect"),
         ("define void @f() \"target-features\"=\"-hard-float\" { ret void }", "FPU"),
     ] {
         let error = bench.try_tenon(&bench.write("ll", body), &options(2, FileType::Assembly)).unwrap_err().to_string();

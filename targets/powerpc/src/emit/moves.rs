@@ -1,0 +1,172 @@
+//! Moving constants and values between physical registers and the frame. `r0` is free for any of it.
+
+use tenon_sdk::table::Kind;
+use tenon_sdk::{Anchor, Code, Instruction, Operand, Register, RegisterClass, Result};
+
+use crate::PowerPc;
+use crate::modifier::halves;
+use crate::select::indexed;
+use crate::table::instruction::*;
+use crate::table::register::{CR0, F0, LR, R0, R1, R3, V0};
+use crate::table::{TABLE, class, immediate, make};
+
+pub(super) fn class_of(register: Register) -> RegisterClass {
+    match register {
+        _ if register < F0 || register >= LR => class::GPR,
+        _ if register < V0 => class::FPR,
+        _ if register < CR0 => class::VR,
+        _ => class::CR,
+    }
+}
+
+/// The number of the first bit of a condition field.
+pub(super) fn first_bit(field: Register) -> i64 {
+    4 * i64::from(field.0 - CR0.0)
+}
+
+/// Puts `number` in `to`, which may be `r0`, in at most five instructions.
+pub(super) fn load_constant(code: &mut Code<'_>, to: Register, number: i64) {
+    let fits_word = |number: i64| i32::try_from(number).is_ok();
+    let (trailing, leading) = (i64::from(number.trailing_zeros()), i64::from(number.leading_zeros()));
+    // The same bits at the low end, continued upwards with ones, which a rotation and a mask then put right.
+    let filled = number.wrapping_shl(leading as u32) >> (leading + trailing).min(63);
+    if immediate::S16.fits(number) {
+        code.push(make::li(to, number));
+    } else if fits_word(number) {
+        code.push(make::lis(to, number >> 16));
+        if number & 0xffff != 0 {
+            code.push(make::ori(to, to, number & 0xffff));
+        }
+    } else if fits_word(filled) {
+        load_constant(code, to, filled);
+        code.push(make::rldic(to, to, trailing, leading));
+    } else if number >> 32 == number << 32 >> 32 {
+        load_constant(code, to, number >> 32);
+        code.push(make::rldimi(to, to, to, 32, 0));
+    } else {
+        load_constant(code, to, number >> 32);
+        code.push(make::rldicr(to, to, 32, 31));
+        for (row, half) in
+            [(ORIS, number >> 16 & 0xffff), (ORI, number & 0xffff)].into_iter().filter(|step| step.1 != 0)
+        {
+            code.emit(row, &[Operand::register(to), Operand::register(to), Operand::immediate(half)]);
+        }
+    }
+}
+
+/// Puts the address `at` in `to`.
+pub(super) fn add_offset(code: &mut Code<'_>, to: Register, at: Anchor) {
+    match halves(at.offset) {
+        Some((0, low)) => code.push(make::addi(to, at.base, low)),
+        Some((high, low)) if to != R0 => {
+            code.push(make::addis(to, at.base, high));
+            code.push(make::addi(to, to, low));
+        }
+        _ => {
+            load_constant(code, R0, at.offset);
+            code.push(make::add(to, at.base, R0));
+        }
+    }
+}
+
+pub(super) fn copy(code: &mut Code<'_>, to: Register, from: Register) -> Result<()> {
+    match (class_of(to), class_of(from)) {
+        _ if to == from => {}
+        (class::GPR, class::GPR) => code.push(make::mr(to, from)),
+        (class::FPR, class::FPR) => code.push(make::fmr(to, from)),
+        (class::VR, class::VR) => code.push(make::vmr(to, from)),
+        (class::CR, class::CR) => code.push(make::mcrf(to, from)),
+        // A field in a GPR is its low four bits.
+        (class::GPR, class::CR) => {
+            code.push(make::mfcr(to));
+            code.push(make::rlwinm(to, to, (first_bit(from) + 4) & 31, 28, 31));
+        }
+        (class::CR, class::GPR) => {
+            code.push(make::rlwinm(R0, from, 28 - first_bit(to), 0, 31));
+            code.push(make::mtcrf(0x80 >> (first_bit(to) / 4), R0));
+        }
+        _ => {
+            return Err(format!(
+                "cannot copy {} to {}",
+                TABLE.registers[from.index()].name,
+                TABLE.registers[to.index()].name
+            )
+            .into());
+        }
+    }
+    Ok(())
+}
+
+impl PowerPc {
+    pub(super) fn word_row(&self, narrow: Instruction, wide: Instruction) -> Instruction {
+        if self.is_64_bit { wide } else { narrow }
+    }
+
+    /// A load or store of `data` at `at`, however far that is.
+    pub(super) fn memory(&self, code: &mut Code<'_>, row: Instruction, data: Register, at: Anchor) {
+        let [data_operand, base] = [data, at.base].map(Operand::register);
+        let row = match TABLE.row(row).operands[1].kind {
+            Kind::Immediate(range) if range.fits(at.offset) => {
+                return code.emit(row, &[data_operand, Operand::immediate(at.offset), base]);
+            }
+            Kind::Immediate(_) => indexed(row),
+            _ => row,
+        };
+        load_constant(code, R0, at.offset);
+        code.emit(row, &[data_operand, base, Operand::register(R0)]);
+    }
+
+    pub(super) fn store_register(&self, code: &mut Code<'_>, register: Register, at: Anchor) {
+        let row = match class_of(register) {
+            class::FPR => STFD,
+            class::VR => STVX,
+            _ => self.word_row(STW, STD),
+        };
+        self.memory(code, row, register, at);
+    }
+
+    pub(super) fn load_register(&self, code: &mut Code<'_>, register: Register, at: Anchor) {
+        let row = match class_of(register) {
+            class::FPR => LFD,
+            class::VR => LVX,
+            _ => self.word_row(LWZ, LD),
+        };
+        self.memory(code, row, register, at);
+    }
+
+    pub(super) fn spill_or_reload(
+        &self,
+        code: &mut Code<'_>,
+        is_spill: bool,
+        register: Register,
+        at: Anchor,
+    ) -> Result<()> {
+        if class_of(register) != class::CR {
+            if is_spill {
+                self.store_register(code, register, at)
+            } else {
+                self.load_register(code, register, at)
+            }
+            return Ok(());
+        }
+        // A field goes through `r0`, which cannot hold a far offset too. Then `r3` is borrowed, and waits where a
+        // callee would save its return address.
+        let is_far = !immediate::S16.fits(at.offset);
+        let (through, spare) =
+            (if is_far { R3 } else { R0 }, Anchor { base: R1, offset: self.return_address_offset() });
+        if is_far {
+            self.store_register(code, R3, spare);
+        }
+        if is_spill {
+            copy(code, through, register)?;
+            self.memory(code, STW, through, at);
+        } else {
+            self.memory(code, LWZ, through, at);
+            copy(code, register, through)?;
+        }
+        if is_far {
+            self.load_register(code, R3, spare);
+        }
+        Ok(())
+    }
+}
