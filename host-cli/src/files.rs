@@ -45,7 +45,8 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         // A device or a pipe cannot be replaced, only written to.
         fs::write(path, bytes)
     } else {
-        replace(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), bytes)
+        let linked = path.is_symlink().then(|| path.canonicalize().ok()).flatten();
+        replace(linked.as_deref().unwrap_or(path), bytes)
     };
     written.map_err(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => ReaderLeft.into(),

@@ -5,6 +5,8 @@ mod check;
 mod compile;
 mod configuration;
 mod files;
+#[cfg(target_env = "gnu")]
+mod heap;
 mod messages;
 mod new_target;
 mod plugins;

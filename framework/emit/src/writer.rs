@@ -39,7 +39,7 @@ impl<'a> Writer<'a> {
         let code_bytes = size * emitter.style.instruction_size as usize;
         let encoder = emitter.format.map(|format| Encoder::new(emitter, format, &section(), code_bytes));
         Self {
-            assembly: Assembly::new(emitter, Vec::with_capacity(if encoder.is_some() { 0 } else { 256 + 20 * size })),
+            assembly: Assembly::new(emitter, Vec::with_capacity(if encoder.is_some() { 0 } else { 256 + 40 * size })),
             encoder,
             referenced: Vec::new(),
             once: Vec::new(),
@@ -129,9 +129,10 @@ impl<'a> Host<'a> {
         } else {
             personality = self.write_elf_function(view, id, rule_name)?;
         }
-        let Writer { assembly, encoder, mut referenced, once, files, file_numbers, debug, .. } =
+        let Writer { mut assembly, encoder, mut referenced, once, files, file_numbers, debug, .. } =
             self.writer.take().expect("it was set above");
         referenced.extend(personality);
+        assembly.text.shrink_to_fit();
         let raised = self.state.raised.drain().collect();
         let part = encoder.map(Encoder::finish).transpose()?.unwrap_or_default();
         Ok(FunctionOutput {

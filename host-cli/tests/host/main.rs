@@ -11,6 +11,7 @@ mod odd_functions;
 mod plugins;
 mod recipes;
 mod seeing;
+mod shapes;
 mod stress;
 
 use std::{

@@ -52,6 +52,21 @@ fn print_bits(output: &mut Output<'_>, kind: u8, digits: usize, bits: i64) {
     output.write(&text[..2 + digits]);
 }
 
+/// Prints a virtual register. Half of all text is these, so each is one call to the host.
+fn print_register(output: &mut Output<'_>, register: Operand) {
+    let (mut text, mut number) = ([0; 16], register.id);
+    let mut start = text.len();
+    while start == text.len() || number != 0 {
+        start -= 1;
+        (text[start], number) = (b'0' + (number % 10) as u8, number / 10);
+    }
+    for byte in CLASSES[usize::from(register.detail)].1.bytes().rev() {
+        start -= 1;
+        text[start] = byte;
+    }
+    output.write(&text[start..]);
+}
+
 /// Prints an operand, with `offset` added to it.
 fn print_operand(output: &mut Output<'_>, operand: Operand, mut offset: i64) {
     match (operand.kind, operand.tag) {
@@ -68,8 +83,7 @@ fn print_operand(output: &mut Output<'_>, operand: Operand, mut offset: i64) {
             offset += output.slot_address(operand).offset;
         }
         _ => {
-            output.write(CLASSES[usize::from(operand.detail)].1);
-            output.integer(operand.id.into());
+            print_register(output, operand);
         }
     }
     // PTX spells a negative offset `+-4`.

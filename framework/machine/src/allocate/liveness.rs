@@ -142,8 +142,18 @@ impl Liveness {
         self.ranges.clear();
         self.marks.clear();
         self.marks.resize(self.blocks.len(), Marks { live_in: Value::NONE, live_out: Value::NONE, crowd: 0 });
-        for index in 0..self.defined.len() {
-            self.find_ranges(self.defined[index], flow.is_irreducible())?;
+        if description.allocates() {
+            return (0..self.defined.len())
+                .try_for_each(|index| self.find_ranges(self.defined[index], flow.is_irreducible()));
+        }
+        // Virtual registers never compete, so only those that may be joined need ranges.
+        for index in 0..self.affinities.len() {
+            let affinity = self.affinities[index];
+            for value in [affinity.to, self.uses[affinity.from as usize].value] {
+                if self.value(value).ranges.is_empty() {
+                    self.find_ranges(value, flow.is_irreducible())?;
+                }
+            }
         }
         Ok(())
     }

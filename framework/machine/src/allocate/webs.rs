@@ -46,7 +46,8 @@ impl Webs {
         self.webs.clear();
         self.of_value.clear();
         self.of_value.resize(liveness.values.len(), NONE);
-        for &value in &liveness.defined {
+        // Virtual registers need no homes, and so no webs but those that affinities make.
+        for &value in liveness.defined.iter().take_while(|_| description.allocates()) {
             let (facts, ranges) = (liveness.value(value), liveness.ranges_of(value));
             let calls: f32 = ranges.iter().map(|&range| liveness.call_frequency(range)).sum();
             let points = liveness.blocks[facts.position as usize].points;

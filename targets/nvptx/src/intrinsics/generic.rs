@@ -8,12 +8,15 @@ use super::{first_pointer, mismatch, operand_list, pattern::captures, result_typ
 use crate::{
     Nvptx,
     memory::{BLOCK_SCOPE, DEVICE_SCOPE, space},
+    variable,
 };
 
-/// Names for an operation whose operands all have one type, and their number. Single precision is not here, since an
-/// intrinsic says for itself whether it flushes subnormals.
+/// Names for an operation whose operands all have one type, and their number. An intrinsic says for itself whether it
+/// flushes subnormals, so these stand for a single-precision operation only in a function that does not.
 const OPERATIONS: &[(&str, Op, usize)] = &[
-    ("fma.rn.d", Op::FMA, 3),
+    ("fma.rn.(f|d)", Op::FMA, 3),
+    ("mul.rn.(f|d)", Op::FMUL, 2),
+    ("add.rn.(f|d)", Op::FADD, 2),
     ("fabs.(d|f64)", Op::FABS, 1),
     ("abs.(i|ll)", Op::ABS, 1),
     ("min.(s|i|ll)", Op::SMIN, 2),
@@ -111,9 +114,10 @@ impl Nvptx {
             {
                 return self.lower_atomic(builder, name, call, ty);
             }
+            (_, _, [Type::F32]) if builder.variable(variable::FLUSHES) != 0 => return Ok(None),
             (_, [ty, rest @ ..], &[result]) if rest.iter().all(|other| other == ty) => {
                 let Some(&(_, opcode, count)) = OPERATIONS.iter().find(|row| is(row.0)) else { return Ok(None) };
-                if count != types.len() || ty.is_float() != matches!(opcode, Op::FMA | Op::FABS) {
+                if count != types.len() || ty.is_float() != matches!(opcode, Op::FMA | Op::FMUL | Op::FADD | Op::FABS) {
                     return Err(mismatch(name));
                 }
                 let value = builder.add_list(Node::new(opcode, *ty, []), call.arguments);
