@@ -166,7 +166,7 @@ impl OwnedSignature {
         let mut parameter = Parameter { first_piece: self.pieces.len() as u32, alignment: 1, ..Parameter::default() };
         flatten(view, ty, &mut self.pieces)?;
         parameter.piece_count = self.pieces.len() as u32 - parameter.first_piece;
-        for (attribute, flag) in FLAGS {
+        for (attribute, flag) in FLAGS.into_iter().take_while(|_| !attributes.is_empty()) {
             parameter.flags |= flag.when(attributes.intersects(attribute));
         }
         match view.ty(ty) {

@@ -79,6 +79,8 @@ pub(crate) struct Editor<'a> {
     pub has_lowered: bool,
     /// Whether every node must be made legal as it is inserted.
     pub legalizing: bool,
+    /// Whether the nodes that the stage began with are legal already.
+    pub has_legalized: bool,
     /// `STRICT` while a strict node is being expanded, for the nodes that it becomes.
     pub strict: Flags,
     /// The operations being legalized, outermost first.
@@ -156,6 +158,7 @@ impl<'a> Editor<'a> {
             stage: 0,
             has_lowered: false,
             legalizing: false,
+            has_legalized: false,
             strict: Flags::NONE,
             in_progress: Default::default(),
             result_pointer: Value::NONE,

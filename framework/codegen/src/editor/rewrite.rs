@@ -203,6 +203,7 @@ impl Editor<'_> {
             return simpler;
         }
         if self.legalizing
+            && (changed || !self.has_legalized)
             && let Some(legal) = self.legalize(&node)
         {
             return legal;

@@ -49,7 +49,9 @@ pub(crate) fn improve(editor: &mut Editor<'_>, own: &mut ImproveScratch) {
             }
             _ => editor.drop_unwanted_work(&node, wants.bits).or_else(|| editor.reassociate_offset(&node)),
         };
-        Some(better.or_else(|| editor.combine_for_target(value)).unwrap_or_else(|| editor.refresh(value)))
+        // Better known bits teach floating-point arithmetic nothing.
+        let may_learn = !(Opcode::FADD..=Opcode::FPOW).contains(&node.opcode) && node.opcode != Opcode::MACHINE;
+        better.or_else(|| editor.combine_for_target(value)).or_else(|| may_learn.then(|| editor.refresh(value)))
     });
 }
 

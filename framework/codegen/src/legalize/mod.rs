@@ -39,6 +39,7 @@ pub(crate) fn legalize(editor: &mut Editor<'_>) {
         editor.legalize_phis(editor.scratch.flow.order()[position]);
     }
     editor.rewrite(|_, _| None);
+    editor.has_legalized = true;
 }
 
 impl Editor<'_> {

@@ -217,19 +217,16 @@ impl<'source> Reader<'_, 'source> {
                     externally_initialized: at(8) != 0,
                     attributes: self.numbering.attribute_list(at(11))?.first().map(|entry| entry.1).unwrap_or_default(),
                 });
-                let [linkage, alignment, section, visibility, thread_local, unnamed_address] =
-                    [2, 3, 4, 5, 6, 7].map(at);
-                let (address_space, comdat, dso_local) = (at(0) >> 2, at(10), at(12));
                 Common {
-                    address_space,
-                    linkage,
-                    alignment,
-                    section,
-                    visibility,
-                    thread_local,
-                    unnamed_address,
-                    comdat,
-                    dso_local,
+                    address_space: at(0) >> 2,
+                    linkage: at(2),
+                    alignment: at(3),
+                    section: at(4),
+                    visibility: at(5),
+                    thread_local: at(6),
+                    unnamed_address: at(7),
+                    comdat: at(10),
+                    dso_local: at(12),
                 }
             }
             FUNCTION => {
@@ -245,18 +242,16 @@ impl<'source> Reader<'_, 'source> {
                 let count = self.module.view().function_type(global.value_type).map_or(0, |ty| ty.parameters.len());
                 attributes::expand(self.numbering.attribute_list(at(3))?, count, &mut function.attributes);
                 global.kind = GlobalKind::Function(function);
-                let [linkage, alignment, section, visibility, unnamed_address] = [2, 4, 5, 6, 8].map(at);
-                let (address_space, comdat, dso_local, thread_local) = (at(15), at(11), at(14), 0);
                 Common {
-                    address_space,
-                    linkage,
-                    alignment,
-                    section,
-                    visibility,
-                    thread_local,
-                    unnamed_address,
-                    comdat,
-                    dso_local,
+                    address_space: at(15),
+                    linkage: at(2),
+                    alignment: at(4),
+                    section: at(5),
+                    visibility: at(6),
+                    thread_local: 0,
+                    unnamed_address: at(8),
+                    comdat: at(11),
+                    dso_local: at(14),
                 }
             }
             code => {

@@ -225,7 +225,7 @@ impl<'source> Lexer<'source> {
         let mut start = self.position;
         self.previous_end = start;
         let window = loop {
-            let Some(window) = self.source.get(start..).and_then(<[u8]>::first_chunk::<16>) else {
+            let Some(window) = self.source.get(start..).and_then(<[u8]>::first_chunk::<32>) else {
                 return self.scan_any(start);
             };
             match window {

@@ -178,13 +178,18 @@ impl<'source> Reader<'_, 'source> {
     /// function type, so the declaration's is never used.
     fn declare_intrinsics(&mut self) -> Result<()> {
         let module = &mut *self.module;
-        let mut scanned = 0;
+        // A few names make up most calls, and comparing with those is quicker than reading each anew.
+        let (mut scanned, mut recent) = (0, [&b"\0"[..]; 4]);
         for start in memmem::find_iter(module.source, b"@llvm.") {
-            if start < scanned {
+            if start < scanned || recent.iter().any(|call| module.source[start..].starts_with(call)) {
                 continue;
             }
             let name = Lexer::new(module.source, start).token;
             scanned = start + 1 + name.text.len();
+            if let Some(call @ [.., b'(']) = module.source.get(start..=scanned) {
+                recent.rotate_right(1);
+                recent[0] = call;
+            }
             if module.source[scanned..].trim_ascii_start().starts_with(b"(") && module.globals.find(name.text).is_none()
             {
                 let signature = FunctionType { result: TypeId::VOID, parameters: &[], variadic: true };
