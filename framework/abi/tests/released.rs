@@ -117,7 +117,7 @@ fn constants() -> Lines {
         Value::NONE.0, Register::NONE.0, RegisterClass::NONE.0, Symbol::NONE.0, Opcode::FIRST_TARGET.0,
         Instruction::FIRST_HOST.0, Instruction::COPY.0, Instruction::UNDEFINED.0, Instruction::LABEL.0,
         Instruction::LIVE_IN.0, Instruction::SPILL.0, Instruction::RELOAD.0, Instruction::PROLOGUE.0,
-        Instruction::EPILOGUE.0, Instruction::UNWIND.0,
+        Instruction::EPILOGUE.0, Instruction::UNWIND.0, Attribute::FIRST_TARGET.0,
         Type::VOID.0, Type::TUPLE.0, Type::integer(33).0, Type::I32.vector(13).0, Type::F16.0, Type::BF16.0,
         Type::F32.0, Type::F64.0, Type::F128.0, Type::DOUBLE_DOUBLE.0, Type::F80.0,
         Symbol::new(SymbolKind::LABEL, 7).0, (node.extra, node.immediate), node.with_source(access).extra,

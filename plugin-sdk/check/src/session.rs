@@ -109,7 +109,7 @@ impl<'a> Session<'a> {
                 Setback::Refusal(message) => {
                     // Refusals that end alike differ only in their operations and types.
                     let message = message.lines().next().unwrap_or_default();
-                    let ending = message.rmatch_indices(' ').nth(3).filter(|_| self.check.only.is_empty());
+                    let ending = message.rmatch_indices(' ').nth(3);
                     refusals.entry(&message[ending.map_or(0, |ending| ending.0)..]).or_insert((0, message)).0 +=
                         cases.len();
                     continue;
