@@ -526,6 +526,8 @@ opcodes! {
     STACK_GUARD = 223, Mixed(0), EFFECT;
     /// A count of cycles, or zero.
     CYCLE_COUNTER = 224, Mixed(0), EFFECT;
+    /// `(start, end)`: makes the code that was written between two addresses fit to run.
+    CLEAR_CACHE = 225, Mixed(2), EFFECT;
 
     /// A vector of one scalar for each lane.
     BUILD_VECTOR = 232, List, FLOATS;

@@ -52,7 +52,7 @@ impl Legalize for RiscV {
 
         actions.set(Action::CUSTOM, &[O::ATOMIC_LOAD, O::ATOMIC_STORE], INTEGERS);
         actions.set(Action::CUSTOM, &[O::GET_ROUNDING, O::SET_ROUNDING, O::LANDING_PAD, O::DYNAMIC_ALLOCA], ANY);
-        actions.set(Action::CUSTOM, &[O::FRAME_ADDRESS, O::RETURN_ADDRESS, O::CALL_FRAME_ADDRESS], ANY);
+        actions.set(Action::CUSTOM, &[O::FRAME_ADDRESS, O::RETURN_ADDRESS, O::CALL_FRAME_ADDRESS, O::CLEAR_CACHE], ANY);
     }
 
     fn custom(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
@@ -80,6 +80,11 @@ impl Legalize for RiscV {
             Opcode::CALL_FRAME_ADDRESS => {
                 let slot = builder.slot(SlotKind::INCOMING, 0, 0, STACK_ALIGNMENT);
                 builder.slot_address(slot)
+            }
+            // Only the kernel can reach the other processors, and libgcc's `__clear_cache` does not ask it.
+            Opcode::CLEAR_CACHE => {
+                let ([start, end, ..], all_threads) = (node.operands, builder.constant(Type::I64, 0));
+                builder.call_runtime("__riscv_flush_icache", Type::VOID, &[start, end, all_threads])
             }
             _ => return Ok(None),
         }))

@@ -31,6 +31,7 @@ fn direct(intrinsic: Intrinsic) -> Option<Opcode> {
         ConstrainedUiToFp UINT_TO_FP, ConstrainedFpTrunc FPTRUNC, ConstrainedFpExt FPEXT,
         VaStart VA_START, VaCopy VA_COPY, EhSjljSetjmp SETJMP, EhSjljLongjmp LONGJMP, InitTrampoline INIT_TRAMPOLINE,
         AdjustTrampoline ADJUST_TRAMPOLINE, ThreadPointer THREAD_POINTER, StackGuard STACK_GUARD,
+        ClearCache CLEAR_CACHE,
         GetDynamicAreaOffset DYNAMIC_AREA_OFFSET, ReadCycleCounter CYCLE_COUNTER, Trap TRAP, UbsanTrap TRAP,
         DebugTrap DEBUG_TRAP, ArithmeticFence FREEZE, PtrMask AND,
     }
@@ -310,10 +311,6 @@ impl<'a> Builder<'_, 'a> {
                 self.insert(Node::new(Opcode::PREFETCH, ty, [address]).with_extra(writes.into()))
             }
             (Is::Prefetch, _) => self.nothing(),
-            (Is::ClearCache, _) => {
-                self.call_by_name("__clear_cache", arguments);
-                self.nothing()
-            }
             (Is::LoadRelative, &[table, offset]) => {
                 let offset = self.sign_extend(ty, offset);
                 let entry = self.add(table, offset);

@@ -196,6 +196,7 @@ impl PowerPc {
             || (signature.flags.contains(CallFlags::TAIL) && fits))
             && bits & (form::FOREIGN | form::NESTED) == 0
             && !has(ParameterFlags::BY_VALUE)
+            && !signature.flags.contains(CallFlags::MUST_TAIL | CallFlags::VARIADIC)
             && !call.properties.intersects(Properties::HAS_EDGES | Properties::RETURNS_TWICE);
         let mut operands = Vec::with_capacity(assignment.parts.len() + 6);
         operands.extend([callee, Operand::immediate(bits)]);

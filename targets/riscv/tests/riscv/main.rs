@@ -54,10 +54,20 @@ fn static_programs_survive_the_collection_of_sections() {
     linking::static_programs_survive_the_collection_of_sections(&Bench::new(RISCV));
 }
 
+/// qemu needs no flush, so running cannot show that there is one.
+#[test]
+fn clearing_the_cache_asks_the_kernel() {
+    let bench = Bench::new(RISCV);
+    let source = bench.write("c", "void flush(char *start, char *end) { __builtin___clear_cache(start, end); }");
+    let object = bench.tenon(&bench.ir(&source, ""), &options(2, FileType::Object));
+    assert!(bench.tool("llvm-nm-22 -u", &[&object]).contains("__riscv_flush_icache"));
+}
+
 #[test]
 fn what_is_not_supported_is_refused_by_name() {
     let bench = Bench::new(RISCV);
     for (body, message) in [
+        ("define void @f(ptr %p, ...) { musttail call void (ptr, ...) %p(ptr %p, ...) ret void }", "tail call"),
         ("define ghccc void @f() { ret void }", "calling convention 10"),
         (r#"define void @f() "target-features"="-d" { ret void }"#, "`d` is switched off"),
         (r#"define void @f() "target-features"="+reserve-x18" { ret void }"#, "reserve-x18"),

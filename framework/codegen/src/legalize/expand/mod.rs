@@ -86,6 +86,7 @@ impl Editor<'_> {
             Opcode::GET_ROUNDING => self.constant(node.ty, 1),
             Opcode::ADJUST_TRAMPOLINE => node.operands[0],
             Opcode::DEBUG_TRAP => self.insert(Node::new(Opcode::TRAP, Type::VOID, [])),
+            Opcode::CLEAR_CACHE => self.call_runtime("__clear_cache", Type::VOID, &node.operands[..2], false),
             Opcode::TRAP => self.call_runtime("abort", Type::VOID, &[], false),
 
             Opcode::STACK_GUARD => {
