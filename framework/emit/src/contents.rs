@@ -226,7 +226,7 @@ impl Sum {
                     let index = view.signed(index)?;
                     let (outer, is_field) = (ty, position > 0 && matches!(view.ty(ty), Type::Struct { .. }));
                     if position > 0 {
-                        ty = view.member_type(ty, if is_field { index as u64 } else { 0 })?;
+                        ty = if is_field { view.member_type(ty, index as u64) } else { view.element_type(ty) }?;
                     }
                     let step = if is_field {
                         view.field_offsets(outer)[index as usize] as i64

@@ -238,6 +238,14 @@ impl<'a> Tables<'a> {
         }
     }
 
+    /// The type of the elements of an array or vector, even of an array that has none, such as a flexible member.
+    pub fn element_type(&self, ty: TypeId) -> Option<TypeId> {
+        match self.ty(ty) {
+            Type::Array { element, .. } | Type::Vector { element, .. } => Some(element),
+            _ => None,
+        }
+    }
+
     /// Whether the type has a size. The verifier sees to it wherever a size is needed.
     #[inline]
     pub fn is_sized(&self, ty: TypeId) -> bool {

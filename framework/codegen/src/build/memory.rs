@@ -47,7 +47,7 @@ impl Builder<'_, '_> {
                     current = fields[field];
                     continue;
                 }
-                current = view.member_type(current, 0).unwrap_or(current);
+                current = view.element_type(current).unwrap_or(current);
             }
             let stride = view.allocation_size(current) as i64;
             if let Some(constant) = constant {

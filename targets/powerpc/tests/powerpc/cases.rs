@@ -15,6 +15,7 @@ tenon_testing::cases! {
     asm_goto ".c",
     atomicrmw_threads ".ll",
     control_flow ".c" "-fstack-protector-strong -fstack-clash-protection",
+    empty_arrays ".ll",
     exact_operations ".ll",
     exact_signbit ".c",
     exceptions ".cpp",
