@@ -5,6 +5,7 @@ use tenon_sdk::{
 };
 
 use crate::RiscV;
+use crate::expand::constant_steps;
 use crate::modifier::Modifier;
 use crate::table::register::ZERO;
 use crate::table::{class, immediate, instruction, make};
@@ -96,11 +97,17 @@ impl RiscV {
         }
     }
 
-    pub(crate) fn float_constant(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+    /// Whether it is quicker to load `number` than to make it.
+    pub(crate) fn is_costly(&self, number: i64) -> bool {
+        let mut steps = 0;
+        constant_steps(ZERO, number, &mut |_, _| steps += 1);
+        steps > 3
+    }
+
+    /// The operand of an `auipc` that reaches a copy of the constant `node`.
+    pub(crate) fn pooled(&self, selector: &mut Selector<'_>, node: Node) -> Operand {
         let size = node.ty.bytes();
-        let symbol = selector.pool(&node.immediate.to_le_bytes()[..size as usize], size.into());
-        let load = if node.ty == Type::F32 { instruction::FLW } else { instruction::FLD };
-        selector.push(make::float_constant(value, near_symbol(symbol, 0), load));
+        near_symbol(selector.pool(&node.immediate.to_le_bytes()[..size as usize], size.into()), 0)
     }
 
     pub(crate) fn fence(&self, selector: &mut Selector<'_>, _: Value, node: Node) {
