@@ -15,6 +15,7 @@
 #![deny(missing_docs)]
 
 mod compiler;
+mod demands;
 mod error;
 mod input;
 mod inspection;

@@ -11,7 +11,7 @@ use tenon_ir::{Attribute, Body, GlobalId, InstructionId, LayoutTolerance, Module
 use tenon_machine::Function;
 
 use crate::{
-    Contraction, ErrorKind, FileType, FramePointer, Input, Options, Result,
+    Contraction, ErrorKind, FileType, FramePointer, Input, Options, Result, demands,
     error::invalid,
     plugin::{Subtarget, Target},
     report::{self, Times, Watcher},
@@ -80,6 +80,7 @@ pub(crate) fn compile<'a>(
     times.lap("plugin", &mut since);
     input.link_into(&mut module)?;
     report::check_options(options, &module)?;
+    demands::check(&module)?;
     let choices = subtargets.choose_for_functions(&module)?;
 
     let refused = |message: String| ErrorKind::Refused.error(format!("{}: {message}", module.name()));

@@ -133,7 +133,8 @@ impl<'a> Stages<'a> {
             .options
             .frame_pointer
             .as_deref()
-            .or_else(|| self.view.string_attribute(attributes, "frame-pointer"));
+            .or_else(|| self.view.string_attribute(attributes, "frame-pointer"))
+            .filter(|_| !attributes.has(ir::Attribute::NAKED));
         let flags = FrameFlags::CALLS.when(used.calls)
             | FrameFlags::DYNAMIC_ALLOCA.when(frame.has_dynamic_alloca)
             | FrameFlags::RETURNS_TWICE.when(frame.calls_returns_twice)

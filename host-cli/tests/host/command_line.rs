@@ -99,3 +99,32 @@ fn bad_files_are_named_for_what_is_wrong() {
     fails_saying(folder.host(BOTH, &[SAXPY, "-o", "missing/out"]), &["cannot write missing/out"]);
     fails_saying(folder.host(BOTH, &[SAXPY, "-o", "/dev/full"]), &["/dev/full", "No space"]);
 }
+
+#[test]
+fn instrumentation_is_refused_rather_than_left_out() {
+    let folder = Folder::new();
+    folder.write("one.c", "int counter = 1;\nint next(void) { return counter++; }\n");
+    for (flag, word) in [
+        ("-pg", "instrument-function-entry-inlined"),
+        ("-fpatchable-function-entry=2", "patchable-function-entry"),
+        ("-fsplit-stack", "split-stack"),
+        ("-fxray-instrument", "xray"),
+        ("-mstack-protector-guard=global", "stack-protector-guard"),
+    ] {
+        succeeds(
+            folder.command("clang-22", &["--target=powerpc64le-linux-gnu", "-O1", "-c", "-emit-llvm", flag, "one.c"]),
+        );
+        fails_saying(folder.host(&["powerpc"], &["one.bc"]), &["one.bc", word, "not supported"]);
+    }
+}
+
+#[test]
+fn a_naked_function_gets_no_frame() {
+    let folder = Folder::new();
+    folder.write(
+        "naked.ll",
+        "define void @bare() naked {\n  call void asm sideeffect \"blr\", \"\"()\n  unreachable\n}\n",
+    );
+    let code = succeeds(folder.host(&["powerpc"], &["-frame-pointer=all", "naked.ll", "-o", "-"]));
+    assert!(code.contains("blr") && !code.contains("std"), "{code}");
+}
