@@ -1,4 +1,4 @@
-//! An installed `host` in real builds, by the commands of docs/recipes.md.
+//! The commands in the manual, with `host` laid out as it is installed.
 
 use std::{env, fs, os::unix::fs::symlink};
 
@@ -6,22 +6,41 @@ use crate::{COLLATZ, Folder, SAXPY, plugin, succeeds};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
-/// What the commands under a heading print, in a folder with the examples, and with `host` laid out as installed.
-fn follow(heading: &str) -> (Folder, String) {
+/// The shell commands of a page from `heading` on, a block at a time.
+fn blocks(page: &str, heading: &str) -> Vec<String> {
+    let text = fs::read_to_string(format!("{ROOT}/{page}")).unwrap();
+    let blocks = text.split_once(heading).unwrap().1.split("```sh\n").skip(1);
+    blocks.map(|block| block.split_once("```").unwrap().0.to_owned()).collect()
+}
+
+/// Runs commands in a folder that has what a built checkout has, and gives what they print.
+fn run(commands: &str) -> (Folder, String) {
     let folder = Folder::new();
-    let script = format!("mkdir -p bin lib/tenon; cp -r '{ROOT}/examples' .; cp '{}' bin", env!("CARGO_BIN_EXE_host"));
+    let layout = "mkdir -p bin lib targets target; ln -s ../targets lib/tenon; ln -s ../bin target/release";
+    let script = format!("{layout}; cp -r '{ROOT}/examples' .; cp '{}' bin", env!("CARGO_BIN_EXE_host"));
     succeeds(folder.command("bash", &["-ec", &script]));
-    for name in ["nvptx", "powerpc"] {
-        symlink(plugin(name), folder.path(&format!("lib/tenon/lib{name}.so"))).unwrap();
+    for name in ["nvptx", "powerpc", "riscv"] {
+        symlink(plugin(name), folder.path(&format!("targets/lib{name}.so"))).unwrap();
     }
-    let page = fs::read_to_string(format!("{ROOT}/docs/recipes.md")).unwrap();
-    let section = page.split_once(&format!("## {heading}\n")).unwrap().1;
-    let commands = section.split_once("```sh\n").unwrap().1.split_once("```").unwrap().0;
-    let mut shell = folder.command("bash", &["-ec", commands]);
+    let mut shell = folder.command("bash", &["-eo", "pipefail", "-c", commands]);
     shell.env("PATH", format!("{}:{}", folder.path("bin").display(), env::var("PATH").unwrap()));
-    shell.env_remove("MAKEFLAGS");
+    shell.env_remove("MAKEFLAGS").env_remove("MAKELEVEL");
     let printed = succeeds(shell);
     (folder, printed)
+}
+
+fn follow(heading: &str) -> (Folder, String) {
+    run(&blocks("docs/recipes.md", &format!("## {heading}\n"))[0])
+}
+
+#[test]
+fn the_first_commands_of_each_page_work() {
+    let pages = ["command", "input", "nvptx", "objects", "powerpc", "riscv"];
+    let firsts = pages.map(|page| blocks(&format!("docs/{page}.md"), "#").remove(0));
+    for commands in firsts.iter().chain(&blocks("README.md", "`make` builds")[..1]) {
+        assert!(commands.contains("host "), "{commands}");
+        run(commands);
+    }
 }
 
 #[test]
