@@ -14,7 +14,7 @@ use crate::{
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     #[cfg(target_env = "gnu")]
-    crate::heap::prepare(arguments.input.metadata().map_or(0, |file| file.len() as usize));
+    crate::heap::prepare(arguments.input.metadata().map_or(0, |file| file.len()));
     let options = arguments.options(&Defaults::default());
     if arguments.verify_only {
         let (module, libraries) = (files::read(&arguments.input)?, files::read_all(&arguments.link)?);

@@ -6,26 +6,26 @@
 #![allow(unsafe_code, reason = "these are calls into the C library")]
 
 /// Below this, an input's compile touches less memory than clearing a huge page is worth.
-const SMALL_INPUT: usize = 200 << 10;
-/// More than the heap grows by for each byte of input.
-const GROWTH: usize = 16;
+const SMALL_INPUT: u64 = 200 << 10;
+/// How much of the heap is advised. That is all of it for most modules, and the rest gain little.
+const ADVISED: usize = 28 << 20;
+/// A block this large is mapped by itself, and so grows without being copied. glibc allows no higher limit.
+const MAPPED_BLOCK: libc::c_int = 32 << 20;
 const HUGE_PAGE: usize = 2 << 20;
 
-/// Has the heap keep what is freed, and grow by huge pages if the input is large. Each step is advice, and may fail.
-pub fn prepare(input_bytes: usize) {
+/// Has the heap keep what is freed, and start with huge pages if the input is large. Each step is only advice.
+pub fn prepare(input_bytes: u64) {
     // SAFETY: these change only where later blocks come from, and no other thread runs yet.
     unsafe {
         libc::mallopt(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
-        libc::mallopt(libc::M_MMAP_MAX, 0);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, MAPPED_BLOCK);
     }
-    // The advice outlives this block, whose memory later ones are cut from.
-    let mut block = Vec::<u8>::new();
-    if input_bytes >= SMALL_INPUT && block.try_reserve(input_bytes.saturating_mul(GROWTH).max(4 * HUGE_PAGE)).is_ok() {
+    if input_bytes >= SMALL_INPUT {
+        // The advice outlives this block, whose memory later ones are cut from.
+        let mut block = Vec::<u8>::with_capacity(ADVISED + HUGE_PAGE);
         let skipped = block.as_ptr().align_offset(HUGE_PAGE);
-        let advised = &mut block.spare_capacity_mut()[skipped..];
+        let advised = &mut block.spare_capacity_mut()[skipped..][..ADVISED];
         // SAFETY: the range lies within the block, and the advice changes no contents.
-        unsafe {
-            libc::madvise(advised.as_mut_ptr().cast(), advised.len() / HUGE_PAGE * HUGE_PAGE, libc::MADV_HUGEPAGE)
-        };
+        unsafe { libc::madvise(advised.as_mut_ptr().cast(), advised.len(), libc::MADV_HUGEPAGE) };
     }
 }

@@ -75,8 +75,13 @@ impl Index {
         self.0.insert_unique(Self::spread(hash), (id, hash), |&(_, hash)| Self::spread(hash));
     }
 
-    pub fn clear(&mut self) {
-        self.0.clear();
+    /// Empties it, with room for about `count` entries. Clearing costs as much as it is large, so it may shrink too.
+    pub fn reset(&mut self, count: usize) {
+        if (count..=8 * count.max(256)).contains(&self.0.capacity()) {
+            self.0.clear()
+        } else {
+            self.0 = HashTable::with_capacity(count)
+        }
     }
 }
 

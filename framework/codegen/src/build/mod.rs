@@ -73,6 +73,8 @@ pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
     own.values.resize(body.instructions().len() + body.parameters().len(), Value::NONE);
     own.phi_inputs.clear();
 
+    // Growing the table visits its nodes out of order, which is slow once they outgrow the caches.
+    editor.scratch.shared.reserve(body.instructions().len(), |_| unreachable!("it is empty"));
     own.answers.clear();
     own.constants.clear();
     own.constants.resize(operands::REMEMBERED, None);

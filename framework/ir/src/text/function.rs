@@ -29,7 +29,8 @@ impl Locals {
         self.next_number = 0;
         self.named.clear();
         self.names.clear();
-        self.index.clear();
+        // A line that defines a name is seldom shorter than this.
+        self.index.reset(body_length / 64);
     }
 
     /// What a name stands for, which is `Value::NONE` if it is new.
