@@ -254,7 +254,14 @@ impl Editor<'_> {
                 .copied()
                 .flatten()
                 .ok_or(format!("operand {number} is no output in a register"))?;
-            for (position, register) in self.spread_operand(value, constraint.ty).into_iter().enumerate() {
+            // An input may be wider than its output, as long as the output's registers hold it.
+            let is_one_register =
+                self.target.class_of(ty) == Some(constraint.class) && ty.bits() > constraint.ty.bits();
+            let registers = self.spread_operand(value, if is_one_register { ty } else { constraint.ty });
+            if registers.len() > statement.positions[number + 1] - statement.positions[number] {
+                return Err(format!("an input of type {ty:#} does not fit in operand {number}, to which it is tied"));
+            }
+            for (position, register) in registers.into_iter().enumerate() {
                 let tied = Operand::tied(register, constraint.class, 1 + statement.positions[number] + position);
                 let is_fixed = constraint.register != Register::NONE;
                 statement.operands.push(if is_fixed {

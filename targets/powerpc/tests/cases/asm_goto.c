@@ -32,10 +32,12 @@ done:
   return y;
 }
 
-// An output that may be anywhere, and that an input is tied to.
+// Outputs that may be anywhere, and that inputs are tied to, one of them wider.
 APART static int anywhere(int x) {
+  int narrow;
   asm("" : "+g"(x));
-  return x;
+  asm("" : "=g"(narrow) : "0"(x * 3L));
+  return narrow;
 }
 
 int main(void) {
