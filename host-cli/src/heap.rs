@@ -9,23 +9,26 @@
 const SMALL_INPUT: u64 = 200 << 10;
 /// How much of the heap is advised. That is all of it for most modules, and the rest gain little.
 const ADVISED: usize = 28 << 20;
-/// A block this large is mapped by itself, and so grows without being copied. glibc allows no higher limit.
-const MAPPED_BLOCK: libc::c_int = 32 << 20;
+/// Past that, a block this large is mapped by itself, and so grows without being copied.
+const MAPPED_BLOCK: libc::c_int = 1 << 20;
 const HUGE_PAGE: usize = 2 << 20;
+
+fn set(parameter: libc::c_int, value: libc::c_int) {
+    // SAFETY: it changes only where later blocks come from, and no other thread runs yet.
+    unsafe { libc::mallopt(parameter, value) };
+}
 
 /// Has the heap keep what is freed, and start with huge pages if the input is large. Each step is only advice.
 pub fn prepare(input_bytes: u64) {
-    // SAFETY: these change only where later blocks come from, and no other thread runs yet.
-    unsafe {
-        libc::mallopt(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, MAPPED_BLOCK);
-    }
+    set(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
     if input_bytes >= SMALL_INPUT {
-        // The advice outlives this block, whose memory later ones are cut from.
+        // The advice outlives this block, which lies in the heap, so that later ones are cut from its memory.
+        set(libc::M_MMAP_THRESHOLD, (ADVISED + 2 * HUGE_PAGE) as libc::c_int);
         let mut block = Vec::<u8>::with_capacity(ADVISED + HUGE_PAGE);
         let skipped = block.as_ptr().align_offset(HUGE_PAGE);
         let advised = &mut block.spare_capacity_mut()[skipped..][..ADVISED];
         // SAFETY: the range lies within the block, and the advice changes no contents.
         unsafe { libc::madvise(advised.as_mut_ptr().cast(), advised.len(), libc::MADV_HUGEPAGE) };
     }
+    set(libc::M_MMAP_THRESHOLD, MAPPED_BLOCK);
 }
