@@ -198,7 +198,7 @@ impl Job<'_> {
         run("allocate", &|stages| stages.allocate(verify))?;
         run("frame", &|stages| stages.lay_out_frame())?;
         run("layout", &|stages| stages.lay_out_code())?;
-        let output = stages.write(None).map_err(failure)?;
+        let output = stages.write().map_err(failure)?;
         watcher.ended("write", || None);
         Ok(Some(output))
     }

@@ -183,9 +183,9 @@ impl<'a> Stages<'a> {
         Ok(())
     }
 
-    /// Writes the function. With `rule_name`, a comment names the rule behind each instruction.
-    pub fn write(&mut self, rule_name: Option<&dyn Fn(u16) -> Option<String>>) -> Result<FunctionOutput, String> {
+    /// Writes the function.
+    pub fn write(&mut self) -> Result<FunctionOutput, String> {
         let view = self.view;
-        self.host().write_function(&view, rule_name)
+        self.host().write_function(&view)
     }
 }

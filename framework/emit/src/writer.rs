@@ -113,21 +113,17 @@ impl<'a> Host<'a> {
         Name::Local(kind, id.index() as u32, symbol.index() as u32)
     }
 
-    /// Writes the function whose body `view` shows. `rule_name` names the rule behind an instruction, for a comment.
-    pub fn write_function(
-        &mut self,
-        view: &View<'_>,
-        rule_name: Option<&dyn Fn(u16) -> Option<String>>,
-    ) -> Result<FunctionOutput, String> {
+    /// Writes the function whose body `view` shows.
+    pub fn write_function(&mut self, view: &View<'_>) -> Result<FunctionOutput, String> {
         let (emitter, id) = (self.emitter, view.body.function());
         self.writer = Some(Writer::new(emitter, Some(id), self.state.code.len()));
         let mut personality = None;
         if emitter.has_own_syntax() {
             self.call(|emit, host| emit.start_function(host))?;
-            self.write_code(view, false, rule_name)?;
+            self.write_code(view, false)?;
             self.call(|emit, host| emit.end_function(host))?;
         } else {
-            personality = self.write_elf_function(view, id, rule_name)?;
+            personality = self.write_elf_function(view, id)?;
         }
         let Writer { mut assembly, encoder, mut referenced, once, files, file_numbers, debug, .. } =
             self.writer.take().expect("it was set above");
@@ -149,12 +145,7 @@ impl<'a> Host<'a> {
     }
 
     /// Returns the personality routine, if the function needs one.
-    fn write_elf_function(
-        &mut self,
-        view: &View<'_>,
-        id: GlobalId,
-        rule_name: Option<&dyn Fn(u16) -> Option<String>>,
-    ) -> Result<Option<GlobalId>, String> {
+    fn write_elf_function(&mut self, view: &View<'_>, id: GlobalId) -> Result<Option<GlobalId>, String> {
         let (emitter, global) = (self.emitter, view.module.global(id));
         let header = global.function().ok_or("it is no function")?;
         let attributes = header.attributes().function();
@@ -188,7 +179,7 @@ impl<'a> Host<'a> {
         if let Some(prologue) = header.prologue {
             write_contents(self.out().sink(), &Contents::of(view, prologue)?);
         }
-        self.write_code(view, unwinds, rule_name)?;
+        self.write_code(view, unwinds)?;
         self.call(|emit, host| emit.end_function(host))?;
         if view.body.subprogram().is_some() {
             let writer = self.out();
@@ -233,12 +224,7 @@ impl<'a> Host<'a> {
         }
     }
 
-    fn write_code(
-        &mut self,
-        view: &View<'_>,
-        unwinds: bool,
-        rule_name: Option<&dyn Fn(u16) -> Option<String>>,
-    ) -> Result<(), String> {
+    fn write_code(&mut self, view: &View<'_>, unwinds: bool) -> Result<(), String> {
         self.define_lost_blocks(view);
         let has_locations = view.body.subprogram().is_some();
         let encode = self.encode.filter(|_| self.emitter.format.is_some());
@@ -264,12 +250,7 @@ impl<'a> Host<'a> {
                     self.out().assembly.write("\t");
                     self.call(|emit, host| emit.print(host, opcode, operands[..].into()))
                         .map_err(|fault| describe(view, instruction.origin.location, fault))?;
-                    let comment = self.emitter.style.comment();
-                    let assembly = &mut self.out().assembly;
-                    if let Some(rule) = rule_name.and_then(|name| name(instruction.origin.rule)) {
-                        assembly.write("\t").write(comment).write(" ").write(rule);
-                    }
-                    assembly.write("\n");
+                    self.out().assembly.write("\n");
                 }
             }
         }

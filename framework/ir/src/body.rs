@@ -153,11 +153,6 @@ impl Body {
         self.operands(self.terminator(block)).iter().filter_map(|operand| operand.as_block())
     }
 
-    /// The block that holds an instruction, by binary search.
-    pub fn block_of(&self, id: InstructionId) -> BlockId {
-        BlockId::new(self.code.block_ends.partition_point(|&end| end <= id.0))
-    }
-
     /// The blocks that a `blockaddress` anywhere in the module names, in ascending order.
     pub fn address_taken_blocks(&self) -> &[BlockId] {
         &self.code.address_taken

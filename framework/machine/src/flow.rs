@@ -59,7 +59,6 @@ struct Facts {
     /// Its interval in a preorder walk of the dominator tree.
     enter: u32,
     size: u32,
-    depth: u32,
     innermost: u32,
 }
 
@@ -116,15 +115,8 @@ impl ControlFlow {
 
     /// Visits later successors first, so that the first successor tends to follow its block in the order.
     fn search(&mut self, count: usize) {
-        let unseen = Facts {
-            preorder: NONE,
-            position: NONE,
-            dominator: Block::NONE,
-            enter: NONE,
-            size: 1,
-            depth: 0,
-            innermost: NONE,
-        };
+        let unseen =
+            Facts { preorder: NONE, position: NONE, dominator: Block::NONE, enter: NONE, size: 1, innermost: NONE };
         self.facts.clear();
         self.facts.resize(count, unseen);
         self.order.clear();
@@ -215,7 +207,6 @@ impl ControlFlow {
             let above = self.facts[self.facts[block.index()].dominator.index()];
             let facts = &mut self.facts[block.index()];
             facts.enter = above.enter + above.size - facts.enter;
-            facts.depth = above.depth + 1;
         }
     }
 
@@ -324,18 +315,6 @@ impl ControlFlow {
     pub fn dominates(&self, above: Block, below: Block) -> bool {
         let (above, below) = (&self.facts[above.index()], &self.facts[below.index()]);
         above.enter <= below.enter && below.enter - above.enter < above.size
-    }
-
-    /// The position of `block` in a preorder walk of the dominator tree.
-    #[inline]
-    pub fn dominator_preorder(&self, block: Block) -> u32 {
-        self.facts[block.index()].enter
-    }
-
-    /// The number of blocks that strictly dominate `block`.
-    #[inline]
-    pub fn dominator_depth(&self, block: Block) -> u32 {
-        self.facts[block.index()].depth
     }
 
     /// The nearest block that dominates both reachable blocks. It walks up from `first`.
