@@ -9,6 +9,15 @@ fn status(field: &str) -> usize {
     status.split(field).nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
 }
 
+/// The KiB that the program and its plugins have allocated and not freed. Resident memory would also count the gaps
+/// between blocks, which vary by a megabyte with how the threads happen to interleave.
+#[allow(unsafe_code, reason = "this is a call into the C library")]
+fn allocated() -> usize {
+    // SAFETY: it only reads the allocator's counters.
+    let heap = unsafe { libc::mallinfo2() };
+    (heap.uordblks + heap.hblkhd) / 1024
+}
+
 #[test]
 fn ten_thousand_compiles_leave_no_memory_and_no_thread_behind() {
     let mut compiler = Compiler::new();
@@ -33,10 +42,10 @@ fn ten_thousand_compiles_leave_no_memory_and_no_thread_behind() {
     };
     let threads = status("Threads:");
     (0..1000).for_each(compile);
-    let before = status("RssAnon:");
+    let before = allocated();
     (1000..11_000).for_each(compile);
-    // In KiB, so a leak of 30 bytes a compile would show.
-    assert!(status("RssAnon:") < before + 256, "from {before} KiB to {}", status("RssAnon:"));
+    // A leak of one block a compile, however small, would be twice this.
+    assert!(allocated() < before + 160, "from {before} KiB to {}", allocated());
     // The kernel may count the last thread for a moment after it was joined.
     assert!(status("Threads:") <= threads + 1);
 }
