@@ -33,10 +33,7 @@ fn own_choice<'m>(module: &'m Module<'m>, id: GlobalId) -> (Option<&'m str>, &'m
 fn code_model(module: &Module<'_>, options: &Options) -> Result<Option<&'static str>> {
     // In the order of LLVM's numbers, which is that of `CodeModel` too.
     const NAMES: [&str; 5] = ["tiny", "small", "kernel", "medium", "large"];
-    let stated = module.flags().map_err(invalid)?.into_iter().find_map(|flag| match flag {
-        (name, Metadata::Integer { value, .. }) if name == "Code Model" => Some(value as usize),
-        _ => None,
-    });
+    let stated = module.integer_flag("Code Model").map_err(invalid)?.map(|number| number as usize);
     let number = options.code_model.map(|model: CodeModel| model as usize).or(stated);
     Ok(number.map(|number| NAMES.get(number).copied().unwrap_or("unknown")))
 }
@@ -61,7 +58,7 @@ impl<'a> Subtargets<'a> {
                 .map_err(|error| error.within(module.name()))?;
             common.push(("code-model".into(), model.into()));
         }
-        common.extend(module.flags().map_err(crate::error::invalid)?.into_iter().find_map(|flag| match flag {
+        common.extend(module.flags().map_err(invalid)?.into_iter().find_map(|flag| match flag {
             (key, Metadata::String(abi)) if key == "target-abi" => Some((key, abi.escape_ascii().to_string())),
             _ => None,
         }));

@@ -59,8 +59,10 @@ fn load_folder(compiler: &mut Compiler, folder: &Path) -> Result<()> {
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "so"));
     paths.sort();
     for path in paths {
-        match Compiler::new().load(&path) {
-            Ok(()) => compiler.load(&path)?,
+        match compiler.load(&path) {
+            Ok(()) => {}
+            // A plugin that is sound by itself clashes with another.
+            Err(error) if Compiler::new().load(&path).is_ok() => return Err(error.into()),
             Err(error) => messages::warning(format_args!("{error}; it is left out")),
         }
     }

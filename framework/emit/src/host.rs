@@ -9,7 +9,7 @@ use tenon_abi::{
     Instruction, Operand, OperandKind, Outcome, RawSignature, Register, RegisterClass, Relocation, SectionFlags,
     SlotKind, Symbol, SymbolFacts, SymbolFlags, SymbolKind, Text, UnwindRule, panic_message,
 };
-use tenon_ir::{GlobalId, GlobalKind, Metadata};
+use tenon_ir::{GlobalId, GlobalKind};
 use tenon_machine::{BlockAddress, Description, Function, Origin};
 
 use crate::contents::Contents;
@@ -282,12 +282,8 @@ impl abi::Emission for Host<'_> {
 
     fn module_flag(&mut self, key: RStr<'_>) -> Answer<ROption<i64>> {
         self.answer(|host| {
-            let flags = host.emitter.module.flags().map_err(|error| error.to_string())?;
-            let found = flags.into_iter().find_map(|flag| match flag {
-                (name, Metadata::Integer { value, .. }) if name == key.as_str() => Some(value as i64),
-                _ => None,
-            });
-            Ok(found.into())
+            let found = host.emitter.module.integer_flag(&key).map_err(|error| error.to_string())?;
+            Ok(found.map(u64::cast_signed).into())
         })
     }
 

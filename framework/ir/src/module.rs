@@ -257,4 +257,12 @@ impl<'source> Module<'source> {
         }
         Ok(flags)
     }
+
+    /// The value of the module flag `key`, if it is an integer.
+    pub fn integer_flag(&self, key: &str) -> Result<Option<u64>> {
+        Ok(self.flags()?.into_iter().find_map(|flag| match flag {
+            (name, Metadata::Integer { value, .. }) if name == key => Some(value),
+            _ => None,
+        }))
+    }
 }

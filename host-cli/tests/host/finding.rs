@@ -25,6 +25,11 @@ fn the_search_path_is_read_and_the_current_folder_is_not() {
     let mut inside = folder.host(&[], &[SAXPY, "-o", "out"]);
     inside.env("TENON_PLUGIN_PATH", ":").current_dir(folder.path("plugins"));
     fails_saying(inside, &["loaded targets: none", "TENON_PLUGIN_PATH"]);
+
+    fs::copy(plugin("nvptx"), folder.path("plugins/libtwin.so")).unwrap();
+    let mut clashing = folder.host(&[], &[SAXPY, "-o", "out"]);
+    clashing.env("TENON_PLUGIN_PATH", "plugins");
+    fails_saying(clashing, &["error: plugin plugins/libtwin.so", "already provided"]);
 }
 
 #[test]

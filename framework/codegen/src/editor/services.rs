@@ -11,7 +11,6 @@ use tenon_abi::{
     self as abi, Answer, Block, GraphHandle, Instruction, KnownBits, Node, Opcode, Operand, OperandKind, Outcome,
     Properties, Shape, Slot, SlotFacts, Symbol, SymbolFacts, Text, Traits, Type, Value, panic_message,
 };
-use tenon_ir::Metadata;
 
 use super::{Editor, symbols::global_symbol};
 
@@ -256,12 +255,8 @@ impl abi::Graph for Editor<'_> {
 
     fn module_flag(&mut self, key: RStr<'_>) -> Answer<ROption<i64>> {
         self.serve(|editor| {
-            let flags = editor.view.module.flags().map_err(|error| editor.fail(error.message())).unwrap_or_default();
-            let value = flags.into_iter().find_map(|flag| match flag {
-                (name, Metadata::Integer { value, .. }) if name == key.as_str() => Some(value as i64),
-                _ => None,
-            });
-            Ok(value.into())
+            let found = editor.view.module.integer_flag(&key).map_err(|error| editor.fail(error.message()));
+            Ok(found.unwrap_or_default().map(u64::cast_signed).into())
         })
     }
 

@@ -209,15 +209,10 @@ impl<'source> Lexer<'source> {
 
     #[inline]
     fn name_end(&self, mut position: usize) -> usize {
-        let is_name = |byte: u8| NAME_BYTES[usize::from(byte)];
-        // A chunk at a time spares the test for the end of the text.
-        while let Some(chunk) = self.source[position..].first_chunk::<8>() {
-            match chunk.iter().position(|&byte| !is_name(byte)) {
-                Some(length) => return position + length,
-                None => position += chunk.len(),
-            }
+        while self.source.get(position).is_some_and(|&byte| NAME_BYTES[usize::from(byte)]) {
+            position += 1;
         }
-        position + self.source[position..].iter().take_while(|&&byte| is_name(byte)).count()
+        position
     }
 
     /// Makes the commonest tokens by itself, with no call and so no registers to save.
