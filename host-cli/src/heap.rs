@@ -1,17 +1,61 @@
-//! Sets glibc's heap up for a process that lives for one compile. Page faults are otherwise a fifth of its time.
+//! Sets glibc's heap up for a process that lives for one compile. Page faults are otherwise a fifth of its time, and a
+//! third for one huge function.
 //!
 //! An allocator that uses huge pages from the start, such as mimalloc, gains as much on a large module, but makes a
 //! small kernel take a seventh longer.
 
 #![allow(unsafe_code, reason = "these are calls into the C library")]
 
+use std::alloc::{GlobalAlloc, Layout, System};
+
 /// Below this, an input's compile touches less memory than clearing a huge page is worth.
 const SMALL_INPUT: u64 = 200 << 10;
-/// How much of the heap is advised. That is all of it for most modules, and the rest gain little.
+/// How much of the heap is advised. That is all of it for most modules.
 const ADVISED: usize = 28 << 20;
 /// Past that, a block this large is mapped by itself, and so grows without being copied.
 const MAPPED_BLOCK: libc::c_int = 1 << 20;
 const HUGE_PAGE: usize = 2 << 20;
+const PAGE: usize = 4 << 10;
+
+/// The system's allocator, which also asks for huge pages for each block that can hold one.
+struct Advising;
+
+#[global_allocator]
+static ALLOCATOR: Advising = Advising;
+
+/// The advice covers whole pages, so that a block which is mapped by itself stays one mapping, and can still be moved.
+#[inline]
+fn advised(block: *mut u8, size: usize) -> *mut u8 {
+    if size >= HUGE_PAGE && !block.is_null() {
+        let before = block.addr() % PAGE;
+        // SAFETY: the advice changes no contents.
+        unsafe { libc::madvise(block.wrapping_sub(before).cast(), before + size, libc::MADV_HUGEPAGE) };
+    }
+    block
+}
+
+// SAFETY: each method hands its arguments to the system's allocator, and returns what that gave.
+unsafe impl GlobalAlloc for Advising {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are passed on.
+        advised(unsafe { System.alloc(layout) }, layout.size())
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        advised(unsafe { System.alloc_zeroed(layout) }, layout.size())
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: as above.
+        advised(unsafe { System.realloc(block, layout, size) }, size)
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
 
 fn set(parameter: libc::c_int, value: libc::c_int) {
     // SAFETY: it changes only where later blocks come from, and no other thread runs yet.
@@ -24,11 +68,7 @@ pub fn prepare(input_bytes: u64) {
     if input_bytes >= SMALL_INPUT {
         // The advice outlives this block, which lies in the heap, so that later ones are cut from its memory.
         set(libc::M_MMAP_THRESHOLD, (ADVISED + 2 * HUGE_PAGE) as libc::c_int);
-        let mut block = Vec::<u8>::with_capacity(ADVISED + HUGE_PAGE);
-        let skipped = block.as_ptr().align_offset(HUGE_PAGE);
-        let advised = &mut block.spare_capacity_mut()[skipped..][..ADVISED];
-        // SAFETY: the range lies within the block, and the advice changes no contents.
-        unsafe { libc::madvise(advised.as_mut_ptr().cast(), advised.len(), libc::MADV_HUGEPAGE) };
+        std::hint::black_box(Vec::<u8>::with_capacity(ADVISED + HUGE_PAGE));
     }
     set(libc::M_MMAP_THRESHOLD, MAPPED_BLOCK);
 }

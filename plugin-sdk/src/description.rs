@@ -101,6 +101,12 @@ impl Description<'_> {
         answered(self.0.query(name.into()));
     }
 
+    /// Says that the intrinsic `name` is just `opcode` on `ty`, which must be the type of all that operation's operands.
+    /// Every stage then sees the operation. A call with other types goes to [`Lower::intrinsic`](crate::Lower::intrinsic).
+    pub fn intrinsic(&mut self, name: &str, opcode: Opcode, ty: Type) {
+        answered(self.0.intrinsic(name.into(), opcode, ty));
+    }
+
     /// Tunes shared code.
     pub fn set(&mut self, setting: Setting, value: i64) {
         answered(self.0.set(setting, value));

@@ -58,6 +58,8 @@ pub trait Describe {
     fn rename_runtime(&mut self, usual: RStr<'_>, actual: RStr<'_>) -> Answer<()>;
     /// Names a function whose calls on a constant string lowering answers with a constant.
     fn query(&mut self, name: RStr<'_>) -> Answer<()>;
+    /// Names an intrinsic that is just an operation, when its arguments and its result all have the given type.
+    fn intrinsic(&mut self, name: RStr<'_>, opcode: Opcode, ty: Type) -> Answer<()>;
     /// Sets a setting. One that the host does not know is ignored.
     fn set(&mut self, setting: Setting, value: i64) -> Answer<()>;
     /// Sets one entry of the action table.

@@ -67,9 +67,11 @@ impl Expansion<'_, '_> {
             }
             self.block(block, order.get(position + 1).copied())?;
         }
+        let mut is_placed = vec![false; self.labels.len()];
+        order.iter().for_each(|block| is_placed[block.index()] = true);
         for table in 0..self.host.function.tables.jump_tables.len() {
             let tenon_machine::JumpTable { block, edges } = self.host.function.tables.jump_tables[table].clone();
-            let is_live = order.contains(&block);
+            let is_live = is_placed.get(block.index()) == Some(&true);
             let targets = edges
                 .into_iter()
                 .filter(|_| is_live)

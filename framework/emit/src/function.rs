@@ -153,7 +153,10 @@ impl<'a> Stages<'a> {
     /// Lays the frame out, and decides where it is set up and taken down.
     pub fn lay_out_frame(&mut self) -> Result<(), String> {
         let description = self.target.description;
-        self.measure_frame()?;
+        // Allocation has added slots and registers, unless it kept the virtual ones.
+        if description.allocates() {
+            self.measure_frame()?;
+        }
         let layout = self.host().call(|emit, host| emit.lay_out_frame(host))?;
         let Scratch { flow, state, .. } = &mut *self.scratch;
         state.layout = layout;

@@ -147,6 +147,12 @@ impl<'a> Host<'a> {
         })
     }
 
+    #[cold]
+    #[inline(never)]
+    fn refuse_text(&mut self) -> Answer<()> {
+        self.writing(|writer, _, _| Ok(writer.text().map(drop)?))
+    }
+
     fn encoding<T>(&mut self, work: impl FnOnce(&mut Encoder<'a>) -> T) -> Answer<T> {
         self.answer(|host| Ok(work(host.writer.as_mut().ok_or("no object is being written")?.object()?)))
     }
@@ -370,14 +376,9 @@ impl abi::Emission for Host<'_> {
     #[inline]
     fn write(&mut self, text: RSlice<'_, u8>) -> Answer<()> {
         // The commonest request by far, and one that cannot panic.
-        if let Some(Ok(assembly)) = self.writer.as_mut().map(Writer::text) {
-            assembly.write(text.as_slice());
-            return Answer::RSome(());
-        }
-        self.writing(|writer, _, _| {
-            writer.text()?.write(text.as_slice());
-            Ok(())
-        })
+        let Some(Ok(assembly)) = self.writer.as_mut().map(Writer::text) else { return self.refuse_text() };
+        assembly.write(text.as_slice());
+        Answer::RSome(())
     }
 
     fn write_symbol(&mut self, symbol: Symbol) -> Answer<()> {

@@ -7,8 +7,19 @@ use tenon_ir::{self as ir, Attribute, AttributeList, Attributes, FloatKind, Glob
 const MOST_PIECES: u64 = 1 << 16;
 
 /// The type of a scalar or vector; `None` for any other.
-#[inline]
+#[inline(always)]
 pub fn value_type(view: &View<'_>, ty: TypeId) -> Option<Type> {
+    match ty {
+        TypeId::I1 => Some(Type::I1),
+        TypeId::I32 => Some(Type::I32),
+        TypeId::I64 => Some(Type::I64),
+        TypeId::FLOAT => Some(Type::F32),
+        TypeId::DOUBLE => Some(Type::F64),
+        _ => look_up_type(view, ty),
+    }
+}
+
+fn look_up_type(view: &View<'_>, ty: TypeId) -> Option<Type> {
     Some(match view.ty(ty) {
         ir::Type::Integer(bits) => Type::integer(bits),
         ir::Type::Pointer(space) => Type::integer(view.module.layout().pointer_bits(space)),
@@ -166,8 +177,10 @@ impl OwnedSignature {
         let mut parameter = Parameter { first_piece: self.pieces.len() as u32, alignment: 1, ..Parameter::default() };
         flatten(view, ty, &mut self.pieces)?;
         parameter.piece_count = self.pieces.len() as u32 - parameter.first_piece;
-        for (attribute, flag) in FLAGS.into_iter().take_while(|_| !attributes.is_empty()) {
-            parameter.flags |= flag.when(attributes.intersects(attribute));
+        if !attributes.is_empty() {
+            for (attribute, flag) in FLAGS {
+                parameter.flags |= flag.when(attributes.intersects(attribute));
+            }
         }
         match view.ty(ty) {
             ir::Type::Pointer(space) => {

@@ -65,7 +65,7 @@ pub(crate) struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&self, value: Value) -> TypeId {
         match (value.kind(), value.as_forward()) {
             (ValueKind::Instruction(id), _) => self.code.instructions[id.index()].ty,
@@ -153,9 +153,22 @@ impl Builder<'_> {
     }
 
     /// Appends an instruction. The reader has set its type if the input states it.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, mut instruction: Instruction) -> Result<InstructionId> {
         instruction.operands = Span::since(self.first_operand(), &self.code.operands);
+        if !is_complete(&instruction) {
+            self.complete(&mut instruction)?;
+        }
+        let id = InstructionId::new(self.code.instructions.len());
+        self.code.instructions.push(instruction);
+        if instruction.opcode.is_terminator() {
+            self.code.block_ends.push(id.0 + 1);
+        }
+        Ok(id)
+    }
+
+    /// Gives an instruction the type and the alignment that the input leaves unsaid.
+    fn complete(&mut self, instruction: &mut Instruction) -> Result<()> {
         let operands = instruction.operands.start as usize;
         let operand_type = |index: usize| self.type_of(self.code.operands[operands + index]);
         let mut accessed = instruction.ty;
@@ -193,12 +206,7 @@ impl Builder<'_> {
             };
             instruction.alignment_log2 = bytes.trailing_zeros() as u8;
         }
-        let id = InstructionId::new(self.code.instructions.len());
-        self.code.instructions.push(instruction);
-        if instruction.opcode.is_terminator() {
-            self.code.block_ends.push(id.0 + 1);
-        }
-        Ok(id)
+        Ok(())
     }
 
     /// The intrinsic that a callee is.
@@ -280,6 +288,15 @@ impl Builder<'_> {
         }
         let parameters: SmallVec<[_; 16]> = arguments.iter().map(|&argument| self.type_of(argument)).collect();
         self.interner.ty(Type::Function(FunctionType { result, parameters: &parameters, variadic: false }))
+    }
+}
+
+/// Whether a reader has said all there is to say of one of the commonest instructions.
+#[inline]
+fn is_complete(instruction: &Instruction) -> bool {
+    match instruction.opcode {
+        Opcode::Br | Opcode::Phi | Opcode::Call => true,
+        opcode => (opcode.is_binary() || opcode.is_cast()) && instruction.ty != TypeId::VOID,
     }
 }
 

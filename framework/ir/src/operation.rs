@@ -282,6 +282,7 @@ impl<'a> View<'a> {
         }
     }
 
+    #[inline]
     pub(crate) fn call(&self, id: InstructionId) -> Call<'a> {
         let instruction = self.body.instruction(id);
         let operands = self.body.operands(id);

@@ -30,7 +30,7 @@ impl<'a> View<'a> {
     }
 
     /// The type of any value.
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&self, value: Value) -> TypeId {
         match value.kind() {
             ValueKind::Instruction(id) => self.body.instruction(id).ty,

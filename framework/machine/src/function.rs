@@ -226,12 +226,31 @@ impl Function {
         extra: Properties,
         origin: Origin,
     ) {
-        for operand in operands {
-            if operand.is_def() && operand.detail != RegisterClass::NONE.0 {
-                self.set_class(Value(operand.id), RegisterClass(operand.detail));
-            }
+        let start = self.operands.len();
+        operands.iter().for_each(|&operand| self.push_operand(operand));
+        self.push_from(description, opcode, start, extra, origin);
+    }
+
+    /// Appends an operand for the instruction that [`Self::push_from`] appends next.
+    #[inline(always)]
+    pub fn push_operand(&mut self, operand: Operand) {
+        if operand.is_def() && operand.detail != RegisterClass::NONE.0 {
+            self.set_class(Value(operand.id), RegisterClass(operand.detail));
         }
-        let operands = Span::append(&mut self.operands, operands.iter().copied());
+        self.operands.push(operand);
+    }
+
+    /// As [`Self::push`], with the operands from position `start` on.
+    #[inline]
+    pub fn push_from(
+        &mut self,
+        description: &Description,
+        opcode: Instruction,
+        start: usize,
+        extra: Properties,
+        origin: Origin,
+    ) {
+        let operands = Span::new(start, self.operands.len());
         let properties = description.properties(opcode) | extra;
         self.instructions.push(InstructionData { opcode, properties, operands, origin });
     }

@@ -116,6 +116,7 @@ impl Target for Nvptx {
         for name in ["__nvvm_reflect", "__nvvm_reflect_ocl", "llvm.nvvm.reflect"] {
             description.query(name);
         }
+        intrinsics::describe_operations(description);
         for scope in memory::SCOPES {
             description.scope(scope.0);
         }

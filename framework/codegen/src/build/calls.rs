@@ -1,6 +1,6 @@
 //! Calls, which keep their whole signature until lowering, and the stack protector around them.
 
-use tenon_abi::{Access, CallFlags, Condition, Flags, Node, Opcode, Piece, Type, Value};
+use tenon_abi::{Access, CallFlags, Condition, Flags, Node, Opcode, Piece, Shape, Type, Value};
 use tenon_ir::{self as ir, Attribute, Callee, InstructionId, Operation, TailKind, TypeId};
 use tenon_machine::Span;
 
@@ -24,8 +24,10 @@ impl<'a> Builder<'_, 'a> {
         if let Callee::Intrinsic(intrinsic) = call.callee {
             return self.intrinsic(intrinsic, call, instruction.ty, graph_flags(instruction.flags));
         }
-        if let Some(answer) = abnormal.is_empty().then(|| self.query(call, instruction.ty)).flatten() {
-            return answer;
+        if abnormal.is_empty()
+            && let Some(value) = self.operation(call, instruction.ty).or_else(|| self.query(call, instruction.ty))
+        {
+            return value;
         }
         if let Err(message) = self.own.signature.set_call(&view, call) {
             return self.refuse(Type::TUPLE, message);
@@ -94,6 +96,20 @@ impl<'a> Builder<'_, 'a> {
         let results: Values = (0..outputs).map(|position| self.result(value, position)).collect();
         self.own.values[id.index()] = self.pack(self.view.body.instruction(id).ty, &results);
         self.result(value, outputs)
+    }
+
+    /// The operation that the target has declared the called intrinsic to be.
+    fn operation(&mut self, call: &ir::Call<'a>, result: TypeId) -> Option<Value> {
+        let callee = Some(self.view.module.global(call.target.as_global()?)).filter(|callee| callee.is_reserved())?;
+        let &(opcode, ty) = self.target.intrinsics.get(&*callee.name)?;
+        let fits = opcode.shape() == Shape::Uniform(call.arguments.len().try_into().ok()?)
+            && call.arguments.iter().all(|&argument| self.view.type_of(argument) == result)
+            && self.graph_type(result) == ty;
+        fits.then(|| {
+            let mut node = Node { operand_count: call.arguments.len() as u32, ..Node::new(opcode, ty, []) };
+            node.operands.iter_mut().zip(call.arguments).for_each(|(slot, &argument)| *slot = self.operand(argument));
+            self.insert(node)
+        })
     }
 
     /// Has the target lower a call at once, if it is one of the target's queries. Code that the answer rules out is

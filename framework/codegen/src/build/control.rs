@@ -133,11 +133,13 @@ impl<'a> Builder<'_, 'a> {
             }
             _ => return self.fail("funclet exception handling is not supported"),
         };
-        if self.target.description.unrolling_ban().is_some() && self.view.is_unrolling_disabled(id) {
+        if self.target.description.unrolling_ban().is_some() {
             for edge in &edges {
                 let flow = &self.editor.scratch.flow;
                 let is_back_edge = flow.position(edge.target) <= flow.position(self.editor.region);
-                self.editor.graph.blocks[edge.target.index()].flags.rolled |= is_back_edge;
+                if is_back_edge && self.view.is_unrolling_disabled(id) {
+                    self.editor.graph.blocks[edge.target.index()].flags.rolled = true;
+                }
             }
         }
         if edges.len() > 1 {

@@ -22,7 +22,7 @@ use tenon_machine::{ControlFlow, Function, Span};
 
 use crate::{
     Failure, Interfaces, Options, Target,
-    graph::{Bits, Facts, Graph, Values, internal},
+    graph::{Bits, Facts, Graph, Values, internal, tracked_width},
     select::Selection,
 };
 
@@ -260,7 +260,7 @@ impl Editor<'_> {
         self.scratch.shared.find(hash(graph, node), |&other| is_same(graph, graph.node(other), node)).copied()
     }
 
-    #[inline]
+    #[inline(always)]
     fn find_available(&mut self, hash: u64, node: &Node) -> Option<Value> {
         let graph = &*self.graph;
         let entry = self.scratch.shared.find_entry(hash, |&other| is_same(graph, graph.node(other), node)).ok()?;
@@ -322,20 +322,29 @@ impl Editor<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn update_known_bits(&mut self, value: Value) {
-        let node = self.graph.node(value);
-        let (opcode, ty) = (node.opcode, node.ty);
-        let mut known = self.graph.derive_known_bits(node);
-        let is_tracked = ty.is_integer() && ty.element_bits() <= 64;
-        if matches!(opcode, Opcode::ADDRESS | Opcode::FRAME_SLOT) {
-            known.zeros = self.alignment_of(node) - 1;
-        } else if opcode.is_target() && is_tracked {
-            let select = self.plugin.select;
-            let stated = self.call_plugin(|graph| select.known_bits(graph, value)).unwrap_or(KnownBits::UNKNOWN);
-            known = Bits::new(stated, ty.element_bits()).finish();
+        if tracked_width(self.ty(value)).is_some() {
+            self.graph.facts[value.index()].known = self.find_known_bits(value);
         }
-        self.graph.facts[value.index()].known = known;
+    }
+
+    fn find_known_bits(&mut self, value: Value) -> KnownBits {
+        let node = self.graph.node(value);
+        match node.opcode {
+            Opcode::ADDRESS | Opcode::FRAME_SLOT => {
+                KnownBits { zeros: self.alignment_of(node) - 1, ..KnownBits::UNKNOWN }
+            }
+            opcode if opcode.is_target() => self.ask_for_known_bits(value),
+            _ => self.graph.derive_known_bits(node),
+        }
+    }
+
+    #[inline(never)]
+    fn ask_for_known_bits(&mut self, value: Value) -> KnownBits {
+        let select = self.plugin.select;
+        let stated = self.call_plugin(|graph| select.known_bits(graph, value)).unwrap_or(KnownBits::UNKNOWN);
+        Bits::new(stated, self.ty(value).element_bits()).finish()
     }
 
     #[inline]
@@ -348,9 +357,17 @@ impl Editor<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn traits_of(&self, node: &Node) -> Traits {
-        let mut traits = self.operation_traits(node.opcode);
+        let traits = self.operation_traits(node.opcode);
+        let varies = node.flags.intersects(Flags::STRICT | Flags::VOLATILE)
+            || matches!(node.opcode, internal::CALL | Opcode::MACHINE)
+            || traits.contains(Traits::FLOATS) && node.operand_count != 0;
+        if varies { self.own_traits(node, traits) } else { traits }
+    }
+
+    /// The `traits` of a node's operation, adjusted for its flags and operands.
+    fn own_traits(&self, node: &Node, mut traits: Traits) -> Traits {
         if node.flags.intersects(Flags::STRICT | Flags::VOLATILE) {
             traits = traits.without(Traits::READS | Traits::FLOATS) | Traits::EFFECT;
         }

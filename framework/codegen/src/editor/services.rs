@@ -68,6 +68,16 @@ impl Editor<'_> {
         })
     }
 
+    /// Serves a node with the first four of its operands in it.
+    #[cold]
+    #[inline(never)]
+    fn serve_long_node(&mut self, value: Value) -> Answer<Node> {
+        self.serve(|editor| {
+            let node = editor.graph.node(editor.check_value(value)?);
+            Ok(Node { operands: std::array::from_fn(|position| editor.graph.operands(node)[position]), ..*node })
+        })
+    }
+
     #[inline]
     fn check_value(&self, value: Value) -> Checked<Value> {
         ensure(value.index() < self.graph.nodes.len(), || format!("there is no value {}", value.0)).map(|()| value)
@@ -184,14 +194,10 @@ impl abi::Graph for Editor<'_> {
     #[inline]
     fn node(&mut self, value: Value) -> Answer<Node> {
         // The commonest request by far, and one that cannot panic.
-        let Some(mut node) = self.graph.nodes.get(value.index()).copied() else {
-            return self.serve(|editor| editor.check_value(value).map(|value| *editor.graph.node(value)));
-        };
-        if node.operand_count > 4 {
-            let start = node.operands[0].index();
-            node.operands.copy_from_slice(&self.graph.lists[start..start + 4]);
+        match self.graph.nodes.get(value.index()) {
+            Some(node) if node.operand_count <= 4 => Answer::RSome(*node),
+            _ => self.serve_long_node(value),
         }
-        Answer::RSome(node)
     }
 
     fn operand(&mut self, value: Value, position: u32) -> Answer<Value> {

@@ -213,8 +213,9 @@ impl Graph {
     }
 }
 
+/// The width of a lane, if known bits are kept for `ty`.
 #[inline]
-fn tracked_width(ty: Type) -> Option<u32> {
+pub(crate) fn tracked_width(ty: Type) -> Option<u32> {
     let element = ty.element().0;
     (1..=64).contains(&element).then_some(element)
 }

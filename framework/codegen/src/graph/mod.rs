@@ -17,7 +17,7 @@ use tenon_abi::{
 };
 use tenon_machine::{BlockFlags, Span};
 
-pub(crate) use known::{Bits, low_mask, sign_extend};
+pub(crate) use known::{Bits, low_mask, sign_extend, tracked_width};
 
 /// A short list of values.
 pub(crate) type Values = SmallVec<[Value; 8]>;

@@ -92,7 +92,7 @@ impl Editor<'_> {
     }
 
     /// The first type of `node` that no register holds.
-    #[inline]
+    #[inline(always)]
     fn illegal_type(&self, node: &Node) -> Option<Type> {
         let is_illegal = |ty: Type| !self.target.is_legal(ty) && ty != Type::VOID && ty != Type::TUPLE;
         if is_illegal(node.ty) {
@@ -102,7 +102,7 @@ impl Editor<'_> {
     }
 
     /// Whether a node of legal types that the table calls legal is so in its condition and alignment too.
-    #[inline]
+    #[inline(always)]
     fn is_supported(&self, node: &Node) -> bool {
         match node.opcode {
             Opcode::SETCC | Opcode::SELECT_CC | Opcode::BRANCH_CC => {

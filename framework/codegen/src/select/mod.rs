@@ -249,7 +249,7 @@ impl Editor<'_> {
     }
 
     /// The register that holds `value` for the instruction being emitted.
-    #[inline]
+    #[inline(always)]
     fn register_of(&mut self, value: Value) -> Value {
         let selection = &mut self.scratch.selection;
         if value == selection.root.0 {
@@ -259,6 +259,11 @@ impl Editor<'_> {
             selection.demanded.get_mut(value.index()).into_iter().for_each(|demanded| *demanded = true);
             return value;
         }
+        self.register_of_floating(value)
+    }
+
+    fn register_of_floating(&mut self, value: Value) -> Value {
+        let selection = &self.scratch.selection;
         // Only those yet to be selected will come before this instruction. A few are enough to look through.
         let waiting = selection.floating[selection.materialized..].iter().rev().take(8);
         if let Some(&(_, register)) = waiting.into_iter().find(|entry| entry.0 == value) {
@@ -277,8 +282,8 @@ impl Editor<'_> {
         operands: &[Operand],
         rule: u16,
     ) {
-        let mut operands = SmallVec::<[Operand; 16]>::from_slice(operands);
-        for operand in &mut operands {
+        let start = self.machine.operands.len();
+        for &(mut operand) in operands {
             let value = Value(operand.id);
             if operand.is_use() {
                 operand.id = self.register_of(value).0;
@@ -290,10 +295,11 @@ impl Editor<'_> {
                     operand.id = self.scratch.selection.root.1.0;
                 }
             }
+            self.machine.push_operand(operand);
         }
         let (properties, origin) =
             (properties | self.scratch.selection.properties, Origin { location: self.location, rule });
-        self.machine.push(&self.target.description, instruction, &operands, properties, origin);
+        self.machine.push_from(&self.target.description, instruction, start, properties, origin);
     }
 
     /// Says that `value` is whatever register holds `same`.

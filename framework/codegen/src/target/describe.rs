@@ -6,7 +6,7 @@ use abi_stable::{
 };
 use tenon_abi::{
     Action, Answer, Condition, Describe, DescribeHandle, Instruction, LegalizeBox, Opcode, Outcome, Properties,
-    Register, RegisterClass, RegisterSet, Scope, Setting, SubtargetBox, Traits, Type,
+    Register, RegisterClass, RegisterSet, Scope, Setting, Shape, SubtargetBox, Traits, Type,
 };
 use tenon_ir::DataLayout;
 
@@ -166,6 +166,16 @@ impl Describe for Collector {
     fn query(&mut self, name: RStr<'_>) -> Answer<()> {
         self.target.queries.push(name.into());
         Answer::RSome(())
+    }
+
+    fn intrinsic(&mut self, name: RStr<'_>, opcode: Opcode, ty: Type) -> Answer<()> {
+        self.serve(|target| {
+            if !matches!(opcode.shape(), Shape::Uniform(1..)) || ty.element_bits() == 0 {
+                return Err(format!("{name} cannot stand for {opcode:?} on {ty}"));
+            }
+            target.intrinsics.insert(name.as_bytes().into(), (opcode, ty));
+            Ok(())
+        })
     }
 
     fn set(&mut self, setting: Setting, value: i64) -> Answer<()> {

@@ -46,6 +46,8 @@ pub struct Target {
     pub(crate) scopes: Vec<String>,
     /// The functions whose calls are lowered as they are built.
     pub(crate) queries: Vec<String>,
+    /// The intrinsics that are just an operation on one type.
+    pub(crate) intrinsics: FxHashMap<Box<[u8]>, (Opcode, Type)>,
     runtime_names: FxHashMap<String, String>,
     settings: Vec<Option<i64>>,
 }

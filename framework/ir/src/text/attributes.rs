@@ -32,7 +32,14 @@ fn is_other_keyword(word: &[u8]) -> bool {
         || (word.contains(&b'_') && CallingConvention::from_name(word).is_some())
 }
 
-impl Parser<'_, '_> {
+impl<'a> Parser<'a, '_> {
+    /// The attributes of the group that the current token names, if it names one.
+    #[inline]
+    fn group(&self) -> Option<&'a Attributes> {
+        let token = self.lexer.token;
+        self.symbols.attribute_groups.get(&(token.kind == Kind::Hash).then(|| token.number())??)
+    }
+
     pub(super) fn calling_convention(&mut self) -> Result<CallingConvention> {
         let token = self.lexer.token;
         let number = match token.word() {
@@ -57,7 +64,7 @@ impl Parser<'_, '_> {
             .map_err(|_| token.error("the calling convention's number is too large"))
     }
 
-    #[inline]
+    #[inline(always)]
     fn at_attribute(&self, place: Place) -> bool {
         let token = self.lexer.token;
         match (token.kind, place) {
@@ -79,9 +86,15 @@ impl Parser<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn attributes(&mut self, place: Place) -> Result<Attributes> {
         let mut attributes = Attributes::NONE;
+        if place == Place::Call
+            && let Some(group) = self.group()
+        {
+            attributes = *group;
+            self.lexer.advance();
+        }
         if self.at_attribute(place) {
             self.add_attributes(place, &mut attributes)?;
         }
@@ -91,7 +104,7 @@ impl Parser<'_, '_> {
     pub(super) fn add_attributes(&mut self, place: Place, attributes: &mut Attributes) -> Result<()> {
         let mut strings = Vec::new();
         while self.at_attribute(place) {
-            let token = self.lexer.advance();
+            let (group, token) = (self.group(), self.lexer.advance());
             match token.kind {
                 Kind::String => {
                     let value = if self.lexer.eat(b'=') { self.lexer.string()? } else { Default::default() };
@@ -100,7 +113,7 @@ impl Parser<'_, '_> {
                 }
                 // LLVM reads a group that is never defined as empty.
                 Kind::Hash => {
-                    if let Some(group) = token.number().and_then(|number| self.symbols.attribute_groups.get(&number)) {
+                    if let Some(group) = group {
                         self.builder.interner.merge_attributes(attributes, group)?;
                     }
                 }

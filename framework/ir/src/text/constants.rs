@@ -48,10 +48,12 @@ fn flag(word: &[u8]) -> Option<Flags> {
 
 impl<'source> Parser<'_, 'source> {
     /// Parses the flags and the predicate that follow an opcode.
-    #[inline]
+    #[inline(always)]
     pub(super) fn modifiers(&mut self, instruction: &mut Instruction) -> Result<()> {
         let allowed = instruction.opcode.allowed_flags();
-        while let Some(flag) = self.lexer.eat_keyword(|word| flag(word).filter(|&flag| allowed.contains(flag))) {
+        while !allowed.is_empty()
+            && let Some(flag) = self.lexer.eat_keyword(|word| flag(word).filter(|&flag| allowed.contains(flag)))
+        {
             instruction.flags |= flag;
         }
         match instruction.opcode {
@@ -72,7 +74,7 @@ impl<'source> Parser<'_, 'source> {
     }
 
     /// Parses a constant or a global of the given type.
-    #[inline]
+    #[inline(never)]
     pub(super) fn constant(&mut self, ty: TypeId) -> Result<Value> {
         let token = self.lexer.token;
         match token.kind {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::lexer::{Kind, Lexer, Token};
-use super::{Name, Parser, Symbols, metadata};
+use super::{Parser, Symbols, metadata};
 use crate::builder::{AttachmentKind, Builder};
 use crate::ids::Span;
 use crate::pool::{Index, Interner};
@@ -33,22 +33,32 @@ impl Locals {
         self.index.reset(body_length / 64);
     }
 
-    /// What a name stands for, which is `Value::NONE` if it is new.
-    #[inline]
-    fn slot(&mut self, name: &Name<'_>) -> &mut Value {
-        match *name {
-            Name::Number(number) if (number as usize) < self.numbered_limit => {
-                if self.numbered.len() <= number as usize {
-                    self.numbered.resize(number as usize + 64, Value::NONE);
-                }
-                &mut self.numbered[number as usize]
-            }
-            // No real name holds a zero byte.
-            Name::Number(number) => self.named_slot(&u64::from(number).to_be_bytes()),
-            Name::Text(ref name) => self.named_slot(name),
+    /// What a numbered name stands for, which is `Value::NONE` if it is new.
+    #[inline(always)]
+    fn numbered_slot(&mut self, number: u32) -> &mut Value {
+        if (number as usize) < self.numbered.len() {
+            &mut self.numbered[number as usize]
+        } else {
+            self.high_slot(number)
         }
     }
 
+    #[cold]
+    fn high_slot(&mut self, number: u32) -> &mut Value {
+        if number as usize >= self.numbered_limit {
+            // No real name holds a zero byte.
+            return self.named_slot(&u64::from(number).to_be_bytes());
+        }
+        self.numbered.resize((number as usize + 256).min(self.numbered_limit), Value::NONE);
+        &mut self.numbered[number as usize]
+    }
+
+    #[inline(never)]
+    fn text_slot(&mut self, token: &Token<'_>) -> &mut Value {
+        self.named_slot(&token.bytes())
+    }
+
+    #[inline]
     fn named_slot(&mut self, name: &[u8]) -> &mut Value {
         let hash = Index::hash(name);
         let found = self.index.find(hash, |entry| self.names[self.named[entry as usize].0.range()] == *name);
@@ -175,11 +185,14 @@ impl<'source> Parser<'_, 'source> {
 
     #[inline]
     fn define(&mut self, token: Option<Token<'source>>, value: Value) -> Result<()> {
-        let name = token.map_or(Name::Number(self.locals.next_number), Token::name);
-        if let Name::Number(number) = name {
-            self.locals.next_number = number.saturating_add(1);
-        }
-        let before = std::mem::replace(self.locals.slot(&name), value);
+        let slot = match token.map_or(Ok(self.locals.next_number), |token| token.number().ok_or(token)) {
+            Ok(number) => {
+                self.locals.next_number = number.saturating_add(1);
+                self.locals.numbered_slot(number)
+            }
+            Err(token) => self.locals.text_slot(&token),
+        };
+        let before = std::mem::replace(slot, value);
         match (before.as_forward(), token) {
             _ if before == Value::NONE => Ok(()),
             (Some(forward), _) => self.builder.resolve(forward, value),
@@ -189,18 +202,24 @@ impl<'source> Parser<'_, 'source> {
     }
 
     /// Parses a value of the given type.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&mut self, ty: TypeId) -> Result<Value> {
-        let token = self.lexer.token;
-        if token.kind != Kind::Local {
-            return self.constant(ty);
-        }
-        self.lexer.advance();
-        let slot = self.locals.slot(&token.name());
+        if self.lexer.token.kind == Kind::Local { self.local(ty) } else { self.constant(ty) }
+    }
+
+    fn local(&mut self, ty: TypeId) -> Result<Value> {
+        let token = &self.lexer.token;
+        let slot = match token.number() {
+            Some(number) => self.locals.numbered_slot(number),
+            None => self.locals.text_slot(token),
+        };
         if *slot == Value::NONE {
             *slot = self.builder.forward(ty, token.start);
+        } else {
+            self.builder.expect_type(self.builder.type_of(*slot), ty).map_err(|error| error.at(token.start))?;
         }
-        self.builder.expect_type(self.builder.type_of(*slot), ty).map_err(|error| error.at(token.start))?;
-        Ok(*slot)
+        let value = *slot;
+        self.lexer.advance();
+        Ok(value)
     }
 }

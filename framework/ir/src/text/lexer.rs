@@ -89,7 +89,7 @@ pub(super) fn decimal(digits: &[u8]) -> Option<u64> {
 }
 
 impl<'source> Token<'source> {
-    #[inline]
+    #[inline(always)]
     pub fn is(self, punctuation: u8) -> bool {
         self.kind == Kind::Punctuation && self.text.first() == Some(&punctuation)
     }
@@ -112,13 +112,9 @@ impl<'source> Token<'source> {
     }
 
     /// The text with `\\` and `\41` replaced by the bytes that they stand for.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(self) -> Cow<'source, [u8]> {
-        if self.quoted && memchr::memchr(b'\\', self.text).is_some() {
-            unescape(self.text).into()
-        } else {
-            self.text.into()
-        }
+        if self.quoted { unescape(self.text) } else { self.text.into() }
     }
 
     #[cold]
@@ -132,7 +128,10 @@ impl<'source> Token<'source> {
     }
 }
 
-fn unescape(mut text: &[u8]) -> Vec<u8> {
+fn unescape(mut text: &[u8]) -> Cow<'_, [u8]> {
+    if memchr::memchr(b'\\', text).is_none() {
+        return text.into();
+    }
     let digit = |byte: u8| char::from(byte).to_digit(16);
     let mut bytes = Vec::with_capacity(text.len());
     while let [first, rest @ ..] = text {
@@ -146,7 +145,7 @@ fn unescape(mut text: &[u8]) -> Vec<u8> {
         bytes.push(byte);
         text = &text[length..];
     }
-    bytes
+    bytes.into()
 }
 
 impl fmt::Display for Token<'_> {
@@ -216,32 +215,30 @@ impl<'source> Lexer<'source> {
     }
 
     /// Makes the commonest tokens by itself, with no call and so no registers to save.
+    #[inline(never)]
     fn scan(&mut self) {
-        let mut start = self.position;
-        self.previous_end = start;
-        let window = loop {
-            let Some(window) = self.source.get(start..).and_then(<[u8]>::first_chunk::<32>) else {
-                return self.scan_any(start);
-            };
-            match window {
-                [b'\n', b' ', b' ', ..] => start += 3,
-                [b' ', b' ', b' ', b' ', b' ', b' ', b' ', b' ', ..] => start += 8,
-                [b' ' | b'\n', ..] => start += 1,
-                _ => break window,
-            }
+        const LONGEST: usize = 40;
+        let position = self.position;
+        self.previous_end = position;
+        let Some(ahead) = self.source.get(position..).and_then(<[u8]>::first_chunk::<{ LONGEST + 3 }>) else {
+            return self.scan_any(position);
         };
+        let blanks = if ahead.starts_with(b"\n  ") { 3 } else { usize::from(ahead[0] == b' ') };
+        let (start, window) = (position + blanks, &ahead[blanks..][..LONGEST]);
         let kind = FIRST_BYTES[usize::from(window[0])];
-        if kind == Kind::Punctuation {
-            self.token = Token { kind, quoted: false, text: &window[..1], start };
-            self.position = start + 1;
-            return;
+        match kind {
+            Kind::Punctuation => {
+                self.token = Token { kind, quoted: false, text: &window[..1], start };
+                self.position = start + 1;
+                return;
+            }
+            Kind::End => return self.scan_any(start),
+            _ => {}
         }
-        let is_bare = matches!(kind, Kind::Word | Kind::Number);
-        match (1..window.len()).find(|&at| !NAME_BYTES[usize::from(window[at])]) {
-            Some(length)
-                if kind != Kind::End && (is_bare || length > 1) && !matches!(window[length], b':' | b'+' | b'\\') =>
-            {
-                self.token = Token { kind, quoted: false, text: &window[usize::from(!is_bare)..length], start };
+        let sigil = usize::from(!matches!(kind, Kind::Word | Kind::Number));
+        match (1..LONGEST).find(|&at| !NAME_BYTES[usize::from(window[at])]) {
+            Some(length) if length > sigil && !matches!(window[length], b':' | b'+' | b'\\') => {
+                self.token = Token { kind, quoted: false, text: &window[sigil..length], start };
                 self.position = start + length;
             }
             _ => self.scan_any(start),
@@ -251,9 +248,14 @@ impl<'source> Lexer<'source> {
     #[inline(never)]
     fn scan_any(&mut self, mut start: usize) {
         let source = self.source;
+        // The comment after a label is far to the right.
+        while source.get(start..).is_some_and(|rest| rest.starts_with(b"        ")) {
+            start += 8;
+        }
         let kind = loop {
             let Some(&byte) = source.get(start) else { return self.set(Kind::End, source.len(), 0..0, source.len()) };
             match (FIRST_BYTES[usize::from(byte)], byte) {
+                (_, b' ' | b'\n') => start += 1,
                 (Kind::End, b';') => start = line_end(source, start),
                 (Kind::End, b'"') => return self.scan_string(Kind::String, start, start + 1),
                 (Kind::End, b'/') if source.get(start + 1) == Some(&b'*') => match comment_end(source, start) {

@@ -51,9 +51,9 @@ pub(crate) struct Symbols<'source> {
 
 impl Symbols<'_> {
     fn global(&self, globals: &Globals<'_>, token: Token<'_>) -> Result<GlobalId> {
-        let found = match token.name() {
-            Name::Number(number) => self.numbered_globals.get(&number).copied(),
-            Name::Text(name) => globals.find(&name),
+        let found = match token.number() {
+            Some(number) => self.numbered_globals.get(&number).copied(),
+            None => globals.find(&token.bytes()),
         };
         found.ok_or_else(|| token.error(format!("{token} is never declared")))
     }

@@ -180,8 +180,9 @@ impl<'source> Reader<'_, 'source> {
         let module = &mut *self.module;
         // A few names make up most calls, and comparing with those is quicker than reading each anew.
         let (mut scanned, mut recent) = (0, [&b"\0"[..]; 4]);
-        for start in memmem::find_iter(module.source, b"@llvm.") {
-            if start < scanned || recent.iter().any(|call| module.source[start..].starts_with(call)) {
+        for start in memchr::memchr_iter(b'@', module.source) {
+            let rest = &module.source[start..];
+            if !rest.starts_with(b"@llvm.") || start < scanned || recent.iter().any(|call| rest.starts_with(call)) {
                 continue;
             }
             let name = Lexer::new(module.source, start).token;

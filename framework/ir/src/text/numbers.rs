@@ -53,12 +53,51 @@ fn magnitude(digits: &[u8], radix: u32) -> Option<SmallVec<[u64; 2]>> {
     (!digits.is_empty()).then_some(words)
 }
 
+/// The bits of a double that are written as `0x` and sixteen digits, as most literals are.
+#[inline]
+fn double_bits(text: &[u8]) -> Option<u64> {
+    const INVALID: u8 = 16;
+    const DIGITS: [u8; 256] = {
+        let (mut table, mut byte) = ([INVALID; 256], 0);
+        while byte < 128 {
+            if let Some(digit) = (byte as u8 as char).to_digit(16) {
+                table[byte] = digit as u8;
+            }
+            byte += 1;
+        }
+        table
+    };
+    let digits = <[u8; 16]>::try_from(text.strip_prefix(b"0x")?).ok()?.map(|byte| DIGITS[usize::from(byte)]);
+    let (bits, seen) = digits.iter().fold((0, 0), |(bits, seen), &digit| (bits << 4 | u64::from(digit), seen | digit));
+    (seen < INVALID).then_some(bits)
+}
+
+/// A number of the given format that the text wrote as the bits of a double.
+#[inline]
+fn from_double(kind: FloatKind, bits: u64) -> Option<u128> {
+    match kind {
+        FloatKind::Half => narrow::<Half>(bits),
+        FloatKind::BFloat => narrow::<BFloat>(bits),
+        FloatKind::Float => {
+            // The common case, which needs no software floating point.
+            let single = f64::from_bits(bits) as f32;
+            let is_plain = single.is_normal() && f64::from(single).to_bits() == bits;
+            if is_plain { Some(single.to_bits().into()) } else { narrow::<Single>(bits) }
+        }
+        FloatKind::Double => Some(bits.into()),
+        _ => None,
+    }
+}
+
 fn hexadecimal(digits: &str) -> Option<u128> {
     u128::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
 }
 
 /// The bits of a literal of the given format. `payload` is what followed a NaN in parentheses.
 pub(super) fn float(kind: FloatKind, text: &[u8], payload: Option<&[u8]>) -> Option<u128> {
+    if let Some(bits) = double_bits(text) {
+        return from_double(kind, bits);
+    }
     let text = str::from_utf8(text).ok()?;
     let fits = |bits: &u128| bits.checked_shr(kind.bits()).unwrap_or(0) == 0;
     if let Some(digits) = text.strip_prefix("f0x") {
@@ -75,19 +114,7 @@ pub(super) fn float(kind: FloatKind, text: &[u8], payload: Option<&[u8]>) -> Opt
         _ => {}
     }
     if let Some(bits) = text.strip_prefix("0x").and_then(hexadecimal) {
-        let bits = u64::try_from(bits).ok()?;
-        return match kind {
-            FloatKind::Half => narrow::<Half>(bits),
-            FloatKind::BFloat => narrow::<BFloat>(bits),
-            FloatKind::Float => {
-                // The common case, which needs no software floating point.
-                let single = f64::from_bits(bits) as f32;
-                let is_plain = single.is_normal() && f64::from(single).to_bits() == bits;
-                if is_plain { Some(single.to_bits().into()) } else { narrow::<Single>(bits) }
-            }
-            FloatKind::Double => Some(bits.into()),
-            _ => None,
-        };
+        return from_double(kind, bits.try_into().ok()?);
     }
     let payload = match payload {
         Some(payload) => Some(hexadecimal(str::from_utf8(payload.strip_prefix(b"0x")?).ok()?)?),

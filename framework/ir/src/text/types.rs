@@ -3,10 +3,10 @@
 use smallvec::SmallVec;
 
 use super::Parser;
-use super::lexer::{Kind, Token, decimal};
+use super::lexer::{Kind, decimal};
 use crate::{FunctionType, Result, Type, TypeId};
 
-#[inline]
+#[inline(always)]
 fn primitive(word: &[u8]) -> Option<TypeId> {
     Some(match word {
         b"ptr" => TypeId::PTR,
@@ -46,22 +46,38 @@ pub(super) fn is_type_keyword(word: &[u8]) -> bool {
 impl Parser<'_, '_> {
     #[inline]
     pub(super) fn ty(&mut self) -> Result<TypeId> {
-        let token = self.lexer.advance();
-        match primitive(token.word()) {
-            Some(ty) if !self.at_type_suffix() => Ok(ty),
-            _ => self.nested(|parser| parser.compound_type(token)).map_err(|error| error.at(token.start)),
+        let (start, simple) = (self.lexer.token.start, primitive(self.lexer.token.word()));
+        if let Some(ty) = simple {
+            self.lexer.advance();
+            if !self.at_type_suffix() {
+                return Ok(ty);
+            }
         }
+        self.any_type(simple).map_err(|error| error.at(start))
     }
 
-    #[inline]
+    /// Parses a type, or the rest of one whose `primitive` start has been taken.
+    #[inline(never)]
+    fn any_type(&mut self, primitive: Option<TypeId>) -> Result<TypeId> {
+        self.nested(|parser| parser.compound_type(primitive))
+    }
+
+    #[inline(always)]
     fn at_type_suffix(&self) -> bool {
         let token = self.lexer.token;
         token.is(b'*') || token.is(b'(') || token.word() == b"addrspace"
     }
 
-    fn compound_type(&mut self, first: Token<'_>) -> Result<TypeId> {
+    fn compound_type(&mut self, primitive: Option<TypeId>) -> Result<TypeId> {
         let awaited = self.awaited_types.len();
-        let mut ty = self.base_type(first)?;
+        let mut ty = match primitive {
+            Some(TypeId::PTR) => {
+                let space = self.address_space()?.unwrap_or(0);
+                self.builder.interner.pointer_type(space)?
+            }
+            Some(ty) => ty,
+            None => self.base_type()?,
+        };
         while self.at_type_suffix() {
             if self.lexer.eat(b'(') {
                 ty = self.function_type(ty)?;
@@ -77,19 +93,14 @@ impl Parser<'_, '_> {
         Ok(ty)
     }
 
-    fn base_type(&mut self, token: Token<'_>) -> Result<TypeId> {
+    fn base_type(&mut self) -> Result<TypeId> {
+        let token = self.lexer.advance();
         let ty = match (token.kind, token.text) {
-            (Kind::Word, b"ptr") => {
-                let space = self.address_space()?.unwrap_or(0);
-                return self.builder.interner.pointer_type(space);
-            }
             (Kind::Word, b"target") if self.lexer.skip_parentheses()? => Type::Opaque,
             (Kind::Word, b"x86_mmx") => Type::Vector { element: TypeId::I64, length: 1 },
-            (Kind::Word, word) => match (primitive(word), integer_width(word)) {
-                (Some(ty), _) => return Ok(ty),
-                (_, Some(bits)) => Type::Integer(bits),
-                _ => return Err(token.error(format!("unknown type {token}"))),
-            },
+            (Kind::Word, word) => {
+                Type::Integer(integer_width(word).ok_or_else(|| token.error(format!("unknown type {token}")))?)
+            }
             (Kind::Local, _) => {
                 let index = self.symbols.type_names.get(&token.name());
                 let index = *index.ok_or_else(|| token.error(format!("the type {token} is never defined")))?;

@@ -1,7 +1,8 @@
 //! The intrinsics that become operations of the graph or constants, among them older and NVVM-only spellings.
 
 use tenon_sdk::{
-    Access, Builder, Call, Condition, Flags, Node, Opcode as Op, Ordering, Properties, Result, Scope, Type, Value,
+    Access, Builder, Call, Condition, Description, Flags, Node, Opcode as Op, Ordering, Properties, Result, Scope,
+    Type, Value,
 };
 
 use super::{first_pointer, mismatch, operand_list, pattern::captures, result_types};
@@ -11,24 +12,34 @@ use crate::{
     variable,
 };
 
-/// Names for an operation whose operands all have one type, and their number. An intrinsic says for itself whether it
-/// flushes subnormals, so these stand for a single-precision operation only in a function that does not.
-const OPERATIONS: &[(&str, Op, usize)] = &[
-    ("fma.rn.(f|d)", Op::FMA, 3),
-    ("mul.rn.(f|d)", Op::FMUL, 2),
-    ("add.rn.(f|d)", Op::FADD, 2),
-    ("fabs.(d|f64)", Op::FABS, 1),
-    ("abs.(i|ll)", Op::ABS, 1),
-    ("min.(s|i|ll)", Op::SMIN, 2),
-    ("max.(s|i|ll)", Op::SMAX, 2),
-    ("min.(us|ui|ull)", Op::UMIN, 2),
-    ("max.(us|ui|ull)", Op::UMAX, 2),
-    ("mulhi.(s|i|ll)", Op::SMUL_HIGH, 2),
-    ("mulhi.(us|ui|ull)", Op::UMUL_HIGH, 2),
-    ("clz.(i|ll)", Op::CTLZ, 1),
-    ("popc.(i|ll)", Op::CTPOP, 1),
-    ("brev(32|64)", Op::BITREVERSE, 1),
-];
+/// The intrinsics that are just an operation: a stem, and for each type the ending of the name.
+const OPERATIONS: &[(&str, Op, &[(&str, Type)])] = {
+    const DOUBLE: &[(&str, Type)] = &[("d", Type::F64)];
+    const SIGNED: &[(&str, Type)] = &[("s", Type::I16), ("i", Type::I32), ("ll", Type::I64)];
+    const UNSIGNED: &[(&str, Type)] = &[("us", Type::I16), ("ui", Type::I32), ("ull", Type::I64)];
+    &[
+        ("fma.rn.", Op::FMA, DOUBLE),
+        ("mul.rn.", Op::FMUL, DOUBLE),
+        ("add.rn.", Op::FADD, DOUBLE),
+        ("fabs.", Op::FABS, &[("d", Type::F64), ("f64", Type::F64)]),
+        ("abs.", Op::ABS, &[("i", Type::I32), ("ll", Type::I64)]),
+        ("min.", Op::SMIN, SIGNED),
+        ("max.", Op::SMAX, SIGNED),
+        ("min.", Op::UMIN, UNSIGNED),
+        ("max.", Op::UMAX, UNSIGNED),
+        ("mulhi.", Op::SMUL_HIGH, SIGNED),
+        ("mulhi.", Op::UMUL_HIGH, UNSIGNED),
+        ("brev", Op::BITREVERSE, &[("32", Type::I32), ("64", Type::I64)]),
+    ]
+};
+
+pub(crate) fn describe_operations(description: &mut Description<'_>) {
+    for &(stem, opcode, endings) in OPERATIONS {
+        for &(ending, ty) in endings {
+            description.intrinsic(&["llvm.nvvm.", stem, ending].concat(), opcode, ty);
+        }
+    }
+}
 
 const ATOMICS: &[(&str, Op)] = &[
     ("add", Op::ATOMIC_ADD),
@@ -114,14 +125,17 @@ impl Nvptx {
             {
                 return self.lower_atomic(builder, name, call, ty);
             }
+            (&[a], &[ty @ (Type::I32 | Type::I64)], &[result @ (Type::I32 | Type::I64)]) if is("(clz|popc).(i|ll)") => {
+                let count = builder.apply(if name.starts_with("clz") { Op::CTLZ } else { Op::CTPOP }, [a]);
+                if result == ty { count } else { builder.convert(Op::ZEXT, result, count) }
+            }
+            // An intrinsic says for itself whether it flushes subnormals, and an operation does as its function does.
             (_, _, [Type::F32]) if builder.variable(variable::FLUSHES) != 0 => return Ok(None),
-            (_, [ty, rest @ ..], &[result]) if rest.iter().all(|other| other == ty) => {
-                let Some(&(_, opcode, count)) = OPERATIONS.iter().find(|row| is(row.0)) else { return Ok(None) };
-                if count != types.len() || ty.is_float() != matches!(opcode, Op::FMA | Op::FMUL | Op::FADD | Op::FABS) {
-                    return Err(mismatch(name));
-                }
-                let value = builder.add_list(Node::new(opcode, *ty, []), call.arguments);
-                if result == *ty { value } else { builder.convert(Op::ZEXT, result, value) }
+            (&[a, b, c], [Type::F32, Type::F32, Type::F32], [Type::F32]) if name == "fma.rn.f" => {
+                builder.apply(Op::FMA, [a, b, c])
+            }
+            (&[a, b], [Type::F32, Type::F32], [Type::F32]) if matches!(name, "mul.rn.f" | "add.rn.f") => {
+                builder.apply(if name == "mul.rn.f" { Op::FMUL } else { Op::FADD }, [a, b])
             }
             _ => return Ok(None),
         };

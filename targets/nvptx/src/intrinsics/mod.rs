@@ -10,6 +10,7 @@ use std::borrow::Cow;
 
 use tenon_sdk::{Builder, Call, Operand, ParameterFlags, Properties, Result, Type, Value};
 
+pub(crate) use self::generic::describe_operations;
 use crate::{Nvptx, PACKED, SCALARS, class_of, memory::space, table::instruction};
 
 /// Reads and writes anything, so that no access moves past it.
