@@ -146,22 +146,22 @@ impl<T: Target> abi::Emit for Adapter<T> {
     }
 
     fn start_module(&self, host: EmissionHandle<'_>) -> Outcome<()> {
-        guard(|| self.0.start_module(&mut Output(Context(host))))
+        guard(|| Output::lend(host, |output| self.0.start_module(output)))
     }
 
     fn start_function(&self, host: EmissionHandle<'_>) -> Outcome<()> {
-        guard(|| self.0.start_function(&mut Output(Context(host))))
+        guard(|| Output::lend(host, |output| self.0.start_function(output)))
     }
 
     fn print(&self, host: EmissionHandle<'_>, instruction: Instruction, operands: RSlice<'_, Operand>) -> Outcome<()> {
-        guard(|| self.0.print(&mut Output(Context(host)), instruction, &operands))
+        guard(|| Output::lend(host, |output| self.0.print(output, instruction, &operands)))
     }
 
     fn end_function(&self, host: EmissionHandle<'_>) -> Outcome<()> {
-        guard(|| self.0.end_function(&mut Output(Context(host))))
+        guard(|| Output::lend(host, |output| self.0.end_function(output)))
     }
 
     fn end_module(&self, host: EmissionHandle<'_>) -> Outcome<()> {
-        guard(|| self.0.end_module(&mut Output(Context(host))))
+        guard(|| Output::lend(host, |output| self.0.end_module(output)))
     }
 }

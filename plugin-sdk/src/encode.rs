@@ -6,7 +6,7 @@ use tenon_abi::{self as abi, EmissionHandle, Outcome};
 use crate::adapter::Adapter;
 use crate::error::{answered, guard};
 use crate::{
-    Context, Declaration, Instruction, ObjectFormat, Operand, Output, Relocation, Result, SectionFlags, Symbol, Target,
+    Declaration, Instruction, ObjectFormat, Operand, Output, Relocation, Result, SectionFlags, Symbol, Target,
     UnwindRule,
 };
 
@@ -34,45 +34,45 @@ pub trait Encode {
 impl Output<'_> {
     /// Whether an object is being written, and not text.
     pub fn is_object(&mut self) -> bool {
-        answered(self.0.0.is_object())
+        answered(self.host().is_object())
     }
 
     /// In an object: has a field of the bytes that are appended next await `symbol - minus + addend`. The symbol may
     /// be [`Symbol::NONE`]. Only a `RELATIVE` relocation takes a `minus`.
     #[inline]
     pub fn relocate(&mut self, relocation: Relocation, symbol: Symbol, minus: Option<Symbol>, addend: i64) {
-        answered(self.0.0.relocate(relocation, symbol, minus.unwrap_or(Symbol::NONE), addend));
+        answered(self.host().relocate(relocation, symbol, minus.unwrap_or(Symbol::NONE), addend));
     }
 
     /// In an object: states a fact about `symbol`, with the second symbol and the number that the fact takes.
     pub fn declare(&mut self, symbol: Symbol, fact: Declaration, second: Option<Symbol>, number: i64) {
-        answered(self.0.0.declare(symbol, fact, second.unwrap_or(Symbol::NONE), number));
+        answered(self.host().declare(symbol, fact, second.unwrap_or(Symbol::NONE), number));
     }
 
     pub(crate) fn object_section(&mut self, name: &str, flags: SectionFlags, entry_size: u64, group: &str) {
-        answered(self.0.0.object_section(name.into(), flags, entry_size, group.into()));
+        answered(self.host().object_section(name.into(), flags, entry_size, group.into()));
     }
 
     /// In an object: pads to a multiple of `alignment` bytes, in code with instructions that do nothing.
     pub fn align(&mut self, alignment: u64) {
-        answered(self.0.0.align(alignment));
+        answered(self.host().align(alignment));
     }
 
     pub(crate) fn offset(&mut self) -> u64 {
-        answered(self.0.0.align(1))
+        answered(self.host().align(1))
     }
 
     /// Gives DWARF's number for the stack pointer.
     pub(crate) fn start_unwind_record(&mut self) -> u16 {
-        answered(self.0.0.unwind_record(true))
+        answered(self.host().unwind_record(true))
     }
 
     pub(crate) fn unwind_rule(&mut self, rule: UnwindRule, register: u16, number: i64) {
-        answered(self.0.0.unwind_rule(rule, register, number));
+        answered(self.host().unwind_rule(rule, register, number));
     }
 
     pub(crate) fn end_unwind_record(&mut self) {
-        answered(self.0.0.unwind_record(false));
+        answered(self.host().unwind_record(false));
     }
 }
 
@@ -89,11 +89,11 @@ impl<T: Target> abi::Encode for Adapter<T> {
     }
 
     fn encode(&self, host: EmissionHandle<'_>, instruction: Instruction, operands: RSlice<'_, Operand>) -> Outcome<()> {
-        self.encoding(|encoder| encoder.encode(&mut Output(Context(host)), instruction, &operands))
+        self.encoding(|encoder| Output::lend(host, |output| encoder.encode(output, instruction, &operands)))
     }
 
     fn assemble(&self, host: EmissionHandle<'_>, text: RSlice<'_, u8>) -> Outcome<()> {
-        self.encoding(|encoder| encoder.assemble(&mut Output(Context(host)), &text))
+        self.encoding(|encoder| Output::lend(host, |output| encoder.assemble(output, &text)))
     }
 
     fn apply(&self, number: u32, value: i64, mut bytes: RSliceMut<'_, u8>) -> Outcome<()> {

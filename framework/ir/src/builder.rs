@@ -282,7 +282,8 @@ impl Builder<'_> {
         if let Some(ty) = declared
             && let Some(own) = self.interner.tables().function_type(ty)
             && (own.result, own.variadic) == (result, false)
-            && own.parameters.iter().copied().eq(arguments.iter().map(|&argument| self.type_of(argument)))
+            && own.parameters.len() == count
+            && own.parameters.iter().zip(arguments).all(|(&parameter, &argument)| parameter == self.type_of(argument))
         {
             return Ok(ty);
         }

@@ -216,13 +216,7 @@ impl<'a> View<'a> {
             (Opcode::IndirectBr, &[address, ref targets @ ..]) => {
                 Operation::IndirectBranch { address, targets: Blocks(targets) }
             }
-            (Opcode::Invoke, &[.., normal, unwind]) => {
-                Operation::Invoke { call: self.call(id), normal: block(normal), unwind: block(unwind) }
-            }
-            (Opcode::CallBr, _) => {
-                let blocks = &operands[operands.partition_point(|operand| operand.as_block().is_none())..];
-                Operation::CallBranch { call: self.call(id), default: block(blocks[0]), targets: Blocks(&blocks[1..]) }
-            }
+            (Opcode::Invoke | Opcode::CallBr, _) => self.call_with_edges(id),
             (Opcode::Resume, &[value]) => Operation::Resume(value),
             (Opcode::Unreachable, _) => Operation::Unreachable,
             (Opcode::Phi, _) => Operation::Phi(Pairs(operands.as_chunks().0)),
@@ -263,6 +257,17 @@ impl<'a> View<'a> {
         }
     }
 
+    #[inline(never)]
+    fn call_with_edges(&self, id: InstructionId) -> Operation<'a> {
+        let (call, operands) = (self.call(id), self.body.operands(id));
+        match (self.body.instruction(id).opcode, &operands[1 + call.arguments.len()..]) {
+            (Opcode::Invoke, &[.., normal, unwind]) => {
+                Operation::Invoke { call, normal: block(normal), unwind: block(unwind) }
+            }
+            (_, blocks) => Operation::CallBranch { call, default: block(blocks[0]), targets: Blocks(&blocks[1..]) },
+        }
+    }
+
     /// The string in a constant that names a scope or a bundle.
     #[inline]
     fn name(&self, constant: u32) -> &'a str {
@@ -282,7 +287,7 @@ impl<'a> View<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn call(&self, id: InstructionId) -> Call<'a> {
         let instruction = self.body.instruction(id);
         let operands = self.body.operands(id);

@@ -42,7 +42,7 @@ const STYLE: Style = Style::own(globals::LABEL_PREFIX, "//");
 const CONDITIONS: [&str; 15] =
     ["", ".eq", ".gt", ".ge", ".lt", ".le", ".ne", ".num", ".nan", ".equ", ".gtu", ".geu", ".ltu", ".leu", ".neu"];
 
-/// Prints a floating-point literal. Formatting would hand the host each of its leading zeros singly.
+/// Prints a floating-point literal. Formatting would write each of its leading zeros singly.
 fn print_bits(output: &mut Output<'_>, kind: u8, digits: usize, bits: i64) {
     let mut text = [b'0'; 18];
     text[1] = kind;
@@ -50,21 +50,6 @@ fn print_bits(output: &mut Output<'_>, kind: u8, digits: usize, bits: i64) {
         *digit = b"0123456789ABCDEF"[(bits >> (4 * position)) as usize & 15];
     }
     output.write(&text[..2 + digits]);
-}
-
-/// Prints a virtual register. Half of all text is these, so each is one call to the host.
-fn print_register(output: &mut Output<'_>, register: Operand) {
-    let (mut text, mut number) = ([0; 16], register.id);
-    let mut start = text.len();
-    while start == text.len() || number != 0 {
-        start -= 1;
-        (text[start], number) = (b'0' + (number % 10) as u8, number / 10);
-    }
-    for byte in CLASSES[usize::from(register.detail)].1.bytes().rev() {
-        start -= 1;
-        text[start] = byte;
-    }
-    output.write(&text[start..]);
 }
 
 /// Prints an operand, with `offset` added to it.
@@ -83,7 +68,8 @@ fn print_operand(output: &mut Output<'_>, operand: Operand, mut offset: i64) {
             offset += output.slot_address(operand).offset;
         }
         _ => {
-            print_register(output, operand);
+            output.write(CLASSES[usize::from(operand.detail)].1);
+            output.integer(operand.id.into());
         }
     }
     // PTX spells a negative offset `+-4`.

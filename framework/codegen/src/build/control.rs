@@ -1,7 +1,7 @@
 //! Blocks, phis and terminators.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use tenon_abi::{Block, Node, Opcode, Type, Value};
 use tenon_ir::{self as ir, BlockId, Callee, InstructionId, Operation, TypeId};
 use tenon_machine::BlockAddress;
@@ -64,6 +64,9 @@ impl<'a> Builder<'_, 'a> {
 
     /// The edge from the IR block being built to `target`.
     pub(super) fn edge_to(&mut self, target: BlockId) -> Edge {
+        if self.graph.block(graph_block(target)).parameters.is_empty() {
+            return self.edge(graph_block(target), &[]);
+        }
         let (from, mut arguments) = (BlockId::new(self.region.index()), Values::new());
         for (phi, mut inputs) in self.phis(target) {
             let input = if inputs.len() > SEARCHED_INPUTS {
@@ -85,7 +88,7 @@ impl<'a> Builder<'_, 'a> {
 
     pub(super) fn terminator(&mut self, id: InstructionId, operation: Operation<'a>) {
         let (node, mut edges): (Node, SmallVec<[Edge; 2]>) = match operation {
-            Operation::Jump(target) => (Node::new(Opcode::JUMP, Type::VOID, []), [self.edge_to(target)][..].into()),
+            Operation::Jump(target) => (Node::new(Opcode::JUMP, Type::VOID, []), smallvec![self.edge_to(target)]),
             Operation::Branch { condition, if_true, if_false } => {
                 let node = Node::new(Opcode::BRANCH, Type::VOID, [self.operand(condition)]);
                 (node, [self.edge_to(if_true), self.edge_to(if_false)].into())

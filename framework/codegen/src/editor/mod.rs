@@ -99,7 +99,7 @@ fn hash(graph: &Graph, node: &Node) -> u64 {
     hasher.finish()
 }
 
-#[inline]
+#[inline(always)]
 fn is_same(graph: &Graph, first: &Node, second: &Node) -> bool {
     (first.opcode, first.ty, first.extra, first.immediate) == (second.opcode, second.ty, second.extra, second.immediate)
         && if first.operand_count <= 4 {

@@ -152,6 +152,9 @@ impl Editor<'_> {
     fn update_edges(&mut self, edges: Span, stage: &mut impl Stage) {
         for position in edges.range() {
             let old = self.graph.edges[position].arguments;
+            if old.is_empty() {
+                continue;
+            }
             let new: Values = old.range().map(|index| self.replacement(self.graph.lists[index], stage)).collect();
             if *new != self.graph.lists[old.range()] {
                 self.graph.edges[position].arguments = self.graph.list(&new);

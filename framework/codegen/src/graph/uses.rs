@@ -75,7 +75,7 @@ impl Graph {
             let all = flow.order().iter().flat_map(|&block| self.block(block).edges.range());
             all.filter(|&edge| !self.edges[edge].arguments.is_empty())
         };
-        if self.blocks.len() == 1 {
+        if flow.order().iter().all(|&block| self.block(block).parameters.is_empty()) {
             return Incoming::default();
         }
         let mut starts = vec![0; self.blocks.len() + 2];

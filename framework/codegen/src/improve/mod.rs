@@ -50,7 +50,8 @@ pub(crate) fn improve(editor: &mut Editor<'_>, own: &mut ImproveScratch) {
             _ => editor.drop_unwanted_work(&node, wants.bits).or_else(|| editor.reassociate_offset(&node)),
         };
         // Better known bits teach floating-point arithmetic nothing.
-        let may_learn = !(Opcode::FADD..=Opcode::FPOW).contains(&node.opcode) && node.opcode != Opcode::MACHINE;
+        let may_learn = !(Opcode::FADD..=Opcode::FPOW).contains(&node.opcode)
+            && !matches!(node.opcode, Opcode::MACHINE | Opcode::JUMP);
         better.or_else(|| editor.combine_for_target(value)).or_else(|| may_learn.then(|| editor.refresh(value)))
     });
 }

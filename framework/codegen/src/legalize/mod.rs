@@ -124,8 +124,12 @@ impl Editor<'_> {
     }
 
     /// The legal nodes that replace `node`; `None` if it is legal as it is.
-    #[inline]
+    #[inline(always)]
     pub fn legalize(&mut self, node: &Node) -> Option<Value> {
+        if self.target.always_has(node.opcode, node.ty) { None } else { self.examine(node) }
+    }
+
+    fn examine(&mut self, node: &Node) -> Option<Value> {
         let illegal = self.illegal_type(node);
         if self.is_literal(node) && (node.operand_count == 0 || illegal == Some(node.ty)) {
             // A literal stays whole, where folds can see it, until a user needs its parts or selection pools it.

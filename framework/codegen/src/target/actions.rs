@@ -1,7 +1,7 @@
 //! The action table: what the legalizer does with each operation and type.
 
 use rustc_hash::FxHashMap;
-use tenon_abi::{Action, Condition, Opcode, Type};
+use tenon_abi::{Action, Condition, Opcode, Shape, Type};
 
 use super::{HOST_OPCODES, Target};
 
@@ -29,6 +29,8 @@ pub(crate) struct ActionTable {
     dense: Vec<Option<Action>>,
     /// For each opcode, whether it is legal or custom on any type.
     offered: Vec<bool>,
+    /// For each opcode and legal type, whether a node of them is legal whatever else it says.
+    plain: Vec<bool>,
     has_spaces: bool,
 }
 
@@ -52,6 +54,14 @@ impl ActionTable {
                 }
             }
         }
+        let is_plain = |(cell, action): (usize, &Option<Action>)| match Opcode((cell / types.len()) as u16) {
+            Opcode::CONSTANT => true,
+            Opcode::FLOAT_CONSTANT => action.is_some_and(|action| action != Action::CUSTOM),
+            // Division by a constant is expanded even where it is legal, and the table has a second key for the other.
+            opcode if (Opcode::SDIV..=Opcode::UREM).contains(&opcode) || opcode == Opcode::SEXT_IN_REGISTER => false,
+            opcode => matches!(opcode.shape(), Shape::Uniform(1..)) && *action == Some(Action::LEGAL),
+        };
+        self.plain = self.dense.iter().enumerate().map(is_plain).collect();
     }
 
     fn search(&self, key: Key) -> Action {
@@ -70,6 +80,13 @@ impl Target {
         let row = usize::from(key.opcode.0) * self.types.len();
         let quick = self.type_index(key.ty).and_then(|index| *self.actions.dense.get(row + index)?);
         quick.unwrap_or_else(|| self.actions.search(key))
+    }
+
+    /// Whether every node of this operation and type is legal, which spares the legalizer a look at most.
+    #[inline(always)]
+    pub(crate) fn always_has(&self, opcode: Opcode, ty: Type) -> bool {
+        let row = usize::from(opcode.0) * self.types.len();
+        self.type_index(ty).is_some_and(|index| self.actions.plain.get(row + index) == Some(&true))
     }
 
     /// Whether the target has the operation on any type.

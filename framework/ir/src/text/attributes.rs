@@ -40,6 +40,7 @@ impl<'a> Parser<'a, '_> {
         self.symbols.attribute_groups.get(&(token.kind == Kind::Hash).then(|| token.number())??)
     }
 
+    #[inline]
     pub(super) fn calling_convention(&mut self) -> Result<CallingConvention> {
         let token = self.lexer.token;
         let number = match token.word() {

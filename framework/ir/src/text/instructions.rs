@@ -15,7 +15,7 @@ use crate::{
 
 impl Parser<'_, '_> {
     /// Parses a value of a known type as the next operand.
-    #[inline]
+    #[inline(always)]
     fn operand(&mut self, ty: TypeId) -> Result<()> {
         let value = self.value(ty)?;
         self.builder.code.operands.push(value);
@@ -54,7 +54,7 @@ impl Parser<'_, '_> {
     }
 
     /// Parses an instruction after its name. A call to a debug intrinsic gives `None`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn instruction(&mut self, offset: usize, whole_source: &[u8]) -> Result<Option<InstructionId>> {
         let token = self.lexer.advance();
         let mut tail = TailKind::None;
@@ -278,11 +278,14 @@ impl Parser<'_, '_> {
     }
 
     /// Parses an argument or the value in an operand bundle, after its type.
+    #[inline(always)]
     fn argument(&mut self, ty: TypeId, whole_source: &[u8]) -> Result<Value> {
-        if ty != TypeId::METADATA {
-            ensure!(ty != TypeId::LABEL, "a label is no value");
-            return self.value(ty);
-        }
+        ensure!(ty != TypeId::LABEL, "a label is no value");
+        if ty == TypeId::METADATA { self.metadata_argument(whole_source) } else { self.value(ty) }
+    }
+
+    #[inline(never)]
+    fn metadata_argument(&mut self, whole_source: &[u8]) -> Result<Value> {
         if self.lexer.token.kind == Kind::Metadata || self.lexer.token.is(b'!') {
             let node = metadata::reference(&mut self.lexer, self.symbols)?;
             return self.builder.interner.metadata_string(&metadata::argument_string(whole_source, node));

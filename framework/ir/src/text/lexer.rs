@@ -248,14 +248,10 @@ impl<'source> Lexer<'source> {
     #[inline(never)]
     fn scan_any(&mut self, mut start: usize) {
         let source = self.source;
-        // The comment after a label is far to the right.
-        while source.get(start..).is_some_and(|rest| rest.starts_with(b"        ")) {
-            start += 8;
-        }
         let kind = loop {
+            start = blanks_end(source, start);
             let Some(&byte) = source.get(start) else { return self.set(Kind::End, source.len(), 0..0, source.len()) };
             match (FIRST_BYTES[usize::from(byte)], byte) {
-                (_, b' ' | b'\n') => start += 1,
                 (Kind::End, b';') => start = line_end(source, start),
                 (Kind::End, b'"') => return self.scan_string(Kind::String, start, start + 1),
                 (Kind::End, b'/') if source.get(start + 1) == Some(&b'*') => match comment_end(source, start) {
@@ -392,6 +388,23 @@ impl<'source> Lexer<'source> {
         self.seek(end.ok_or_else(|| self.token.error(format!("this {} is never closed", self.token)))?);
         Ok(true)
     }
+}
+
+/// The offset after the spaces and line feeds at `position`, but for those near the end. The comment after a label is
+/// far to the right, so this takes eight bytes at a time.
+#[inline]
+fn blanks_end(source: &[u8], mut position: usize) -> usize {
+    while let Some(&bytes) = source.get(position..).and_then(<[u8]>::first_chunk::<8>) {
+        let others = u64::from_le_bytes(bytes) ^ u64::from_le_bytes([b' '; 8]);
+        let spaces = others.trailing_zeros() as usize / 8;
+        position += spaces;
+        match bytes.get(spaces) {
+            Some(b'\n') => position += 1,
+            Some(_) => break,
+            None => {}
+        }
+    }
+    position
 }
 
 /// The offset after the comment that `/*` starts at `start`.

@@ -182,7 +182,8 @@ impl<'source> Reader<'_, 'source> {
         let (mut scanned, mut recent) = (0, [&b"\0"[..]; 4]);
         for start in memchr::memchr_iter(b'@', module.source) {
             let rest = &module.source[start..];
-            if !rest.starts_with(b"@llvm.") || start < scanned || recent.iter().any(|call| rest.starts_with(call)) {
+            let is_at = |call: &&[u8]| rest.get(call.len() - 1) == Some(&b'(') && rest.starts_with(call);
+            if !rest.starts_with(b"@llvm.") || start < scanned || recent.iter().any(is_at) {
                 continue;
             }
             let name = Lexer::new(module.source, start).token;

@@ -12,7 +12,7 @@ mod types;
 pub(crate) use self::flow::Flow;
 pub(crate) use self::globals::module;
 pub(crate) use self::types::{indexed_member, pure};
-use crate::{Body, Error, InstructionId, Module, Result};
+use crate::{Body, Error, InstructionId, Module, Opcode, Result};
 
 /// Gives an error the opcode and the place of an instruction.
 #[cold]
@@ -24,7 +24,9 @@ fn blame(body: &Body, id: InstructionId, error: Error) -> Error {
 pub(crate) fn body(module: &Module<'_>, body: &mut Body) -> Result<()> {
     let mut flow = std::mem::take(&mut body.flow);
     let view = body.view(module);
-    let mut ids = (0..body.instructions().len()).map(InstructionId::new);
+    // A jump has no operand with a type.
+    let is_jump = |id: &InstructionId| body.instruction(*id).opcode == Opcode::Br && body.operands(*id).len() == 1;
+    let mut ids = (0..body.instructions().len()).map(InstructionId::new).filter(|id| !is_jump(id));
     let result = ids
         .try_for_each(|id| types::instruction(&view, id).map_err(|error| blame(body, id, error)))
         .and_then(|()| flow.check(&view));

@@ -215,7 +215,9 @@ impl Liveness {
             let instruction = &function.instructions[index];
             self.scan_instruction(function, description, instruction, point, position)
                 .map_err(|fault| format!("{fault}, in `{}`", function.show_instruction(description, instruction)))?;
-            if let Some(value) = function.rematerializes(instruction) {
+            if description.allocates()
+                && let Some(value) = function.rematerializes(instruction)
+            {
                 self.values[value.index()].recipe = index as u32;
             }
         }

@@ -33,7 +33,8 @@ pub(super) fn run(
             None => fresh(class),
         };
     }
-    let old = std::mem::take(&mut function.instructions);
+    let room = Vec::with_capacity(function.instructions.capacity());
+    let old = std::mem::replace(&mut function.instructions, room);
     let mut edge_copies = Vec::new();
     for facts in &liveness.blocks {
         let (block, start) = (facts.block, function.instructions.len());
@@ -80,8 +81,13 @@ fn rename(
     let set = |operand: &mut Operand, (class, number): Name| (operand.detail, operand.id) = (class.0, number);
     let get = |operand: Operand| (RegisterClass(operand.detail), operand.id);
     let range = instruction.operands.range();
+    let mut has_ties = false;
     for operand in function.operands[range.clone()].iter_mut().filter(|operand| operand.is_use() || operand.is_def()) {
         set(operand, names[operand.id as usize]);
+        has_ties |= operand.kind == OperandKind::TIED_USE;
+    }
+    if !has_ties {
+        return function.instructions.push(instruction);
     }
     let mut results = Vec::new();
     for index in range.clone() {

@@ -21,11 +21,15 @@ pub struct Optimizer {
 impl Optimizer {
     /// Removes redundant extensions and copies, shares equal instructions, moves invariant ones out of loops, and
     /// deletes dead ones. Every level of optimization runs it, since the selector repeats constants at each use.
+    ///
+    /// Where virtual registers are kept, the tool that allocates them does all but the first.
     pub fn run(&mut self, function: &mut Function, description: &Description, flow: &mut ControlFlow) {
-        flow.compute_for(function);
         self.extensions.remove_redundant(function, description);
-        self.sharing.run(function, description, flow);
-        self.compact(function);
+        if description.allocates() {
+            flow.compute_for(function);
+            self.sharing.run(function, description, flow);
+            self.compact(function);
+        }
     }
 
     /// Rebuilds the blocks with the hoisted instructions and without the dead ones.

@@ -119,13 +119,12 @@ impl Sharing {
             return false;
         }
         let origin = this.block;
-        if description.allocates() && flow.loop_of(origin).is_some() {
+        if flow.loop_of(origin).is_some() {
             let room = description.class(class).order.len();
             this.block = self.destination(function, flow, origin, inputs, constant.is_none().then_some(room));
         }
         let key = FxBuildHasher.hash_one((instruction.opcode, class, inputs));
-        let travels =
-            constant.is_some() && description.allocates() && !instruction.properties.contains(Properties::CHEAP);
+        let travels = constant.is_some() && !instruction.properties.contains(Properties::CHEAP);
         if let Some(known) = self.known.get(&key)
             && (known.stretch == this.stretch
                 || ((travels || known.stretch == 0) && flow.dominates(known.block, origin)))
@@ -187,6 +186,6 @@ impl Sharing {
 fn stands_for(description: &Description, source: RegisterClass, copy: RegisterClass) -> bool {
     source == copy || {
         let (source, copy) = (description.class(source), description.class(copy));
-        description.allocates() && source.spill_size == copy.spill_size && source.members.intersects(&copy.members)
+        source.spill_size == copy.spill_size && source.members.intersects(&copy.members)
     }
 }
