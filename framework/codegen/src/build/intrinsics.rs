@@ -89,7 +89,9 @@ impl<'a> Builder<'_, 'a> {
                 let view = self.view;
                 let types = self.exception_types.get_or_insert_with(|| tenon_emit::caught_types(&view));
                 let position = types.iter().position(|&listed| listed == call.arguments[0].as_global());
-                self.constant(ty, position.map_or(0, |position| position as i64 + 1))
+                // Zero is the selector of a cleanup, so a type that no pad catches gets a number that none gives.
+                let selector = position.unwrap_or(types.len()) + 1;
+                self.constant(ty, selector as i64)
             }
             _ => {
                 let arguments: Values = call.arguments.iter().map(|&argument| self.operand(argument)).collect();

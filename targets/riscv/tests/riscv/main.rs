@@ -29,6 +29,7 @@ tenon_testing::cases! {
     strict_fp_rounding ".c" "-frounding-math",
     symbols ".c" "-fcommon",
     tls_models ".c",
+    uncaught_type ".ll",
     vector_odd_lanes ".ll",
     vla_frame_address ".c",
 }
