@@ -74,7 +74,8 @@ fn cut(touches: &[Touch], variables: &mut Variables) -> Vec<Segment> {
     for touch in touches {
         let range =
             boundaries.partition_point(|&at| at < touch.start)..boundaries.partition_point(|&at| at < touch.end);
-        let is_exact = range.len() == 1 && touch.ty != Type::VOID;
+        // A type such as `i1` would lose the rest of its byte, which another access may want.
+        let is_exact = range.len() == 1 && touch.ty != Type::VOID && touch.ty.bits().is_multiple_of(8);
         for (is_covered, ty, writers) in &mut stretches[range] {
             (*is_covered, *ty) =
                 (true, if is_exact && (*ty == Type::VOID || touch.writes.is_some()) { touch.ty } else { *ty });

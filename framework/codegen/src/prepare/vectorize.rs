@@ -71,6 +71,15 @@ impl Editor<'_> {
         }
     }
 
+    /// Whether two address spaces have no byte in common. Of those that no setting names, one may hold another, as a
+    /// cluster's shared memory holds a block's.
+    fn are_apart(&self, first: u32, second: u32) -> bool {
+        let is_either = |setting| self.target.space(setting).is_some_and(|space| space == first || space == second);
+        first != second
+            && !is_either(Setting::FLAT_SPACE)
+            && [Setting::GLOBAL_SPACE, Setting::STACK_SPACE, Setting::PARAMETER_SPACE].into_iter().any(is_either)
+    }
+
     /// Adds a node to the open groups, and gives those that it closes.
     fn note_access(&self, open: &mut Vec<Group>, value: Value, position: usize) -> Vec<Group> {
         let node = self.graph.node(value);
@@ -79,7 +88,7 @@ impl Editor<'_> {
                 self.graph.facts(value).traits.intersects(Traits::EFFECT | Traits::READS | Traits::TERMINATOR);
             return if is_barrier { std::mem::take(open) } else { Vec::new() };
         }
-        let (access, flat) = (node.access(), self.target.space(Setting::FLAT_SPACE));
+        let access = node.access();
         let (base, offset) = self.base_of(node.operands[usize::from(node.opcode == Opcode::STORE)]);
         let overlaps = |member: &Member| {
             i128::from(offset) < i128::from(member.offset) + i128::from(member.access.ty.bytes())
@@ -87,7 +96,7 @@ impl Editor<'_> {
         };
         let conflicts = |group: &mut Group| {
             let (opcode, flags, own_base, _, space) = group.kind;
-            let is_apart = space != access.address_space && ![Some(space), Some(access.address_space)].contains(&flat);
+            let is_apart = self.are_apart(space, access.address_space);
             // A later load of the group would move above this store, and nothing says yet where that load reads.
             let is_disjoint = opcode == Opcode::STORE && own_base == base && !group.members.iter().any(overlaps);
             let is_harmless = opcode == Opcode::LOAD && node.opcode == Opcode::LOAD

@@ -159,6 +159,33 @@ fn memory_and_control_keep_their_meaning() {
     check_everywhere(cases::memory());
 }
 
+/// Checks a case on every machine that it suits, with and without optimizing.
+fn check_in_every_way(case: Case) {
+    check_everywhere(vec![case; 12]);
+}
+
+#[test]
+fn a_choice_of_masks_ignores_the_lanes_that_it_does_not_choose() {
+    let body = "%k = icmp slt $a, zeroinitializer; %t = icmp slt $b, zeroinitializer; %u = icmp slt $c, zeroinitializer
+        %f = shufflevector $B %u, $B poison, <8 x i32> <i32 3, i32 2, i32 1, i32 0, i32 poison, i32 poison, i32 poison, i32 poison>
+        %s = select $B %k, $B %t, $B %f; %r = sext $B %s to $T";
+    check_in_every_way(Case::new(Type::I32.vector(8), Type::I32.vector(8), body));
+}
+
+#[test]
+fn a_variable_may_hold_a_byte_and_later_a_boolean() {
+    let body = "%s = alloca i8; store $a, ptr %s; %r = load i8, ptr %s; store i1 true, ptr %s";
+    check_in_every_way(Case::new(Type::I8, Type::I8, body));
+}
+
+#[test]
+fn accesses_keep_their_order_across_address_spaces_that_may_overlap() {
+    let body = "%p = addrspacecast ptr @c to ptr addrspace(3); %q = addrspacecast ptr @c to ptr addrspace(7)
+        %n = getelementptr i8, ptr addrspace(3) %p, i32 4; store $a, ptr addrspace(3) %p, align 8
+        %r = load $T, ptr addrspace(7) %q; store $b, ptr addrspace(3) %n";
+    check_in_every_way(Case::new(Type::I32, Type::I32, body));
+}
+
 #[test]
 fn random_chains_keep_their_meaning() {
     check_everywhere((0..1500).map(cases::chain));
