@@ -45,7 +45,7 @@ pub struct Assignment {
 
 impl Assignment {
     /// The simplest convention: everything travels in pointer-sized words, in `registers` while they last and then on
-    /// the stack. `parameters` are those of `signature`, or its result alone.
+    /// the stack. `parameters` are those of `signature`, or its result alone. No register type may be wider than a word.
     pub fn in_words(
         graph: &mut Graph<'_>,
         signature: &Signature<'_>,
@@ -215,6 +215,7 @@ impl Builder<'_> {
     /// wider floating-point type the upper bits are ones, which makes it a NaN.
     pub fn widen(&mut self, value: Value, part: Type, flags: ParameterFlags) -> Value {
         let ty = self.type_of(value);
+        assert!(ty.bits() <= part.bits(), "a value of type {ty} does not fit in a part of type {part}");
         if ty.bits() == part.bits() {
             return self.convert(Opcode::BITCAST, part, value);
         }
@@ -234,6 +235,7 @@ impl Builder<'_> {
     /// The inverse of [`Builder::widen`]: the `ty` in the low bits of `part`, which were extended as `flags` say.
     pub fn narrow(&mut self, part: Value, ty: Type, flags: ParameterFlags) -> Value {
         let wide = Type::integer(self.type_of(part).bits());
+        assert!(ty.bits() <= wide.bits(), "a value of type {ty} does not fit in a part of {} bits", wide.bits());
         if ty.bits() == wide.bits() {
             return self.convert(Opcode::BITCAST, ty, part);
         }

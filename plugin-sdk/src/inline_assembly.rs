@@ -74,7 +74,13 @@ impl Context<'_> {
     pub fn inline_assembly_size(&mut self, operands: &[Operand], instruction_size: u32) -> u32 {
         let (mut size, mut repeats) = (0u32, vec![1u32]);
         for statement in self.template(operands).unwrap_or_default().split(['\n', ';']) {
-            let unlabelled = statement.rsplit(':').next().unwrap_or("");
+            // A colon that follows the first word is in an operand or a comment.
+            let mut unlabelled = statement;
+            while let Some((label, rest)) = unlabelled.split_once(':')
+                && !label.trim().contains([' ', '\t'])
+            {
+                unlabelled = rest;
+            }
             let mut words = unlabelled.split([' ', '\t', ',']).filter(|word| !word.is_empty());
             let (Some(first), times) = (words.next(), repeats.last().copied().unwrap_or(1)) else { continue };
             let count = words.next().and_then(|count| count.parse().ok()).unwrap_or(UNKNOWN_COUNT);

@@ -74,6 +74,8 @@ pub struct Immediate {
     pub greatest: i64,
     /// A power of two.
     pub step: i64,
+    #[doc(hidden)]
+    pub non_exhaustive: (),
 }
 
 impl Immediate {

@@ -161,6 +161,9 @@ impl Instruction {
                 let value = if cursor.at_number() || cursor.at("{") { cursor.rust()? } else { "1".to_owned() };
                 row.attributes.push((key, value));
             } else if word == "requires" {
+                if row.requires.is_some() {
+                    return Err(cursor.error("`requires` is given twice; join the conditions with `&&`"));
+                }
                 row.requires = Some(cursor.rust()?).filter(|condition| condition != "{true}");
             } else if word == "clobbers" {
                 for name in read_names(cursor)? {

@@ -93,7 +93,6 @@ pub(crate) struct Model {
     pub operands: Names<(usize, String)>,
     /// The number of operands, and the traits.
     pub operations: Names<(usize, Traits)>,
-    /// The Rust expression of each key.
     pub attributes: Names<()>,
     pub formats: Names<Format>,
     pub instructions: Names<Instruction>,
@@ -115,6 +114,7 @@ impl Model {
             cursor.expect("=")?;
         }
         match keyword {
+            "target" if self.target.is_some() => return Err(cursor.error("`target` is declared twice")),
             "target" => self.target = Some(name.to_owned()),
             "class" => self.classes.add(name, self.read_class(cursor)?, cursor)?,
             "set" => self.sets.add(name, self.read_registers(cursor)?, cursor)?,

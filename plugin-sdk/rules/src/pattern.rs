@@ -88,6 +88,9 @@ impl Pattern {
             pattern = Self::read(model, cursor, expected, is_root)?;
         } else if is_root || shared || [".", "[", "("].iter().any(|token| cursor.at(token)) {
             pattern.read_node(model, cursor, name)?;
+            if shared && pattern.traits.intersects(Traits::EFFECT | Traits::MEMORY) {
+                return Err(cursor.error(format!("`&` would repeat `{name}`, which touches memory or has an effect")));
+            }
             if !is_root && !shared {
                 pattern.tests.push(Test::Folds);
             }

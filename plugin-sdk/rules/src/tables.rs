@@ -34,7 +34,7 @@ pub(crate) fn write(model: &Model, target: &str, rules: &[&str], out: &mut Strin
             format!("name: {name:?}, least: {}, greatest: {}, step: {}", range.least, range.greatest, range.step);
         put!(
             out,
-            "pub const {}: sdk::table::Immediate = sdk::table::Immediate {{ {fields} }};",
+            "pub const {}: sdk::table::Immediate = sdk::table::Immediate {{ {fields}, {MORE} }};",
             name.to_shouty_snake_case()
         );
     }
