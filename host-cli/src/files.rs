@@ -41,12 +41,10 @@ pub fn print(bytes: &[u8]) -> Result<()> {
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let written = if path == "-" {
         io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
-    } else if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
-        // A device or a pipe cannot be replaced, only written to.
-        fs::write(path, bytes)
+    } else if let Some(file) = replaceable(path) {
+        replace(&file, bytes)
     } else {
-        let linked = path.is_symlink().then(|| path.canonicalize().ok()).flatten();
-        replace(linked.as_deref().unwrap_or(path), bytes)
+        fs::write(path, bytes)
     };
     written.map_err(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => ReaderLeft.into(),
@@ -55,8 +53,25 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     })
 }
 
+/// The plain file, old or new, that `path` stands for. Anything else can only be written through: a device, a pipe, an
+/// open stream such as `/dev/stdout`, or a link that leads to no name.
+fn replaceable(path: &Path) -> Option<PathBuf> {
+    match path.is_symlink() {
+        _ if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) => None,
+        true if path.starts_with("/dev") || path.starts_with("/proc") => None,
+        true => path.canonicalize().ok(),
+        false => Some(path.to_owned()),
+    }
+}
+
 /// Gives `path` its new contents all at once, or leaves it as it was.
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // A limit on the size of files would otherwise end the process, and leave the temporary file behind.
+    #[allow(unsafe_code, reason = "this is a call into the C library")]
+    // SAFETY: it installs no handler.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN)
+    };
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
     let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
     file.write_all(bytes)?;

@@ -1,6 +1,6 @@
 //! Options, files and messages.
 
-use std::fs::File;
+use std::{fs::File, io, os::unix::fs::symlink};
 
 use crate::{COLLATZ, Folder, SAXPY, fails_saying, ptxas, succeeds};
 
@@ -75,6 +75,31 @@ fn output_goes_where_llc_puts_it() {
     let mut piped = folder.host(&["powerpc"], &["-"]);
     piped.stdin(File::open(folder.path("one.ll")).unwrap());
     assert_eq!(succeeds(piped), folder.read("one.s"));
+}
+
+#[test]
+fn a_link_is_written_through_and_never_replaced() {
+    let (folder, unnamed) = (Folder::new(), tempfile::tempfile().unwrap());
+    let expected = succeeds(folder.host(BOTH, &[COLLATZ, "-o", "-"]));
+    folder.write("old.s", "old");
+    for (link, place) in [("to-old", "old.s"), ("to-new", "new.s"), ("to-stream", "/proc/self/fd/1")] {
+        symlink(place, folder.path(link)).unwrap();
+        let mut command = folder.host(BOTH, &[COLLATZ, "-o", link]);
+        command.stdout(unnamed.try_clone().unwrap());
+        succeeds(command);
+        assert!(folder.path(link).is_symlink(), "{link}");
+    }
+    for written in [folder.read("old.s"), folder.read("new.s"), io::read_to_string(unnamed).unwrap()] {
+        assert_eq!(written, expected);
+    }
+}
+
+#[test]
+fn an_output_that_does_not_fit_leaves_nothing_behind() {
+    let (folder, plugin) = (Folder::new(), crate::plugin("powerpc"));
+    let line = ["-c", "ulimit -f 0; exec \"$@\"", "sh", env!("CARGO_BIN_EXE_host"), "-load", plugin.to_str().unwrap()];
+    fails_saying(folder.command("sh", &[&line[..], &[COLLATZ, "-o", "out"]].concat()), &["cannot write out"]);
+    assert_eq!(folder.path("").read_dir().unwrap().count(), 0);
 }
 
 #[test]
