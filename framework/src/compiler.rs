@@ -74,16 +74,17 @@ impl Compiler {
         self.own.iter().chain(&self.fallbacks).map(|target| &target.manifest)
     }
 
-    /// The target and the triple that [`Self::compile`] would choose.
-    pub fn target_for(&self, input: &Input<'_>, options: &Options) -> Result<(&Manifest, String)> {
-        self.choose(&input.read()?, options).map(|(target, triple)| (&target.manifest, triple))
+    /// The target and the triple that [`Self::compile`] would choose; with no input, by the options alone.
+    pub fn target_for(&self, input: Option<&Input<'_>>, options: &Options) -> Result<(&Manifest, String)> {
+        let module = input.map(Input::read).transpose()?;
+        self.choose(module.as_ref(), options).map(|(target, triple)| (&target.manifest, triple))
     }
 
     /// Compiles one module. The result depends only on the input, the options and the plugin.
     pub fn compile(&self, input: &Input<'_>, options: &Options) -> Result<Output> {
         let started = Instant::now();
         let module = input.read()?;
-        let (target, triple) = self.choose(&module, options)?;
+        let (target, triple) = self.choose(Some(&module), options)?;
         pipeline::compile(input, module, (target, &triple), options, started).map_err(|error| target.blame(error))
     }
 
@@ -91,11 +92,15 @@ impl Compiler {
         self.own.iter().chain(&self.fallbacks).find(|target| target.manifest.accepts(triple))
     }
 
-    pub(crate) fn choose(&self, module: &Module<'_>, options: &Options) -> Result<(&Target, String)> {
-        let stated = options.triple.as_deref().or(module.triple.as_deref()).filter(|triple| !triple.is_empty());
-        let triple = match (&options.architecture, stated) {
+    pub(crate) fn choose(&self, module: Option<&Module<'_>>, options: &Options) -> Result<(&Target, String)> {
+        // As with llc, an empty name is the same as none.
+        let is_named = |name: &&str| !name.is_empty();
+        let own = module.and_then(|module| module.triple.as_deref());
+        let stated = options.triple.as_deref().filter(is_named).or(own.filter(is_named));
+        let place = || module.map_or(String::new(), |module| format!("{}: ", module.name()));
+        let triple = match (options.architecture.as_deref().filter(is_named), stated) {
             (Some(chosen), Some(triple)) => Some(format!("{chosen}{}", &triple[architecture(triple).len()..])),
-            (chosen, _) => chosen.clone().or(stated.map(str::to_owned)),
+            (chosen, _) => chosen.or(stated).map(str::to_owned),
         };
         let complaint = match (triple, &self.own[..]) {
             (None, [only]) => return Ok((only, only.manifest.triples[0].clone())),
@@ -105,7 +110,7 @@ impl Compiler {
                     return Ok((target, target.manifest.complete(&triple)));
                 }
                 if let Some(reason) = self.targets().find_map(|manifest| manifest.refused.get(architecture(&triple))) {
-                    let message = format!("{}: cannot compile for {triple}: {reason}", module.name());
+                    let message = format!("{}cannot compile for {triple}: {reason}", place());
                     return Err(ErrorKind::Options.error(message));
                 }
                 format!("no loaded plugin compiles for {triple}")
@@ -114,6 +119,6 @@ impl Compiler {
         let loaded: Vec<_> =
             self.targets().map(|manifest| format!("{} ({})", manifest.name, manifest.triples.join(", "))).collect();
         let loaded = if loaded.is_empty() { "none".to_owned() } else { loaded.join("; ") };
-        Err(ErrorKind::NoTarget.error(format!("{}: {complaint}\nloaded targets: {loaded}", module.name())))
+        Err(ErrorKind::NoTarget.error(format!("{}{complaint}\nloaded targets: {loaded}", place())))
     }
 }

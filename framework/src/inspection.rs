@@ -14,7 +14,7 @@ impl Inspection {
     /// Configures the subtarget as compiling an empty module would.
     pub fn new(compiler: &Compiler, options: &Options) -> Result<Self> {
         let module = Module::read("the check", b"source_filename = \"\"").map_err(invalid)?;
-        let (target, triple) = compiler.choose(&module, options)?;
+        let (target, triple) = compiler.choose(None, options)?;
         let subtargets = Subtargets::new(target, &triple, &module, options).map_err(|error| target.blame(error))?;
         Ok(Self(subtargets.into_default()))
     }

@@ -34,8 +34,8 @@ pub use pipeline::{Output, verify};
 pub use plugin::Manifest;
 pub use report::STAGES;
 
-/// What the conformance kit needs. It is no part of this library's promise.
+/// What `host` and the conformance kit need. It is no part of this library's promise.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::{inspection::Inspection, workers::map};
+    pub use crate::{inspection::Inspection, plugin::architecture, report::LISTED_STAGES, workers::map};
 }

@@ -55,7 +55,7 @@ pub enum FramePointer {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// The target triple. By default it is the module's, or else that of the only target loaded.
+    /// The target triple. By default it is the module's, or else the first of the only target that is no fallback.
     pub triple: Option<String>,
     /// An architecture to put in place of the triple's first part.
     pub architecture: Option<String>,
@@ -85,7 +85,7 @@ pub struct Options {
     pub jobs: usize,
     /// Whether to check each function after legalizing and after register allocation.
     pub verify_stages: bool,
-    /// The [`STAGES`](crate::STAGES) after which to list each function.
+    /// The [`STAGES`](crate::STAGES) after which to list each function: any but `read` and `write`.
     pub print_after: Vec<String>,
     /// The only function to list or draw.
     pub print_function: Option<String>,

@@ -9,25 +9,26 @@ use tenon_ir::{InstructionId, Module, View};
 
 use crate::{ErrorKind, FileType, Options, Result};
 
-/// The stages that each function goes through, in order.
+/// The stages that each function goes through, in order. A later release may have others.
 pub const STAGES: &[&str] = &[
     "read", "build", "prepare", "lower", "legalize", "improve", "select", "optimize", "allocate", "frame", "layout",
     "write",
 ];
 
-/// The stages that leave a graph.
-const GRAPH_STAGES: std::ops::Range<usize> = 1..6;
+/// The stages that leave something to list, and those that leave a graph.
+pub const LISTED_STAGES: &[&str] = STAGES.split_at(STAGES.len() - 1).0.split_at(1).1;
+const GRAPH_STAGES: &[&str] = LISTED_STAGES.split_at(5).0;
 
 /// Refuses to list or draw what is not there.
 pub(crate) fn check_options(options: &Options, module: &Module<'_>) -> Result<()> {
     let refuse = |message: String| Err(ErrorKind::Options.error(message));
-    if let Some(stage) = options.print_after.iter().find(|stage| !STAGES.contains(&stage.as_str())) {
-        return refuse(format!("there is no stage `{stage}`; there are {}", STAGES.join(", ")));
+    if let Some(stage) = options.print_after.iter().find(|stage| !LISTED_STAGES.contains(&stage.as_str())) {
+        return refuse(format!("there is no listing after `{stage}`, only after {}", LISTED_STAGES.join(", ")));
     }
     if let FileType::Graph(stage) = options.file_type
-        && !STAGES[GRAPH_STAGES].contains(&stage)
+        && !GRAPH_STAGES.contains(&stage)
     {
-        return refuse(format!("there is no graph after `{stage}`, only after {}", STAGES[GRAPH_STAGES].join(", ")));
+        return refuse(format!("there is no graph after `{stage}`, only after {}", GRAPH_STAGES.join(", ")));
     }
     match &options.print_function {
         Some(name) if !module.definitions().any(|id| *module.global(id).name == *name.as_bytes()) => {

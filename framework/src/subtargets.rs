@@ -3,10 +3,11 @@
 
 use std::sync::Arc;
 
+use tenon_abi::key;
 use tenon_ir::{GlobalId, Metadata, Module};
 
 use crate::{
-    CodeModel, Options, Result,
+    CodeModel, ErrorKind, Options, Result,
     error::invalid,
     plugin::{Choices, Subtarget, Target},
 };
@@ -41,25 +42,28 @@ fn code_model(module: &Module<'_>, options: &Options) -> Result<Option<&'static 
 impl<'a> Subtargets<'a> {
     pub fn new(target: &'a Target, triple: &str, module: &Module<'_>, options: &'a Options) -> Result<Self> {
         let manifest = &target.manifest;
+        if options.optimization > 3 {
+            return Err(ErrorKind::Options.error(format!("there is no optimization level {}", options.optimization)));
+        }
         for feature in options.features.split(',').filter(|feature| !feature.is_empty()) {
-            manifest.require("feature", feature.trim_start_matches(['+', '-']), &manifest.features)?;
+            manifest.require("feature", feature.strip_prefix(['+', '-']).unwrap_or(feature), &manifest.features)?;
         }
         let relocation = if options.position_independent { "pic" } else { "static" };
         let common = [
-            ("triple", triple.to_owned()),
-            ("optimization", options.optimization.to_string()),
-            ("relocation-model", relocation.into()),
+            (key::TRIPLE, triple.to_owned()),
+            (key::OPTIMIZATION, options.optimization.to_string()),
+            (key::RELOCATION_MODEL, relocation.into()),
         ];
         let mut common: Vec<_> = common.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-        common.extend(module.stated_layout().map(|layout| ("data-layout".to_owned(), layout.to_string())));
+        common.extend(module.stated_layout().map(|layout| (key::DATA_LAYOUT.to_owned(), layout.to_string())));
         if let Some(model) = code_model(module, options)? {
             manifest
                 .require("code model", model, &manifest.code_models)
                 .map_err(|error| error.within(module.name()))?;
-            common.push(("code-model".into(), model.into()));
+            common.push((key::CODE_MODEL.into(), model.into()));
         }
         common.extend(module.flags().map_err(invalid)?.into_iter().find_map(|flag| match flag {
-            (key, Metadata::String(abi)) if key == "target-abi" => Some((key, abi.escape_ascii().to_string())),
+            (name, Metadata::String(abi)) if name == key::TARGET_ABI => Some((name, abi.escape_ascii().to_string())),
             _ => None,
         }));
         // The last of several values wins, and a target reads the first that it is given.
@@ -83,9 +87,9 @@ impl<'a> Subtargets<'a> {
         let (manifest, mut pairs) = (&self.target.manifest, self.common.clone());
         if let Some(cpu) = cpu {
             manifest.require("CPU", cpu, &manifest.cpus)?;
-            pairs.push(("cpu".into(), cpu.into()));
+            pairs.push((key::CPU.into(), cpu.into()));
         }
-        pairs.push(("features".into(), format!("{features},{}", self.options.features)));
+        pairs.push((key::FEATURES.into(), format!("{features},{}", self.options.features)));
         self.made.push(((cpu.map(str::to_owned), features.to_owned()), self.target.subtarget(pairs)?));
         Ok(self.made.len() - 1)
     }

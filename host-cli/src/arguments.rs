@@ -7,11 +7,12 @@ use clap::{
     builder::{BoolishValueParser, PossibleValuesParser},
 };
 use serde::Deserialize;
+use tenon::internal::LISTED_STAGES;
 
 use crate::configuration::Defaults;
 
 const EXAMPLES: &str = "\
-Options take one dash or two, and `=` or a space before their value. A switch takes `=false` to turn it off again.
+Options take one dash or two, and `=` or a space before their value. A BOOL that is left out is true.
 @FILE stands for the arguments in that file.
 
 Plugins come from --load, then --config, then the folders in TENON_PLUGIN_PATH, then ../lib/tenon from this program.
@@ -88,6 +89,9 @@ pub struct Arguments {
     /// LLVM IR as text or bitcode; `-` is standard input
     #[arg(default_value = "-")]
     pub input: PathBuf,
+    // Without this, clap takes a second input for a subcommand, and says so.
+    #[arg(hide = true, value_name = "INPUT", value_parser = |_: &str| Err::<String, _>("host takes one input at a time"))]
+    _second_input: Option<String>,
     /// Where to write; `-` is standard output [default: INPUT with the output's extension]
     #[arg(short, value_name = "OUT", help_heading = FILES)]
     output: Option<PathBuf>,
@@ -157,7 +161,7 @@ pub struct Arguments {
 
     /// List each function on standard error after these stages
     #[arg(long, value_name = "STAGE", value_delimiter = ',', help_heading = INSIDE)]
-    #[arg(value_parser = PossibleValuesParser::new(tenon::STAGES.iter().copied().chain(["all"])))]
+    #[arg(value_parser = PossibleValuesParser::new(LISTED_STAGES.iter().copied().chain(["all"])))]
     print_after: Vec<String>,
     /// Write no code, but a Graphviz picture of each function's graph after this stage, from build to improve
     #[arg(long, value_name = "STAGE", value_parser = stage, help_heading = INSIDE)]
@@ -167,8 +171,8 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME", help_heading = INSIDE)]
     function: Option<String>,
     /// Print where the time went on standard error
-    #[arg(long, help_heading = INSIDE)]
-    time_passes: bool,
+    #[arg(long, value_name = "BOOL", help_heading = INSIDE)]
+    time_passes: Option<bool>,
     /// Check each function after legalizing and after register allocation
     #[arg(long, value_name = "BOOL", help_heading = INSIDE)]
     verify_machineinstrs: Option<bool>,
@@ -239,9 +243,9 @@ impl Arguments {
         options.jobs = self.jobs.map_or(0, usize::from);
         options.verify_stages = self.verify_machineinstrs == Some(true);
         let is_wanted = |stage: &&&str| self.print_after.iter().any(|wanted| wanted == **stage || wanted == "all");
-        options.print_after = tenon::STAGES.iter().filter(is_wanted).map(|&stage| stage.into()).collect();
+        options.print_after = LISTED_STAGES.iter().filter(is_wanted).map(|&stage| stage.into()).collect();
         options.print_function = self.function.clone();
-        options.time_stages = self.time_passes;
+        options.time_stages = self.time_passes == Some(true);
         options
     }
 

@@ -33,7 +33,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
 
     let module = files::read(&arguments.input)?;
-    let triple = || Ok(compiler.target_for(&linked(&module, &[]), &options).map_err(with_advice)?.1);
+    let triple = || Ok(compiler.target_for(Some(&linked(&module, &[])), &options).map_err(with_advice)?.1);
     let defaults = configuration.defaults(triple)?;
     let libraries = files::read_all(arguments.link.iter().chain(&defaults.link))?;
     let output = compiler.compile(&linked(&module, &libraries), &arguments.options(&defaults)).map_err(with_advice)?;
@@ -58,11 +58,10 @@ fn with_advice(error: tenon::Error) -> Box<dyn Error> {
 /// Lists the target that the command line chooses, or all of them if it chooses none.
 fn list_targets(compiler: &Compiler, arguments: &Arguments, options: &tenon::Options) -> Result<()> {
     let module = (arguments.input != *"-").then(|| files::read(&arguments.input)).transpose()?;
-    let input =
-        module.as_ref().map_or(Input::new("<command line>", b"source_filename = \"\""), |module| linked(module, &[]));
+    let input = module.as_ref().map(|module| linked(module, &[]));
     let is_chosen = module.is_some() || options.triple.is_some() || options.architecture.is_some();
     let listing = match is_chosen {
-        true => plugins::list([compiler.target_for(&input, options).map_err(with_advice)?.0]),
+        true => plugins::list([compiler.target_for(input.as_ref(), options).map_err(with_advice)?.0]),
         false => plugins::list(compiler.targets()),
     };
     files::print(listing.as_bytes())

@@ -7,6 +7,7 @@ use std::{
 };
 
 use serde::Deserialize;
+use tenon::internal::architecture;
 use toml::Spanned;
 
 use crate::{
@@ -41,10 +42,6 @@ pub struct Defaults {
     pub target_option: Vec<String>,
 }
 
-fn architecture(triple: &str) -> &str {
-    triple.split('-').next().unwrap_or(triple)
-}
-
 impl Configuration {
     /// Reads the file. The paths in it start from its own folder.
     pub fn read(path: &Path) -> Result<Self> {
@@ -72,7 +69,7 @@ impl Configuration {
     /// Refuses a table for an architecture that no target has, since it would never apply.
     pub fn check_architectures(&self, compiler: &tenon::Compiler) -> Result<()> {
         let mut known: Vec<_> =
-            compiler.targets().flat_map(|target| &target.triples).map(|t| architecture(t)).collect();
+            compiler.targets().flat_map(|target| &target.triples).map(|triple| architecture(triple)).collect();
         known.dedup();
         let Some(unknown) = self.target.keys().find(|key| !known.contains(&key.get_ref().as_str())) else {
             return Ok(());

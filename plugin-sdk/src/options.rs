@@ -1,5 +1,7 @@
 //! What the user and the module chose for a subtarget.
 
+use tenon_abi::key;
+
 /// The triple, CPU, features and other choices that a subtarget is made from.
 #[derive(Clone, Copy, Debug)]
 pub struct Options<'a> {
@@ -8,24 +10,24 @@ pub struct Options<'a> {
 
 impl<'a> Options<'a> {
     /// The value of an option, if it was chosen. Besides those with a method here, the host passes the module's own
-    /// `data-layout`, and the options that the manifest lists.
+    /// `data-layout`, and the options that the manifest lists. One that `host` is given with no value is `true`.
     pub fn get(&self, key: &str) -> Option<&'a str> {
         self.pairs.iter().find(|pair| pair.0 == key).map(|pair| pair.1)
     }
 
     /// The whole target triple. Its architecture is one that the manifest lists.
     pub fn triple(&self) -> &'a str {
-        self.get("triple").unwrap_or_default()
+        self.get(key::TRIPLE).unwrap_or_default()
     }
 
     /// The CPU, if one was chosen. It is one that the manifest lists.
     pub fn cpu(&self) -> Option<&'a str> {
-        self.get("cpu")
+        self.get(key::CPU)
     }
 
     /// Each feature that was switched on (`true`) or off, in order; the last mention wins.
     pub fn features(&self) -> impl Iterator<Item = (&'a str, bool)> + use<'a> {
-        let features = self.get("features").unwrap_or_default().split(',').filter(|feature| !feature.is_empty());
+        let features = self.get(key::FEATURES).unwrap_or_default().split(',').filter(|feature| !feature.is_empty());
         features.map(|feature| (feature.strip_prefix(['+', '-']).unwrap_or(feature), !feature.starts_with('-')))
     }
 
@@ -36,21 +38,21 @@ impl<'a> Options<'a> {
 
     /// The variant of the calling convention that the module's `target-abi` flag names.
     pub fn abi(&self) -> Option<&'a str> {
-        self.get("target-abi")
+        self.get(key::TARGET_ABI)
     }
 
     /// The code model, if one was chosen. It is one that the manifest lists.
     pub fn code_model(&self) -> Option<&'a str> {
-        self.get("code-model")
+        self.get(key::CODE_MODEL)
     }
 
     /// The optimization level, 0 to 3.
     pub fn optimization(&self) -> u8 {
-        self.get("optimization").and_then(|level| level.parse().ok()).unwrap_or(2)
+        self.get(key::OPTIMIZATION).and_then(|level| level.parse().ok()).unwrap_or(2)
     }
 
     /// Whether the code must be position-independent.
     pub fn position_independent(&self) -> bool {
-        self.get("relocation-model") == Some("pic")
+        self.get(key::RELOCATION_MODEL) == Some("pic")
     }
 }

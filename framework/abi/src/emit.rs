@@ -122,7 +122,7 @@ flag_set! {
         RETURN_ADDRESS = 4,
         /// It takes `...`.
         VARIADIC = 5,
-        /// Its `frame-pointer` attribute asks for a frame pointer.
+        /// The user, or its `frame-pointer` attribute, asks for a frame pointer.
         FRAME_POINTER = 6,
         /// It must keep nothing below the stack pointer.
         NO_RED_ZONE = 7,

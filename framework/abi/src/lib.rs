@@ -15,6 +15,7 @@ mod description;
 mod emit;
 mod encode;
 mod interfaces;
+pub mod key;
 mod machine;
 mod node;
 mod opcode;

@@ -79,7 +79,8 @@ flag_set! {
         JUMP = 5,
         /// Leaves the function, after the epilogue: a return or a tail call.
         RETURN = 6,
-        /// Defines one register, as its first operand, reads no virtual register, and may be repeated anywhere instead of being spilled.
+        /// Defines one register, as its first operand, reads no virtual register, and may be repeated anywhere
+        /// instead of being spilled.
         REMATERIALIZABLE = 7,
         /// The target expands it after allocation; it has no text or encoding of its own.
         PSEUDO = 8,

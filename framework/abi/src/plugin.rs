@@ -74,7 +74,7 @@ pub trait Provider: Send + Sync {
     /// Its manifest, as in [`MANIFEST_SECTION`].
     fn manifest(&self) -> RStr<'static>;
 
-    /// The target as configured by these options: `triple`, `cpu`, `features` and others. It ignores unknown keys.
+    /// The target as configured by these options, each a [`key`](crate::key) and a value. It ignores unknown keys.
     fn subtarget(&self, options: RSlice<'_, Tuple2<RStr<'_>, RStr<'_>>>) -> Outcome<SubtargetBox>;
 }
 

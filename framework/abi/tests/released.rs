@@ -111,7 +111,7 @@ fn constants() -> Lines {
     let node = Node::new(Opcode::MEMCPY, Type::VOID, []).with_access(access);
     let parts = |operand: Operand| (operand.kind.0, operand.tag, operand.detail, operand.id, operand.value);
     values! {
-        ENTRY_SYMBOL, MANIFEST_SECTION, FAULT, Entry::MAGIC, size_of::<Entry>(),
+        ENTRY_SYMBOL, MANIFEST_SECTION, FAULT, key::RESERVED, Entry::MAGIC, size_of::<Entry>(),
         std::mem::offset_of!(Entry, layout), std::mem::offset_of!(Entry, root),
         LowerBox::ID, LegalizeBox::ID, SelectBox::ID, EmitBox::ID, EncodeBox::ID,
         Value::NONE.0, Register::NONE.0, RegisterClass::NONE.0, Symbol::NONE.0, Opcode::FIRST_TARGET.0,

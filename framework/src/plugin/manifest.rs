@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use tenon_abi::key;
 
 use super::{architecture, subtarget::INTERFACES};
 use crate::{ErrorKind, Result};
@@ -78,6 +79,9 @@ impl Manifest {
         }
         if manifest.triples.is_empty() {
             return Err("its manifest lists no triple".into());
+        }
+        if let Some(taken) = manifest.options.iter().find(|name| key::RESERVED.contains(&name.as_str())) {
+            return Err(format!("its manifest lists the option `{taken}`, which is a name of the host's own"));
         }
         let is_listed = |name: &&String| manifest.triples.iter().any(|triple| architecture(triple) == *name);
         if let Some(unknown) = manifest.aliases.values().find(|name| !is_listed(name)) {

@@ -19,7 +19,7 @@ pub use manifest::Manifest;
 pub(crate) use subtarget::Subtarget;
 
 /// The first part of a triple, by which a target is chosen.
-pub(crate) fn architecture(triple: &str) -> &str {
+pub fn architecture(triple: &str) -> &str {
     triple.split('-').next().unwrap_or(triple)
 }
 

@@ -22,6 +22,7 @@ fn every_spelling_of_an_option_means_the_same() {
         &["--O0", "--function-sections=true", "--mattr", "-isel", "-data-sections=false"],
         &["-O3", "-O", "0", "-function-sections=0", "-function-sections", "-mattr=-isel", "--o=-"],
         &["@flags"],
+        &["@flags", "-mtriple=", "-march=", "-mcpu=", "-time-passes=0"],
     ] {
         assert_eq!(collatz(&folder, flags), expected, "{flags:?}");
     }
@@ -40,6 +41,9 @@ fn what_is_not_honoured_is_refused() {
         ("-march=mips", &["mips", "powerpc64le", "--load"]),
         ("-function-sections=perhaps", &["perhaps"]),
         ("--function=absent", &["no function named `absent`"]),
+        ("-mattr=+-vsx", &["no feature `-vsx`"]),
+        ("second.ll", &["second.ll", "one input"]),
+        ("--print-after=read", &["read", "build"]),
         ("--dot=allocate", &["no graph after `allocate`"]),
         ("@absent", &["response file absent", "No such file"]),
         ("@loop", &["response file loop", "nest"]),

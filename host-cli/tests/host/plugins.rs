@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::{Folder, SAXPY, fails_saying, plugin};
+use crate::{Folder, SAXPY, fails_saying, plugin, succeeds};
 
 fn refuses(contents: &[u8], words: &[&str]) {
     let folder = Folder::new();
@@ -34,6 +34,7 @@ fn a_bad_manifest_is_refused() {
     let manifest = include_str!("../../../targets/nvptx/manifest.toml");
     refuses(&patched(manifest, &"\0".repeat(manifest.len())), &["manifest is empty"]);
     refuses(&patched("triples = [", "tripels = ["), &["manifest", "tripels"]);
+    refuses(&patched("[\"nvptx-short-ptr\"]", "[\"cpu\"            ]"), &["the option `cpu`"]);
     refuses(&patched("format = 1", "format = 9"), &["format 9", "newer host"]);
     refuses(&patched("format = 1\nname", "format = 2\nkeys"), &["format 2", "newer host"]);
     refuses(&patched("\"select.1\"", "\"select.7\""), &["select.7", "newer host"]);
@@ -42,6 +43,16 @@ fn a_bad_manifest_is_refused() {
 #[test]
 fn an_interface_of_another_layout_is_refused() {
     refuses(&patched("operand_count", "operand_total"), &["layout"]);
+}
+
+#[test]
+fn only_the_first_number_of_the_boundarys_version_matters() {
+    let folder = Folder::new();
+    let minor = env!("CARGO_PKG_VERSION_MINOR");
+    let [own, later] = [minor, &"9".repeat(minor.len())].map(|minor| format!("tenon-abi;1.{minor}"));
+    folder.write("later.so", patched(&own, &later));
+    succeeds(folder.host(&[], &["--load", "later.so", SAXPY, "-o", "out"]));
+    refuses(&patched("tenon-abi;1", "tenon-abi;2"), &["layout"]);
 }
 
 #[test]

@@ -10,6 +10,8 @@
 //! # Ok::<(), tenon_check::tenon::Error>(())
 //! ```
 
+#![deny(missing_docs)]
+
 mod cases;
 mod execution;
 mod program;
@@ -27,7 +29,7 @@ use runner::Runner;
 use session::Session;
 /// The library that loads the targets to check.
 pub use tenon;
-use tenon::{Compiler, Input, Manifest, Options};
+use tenon::{Compiler, Manifest, Options};
 
 /// What to check, and how.
 pub struct Check<'a> {
@@ -98,7 +100,7 @@ impl<'a> Check<'a> {
     /// Runs the code with a shell command that links and runs one program.
     ///
     /// In it, `{file}` stands for the compiled file, `{program}` for a path that is free to write, `{triple}` for the
-    /// triple and `{arch}` for its first part. The file defines C's `main` and calls `putchar`.
+    /// triple and `{arch}` for its first part; each comes quoted. The file defines C's `main` and calls `putchar`.
     #[must_use]
     pub fn command(self, command: &str) -> Self {
         Self { runner: Some(Runner::Command(command.to_owned())), ..self }
@@ -115,7 +117,7 @@ impl<'a> Check<'a> {
     pub fn run(&self) -> Report {
         let mut report = Report::default();
         let mut triples: Vec<&String> = Vec::new();
-        let chosen = self.compiler.target_for(&Input::new("check", b"source_filename = \"\""), &self.options).ok();
+        let chosen = self.compiler.target_for(None, &self.options).ok();
         let is_chosen =
             |manifest: &&Manifest| chosen.as_ref().is_none_or(|chosen| chosen.0.triples == manifest.triples);
         for manifest in self.compiler.targets().filter(is_chosen) {

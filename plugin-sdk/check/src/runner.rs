@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use tenon::FileType;
+use tenon::{FileType, internal::architecture};
 
 /// What a program printed, or why it did not end well.
 pub(crate) type Outcome = Result<Vec<u8>, String>;
@@ -37,7 +37,7 @@ impl Runner<'_> {
             ("{file}", &path),
             ("{program}", &folder.path().join("cases")),
             ("{triple}", triple.as_ref()),
-            ("{arch}", triple.split('-').next().unwrap_or(triple).as_ref()),
+            ("{arch}", architecture(triple).as_ref()),
         ];
         let script = (1..)
             .zip(words)

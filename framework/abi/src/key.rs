@@ -1,0 +1,22 @@
+//! The keys of the options that the host gives every target, beside those that its manifest lists.
+
+/// The whole target triple.
+pub const TRIPLE: &str = "triple";
+/// The CPU, if one was chosen.
+pub const CPU: &str = "cpu";
+/// Features with commas between them, each after `+`, `-` or neither. Some may be empty.
+pub const FEATURES: &str = "features";
+/// A digit from 0 to 3.
+pub const OPTIMIZATION: &str = "optimization";
+/// `pic` or `static`.
+pub const RELOCATION_MODEL: &str = "relocation-model";
+/// The code model, if one was chosen.
+pub const CODE_MODEL: &str = "code-model";
+/// The data layout, if the module states one.
+pub const DATA_LAYOUT: &str = "data-layout";
+/// The module flag of this name, if it has one.
+pub const TARGET_ABI: &str = "target-abi";
+
+/// The names that no target's own option may have. Any other name is the target's if its manifest lists it.
+pub const RESERVED: [&str; 8] =
+    [TRIPLE, CPU, FEATURES, OPTIMIZATION, RELOCATION_MODEL, CODE_MODEL, DATA_LAYOUT, TARGET_ABI];
