@@ -167,11 +167,11 @@ impl PowerPc {
 }
 
 fn assign_svr4(assignment: &mut Assignment, parameter: &Parameter, whole: Type, (ty, count): (Type, u32)) {
-    // A pair is never divided between registers and memory, and a pair of GPRs starts at an odd one.
-    let is_pair = count == 2 && !whole.is_vector();
+    // What takes several GPRs starts at an odd one. A pair is never divided between registers and memory.
+    let is_split = whole == Type::DOUBLE_DOUBLE || (count > 1 && class_of(ty) == class::GPR);
     match class_of(ty) {
-        class::GPR if is_pair => assignment.gprs = assignment.gprs.next_multiple_of(2),
-        class::FPR if is_pair && assignment.fprs == SVR4_FPRS - 1 => assignment.fprs = SVR4_FPRS,
+        class::GPR if is_split => assignment.gprs = assignment.gprs.next_multiple_of(2),
+        class::FPR if is_split && assignment.fprs == SVR4_FPRS - 1 => assignment.fprs = SVR4_FPRS,
         _ => {}
     }
     for position in 0..count {
@@ -184,7 +184,7 @@ fn assign_svr4(assignment: &mut Assignment, parameter: &Parameter, whole: Type, 
         let size = u64::from(ty.bytes());
         let offset = register.is_none().then(|| {
             // The area starts 8 bytes into a frame, which is aligned to 16.
-            let alignment = if is_pair && position == 0 { 8 } else { size };
+            let alignment = if is_split && position == 0 { 8 } else { size };
             assignment.size = (assignment.size + 8).next_multiple_of(alignment) - 8;
             assignment.place(size, 1)
         });

@@ -1,4 +1,5 @@
-//! The intrinsics that the host leaves to the target. Nearly all are one instruction of the same name, with the same operands in order.
+//! The intrinsics that the host leaves to the target. Nearly all are one instruction of the same name, with the same
+//! operands in order.
 
 use tenon_sdk::table::Kind;
 use tenon_sdk::{Access, Builder, Call, Instruction, Node, Opcode, Operand, Properties, Result, Type, Value};
@@ -94,6 +95,7 @@ impl PowerPc {
                         self.row_named(name)
                     }
                     [name @ ("bcdadd" | "bcdsub")] => self.row_named(name),
+                    [_, "with", "hint"] => None,
                     ["readflm"] => Some(instruction::MFFS),
                     ["iospace", name] | [name, ..] if SCALAR.contains(&name) => self.row_named(name),
                     _ => None,

@@ -65,6 +65,35 @@ fn a_call_that_reaches_a_shared_return_becomes_a_jump() {
     assert_eq!(bench.output_of(&[&object]), fs::read_to_string(case("control_flow.expected")).unwrap());
 }
 
+/// C has no such arguments there, but Rust's standard library does.
+#[test]
+fn wide_arguments_of_32_bit_code_are_where_llc_puts_them() {
+    let callee = "define i128 @mix(i32 %a, i128 %b, i32 %c, i32 %d, i32 %e, i128 %f) {
+          %sum = add i128 %b, %f
+          ret i128 %sum
+        }
+        define <2 x i32> @second(i32 %a, <2 x i32> %b) { ret <2 x i32> %b }";
+    let caller = r#"@format = constant [13 x i8] c"%llx %llx %d\00"
+        declare i32 @printf(ptr, ...)
+        declare i128 @mix(i32, i128, i32, i32, i32, i128)
+        declare <2 x i32> @second(i32, <2 x i32>)
+        define i32 @main() {
+          %sum = call i128 @mix(i32 9, i128 u0x01000000020000000300000004, i32 9, i32 9, i32 9, i128 u0x10000000200000003000000040)
+          %shifted = lshr i128 %sum, 64
+          %high = trunc i128 %shifted to i64
+          %low = trunc i128 %sum to i64
+          %pair = call <2 x i32> @second(i32 9, <2 x i32> <i32 5, i32 6>)
+          %lane = extractelement <2 x i32> %pair, i32 0
+          call i32 (ptr, ...) @printf(ptr @format, i64 %high, i64 %low, i32 %lane)
+          ret i32 0
+        }"#;
+    let bench = Bench::new("powerpc");
+    let [callee, caller] = [callee, caller].map(|text| bench.write("ll", text));
+    for (ours, theirs) in [(&callee, &caller), (&caller, &callee)] {
+        bench.expect(ours, &[&bench.llc(theirs)], "1100000022 3300000044 5");
+    }
+}
+
 #[test]
 fn no_instruction_is_newer_than_the_cpu() {
     let cpus = [
@@ -108,6 +137,15 @@ fn what_is_not_supported_is_refused_by_name() {
             "llvm.ppc.darn32",
         ),
         ("define void @f() { call void asm sideeffect \"nop ${0:q}\", \"r\"(i32 1)\n ret void }", "modifier `q`"),
+        (
+            r#"define void @f() "frame-pointer"="all" { call void asm sideeffect "", "~{r31}"() ret void }"#,
+            "clobbers r31",
+        ),
+        (
+            r#"define void @f(<4 x i32> %v) { call void asm sideeffect "", "{r0},v"(i64 1, <4 x i32> %v) ret void }"#,
+            "r0",
+        ),
+        ("define void @f(ptr %p) { call void @llvm.ppc.dcbt.with.hint(ptr %p, i32 8) ret void }", "dcbt.with.hint"),
         ("define void @f() \"target-features\"=\"+rop-protect\" { ret void }", "rop-protect"),
         ("define void @f() \"target-features\"=\"-hard-float\" { ret void }", "FPU"),
     ] {
