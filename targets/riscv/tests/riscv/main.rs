@@ -77,6 +77,10 @@ fn what_is_not_supported_is_refused_by_name() {
         (r#"!llvm.module.flags = !{!0} !0 = !{i32 1, !"target-abi", !"lp64"}"#, "not lp64"),
         (r#"!llvm.module.flags = !{!0} !0 = !{i32 1, !"Code Model", i32 4}"#, "large"),
         (r#"define void @f() { call void asm sideeffect "fadd.d a0, fa0, fa0", ""() ret void }"#, "`a0`"),
+        (
+            r#"define void @f() "frame-pointer"="all" { call void asm sideeffect "", "~{x8}"() ret void }"#,
+            "clobbers s0",
+        ),
         (r#"define void @f() { call void asm sideeffect "clz a0, a0", ""() ret void }"#, "clz"),
         (
             "define i32 @f(i32 %x) { %r = call i32 @llvm.riscv.orc.b.i32(i32 %x) ret i32 %r }
