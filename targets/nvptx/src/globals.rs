@@ -2,7 +2,7 @@
 //!
 //! PTX wants every name declared before it is used, so functions come first, and variables in dependency order.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use tenon_sdk::{Context, DataAddress, GlobalKind, Linkage, Output, Result, Symbol, SymbolFlags, SymbolKind};
 
@@ -165,7 +165,7 @@ impl Nvptx {
                 dependencies.insert(symbol, addresses.iter().map(|address| address.symbol).collect::<Vec<_>>());
             }
         }
-        let in_data: std::collections::HashSet<_> = dependencies.values().flatten().copied().collect();
+        let in_data: HashSet<_> = dependencies.values().flatten().copied().collect();
 
         let (mut lines, mut variables) = (Vec::new(), Vec::new());
         for symbol in output.symbols(SymbolKind::GLOBAL) {

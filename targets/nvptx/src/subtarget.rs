@@ -22,6 +22,7 @@ pub(crate) fn architecture(cpu: &str) -> Result<(u32, Version)> {
     let number = cpu.strip_prefix("sm_").and_then(|rest| rest.trim_end_matches(['a', 'f']).parse().ok());
     let number = number.ok_or_else(unknown)?;
     let version = match number {
+        88 | 110 => 90,
         _ if cpu.ends_with('f') => 88,
         50 => 40,
         52 => 41,

@@ -11,7 +11,8 @@ pub(super) type Row = (&'static str, &'static str, u32, u32);
 #[rustfmt::skip]
 pub(super) const PURE: &[Row] = &[
     ("(fma|add|mul|div|rcp|sqrt).(rn|rz|rm|rp)(.ftz|)(.sat|).(f=f32|d=f64)", "#1.#2#3#4.#5", 0, 0),
-    ("(sin|cos|ex2|lg2|rsqrt|sqrt|rcp|div).approx(.ftz|).(f=f32|f32|d=f64)", "#1.approx#2.#3", 0, 0),
+    ("(sin|cos|ex2|lg2|rsqrt|sqrt|rcp|div).approx(.ftz|).(f|f32)", "#1.approx#2.f32", 0, 0),
+    ("(rsqrt.approx|rsqrt.approx.ftz|rcp.approx.ftz).d", "#1.f64", 0, 0),
     ("div.full(.ftz|)", "div.full#1.f32", 0, 0),
     ("sqrt.f", "sqrt.rn.f32", 0, 0),
     ("fabs(.ftz|).(f=f32|f32)", "abs#1.f32", 0, 0),
@@ -24,7 +25,8 @@ pub(super) const PURE: &[Row] = &[
     ("ex2.approx.(f16|f16x2|v2f16=f16x2)", "ex2.approx.#1", 75, 70),
     ("ex2.approx.ftz.(bf16|v2bf16=bf16x2)", "ex2.approx.ftz.#1", 90, 78),
     ("fma.rn(.ftz|)(.sat|).(f16|f16x2)", "fma.rn#1#2.#3", 53, 42),
-    ("fma.rn(.ftz|)(.relu|).(f16|f16x2|bf16|bf16x2)", "fma.rn#1#2.#3", 80, 70),
+    ("fma.rn(.ftz|).relu.(f16|f16x2)", "fma.rn#1.relu.#2", 80, 70),
+    ("fma.rn(.relu|).(bf16|bf16x2)", "fma.rn#1.#2", 80, 70),
     ("fabs(.ftz|).(f16|v2f16=f16x2)", "abs#1.#2", 53, 65),
     ("(fabs=abs|abs|neg).(bf16|bf16x2|v2bf16=bf16x2)", "#1.#2", 80, 70),
 

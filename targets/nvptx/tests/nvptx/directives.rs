@@ -17,6 +17,7 @@ fn a_refusal_names_what_is_missing() {
         (function("call void @llvm.nvvm.wgmma.fence.sync.aligned()").cpu("sm_90"), "needs sm_90a"),
         (function("fence syncscope(\"cluster\") acquire"), "the cluster scope needs sm_90"),
         (function("call i32 @llvm.nvvm.txq.width(i64 0)"), "llvm.nvvm.txq.width: textures and surfaces"),
+        (function("call double @llvm.nvvm.lg2.approx.d(double 1.0)"), "llvm.nvvm.lg2.approx.d"),
         (function("call void @llvm.nvvm.no.such.thing()"), "llvm.nvvm.no.such.thing"),
         (function("call i32 @llvm.nvvm.shfl.sync.up.i32(i32 %n)"), "declared with the wrong type"),
         (function("%s = call float @llvm.sin.f32(float %x)\nstore float %s, ptr %p"), "`__nv_sinf`"),
@@ -47,6 +48,11 @@ fn each_architecture_gets_the_version_that_llc_gives_it() {
     ] {
         let module = function("store float %x, ptr %p").cpu(cpu);
         assert_eq!(header(module.assembled(2)), header(module.llc()));
+    }
+    // These are newer than the tests' ptxas.
+    for cpu in ["sm_88", "sm_110f"] {
+        let module = function("store float %x, ptr %p").cpu(cpu);
+        assert_eq!(header(module.compile(2).unwrap()), header(module.llc()));
     }
 }
 

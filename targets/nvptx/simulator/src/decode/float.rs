@@ -15,29 +15,12 @@ fn extreme(mode: &Mode, sources: [u64; 4], wants_less: bool) -> u64 {
     mode.ty.map_lanes(sources, |[a, b, ..]| {
         let (sign, has) = (mode.ty.sign_bit(), |option| mode.choice & option != 0);
         let [x, y] = [a, b].map(|bits| if has(MAGNITUDE) { bits & !sign } else { bits });
-        let chosen = match (mode.value(x), mode.value(y)) {
-            (left, _) if left.is_nan() => {
-                if has(PROPAGATE_NAN) {
-                    x
-                } else {
-                    y
-                }
-            }
-            (_, right) if right.is_nan() => {
-                if has(PROPAGATE_NAN) {
-                    y
-                } else {
-                    x
-                }
-            }
-            (left, right) => {
-                if left.total_cmp(&right).is_lt() == wants_less {
-                    x
-                } else {
-                    y
-                }
-            }
+        let takes_first = match (mode.value(x), mode.value(y)) {
+            (left, _) if left.is_nan() => has(PROPAGATE_NAN),
+            (_, right) if right.is_nan() => !has(PROPAGATE_NAN),
+            (left, right) => left.total_cmp(&right).is_lt() == wants_less,
         };
+        let chosen = if takes_first { x } else { y };
         mode.finish(if has(XOR_SIGN) { chosen | (a ^ b) & sign } else { chosen })
     })
 }
