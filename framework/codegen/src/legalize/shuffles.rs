@@ -233,6 +233,10 @@ impl Editor<'_> {
         ) {
             let first = self.part(inputs[0]);
             let second = self.sign_extend(self.ty(first), inputs[1]);
+            // Even an unspecified lane must be all ones or all zeros, so it repeats one of the first operand.
+            let fillers = (0..source.lanes() as i32).cycle();
+            let lanes: Vec<i32> =
+                lanes.iter().zip(fillers).map(|(&lane, any)| if lane < 0 { any } else { lane }).collect();
             let mask = self.shuffle(first, second, &lanes);
             return self.wrap(ty, &[mask]);
         }

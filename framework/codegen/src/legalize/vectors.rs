@@ -113,10 +113,9 @@ impl Editor<'_> {
                 return Some(if node.opcode == Opcode::ZEXT { self.and_constant(mask, 1) } else { mask });
             }
             Opcode::SELECT if self.is_mask(ty) => {
-                // Each choice is used once, since a whole register of it may be undefined.
-                let otherwise = self.not(first);
-                let sides = [self.and(first, second), self.and(otherwise, third)];
-                return Some(self.apply(Opcode::OR, sides));
+                let difference = self.xor(second, third);
+                let chosen = self.and(first, difference);
+                return Some(self.xor(third, chosen));
             }
             Opcode::SELECT if has_lanes(self, ty) => {
                 let mask = self.sign_extend(ty.as_integer(), first);
