@@ -102,7 +102,8 @@ impl Description<'_> {
     }
 
     /// Says that the intrinsic `name` is just `opcode` on `ty`, which must be the type of all that operation's operands.
-    /// Every stage then sees the operation. A call with other types goes to [`Lower::intrinsic`](crate::Lower::intrinsic).
+    /// Every stage then sees the operation. A call with other types goes to [`Lower::intrinsic`](crate::Lower::intrinsic),
+    /// as does a floating-point one in a function whose `denormal-fp-math` attributes are not IEEE's.
     pub fn intrinsic(&mut self, name: &str, opcode: Opcode, ty: Type) {
         answered(self.0.intrinsic(name.into(), opcode, ty));
     }

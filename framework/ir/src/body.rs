@@ -153,6 +153,11 @@ impl Body {
         self.operands(self.terminator(block)).iter().filter_map(|operand| operand.as_block())
     }
 
+    /// The order, dominators and loops of the blocks, as the verifier found them.
+    pub fn flow(&self) -> &tenon_flow::ControlFlow {
+        &self.flow.analyses
+    }
+
     /// The blocks that a `blockaddress` anywhere in the module names, in ascending order.
     pub fn address_taken_blocks(&self) -> &[BlockId] {
         &self.code.address_taken

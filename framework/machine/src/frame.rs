@@ -66,7 +66,7 @@ impl Function {
     pub fn place_frame(&mut self, description: &Description, flow: &mut ControlFlow, frame_registers: Option<Mask>) {
         let mut start = Block(0);
         if let Some(registers) = frame_registers.filter(|&registers| !self.needs_frame(description, start, registers)) {
-            flow.compute_for(self);
+            self.analyze_flow(flow);
             let mut needy =
                 flow.order().iter().copied().filter(|&block| self.needs_frame(description, block, registers));
             let Some(first) = needy.next() else { return };

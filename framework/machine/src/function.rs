@@ -8,54 +8,9 @@
 //!
 //! Everything lives in a few arenas, so blocks can be filled in any order and a pass can rewrite one by appending.
 
-use std::ops::Range;
-
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, Symbol, Value};
 
-use crate::{Description, Tables};
-
-/// A run of entries in one of a function's arenas.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Span {
-    /// The first entry.
-    pub start: u32,
-    /// One past the last entry.
-    pub end: u32,
-}
-
-impl Span {
-    /// The entries from `start` up to `end`.
-    #[inline]
-    pub fn new(start: usize, end: usize) -> Self {
-        Self { start: start as u32, end: end as u32 }
-    }
-
-    /// Appends `items` to `arena` and says where they went.
-    #[inline]
-    pub fn append<T>(arena: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Self {
-        let start = arena.len();
-        arena.extend(items);
-        Self::new(start, arena.len())
-    }
-
-    /// The positions of the entries.
-    #[inline]
-    pub fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-
-    /// The number of entries.
-    #[inline]
-    pub fn len(self) -> usize {
-        (self.end - self.start) as usize
-    }
-
-    /// Whether there are no entries.
-    #[inline]
-    pub fn is_empty(self) -> bool {
-        self.start == self.end
-    }
-}
+use crate::{ControlFlow, Description, Span, Tables};
 
 /// Where an instruction came from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -276,6 +231,11 @@ impl Function {
         self.instructions[self.block_start..].reverse();
         self.blocks[block.index()].instructions = Span::new(self.block_start, self.instructions.len());
         self.block_start = self.instructions.len();
+    }
+
+    /// Brings `flow` up to date with the blocks.
+    pub fn analyze_flow(&self, flow: &mut ControlFlow) {
+        flow.compute(self.blocks.len(), |block| self.edges_of(block).iter().map(|edge| edge.target));
     }
 
     /// The number of every block.

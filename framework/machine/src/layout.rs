@@ -40,7 +40,7 @@ impl Layout {
             return self.order.push(Block(0));
         }
         self.thread_edges(function);
-        flow.compute_for(function);
+        function.analyze_flow(flow);
         flow.nested_order(&mut self.nested, &mut self.loop_spans);
         self.join_chains(function, flow);
         for cold in [false, true] {

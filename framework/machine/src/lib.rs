@@ -5,7 +5,6 @@
 mod allocate;
 mod check;
 mod description;
-mod flow;
 mod frame;
 mod function;
 mod layout;
@@ -17,10 +16,10 @@ mod verify;
 
 pub use allocate::Allocator;
 pub use description::{ClassFacts, Description, InstructionFacts, RegisterFacts};
-pub use flow::{ControlFlow, Loop, LoopId};
 pub use frame::FrameUse;
-pub use function::{BlockData, BlockFlags, Edge, Function, InstructionData, Origin, Span};
+pub use function::{BlockData, BlockFlags, Edge, Function, InstructionData, Origin};
 pub use layout::Layout;
 pub use mask::Mask;
 pub use optimize::Optimizer;
 pub use tables::{BlockAddress, Frame, JumpTable, PoolEntry, Tables};
+pub use tenon_flow::{ControlFlow, LoopId, Span};

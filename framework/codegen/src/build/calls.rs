@@ -104,7 +104,8 @@ impl<'a> Builder<'_, 'a> {
         let &(opcode, ty) = self.target.intrinsics.get(&*callee.name)?;
         let fits = opcode.shape() == Shape::Uniform(call.arguments.len().try_into().ok()?)
             && call.arguments.iter().all(|&argument| self.view.type_of(argument) == result)
-            && self.graph_type(result) == ty;
+            && self.graph_type(result) == ty
+            && !(ty.is_float() && self.has_own_denormals);
         fits.then(|| {
             let mut node = Node { operand_count: call.arguments.len() as u32, ..Node::new(opcode, ty, []) };
             node.operands.iter_mut().zip(call.arguments).for_each(|(slot, &argument)| *slot = self.operand(argument));

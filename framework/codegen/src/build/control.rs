@@ -87,11 +87,19 @@ impl<'a> Builder<'_, 'a> {
     }
 
     pub(super) fn terminator(&mut self, id: InstructionId, operation: Operation<'a>) {
+        let jump =
+            |builder: &mut Self, target| (Node::new(Opcode::JUMP, Type::VOID, []), smallvec![builder.edge_to(target)]);
         let (node, mut edges): (Node, SmallVec<[Edge; 2]>) = match operation {
-            Operation::Jump(target) => (Node::new(Opcode::JUMP, Type::VOID, []), smallvec![self.edge_to(target)]),
+            Operation::Jump(target) => jump(self, target),
             Operation::Branch { condition, if_true, if_false } => {
-                let node = Node::new(Opcode::BRANCH, Type::VOID, [self.operand(condition)]);
-                (node, [self.edge_to(if_true), self.edge_to(if_false)].into())
+                let condition = self.operand(condition);
+                match self.constant_of(condition) {
+                    Some(known) => jump(self, if known == 0 { if_false } else { if_true }),
+                    None => (
+                        Node::new(Opcode::BRANCH, Type::VOID, [condition]),
+                        [self.edge_to(if_true), self.edge_to(if_false)].into(),
+                    ),
+                }
             }
             Operation::Switch { value, default, cases } => {
                 let operands: Values =

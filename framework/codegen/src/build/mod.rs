@@ -44,6 +44,8 @@ struct Builder<'e, 'a> {
     own: &'e mut BuildScratch,
     /// The slot that holds the stack protector's secret.
     guard: Option<Value>,
+    /// Whether the function's attributes change what its operations do with subnormal numbers.
+    has_own_denormals: bool,
     exception_types: Option<Vec<Option<ir::GlobalId>>>,
 }
 
@@ -65,8 +67,7 @@ impl DerefMut for Builder<'_, '_> {
 
 pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
     let body = editor.view.body;
-    let successors = |block: Block| body.successors(BlockId::new(block.index())).map(graph_block);
-    editor.scratch.flow.compute(body.block_count(), successors);
+    editor.scratch.flow.copy_from(body.flow());
     editor.regions = body.block_count();
     editor.stage = 1;
     own.values.clear();
@@ -80,7 +81,9 @@ pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
     own.constants.resize(operands::REMEMBERED, None);
     editor.scratch.reached.resize(editor.regions, 0);
 
-    let mut builder = Builder { editor, own, guard: None, exception_types: None };
+    let is_special = |key| editor.own_attribute(key).is_some_and(|mode| !matches!(mode, "ieee" | "ieee,ieee"));
+    let has_own_denormals = ["denormal-fp-math", "denormal-fp-math-f32"].into_iter().any(is_special);
+    let mut builder = Builder { editor, own, guard: None, has_own_denormals, exception_types: None };
     builder.create_blocks();
     for position in 0..builder.scratch.flow.order().len() {
         let block = builder.scratch.flow.order()[position];

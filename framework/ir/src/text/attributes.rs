@@ -66,7 +66,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     #[inline(always)]
-    fn at_attribute(&self, place: Place) -> bool {
+    pub(super) fn at_attribute(&self, place: Place) -> bool {
         let token = self.lexer.token;
         match (token.kind, place) {
             (Kind::String, _) => true,

@@ -9,8 +9,8 @@ use crate::body::CallRecord;
 use crate::error::ensure;
 use crate::ids::Span;
 use crate::{
-    AtomicOperation, Attributes, Flags, Instruction, InstructionId, Intrinsic, Opcode, Ordering, Result, TailKind,
-    TypeId, Value,
+    AtomicOperation, AttributeList, Attributes, Flags, Instruction, InstructionId, Intrinsic, Opcode, Ordering, Result,
+    TailKind, TypeId, Value,
 };
 
 impl Parser<'_, '_> {
@@ -295,6 +295,15 @@ impl Parser<'_, '_> {
         self.builder.interner.metadata_string(b"")
     }
 
+    /// Fills a slot of the list of the call being read. Most are empty, and a list may end early.
+    #[inline]
+    fn set_attributes(&mut self, slot: usize, attributes: Attributes) {
+        if attributes != Attributes::NONE {
+            self.builder.code.attributes.resize(slot, Attributes::NONE);
+            self.builder.code.attributes.push(attributes);
+        }
+    }
+
     fn call(&mut self, instruction: Instruction, whole_source: &[u8]) -> Result<Option<InstructionId>> {
         let calling_convention = self.calling_convention()?;
         let result_attributes = self.attributes(Place::Result)?;
@@ -305,16 +314,19 @@ impl Parser<'_, '_> {
         }
         self.builder.code.operands.push(callee);
         let first_attributes = self.builder.code.attributes.len();
-        self.builder.code.attributes.extend([Attributes::NONE, result_attributes]);
+        self.builder.code.attributes.push(Attributes::NONE);
+        self.set_attributes(first_attributes + AttributeList::RESULT, result_attributes);
         self.lexer.expect(b'(')?;
         let mut argument_count = 0;
         self.parameter_list(|parser| {
             parser.pointee = None;
             let ty = parser.ty()?;
-            let attributes =
-                if ty == TypeId::METADATA { Attributes::NONE } else { parser.attributes(Place::Parameter)? };
+            if ty != TypeId::METADATA && parser.at_attribute(Place::Parameter) {
+                let attributes = parser.attributes(Place::Parameter)?;
+                parser
+                    .set_attributes(first_attributes + AttributeList::PARAMETERS + argument_count as usize, attributes);
+            }
             let argument = parser.argument(ty, whole_source)?;
-            parser.builder.code.attributes.push(attributes);
             parser.builder.code.operands.push(argument);
             argument_count += 1;
             Ok(())

@@ -223,7 +223,11 @@ impl<'source> Lexer<'source> {
         let Some(ahead) = self.source.get(position..).and_then(<[u8]>::first_chunk::<{ LONGEST + 3 }>) else {
             return self.scan_any(position);
         };
-        let blanks = if ahead.starts_with(b"\n  ") { 3 } else { usize::from(ahead[0] == b' ') };
+        let blanks = match ahead {
+            [b'\n', b' ', b' ', ..] => 3,
+            [b'\n', b'\n', ..] => 2,
+            _ => usize::from(ahead[0] == b' '),
+        };
         let (start, window) = (position + blanks, &ahead[blanks..][..LONGEST]);
         let kind = FIRST_BYTES[usize::from(window[0])];
         match kind {
@@ -240,6 +244,10 @@ impl<'source> Lexer<'source> {
             Some(length) if length > sigil && !matches!(window[length], b':' | b'+' | b'\\') => {
                 self.token = Token { kind, quoted: false, text: &window[sigil..length], start };
                 self.position = start + length;
+            }
+            Some(length) if sigil == 0 && window[length] == b':' => {
+                self.token = Token { kind: Kind::Label, quoted: false, text: &window[..length], start };
+                self.position = start + length + 1;
             }
             _ => self.scan_any(start),
         }

@@ -1,5 +1,7 @@
 //! The rules of control flow: phis match their edges, landing pads stand where unwinding leads, and every definition
-//! dominates its uses. Dominators come from Lengauer and Tarjan's simple algorithm, without recursion.
+//! dominates its uses.
+
+use tenon_flow::ControlFlow;
 
 use super::blame;
 use crate::error::{bail, ensure};
@@ -11,9 +13,8 @@ const NONE: u32 = u32::MAX;
 struct Block {
     /// Where its incoming edges end in `Flow::predecessors`.
     edges_end: u32,
-    /// Its number in depth-first preorder, or `NONE` if it is unreachable.
-    preorder: u32,
-    /// The incoming edges that are not back edges.
+
+    /// The incoming edges that are not back edges, if an invoke returns to it.
     forward_edges: u32,
     /// The block for which `edges_to` counts this block's edges.
     counted_for: u32,
@@ -24,34 +25,18 @@ struct Block {
     input: Value,
 }
 
-/// A reachable block. Nodes are indexed by preorder number, and refer to each other by it.
-#[derive(Clone, Copy)]
-struct Node {
-    block: BlockId,
-    /// The immediate dominator.
-    dominator: u32,
-    /// The parent in the depth-first tree, until paths are compressed.
-    ancestor: u32,
-    semi: u32,
-    /// The node with the least semidominator on the compressed path to `ancestor`.
-    least: u32,
-    /// The first of the nodes that this one semidominates, and the next in the list that this one is in.
-    bucket: u32,
-    next: u32,
-    /// The interval that its subtree takes in a preorder of the dominator tree.
-    first: u32,
-    size: u32,
-}
-
 /// Scratch memory that is kept between bodies.
 #[derive(Default)]
 pub(crate) struct Flow {
     blocks: Vec<Block>,
     predecessors: Vec<BlockId>,
-    nodes: Vec<Node>,
-    stack: Vec<(u32, u32)>,
+    pub analyses: ControlFlow,
     /// The block of each instruction.
     homes: Vec<BlockId>,
+}
+
+fn node(block: BlockId) -> tenon_flow::Block {
+    tenon_flow::Block(block.0)
 }
 
 impl Flow {
@@ -60,9 +45,8 @@ impl Flow {
         let exists = |block: &BlockId| (1..body.block_count()).contains(&block.index());
         ensure!(body.address_taken_blocks().iter().all(exists), "a blockaddress names the entry block, or no block");
         self.find_edges(body)?;
-        self.search(body);
-        self.find_dominators();
-        self.number_tree();
+        self.analyses.compute(body.block_count(), |block| body.successors(BlockId(block.0)).map(node));
+        self.count_forward_edges(body);
         self.homes.clear();
         for block in body.blocks() {
             self.homes.resize(body.terminator(block).index() + 1, block);
@@ -78,8 +62,7 @@ impl Flow {
     fn find_edges(&mut self, body: &Body) -> Result<()> {
         let blank = Block {
             edges_end: 0,
-            preorder: NONE,
-            forward_edges: 0,
+            forward_edges: NONE,
             counted_for: NONE,
             edges_to: 0,
             seen_by: NONE,
@@ -121,103 +104,26 @@ impl Flow {
         Ok(())
     }
 
-    /// Numbers the reachable blocks in depth-first preorder.
-    fn search(&mut self, body: &Body) {
-        self.nodes.clear();
-        self.stack.push((0, 0));
-        while let Some((block, parent)) = self.stack.pop() {
-            if self.blocks[block as usize].preorder == NONE {
-                let (block, number) = (BlockId(block), self.nodes.len() as u32);
-                self.blocks[block.index()].preorder = number;
-                self.nodes.push(Node {
-                    block,
-                    dominator: 0,
-                    bucket: NONE,
-                    next: NONE,
-                    ancestor: parent,
-                    semi: number,
-                    least: number,
-                    first: 0,
-                    size: 1,
-                });
-                self.stack.extend(body.successors(block).map(|successor| (successor.0, number)));
+    fn count_forward_edges(&mut self, body: &Body) {
+        let invokes = body.blocks().filter(|&block| body.instruction(body.terminator(block)).opcode == Opcode::Invoke);
+        for normal in invokes.filter_map(|block| body.successors(block).next()) {
+            if self.blocks[normal.index()].forward_edges == NONE {
+                let edges = self.predecessors[self.edges_into(normal)].iter();
+                self.blocks[normal.index()].forward_edges =
+                    edges.filter(|&&from| !self.dominates(normal, from)).count() as u32;
             }
         }
     }
 
-    /// The node with the least semidominator on the path up from `node` through the nodes numbered above `current`.
-    fn evaluate(&mut self, node: u32, current: u32) -> u32 {
-        let mut top = node;
-        while top > current && self.nodes[top as usize].ancestor > current {
-            let ancestor = self.nodes[top as usize].ancestor;
-            self.stack.push((top, ancestor));
-            top = ancestor;
-        }
-        while let Some((below, above)) = self.stack.pop() {
-            let above = self.nodes[above as usize];
-            let least = std::cmp::min_by_key(self.nodes[below as usize].least, above.least, |&node| self.semi(node));
-            let below = &mut self.nodes[below as usize];
-            (below.least, below.ancestor) = (least, above.ancestor);
-        }
-        self.nodes[node as usize].least
-    }
-
-    fn semi(&self, node: u32) -> u32 {
-        self.nodes[node as usize].semi
-    }
-
-    fn find_dominators(&mut self) {
-        for current in (1..self.nodes.len() as u32).rev() {
-            let Node { block, bucket: mut waiting, .. } = self.nodes[current as usize];
-            while waiting != NONE {
-                let least = self.evaluate(waiting, current);
-                self.nodes[waiting as usize].dominator = if self.semi(least) < current { least } else { current };
-                waiting = self.nodes[waiting as usize].next;
-            }
-            let mut semi = current;
-            for edge in self.edges_into(block) {
-                let predecessor = self.blocks[self.predecessors[edge].index()].preorder;
-                if predecessor != NONE {
-                    let least = self.evaluate(predecessor, current);
-                    semi = semi.min(self.semi(least));
-                }
-            }
-            let next = std::mem::replace(&mut self.nodes[semi as usize].bucket, current);
-            (self.nodes[current as usize].semi, self.nodes[current as usize].next) = (semi, next);
-        }
-        for current in 1..self.nodes.len() {
-            let Node { dominator, semi, .. } = self.nodes[current];
-            if dominator != semi {
-                self.nodes[current].dominator = self.nodes[dominator as usize].dominator;
-            }
-        }
-    }
-
-    /// Numbers the dominator tree, so that dominance is a comparison of intervals.
-    fn number_tree(&mut self) {
-        // Each child takes the next free part of its dominator's interval: first relative to it, then in whole.
-        for current in (1..self.nodes.len()).rev() {
-            let Node { dominator, size, .. } = self.nodes[current];
-            self.nodes[current].first = self.nodes[dominator as usize].size;
-            self.nodes[dominator as usize].size += size;
-        }
-        for current in 1..self.nodes.len() {
-            self.nodes[current].first += self.nodes[self.nodes[current].dominator as usize].first;
-        }
-        for current in 1..self.nodes.len() {
-            let block = self.nodes[current].block;
-            let forward =
-                self.predecessors[self.edges_into(block)].iter().filter(|&&from| !self.dominates(block, from));
-            self.blocks[block.index()].forward_edges = forward.count() as u32;
-        }
+    #[inline]
+    fn is_reachable(&self, block: BlockId) -> bool {
+        self.analyses.is_reachable(node(block))
     }
 
     /// Every block dominates an unreachable one.
     #[inline]
     fn dominates(&self, above: BlockId, below: BlockId) -> bool {
-        let node = |block: BlockId| self.nodes.get(self.blocks[block.index()].preorder as usize);
-        node(below)
-            .is_none_or(|below| node(above).is_some_and(|above| below.first.wrapping_sub(above.first) < above.size))
+        !self.is_reachable(below) || self.analyses.dominates(node(above), node(below))
     }
 
     /// Whether the result of an instruction in another block can be used in `block`.
@@ -233,11 +139,11 @@ impl Flow {
                 && self.blocks[normal.index()].forward_edges == 1
                 && !self.dominates(normal, home)
         };
-        self.blocks[block.index()].preorder == NONE || body.successors(home).next().is_some_and(only_by_that_edge)
+        !self.is_reachable(block) || body.successors(home).next().is_some_and(only_by_that_edge)
     }
 
     fn check_block(&mut self, body: &Body, block: BlockId) -> Result<()> {
-        let is_reachable = self.blocks[block.index()].preorder != NONE;
+        let is_reachable = self.is_reachable(block);
         let mut phis_only = true;
         for id in body.block(block) {
             let opcode = body.instruction(id).opcode;

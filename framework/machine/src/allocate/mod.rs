@@ -54,7 +54,7 @@ impl Allocator {
     ) -> Result<(), String> {
         let shared_targets = indirect::isolate_shared_targets(function, description);
         let before = check.then(|| function.clone());
-        flow.compute_for(function);
+        function.analyze_flow(flow);
         self.liveness.compute(function, description, flow)?;
         self.webs.coalesce(function, description, &mut self.liveness);
         if description.allocates() {

@@ -26,7 +26,7 @@ impl Optimizer {
     pub fn run(&mut self, function: &mut Function, description: &Description, flow: &mut ControlFlow) {
         self.extensions.remove_redundant(function, description);
         if description.allocates() {
-            flow.compute_for(function);
+            function.analyze_flow(flow);
             self.sharing.run(function, description, flow);
             self.compact(function);
         }

@@ -5,22 +5,21 @@ use tenon_sdk::{
     Type, Value,
 };
 
-use super::{first_pointer, mismatch, operand_list, pattern::captures, result_types};
+use super::{family, first_pointer, mismatch, operand_list, pattern::captures, result_types};
 use crate::{
     Nvptx,
     memory::{BLOCK_SCOPE, DEVICE_SCOPE, space},
-    variable,
 };
 
 /// The intrinsics that are just an operation: a stem, and for each type the ending of the name.
 const OPERATIONS: &[(&str, Op, &[(&str, Type)])] = {
-    const DOUBLE: &[(&str, Type)] = &[("d", Type::F64)];
+    const FLOAT: &[(&str, Type)] = &[("f", Type::F32), ("d", Type::F64)];
     const SIGNED: &[(&str, Type)] = &[("s", Type::I16), ("i", Type::I32), ("ll", Type::I64)];
     const UNSIGNED: &[(&str, Type)] = &[("us", Type::I16), ("ui", Type::I32), ("ull", Type::I64)];
     &[
-        ("fma.rn.", Op::FMA, DOUBLE),
-        ("mul.rn.", Op::FMUL, DOUBLE),
-        ("add.rn.", Op::FADD, DOUBLE),
+        ("fma.rn.", Op::FMA, FLOAT),
+        ("mul.rn.", Op::FMUL, FLOAT),
+        ("add.rn.", Op::FADD, FLOAT),
         ("fabs.", Op::FABS, &[("d", Type::F64), ("f64", Type::F64)]),
         ("abs.", Op::ABS, &[("i", Type::I32), ("ll", Type::I64)]),
         ("min.", Op::SMIN, SIGNED),
@@ -86,7 +85,7 @@ impl Nvptx {
             ([mask, mode, rest @ ..], _, [_, _]) if matches!(name, "shfl.sync.i32" | "vote.sync") => {
                 return self.lower_by_mode(builder, name, call, *mode, &[&[*mask], rest].concat());
             }
-            (&[a], [Type::F64], [Type::I32]) if is("d2i.(hi|lo)") => {
+            (&[a], [Type::F64], [Type::I32]) if matches!(name, "d2i.hi" | "d2i.lo") => {
                 let bits = builder.convert(Op::BITCAST, Type::I64, a);
                 let half = builder.apply_constant(Op::LSHR, bits, if name == "d2i.hi" { 32 } else { 0 });
                 builder.convert(Op::TRUNC, Type::I32, half)
@@ -97,7 +96,7 @@ impl Nvptx {
                 let bits = builder.apply(Op::OR, [high, low]);
                 builder.convert(Op::BITCAST, Type::F64, bits)
             }
-            (&[a], &[from], &[to]) if from.bits() == to.bits() && is("(bitcast|move)*") => {
+            (&[a], &[from], &[to]) if from.bits() == to.bits() && matches!(family(name), "bitcast" | "move") => {
                 builder.convert(Op::BITCAST, to, a)
             }
             (&[a], [Type::I64], [Type::I64]) if name == "swap.lo.hi.b64" => builder.apply_constant(Op::ROTL, a, 32),
@@ -128,14 +127,6 @@ impl Nvptx {
             (&[a], &[ty @ (Type::I32 | Type::I64)], &[result @ (Type::I32 | Type::I64)]) if is("(clz|popc).(i|ll)") => {
                 let count = builder.apply(if name.starts_with("clz") { Op::CTLZ } else { Op::CTPOP }, [a]);
                 if result == ty { count } else { builder.convert(Op::ZEXT, result, count) }
-            }
-            // An intrinsic says for itself whether it flushes subnormals, and an operation does as its function does.
-            (_, _, [Type::F32]) if builder.variable(variable::FLUSHES) != 0 => return Ok(None),
-            (&[a, b, c], [Type::F32, Type::F32, Type::F32], [Type::F32]) if name == "fma.rn.f" => {
-                builder.apply(Op::FMA, [a, b, c])
-            }
-            (&[a, b], [Type::F32, Type::F32], [Type::F32]) if matches!(name, "mul.rn.f" | "add.rn.f") => {
-                builder.apply(if name == "mul.rn.f" { Op::FMUL } else { Op::FADD }, [a, b])
             }
             _ => return Ok(None),
         };

@@ -16,6 +16,7 @@ pub(super) const PURE: &[Row] = &[
     ("div.full(.ftz|)", "div.full#1.f32", 0, 0),
     ("sqrt.f", "sqrt.rn.f32", 0, 0),
     ("fabs(.ftz|).(f=f32|f32)", "abs#1.f32", 0, 0),
+    ("fabs.(d|f64)", "abs.f64", 0, 0),
     ("(floor=rmi|ceil=rpi|trunc=rzi|round=rni)(.ftz|).(f=f32|d=f64)", "cvt.#1#2.#3.#3", 0, 0),
     ("saturate(.ftz|).(f=f32|d=f64)", "cvt#1.sat.#2.#2", 0, 0),
     ("f(min|max)(.ftz|).(f=f32|d=f64)", "#1#2.#3", 0, 0),

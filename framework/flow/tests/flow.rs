@@ -1,7 +1,6 @@
 //! Dominators and loops of random graphs, against their definitions.
 
-use tenon_abi::Block;
-use tenon_machine::ControlFlow;
+use tenon_flow::{Block, ControlFlow};
 
 /// The blocks that a walk from `start` reaches without entering `avoided`.
 fn reached(graph: &[Vec<usize>], start: usize, avoided: usize) -> Vec<bool> {

@@ -4,9 +4,10 @@
 //! ones, whose header dominates them; a cycle with several entries is not a loop. Nothing recurses, and all is
 //! near-linear: dominators come from the Semi-NCA algorithm (Georgiadis, 2005).
 
-use tenon_abi::Block;
+mod span;
 
-use crate::{Function, Span};
+pub use span::Span;
+pub use tenon_abi::Block;
 
 const NONE: u32 = u32::MAX;
 
@@ -108,9 +109,16 @@ impl ControlFlow {
         self.find_loops();
     }
 
-    /// Analyses a machine function.
-    pub fn compute_for(&mut self, function: &Function) {
-        self.compute(function.blocks.len(), |block| function.edges_of(block).iter().map(|edge| edge.target));
+    /// Becomes the analyses that `other` holds, which is quicker than computing them.
+    pub fn copy_from(&mut self, other: &Self) {
+        for (own, other) in [(&mut self.successors, &other.successors), (&mut self.predecessors, &other.predecessors)] {
+            own.starts.clone_from(&other.starts);
+            own.items.clone_from(&other.items);
+        }
+        self.order.clone_from(&other.order);
+        self.facts.clone_from(&other.facts);
+        self.loops.clone_from(&other.loops);
+        self.irreducible = other.irreducible;
     }
 
     /// Visits later successors first, so that the first successor tends to follow its block in the order.
