@@ -45,8 +45,12 @@ impl Editor<'_> {
     fn note_arrival(&mut self, edge: Edge) {
         let Some(reached) = self.scratch.reached.get_mut(edge.target.index()) else { return };
         *reached = reached.saturating_add(1);
-        for (&phi, &argument) in self.graph.parameters_of(edge.target).iter().zip(self.graph.arguments_of(&edge)) {
-            let Some(arrival) = self.scratch.arrivals.get_mut(phi.index()) else { continue };
+        let Some(&first) = self.scratch.first_arrivals.get(edge.target.index()).filter(|_| !edge.arguments.is_empty())
+        else {
+            return;
+        };
+        let pairs = self.graph.parameters_of(edge.target).iter().zip(self.graph.arguments_of(&edge));
+        for ((&phi, &argument), arrival) in pairs.zip(&mut self.scratch.arrivals[first as usize..]) {
             let known = self.graph.facts(argument).known;
             *arrival = Some(arrival.map_or((argument, known), |(value, before)| {
                 let width = self.graph.node(phi).ty.element_bits().min(64);

@@ -41,6 +41,8 @@ pub(crate) struct Scratch {
     pub replacements: Vec<Value>,
     /// For each phi, what the edges made so far agree on: a value or `NONE`, and bits.
     pub arrivals: Vec<Option<(Value, KnownBits)>>,
+    /// For each block, where its phis start among those.
+    pub first_arrivals: Vec<u32>,
     /// For each block, how many of the edges made so far lead to it, up to 255.
     pub reached: Vec<u8>,
     /// Whether no stage has walked the graph since `flow` and `uses` were found.
@@ -121,7 +123,7 @@ impl Scratch {
         self.shared.clear();
         self.uses.clear();
         self.reached.clear();
-        self.arrivals.clear();
+        self.first_arrivals.clear();
         self.is_analyzed = false;
         self.paired.clear();
         self.spilled = None;

@@ -38,7 +38,11 @@ impl Editor<'_> {
     pub fn rewrite(&mut self, mut visit: impl FnMut(&mut Editor<'_>, Value) -> Option<Value>) {
         self.scratch.is_analyzed = false;
         self.scratch.arrivals.clear();
-        self.scratch.arrivals.resize(self.graph.nodes.len(), None);
+        self.scratch.first_arrivals.clear();
+        for block in &self.graph.blocks[..self.regions] {
+            self.scratch.first_arrivals.push(self.scratch.arrivals.len() as u32);
+            self.scratch.arrivals.extend(block.parameters.range().map(|_| None));
+        }
         self.scratch.reached.clear();
         self.scratch.reached.resize(self.regions, 0);
         for position in 0..self.scratch.flow.order().len() {
@@ -87,9 +91,13 @@ impl Editor<'_> {
             return false;
         }
         let is_settled = !self.graph.block(block).parameters.is_empty() && self.has_all_edges(block);
-        for index in self.graph.block(block).parameters.range() {
+        if !is_settled {
+            return true;
+        }
+        let first = self.scratch.first_arrivals[block.index()] as usize;
+        for (index, arrival) in self.graph.block(block).parameters.range().zip(first..) {
             let phi = self.graph.lists[index];
-            let Some((value, known)) = self.scratch.arrivals[phi.index()].filter(|_| is_settled) else { continue };
+            let Some((value, known)) = self.scratch.arrivals[arrival] else { continue };
             if let Some(own) = self.graph.bits(phi) {
                 let (zeros, ones, signs) =
                     (own.zeros | known.zeros, own.ones | known.ones, own.signs.max(known.sign_bits));

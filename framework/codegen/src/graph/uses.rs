@@ -15,29 +15,33 @@ impl Graph {
     pub fn count_uses(&mut self, flow: &ControlFlow, uses: &mut Vec<u32>, pending: &mut Vec<Value>) {
         uses.clear();
         uses.resize(self.nodes.len(), 0);
-        let incoming = self.incoming_edges(flow);
-        let mut note = |value: Value, pending: &mut Vec<Value>| {
-            let count = &mut uses[value.index()];
-            *count += 1;
-            if *count == 1 {
-                pending.push(value);
-            }
+        // Each node waits at most once. One more place lets `note` write without asking first, which is quicker.
+        pending.resize(pending.len().max(self.nodes.len() + 1), Value::NONE);
+        let (incoming, uses, pending) = (self.incoming_edges(flow), &mut uses[..], &mut pending[..]);
+        let mut note = |value: Value, pending: &mut [Value], waiting: usize| {
+            pending[waiting] = value;
+            uses[value.index()] += 1;
+            waiting + usize::from(uses[value.index()] == 1)
         };
+        let (mut waiting, mut next) = (0, 0);
         for &block in flow.order() {
             for &value in self.nodes_of(block) {
                 if self.facts(value).traits.intersects(Traits::EFFECT | Traits::TERMINATOR) {
-                    note(value, pending);
+                    waiting = note(value, pending, waiting);
                 }
             }
         }
-        while let Some(value) = pending.pop() {
+        while next < waiting {
+            let value = pending[next];
             let node = self.node(value);
+            next += 1;
             if node.opcode == Opcode::PHI {
                 for &edge in incoming.of(self.facts(value).block) {
-                    note(self.arguments_of(&self.edges[edge as usize])[node.extra as usize], pending);
+                    waiting =
+                        note(self.arguments_of(&self.edges[edge as usize])[node.extra as usize], pending, waiting);
                 }
             } else {
-                self.operands(node).iter().for_each(|&operand| note(operand, pending));
+                self.operands(node).iter().for_each(|&operand| waiting = note(operand, pending, waiting));
             }
         }
         for &block in flow.order() {
