@@ -63,5 +63,8 @@ open_set! {
         /// 1 to replace the addresses that an innermost loop computes from its counter by pointers that step, and to
         /// count its trips by `LOOP_BRANCH` if that is legal.
         STEP_POINTERS = 18,
+        /// 1 if the tool that reads the output optimizes it. The host then does not improve a graph once it is legal, and
+        /// never calls `Select::combine`.
+        OPTIMIZED_LATER = 19,
     }
 }

@@ -2,7 +2,10 @@
 //!
 //! PTX wants every name declared before it is used, so functions come first, and variables in dependency order.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Write,
+};
 
 use tenon_sdk::{Context, DataAddress, GlobalKind, Linkage, Output, Result, Symbol, SymbolFlags, SymbolKind};
 
@@ -240,15 +243,17 @@ fn declaration(context: &mut Context<'_>, symbol: Symbol, function: Symbol) -> S
     let (linkage, name) = (linkage(context, symbol), name_of(context, symbol));
     let signature = context.signature(function);
     let signature = signature.get();
-    let result =
-        Shape::of_result(&signature).map_or(String::new(), |shape| format!("({}) ", shape.declare(Name::Outgoing)));
-    let declare = |(position, shape): (usize, Shape)| format!("\n\t{}", shape.declare(Name::Incoming(position)));
-    let parameters: Vec<_> = Shape::of_parameters(&signature).enumerate().map(declare).collect();
-    format!(
-        "{linkage}{} {result}{name}({})",
-        if signature.convention == KERNEL { ".entry" } else { ".func" },
-        parameters.join(",")
-    )
+    let mut text = String::with_capacity(256);
+    text.extend([linkage, if signature.convention == KERNEL { ".entry " } else { ".func " }]);
+    if let Some(shape) = Shape::of_result(&signature) {
+        _ = write!(text, "({}) ", shape.declare(Name::Outgoing));
+    }
+    text.extend([&name, "("]);
+    for (position, shape) in Shape::of_parameters(&signature).enumerate() {
+        text.push_str(if position == 0 { "\n\t" } else { ",\n\t" });
+        _ = write!(text, "{}", shape.declare(Name::Incoming(position)));
+    }
+    text + ")"
 }
 
 fn address_text(context: &mut Context<'_>, address: &DataAddress) -> String {

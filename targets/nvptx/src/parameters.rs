@@ -131,25 +131,23 @@ impl Shape {
         }
     }
 
-    pub fn declare(self, name: impl Display) -> String {
-        match self {
-            Self::Bits(bits) => format!(".param .b{bits} {name}"),
-            Self::Typed(letter, bits) => format!(".param .{letter}{bits} {name}"),
+    pub fn declare(self, name: impl Display) -> impl Display {
+        fmt::from_fn(move |text| match self {
+            Self::Bits(bits) => write!(text, ".param .b{bits} {name}"),
+            Self::Typed(letter, bits) => write!(text, ".param .{letter}{bits} {name}"),
             Self::Pointer { bits, space, alignment } => {
                 let space = if space <= space::LOCAL { space::suffix(space).unwrap_or("") } else { "" };
-                format!(
-                    ".param .u{bits} .ptr{}{space} .align {alignment} {name}",
-                    if space.is_empty() { "" } else { " " }
-                )
+                let gap = if space.is_empty() { "" } else { " " };
+                write!(text, ".param .u{bits} .ptr{gap}{space} .align {alignment} {name}")
             }
-            Self::Bytes { size, alignment } => format!(".param .align {alignment} .b8 {name}[{size}]"),
-        }
+            Self::Bytes { size, alignment } => write!(text, ".param .align {alignment} .b8 {name}[{size}]"),
+        })
     }
 }
 
 /// What follows `.callprototype`.
 pub(crate) fn prototype(signature: &Signature<'_>) -> String {
-    let result = Shape::of_result(signature).map_or(String::new(), |shape| shape.declare('_'));
-    let parameters: Vec<_> = Shape::of_parameters(signature).map(|shape| shape.declare('_')).collect();
+    let result = Shape::of_result(signature).map_or(String::new(), |shape| shape.declare('_').to_string());
+    let parameters: Vec<_> = Shape::of_parameters(signature).map(|shape| shape.declare('_').to_string()).collect();
     format!("({result}) _ ({})", parameters.join(", "))
 }

@@ -5,7 +5,7 @@ mod loads;
 mod loops;
 mod phis;
 
-use tenon_abi::{Flags, Node, Opcode, Value};
+use tenon_abi::{Flags, Node, Opcode, Setting, Value};
 
 use crate::editor::Editor;
 
@@ -18,7 +18,7 @@ pub(crate) struct ImproveScratch {
 }
 
 pub(crate) fn improve(editor: &mut Editor<'_>, own: &mut ImproveScratch) {
-    if !editor.options.optimize {
+    if !editor.options.optimize || editor.target.wants(Setting::OPTIMIZED_LATER) {
         return;
     }
     editor.begin_stage();

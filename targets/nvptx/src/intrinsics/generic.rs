@@ -11,11 +11,14 @@ use crate::{
     memory::{BLOCK_SCOPE, DEVICE_SCOPE, space},
 };
 
-/// The intrinsics that are just an operation: a stem, and for each type the ending of the name.
-const OPERATIONS: &[(&str, Op, &[(&str, Type)])] = {
-    const FLOAT: &[(&str, Type)] = &[("f", Type::F32), ("d", Type::F64)];
-    const SIGNED: &[(&str, Type)] = &[("s", Type::I16), ("i", Type::I32), ("ll", Type::I64)];
-    const UNSIGNED: &[(&str, Type)] = &[("us", Type::I16), ("ui", Type::I32), ("ull", Type::I64)];
+/// For each type, the ending of an intrinsic's name.
+type Endings = &'static [(&'static str, Type)];
+
+/// The intrinsics that are just an operation, by the stem of their names.
+const OPERATIONS: &[(&str, Op, Endings)] = {
+    const FLOAT: Endings = &[("f", Type::F32), ("d", Type::F64)];
+    const SIGNED: Endings = &[("s", Type::I16), ("i", Type::I32), ("ll", Type::I64)];
+    const UNSIGNED: Endings = &[("us", Type::I16), ("ui", Type::I32), ("ull", Type::I64)];
     &[
         ("fma.rn.", Op::FMA, FLOAT),
         ("mul.rn.", Op::FMUL, FLOAT),
