@@ -45,8 +45,8 @@ pub(crate) fn check(module: &Module<'_>) -> Result<()> {
             return refuse(format!("the attribute `{name}` of {}", global.display_name()));
         }
     }
-    let moves_guard = |flag: &(String, Metadata)| flag.0.starts_with("stack-protector-guard");
-    match module.flags().map_err(invalid)?.into_iter().find(moves_guard) {
+    let moves_guard = |flag: &&(String, Metadata)| flag.0.starts_with("stack-protector-guard");
+    match module.flags().map_err(invalid)?.iter().find(moves_guard) {
         Some((name, _)) => refuse(format!("the module flag `{name}`")),
         None => Ok(()),
     }

@@ -62,8 +62,10 @@ impl<'a> Subtargets<'a> {
                 .map_err(|error| error.within(module.name()))?;
             common.push((key::CODE_MODEL.into(), model.into()));
         }
-        common.extend(module.flags().map_err(invalid)?.into_iter().find_map(|flag| match flag {
-            (name, Metadata::String(abi)) if name == key::TARGET_ABI => Some((name, abi.escape_ascii().to_string())),
+        common.extend(module.flags().map_err(invalid)?.iter().find_map(|flag| match flag {
+            (name, Metadata::String(abi)) if name == key::TARGET_ABI => {
+                Some((name.clone(), abi.escape_ascii().to_string()))
+            }
             _ => None,
         }));
         // The last of several values wins, and a target reads the first that it is given.

@@ -1,6 +1,7 @@
 //! A module: its globals and their shared tables, and the entry points for reading.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use crate::body::Code;
 use crate::error::bail;
@@ -37,6 +38,7 @@ pub struct Module<'source> {
     pub(crate) address_taken: Vec<(GlobalId, BlockId)>,
     pub(crate) comdats: Vec<Comdat<'source>>,
     pub(crate) named_metadata: Vec<(Cow<'source, [u8]>, Vec<MetadataId>)>,
+    flags: OnceLock<Result<Vec<(String, Metadata)>>>,
     /// The bodies that were taken from libraries.
     pub(crate) linked_bodies: Vec<Code>,
     no_body: Box<Body>,
@@ -59,6 +61,7 @@ impl<'source> Module<'source> {
             globals: Globals::default(),
             comdats: Vec::new(),
             named_metadata: Vec::new(),
+            flags: OnceLock::new(),
             address_taken: Vec::new(),
             linked_bodies: Vec::new(),
             no_body: Box::default(),
@@ -248,7 +251,11 @@ impl<'source> Module<'source> {
     }
 
     /// The keys and values of `!llvm.module.flags`.
-    pub fn flags(&self) -> Result<Vec<(String, Metadata)>> {
+    pub fn flags(&self) -> Result<&[(String, Metadata)]> {
+        self.flags.get_or_init(|| self.decode_flags()).as_deref().map_err(Error::clone)
+    }
+
+    fn decode_flags(&self) -> Result<Vec<(String, Metadata)>> {
         let mut flags = Vec::new();
         for node in self.named_metadata("llvm.module.flags") {
             if let [_, Metadata::String(key), value] = &self.view().tuple(node)?[..] {
@@ -260,8 +267,8 @@ impl<'source> Module<'source> {
 
     /// The value of the module flag `key`, if it is an integer.
     pub fn integer_flag(&self, key: &str) -> Result<Option<u64>> {
-        Ok(self.flags()?.into_iter().find_map(|flag| match flag {
-            (name, Metadata::Integer { value, .. }) if name == key => Some(value),
+        Ok(self.flags()?.iter().find_map(|flag| match flag {
+            (name, Metadata::Integer { value, .. }) if name == key => Some(*value),
             _ => None,
         }))
     }
