@@ -1,6 +1,6 @@
 //! Functions of shapes that front ends rarely write.
 
-use crate::{Folder, succeeds};
+use crate::{Folder, fails_saying, succeeds};
 
 /// The PowerPC assembly for `module`, which must link.
 fn assembly(module: &str) -> String {
@@ -38,4 +38,18 @@ fn a_block_that_folding_removes_keeps_its_address() {
          }",
     );
     assert!(text.contains("li 3, 71") && !text.contains("li 3, 72"), "{text}");
+}
+
+#[test]
+fn what_would_need_an_integer_beyond_the_limit_is_refused() {
+    let folder = Folder::new();
+    for (body, word) in [
+        ("%v = load volatile <1024 x i33>, ptr %p", "<1024 x i33>"),
+        ("%v = load atomic <2048 x i64>, ptr %p seq_cst, align 16384", "<2048 x i64>"),
+        (r#"%v = call <1024 x i64> asm sideeffect "", "=r"()"#, "<1024 x i64>"),
+        ("%v = fptosi ppc_fp128 %x to i32768 store i32768 %v, ptr %p", "i32768"),
+    ] {
+        folder.write("wide.ll", format!("define void @f(ptr %p, ppc_fp128 %x) {{ {body} ret void }}"));
+        fails_saying(folder.host(&["powerpc"], &["wide.ll"]), &["@f", word]);
+    }
 }

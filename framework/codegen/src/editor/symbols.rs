@@ -54,7 +54,7 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// The symbol of this name: the module's own, if it has one that other modules could mean.
+    /// The symbol of this name: the module's own if it has one, whatever its linkage.
     pub fn external(&mut self, name: &str) -> Symbol {
         match self.view.module.find_global(name.as_bytes()) {
             Some(id) => global_symbol(id),

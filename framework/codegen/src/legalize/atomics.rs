@@ -1,6 +1,7 @@
 //! Atomic operations in terms of compare-and-swap, narrow ones in terms of words, and wide ones as library calls.
 
 use tenon_abi::{Access, Condition, Flags, Node, Opcode, Ordering, Setting, Type, Value};
+use tenon_ir::limits::INTEGER_WIDTH;
 
 use crate::{editor::Editor, graph::Values, target::TypeAction};
 
@@ -19,6 +20,9 @@ impl Editor<'_> {
     /// Legalizes an atomic node of any type.
     pub(super) fn legalize_atomic(&mut self, node: &Node) -> Option<Value> {
         let (access, mut operands) = (node.access(), self.operands(node));
+        if access.ty.bits() > INTEGER_WIDTH {
+            return None;
+        }
         let is_store = node.opcode == Opcode::ATOMIC_STORE;
         let (address, ty) = (usize::from(is_store), if is_store { self.ty(operands[0]) } else { node.ty });
         let is_move = node.opcode <= Opcode::ATOMIC_SWAP;

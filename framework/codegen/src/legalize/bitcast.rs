@@ -1,6 +1,7 @@
 //! Bitcasts, which mean a store and a load, done in registers wherever the types allow.
 
 use tenon_abi::{Flags, Node, Opcode, Type, Value};
+use tenon_ir::limits::INTEGER_WIDTH;
 
 use crate::{editor::Editor, graph::Values, target::TypeAction};
 
@@ -106,10 +107,8 @@ impl Editor<'_> {
         let (mut fields, view, whole) = (self.fields_of(value), self.widest_view(ty), self.register_integer(ty));
         let wanted = whole.unwrap_or(view.unwrap_or(ty).element().as_integer());
         let (given, needed) = (self.ty(fields[0]).bits(), wanted.bits());
-        let group = (1..)
-            .map(|count| count * given)
-            .find(|bits| bits % needed == 0)
-            .filter(|&bits| bits <= Type::MAX_BITS / 2 + 128)?;
+        let group =
+            (1..).map(|count| count * given).find(|bits| bits % needed == 0).filter(|&bits| bits <= INTEGER_WIDTH)?;
         let mut regrouped = Values::new();
         for chunk in fields.chunks_mut((group / given) as usize) {
             if self.is_big_endian() {

@@ -1,6 +1,7 @@
 //! Loads and stores of illegal types, odd sizes and too little alignment, as smaller ones.
 
 use tenon_abi::{Access, Flags, Node, Opcode, Type, Value};
+use tenon_ir::limits::INTEGER_WIDTH;
 
 use crate::{editor::Editor, graph::Values, target::TypeAction};
 
@@ -158,7 +159,7 @@ impl Editor<'_> {
         let is_small = ty.bits() <= self.target.word().bits() && ty.lanes().is_power_of_two();
         let is_in_vectors = matches!(self.target.type_action(ty), TypeAction::Legal | TypeAction::Vectors(_));
         let is_suitable = !ty.element_bits().is_multiple_of(8) || is_small && is_in_vectors;
-        (is_suitable && ty.bits() <= Type::MAX_BITS).then(|| Type::integer(ty.bits()))
+        (is_suitable && ty.bits() <= INTEGER_WIDTH).then(|| Type::integer(ty.bits()))
     }
 
     /// Halving, rather than going straight to registers, gives a target the chance to take several at once.

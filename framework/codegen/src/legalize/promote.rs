@@ -132,6 +132,13 @@ impl Editor<'_> {
                 let product = with(self, Opcode::MUL, if node.opcode == Opcode::SMUL_HIGH { sign } else { zero });
                 self.lshr_constant(product, bits)
             }
+            // Raising one factor to the top raises the product's high half to the wide type's.
+            Opcode::UMUL_HIGH | Opcode::SMUL_HIGH => {
+                let (left, right) =
+                    (self.resize(wide, operands[0]), self.extend(node.opcode == Opcode::SMUL_HIGH, wide, operands[1]));
+                let raised = self.shl_constant(left, spare);
+                self.apply(node.opcode, [raised, right])
+            }
             Opcode::UADD_SAT => {
                 let (sum, most) = (with(self, Opcode::ADD, zero), self.low_bits(wide, bits));
                 self.apply(Opcode::UMIN, [sum, most])

@@ -2,6 +2,7 @@
 //! of doubles, and the rest are bits for integer code and the runtime library.
 
 use tenon_abi::{Condition, Node, Opcode, Shape, Type, Value};
+use tenon_ir::limits::INTEGER_WIDTH;
 
 use crate::{editor::Editor, graph::Values};
 
@@ -125,6 +126,8 @@ impl Editor<'_> {
                 let larger = self.convert(node.opcode, Type::F64, first);
                 exactly(self, larger)
             }
+            // The two expansions below need two bits to spare.
+            _ if ty.bits().max(source.bits()) > INTEGER_WIDTH - 2 => return None,
             Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => {
                 self.library_call(node).unwrap_or_else(|| self.double_double_to_integer(ty, first))
             }

@@ -7,8 +7,8 @@ use std::fmt::Write;
 
 use smallvec::SmallVec;
 use tenon_abi::{
-    Access, Block, CallFlags, Constraint, ConstraintKind, Flags, Instruction, Opcode, Operand, Properties, Register,
-    Setting, Signature, Type, Value,
+    Access, Block, CallFlags, Constraint, ConstraintKind, Flags, Instruction, Opcode, Operand, OperandKind, Properties,
+    Register, RegisterClass, Setting, Signature, Type, Value,
 };
 use tenon_ir::{self as ir, Callee, InstructionId, Operation};
 use tenon_machine::Span;
@@ -74,6 +74,25 @@ struct Statement {
     properties: Properties,
 }
 
+impl Statement {
+    /// Ties each input to the early output that names the same register, since only a tie lets the two share it.
+    fn tie_early_outputs(&mut self) {
+        for position in 0..self.operands.len() {
+            let input = self.operands[position];
+            let is_same = |output: &Operand| {
+                output.kind == OperandKind::EARLY_DEF && output.fixed_register() == input.fixed_register()
+            };
+            if input.kind == OperandKind::USE
+                && input.fixed_register().is_some()
+                && let Some(output) = self.operands.iter().position(is_same)
+            {
+                let class = RegisterClass(input.detail);
+                self.operands[position] = Operand::tied(Value(input.id), class, 1 + output).tagged(input.tag);
+            }
+        }
+    }
+}
+
 impl Editor<'_> {
     pub(super) fn lower_assembly(
         &mut self,
@@ -105,6 +124,12 @@ impl Editor<'_> {
         let row = self.target.setting(Setting::INLINE_ASSEMBLY).ok_or("the target does not support inline assembly")?;
         if arguments.len() != signature.parameters.len() {
             return Err("an aggregate cannot be an operand of inline assembly".into());
+        }
+        let pointees = (0..arguments.len()).filter_map(|position| call.attributes.parameter(position).ty);
+        let types = pointees.filter_map(|ty| tenon_emit::value_type(&self.view, ty));
+        let mut types = types.chain(signature.pieces.iter().map(|piece| piece.ty));
+        if let Some(ty) = types.find(|ty| ty.bits() > ir::limits::INTEGER_WIDTH) {
+            return Err(format!("a {ty:#} is too large for an operand of inline assembly"));
         }
         let has_effect = assembly.has_side_effects || signature.flags.contains(CallFlags::CONVERGENT);
         let mut statement =
@@ -154,6 +179,7 @@ impl Editor<'_> {
             return Err(mismatch());
         }
 
+        statement.tie_early_outputs();
         let template = str::from_utf8(assembly.text).map_err(|_| "the assembly is not UTF-8")?;
         let template = self.machine.tables.add_text(&renumber(template, &statement.positions)?);
         let operands = [&[Operand::text(template)], &statement.operands[..], &statement.clobbers].concat();

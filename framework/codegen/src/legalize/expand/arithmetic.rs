@@ -1,6 +1,7 @@
 //! Subtraction, products, minima, and overflowing, saturating and fixed-point arithmetic.
 
 use tenon_abi::{Condition, Node, Opcode, Type, Value};
+use tenon_ir::limits::INTEGER_WIDTH;
 
 use crate::editor::Editor;
 
@@ -72,7 +73,7 @@ impl Editor<'_> {
                 let (first, condition, second) = self.overflow_test(opcode, left, right);
                 self.insert(Node::new(Opcode::SETCC, node.ty, [first, second]).with_condition(condition))
             }
-            opcode if (Opcode::SMUL_FIXED..=Opcode::UDIV_FIXED).contains(&opcode) && width < Type::MAX_BITS / 4 => {
+            opcode if (Opcode::SMUL_FIXED..=Opcode::UDIV_FIXED).contains(&opcode) && width < INTEGER_WIDTH / 2 => {
                 self.expand_fixed_point(node)
             }
             _ => return None,
@@ -160,7 +161,7 @@ impl Editor<'_> {
         {
             return high;
         }
-        let double = (width <= Type::MAX_BITS / 2).then(|| ty.with_element(Type::integer(2 * width)));
+        let double = (width <= INTEGER_WIDTH / 2).then(|| ty.with_element(Type::integer(2 * width)));
         if let Some(double) =
             double.filter(|&double| !width.is_power_of_two() || width < 8 || self.target.has(Opcode::MUL, double))
         {
