@@ -66,6 +66,8 @@ pub struct Description {
     callee_saved: Vec<Register>,
     callee_saved_aliases: Mask,
     reserved: Mask,
+    /// The registers that overlap a member of some class.
+    allocatable: Mask,
     instructions: Vec<InstructionFacts>,
     keeps_virtual_registers: bool,
     unrolling_ban: Option<Instruction>,
@@ -185,6 +187,7 @@ impl Description {
             class.members -= reserved;
             class.order.retain(|register| class.members.contains(register.index()));
         }
+        self.allocatable = self.aliases_of(self.classes.iter().fold(Mask::EMPTY, |all, class| all | class.members));
     }
 
     /// This description with `registers` reserved as well.
@@ -211,6 +214,12 @@ impl Description {
     /// The registers that overlap any of `registers`.
     pub fn aliases_of(&self, registers: Mask) -> Mask {
         registers.iter().fold(Mask::EMPTY, |all, register| all | self.registers[register].aliases)
+    }
+
+    /// Whether allocation keeps clear of `register`.
+    #[inline]
+    pub(crate) fn is_reserved(&self, register: Register) -> bool {
+        !self.allocatable.contains(register.index())
     }
 
     /// Whether registers are allocated at all.

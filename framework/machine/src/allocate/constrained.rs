@@ -2,6 +2,9 @@
 //!
 //! A search first finds a register for every operand, the most constrained first, whatever the registers hold now.
 //! The values in the way then move or go to memory, all in one parallel move.
+//!
+//! A target may use a reserved register for any spill or reload. So an operand that is fixed in one is allocated as if
+//! it were free, and is *relayed*: copied there right before the instruction, or from there right after it.
 
 use tenon_abi::{OperandKind, Properties, Register, Value};
 
@@ -13,6 +16,8 @@ use crate::{InstructionData, Mask};
 /// The search gives up after this many retreats. Only an instruction that cannot be satisfied comes near it.
 const RETREATS: u32 = 100_000;
 
+const UNSATISFIABLE: &str = "needs more registers than there are, or the same register twice";
+
 /// One register that an instruction needs: for a use, a definition, or a tied pair of them.
 #[derive(Clone, Copy)]
 pub(super) struct Demand {
@@ -23,6 +28,8 @@ pub(super) struct Demand {
     written: Value,
     is_early_def: bool,
     allowed: Mask,
+    /// The reserved register that the operand is fixed in, or `NONE`. A constant is made right there.
+    relay: Register,
     /// The state of the search: what is left to try, the choice, and what the demands before it have taken.
     untried: Mask,
     register: Register,
@@ -38,35 +45,89 @@ impl Demand {
     fn is_late(&self) -> bool {
         self.written != Value::NONE
     }
+
+    fn is_relayed(&self) -> bool {
+        self.relay != Register::NONE
+    }
+
+    /// Whether one register can serve both on the way in.
+    fn can_share(&self, other: &Self) -> bool {
+        self.read == other.read && !self.is_early_def && !other.is_early_def
+    }
 }
 
 impl Walk<'_> {
-    pub fn constrained(&mut self, instruction: InstructionData, ends_block: bool) -> Option<()> {
+    /// Allocates and emits `instruction`, or says what is wrong with it.
+    pub fn constrained(&mut self, instruction: InstructionData, ends_block: bool) -> Result<(), &'static str> {
         let mut demands = std::mem::take(&mut self.scratch.demands);
-        let clobbers = self.gather(instruction, &mut demands)?;
-        self.search(&mut demands)?;
+        let clobbers = self.gather(instruction, &mut demands).ok_or(UNSATISFIABLE)?;
+        self.search(&mut demands).ok_or(UNSATISFIABLE)?;
         self.make_room(&demands, clobbers, instruction.properties);
         for demand in &demands {
             for operand in [demand.use_operand, demand.def_operand].into_iter().filter(|&operand| operand != NONE) {
-                self.rewrite(operand as usize, demand.register);
+                self.rewrite(operand as usize, if demand.is_relayed() { demand.relay } else { demand.register });
             }
         }
-        self.scratch.code.push(instruction);
+        if demands.iter().any(Demand::is_relayed) {
+            self.emit_relayed(instruction, &demands, ends_block)?;
+        } else {
+            self.scratch.code.push(instruction);
+        }
         for demand in demands.iter().filter(|demand| demand.is_late()) {
             self.define(demand.written, demand.register, !ends_block);
         }
-        // A result that arrives outside its class, as in a reserved register, cannot stay there.
+        // A result that arrives outside its class cannot stay there.
         for &Demand { written, register, .. } in demands.iter().filter(|demand| demand.is_late() && !ends_block) {
             if self.register(written) == register && !self.members(written).contains(register.index()) {
-                let candidates = Some(self.members(written) - self.aliases(register)).filter(|set| !set.is_empty())?;
-                let better = self.take(written, candidates, self.point + 1);
+                let candidates = Some(self.members(written) - self.aliases(register)).filter(|set| !set.is_empty());
+                let better = self.take(written, candidates.ok_or(UNSATISFIABLE)?, self.point + 1);
                 let class = self.function.classes[written.index()];
                 self.emit_move(Move { to: Place::Register(better), from: Place::Register(register), class });
                 self.define(written, better, true);
             }
         }
         self.scratch.demands = demands;
-        Some(())
+        Ok(())
+    }
+
+    /// Emits `instruction` between the copies to and from its reserved registers.
+    #[cold]
+    fn emit_relayed(
+        &mut self,
+        instruction: InstructionData,
+        demands: &[Demand],
+        ends_block: bool,
+    ) -> Result<(), &'static str> {
+        let relayed: Vec<&Demand> = demands.iter().filter(|demand| demand.is_relayed()).collect();
+        for (position, demand) in relayed.iter().enumerate() {
+            let overlaps = |other: &&&Demand| self.aliases(demand.relay).contains(other.relay.index());
+            let clashes = |other: &&Demand| {
+                demand.is_late() && other.is_late() || demand.is_early() && other.is_early() && !demand.can_share(other)
+            };
+            if relayed[..position].iter().filter(overlaps).any(clashes) {
+                return Err(UNSATISFIABLE);
+            }
+        }
+        for &&Demand { read, register, relay, .. } in relayed.iter().filter(|demand| demand.read != Value::NONE) {
+            let from = if register == relay {
+                Place::Recipe(self.liveness.value(read).recipe)
+            } else {
+                Place::Register(register)
+            };
+            self.emit_move(Move { to: Place::Register(relay), from, class: self.function.classes[read.index()] });
+        }
+        self.scratch.code.push(instruction);
+        for &&Demand { written, register, relay, .. } in relayed.iter().filter(|demand| demand.is_late()) {
+            if self.liveness.value(written).uses.is_empty() {
+                continue;
+            }
+            if ends_block {
+                return Err("branches, and so cannot give a result in a reserved register");
+            }
+            let class = self.function.classes[written.index()];
+            self.emit_move(Move { to: Place::Register(register), from: Place::Register(relay), class });
+        }
+        Ok(())
     }
 
     /// Lists the demands, and returns the registers that the instruction clobbers.
@@ -77,7 +138,9 @@ impl Walk<'_> {
         for (index, &operand) in (instruction.operands.start..).zip(operands) {
             match operand.kind {
                 OperandKind::USE | OperandKind::DEF | OperandKind::EARLY_DEF => {
-                    let fixed = operand.fixed_register();
+                    let relay = operand.fixed_register().filter(|&fixed| self.description.is_reserved(fixed));
+                    let is_constant = || operand.is_use() && self.liveness.value(Value(operand.id)).recipe != NONE;
+                    let fixed = operand.fixed_register().filter(|_| relay.is_none() || is_constant());
                     has_choice |= fixed.is_none();
                     let (this, none) = ((index, Value(operand.id)), (NONE, Value::NONE));
                     let ((use_operand, read), (def_operand, written)) =
@@ -89,6 +152,7 @@ impl Walk<'_> {
                         written,
                         is_early_def: operand.kind == OperandKind::EARLY_DEF,
                         allowed: fixed.map_or_else(|| *self.allowed(operand), |fixed| Mask::from_iter([fixed.index()])),
+                        relay: relay.unwrap_or(Register::NONE),
                         untried: Mask::EMPTY,
                         register: fixed.unwrap_or(Register::NONE),
                         early_taken: Mask::EMPTY,
@@ -116,7 +180,8 @@ impl Walk<'_> {
             }
         }
         if has_choice {
-            for demand in demands.iter_mut().filter(|demand| demand.register == Register::NONE) {
+            for demand in demands.iter_mut().filter(|demand| demand.register == Register::NONE && !demand.is_relayed())
+            {
                 demand.allowed -= if demand.is_late() { clobbers | early_clobbers } else { early_clobbers };
             }
             demands.sort_by_key(|demand| {
@@ -200,7 +265,7 @@ impl Walk<'_> {
                 destroyed |= aliases;
                 written |= aliases;
             }
-            if demand.read != Value::NONE && self.register(demand.read) != demand.register {
+            if demand.read != Value::NONE && ![self.register(demand.read), demand.relay].contains(&demand.register) {
                 written |= aliases;
                 let (from, class) = (self.source(demand.read), self.function.classes[demand.read.index()]);
                 self.scratch.moves.push(Move { to: Place::Register(demand.register), from, class });
@@ -283,8 +348,8 @@ impl Walk<'_> {
 fn candidates(demand: &Demand, before: &[Demand]) -> Mask {
     let mut candidates = demand.allowed;
     if demand.is_early() && candidates.intersects(&demand.early_taken) {
-        let can_share = |other: &&Demand| other.read == demand.read && !other.is_early_def && !demand.is_early_def;
-        let shared: Mask = before.iter().filter(can_share).map(|other| other.register.index()).collect();
+        let shared: Mask =
+            before.iter().filter(|other| demand.can_share(other)).map(|other| other.register.index()).collect();
         candidates -= demand.early_taken - shared;
     }
     if demand.is_late() { candidates - demand.late_taken } else { candidates }

@@ -184,10 +184,8 @@ impl<'a> Walk<'a> {
         if self.plain(instruction, ends_block) {
             return Ok(());
         }
-        self.constrained(instruction, ends_block).ok_or_else(|| {
-            let shown = self.function.show_instruction(self.description, &instruction);
-            format!("`{shown}` needs more registers than there are, or the same register twice")
-        })
+        self.constrained(instruction, ends_block)
+            .map_err(|fault| format!("`{}` {fault}", self.function.show_instruction(self.description, &instruction)))
     }
 
     /// Handles an instruction that moves nothing between registers, or leaves it untouched and says so.

@@ -34,6 +34,8 @@ pub fn machine(count: u16, allocates: bool) -> Description {
     let rests = add("h", count, &|n| vec![128 + n]);
     let vectors = add("v", count, &|n| vec![64 + n, 128 + n]);
     let flags = add("c", 4, &|n| vec![192 + n]);
+    // Reserved, since it is in no class.
+    add("scratch", 1, &|_| vec![200]);
     let classes = [("int", &integers[..], 8), ("not0", &integers[1..], 8), ("pair", &pairs, 16)];
     for (name, members, size) in
         classes.into_iter().chain([("float", &floats[..], 8), ("vector", &vectors, 16), ("flags", &flags, 4)])
@@ -199,7 +201,12 @@ impl Generator<'_> {
                     self.push(COMPUTE, &operands, Properties::NONE);
                 }
                 _ => {
-                    let operands = self.operands(20, true);
+                    let mut operands = self.operands(20, true);
+                    if self.description.allocates() && operands.len() < 2 {
+                        let scratch = Register(self.description.registers().len() as u16 - 1);
+                        operands.push(Operand::read(self.value(INTEGER), INTEGER).fixed(scratch));
+                        operands.push(Operand::write(self.function.add_value(INTEGER), INTEGER).fixed(scratch));
+                    }
                     self.push(EFFECT, &operands, Properties::NONE);
                 }
             }
