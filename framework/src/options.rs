@@ -77,7 +77,7 @@ pub struct Options {
     pub function_sections: bool,
     /// Whether each variable gets a section of its own.
     pub data_sections: bool,
-    /// Overrules each function's `frame-pointer` attribute.
+    /// Holds for the functions that have no `frame-pointer` attribute.
     pub frame_pointer: Option<FramePointer>,
     /// Options that the target's manifest lists, and their values.
     pub target_options: Vec<(String, String)>,

@@ -155,7 +155,7 @@ pub struct Arguments {
     /// Give each variable a section of its own
     #[arg(long, value_name = "BOOL", help_heading = CODE)]
     data_sections: Option<bool>,
-    /// Which functions keep a frame pointer [default: as each one's attribute says]
+    /// Which functions keep a frame pointer, of those whose attribute does not say [default: none]
     #[arg(long, value_name = "WHICH", help_heading = CODE)]
     frame_pointer: Option<FramePointer>,
 

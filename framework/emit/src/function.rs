@@ -1,7 +1,7 @@
 //! The stages that take one function from selected instructions to its part of the output.
 
 use rustc_hash::FxHashMap;
-use tenon_abi::{FAULT, FrameFlags, FrameLayout, FrameNeeds, Register, Symbol};
+use tenon_abi::{FAULT, FrameFlags, FrameLayout, FrameNeeds, OperandKind, Register, Symbol};
 use tenon_ir::{self as ir, GlobalId, SourceFile, View};
 use tenon_machine::{Allocator, ControlFlow, Description, Function, InstructionData, Layout, Mask, Optimizer, Span};
 
@@ -115,6 +115,7 @@ impl<'a> Stages<'a> {
         let registers = self.host().call(|emit, host| emit.frame_registers(host))?;
         let reduced =
             (!registers.is_empty()).then(|| description.reserving(&registers)).transpose().map_err(blame_plugin)?;
+        registers.iter().try_for_each(|&register| self.check_assembly_keeps(register))?;
         let Scratch { allocator, flow, state, .. } = &mut *self.scratch;
         allocator.run(self.function, reduced.as_deref().unwrap_or(description), flow, check)?;
         state.virtual_counts.clear();
@@ -123,17 +124,33 @@ impl<'a> Stages<'a> {
         Ok(())
     }
 
+    /// Refuses inline assembly that clobbers one of the frame's registers, or that takes an input in it.
+    fn check_assembly_keeps(&self, register: Register) -> Result<(), String> {
+        let (function, facts) = (&*self.function, self.target.description.register(register));
+        let overwrites = |operand: &tenon_abi::Operand| match operand.kind {
+            OperandKind::EARLY_CLOBBER => facts.aliases.contains(operand.id as usize),
+            OperandKind::USE => operand.fixed_register().is_some_and(|fixed| facts.aliases.contains(fixed.index())),
+            _ => false,
+        };
+        for instruction in function.block_ids().flat_map(|block| function.instructions_of(block)) {
+            if let [template, operands @ ..] = function.operands_of(instruction)
+                && template.kind == OperandKind::TEXT
+                && operands.iter().any(overwrites)
+            {
+                let fault = format!("inline assembly clobbers {}, which this function's frame needs", facts.name);
+                return Err(describe(&self.view, instruction.origin.location, fault));
+            }
+        }
+        Ok(())
+    }
+
     fn measure_frame(&mut self) -> Result<(), String> {
         let used = self.function.pack_frame(self.target.description)?;
         let (frame, state) = (&self.function.tables.frame, &mut self.scratch.state);
         let header = self.view.module.global(self.view.body.function()).function();
         let attributes = header.map_or(&ir::Attributes::NONE, |header| header.attributes().function());
-        let frame_pointer = self
-            .emitter
-            .options
-            .frame_pointer
-            .as_deref()
-            .or_else(|| self.view.string_attribute(attributes, "frame-pointer"))
+        let frame_pointer = (self.view.string_attribute(attributes, "frame-pointer"))
+            .or(self.emitter.options.frame_pointer.as_deref())
             .filter(|_| !attributes.has(ir::Attribute::NAKED));
         let flags = FrameFlags::CALLS.when(used.calls)
             | FrameFlags::DYNAMIC_ALLOCA.when(frame.has_dynamic_alloca)
@@ -164,7 +181,10 @@ impl<'a> Stages<'a> {
             | FrameFlags::RETURNS_TWICE
             | FrameFlags::FRAME_ADDRESS
             | FrameFlags::RETURN_ADDRESS;
-        let registers = (layout.movable && !state.needs.flags.intersects(pinned)).then(|| {
+        // A leaf may have no path that needs the frame, and would then lose the frame pointer that it asks for.
+        let is_framed_leaf =
+            state.needs.flags.contains(FrameFlags::FRAME_POINTER) && !state.needs.flags.contains(FrameFlags::CALLS);
+        let registers = (layout.movable && !state.needs.flags.intersects(pinned) && !is_framed_leaf).then(|| {
             let bases = [layout.locals, layout.incoming, layout.outgoing].map(|anchor| anchor.base);
             let registers = state.saved_registers(description).chain(bases).map(Register::index);
             description.aliases_of(registers.filter(|&register| register < description.registers().len()).collect())

@@ -28,7 +28,7 @@ pub struct Options {
     pub function_sections: bool,
     /// Each variable gets a section of its own.
     pub data_sections: bool,
-    /// `all`, `non-leaf` or `none`, in place of each function's `frame-pointer` attribute.
+    /// `all`, `non-leaf` or `none`, for the functions that have no `frame-pointer` attribute.
     pub frame_pointer: Option<String>,
 }
 

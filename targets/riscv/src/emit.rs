@@ -107,11 +107,6 @@ fn print_symbol(output: &mut Output<'_>, symbol: Operand) {
 impl RiscV {
     /// The template of inline assembly with its operands filled in, under GCC's modifiers.
     pub(crate) fn assembly_text(&self, output: &mut Output<'_>, operands: &[Operand]) -> Result<Vec<u8>> {
-        let kept = frame::registers(&output.frame_needs());
-        if let Some(&register) = kept.iter().find(|&&kept| operands.contains(&Operand::clobber(kept).early())) {
-            let name = TABLE.registers[register.index()].name;
-            return Err(format!("inline assembly clobbers {name}, which points to the frame here").into());
-        }
         output.inline_assembly(&self.style(), operands, |_, operands, modifier| {
             let name = || TABLE.registers[operands[0].as_register().index()].name;
             Some(match (operands[0].kind, modifier) {

@@ -2,12 +2,10 @@
 
 use tenon_sdk::{Emit, Instruction, Operand, OperandKind, Output, Result, Symbol};
 
-use super::frame::frame_registers;
-use super::moves::class_of;
 use crate::PowerPc;
 use crate::lower::MEMORY_TAG;
 use crate::modifier::Modifier;
-use crate::table::{TABLE, class, instruction, register};
+use crate::table::{TABLE, instruction, register};
 
 /// The branch mnemonics for a bit of a condition field that is set, and for one that is clear.
 pub(super) const TESTS: [&str; 8] = ["lt", "gt", "eq", "un", "ge", "le", "ne", "nu"];
@@ -21,22 +19,6 @@ fn symbol(output: &mut Output<'_>, operand: Operand) {
     if operand.detail != 0 {
         output.write(suffix(operand));
     }
-}
-
-/// Refuses inline assembly that needs a register which the code around it does too.
-fn check_registers(output: &mut Output<'_>, operands: &[Operand]) -> Result<()> {
-    let of_kind = |kind| operands.iter().filter(move |operand| operand.kind == kind).map(|named| named.as_register());
-    if let Some(kept) = of_kind(OperandKind::EARLY_CLOBBER).find(|lost| frame_registers(output).contains(lost)) {
-        let name = TABLE.registers[kept.index()].name;
-        return Err(format!("inline assembly clobbers {name}, which points to the frame or the GOT here").into());
-    }
-    // Vectors and condition fields get to and from the stack by way of `r0`.
-    if of_kind(OperandKind::REGISTER).any(|register| register == register::R0)
-        && of_kind(OperandKind::REGISTER).any(|register| matches!(class_of(register), class::VR | class::CR))
-    {
-        return Err("inline assembly cannot have r0 for an operand beside a vector or a condition field".into());
-    }
-    Ok(())
 }
 
 impl PowerPc {
@@ -65,7 +47,6 @@ impl PowerPc {
 
     /// The template of inline assembly with its operands filled in, under GCC's modifiers.
     pub(super) fn assembly_text(&self, output: &mut Output<'_>, operands: &[Operand]) -> Result<Vec<u8>> {
-        check_registers(output, operands)?;
         output.inline_assembly(&self.style(), operands, |_, operands, modifier| {
             // `L` names the second register of a pair, or the second word in memory.
             let is_memory = operands[0].tag == MEMORY_TAG;
