@@ -112,6 +112,24 @@ fn short_pointers_are_asked_for_as_of_llc() {
     );
     let is_wide = |flag| succeeds(folder.host(&["nvptx"], &[flag, "shared.ll", "-o", "-"])).contains(".b64");
     assert!(!is_wide("-nvptx-short-ptr") && is_wide("-nvptx-short-ptr=false"));
+    fails_saying(folder.host(&["nvptx"], &["--target-option", "nvptx-short-ptr=off", "shared.ll"]), &["`off`"]);
+}
+
+#[test]
+fn the_frame_pointer_of_a_leaf_follows_its_attribute_and_else_the_flag() {
+    let folder = Folder::new();
+    for (attribute, flag, expected) in [
+        ("", "-frame-pointer=all", true),
+        ("", "-frame-pointer=non-leaf", false),
+        (r#""frame-pointer"="all""#, "-frame-pointer=none", true),
+        (r#""frame-pointer"="none""#, "-frame-pointer=all", false),
+    ] {
+        folder.write("leaf.ll", format!("define void @leaf() {attribute} {{ ret void }}"));
+        for (plugin, setting) in [("riscv", "addi s0, sp"), ("powerpc", "mr 31, 1")] {
+            let code = succeeds(folder.host(&[plugin], &[flag, "leaf.ll", "-o", "-"]));
+            assert_eq!(code.contains(setting), expected, "{attribute} {flag}: {code}");
+        }
+    }
 }
 
 #[test]

@@ -87,7 +87,11 @@ impl Target for Nvptx {
         let (sm, least) = subtarget::architecture(cpu)?;
         let chosen = options.features().filter(|feature| feature.1);
         let chosen = chosen.filter_map(|feature| feature.0.strip_prefix("ptx")?.parse().ok()).max().map(Version);
-        let wants_short = options.get("nvptx-short-ptr").is_some_and(|value| !matches!(value, "0" | "false"));
+        let wants_short = match options.get("nvptx-short-ptr") {
+            Some("true" | "1") => true,
+            Some("false" | "0") | None => false,
+            Some(other) => return Err(format!("nvptx-short-ptr is true, 1, false or 0, not `{other}`").into()),
+        };
         let layout = options.get("data-layout").unwrap_or_default();
         let is_short = |space: &u32| {
             *space == space::TENSOR

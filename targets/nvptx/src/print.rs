@@ -172,20 +172,24 @@ impl Nvptx {
     fn print_assembly(&self, output: &mut Output<'_>, operands: &[Operand]) -> Result<()> {
         let halves: Vec<_> = operands.iter().copied().filter(|operand| operand.tag == tag::QUAD).collect();
         let pairs = halves.as_chunks::<2>().0;
-        let name = |low: Operand| format!("%quad{}", pairs.iter().position(|pair| pair[0].id == low.id).unwrap_or(0));
+        // An input that is tied to an output has the same halves, and so the same register.
+        let name = |halves: &[Operand]| {
+            let is_same = |[low, high]: &[Operand; 2]| [low.id, high.id] == [halves[0].id, halves[1].id];
+            format!("%quad{}", pairs.iter().position(is_same).unwrap_or(0))
+        };
         if !pairs.is_empty() {
             self.check(70, 83, "the constraint `q`")?;
             output.raise(variable::VERSION, 83);
             write!(output, "{{ .reg .b128 %quad<{}>;\n\t", pairs.len());
         }
-        for [low, high] in pairs.iter().filter(|pair| pair[0].is_use()) {
-            write!(output, "mov.b128 {}, {{%rd{}, %rd{}}};\n\t", name(*low), low.id, high.id);
+        for pair @ [low, high] in pairs.iter().filter(|pair| pair[0].is_use()) {
+            write!(output, "mov.b128 {}, {{%rd{}, %rd{}}};\n\t", name(pair), low.id, high.id);
         }
         let text = output.inline_assembly(&STYLE, operands, |_, operands, modifier| {
             let operand = operands[0];
             match operand.tag {
                 _ if !matches!(modifier, "" | "r") => None,
-                tag::QUAD => Some(name(operand)),
+                tag::QUAD => Some(name(operands)),
                 tag::MEMORY => Some(format!("[%rd{}]", operand.id)),
                 _ if operand.kind == OperandKind::IMMEDIATE => Some(operand.value.to_string()),
                 _ if operand.kind == OperandKind::SYMBOL => None,
@@ -193,8 +197,8 @@ impl Nvptx {
             }
         })?;
         output.write(text);
-        for [low, high] in pairs.iter().filter(|pair| pair[0].is_def()) {
-            write!(output, "\n\tmov.b128 {{%rd{}, %rd{}}}, {};", low.id, high.id, name(*low));
+        for pair @ [low, high] in pairs.iter().filter(|pair| pair[0].is_def()) {
+            write!(output, "\n\tmov.b128 {{%rd{}, %rd{}}}, {};", low.id, high.id, name(pair));
         }
         if !pairs.is_empty() {
             output.write("\n\t}");

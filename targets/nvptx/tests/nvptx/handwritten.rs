@@ -198,3 +198,19 @@ fn a_table_branch_and_an_atomic_on_the_stack() {
         assert_eq!(device.download::<i32>(output), [100, 101, 104, 109, 116, 125, 100]);
     });
 }
+
+#[test]
+fn wide_assembly_operands_may_share_a_half() {
+    let module = Module::text(
+        r#"define ptx_kernel void @run(ptr %out) {
+             %r = call { i128, i128 } asm "mov.b128 $0, $2; mov.b128 $1, $3;", "=q,=q,q,q"(i128 0, i128 18446744073709551616)
+             store { i128, i128 } %r, ptr %out
+             ret void
+           }"#,
+    );
+    module.features("").without_llc().each(|device| {
+        let output = device.zeros(32);
+        device.run("run", 1, 1, arguments![output]);
+        assert_eq!(device.download::<i64>(output), [0, 0, 0, 1]);
+    });
+}
