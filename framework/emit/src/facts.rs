@@ -29,8 +29,13 @@ pub fn symbol_facts(module: &Module<'_>, id: GlobalId, position_independent: boo
         | SymbolFlags::INTERNAL.when(global.linkage.is_local());
 
     let sized = global.variable().is_some() && view.is_sized(global.value_type);
-    let alignment = global.alignment.unwrap_or(if sized { view.alignment(global.value_type) } else { 1 });
     let size = if sized { view.allocation_size(global.value_type) } else { 0 };
+    let alignment = global.alignment.unwrap_or_else(|| match (sized, defined && !weak) {
+        (false, _) => 1,
+        (true, false) => view.alignment(global.value_type),
+        // LLVM's optimizer counts on this much for a definition that no other can replace.
+        (true, true) => view.preferred_alignment(global.value_type).max(if size > 16 { 16 } else { 1 }),
+    });
 
     let thread_local = global.thread_local.map_or(ThreadLocalModel::NONE, |stated| {
         let stated = match stated {

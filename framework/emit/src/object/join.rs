@@ -48,10 +48,7 @@ fn lay_out(format: &Format<'_>, parts: &[&Part], sections: &mut Vec<Section>) ->
             sections.len() - 1
         });
         let whole = &mut sections[number].contents;
-        whole.flags |= piece.flags.without(SectionFlags::ZEROED | SectionFlags::STRINGS);
-        if whole.entry_size != piece.entry_size {
-            (whole.entry_size, whole.flags) = (0, whole.flags.without(SectionFlags::STRINGS));
-        }
+        whole.admit(piece.flags, piece.entry_size);
         if whole.flags.contains(SectionFlags::ZEROED) && !piece.bytes.is_empty() {
             return Err(format!("the section {} can hold only zeros", piece.section.name.escape_ascii()));
         }

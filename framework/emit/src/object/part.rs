@@ -38,6 +38,15 @@ impl Piece {
         self.bytes.len() as u64 + self.zeros
     }
 
+    /// Comes to suit one more member as well, which asks for these flags and entries of this size.
+    pub fn admit(&mut self, flags: SectionFlags, entry_size: u64) {
+        let needs_all = SectionFlags::UNLOADED | SectionFlags::STRINGS;
+        self.flags = self.flags.without(needs_all.without(flags)) | flags.without(needs_all | SectionFlags::ZEROED);
+        if self.entry_size != entry_size {
+            (self.entry_size, self.flags) = (0, self.flags.without(SectionFlags::STRINGS));
+        }
+    }
+
     pub fn grow(&mut self, count: u64) -> Result<(), String> {
         let is_zeroed = self.flags.contains(SectionFlags::ZEROED);
         match self.size().checked_add(count).filter(|&size| size < if is_zeroed { 1 << 62 } else { SECTION_LIMIT }) {
@@ -195,9 +204,10 @@ impl<'a> Encoder<'a> {
             count @ ..FEW_PIECES => count,
             count => *self.later_pieces.entry(name.clone()).or_insert(count),
         });
-        if self.current == pieces.len() {
-            let Section { flags, entry_size, .. } = *section;
-            pieces.push(Piece { section: name, flags, entry_size, alignment: 1, bytes: Vec::new(), zeros: 0 });
+        let Section { flags, entry_size, .. } = *section;
+        match pieces.get_mut(self.current) {
+            Some(piece) => piece.admit(flags, entry_size),
+            None => pieces.push(Piece { section: name, flags, entry_size, alignment: 1, bytes: Vec::new(), zeros: 0 }),
         }
     }
 
