@@ -32,7 +32,7 @@ fn fixed_use(value: Value, part: &Part) -> Option<Operand> {
 /// Whether `ty` travels as one `part`, without being split.
 fn is_whole(ty: Type, part: Type) -> bool {
     let is_narrow = ty.is_integer() && !ty.is_vector() && ty.bits() < part.bits();
-    part == ty || is_narrow || (part == WORDS && ty.element_bits() == 128)
+    part == ty || is_narrow || (part == WORDS && ty.bits() == 128 && ty.element_bits() >= 64)
 }
 
 impl PowerPc {
@@ -41,18 +41,23 @@ impl PowerPc {
         let (part, _) = self.parts_of(builder, ty);
         if is_whole(ty, part) {
             parts.push(builder.widen(value, part, flags));
+        } else if part == WORDS && ty.element_bits() == 128 {
+            for lane in 0..ty.lanes() {
+                let lane = builder.lane(value, lane);
+                parts.push(builder.convert(Opcode::BITCAST, part, lane));
+            }
         } else {
             let mut registers = builder.split(value);
-            if self.is_reversed(ty) {
-                registers.reverse();
-            }
+            self.reorder(ty, part, &mut registers);
             parts.extend(registers.into_iter().map(|register| builder.convert(Opcode::ANYEXT, part, register)));
         }
     }
 
-    /// Whether memory order is the reverse of the order in which the host splits `ty`.
-    fn is_reversed(&self, ty: Type) -> bool {
-        self.is_big_endian && !ty.is_vector() && ty != Type::DOUBLE_DOUBLE
+    /// Changes between memory order and the host's, in which the low word of an integer or of a lane comes first.
+    fn reorder(&self, ty: Type, part: Type, registers: &mut [Value]) {
+        if self.is_big_endian && class_of(part) == class::GPR {
+            registers.chunks_mut(registers.len() / ty.lanes() as usize).for_each(<[Value]>::reverse);
+        }
     }
 
     /// The inverse of [`Self::cut`], which takes as many of `parts` as it needs.
@@ -70,10 +75,12 @@ impl PowerPc {
         }
         let (register, _) = builder.registers(ty);
         let mut registers: Vec<_> = (0..count).map(|_| parts(builder)).collect();
-        registers.iter_mut().for_each(|value| *value = builder.convert(Opcode::TRUNC, register, *value));
-        if self.is_reversed(ty) {
-            registers.reverse();
+        if part == WORDS && ty.element_bits() == 128 {
+            registers.iter_mut().for_each(|value| *value = builder.convert(Opcode::BITCAST, ty.element(), *value));
+            return builder.vector(ty, &registers);
         }
+        registers.iter_mut().for_each(|value| *value = builder.convert(Opcode::TRUNC, register, *value));
+        self.reorder(ty, part, &mut registers);
         builder.join(ty, &registers)
     }
 

@@ -14,7 +14,6 @@ pub(super) const ARGUMENT_GPRS: u64 = 8;
 pub(super) const SVR4_FPRS: u64 = 8;
 const ELF_FPRS: u64 = 13;
 const ARGUMENT_VRS: u64 = 12;
-const WIDE_INTEGER_VECTOR: Type = Type::I128.vector(1);
 
 /// One register's worth of a piece, or the bytes of a `byval` parameter.
 #[derive(Clone, Copy, Debug)]
@@ -66,7 +65,9 @@ impl PowerPc {
     /// The type of the parts of `ty`, and how many there are. Integers fill their registers.
     pub(super) fn parts_of(&self, graph: &mut Graph<'_>, ty: Type) -> (Type, u32) {
         match ty {
-            Type::F128 | WIDE_INTEGER_VECTOR if self.has.altivec && self.is_64_bit => (WORDS, 1),
+            _ if ty.element() == Type::F128 && self.has.vsx && self.is_64_bit => (WORDS, ty.lanes()),
+            _ if ty.element() == Type::I128 && ty.is_vector() && self.has.power8_altivec => (WORDS, ty.lanes()),
+            _ if ty == Type::I64.vector(2) && self.has.power8_altivec && !self.has.vsx => (WORDS, 1),
             Type::I1 | Type::I8 | Type::I16 | Type::I32 => (self.word(), 1),
             _ if ty == self.word() => (ty, 1),
             _ => match graph.registers(ty) {
@@ -131,7 +132,7 @@ impl PowerPc {
     ) {
         // The members of an array are packed, and aligned as they are in memory.
         let is_member = parameter.flags.contains(ParameterFlags::ARRAY);
-        if is_member && whole == Type::I128 {
+        if is_member && matches!(whole, Type::I128 | Type::F128) {
             assignment.place(0, 16);
         }
         let (is_named, is_variadic) =

@@ -95,6 +95,103 @@ fn wide_arguments_of_32_bit_code_are_where_llc_puts_them() {
 }
 
 #[test]
+fn vectors_of_wide_lanes_are_where_llc_puts_them() {
+    let cases = [
+        ("powerpc64le", "pwr8", "", &["<2 x i128>", "<2 x fp128>", "<1 x fp128>"][..]),
+        ("powerpc64le", "pwr8", "-vsx", &["fp128", "[2 x fp128]", "<2 x i64>", "<2 x i128>"]),
+        ("powerpc64", "970", "", &["fp128", "<1 x i128>", "<2 x i128>", "<2 x fp128>"]),
+        ("powerpc", "g4", "", &["<2 x i64>"]),
+    ];
+    for (architecture, cpu, features, types) in cases {
+        let attributes = format!(r#"attributes #0 = {{ "target-cpu"="{cpu}" "target-features"="{features}" }}"#);
+        let (mut callee, mut caller, mut calls) = (attributes.clone(), attributes, String::new());
+        for (n, ty) in types.iter().enumerate() {
+            callee +=
+                &format!("\ndefine {ty} @pass{n}(i32 %a, {ty} %v, ptr %p) #0 {{ store {ty} %v, ptr %p ret {ty} %v }}");
+            caller += &format!("\ndeclare {ty} @pass{n}(i32, {ty}, ptr) #0");
+            calls += &format!(
+                "%stored{n} = alloca [33 x i8], align 32
+                 %returned{n} = alloca [33 x i8], align 32
+                 store [33 x i8] zeroinitializer, ptr %stored{n}
+                 store [33 x i8] zeroinitializer, ptr %returned{n}
+                 %v{n} = load volatile {ty}, ptr @text
+                 %r{n} = call {ty} @pass{n}(i32 9, {ty} %v{n}, ptr %stored{n})
+                 store {ty} %r{n}, ptr %returned{n}
+                 call i32 @puts(ptr %stored{n})
+                 call i32 @puts(ptr %returned{n})\n"
+            );
+        }
+        caller += &format!(
+            r#"
+            @text = global [32 x i8] c"abcdefghijklmnopqrstuvwxyz012345", align 32
+            declare i32 @puts(ptr)
+            define i32 @main() #0 {{ {calls} ret i32 0 }}"#
+        );
+        let bench = Bench::new(architecture);
+        let [callee, caller] = [callee, caller].map(|text| bench.write("ll", text));
+        let [their_callee, their_caller] = [&callee, &caller].map(|ir| bench.llc(ir));
+        let expected = bench.output_of(&[&their_callee, &their_caller]);
+        assert!(expected.lines().all(|line| line.starts_with("abcdefghijklmnop")), "{expected}");
+        for (ours, theirs) in [(&callee, &their_caller), (&caller, &their_callee)] {
+            let ours = bench.tenon(ours, &options(2, FileType::Object));
+            assert_eq!(bench.output_of(&[&ours, theirs]), expected, "{architecture} {cpu} {features}");
+        }
+    }
+}
+
+/// Spilling or reloading a vector takes `r0`.
+#[test]
+fn an_operand_in_r0_survives_the_spills_around_inline_assembly() {
+    let vectors: String = (0..32).map(|number| format!(",~{{v{number}}}")).collect();
+    let program = format!(
+        r#"@format = constant [6 x i8] c"%d %d\00"
+        @lanes = global <4 x i32> splat (i32 7)
+        declare i32 @printf(ptr, ...)
+        define i32 @main(i32 %one) {{
+          %v = load volatile <4 x i32>, ptr @lanes
+          call void asm sideeffect "", "~{{memory}}{vectors}"()
+          %both = call {{ <4 x i32>, i32 }} asm "vadduwm $0, $2, $2; add $1, $3, $3", "=v,={{r0}},v,{{r0}}"(<4 x i32> %v, i32 %one)
+          call void asm sideeffect "", "~{{memory}}{vectors}"()
+          %sums = extractvalue {{ <4 x i32>, i32 }} %both, 0
+          %two = extractvalue {{ <4 x i32>, i32 }} %both, 1
+          %lane = extractelement <4 x i32> %sums, i32 0
+          call i32 (ptr, ...) @printf(ptr @format, i32 %two, i32 %lane)
+          ret i32 0
+        }}"#
+    );
+    let bench = Bench::new("powerpc64le");
+    bench.expect(&bench.write("ll", program), &[], "2 14");
+}
+
+#[test]
+fn a_variable_that_states_no_alignment_has_what_the_optimizer_assumes() {
+    let program = r#"@odd = global i8 1
+        @text = global [17 x i8] c"abcdefghijklmnop\00"
+        declare i32 @puts(ptr)
+        define i32 @main() {
+          %copy = alloca [32 x i8], align 16
+          store [32 x i8] zeroinitializer, ptr %copy
+          %v = load volatile <4 x i32>, ptr @text, align 16
+          store <4 x i32> %v, ptr %copy
+          call i32 @puts(ptr %copy)
+          ret i32 0
+        }"#;
+    let bench = Bench::new("powerpc64");
+    bench.expect(&bench.write("ll", program), &[], "abcdefghijklmnop\n");
+}
+
+#[test]
+fn a_section_is_kept_for_any_of_its_members() {
+    let program = r#"@first = global i8 1, section "mine"
+        @kept = global i8 2, section "mine"
+        @llvm.used = appending global [1 x ptr] [ptr @kept], section "llvm.metadata"
+        define i32 @main() { ret i32 0 }"#;
+    let bench = Bench::new("powerpc64le");
+    let object = bench.tenon(&bench.write("ll", program), &options(2, FileType::Object));
+    assert!(bench.tool("llvm-nm-22", &[&bench.link(&[&object], "-Wl,--gc-sections")]).contains("kept"));
+}
+
+#[test]
 fn no_instruction_is_newer_than_the_cpu() {
     let cpus = [
         ("powerpc", "ppc", "-mppc"),
@@ -142,8 +239,13 @@ fn what_is_not_supported_is_refused_by_name() {
             "clobbers r31",
         ),
         (
-            r#"define void @f(<4 x i32> %v) { call void asm sideeffect "", "{r0},v"(i64 1, <4 x i32> %v) ret void }"#,
-            "r0",
+            r#"define void @f(i64 %x) "frame-pointer"="all" { call void asm sideeffect "", "{r31}"(i64 %x) ret void }"#,
+            "clobbers r31",
+        ),
+        (r#"define void @f(i64 %x) { call void asm sideeffect "", "{r0},{r0}"(i64 1, i64 %x) ret void }"#, "twice"),
+        (
+            r#"define i64 @f() { %r = callbr i64 asm "", "={r0},!i"() to label %a [label %b] a: ret i64 %r b: ret i64 0 }"#,
+            "reserved register",
         ),
         ("define void @f(ptr %p) { call void @llvm.ppc.dcbt.with.hint(ptr %p, i32 8) ret void }", "dcbt.with.hint"),
         ("define void @f() \"target-features\"=\"+rop-protect\" { ret void }", "rop-protect"),
