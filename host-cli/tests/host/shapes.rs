@@ -101,3 +101,17 @@ fn code_that_a_query_rules_out_is_not_compiled() {
     let compiled = |cpu| succeeds(folder.host(&["nvptx"], &["-O0", "-mcpu", cpu, "ask.ll", "-o", "-"]));
     assert!(compiled("sm_80").contains("redux.sync") && compiled("sm_75").contains("750"));
 }
+
+#[test]
+fn an_intrinsic_is_its_operation_only_where_the_two_agree() {
+    let folder = Folder::new();
+    let compiled = |attribute: &str, call: &str| {
+        folder.write("fused.ll", format!("define float @f(float %x) {attribute} {{ %r = call {call} ret float %r }}"));
+        folder.host(&["nvptx"], &["fused.ll", "-o", "-"])
+    };
+    let flushes = r#""denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
+    let product = "float @llvm.nvvm.mul.rn.f(float 2.0, float 3.0)";
+    assert!(succeeds(compiled("", product)).contains("0f40C00000"));
+    assert!(succeeds(compiled(flushes, product)).contains("mul.rn.f32"));
+    crate::fails_saying(compiled("", "float @llvm.nvvm.min.i(float %x, float %x)"), &["llvm.nvvm.min.i"]);
+}

@@ -33,16 +33,25 @@ pub(crate) use verify::verify;
 const DEPTH_LIMIT: usize = 200;
 
 pub(crate) fn legalize(editor: &mut Editor<'_>) {
-    editor.begin_stage();
+    editor.analyze();
     editor.legalizing = true;
-    for position in 0..editor.scratch.flow.order().len() {
-        editor.legalize_phis(editor.scratch.flow.order()[position]);
+    if !editor.is_all_legal() {
+        editor.begin_stage();
+        for position in 0..editor.scratch.flow.order().len() {
+            editor.legalize_phis(editor.scratch.flow.order()[position]);
+        }
+        editor.rewrite(|_, _| None);
     }
-    editor.rewrite(|_, _| None);
     editor.has_legalized = true;
 }
 
 impl Editor<'_> {
+    /// Whether no needed node has to change, as in most functions for a target with many types and operations.
+    fn is_all_legal(&self) -> bool {
+        let mut needed = self.graph.nodes.iter().zip(&self.scratch.uses).filter(|(_, uses)| **uses != 0);
+        needed.all(|(node, _)| self.target.always_has(node.opcode, node.ty) || self.is_left_alone(node))
+    }
+
     fn legalize_phis(&mut self, block: Block) {
         if self.graph.parameters_of(block).iter().all(|&phi| self.target.is_legal(self.ty(phi))) {
             return;
@@ -129,37 +138,42 @@ impl Editor<'_> {
         if self.target.always_has(node.opcode, node.ty) { None } else { self.examine(node) }
     }
 
+    /// Whether `node` has legal types, and is one that the target takes as it is.
+    #[inline]
+    fn is_left_alone(&self, node: &Node) -> bool {
+        if self.illegal_type(node).is_some() {
+            return false;
+        }
+        if node.opcode.is_target() || node.opcode.traits().contains(Traits::HOST) {
+            return true;
+        }
+        let action = self.target.action(self.key(node));
+        if matches!(node.opcode, Opcode::ADDRESS | Opcode::FRAME_SLOT | Opcode::UNREACHABLE) || self.is_literal(node) {
+            return action != Action::CUSTOM || node.opcode == Opcode::CONSTANT;
+        }
+        action == Action::LEGAL && self.is_supported(node) && !self.may_multiply_instead(node)
+    }
+
+    /// Whether `node` is a division that may be quicker as a product, though the target has it.
+    fn may_multiply_instead(&self, node: &Node) -> bool {
+        (Opcode::SDIV..=Opcode::UREM).contains(&node.opcode) && !node.ty.is_vector() && self.options.optimize
+    }
+
     fn examine(&mut self, node: &Node) -> Option<Value> {
+        if self.is_left_alone(node) {
+            return None;
+        }
         let illegal = self.illegal_type(node);
         if self.is_literal(node) && (node.operand_count == 0 || illegal == Some(node.ty)) {
             // A literal stays whole, where folds can see it, until a user needs its parts or selection pools it.
-            let is_custom = illegal.is_none()
-                && node.opcode != Opcode::CONSTANT
-                && self.target.action(self.key(node)) == Action::CUSTOM;
-            return if is_custom { self.ask_for_custom(node).flatten() } else { None };
-        }
-        if illegal.is_none() && (node.opcode.is_target() || node.opcode.traits().contains(Traits::HOST)) {
-            return None;
-        }
-        if illegal.is_none()
-            && (Opcode::SDIV..=Opcode::UREM).contains(&node.opcode)
-            && !node.ty.is_vector()
-            && self.options.optimize
-            && self.target.action(self.key(node)) == Action::LEGAL
-            && let Some(product) = self.divide_by_constant(node)
-        {
-            return Some(product);
+            return if illegal.is_none() { self.ask_for_custom(node).flatten() } else { None };
         }
         let action = match illegal {
             None => self.target.action(self.key(node)),
             Some(_) => self.action_on_illegal_type(node),
         };
-        let is_plain =
-            matches!(node.opcode, Opcode::ADDRESS | Opcode::FRAME_SLOT | Opcode::UNREACHABLE) || self.is_literal(node);
-        if illegal.is_none()
-            && (action == Action::LEGAL && self.is_supported(node) || is_plain && action != Action::CUSTOM)
-        {
-            return None;
+        if illegal.is_none() && action == Action::LEGAL && self.may_multiply_instead(node) {
+            return self.divide_by_constant(node);
         }
         self.make_legal(node, illegal, action)
     }

@@ -121,6 +121,9 @@ impl Editor<'_> {
         let slots = &self.machine.tables.frame.slots;
         let mut found: Vec<_> = slots.iter().map(|slot| (slot.size <= LARGEST_SLOT).then(Vec::new)).collect();
         let escape = |found: &mut Vec<Option<_>>, value: Value| {
+            if self.graph.node(value).opcode <= Opcode::WIDE_CONSTANT || !self.graph.floats(value) {
+                return;
+            }
             let mut pending: Values = [value][..].into();
             while let Some(node) =
                 pending.pop().filter(|&value| self.graph.floats(value)).map(|value| self.graph.node(value))

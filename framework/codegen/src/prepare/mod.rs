@@ -7,7 +7,7 @@ mod offsets;
 mod variables;
 mod vectorize;
 
-use tenon_abi::Setting;
+use tenon_abi::{Opcode, Setting};
 
 use crate::editor::Editor;
 
@@ -28,7 +28,10 @@ pub(crate) fn prepare(editor: &mut Editor<'_>) {
     if let Some(flat) = editor.target.space(Setting::FLAT_SPACE) {
         address_spaces::infer(editor, flat);
     }
-    if let Some(bytes) = editor.target.setting(Setting::VECTORIZE_BYTES) {
+    let mut accesses = editor.graph.nodes.iter().filter(|node| matches!(node.opcode, Opcode::LOAD | Opcode::STORE));
+    if let Some(bytes) = editor.target.setting(Setting::VECTORIZE_BYTES)
+        && accesses.nth(1).is_some()
+    {
         vectorize::merge_accesses(editor, bytes as u64);
     }
 }

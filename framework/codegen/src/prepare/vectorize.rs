@@ -51,7 +51,9 @@ pub(super) fn merge_accesses(editor: &mut Editor<'_>, widest: u64) {
         for (position, &value) in
             editor.graph.nodes_of(block).iter().enumerate().filter(|(_, value)| editor.uses(**value) != 0)
         {
-            editor.note_access(&mut open, value, position).into_iter().for_each(|group| plan.add(group, widest));
+            if editor.graph.facts(value).traits.intersects(Traits::EFFECT | Traits::READS | Traits::TERMINATOR) {
+                editor.note_access(&mut open, value, position).into_iter().for_each(|group| plan.add(group, widest));
+            }
         }
     }
     if !plan.mergers.is_empty() {
@@ -80,13 +82,11 @@ impl Editor<'_> {
             && [Setting::GLOBAL_SPACE, Setting::STACK_SPACE, Setting::PARAMETER_SPACE].into_iter().any(is_either)
     }
 
-    /// Adds a node to the open groups, and gives those that it closes.
+    /// Adds a node that is not pure to the open groups, and gives those that it closes.
     fn note_access(&self, open: &mut Vec<Group>, value: Value, position: usize) -> Vec<Group> {
         let node = self.graph.node(value);
         if !matches!(node.opcode, Opcode::LOAD | Opcode::STORE) || node.flags.contains(Flags::VOLATILE) {
-            let is_barrier =
-                self.graph.facts(value).traits.intersects(Traits::EFFECT | Traits::READS | Traits::TERMINATOR);
-            return if is_barrier { std::mem::take(open) } else { Vec::new() };
+            return std::mem::take(open);
         }
         let access = node.access();
         let (base, offset) = self.base_of(node.operands[usize::from(node.opcode == Opcode::STORE)]);
