@@ -63,7 +63,7 @@ struct Facts {
     innermost: u32,
 }
 
-/// One vertex of Semi-NCA. All fields but `block` are preorder numbers.
+/// One vertex of Semi-NCA. It names the others by their preorder numbers.
 #[derive(Clone, Copy, Debug)]
 struct Vertex {
     block: Block,
@@ -71,6 +71,9 @@ struct Vertex {
     ancestor: u32,
     semi: u32,
     least: u32,
+    /// A vertex further up the dominator tree, and by how many levels.
+    leap: u32,
+    leap_length: u32,
 }
 
 /// The analyses of one graph. Reuse it: computing again keeps the memory.
@@ -154,7 +157,15 @@ impl ControlFlow {
     fn discover(&mut self, block: Block, parent: u32) {
         let number = self.vertices.len() as u32;
         self.facts[block.index()].preorder = number;
-        self.vertices.push(Vertex { block, dominator: parent, ancestor: parent, semi: number, least: number });
+        self.vertices.push(Vertex {
+            block,
+            dominator: parent,
+            ancestor: parent,
+            semi: number,
+            least: number,
+            leap: 0,
+            leap_length: 0,
+        });
         self.stack.push((block.0, self.successors.starts[block.index() + 1]));
     }
 
@@ -195,11 +206,21 @@ impl ControlFlow {
             vertices[number].least = semi;
         }
         for number in 1..vertices.len() {
-            let mut dominator = vertices[number].dominator;
-            while dominator > vertices[number].semi {
-                dominator = vertices[dominator as usize].dominator;
+            let Vertex { mut dominator, semi, .. } = vertices[number];
+            while dominator > semi {
+                let Vertex { dominator: near, leap, .. } = vertices[dominator as usize];
+                dominator = if leap > semi { leap } else { near };
             }
-            vertices[number].dominator = dominator;
+            // Two leaps of one length in a row make a longer one (Myers, 1983), which keeps that walk logarithmic.
+            let parent = vertices[dominator as usize];
+            let above = vertices[parent.leap as usize];
+            let (leap, length) = if parent.leap_length == above.leap_length {
+                (above.leap, 2 * parent.leap_length + 1)
+            } else {
+                (dominator, 1)
+            };
+            let vertex = &mut vertices[number];
+            (vertex.dominator, vertex.leap, vertex.leap_length) = (dominator, leap, length);
             self.facts[vertices[number].block.index()].dominator = vertices[dominator as usize].block;
         }
         // Each block first learns its offset within its dominator's interval; children keep their order.

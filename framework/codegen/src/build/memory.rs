@@ -70,13 +70,28 @@ impl Builder<'_, '_> {
         self.offset(address, offset as u64)
     }
 
-    pub(super) fn allocate(&mut self, pointer: TypeId, allocated: TypeId, count: ir::Value, alignment: u64) -> Value {
+    /// The size of the slot for an `alloca` in the entry block, if it gets one.
+    pub(super) fn slot_size(&self, allocated: TypeId, count: ir::Value) -> Option<u64> {
+        let total = self.view.unsigned(count)?.checked_mul(self.view.allocation_size(allocated))?;
+        // Distinct variables have distinct addresses, even empty ones.
+        (total <= LARGEST_SLOT).then_some(total.max(1))
+    }
+
+    pub(super) fn allocate(
+        &mut self,
+        id: ir::InstructionId,
+        allocated: TypeId,
+        count: ir::Value,
+        alignment: u64,
+    ) -> Value {
         let (size, space) = (self.view.allocation_size(allocated), self.stack_space());
-        let total = self.view.unsigned(count).and_then(|count| count.checked_mul(size));
-        let address = match total.filter(|&total| self.region == Graph::ENTRY && total <= LARGEST_SLOT) {
-            // Distinct variables have distinct addresses, even empty ones.
-            Some(total) => self.stack_slot(total.max(1), alignment),
-            None => {
+        let address = match (
+            self.shared_slots.get(&id),
+            self.slot_size(allocated, count).filter(|_| self.region == Graph::ENTRY),
+        ) {
+            (Some(&slot), _) => self.slot_address(slot),
+            (_, Some(total)) => self.stack_slot(total, alignment),
+            _ => {
                 let (count, ty) = (self.operand(count), self.pointer_type(space));
                 let count = self.zero_extend(ty, count);
                 let bytes = self.multiply_constant(count, size as i64);
@@ -84,7 +99,7 @@ impl Builder<'_, '_> {
                 self.insert(Node::new(Opcode::DYNAMIC_ALLOCA, ty, [bytes]).with_immediate(alignment as i64))
             }
         };
-        let wanted = self.space_of(pointer);
+        let wanted = self.space_of(self.view.body.instruction(id).ty);
         self.cast_address(address, space, wanted)
     }
 

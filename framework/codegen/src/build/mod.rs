@@ -7,6 +7,7 @@
 mod calls;
 mod control;
 mod intrinsics;
+mod lifetimes;
 mod memory;
 mod operands;
 mod vector_intrinsics;
@@ -15,7 +16,7 @@ use std::ops::{Deref, DerefMut};
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tenon_abi::{Block, Condition, Flags, Node, Opcode, Piece, Type, Value};
+use tenon_abi::{Block, Condition, Flags, Node, Opcode, Piece, Slot, Type, Value};
 use tenon_emit::OwnedSignature;
 use tenon_ir::{self as ir, BlockId, InstructionId, Operation, TypeId};
 
@@ -44,6 +45,8 @@ struct Builder<'e, 'a> {
     own: &'e mut BuildScratch,
     /// The slot that holds the stack protector's secret.
     guard: Option<Value>,
+    /// The slot of each `alloca` whose lifetime is known.
+    shared_slots: FxHashMap<InstructionId, Slot>,
     /// Whether the function's attributes change what its operations do with subnormal numbers.
     has_own_denormals: bool,
     exception_types: Option<Vec<Option<ir::GlobalId>>>,
@@ -83,8 +86,16 @@ pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
 
     let is_special = |key| editor.own_attribute(key).is_some_and(|mode| !matches!(mode, "ieee" | "ieee,ieee"));
     let has_own_denormals = ["denormal-fp-math", "denormal-fp-math-f32"].into_iter().any(is_special);
-    let mut builder = Builder { editor, own, guard: None, has_own_denormals, exception_types: None };
+    let mut builder = Builder {
+        editor,
+        own,
+        guard: None,
+        shared_slots: FxHashMap::default(),
+        has_own_denormals,
+        exception_types: None,
+    };
     builder.create_blocks();
+    builder.share_slots();
     for position in 0..builder.scratch.flow.order().len() {
         let block = builder.scratch.flow.order()[position];
         if !builder.may_be_reached(block) {
@@ -249,7 +260,7 @@ impl Builder<'_, '_> {
             operation if instruction.opcode.is_terminator() => return self.terminator(id, operation),
             Operation::Load { address, access } => self.load_value(ty, address, access, flags),
             Operation::Store { value, address, access } => return self.store_value(value, address, access, flags),
-            Operation::Alloca { allocated, count, alignment } => self.allocate(ty, allocated, count, alignment),
+            Operation::Alloca { allocated, count, alignment } => self.allocate(id, allocated, count, alignment),
             Operation::Fence { ordering, scope } => self.fence(ordering, scope),
             Operation::CmpXchg { address, expected, replacement, access, failure, .. } => {
                 self.compare_exchange([address, expected, replacement], access, failure)

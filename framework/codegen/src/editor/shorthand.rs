@@ -275,6 +275,10 @@ impl Editor<'_> {
     /// The address of a new frame slot, in the stack's address space.
     pub fn stack_slot(&mut self, size: u64, alignment: u64) -> Value {
         let slot = self.machine.tables.frame.add_local(size, alignment);
+        self.slot_address(slot)
+    }
+
+    pub fn slot_address(&mut self, slot: tenon_abi::Slot) -> Value {
         self.insert(Node::new(Opcode::FRAME_SLOT, self.pointer_type(self.stack_space()), []).with_extra(slot.0))
     }
 

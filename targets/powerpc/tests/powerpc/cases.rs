@@ -30,6 +30,7 @@ tenon_testing::cases! {
     must_tail ".ll",
     odd_width_memory ".ll",
     record_forms ".c",
+    scoped_variables ".c",
     stepped_loops ".c" "-ffp-contract=off",
     strict_fp_rounding ".c" "-frounding-math",
     symbols ".c" "-fcommon",
