@@ -69,6 +69,7 @@ impl Markers {
     fn conflicts(&self, view: &View<'_>, first: usize) -> Option<[Set; BATCH]> {
         let (flow, mut conflicts) = (view.body.flow(), [0; BATCH]);
         let mut arriving: Vec<Set> = vec![0; view.body.block_count()];
+        // Says whether something new goes back along an edge.
         let mut sweep = |block: Block| {
             let mut alive = arriving[block.index()];
             for marker in &self.all[self.firsts[block.index()]..self.firsts[block.index() + 1]] {
@@ -104,7 +105,7 @@ impl Builder<'_, '_> {
             }
             _ => None,
         };
-        let mut positions = vec![usize::MAX; entry.len()];
+        let entry_length = entry.len();
         let allocas = entry.filter(|&id| view.body.instruction(id).opcode == Opcode::Alloca);
         let mut variables: Vec<Variable> = allocas.filter_map(variable).collect();
         let Some(mut markers) = (variables.len() > 1).then(|| Markers::find(&view)).flatten() else { return };
@@ -115,6 +116,7 @@ impl Builder<'_, '_> {
         started.sort_unstable();
         variables.retain(|variable| started.binary_search(&variable.id.index()).is_ok());
         variables.sort_by_key(|variable| Reverse(variable.size));
+        let mut positions = vec![usize::MAX; entry_length];
         variables.iter().enumerate().for_each(|(position, variable)| positions[variable.id.index()] = position);
         for marker in &mut markers.all {
             marker.variable = positions.get(marker.variable).copied().unwrap_or(usize::MAX);
@@ -132,7 +134,7 @@ impl Builder<'_, '_> {
         let mut slots: Vec<(Slot, Set, Set)> = Vec::new();
         let frame = &mut self.editor.machine.tables.frame;
         for (bit, (variable, &own)) in batch.iter().zip(conflicts).enumerate() {
-            let free = slots.iter().position(|&(_, members, theirs)| members & own | theirs & 1 << bit == 0);
+            let free = slots.iter().position(|&(_, members, theirs)| members & own == 0 && theirs & (1 << bit) == 0);
             let position = free.unwrap_or_else(|| {
                 slots.push((frame.add_local(variable.size, 1), 0, 0));
                 slots.len() - 1

@@ -37,7 +37,7 @@ impl<'a> Parser<'a, '_> {
     #[inline]
     fn group(&self) -> Option<&'a Attributes> {
         let token = self.lexer.token;
-        self.symbols.attribute_groups.get(&(token.kind == Kind::Hash).then(|| token.number())??)
+        if token.kind == Kind::Hash { self.symbols.attribute_groups.get(&token.number()?) } else { None }
     }
 
     #[inline]
@@ -90,6 +90,7 @@ impl<'a> Parser<'a, '_> {
     #[inline(always)]
     pub(super) fn attributes(&mut self, place: Place) -> Result<Attributes> {
         let mut attributes = Attributes::NONE;
+        // Most calls have one group and nothing else, which needs no merging.
         if place == Place::Call
             && let Some(group) = self.group()
         {

@@ -322,9 +322,9 @@ impl Parser<'_, '_> {
             parser.pointee = None;
             let ty = parser.ty()?;
             if ty != TypeId::METADATA && parser.at_attribute(Place::Parameter) {
+                let slot = first_attributes + AttributeList::PARAMETERS + argument_count as usize;
                 let attributes = parser.attributes(Place::Parameter)?;
-                parser
-                    .set_attributes(first_attributes + AttributeList::PARAMETERS + argument_count as usize, attributes);
+                parser.set_attributes(slot, attributes);
             }
             let argument = parser.argument(ty, whole_source)?;
             parser.builder.code.operands.push(argument);

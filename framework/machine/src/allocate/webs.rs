@@ -47,8 +47,8 @@ impl Webs {
         self.of_value.clear();
         self.of_value.resize(liveness.values.len(), NONE);
         // Virtual registers need no homes, and so no webs but those that affinities make.
-        let homeless = if description.allocates() { &liveness.defined[..] } else { &[] };
-        for &value in homeless {
+        let candidates = if description.allocates() { &liveness.defined[..] } else { &[] };
+        for &value in candidates {
             let (facts, ranges) = (liveness.value(value), liveness.ranges_of(value));
             let calls: f32 = ranges.iter().map(|&range| liveness.call_frequency(range)).sum();
             let points = liveness.blocks[facts.position as usize].points;
