@@ -7,8 +7,6 @@ CUDA := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenon/cuda
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 ARCHIVE := tenon-$(VERSION)-$(shell uname -m)-linux
 PREFIX ?= /usr/local
-# A compiler's loops mostly run once or twice, so unrolling and vectorizing them only fills the instruction cache.
-SHORT_LOOPS := ["-Cno-vectorize-loops", "-Cllvm-args=-unroll-runtime=false"]
 
 export PTXAS ?= $(CUDA)/nvidia/cuda_nvcc/bin/ptxas
 export LIBDEVICE ?= $(CUDA)/nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc
@@ -16,7 +14,7 @@ export LIBDEVICE ?= $(CUDA)/nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc
 .PHONY: all demo install dist tools test test-install test-stress test-gpu lint bench compare clean
 
 all:
-	cargo build --release --locked --config 'build.rustflags = $(SHORT_LOOPS)'
+	cargo build --release --locked
 	for name in $(TARGETS); do install -C $(BUILD)/release/lib$$name.so targets/; done
 
 demo: all
