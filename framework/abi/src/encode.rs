@@ -11,6 +11,8 @@ use crate::{EmissionHandle, Instruction, Interface, Operand, Outcome};
 
 /// The fixed facts about a target's objects. Their class and byte order follow from the data layout, and relocations
 /// carry their addends.
+///
+/// State the facts that apply, and end with `..ObjectFormat::default()`: zero always means "none".
 #[repr(C)]
 #[derive(StableAbi, Clone, Copy, Debug, Default)]
 pub struct ObjectFormat {
@@ -22,6 +24,11 @@ pub struct ObjectFormat {
     pub absolute: [u32; 4],
     /// The same for the distance from the data to an address.
     pub relative: [u32; 4],
+    /// The same for adding an address to what the data holds. With `subtract`, this serves for a difference of
+    /// addresses that `relative` cannot express.
+    pub add: [u32; 4],
+    /// The same for subtracting an address from what the data holds.
+    pub subtract: [u32; 4],
     /// DWARF's number for the stack pointer.
     pub stack_pointer: u16,
     /// DWARF's number for the return address.

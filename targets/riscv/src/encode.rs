@@ -48,11 +48,13 @@ impl Encode for RiscV {
             flags: 1 | 4,
             absolute: [0, 0, 1, 2],
             relative: [0, 0, 57, 0],
+            add: [33, 34, 35, 36],
+            subtract: [37, 38, 39, 40],
             stack_pointer: 2,
             return_address: 1,
-            pushed_bytes: 0,
             padding: format::ci(1, 0, 0, 0) as u32,
             padding_size: 2,
+            ..ObjectFormat::default()
         }
     }
 

@@ -121,6 +121,12 @@ impl<'a> Object<'a> {
         (self.symbols.all[index].value, Some(index))
     }
 
+    /// The relocations that add and subtract an address, if `fixup` is a difference in data and the target has them.
+    fn pair(&self, fixup: &Fixup) -> Option<[u32; 2]> {
+        let (facts, size) = (&self.format.facts, fixup.data_size.checked_ilog2()? as usize);
+        Some([facts.add[size], facts.subtract[size]]).filter(|pair| fixup.minus != Key::Nothing && !pair.contains(&0))
+    }
+
     fn resolve(&mut self, fixup: Fixup, names: &'a [u8]) -> Result<(), String> {
         let Fixup { at, flags, mut addend, .. } = fixup;
         let (value, mut index) = self.look_up(fixup.symbol, names);
@@ -148,12 +154,20 @@ impl<'a> Object<'a> {
             let bytes = &mut self.sections[at.piece as usize].contents.bytes[at.offset as usize..];
             return fixup.apply(&self.format, known.wrapping_add(addend), bytes);
         }
-        match from {
-            Value::At(from) if is_relative && from.piece == at.piece => {
+        match (from, self.pair(&fixup)) {
+            (Value::At(from), pair)
+                if is_relative && from.piece == at.piece && (fixup.number != 0 || pair.is_none()) =>
+            {
                 addend = addend.wrapping_add(at.offset.wrapping_sub(from.offset) as i64);
             }
-            Value::Number(0) => {}
-            _ => return Err("no linker can subtract an address that lies in another section".into()),
+            (_, Some([add, subtract])) => {
+                // Each half is a field of its own that only the linker may fill.
+                let half = Fixup { flags: RelocationFlags::NEEDS_SYMBOL, minus: Key::Nothing, ..fixup };
+                self.resolve(Fixup { number: add, ..half }, names)?;
+                return self.resolve(Fixup { number: subtract, symbol: fixup.minus, addend: 0, ..half }, names);
+            }
+            (Value::Number(0), None) => {}
+            _ => return Err("the target's linker cannot subtract an address that lies in another section".into()),
         }
         if fixup.number == 0 {
             return Err(format!("the target has no relocation for an address in {} bytes", fixup.data_size));

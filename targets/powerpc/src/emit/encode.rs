@@ -139,9 +139,9 @@ impl Encode for PowerPc {
             relative: [0, REL16, 26, if self.is_64_bit { 44 } else { 0 }],
             stack_pointer: 1,
             return_address: 65,
-            pushed_bytes: 0,
             padding: format::d(24, 0, 0, 0) as u32,
             padding_size: 4,
+            ..ObjectFormat::default()
         }
     }
 

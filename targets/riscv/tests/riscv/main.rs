@@ -55,6 +55,30 @@ fn static_programs_survive_the_collection_of_sections() {
     linking::static_programs_survive_the_collection_of_sections(&Bench::new(RISCV));
 }
 
+#[test]
+fn data_holds_differences_of_addresses() {
+    let source = r#"
+        @far = private global [4 x i64] zeroinitializer, section ".first"
+        @other = global i64 0, section ".second"
+        @own = global i64 sub (i64 ptrtoint (ptr getelementptr (i8, ptr @far, i64 8) to i64), i64 ptrtoint (ptr @own to i64))
+        @apart = global i32 trunc (i64 sub (i64 ptrtoint (ptr @other to i64), i64 ptrtoint (ptr @far to i64)) to i32)
+        @text = private constant [9 x i8] c"%ld %ld\0A\00"
+        declare i32 @printf(ptr, ...)
+        define i32 @main() {
+          %own = load volatile i64, ptr @own
+          %at = add i64 %own, ptrtoint (ptr @own to i64)
+          %first = sub i64 %at, ptrtoint (ptr @far to i64)
+          %apart = load volatile i32, ptr @apart
+          %wide = sext i32 %apart to i64
+          %to = add i64 %wide, ptrtoint (ptr @far to i64)
+          %second = sub i64 %to, ptrtoint (ptr @other to i64)
+          call i32 (ptr, ...) @printf(ptr @text, i64 %first, i64 %second)
+          ret i32 0
+        }"#;
+    let bench = Bench::new(RISCV);
+    bench.expect(&bench.write("ll", source), &[], "8 0\n");
+}
+
 /// qemu needs no flush, so running cannot show that there is one.
 #[test]
 fn clearing_the_cache_asks_the_kernel() {
