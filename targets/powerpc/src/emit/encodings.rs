@@ -13,13 +13,15 @@ use super::print::TESTS;
 use crate::table::{TABLE, instruction};
 
 /// Why the assembler may refuse operands that are each within their range.
-const INVALID_FORMS: [&str; 6] = [
+const INVALID_FORMS: [&str; 8] = [
     "invalid register operand when updating",
     "index register in load range",
     "invalid conditional option",
     "invalid counter access",
     "invalid mask field",
     "illegal L operand value",
+    "source and target register operands must be different",
+    "address register in load range",
 ];
 
 /// All of the register files that a class draws on, reserved registers included.

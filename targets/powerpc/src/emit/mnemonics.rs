@@ -82,6 +82,16 @@ const EXTENDED: &[(&str, &str)] = &[
     ("mtfprwz", "mtvsrwz A,B"),
     ("mfvrd", "mfvsrd A,32+(B)"),
     ("mtvrd", "mtvsrd 32+(A),B"),
+    ("mfvrwz", "mfvsrwz A,32+(B)"),
+    ("mtvrwa", "mtvsrwa 32+(A),B"),
+    ("mtvrwz", "mtvsrwz 32+(A),B"),
+    ("xvmovsp", "xvcpsgnsp A,B,B"),
+    ("xvmovdp", "xvcpsgndp A,B,B"),
+    ("mtfsfi", "mtfsfi A,B,0"),
+    ("dcbtct", "dcbt A,B,C"),
+    ("dcbtstct", "dcbtst A,B,C"),
+    ("dcbtt", "dcbt A,B,16"),
+    ("dcbtstt", "dcbtst A,B,16"),
 ];
 
 /// The instructions that record overflow with an `o`, and their result with a `.`.
@@ -158,7 +168,7 @@ fn extended(mnemonic: &str, arguments: &[&str]) -> Option<Spelling> {
 
 /// A conditional branch. `hint` is its `+` or `-`.
 fn branch(mnemonic: &str, hint: Option<char>, arguments: &[&str]) -> Option<Spelling> {
-    ["", "l", "lr", "lrl", "ctr", "ctrl"].into_iter().find_map(|suffix| {
+    ["", "l", "lr", "lrl", "ctr", "ctrl", "tar", "tarl"].into_iter().find_map(|suffix| {
         let test = mnemonic.strip_prefix('b')?.strip_suffix(suffix)?;
         let (named, target) = arguments.split_at_checked(arguments.len().checked_sub((suffix.len() < 2).into())?)?;
         let find = |rows: &[(&str, u8, bool)]| rows.iter().find(|row| row.0 == test).map(|row| (row.1, row.2));
@@ -212,7 +222,7 @@ pub(super) fn respell(
         .or_else(|| trap(plain, arguments))
         .unwrap_or_else(|| Spelling::new(plain.into(), [], arguments));
     let name = spelling.mnemonic.as_str();
-    let is_float = name.starts_with('f') && !name.starts_with("fcmp");
+    let is_float = name.starts_with('f') && !["fcmp", "fmrg", "ft"].iter().any(|start| name.starts_with(start));
     spelling.extra_bits = u64::from(overflowing.is_some()) << 10;
     if records && is_known(&format!("{name}.")) {
         spelling.mnemonic.push('.');

@@ -6,7 +6,7 @@ mod system;
 
 use tenon_sdk::{Action, Actions, Builder, Description, Legalize, Opcode, Result, Type, Value};
 
-pub(crate) use system::PAGE;
+pub(crate) use system::{PAGE, float_status, set_rounding};
 
 use crate::PowerPc;
 

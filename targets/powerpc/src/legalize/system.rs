@@ -17,22 +17,33 @@ fn swap_rounding_modes(builder: &mut Builder<'_>, mode: Value) -> Value {
     builder.apply(Opcode::XOR, [mode, flip])
 }
 
+/// The bits of the floating-point status and control register.
+pub(crate) fn float_status(builder: &mut Builder<'_>) -> Value {
+    let status = builder.push(make::mffs(Value::NONE), &[Type::F64]);
+    builder.convert(Opcode::BITCAST, Type::I64, status)
+}
+
+/// Sets one of the hardware's rounding modes, 0 to 3, and keeps the rest of the current `status`.
+pub(crate) fn set_rounding(builder: &mut Builder<'_>, status: Value, mode: Value) -> Value {
+    let (mode, others) =
+        (builder.convert(Opcode::ZEXT, Type::I64, mode), builder.apply_constant(Opcode::AND, status, !3));
+    let status = builder.apply(Opcode::OR, [others, mode]);
+    let status = builder.convert(Opcode::BITCAST, Type::F64, status);
+    builder.push(make::mtfsf(1, status), &[])
+}
+
 impl PowerPc {
     pub(super) fn system_operation(&self, builder: &mut Builder<'_>, node: &Node) -> Option<Value> {
         let (first, word) = (node.operands[0], self.word());
         Some(match node.opcode {
             Opcode::GET_ROUNDING => {
-                let status = self.float_status(builder);
+                let status = float_status(builder);
                 let mode = builder.convert(Opcode::TRUNC, node.ty, status);
                 swap_rounding_modes(builder, mode)
             }
             Opcode::SET_ROUNDING => {
-                let (mode, status) = (swap_rounding_modes(builder, first), self.float_status(builder));
-                let (mode, others) =
-                    (builder.convert(Opcode::ZEXT, Type::I64, mode), builder.apply_constant(Opcode::AND, status, !3));
-                let status = builder.apply(Opcode::OR, [others, mode]);
-                let status = builder.convert(Opcode::BITCAST, Type::F64, status);
-                builder.push(make::mtfsf(1, status), &[])
+                let (mode, status) = (swap_rounding_modes(builder, first), float_status(builder));
+                set_rounding(builder, status, mode)
             }
             Opcode::LANDING_PAD => {
                 let values = [builder.live_in(register::R3, word), builder.live_in(register::R4, Type::I32)];
@@ -72,11 +83,6 @@ impl PowerPc {
     /// Adds an instruction that gives a word and stays where it is.
     fn effect(&self, builder: &mut Builder<'_>, made: Made<impl AsRef<[Operand]>>) -> Value {
         builder.machine(made.instruction, Properties::EFFECT, made.operands.as_ref(), &[self.word()])
-    }
-
-    fn float_status(&self, builder: &mut Builder<'_>) -> Value {
-        let status = builder.push(make::mffs(Value::NONE), &[Type::F64]);
-        builder.convert(Opcode::BITCAST, Type::I64, status)
     }
 
     /// The stack pointer of the function `depth` calls up, by the back chain.

@@ -5,6 +5,7 @@ use tenon_sdk::table::Kind;
 use tenon_sdk::{Access, Builder, Call, Instruction, Node, Opcode, Operand, Properties, Result, Type, Value};
 
 use crate::PowerPc;
+use crate::legalize::{float_status, set_rounding};
 use crate::table::{TABLE, class, instruction, make, operation, register};
 use crate::vector::WORDS;
 
@@ -12,6 +13,7 @@ use crate::vector::WORDS;
 const SCALAR: &[&str] = &[
     "sync", "lwsync", "isync", "eieio", "bpermd", "cmpb", "divwe", "divweu", "divde", "divdeu", "fsel", "mulhd",
     "mulhdu", "mulhw", "mulhwu", "fctidz", "fctiwz", "fcfid", "dcbt", "dcbtst", "dcbf", "dcbst", "dcbz", "mffs",
+    "mtfsf",
 ];
 
 fn complement(builder: &mut Builder<'_>, vector: Value) -> Value {
@@ -56,6 +58,11 @@ impl PowerPc {
                 let old = builder.push(make::mffs(Value::NONE), &[Type::F64]);
                 builder.push(make::mtfsf(0xff, status), &[]);
                 old
+            }
+            (["setrnd"], &[mode], Some(Type::F64)) => {
+                let (mode, old) = (builder.apply_constant(Opcode::AND, mode, 3), float_status(builder));
+                set_rounding(builder, old, mode);
+                builder.convert(Opcode::BITCAST, Type::F64, old)
             }
             (["vsx", "xxleqv"], &[a, b], Some(_)) => {
                 let difference = builder.apply(Opcode::XOR, [a, b]);

@@ -21,6 +21,8 @@ fadd. %f1,%f2,%f3; fmr 1,2; fmadds. 1,2,3,4; mffs 0; mffs. 0; mtfsf 255,0; mtfsb
 vor %v2,%v3,%v4; vnot 2,3; vmr 2,3; vcmpequw. 2,3,4; vspltisw 2,-16; lvx 2,0,3
 xxlor %vs34,1,63; xxswapd 34,35; xxmrghd 0,1,2; xxmrgld 33,1,2; xxspltd 34,35,1; lxvd2x 0,0,3; stxvd2x 63,3,4
 mffprd 3,1; mtfprd 1,3; mfvrd 3,2; mtvrd 2,3; mtvsrwz 34,3; mfvsrwz 3,34
+mfvrwz 3,2; mtvrwa 2,3; mtvrwz 2,3; xvmovsp 34,1; xvmovdp 1,35; mtfsfi. 7,3,1; mtfsf. 255,1,1,0; lqarx %r4,0,3
+dcbtct 3,4,2; dcbtstct 3,4,2; dcbtt 0,3; dcbtstt 0,3; bnetar 1; bgetarl; bdnzftar lt; bttar 2
 li 3,0x12348765@l; lis 3,0x12348765@ha; lis 3,0x92348765@h; ori 3,3,0x12348765@l; li 3,'a'
 li 3,1+2*3; li 3,1<<4|3; li 3,6-4&3; li 3,-7/2; li 3,7%4; li 3,~5^1; li 3,010+0b11; li 3,(2>1)+(1==2); li 3,!0
 ADDI 3,4,5 /* a comment; over

@@ -21,4 +21,10 @@ int main(void) {
   union { double real; unsigned long bits; } upwards = {.bits = 2}, old = {__builtin_setflm(upwards.real)};
   printf("%.0f\n", 0.25);
   __builtin_setflm(old.real);
+  for (volatile int mode = 0; mode < 8; mode++) {
+    old.real = __builtin_setrnd(mode);
+    printf("%lu %.0f %.0f %.0f\n", old.bits & 3, 0.25, 0.75, -0.25 - 1);
+  }
+  __builtin_mtfsf(1, upwards.real);
+  printf("%.0f\n", 0.25);
 }
