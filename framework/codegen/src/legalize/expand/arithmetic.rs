@@ -94,6 +94,13 @@ impl Editor<'_> {
             Opcode::UADD_OVERFLOWS if self.constant_of(right) == Some(1) => {
                 (self.add(left, right), Condition::EQ, zero)
             }
+            // The carry out of the top bit needs only the top register of each, where a comparison needs them all.
+            Opcode::UADD_OVERFLOWS if !ty.is_vector() && width > self.target.word().bits() => {
+                let sum = self.add(left, right);
+                let (both, either, cleared) = (self.and(left, right), self.or(left, right), self.not(sum));
+                let passed_on = self.and(either, cleared);
+                (self.or(both, passed_on), Condition::SLT, zero)
+            }
             Opcode::UADD_OVERFLOWS => (self.add(left, right), Condition::ULT, left),
             Opcode::USUB_OVERFLOWS => (left, Condition::ULT, right),
             Opcode::SADD_OVERFLOWS | Opcode::SSUB_OVERFLOWS => {
