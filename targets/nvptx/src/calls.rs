@@ -166,6 +166,11 @@ impl Lower for Nvptx {
                 values.push(self.receive_bytes(builder, place, position, parameter));
             } else {
                 place.read(builder, signature, parameter, &mut values);
+                let is_generic =
+                    parameter.flags.contains(ParameterFlags::POINTER) && parameter.address_space == space::GENERIC;
+                if let Some(pointer) = values.last().filter(|_| is_generic && is_kernel && !self.is_opencl) {
+                    builder.set_variable(variable::FIRST_GLOBAL_POINTER + pointer.0, 1);
+                }
             }
         }
         Ok(values)

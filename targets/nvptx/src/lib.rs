@@ -55,6 +55,8 @@ mod variable {
     pub const IS_KERNEL: u32 = 2;
     /// The position of the parameter that points to its variadic arguments.
     pub const VARIADIC: u32 = 3;
+    /// Plus the number of a value, while lowering: 1 if it is a kernel's generic pointer parameter, and so global.
+    pub const FIRST_GLOBAL_POINTER: u32 = 16;
 }
 
 /// The NVPTX target, for one GPU architecture and PTX version.

@@ -9,6 +9,7 @@ use super::{family, first_pointer, mismatch, operand_list, pattern::captures, re
 use crate::{
     Nvptx,
     memory::{BLOCK_SCOPE, DEVICE_SCOPE, space},
+    variable,
 };
 
 /// For each type, the ending of an intrinsic's name.
@@ -55,6 +56,34 @@ const ATOMICS: &[(&str, Op)] = &[
     ("inc", Op::ATOMIC_INCREMENT_WRAP),
     ("dec", Op::ATOMIC_DECREMENT_WRAP),
 ];
+
+/// The space that a generic address came from.
+fn known_space(builder: &mut Builder<'_>, address: Value) -> Option<u32> {
+    let node = builder.node(address);
+    if node.opcode == Op::ADDRESS_SPACE_CAST && node.immediate == space::GENERIC.into() {
+        return Some(node.extra);
+    }
+    (builder.variable(variable::FIRST_GLOBAL_POINTER + address.0) != 0).then_some(space::GLOBAL)
+}
+
+/// The answer of an `isspacep`, if an address's `known` space decides it.
+fn lies_in(known: u32, name: &str) -> Option<bool> {
+    let asked = match name.strip_prefix("isspacep.")? {
+        "global" => space::GLOBAL,
+        "shared" => space::SHARED,
+        "shared.cluster" => space::CLUSTER,
+        "const" => space::CONSTANT,
+        "local" => space::LOCAL,
+        _ => return None,
+    };
+    // A block's shared memory is part of its cluster's, and parameters lie within other spaces.
+    match (known, asked) {
+        (space::SHARED, space::CLUSTER) => Some(true),
+        (space::CLUSTER, space::SHARED) => None,
+        (space::GLOBAL | space::SHARED | space::CLUSTER | space::CONSTANT | space::LOCAL, _) => Some(known == asked),
+        _ => None,
+    }
+}
 
 impl Nvptx {
     /// Answers `__nvvm_reflect`. A question that it does not know gets zero.
@@ -106,6 +135,12 @@ impl Nvptx {
             (&[a, amount], &[ty, Type::I32], [Type::I32 | Type::I64]) if is("rotate(.right|).b(32|64)") => {
                 let amount = builder.convert(Op::ZEXT, ty, amount);
                 builder.apply(if name.contains("right") { Op::ROTR } else { Op::ROTL }, [a, amount])
+            }
+            (&[address], _, [Type::I1]) if family(name) == "isspacep" => {
+                let Some(answer) = known_space(builder, address).and_then(|known| lies_in(known, name)) else {
+                    return Ok(None);
+                };
+                builder.constant(Type::I1, answer.into())
             }
             (&[a], _, [_]) if is("ptr.(gen|global|shared|constant|local|param).to*") => {
                 builder.cast_address(a, first_pointer(call).0, call.signature.result.address_space)

@@ -214,3 +214,52 @@ fn wide_assembly_operands_may_share_a_half() {
         assert_eq!(device.download::<i64>(output), [0, 0, 0, 1]);
     });
 }
+
+#[test]
+fn the_space_of_a_pointer_is_not_asked_where_it_is_known() {
+    let mut body = String::new();
+    for (row, pointer) in ["%out", "%shared", "%constant", "%local"].iter().enumerate() {
+        for (column, space) in ["global", "shared", "const", "local"].iter().enumerate() {
+            let index = 4 * row + column;
+            body += &format!(
+                "%is{index} = call i1 @llvm.nvvm.isspacep.{space}(ptr {pointer})
+                 %byte{index} = zext i1 %is{index} to i8
+                 %at{index} = getelementptr i8, ptr %out, i64 {index}
+                 store i8 %byte{index}, ptr %at{index}\n"
+            );
+        }
+    }
+    let module = Module::text(&format!(
+        "@shared = internal addrspace(3) global [2 x i32] undef
+         @constant = addrspace(4) global i32 1
+         define ptx_kernel void @run(ptr %out) {{
+           %shared = getelementptr i8, ptr addrspacecast (ptr addrspace(3) @shared to ptr), i64 4
+           %constant = addrspacecast ptr addrspace(4) @constant to ptr
+           %local = alloca i32
+           {body}
+           ret void
+         }}"
+    ));
+    assert!(!module.assembled(2).contains("isspacep"));
+    module.each(|device| {
+        let output = device.zeros(16);
+        device.run("run", 1, 1, arguments![output]);
+        assert_eq!(device.download::<u8>(output), [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1]);
+    });
+}
+
+#[test]
+fn shared_memory_is_part_of_the_clusters_but_not_all_of_it() {
+    for (from, asked, expected) in [(3, "shared.cluster", "7771"), (7, "shared", "isspacep.shared")] {
+        let module = Module::text(&format!(
+            "define i32 @ask(ptr addrspace({from}) %p) {{
+               %generic = addrspacecast ptr addrspace({from}) %p to ptr
+               %is = call i1 @llvm.nvvm.isspacep.{asked}(ptr %generic)
+               %word = select i1 %is, i32 7771, i32 7770
+               ret i32 %word
+             }}"
+        ));
+        let ptx = module.cpu("sm_90").features("+ptx80").assembled(2);
+        assert!(ptx.contains(expected) && ptx.contains("7770") == (from == 7), "{ptx}");
+    }
+}
