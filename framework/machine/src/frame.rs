@@ -24,13 +24,14 @@ impl Function {
     /// Gives each local slot that the code names its offset in one block, the smallest first so that most are near
     /// its start, and sums up what the frame must provide.
     pub fn pack_frame(&mut self, description: &Description) -> Result<FrameUse, String> {
-        let (mut named, mut clobbered, mut calls, mut slots) = (Mask::EMPTY, Mask::EMPTY, false, Vec::new());
+        let (mut named, mut clobbered, mut calls) = (Mask::EMPTY, Mask::EMPTY, false);
+        let mut is_named = vec![false; self.tables.frame.slots.len()];
         for instruction in self.block_ids().flat_map(|block| self.instructions_of(block)) {
             calls |= is_call(instruction);
             for &operand in self.operands_of(instruction) {
                 match operand.kind {
                     OperandKind::REGISTER => named.insert(operand.id as usize),
-                    OperandKind::SLOT => slots.push(operand.id as usize),
+                    OperandKind::SLOT => is_named[operand.id as usize] = true,
                     OperandKind::CLOBBER | OperandKind::EARLY_CLOBBER | OperandKind::CLOBBER_SET
                         if !instruction.properties.contains(Properties::RETURN) =>
                     {
@@ -41,11 +42,12 @@ impl Function {
             }
         }
         let frame = &mut self.tables.frame;
-        slots.retain(|&slot| frame.slots[slot].kind == SlotKind::LOCAL);
+        let mut slots: Vec<usize> =
+            (0..is_named.len()).filter(|&slot| is_named[slot] && frame.slots[slot].kind == SlotKind::LOCAL).collect();
         slots.sort_unstable_by_key(|&slot| {
             (frame.guard.is_some_and(|guard| guard.index() == slot), frame.slots[slot].size, slot)
         });
-        slots.dedup();
+
         let (mut locals_size, mut locals_alignment) = (0u64, 1);
         for slot in slots {
             let slot = &mut frame.slots[slot];
