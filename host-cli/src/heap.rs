@@ -14,6 +14,8 @@ const SMALL_INPUT: u64 = 200 << 10;
 const ADVISED: usize = 28 << 20;
 /// Past that, a block this large is mapped by itself, and so grows without being copied.
 const MAPPED_BLOCK: libc::c_int = 1 << 20;
+/// How much a heap grows at once. A further thread has a heap of its own, which would else grow a page at a time.
+const GROWTH: libc::c_int = 8 << 20;
 const HUGE_PAGE: usize = 2 << 20;
 const PAGE: usize = 4 << 10;
 
@@ -69,6 +71,7 @@ pub fn prepare(input_bytes: u64) {
         // The advice outlives this block, which lies in the heap, so that later ones are cut from its memory.
         set(libc::M_MMAP_THRESHOLD, (ADVISED + 2 * HUGE_PAGE) as libc::c_int);
         std::hint::black_box(Vec::<u8>::with_capacity(ADVISED + HUGE_PAGE));
+        set(libc::M_TOP_PAD, GROWTH);
     }
     set(libc::M_MMAP_THRESHOLD, MAPPED_BLOCK);
 }

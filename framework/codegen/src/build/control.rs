@@ -104,7 +104,7 @@ impl<'a> Builder<'_, 'a> {
             Operation::Switch { value, default, cases } => {
                 let operands: Values =
                     [value].into_iter().chain(cases.map(|case| case.0)).map(|operand| self.operand(operand)).collect();
-                let mut made = FxHashMap::default();
+                let mut made = FxHashMap::with_capacity_and_hasher(cases.len(), Default::default());
                 let targets = [default].into_iter().chain(cases.map(|case| case.1));
                 let edges = targets.map(|target| *made.entry(target).or_insert_with(|| self.edge_to(target))).collect();
                 (self.graph.with_operands(Node::new(internal::SWITCH, Type::VOID, []), &operands), edges)
