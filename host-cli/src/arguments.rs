@@ -68,6 +68,7 @@ enum Contraction {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Check a plugin: its manifest and tables, and every operation on every type
     Check(Box<crate::check::Arguments>),

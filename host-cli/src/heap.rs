@@ -8,6 +8,8 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
+/// About what the smallest compile touches.
+const LEAST_USED: usize = 320 << 10;
 /// Below this, an input's compile touches less memory than clearing a huge page is worth.
 const SMALL_INPUT: u64 = 200 << 10;
 /// How much of the heap is advised. That is all of it for most modules.
@@ -26,12 +28,16 @@ struct Advising;
 static ALLOCATOR: Advising = Advising;
 
 /// The advice covers whole pages, so that a block which is mapped by itself stays one mapping, and can still be moved.
+fn advise(block: *mut u8, size: usize, advice: libc::c_int) {
+    let before = block.addr() % PAGE;
+    // SAFETY: no advice that is given here changes any contents.
+    unsafe { libc::madvise(block.wrapping_sub(before).cast(), before + size, advice) };
+}
+
 #[inline]
 fn advised(block: *mut u8, size: usize) -> *mut u8 {
     if size >= HUGE_PAGE && !block.is_null() {
-        let before = block.addr() % PAGE;
-        // SAFETY: the advice changes no contents.
-        unsafe { libc::madvise(block.wrapping_sub(before).cast(), before + size, libc::MADV_HUGEPAGE) };
+        advise(block, size, libc::MADV_HUGEPAGE);
     }
     block
 }
@@ -64,14 +70,20 @@ fn set(parameter: libc::c_int, value: libc::c_int) {
     unsafe { libc::mallopt(parameter, value) };
 }
 
-/// Has the heap keep what is freed, and start with huge pages if the input is large. Each step is only advice.
-pub fn prepare(input_bytes: u64) {
+/// Has the heap keep what is freed, and takes its first pages in one call. Each step here is only advice.
+pub fn start() {
     set(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
+    set(libc::M_MMAP_THRESHOLD, MAPPED_BLOCK);
+    advise(Vec::with_capacity(LEAST_USED).as_mut_ptr(), LEAST_USED, libc::MADV_POPULATE_WRITE);
+}
+
+/// Has the heap go on with huge pages if the input is large.
+pub fn prepare(input_bytes: u64) {
     if input_bytes >= SMALL_INPUT {
         // The advice outlives this block, which lies in the heap, so that later ones are cut from its memory.
         set(libc::M_MMAP_THRESHOLD, (ADVISED + 2 * HUGE_PAGE) as libc::c_int);
         std::hint::black_box(Vec::<u8>::with_capacity(ADVISED + HUGE_PAGE));
         set(libc::M_TOP_PAD, GROWTH);
+        set(libc::M_MMAP_THRESHOLD, MAPPED_BLOCK);
     }
-    set(libc::M_MMAP_THRESHOLD, MAPPED_BLOCK);
 }

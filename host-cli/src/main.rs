@@ -21,6 +21,8 @@ use arguments::{Arguments, Command};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> ExitCode {
+    #[cfg(target_env = "gnu")]
+    heap::start();
     // A panic while compiling reaches the user as an error that names the function.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));
