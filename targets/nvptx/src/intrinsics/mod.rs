@@ -92,11 +92,7 @@ impl Nvptx {
         arguments: &[Value],
         results: &[Type],
     ) -> Result<Option<Vec<Value>>> {
-        let rows =
-            table::PURE.iter().map(|row| (row, Properties::NONE)).chain(table::EFFECTS.iter().map(|row| (row, EFFECT)));
-        let mut matching =
-            rows.filter_map(|(row, properties)| Some((row, properties, pattern::captures(row.0, name)?)));
-        let Some((&(_, template, sm, version), properties, captured)) = matching.next() else { return Ok(None) };
+        let Some((&(_, template, sm, version), has_effect, captured)) = table::find(name) else { return Ok(None) };
         self.check_special_cases(builder, name)?;
         self.require(builder, sm, version, format_args!("llvm.nvvm.{name}"))?;
 
@@ -121,7 +117,7 @@ impl Nvptx {
         } else if text.matches('$').count() != count {
             return Err(mismatch(name));
         }
-        self.add_template(builder, name, text.trim_end(), properties, &arguments, results).map(Some)
+        self.add_template(builder, name, text.trim_end(), EFFECT.when(has_effect), &arguments, results).map(Some)
     }
 
     /// The requirements that are not "this architecture or later".

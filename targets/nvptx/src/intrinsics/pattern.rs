@@ -17,7 +17,57 @@ pub(super) fn captures(pattern: &'static str, name: &str) -> Option<Captures> {
     matches(pattern.as_bytes(), 0, name.as_bytes(), &mut groups).then_some(Captures { pattern, groups })
 }
 
-/// Most names are tried against many patterns, so this works on bytes and gives up at the first that differs.
+/// The first three bytes that the names of a pattern can have, each as a set of their low five bits. Testing those rules
+/// out nearly every row of a table at once.
+#[derive(Clone, Copy)]
+pub(super) struct Starts([u32; 3]);
+
+impl Starts {
+    pub(super) const NONE: Self = Self([0; _]);
+
+    pub(super) const fn of(pattern: &str) -> Self {
+        let (pattern, mut starts) = (pattern.as_bytes(), Self::NONE);
+        // Each is a set of places in a name: where this byte may be, where its group starts, and where the group ends.
+        let (mut places, mut group_starts, mut group_ends) = (1_u64, 0, 0);
+        let mut at = 0;
+        while at < pattern.len() {
+            match pattern[at] {
+                b'(' => (group_starts, group_ends) = (places, 0),
+                b'=' => (group_ends, places) = (group_ends | places, 0),
+                b'|' => (group_ends, places) = (group_ends | places, group_starts),
+                b')' => places |= group_ends,
+                // Whatever follows may come at any later place.
+                b'*' => starts.add(places | places.wrapping_neg(), u32::MAX),
+                byte => {
+                    starts.add(places, 1 << (byte & 31));
+                    places <<= 1;
+                }
+            }
+            at += 1;
+        }
+        starts
+    }
+
+    const fn add(&mut self, places: u64, bytes: u32) {
+        let mut place = 0;
+        while place < self.0.len() {
+            self.0[place] |= bytes * (places >> place & 1) as u32;
+            place += 1;
+        }
+    }
+
+    /// Whether the pattern may match a name, whose `own` starts are given.
+    #[inline]
+    pub(super) fn admits(self, own: Self) -> bool {
+        self.0.iter().zip(own.0).fold(0, |missing, (set, byte)| missing | byte & !set) == 0
+    }
+
+    pub(super) fn of_name(name: &str) -> Self {
+        Self(std::array::from_fn(|place| name.as_bytes().get(place).map_or(0, |byte| 1 << (byte & 31))))
+    }
+}
+
+/// This works on bytes and gives up at the first that differs.
 fn matches(pattern: &[u8], mut at: usize, mut name: &[u8], groups: &mut [Range<usize>]) -> bool {
     loop {
         match (pattern.get(at), name) {

@@ -5,11 +5,33 @@
 //! `@` is the state space of the first pointer and `^` its width, and `~` is a modifier that a constant `i1` chooses.
 //! A template without a space takes all operands in order. The first row that matches wins.
 
+use super::pattern::{Captures, Starts, captures};
+
 pub(super) type Row = (&'static str, &'static str, u32, u32);
+
+const fn row(index: usize) -> &'static Row {
+    if index < PURE.len() { &PURE[index] } else { &EFFECTS[index - PURE.len()] }
+}
+
+static STARTS: [Starts; PURE.len() + EFFECTS.len()] = {
+    let (mut starts, mut index) = ([Starts::NONE; PURE.len() + EFFECTS.len()], 0);
+    while index < starts.len() {
+        starts[index] = Starts::of(row(index).0);
+        index += 1;
+    }
+    starts
+};
+
+/// The row for `name`, whether it has an effect, and what its pattern captured.
+pub(super) fn find(name: &str) -> Option<(&'static Row, bool, Captures)> {
+    let own = Starts::of_name(name);
+    let mut candidates = (0..STARTS.len()).filter(|&index| STARTS[index].admits(own));
+    candidates.find_map(|index| Some((row(index), index >= PURE.len(), captures(row(index).0, name)?)))
+}
 
 /// Those whose results depend only on their arguments and the thread.
 #[rustfmt::skip]
-pub(super) const PURE: &[Row] = &[
+const PURE: &[Row] = &[
     ("(fma|add|mul|div|rcp|sqrt).(rn|rz|rm|rp)(.ftz|)(.sat|).(f=f32|d=f64)", "#1.#2#3#4.#5", 0, 0),
     ("(sin|cos|ex2|lg2|rsqrt|sqrt|rcp|div).approx(.ftz|).(f|f32)", "#1.approx#2.f32", 0, 0),
     ("(rsqrt.approx|rsqrt.approx.ftz|rcp.approx.ftz).d", "#1.f64", 0, 0),
@@ -78,7 +100,7 @@ pub(super) const PURE: &[Row] = &[
 
 /// Those that keep their place: they touch memory, read a clock, or involve other threads.
 #[rustfmt::skip]
-pub(super) const EFFECTS: &[Row] = &[
+const EFFECTS: &[Row] = &[
     ("read.ptx.sreg.(clock|warpid|smid|pm0|pm1|pm2|pm3|globaltimer.lo=globaltimer_lo)", "mov.u32 $0, %#1", 0, 0),
     ("read.ptx.sreg.(clock64|globaltimer)", "mov.u64 $0, %#1", 0, 0),
 
@@ -151,3 +173,29 @@ pub(super) const EFFECTS: &[Row] = &[
     ("pm.event.mask", "pmevent.mask", 0, 0),
     ("exit", "exit", 0, 0),
 ];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Every name that a pattern stands for, with one ending for its `*`.
+    fn names(pattern: &str) -> Vec<String> {
+        let Some((before, rest)) = pattern.split_once('(') else {
+            return vec![pattern.replace('*', ""), pattern.replace('*', ".p0")];
+        };
+        let (group, after) = rest.split_once(')').unwrap();
+        let choices = group.split('|').map(|choice| choice.split('=').next().unwrap());
+        choices.flat_map(|choice| names(after).into_iter().map(move |end| format!("{before}{choice}{end}"))).collect()
+    }
+
+    #[test]
+    fn a_row_is_never_ruled_out_for_a_name_of_its_own() {
+        for pattern in PURE.iter().chain(EFFECTS).map(|row| row.0).chain(["a*", "(|x=y)(b|cd)e"]) {
+            for name in names(pattern) {
+                assert!(captures(pattern, &name).is_some(), "{name}");
+                assert!(Starts::of(pattern).admits(Starts::of_name(&name)), "{name}");
+            }
+        }
+        assert!(!Starts::of("f(min=x|max)").admits(Starts::of_name("fx")));
+    }
+}
