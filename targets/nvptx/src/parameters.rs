@@ -39,6 +39,16 @@ impl Name {
         }
     }
 
+    /// Its name, and the number that ends it.
+    pub fn parts(self) -> (&'static str, Option<usize>) {
+        match self {
+            Self::Incoming(position) => ("%param", Some(position)),
+            Self::Outgoing => ("%result", None),
+            Self::Argument(position) => ("%argument", Some(position)),
+            Self::Returned => ("%returned", None),
+        }
+    }
+
     /// Its address, in the parameter space.
     pub fn address(self, builder: &mut Builder<'_>) -> Value {
         let ty = builder.pointer_type(space::PARAMETER);
@@ -53,12 +63,9 @@ impl Name {
 
 impl Display for Name {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Incoming(position) => write!(formatter, "%param{position}"),
-            Self::Outgoing => formatter.write_str("%result"),
-            Self::Argument(position) => write!(formatter, "%argument{position}"),
-            Self::Returned => formatter.write_str("%returned"),
-        }
+        let (stem, position) = self.parts();
+        formatter.write_str(stem)?;
+        position.map_or(Ok(()), |position| position.fmt(formatter))
     }
 }
 

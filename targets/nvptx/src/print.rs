@@ -57,7 +57,11 @@ fn print_operand(output: &mut Output<'_>, operand: Operand, mut offset: i64) {
     match (operand.kind, operand.tag) {
         (OperandKind::IMMEDIATE, tag::SINGLE) => print_bits(output, b'f', 8, operand.value),
         (OperandKind::IMMEDIATE, tag::DOUBLE) => print_bits(output, b'd', 16, operand.value),
-        (OperandKind::IMMEDIATE, tag::PARAMETER) => write!(output, "{}", Name::unpack(operand.value)),
+        (OperandKind::IMMEDIATE, tag::PARAMETER) => {
+            let (stem, position) = Name::unpack(operand.value).parts();
+            output.write(stem);
+            position.into_iter().for_each(|position| output.integer(position as i64));
+        }
         (OperandKind::IMMEDIATE, _) => output.integer(operand.value),
         (OperandKind::SYMBOL, _) => {
             output.symbol(Symbol(operand.id), 0);
