@@ -35,7 +35,7 @@ fn is_other_keyword(word: &[u8]) -> bool {
 impl<'a> Parser<'a, '_> {
     /// The attributes of the group that the current token names, if it names one.
     #[inline]
-    fn group(&self) -> Option<&'a Attributes> {
+    pub(super) fn group(&self) -> Option<&'a Attributes> {
         let token = self.lexer.token;
         if token.kind == Kind::Hash { self.symbols.attribute_groups.get(&token.number()?) } else { None }
     }
@@ -51,7 +51,6 @@ impl<'a> Parser<'a, '_> {
             [b'c', b'c', digits @ ..] if decimal(digits).is_some() => {
                 decimal(&self.lexer.advance().text[2..]).unwrap_or(0)
             }
-            word if word.is_empty() || is_type_keyword(word) => 0,
             word => match self.lexer.eat_keyword(CallingConvention::from_name) {
                 Some(convention) => convention.0.into(),
                 // Skipping it like an unknown attribute would change how the function is called.
@@ -90,13 +89,6 @@ impl<'a> Parser<'a, '_> {
     #[inline(always)]
     pub(super) fn attributes(&mut self, place: Place) -> Result<Attributes> {
         let mut attributes = Attributes::NONE;
-        // Most calls have one group and nothing else, which needs no merging.
-        if place == Place::Call
-            && let Some(group) = self.group()
-        {
-            attributes = *group;
-            self.lexer.advance();
-        }
         if self.at_attribute(place) {
             self.add_attributes(place, &mut attributes)?;
         }

@@ -4,13 +4,14 @@ use smallvec::SmallVec;
 
 use super::attributes::Place;
 use super::lexer::Kind;
+use super::types::is_type_keyword;
 use super::{Parser, metadata};
 use crate::body::CallRecord;
 use crate::error::ensure;
 use crate::ids::Span;
 use crate::{
-    AtomicOperation, AttributeList, Attributes, Flags, Instruction, InstructionId, Intrinsic, Opcode, Ordering, Result,
-    TailKind, TypeId, Value,
+    AtomicOperation, AttributeList, Attributes, CallingConvention, Flags, Instruction, InstructionId, Intrinsic,
+    Opcode, Ordering, Result, TailKind, TypeId, Value,
 };
 
 impl Parser<'_, '_> {
@@ -305,8 +306,11 @@ impl Parser<'_, '_> {
     }
 
     fn call(&mut self, instruction: Instruction, whole_source: &[u8]) -> Result<Option<InstructionId>> {
-        let calling_convention = self.calling_convention()?;
-        let result_attributes = self.attributes(Place::Result)?;
+        let (mut calling_convention, mut result_attributes) = (CallingConvention::default(), None);
+        if !is_type_keyword(self.lexer.token.word()) {
+            calling_convention = self.calling_convention()?;
+            result_attributes = Some(self.attributes(Place::Result)?);
+        }
         let (ty, callee) = self.callee()?;
         if instruction.opcode == Opcode::Call && self.builder.intrinsic(callee).is_some_and(Intrinsic::is_debug) {
             self.lexer.skip_parentheses()?;
@@ -315,7 +319,9 @@ impl Parser<'_, '_> {
         self.builder.code.operands.push(callee);
         let first_attributes = self.builder.code.attributes.len();
         self.builder.code.attributes.push(Attributes::NONE);
-        self.set_attributes(first_attributes + AttributeList::RESULT, result_attributes);
+        if let Some(attributes) = result_attributes {
+            self.set_attributes(first_attributes + AttributeList::RESULT, attributes);
+        }
         self.lexer.expect(b'(')?;
         let mut argument_count = 0;
         self.parameter_list(|parser| {
@@ -331,7 +337,16 @@ impl Parser<'_, '_> {
             argument_count += 1;
             Ok(())
         })?;
-        self.builder.code.attributes[first_attributes] = self.attributes(Place::Call)?;
+        // Most calls have one group and nothing else, which needs no merging.
+        if let Some(group) = self.group() {
+            self.builder.code.attributes[first_attributes] = *group;
+            self.lexer.advance();
+        }
+        if self.at_attribute(Place::Call) {
+            let mut attributes = self.builder.code.attributes[first_attributes];
+            self.add_attributes(Place::Call, &mut attributes)?;
+            self.builder.code.attributes[first_attributes] = attributes;
+        }
         self.builder.code.attributes[first_attributes].upgrade_memory();
         let function_type = match self.builder.interner.tables().function_type(ty) {
             Some(_) => ty,
