@@ -44,7 +44,9 @@ impl Host<'_> {
         let labels = vec![Symbol::NONE; self.function.blocks.len()];
         let mut expansion = Expansion { host: self, prologue, epilogue, recorded: Recorded::NoFrame, labels };
         expansion.run(order)?;
-        self.relax()?;
+        if self.description.has_short_branches() {
+            self.relax()?;
+        }
         self.is_expanding = false;
         Ok(())
     }
@@ -67,17 +69,8 @@ impl Expansion<'_, '_> {
             }
             self.block(block, order.get(position + 1).copied())?;
         }
-        let mut is_placed = vec![false; self.labels.len()];
-        order.iter().for_each(|block| is_placed[block.index()] = true);
-        for table in 0..self.host.function.tables.jump_tables.len() {
-            let tenon_machine::JumpTable { block, edges } = self.host.function.tables.jump_tables[table].clone();
-            let is_live = is_placed.get(block.index()) == Some(&true);
-            let targets = edges
-                .into_iter()
-                .filter(|_| is_live)
-                .map(|edge| self.edge_label(block, edge))
-                .collect::<Result<_, _>>()?;
-            self.host.state.jump_tables.push(targets);
+        if !self.host.function.tables.jump_tables.is_empty() {
+            self.fill_jump_tables(order)?;
         }
         // Only the blocks that something names get a label.
         for (&block, start) in order.iter().zip(starts).filter(|(block, _)| self.labels[block.index()] != Symbol::NONE)
@@ -87,6 +80,18 @@ impl Expansion<'_, '_> {
             self.host.function.operands[instruction.operands.start as usize].id = self.labels[block.index()].0;
         }
         self.host.state.code.retain(|instruction| instruction.opcode != Instruction::NONE);
+        Ok(())
+    }
+
+    /// The table of a block that was dropped stays empty.
+    fn fill_jump_tables(&mut self, order: &[Block]) -> Result<(), String> {
+        let mut is_placed = vec![false; self.labels.len()];
+        order.iter().for_each(|block| is_placed[block.index()] = true);
+        for tenon_machine::JumpTable { block, edges } in self.host.function.tables.jump_tables.clone() {
+            let edges = edges.into_iter().filter(|_| is_placed.get(block.index()) == Some(&true));
+            let targets = edges.map(|edge| self.edge_label(block, edge)).collect::<Result<_, _>>()?;
+            self.host.state.jump_tables.push(targets);
+        }
         Ok(())
     }
 

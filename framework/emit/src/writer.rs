@@ -8,7 +8,6 @@ use crate::contents::Contents;
 use crate::data::write_contents;
 use crate::debug::{DebugFunction, Files};
 use crate::exceptions::TableLabels;
-use crate::expand::Operands;
 use crate::host::{Host, name_of};
 use crate::object::Encoder;
 use crate::sink::{Expression, Fact, Handler, LocalKind, Name, Section, Sink};
@@ -228,32 +227,33 @@ impl<'a> Host<'a> {
         self.define_lost_blocks(view);
         let has_locations = view.body.subprogram().is_some();
         let encode = self.encode.filter(|_| self.emitter.format.is_some());
-        let mut operands = Operands::new();
+        // The target's hooks borrow the whole host, and no service that they may call here reads an operand.
+        let all_operands = std::mem::take(&mut self.function.operands);
         for position in 0..self.state.code.len() {
             let instruction = self.state.code[position];
             self.state.position = position;
-            operands.clear();
-            operands.extend_from_slice(self.function.operands_of(&instruction));
+            let operands = &all_operands[instruction.operands.range()];
             match instruction.opcode {
                 Instruction::LABEL => self.define(Symbol(operands[0].id))?,
-                Instruction::UNWIND if unwinds => self.write_unwind(&operands)?,
+                Instruction::UNWIND if unwinds => self.write_unwind(operands)?,
                 Instruction::UNWIND => {}
                 opcode => {
                     if has_locations {
                         self.write_location(view, instruction.origin.location);
                     }
                     if let Some(encode) = encode {
-                        self.call(|_, host| encode.encode(host, opcode, operands[..].into()))
+                        self.call(|_, host| encode.encode(host, opcode, operands.into()))
                             .map_err(|fault| describe(view, instruction.origin.location, fault))?;
                         continue;
                     }
                     self.out().assembly.write("\t");
-                    self.call(|emit, host| emit.print(host, opcode, operands[..].into()))
+                    self.call(|emit, host| emit.print(host, opcode, operands.into()))
                         .map_err(|fault| describe(view, instruction.origin.location, fault))?;
                     self.out().assembly.write("\n");
                 }
             }
         }
+        self.function.operands = all_operands;
         Ok(())
     }
 

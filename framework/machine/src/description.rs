@@ -71,6 +71,7 @@ pub struct Description {
     instructions: Vec<InstructionFacts>,
     keeps_virtual_registers: bool,
     unrolling_ban: Option<Instruction>,
+    has_short_branches: bool,
     /// This description with further registers reserved, for each such set that has been asked for.
     variants: Arc<Mutex<FxHashMap<Mask, Arc<Description>>>>,
 }
@@ -160,7 +161,13 @@ impl Description {
         if Attribute(key) == Attribute::FORBIDS_UNROLLING {
             self.unrolling_ban = Some(instruction);
         }
+        self.has_short_branches |= Attribute(key) == Attribute::BRANCH_RANGE;
         Ok(())
+    }
+
+    /// Whether any branch has a limited range.
+    pub fn has_short_branches(&self) -> bool {
+        self.has_short_branches
     }
 
     /// The instruction that keeps the assembler from unrolling a loop, if it has one.
