@@ -1,6 +1,6 @@
 //! Checks that legalizing left only what the target declared, and that the graph is well formed.
 
-use tenon_abi::{Action, Block, Node, Opcode, Shape, Traits, Value};
+use tenon_abi::{Action, Block, Node, Opcode, Shape, Value};
 
 use crate::editor::Editor;
 
@@ -31,12 +31,10 @@ pub(crate) fn verify(editor: &mut Editor<'_>) {
 impl Editor<'_> {
     fn verify_node(&mut self, node: &Node, block: Block, defined: &[bool]) {
         let operands = self.operands(node);
-        let is_declared = node.opcode.is_target()
-            || node.opcode.traits().contains(Traits::HOST)
-            || matches!(node.opcode, Opcode::ADDRESS | Opcode::FRAME_SLOT | Opcode::UNREACHABLE)
-            || self.is_literal(node)
+        // The legalizer may also have looked at a node, and kept it.
+        let is_declared = self.is_left_alone(node)
             || match self.target.action(self.key(node)) {
-                Action::LEGAL => self.is_supported(node),
+                Action::LEGAL => self.may_multiply_instead(node),
                 action => action == Action::CUSTOM,
             };
         let is_well_typed = !matches!(node.opcode.shape(), Shape::Uniform(_))
