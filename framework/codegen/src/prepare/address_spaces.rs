@@ -44,16 +44,21 @@ struct Inference {
 }
 
 pub(super) fn infer(editor: &mut Editor<'_>, flat: u32) {
+    editor.analyze();
+    let is_kernel =
+        editor.target.setting(Setting::KERNEL_CONVENTION) == Some(editor.scratch.signature.convention.into());
+    let is_cast = |(node, &uses): (&Node, &u32)| uses != 0 && node.opcode == Opcode::ADDRESS_SPACE_CAST;
+    let has_casts = editor.graph.nodes.iter().zip(&editor.scratch.uses).any(is_cast);
+    if !is_kernel && !has_casts {
+        return;
+    }
     editor.begin_stage();
     let mut inference =
         Inference { flat, origins: vec![Origin::Undecided; editor.graph.nodes.len()], sources: Vec::new() };
-    let is_kernel =
-        editor.target.setting(Setting::KERNEL_CONVENTION) == Some(editor.scratch.signature.convention.into());
     if is_kernel {
         inference.seed_parameters(editor);
     }
-    let is_cast = |(node, &uses): (&Node, &u32)| uses != 0 && node.opcode == Opcode::ADDRESS_SPACE_CAST;
-    if inference.sources.is_empty() && !editor.graph.nodes.iter().zip(&editor.scratch.uses).any(is_cast) {
+    if inference.sources.is_empty() && !has_casts {
         return;
     }
     inference.solve(editor);
