@@ -106,6 +106,40 @@ fn values_that_pass_through_a_loop_are_spilled_outside_it() {
 }
 
 #[test]
+fn values_that_pass_through_a_cycle_with_two_entries_are_spilled_outside_it() {
+    let description = machine(12, true);
+    let mut function = Function::default();
+    let [entry, left, right, exit] = [1.0, 100.0, 100.0, 1.0].map(|frequency| function.add_block(frequency));
+    let [used, idle, brief] = [6, 24, 3].map(|count| Vec::from_iter((0..count).map(|_| function.add_value(INTEGER))));
+    for (block, written, read) in [
+        (entry, [&used[..], &idle].concat(), vec![]),
+        (left, vec![], used.clone()),
+        (right, brief.clone(), [brief, used].concat()),
+        (exit, vec![], idle),
+    ] {
+        let mut push = |opcode, operands: &[Operand]| {
+            function.push(&description, opcode, operands, Properties::NONE, Origin::default());
+        };
+        written.into_iter().for_each(|value| push(EFFECT, &[Operand::write(value, INTEGER)]));
+        read.into_iter().for_each(|value| push(EFFECT, &[Operand::read(value, INTEGER)]));
+        if block == exit {
+            push(RETURN, &[])
+        } else {
+            push(BRANCH, &[Operand::edge(0)])
+        }
+        function.end_block(block);
+    }
+    for (from, to, other, probability) in
+        [(entry, left, right, 0.5), (left, right, exit, 0.99), (right, left, exit, 0.99)]
+    {
+        function.add_edge(from, to, probability, []);
+        function.add_edge(from, other, 1.0 - probability, []);
+    }
+    Allocator::default().run(&mut function, &description, &mut ControlFlow::default(), true).unwrap();
+    assert_eq!(hot_moves(&function), 0);
+}
+
+#[test]
 fn a_cold_call_costs_the_hot_path_nothing() {
     assert_eq!(hot_moves(&allocated_loop(32, 24, 0, 0.01)), 0);
 }

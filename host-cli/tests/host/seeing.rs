@@ -12,6 +12,22 @@ fn stages_can_be_listed_and_timed() {
 }
 
 #[test]
+fn a_cycle_with_two_entries_is_taken_to_be_hot() {
+    let folder = Folder::new();
+    folder.write(
+        "cycle.ll",
+        "define void @f(i1 %c, ptr %p) { br i1 %c, label %a, label %b
+         a: %x = load volatile i1, ptr %p br i1 %x, label %b, label %end
+         b: %y = load volatile i1, ptr %p br i1 %y, label %a, label %end
+         end: ret void }",
+    );
+    let flags = ["-mtriple=powerpc64le-linux-gnu", "--print-after=select", "cycle.ll"];
+    let report = String::from_utf8(output_of(&mut folder.host(&["powerpc"], &flags)).stderr).unwrap();
+    let frequencies = report.lines().filter_map(|line| line.split_once("; frequency ")?.1.parse::<f32>().ok());
+    assert_eq!(frequencies.filter(|&frequency| frequency > 4.0).count(), 2, "{report}");
+}
+
+#[test]
 fn graphviz_draws_the_graph_at_each_stage() {
     let folder = Folder::new();
     folder.write("odd.ll", std::fs::read_to_string(COLLATZ).unwrap().replace("@steps", r#"@"st\22ep\5Cs""#));

@@ -10,6 +10,8 @@ const COLD_WEIGHT: f32 = 1.0 / 2048.0;
 const EXIT_WEIGHT: f32 = 1.0 / 15.0;
 /// Loops nested deeper than this are not measured, which keeps the whole linear.
 const DEEPEST_MEASURED: u32 = 10;
+/// How many times flow is sent around the cycles that have several entries, and so are no loops.
+const LAPS: u32 = 8;
 
 #[derive(Default)]
 pub(super) struct Frequencies {
@@ -17,6 +19,23 @@ pub(super) struct Frequencies {
     /// For each loop, how often its header runs for each entry.
     trips: Vec<f32>,
     members: Vec<Vec<Block>>,
+    /// For each block, what the last lap of a cycle with several entries brought back to it.
+    carried: Vec<f32>,
+}
+
+/// For each block, the first of those that it both reaches and is reached from. This is Kosaraju's second pass.
+fn cycles(count: usize, flow: &ControlFlow) -> Vec<Block> {
+    let (mut cycles, mut pending) = (vec![Block::NONE; count], Vec::new());
+    for &first in flow.order() {
+        pending.push(first);
+        while let Some(block) = pending.pop() {
+            if cycles[block.index()] == Block::NONE {
+                cycles[block.index()] = first;
+                pending.extend_from_slice(flow.predecessors(block));
+            }
+        }
+    }
+    cycles
 }
 
 impl Frequencies {
@@ -33,6 +52,7 @@ impl Frequencies {
             graph.blocks[block.index()].flags.cold |= is_dead_end || is_doomed;
         }
         graph.blocks[Graph::ENTRY.index()].flags.cold = false;
+        let cycles = flow.is_irreducible().then(|| cycles(graph.blocks.len(), flow));
         for &block in flow.order() {
             let (range, own_loop) = (graph.block(block).edges.range(), flow.loop_of(block));
             let is_stated = graph.edges_of(block).iter().all(|edge| edge.is_measured);
@@ -48,7 +68,8 @@ impl Frequencies {
             let is_weighed = graph.edges_of(block).iter().all(|edge| edge.weight > 0.0);
             for position in range.clone().filter(|_| !is_stated || !is_weighed) {
                 let edge = graph.edges[position];
-                let leaves = own_loop.is_some_and(|id| !flow.loop_contains(id, edge.target));
+                let leaves = own_loop.is_some_and(|id| !flow.loop_contains(id, edge.target))
+                    || cycles.as_ref().is_some_and(|cycles| cycles[block.index()] != cycles[edge.target.index()]);
                 let base = if is_weighed {
                     edge.weight
                 } else if position == range.start {
@@ -98,12 +119,32 @@ impl Frequencies {
             self.trips[id] = 1.0 / (1.0 - returning).max(1.0 / 256.0);
         }
         self.propagate(graph, flow, flow.order());
+        if flow.is_irreducible() {
+            (0..LAPS).for_each(|_| self.lap(graph, flow));
+            self.carried.clear();
+        }
         self.members = members;
+    }
+
+    /// Propagates again, adding what the edges that lead back to no loop's header carry.
+    fn lap(&mut self, graph: &Graph, flow: &ControlFlow) {
+        self.carried.clear();
+        self.carried.resize(graph.blocks.len(), 0.0);
+        for &block in flow.order() {
+            for edge in graph.edges_of(block) {
+                if flow.position(edge.target) < flow.position(block) && !flow.dominates(edge.target, block) {
+                    self.carried[edge.target.index()] += self.of(block) * edge.weight;
+                }
+            }
+        }
+        self.propagate(graph, flow, flow.order());
     }
 
     /// Spreads one entry to the first of `blocks` over them, and gives the share that comes back to it.
     fn propagate(&mut self, graph: &Graph, flow: &ControlFlow, blocks: &[Block]) -> f32 {
-        blocks.iter().for_each(|block| self.of_block[block.index()] = 0.0);
+        for block in blocks {
+            self.of_block[block.index()] = self.carried.get(block.index()).copied().unwrap_or(0.0);
+        }
         self.of_block[blocks[0].index()] = 1.0;
         let mut returning = 0.0;
         for &block in blocks {

@@ -54,6 +54,9 @@ impl Walk<'_> {
         if !all_in_memory && position > 0 {
             let mut votes = std::mem::take(&mut self.scratch.votes);
             let total = self.count_votes(position, &mut votes);
+            if self.has_later_entries(position) {
+                self.vote_for_homes(&mut votes, total);
+            }
             if !self.enter_loop(position, &mut votes, total) {
                 self.follow_votes(&mut votes, total);
             }
@@ -117,6 +120,23 @@ impl Walk<'_> {
             self.show_state(exit, false);
         }
         total
+    }
+
+    /// Whether a block that is yet to be walked leads here, other than from within a loop that starts here. That happens
+    /// in a cycle with several entries.
+    fn has_later_entries(&self, position: u32) -> bool {
+        let around = self.liveness.loops.get(self.block.in_loop as usize).map(|facts| facts.positions);
+        let end =
+            around.filter(|positions| positions.start == position).map_or(position + 1, |positions| positions.end);
+        self.liveness.incoming_of(position).last().is_some_and(|incoming| incoming.source >= end)
+    }
+
+    /// The edges that have voted may be the rare ones, and homes are all that the others can know beforehand.
+    fn vote_for_homes(&self, votes: &mut [Vote], total: f32) {
+        for vote in votes {
+            vote.register = self.webs.home(vote.value);
+            vote.present = if vote.register == Register::NONE { 0.0 } else { total };
+        }
     }
 
     fn follow_votes(&mut self, votes: &mut [Vote], total: f32) {

@@ -25,6 +25,7 @@ tenon_testing::cases! {
     must_tail ".ll",
     odd_signatures ".ll",
     odd_width_memory ".ll",
+    resumable ".c",
     scoped_variables ".c",
     stepped_loops ".c" "-ffp-contract=off",
     strict_fp_rounding ".c" "-frounding-math",
