@@ -50,8 +50,8 @@ pub struct Emitter<'a> {
     pub(crate) style: Style,
     /// Present if the output is an object.
     pub(crate) format: Option<Format<'a>>,
-    /// The sections that the module names and that hold something which is written at run time or load time.
-    pub(crate) writable_sections: FxHashSet<&'a [u8]>,
+    /// For each section that the module names, whether any of its members is code, or is written at run time or load time.
+    pub(crate) member_flags: FxHashMap<&'a [u8], SectionFlags>,
     /// The members of `llvm.used`, which the linker must keep.
     pub(crate) retained: FxHashSet<GlobalId>,
     target: Target<'a>,
@@ -82,19 +82,22 @@ impl<'a> Emitter<'a> {
                 Some(Format { facts: encode.format().into_result()?, encode, is_big_endian, is_64_bit })
             }
         };
-        let (names, writable_sections, retained) = Default::default();
+        let (names, member_flags, retained) = Default::default();
         let reserved =
             module.global_ids().filter(|&id| module.global(id).is_reserved()).map(|id| id.index() as u32).collect();
-        let mut emitter = Self { module, options, style, format, writable_sections, retained, target, names, reserved };
+        let mut emitter = Self { module, options, style, format, member_flags, retained, target, names, reserved };
         emitter.names = module.global_ids().map(|id| emitter.spell(id)).collect::<Result<_, _>>()?;
         for global in module.globals() {
-            if let (Some(section), Some(variable)) = (&global.section, global.variable()) {
-                let has_addresses =
-                    |value| Contents::of(&module.view(), value).is_ok_and(|contents| !contents.addresses.is_empty());
-                if !variable.is_constant || variable.initializer.is_some_and(has_addresses) {
-                    emitter.writable_sections.insert(section);
-                }
-            }
+            let Some(section) = &global.section else { continue };
+            let has_addresses =
+                |value| Contents::of(&module.view(), value).is_ok_and(|contents| !contents.addresses.is_empty());
+            let flags = match global.variable() {
+                Some(variable) => SectionFlags::WRITABLE
+                    .when(!variable.is_constant || variable.initializer.is_some_and(has_addresses)),
+                None => SectionFlags::CODE.when(!global.is_declaration()),
+            };
+            let known = emitter.member_flags.entry(section).or_insert(flags);
+            *known = *known | flags;
         }
         let used = module.find_global(b"llvm.used").and_then(|id| module.global(id).variable()?.initializer);
         if let Some(Constant::Aggregate(members)) =

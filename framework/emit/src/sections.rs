@@ -85,7 +85,9 @@ impl Emitter<'_> {
     pub(crate) fn function_section(&self, id: GlobalId) -> Section<'_> {
         let section = self.section_for(id, ".text", SectionFlags::CODE, self.options.function_sections);
         match &self.module.global(id).section {
-            Some(name) => Section { name: Cow::Borrowed(name), ..section },
+            Some(name) => {
+                Section { name: Cow::Borrowed(name), flags: section.flags | self.member_flags[&**name], ..section }
+            }
             None => section,
         }
     }
@@ -115,8 +117,8 @@ impl Emitter<'_> {
             // All that share a named section must agree on its flags, so those follow from its name and its members.
             let is_bss = is_zero && [".bss", ".sbss", ".tbss"].iter().any(|family| is_in(name, family));
             let flags = section.flags.without(zeroed | writable)
-                | zeroed.when(is_bss)
-                | writable.when(self.writable_sections.contains(&**name) || is_bss)
+                | (zeroed | writable).when(is_bss)
+                | self.member_flags[&**name]
                 | SectionFlags::CODE.when(is_in(name, ".text"));
             return Section { name: Cow::Borrowed(name), flags, ..section };
         }

@@ -30,6 +30,7 @@ tenon_testing::cases! {
     must_tail ".ll",
     odd_width_memory ".ll",
     record_forms ".c",
+    resumable ".c",
     scoped_variables ".c",
     stepped_loops ".c" "-ffp-contract=off",
     strict_fp_rounding ".c" "-frounding-math",
@@ -190,6 +191,22 @@ fn a_section_is_kept_for_any_of_its_members() {
     let bench = Bench::new("powerpc64le");
     let object = bench.tenon(&bench.write("ll", program), &options(2, FileType::Object));
     assert!(bench.tool("llvm-nm-22", &[&bench.link(&[&object], "-Wl,--gc-sections")]).contains("kept"));
+}
+
+#[test]
+fn a_section_may_hold_both_code_and_data() {
+    let program = r#"@text = constant [6 x i8] c"first\00", section "early"
+        @changed = global [6 x i8] c"later\00", section "late"
+        declare i32 @puts(ptr)
+        define void @change() section "late" { store i8 119, ptr @changed ret void }
+        define i32 @main() section "early" {
+          call void @change()
+          call i32 @puts(ptr @text)
+          call i32 @puts(ptr @changed)
+          ret i32 0
+        }"#;
+    let bench = Bench::new("powerpc64le");
+    bench.expect(&bench.write("ll", program), &[], "first\nwater\n");
 }
 
 #[test]
