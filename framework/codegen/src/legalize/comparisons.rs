@@ -1,6 +1,8 @@
 //! Comparisons, selects and branches: on illegal types, in terms of each other, and with unsupported conditions.
 
-use tenon_abi::{Condition, Node, Opcode, Type, Value};
+use std::cmp::Ordering;
+
+use tenon_abi::{Action, Condition, Node, Opcode, Type, Value};
 
 use crate::{editor::Editor, graph::Values, target::TypeAction};
 
@@ -83,6 +85,12 @@ impl Editor<'_> {
         if right.0 == zero && matches!(condition.unsigned(), Condition::ULT | Condition::UGE) {
             return self.with_comparison(node, (left.1, condition, right.1));
         }
+        // Two steps fold to one where a half decides nothing.
+        let is_extreme = |low| matches!(self.constant_of(low), Some(0 | -1));
+        let folds = left.1 == right.1 || is_extreme(left.0) || is_extreme(right.0);
+        if !folds && let Some(holds) = self.compare_by_borrow(node) {
+            return self.use_boolean(node, holds);
+        }
         let holds = self.compare_in_two_steps(
             (left.1, right.1),
             (left.0, condition.unsigned(), right.0),
@@ -90,6 +98,25 @@ impl Editor<'_> {
             Condition::EQ,
         );
         self.use_boolean(node, holds)
+    }
+
+    /// The order of two wide integers, if the target can tell by itself whether their difference borrows.
+    fn compare_by_borrow(&mut self, node: &Node) -> Option<Value> {
+        let (condition, ty) = (node.condition(), self.ty(node.operands[0]));
+        let mut borrow = Node::new(Opcode::USUB_OVERFLOWS, Type::I1, [node.operands[0], node.operands[1]]);
+        if self.action_on_illegal_type(&borrow) != Action::CUSTOM {
+            return None;
+        }
+        let operands = &mut borrow.operands[..2];
+        if condition.is_signed() {
+            let sign = self.single_bit(ty, ty.bits() - 1);
+            operands.iter_mut().for_each(|operand| *operand = self.xor(*operand, sign));
+        }
+        if matches!(condition.unsigned(), Condition::UGT | Condition::ULE) {
+            operands.reverse();
+        }
+        let borrows = self.ask_for_custom(&borrow)??;
+        Some(if condition.accepts(Some(Ordering::Equal)) { self.not(borrows) } else { borrows })
     }
 
     /// The relation of the `major` parts, unless they are `equal`, when it is that of the minor ones.

@@ -89,7 +89,11 @@ impl Legalize for PowerPc {
         self.vector_actions(actions);
         actions.set_pairs(Action::CUSTOM, &[O::FP_TO_SINT, O::FP_TO_UINT], integers, FLOATS);
         actions.set_pairs(Action::CUSTOM, &[O::SINT_TO_FP, O::UINT_TO_FP], FLOATS, integers);
-        actions.set(Action::CUSTOM, &[O::ADD, O::SUB, O::SHL, O::LSHR], &[Type::integer(2 * self.word().bits())]);
+        actions.set(
+            Action::CUSTOM,
+            &[O::ADD, O::SUB, O::USUB_OVERFLOWS, O::SHL, O::LSHR],
+            &[Type::integer(2 * self.word().bits())],
+        );
         actions.set(
             Action::CUSTOM,
             &[O::GET_ROUNDING, O::SET_ROUNDING, O::LANDING_PAD, O::THREAD_POINTER, O::STACK_GUARD],
@@ -116,6 +120,7 @@ impl Legalize for PowerPc {
             Opcode::SPLAT | Opcode::BUILD_VECTOR | Opcode::STORE => self.custom_vector(builder, value, &node),
             Opcode::SHL | Opcode::LSHR => self.shift_pair(builder, &node),
             Opcode::ADD | Opcode::SUB => Some(self.add_pair(builder, &node)),
+            Opcode::USUB_OVERFLOWS => Some(pairs::borrows(builder, &node)),
             _ => self.system_operation(builder, &node),
         })
     }

@@ -1,9 +1,17 @@
 //! Integers of two registers.
 
-use tenon_sdk::{Builder, Node, Opcode, Value};
+use tenon_sdk::{Builder, Condition, Node, Opcode, Value};
 
 use crate::PowerPc;
 use crate::table::{make, operation};
+
+pub(super) fn borrows(builder: &mut Builder<'_>, node: &Node) -> Value {
+    let (a, b) = (builder.split(node.operands[0]), builder.split(node.operands[1]));
+    let mask = builder.apply(operation::BORROW_MASK, [a[0], a[1], b[0], b[1]]);
+    let word = builder.type_of(mask);
+    let zero = builder.constant(word, 0);
+    builder.compare(Condition::NE, mask, zero)
+}
 
 impl PowerPc {
     pub(super) fn add_pair(&self, builder: &mut Builder<'_>, node: &Node) -> Value {

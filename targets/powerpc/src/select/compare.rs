@@ -43,6 +43,13 @@ fn test_predicate(selector: &mut Selector<'_>, condition: Condition, left: Value
     })
 }
 
+/// Subtracts the pairs of a `borrow_mask` node, for the carry alone. A `subfe` of a register from itself then gives the mask.
+fn subtract_for_carry(selector: &mut Selector<'_>, node: Node) {
+    let [a_low, a_high, b_low, b_high] = node.operands;
+    selector.push(make::subfc(register::R0, b_low, a_low));
+    selector.push(make::subfe(register::R0, b_high, a_high));
+}
+
 /// How `fsel`, which takes its first choice if a number is at least zero, makes a choice between floats.
 #[derive(Clone, Copy)]
 struct SignTest {
@@ -84,6 +91,11 @@ impl PowerPc {
         }
         let (first, second) = if test.is_inverted { (if_false, if_true) } else { (if_true, if_false) };
         selector.push(make::fsel(value, number, first, second));
+    }
+
+    pub(crate) fn borrow_mask(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+        subtract_for_carry(selector, node);
+        selector.push(make::subfe(value, register::R1, register::R1));
     }
 
     pub(crate) fn test_boolean(&self, selector: &mut Selector<'_>, boolean: Value) -> Test {
@@ -149,7 +161,11 @@ impl PowerPc {
         let mut operand = Operand::read(right, class::GPR);
         if let Some(constant) = other.constant() {
             let (is_equality, bits) = (condition.is_equality(), constant as u64 & width_mask(other.ty));
-            if constant == 0
+            let tested = selector.node(left);
+            if constant == 0 && is_equality && tested.opcode == operation::BORROW_MASK && selector.can_fold(left) {
+                subtract_for_carry(selector, tested);
+                return selector.push(make::subfe_record(register::R0, field, register::R1, register::R1));
+            } else if constant == 0
                 && (is_equality || condition.is_signed())
                 && self.record(selector, field, left, is_equality)
             {

@@ -39,6 +39,7 @@ tenon_testing::cases! {
     trampolines ".ll",
     vector_odd_lanes ".ll",
     vla_frame_address ".c",
+    wide_comparisons ".c",
 }
 
 #[test]

@@ -36,6 +36,8 @@ fn scalars() {
             ("", "double f(double a) { return (int)a; }", "fctidz fcfid !mfvsrwz !mtvsrwa"),
             ("", "long f(long a, long b) { return a + b > 0 ? a + b : a; }", "add. !add !cmpdi"),
             ("", "void g(long); void f(long a) { if (a >> 3 & 5) g(a >> 3 & 5); }", "andi. !cmpdi"),
+            ("", "void g(void); void f(__uint128_t a, __uint128_t b) { if (a < b) g(); }", "subfc subfe subfe. !isel"),
+            ("", "int f(__uint128_t a) { return a > -1ul; }", "!subfc"),
             ("", "void f(void) { __builtin_unwind_init(); }", &"stfd ".repeat(18)),
             ("", "static __thread int a, b; int f(void) { return ++a + ++b; }", "bl"),
         ],

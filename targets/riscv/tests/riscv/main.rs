@@ -34,6 +34,7 @@ tenon_testing::cases! {
     uncaught_type ".ll",
     vector_odd_lanes ".ll",
     vla_frame_address ".c",
+    wide_comparisons ".c",
 }
 
 #[test]
