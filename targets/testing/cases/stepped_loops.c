@@ -20,6 +20,12 @@ APART void sometimes(int n, int32_t *to, const int16_t *from) {
 }
 APART long search(const int32_t *from, long n, int wanted) { for (long i = 0; i < n; i++) if (from[i] % 64 == wanted) return i; return -1; }
 APART int64_t walk(const int64_t *at, const int64_t *end) { int64_t sum = 0; while (at != end) sum = sum / 2 + *at++; return sum; }
+// The step comes before the last use of the old value, and a carry is passed after both.
+APART uint64_t steps_early(int64_t x, const uint64_t *at) {
+  uint64_t sum = 0, old;
+  do old = x, x >>= 1, sum += (old != 0) + (*at++ < old * 3); while (old > 1);
+  return sum;
+}
 APART void one_after_another(unsigned n, uint8_t *to) {
   unsigned i = 0;
   do to[i] ^= 1; while (++i != n);
@@ -56,6 +62,7 @@ int main(void) {
   for (int n = 1 + zero; n < 200; n += 1 + n / 2) {
     for (int i = 0; i < 900; i++) words[i] = i * 37 % 501 - 99, halves[i] = i * 771, bytes[i] = i, wide[i] = i * 0x123456789, reals[i] = i % 23;
     uint64_t hash = search(words, n, 7) + walk(wide, wide + n) + past(zero, n, bytes) + chooses(n, bytes + n);
+    hash += steps_early(wide[n], (uint64_t *)wide);
     converts(n, singles, reals, words), narrows(n, bytes + 400, words), stencil(n, reals + 1, reals), backwards(n, wide, bytes);
     transpose(n % 20, words + 400, halves), strided(n, 3 + zero, bytes), sometimes(n, words, halves), one_after_another(n, bytes);
     for (int i = 0; i < 900; i++) hash = hash * 31 + words[i] + halves[i] + bytes[i] + wide[i] + (int32_t)reals[i];

@@ -28,6 +28,7 @@ impl Builder<'_, '_> {
         indexed: TypeId,
         base: ir::Value,
         indices: &[ir::Value],
+        flags: Flags,
     ) -> Value {
         let view = self.view;
         let widen = |builder: &mut Self, value: Value| {
@@ -66,6 +67,11 @@ impl Builder<'_, '_> {
             }
             let scaled = self.multiply_constant(index, stride);
             address = self.pointer_add(address, scaled);
+        }
+        // A loop that steps a pointer to its end can be counted only if it knows that the step does not wrap.
+        if flags.contains(Flags::NO_UNSIGNED_WRAP) && offset > 0 && indices.len() == 1 && !self.prepares() {
+            let step = self.constant(ty, offset);
+            return self.insert(Node::new(Opcode::ADD, ty, [address, step]).with_flags(Flags::NO_UNSIGNED_WRAP));
         }
         self.offset(address, offset as u64)
     }

@@ -310,7 +310,7 @@ impl Builder<'_, '_> {
                 return self.pack(result, &pieces);
             }
             Operation::GetElementPtr { indexed, base, indices } => {
-                return self.element_address(ty, indexed, base, indices);
+                return self.element_address(ty, indexed, base, indices, flags);
             }
             Operation::ExtractElement { vector, index } => {
                 Node::new(Opcode::EXTRACT_ELEMENT, ty, [self.operand(vector), self.lane_index(index)])

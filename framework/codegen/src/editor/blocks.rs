@@ -95,6 +95,17 @@ impl Editor<'_> {
         (block, values)
     }
 
+    /// Between stages: a new block that only takes `edge`, and belongs with `from`.
+    pub fn block_for(&mut self, from: Block, edge: Edge) -> Block {
+        self.region = from;
+        self.location = self.graph.nodes_of(from).last().map_or(0, |&last| self.graph.facts(last).location);
+        let block = self.new_block(&[]).0;
+        self.graph.blocks[block.index()].flags.cold |= self.graph.block(edge.target).flags.cold;
+        self.switch_to(block);
+        self.terminate(Node::new(Opcode::JUMP, Type::VOID, []), &[Edge { weight: 1.0, ..edge }]);
+        block
+    }
+
     /// The value of a new phi. While legalizing it is made of as many legal phis as it takes.
     pub fn new_phi(&mut self, ty: Type, phis: &mut Values) -> Value {
         let (register, count) = if self.legalizing { self.target.registers(ty) } else { (ty, 1) };

@@ -21,8 +21,10 @@ pub(crate) fn improve(editor: &mut Editor<'_>, own: &mut ImproveScratch) {
     if !editor.options.optimize || editor.target.wants(Setting::OPTIMIZED_LATER) {
         return;
     }
-    editor.begin_stage();
+    editor.analyze();
     phis::bound_loop_phis(editor);
+    loops::merge_entries(editor);
+    editor.begin_stage();
     demand::find_wants(editor, &mut own.wants);
     own.loops.plan(editor, &mut own.wants);
     editor.rewrite(|editor, value| {

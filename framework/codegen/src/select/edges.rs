@@ -1,6 +1,6 @@
 //! Constants that only one of a block's edges needs get a block of their own, so that the other paths skip them.
 
-use tenon_abi::{Block, Node, Opcode, Type};
+use tenon_abi::Opcode;
 use tenon_machine::Span;
 
 use crate::{editor::Editor, graph::Edge};
@@ -20,22 +20,16 @@ impl Editor<'_> {
                 let is_constant = |value: &&_| self.graph.floats(**value) && !self.is_undefined(**value);
                 let constants = self.graph.arguments_of(&edge).iter().filter(is_constant).count();
                 // The block costs a jump when the edge is taken; the constants cost their number when it is not.
-                if constants as f32 * (1.0 - edge.weight) > edge.weight * 1.5 || constants != 0 && edges.len() > 2 {
+                let is_cheaper = constants as f32 * (1.0 - edge.weight) > edge.weight * 1.5;
+                // A loop's phi may well get a callee-saved register, which a path around the loop should not touch.
+                let flow = &self.scratch.flow;
+                let enters_loop = flow.loop_of(block).is_none() && flow.loop_headed_by(edge.target).is_some();
+                if is_cheaper || constants != 0 && (edges.len() > 2 || enters_loop) {
                     self.graph.edges[position] =
                         Edge { target: self.block_for(block, edge), arguments: Span::default(), ..edge };
                 }
             }
         }
         self.graph.blocks.len() != count
-    }
-
-    fn block_for(&mut self, from: Block, edge: Edge) -> Block {
-        self.region = from;
-        self.location = self.graph.nodes_of(from).last().map_or(0, |&last| self.graph.facts(last).location);
-        let block = self.new_block(&[]).0;
-        self.graph.blocks[block.index()].flags.cold |= self.graph.block(edge.target).flags.cold;
-        self.switch_to(block);
-        self.terminate(Node::new(Opcode::JUMP, Type::VOID, []), &[Edge { weight: 1.0, ..edge }]);
-        block
     }
 }

@@ -2,6 +2,7 @@
 
 mod extensions;
 mod sharing;
+mod stepping;
 
 pub(crate) use extensions::ExtensionFacts;
 
@@ -19,8 +20,8 @@ pub struct Optimizer {
 }
 
 impl Optimizer {
-    /// Removes redundant extensions and copies, shares equal instructions, moves invariant ones out of loops, and
-    /// deletes dead ones. Every level of optimization runs it, since the selector repeats constants at each use.
+    /// Removes redundant extensions and copies, shares equal instructions, moves invariant ones out of loops,
+    /// deletes dead ones, and steps phis late. Every level of optimization runs it, since the selector repeats constants at each use.
     ///
     /// Where virtual registers are kept, the tool that allocates them does all but the first.
     pub fn run(&mut self, function: &mut Function, description: &Description, flow: &mut ControlFlow) {
@@ -29,6 +30,7 @@ impl Optimizer {
             function.analyze_flow(flow);
             self.sharing.run(function, description, flow);
             self.compact(function);
+            stepping::delay_steps(function, flow);
         }
     }
 

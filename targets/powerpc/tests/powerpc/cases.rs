@@ -48,6 +48,41 @@ fn stepped_loops_that_are_not_unrolled() {
 }
 
 #[test]
+fn a_loop_that_is_entered_by_several_edges_is_counted() {
+    let program = r#"@format = constant [9 x i8] c"%d %d %d\00"
+        @numbers = global [4 x i32] [i32 1, i32 20, i32 300, i32 4000]
+        declare i32 @printf(ptr, ...)
+        define i32 @sum(i32 %n) noinline {
+          entry: %few = icmp ult i32 %n, 3 br i1 %few, label %loop, label %more
+          more: %all = icmp eq i32 %n, 4 br i1 %all, label %loop, label %some
+          some: store volatile i32 2, ptr @numbers br label %loop
+          loop:
+            %i = phi i32 [0, %entry], [0, %more], [0, %some], [%next, %loop]
+            %sum = phi i32 [%n, %entry], [50000, %more], [-1, %some], [%new, %loop]
+            %at = getelementptr i32, ptr @numbers, i32 %i
+            %number = load i32, ptr %at
+            %new = add i32 %sum, %number
+            %next = add i32 %i, 1
+            %done = icmp eq i32 %next, %n
+            br i1 %done, label %end, label %loop
+          end: ret i32 %new
+        }
+        define i32 @main() {
+          %a = call i32 @sum(i32 2)
+          %b = call i32 @sum(i32 4)
+          %c = call i32 @sum(i32 3)
+          call i32 (ptr, ...) @printf(ptr @format, i32 %a, i32 %b, i32 %c)
+          ret i32 0
+        }"#;
+    for architecture in ARCHITECTURES {
+        let bench = Bench::new(architecture);
+        let ir = bench.write("ll", program);
+        bench.expect(&ir, &[], "23 54321 321");
+        assert!(fs::read_to_string(bench.tenon(&ir, &options(2, FileType::Assembly))).unwrap().contains("bdnz"));
+    }
+}
+
+#[test]
 fn altivec_builtins() {
     ARCHITECTURES[..2]
         .iter()

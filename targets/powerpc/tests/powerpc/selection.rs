@@ -63,6 +63,25 @@ fn scalars() {
 }
 
 #[test]
+fn loops() {
+    let walk = |test: &str| {
+        format!("double f(double *p, double *end) {{ double s = 0; do s += *p++; while (p {test} end); return s; }}")
+    };
+    check(
+        "powerpc64le",
+        &[("-fno-unroll-loops", &walk("!="), "mtctr bdnz lfdu"), ("-fno-unroll-loops", &walk("<"), "!mr !b")],
+    );
+}
+
+#[test]
+fn a_path_around_a_loop_with_a_call_needs_no_frame() {
+    let source = "long f(unsigned long n) { return n < 2 ? 1 : f(n - 2) + f(n - 1); }";
+    let found = mnemonics("powerpc64le", "", source, &options(2, FileType::Assembly));
+    let position = |wanted| found.iter().position(|mnemonic| mnemonic == wanted).unwrap();
+    assert!(position("blt") < position("mflr"), "{found:?}");
+}
+
+#[test]
 fn vectors() {
     let of = |body: &str| format!("#include <altivec.h>\ntypedef vector int V; void g(void); {body}");
     check(

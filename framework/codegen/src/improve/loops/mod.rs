@@ -5,6 +5,7 @@
 //! accesses and its latch. The old counter goes if nothing else needs it.
 
 mod affine;
+mod entries;
 mod survey;
 
 use smallvec::SmallVec;
@@ -17,6 +18,7 @@ use crate::{
     graph::{Edge, Values},
 };
 use affine::{Forms, Invariant};
+pub(super) use entries::merge_entries;
 use survey::{Access, Count, Shape, Survey, address_position};
 
 /// A loop gets at most this many new pointers and distances, since each takes a register.

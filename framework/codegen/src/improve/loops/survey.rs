@@ -85,16 +85,20 @@ pub(super) fn address_position(node: &Node) -> Option<usize> {
 }
 
 impl Editor<'_> {
+    pub(super) fn ends_plainly(&self, block: Block) -> bool {
+        let last = self.graph.terminator(block).map(|node| node.opcode);
+        matches!(last, Some(Opcode::JUMP | Opcode::BRANCH | Opcode::BRANCH_CC))
+    }
+
     /// What `from`, which ends in a plain branch, passes to `header` by its only edge there.
     fn passed(&self, from: Block, header: Block) -> Option<SmallVec<[Value; 8]>> {
-        let last = self.graph.terminator(from)?.opcode;
         let mut edges = self.graph.edges_of(from).iter().filter(|edge| edge.target == header);
-        let edge = edges.next().filter(|_| matches!(last, Opcode::JUMP | Opcode::BRANCH | Opcode::BRANCH_CC))?;
+        let edge = edges.next().filter(|_| self.ends_plainly(from))?;
         edges.next().is_none().then(|| self.graph.arguments_of(edge).into())
     }
 
     /// Whether a node calls, or may otherwise need the loop counter or most of the registers.
-    fn disturbs_loops(&self, value: Value) -> bool {
+    pub(super) fn disturbs_loops(&self, value: Value) -> bool {
         let node = self.graph.node(value);
         match node.opcode {
             Opcode::MACHINE => {
