@@ -20,8 +20,9 @@ pub struct Optimizer {
 }
 
 impl Optimizer {
-    /// Removes redundant extensions and copies, shares equal instructions, moves invariant ones out of loops,
-    /// deletes dead ones, and steps phis late. Every level of optimization runs it, since the selector repeats constants at each use.
+    /// Removes redundant extensions and copies, shares equal instructions, moves invariant ones out of loops, deletes
+    /// dead ones, and steps phis late. Every level of optimization runs it, since the selector repeats constants at
+    /// each use.
     ///
     /// Where virtual registers are kept, the tool that allocates them does all but the first.
     pub fn run(&mut self, function: &mut Function, description: &Description, flow: &mut ControlFlow) {

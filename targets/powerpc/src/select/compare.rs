@@ -43,7 +43,8 @@ fn test_predicate(selector: &mut Selector<'_>, condition: Condition, left: Value
     })
 }
 
-/// Subtracts the pairs of a `borrow_mask` node, for the carry alone. A `subfe` of a register from itself then gives the mask.
+/// Subtracts the pairs of a `borrow_mask` node, for the carry alone. A `subfe` of a register from itself then
+/// gives the mask.
 fn subtract_for_carry(selector: &mut Selector<'_>, node: Node) {
     let [a_low, a_high, b_low, b_high] = node.operands;
     selector.push(make::subfc(register::R0, b_low, a_low));

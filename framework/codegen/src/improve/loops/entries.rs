@@ -25,8 +25,7 @@ pub(in crate::improve) fn merge_entries(editor: &mut Editor<'_>) {
 }
 
 impl Editor<'_> {
-    /// The edges into the loop, if they are several and all that keeps it from being planned, as far as its header and
-    /// its latch tell.
+    /// The edges into the loop, if they are several, unless its header or its latch shows that it gets no plan anyway.
     fn entries_to_merge(&self, id: LoopId) -> Option<Entries> {
         let flow = &self.scratch.flow;
         let header = flow.loops()[id.index()].header;
