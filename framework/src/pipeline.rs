@@ -113,11 +113,11 @@ pub(crate) fn compile<'a>(
     workers.iter().for_each(|worker| times.merge(&worker.times));
 
     since = Instant::now();
-    let (outputs, listings): (Vec<_>, String) = compiled.into_iter().unzip();
+    let listings: String = compiled.iter().map(|(_, listing)| listing.as_str()).collect();
     if let FileType::Graph(_) = options.file_type {
         return Ok(Output { bytes: listings.into_bytes(), ..Output::default() });
     }
-    let bytes = emitter.finish(outputs.into_iter().flatten().collect()).map_err(refused)?;
+    let bytes = emitter.finish(compiled.into_iter().filter_map(|(output, _)| output).collect()).map_err(refused)?;
     times.lap("join", &mut since);
     Ok(Output { bytes, listings, times: if options.time_stages { times.0 } else { Vec::new() } })
 }

@@ -4,7 +4,10 @@
 use std::{
     num::NonZero,
     panic::resume_unwind,
-    sync::atomic::{AtomicUsize, Ordering},
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread,
 };
 
@@ -12,30 +15,31 @@ use std::{
 const STACK_BYTES: usize = 8 << 20;
 
 /// The results of jobs `0..count` in order, and each worker's scratch; or the error of the lowest job that failed.
-pub fn map<Scratch: Default + Send, T: Send, E: Send>(
+pub fn map<Scratch: Default + Send, T: Send + Sync, E: Send + Sync>(
     count: usize,
     threads: usize,
     job: impl Fn(&mut Scratch, usize) -> Result<T, E> + Sync,
 ) -> Result<(Vec<T>, Vec<Scratch>), E> {
     let next = AtomicUsize::new(0);
+    let results: Vec<_> = (0..count).map(|_| OnceLock::new()).collect();
     let work = || {
-        let (mut scratch, mut results) = (Scratch::default(), Vec::new());
+        let mut scratch = Scratch::default();
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
             if index >= count {
-                return (scratch, results);
+                return scratch;
             }
             let result = job(&mut scratch, index);
             // Every lower job has been taken already, so stopping here cannot hide an earlier failure.
             if result.is_err() {
                 next.store(count, Ordering::Relaxed);
             }
-            results.push((index, result));
+            results[index].get_or_init(|| result);
         }
     };
     let threads =
         if threads == 0 && count > 1 { thread::available_parallelism().map_or(1, NonZero::get) } else { threads };
-    let (scratches, results): (Vec<_>, Vec<_>) = thread::scope(|scope| {
+    let scratches = thread::scope(|scope| {
         // A thread that cannot be started leaves its share to the others.
         let start = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok();
         let helpers: Vec<_> = (1..threads.min(count)).filter_map(start).collect();
@@ -44,9 +48,7 @@ pub fn map<Scratch: Default + Send, T: Send, E: Send>(
             .into_iter()
             .map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)))
             .chain([own])
-            .unzip()
+            .collect()
     });
-    let mut results: Vec<_> = results.into_iter().flatten().collect();
-    results.sort_by_key(|result| result.0);
-    Ok((results.into_iter().map(|result| result.1).collect::<Result<_, _>>()?, scratches))
+    Ok((results.into_iter().map_while(OnceLock::into_inner).collect::<Result<_, _>>()?, scratches))
 }

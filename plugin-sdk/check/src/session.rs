@@ -41,7 +41,7 @@ impl<'a> Session<'a> {
     }
 
     /// Does `job` for each item, on as many threads as the options ask for.
-    pub fn in_parallel<'i, I: Sync, T: Send>(
+    pub fn in_parallel<'i, I: Sync, T: Send + Sync>(
         &self,
         items: &'i [I],
         job: impl Fn(&mut Scratch, &'i I, u64) -> T + Sync,

@@ -269,7 +269,9 @@ impl<'a> Encoder<'a> {
                 }
             }
         }
+        // Most were branches, and the part lives until the whole module is compiled.
         part.fixups.truncate(kept);
+        part.fixups.shrink_to_fit();
         for (key, fact, _) in &mut part.facts {
             *key = settle(*key)?;
             *fact = fact.try_map(settle)?;
