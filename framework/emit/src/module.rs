@@ -97,7 +97,7 @@ impl<'a> Emitter<'a> {
                 None => SectionFlags::CODE.when(!global.is_declaration()),
             };
             let known = emitter.member_flags.entry(section).or_insert(flags);
-            *known = *known | flags;
+            *known |= flags;
         }
         let used = module.find_global(b"llvm.used").and_then(|id| module.global(id).variable()?.initializer);
         if let Some(Constant::Aggregate(members)) =
