@@ -235,7 +235,17 @@ impl View<'_> {
 
     /// The file of a scope, a subprogram or a compile unit.
     pub fn source_file(&self, scope: MetadataId) -> Option<SourceFile> {
-        let file = self.node(self.module.decode_node(self.body, scope)?.1.file?, NodeKind::File)?;
+        self.file(self.file_node(scope)?)
+    }
+
+    /// The node that [`View::source_file`] decodes, which many scopes share.
+    pub fn file_node(&self, scope: MetadataId) -> Option<MetadataId> {
+        self.module.decode_node(self.body, scope)?.1.file
+    }
+
+    /// Decodes a file.
+    pub fn file(&self, id: MetadataId) -> Option<SourceFile> {
+        let file = self.node(id, NodeKind::File)?;
         Some(SourceFile { directory: self.string(file.second_name), name: self.string(file.name) })
     }
 

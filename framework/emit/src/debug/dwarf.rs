@@ -13,6 +13,9 @@ use super::DebugFunction;
 use crate::sink::{Expression, LocalKind, Name, Section, Sink};
 use crate::{Emitter, FunctionOutput};
 
+/// How many attributes the entry of a function or an inlined call can have.
+const MOST_ATTRIBUTES: usize = 6;
+
 /// A section being written, with the addresses in it.
 #[derive(Clone)]
 struct Buffer {
@@ -38,7 +41,8 @@ impl RelocateWriter for Buffer {
 
 /// A string as DWARF can hold it: not empty, and without zero bytes.
 fn string(bytes: &[u8]) -> Vec<u8> {
-    let bytes: Vec<u8> = bytes.iter().copied().filter(|&byte| byte != 0).collect();
+    let bytes =
+        if bytes.contains(&0) { bytes.iter().copied().filter(|&byte| byte != 0).collect() } else { bytes.to_vec() };
     if bytes.is_empty() { b".".to_vec() } else { bytes }
 }
 
@@ -200,6 +204,7 @@ impl<'a> Unit<'a> {
         let DwarfUnit { unit, strings, .. } = &mut self.dwarf;
         let id = unit.add(unit.root(), dw::DW_TAG_subprogram);
         let entry = unit.get_mut(id);
+        entry.reserve(MOST_ATTRIBUTES);
         for (attribute, name) in
             [(dw::DW_AT_name, &subprogram.name), (dw::DW_AT_linkage_name, &subprogram.linkage_name)]
         {
@@ -246,6 +251,7 @@ impl<'a> Unit<'a> {
             let id =
                 self.dwarf.unit.add(inlined.parent.map_or(own, |parent| ids[parent]), dw::DW_TAG_inlined_subroutine);
             ids.push(id);
+            self.dwarf.unit.get_mut(id).reserve(MOST_ATTRIBUTES);
             self.set_extent(id, function, &inlined.spans);
             let entry = self.dwarf.unit.get_mut(id);
             entry.set(dw::DW_AT_abstract_origin, AttributeValue::UnitRef(origin));

@@ -12,16 +12,20 @@ const DEEPEST: usize = 256;
 pub(crate) struct Files {
     pub list: Vec<SourceFile>,
     of_scope: FxHashMap<MetadataId, Option<usize>>,
+    of_node: FxHashMap<MetadataId, Option<usize>>,
 }
 
 impl Files {
     /// The position in the list of the file of `scope`.
     pub fn of(&mut self, view: &View<'_>, scope: MetadataId) -> Option<usize> {
         *self.of_scope.entry(scope).or_insert_with(|| {
-            let file = view.source_file(scope)?;
-            self.list.iter().position(|known| *known == file).or_else(|| {
-                self.list.push(file);
-                Some(self.list.len() - 1)
+            let node = view.file_node(scope)?;
+            *self.of_node.entry(node).or_insert_with(|| {
+                let file = view.file(node)?;
+                self.list.iter().position(|known| *known == file).or_else(|| {
+                    self.list.push(file);
+                    Some(self.list.len() - 1)
+                })
             })
         })
     }

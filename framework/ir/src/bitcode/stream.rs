@@ -56,6 +56,20 @@ impl<'a> Bits<'a> {
         value
     }
 
+    /// A number in chunks of 6 bits, as most are. One of up to five chunks takes no branch that depends on its length.
+    #[inline(always)]
+    fn sixes(&mut self) -> u64 {
+        const MORE: u64 = 0o4040404040;
+        let word = self.peek();
+        let ends = !word & MORE;
+        if ends == 0 {
+            return self.variable(6);
+        }
+        self.position += u64::from(ends.trailing_zeros()) + 1;
+        let word = word & (ends ^ (ends - 1));
+        (0..5).fold(0, |value, chunk| value | word >> chunk & 31 << (5 * chunk))
+    }
+
     fn align(&mut self) {
         self.position = self.position.next_multiple_of(32);
     }
@@ -66,6 +80,7 @@ impl<'a> Bits<'a> {
         match field {
             Field::Literal(value) => value,
             Field::Fixed(width) => self.fixed(width),
+            Field::Variable(6) => self.sixes(),
             Field::Variable(width) => self.variable(width),
             Field::Character => CHARACTERS[self.fixed(6) as usize].into(),
         }
@@ -372,8 +387,9 @@ impl Cursor<'_> {
             let abbreviation = self.inherited.get(index).or_else(|| own.get(index - self.inherited.len()));
             let abbreviation = abbreviation.ok_or_else(|| super::missing("abbreviation", id))?;
             record.code = bits.scalar(abbreviation.code);
-            for &field in &abbreviation.fields {
-                record.operands.push(bits.scalar(field));
+            record.operands.resize(abbreviation.fields.len(), 0);
+            for (operand, &field) in record.operands.iter_mut().zip(&abbreviation.fields) {
+                *operand = bits.scalar(field);
             }
             abbreviation.tail
         };
@@ -382,9 +398,11 @@ impl Cursor<'_> {
             Tail::Array(element) => {
                 let (count, limit) = (length(bits.variable(6), bits.position)?, limits::RECORD_OPERANDS);
                 ensure!(count <= limit, "a record has more than the limit of {limit} operands");
-                record.operands.reserve(count);
-                for _ in 0..count {
-                    record.operands.push(bits.scalar(element));
+                let start = record.operands.len();
+                record.operands.resize(start + count, 0);
+                match (element, &mut record.operands[start..]) {
+                    (Field::Variable(6), operands) => operands.fill_with(|| bits.sixes()),
+                    (_, operands) => operands.fill_with(|| bits.scalar(element)),
                 }
             }
             Tail::Blob => {
