@@ -49,7 +49,7 @@ pub struct Scratch {
 pub struct FunctionOutput {
     pub(crate) text: Vec<u8>,
     pub(crate) part: Part,
-    pub(crate) debug: Option<DebugFunction>,
+    pub(crate) debug: Option<Box<DebugFunction>>,
     pub(crate) referenced: Vec<GlobalId>,
     pub(crate) once: Vec<Vec<u8>>,
     pub(crate) raised: Vec<(u32, i64)>,

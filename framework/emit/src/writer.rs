@@ -28,7 +28,7 @@ pub(crate) struct Writer<'a> {
     /// The points at which the location changes; in text, only those where the inlined call changes too.
     rows: Vec<(u64, LocationId)>,
     inlined_at: Option<LocationId>,
-    debug: Option<DebugFunction>,
+    debug: Option<Box<DebugFunction>>,
 }
 
 impl<'a> Writer<'a> {
@@ -183,7 +183,7 @@ impl<'a> Host<'a> {
         if view.body.subprogram().is_some() {
             let writer = self.out();
             let end = writer.point(id);
-            writer.debug = DebugFunction::new(view, &mut writer.files, &writer.rows, end);
+            writer.debug = DebugFunction::new(view, &mut writer.files, &writer.rows, end).map(Box::new);
         }
         if personality.is_some() {
             self.define(end)?;

@@ -58,6 +58,8 @@ pub struct Subprogram {
     pub name: Vec<u8>,
     /// The mangled name, or empty.
     pub linkage_name: Vec<u8>,
+    /// Its file, for [`View::file`].
+    pub file: Option<MetadataId>,
     /// The line of its declarator.
     pub line: u32,
     /// The line where its body starts.
@@ -256,9 +258,9 @@ impl View<'_> {
         for _ in 0..DEEPEST_SCOPE {
             let (kind, node) = self.module.decode_node(self.body, id)?;
             if kind == NodeKind::Subprogram {
-                let DebugNode { line, scope_line, unit, .. } = node;
+                let DebugNode { file, line, scope_line, unit, .. } = node;
                 let (name, linkage_name) = (self.string(node.name), self.string(node.second_name));
-                return Some(Subprogram { id, name, linkage_name, line, scope_line, unit });
+                return Some(Subprogram { id, name, linkage_name, file, line, scope_line, unit });
             }
             id = node.scope?;
         }

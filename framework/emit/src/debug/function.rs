@@ -1,6 +1,6 @@
 //! What debuggers learn of one function: its lines, and the calls that were inlined into it.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use tenon_ir::{CompileUnit, EmissionKind, GlobalId, LocationId, MetadataId, SourceFile, Subprogram, View};
 
@@ -18,8 +18,12 @@ pub(crate) struct Files {
 impl Files {
     /// The position in the list of the file of `scope`.
     pub fn of(&mut self, view: &View<'_>, scope: MetadataId) -> Option<usize> {
-        *self.of_scope.entry(scope).or_insert_with(|| {
-            let node = view.file_node(scope)?;
+        self.of_scope.get(&scope).copied().unwrap_or_else(|| self.enter(view, scope, view.file_node(scope)))
+    }
+
+    /// The same for a scope that is decoded already, and whose file is `node`.
+    fn enter(&mut self, view: &View<'_>, scope: MetadataId, node: Option<MetadataId>) -> Option<usize> {
+        let position = node.and_then(|node| {
             *self.of_node.entry(node).or_insert_with(|| {
                 let file = view.file(node)?;
                 self.list.iter().position(|known| *known == file).or_else(|| {
@@ -27,7 +31,9 @@ impl Files {
                     Some(self.list.len() - 1)
                 })
             })
-        })
+        });
+        self.of_scope.insert(scope, position);
+        position
     }
 }
 
@@ -81,10 +87,11 @@ impl DebugFunction {
     pub fn new(view: &View<'_>, files: &mut Files, rows: &[(u64, LocationId)], end: u64) -> Option<Self> {
         let subprogram = view.subprogram(view.body.subprogram().filter(|_| end > 0)?)?;
         let unit = view.compile_unit(subprogram.unit?).filter(|unit| unit.emission_kind != EmissionKind::NoDebug)?;
-        let (id, file) = (view.body.function(), files.of(view, subprogram.id)?);
+        let (id, file) = (view.body.function(), files.enter(view, subprogram.id, subprogram.file)?);
         let first = vec![(0, Position { file, line: subprogram.scope_line.max(subprogram.line), column: 0 })];
         let function = Self { id, subprogram, file, unit, end, rows: first, callees: Vec::new(), inlined: Vec::new() };
-        let (known, calls, callee_of_scope) = Default::default();
+        let known = FxHashMap::with_capacity_and_hasher(rows.len(), FxBuildHasher);
+        let (calls, callee_of_scope) = Default::default();
         let mut reader = Reader { view, function, files, known, calls, callee_of_scope };
         for (index, &(from, location)) in rows.iter().enumerate() {
             let to = rows.get(index + 1).map_or(end, |next| next.0);
@@ -113,10 +120,10 @@ impl Reader<'_> {
             next = location.inlined_at;
         }
         for (id, location) in chain.into_iter().rev() {
-            let file = self.files.of(self.view, location.scope).unwrap_or(self.function.file);
             let call = location
                 .inlined_at
                 .and_then(|at| self.calls.get(&at).copied().or_else(|| self.add_call(at, location.scope)));
+            let file = self.files.of(self.view, location.scope).unwrap_or(self.function.file);
             self.known.insert(id, (Position { file, line: location.line, column: location.column }, call));
         }
         self.known.get(&id).copied()
@@ -128,7 +135,7 @@ impl Reader<'_> {
             Some(parent.map_or(0, |parent| function.inlined[parent].depth + 1)).filter(|&depth| depth < DEEPEST)?;
         let callee = self.callee_of_scope.get(&scope).copied().or_else(|| {
             let callee = self.view.subprogram(scope)?;
-            let file = self.files.of(self.view, callee.id).unwrap_or(function.file);
+            let file = self.files.enter(self.view, callee.id, callee.file).unwrap_or(function.file);
             self.callee_of_scope.insert(scope, function.callees.len());
             function.callees.push((callee, file));
             Some(function.callees.len() - 1)

@@ -418,3 +418,19 @@ impl Cursor<'_> {
         Ok(bits)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Bits;
+
+    #[test]
+    fn both_ways_of_reading_six_bit_chunks_agree() {
+        let mut random = fastrand::Rng::with_seed(1);
+        // Mostly ones, so that long numbers are common.
+        let bytes: Vec<u8> = (0..4096).map(|_| random.u8(..) | random.u8(..)).collect();
+        for position in 0..8 * bytes.len() as u64 + 64 {
+            let [mut quick, mut plain] = [Bits::new(&bytes, position); 2];
+            assert_eq!((quick.sixes(), quick.position), (plain.variable(6), plain.position), "at bit {position}");
+        }
+    }
+}

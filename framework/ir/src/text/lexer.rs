@@ -384,6 +384,7 @@ impl<'source> Lexer<'source> {
     }
 
     /// If the current token is an opening bracket, moves past its partner without making tokens of what is between.
+    #[inline]
     pub fn skip_group(&mut self) -> Result<bool> {
         let (open, close) = match self.token.text {
             _ if self.token.kind != Kind::Punctuation => return Ok(false),

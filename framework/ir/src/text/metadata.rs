@@ -126,12 +126,12 @@ pub(crate) fn decode_node(module: &Module<'_>, symbols: &Symbols<'_>, id: Metada
     while lexer.token.kind == Kind::Label {
         let field = lexer.advance().text;
         let value = lexer.token;
-        let number = value.number().unwrap_or(0);
+        let number = || value.number().unwrap_or(0);
         let id = operand(&mut lexer, symbols).ok()?;
         match field {
-            b"line" => node.line = number,
-            b"column" => node.column = number,
-            b"scopeLine" => node.scope_line = number,
+            b"line" => node.line = number(),
+            b"column" => node.column = number(),
+            b"scopeLine" => node.scope_line = number(),
             b"scope" => node.scope = id,
             b"inlinedAt" => node.inlined_at = id,
             b"file" => node.file = id,
@@ -140,12 +140,12 @@ pub(crate) fn decode_node(module: &Module<'_>, symbols: &Symbols<'_>, id: Metada
             b"linkageName" | b"directory" => node.second_name = id,
             b"isOptimized" => node.optimized = value.text == b"true",
             b"emissionKind" => {
-                node.emission_kind = EmissionKind::from_name(value.text).map_or(number, |kind| kind as u32)
+                node.emission_kind = EmissionKind::from_name(value.text).map_or_else(number, |kind| kind as u32)
             }
             b"language" => {
                 let name = value.text.strip_prefix(b"DW_LANG_");
                 let known = LANGUAGES.iter().find(|entry| Some(entry.0.as_bytes()) == name);
-                node.language = known.map_or(number, |entry| entry.1);
+                node.language = known.map_or_else(number, |entry| entry.1);
             }
             _ => {}
         }
