@@ -12,7 +12,9 @@ use std::alloc::{GlobalAlloc, Layout, System};
 const LEAST_USED: usize = 320 << 10;
 /// Below this, an input's compile touches less memory than clearing a huge page is worth.
 const SMALL_INPUT: u64 = 200 << 10;
-/// How much of the heap is advised. That is all of it for most modules.
+/// An input that is larger still gets no more of the heap advised.
+const LARGE_INPUT: u64 = 256 << 20;
+/// How much of the heap is advised, besides twice the input's size. That is all of it for most modules.
 const ADVISED: usize = 28 << 20;
 /// Past that, a block this large is mapped by itself, and so grows without being copied.
 const MAPPED_BLOCK: libc::c_int = 1 << 20;
@@ -80,10 +82,10 @@ pub fn start() {
 /// Has the heap go on with huge pages if the input is large.
 pub fn prepare(input_bytes: u64) {
     if input_bytes >= SMALL_INPUT {
-        // The advice outlives this block, which lies in the heap, so that later ones are cut from its memory.
-        set(libc::M_MMAP_THRESHOLD, (ADVISED + 2 * HUGE_PAGE) as libc::c_int);
-        std::hint::black_box(Vec::<u8>::with_capacity(ADVISED + HUGE_PAGE));
+        let size = ADVISED + 2 * input_bytes.min(LARGE_INPUT) as usize;
+        // This block makes the heap grow by the padding, from which later ones are cut.
+        set(libc::M_TOP_PAD, size as libc::c_int);
+        advise(Vec::with_capacity(MAPPED_BLOCK as usize - PAGE).as_mut_ptr(), size, libc::MADV_HUGEPAGE);
         set(libc::M_TOP_PAD, GROWTH);
-        set(libc::M_MMAP_THRESHOLD, MAPPED_BLOCK);
     }
 }
