@@ -3,7 +3,7 @@
 //! PTX wants every name declared before it is used, so functions come first, and variables in dependency order.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     fmt::Write,
 };
 
@@ -141,22 +141,29 @@ impl Nvptx {
             1
         };
         bytes.resize(end.next_multiple_of(width), 0);
-        let number = |bytes: &[u8]| bytes.iter().rfold(0, |higher, &byte| higher << 8 | u64::from(byte)).to_string();
-        let mut items: Vec<_> = bytes.chunks(width).map(number).collect();
+        let mut symbolic = BTreeMap::new();
         for address in addresses {
             let (text, position) = (address_text(context, &address), address.offset as usize / width);
             if width == 8 {
-                items[position] = text;
+                symbolic.insert(position, text);
                 continue;
             }
             self.check(0, 71, format_args!("the unaligned address in `{name}`"))?;
             context.raise(variable::VERSION, 71);
             for byte in 0..address.size.min(8) as usize {
-                items[position + byte] = format!("0xFF{}({text})", "00".repeat(byte));
+                symbolic.insert(position + byte, format!("0xFF{}({text})", "00".repeat(byte)));
             }
         }
         let ty = if width == 8 { ".u64" } else { ".u8" };
-        Ok(format!("{start} {ty} {name}[{}] = {{{}}};", facts.size / width as u64, items.join(", ")))
+        let mut text = format!("{start} {ty} {name}[{}] = {{", facts.size / width as u64);
+        for (position, item) in bytes.chunks(width).enumerate() {
+            text.push_str(if position == 0 { "" } else { ", " });
+            match symbolic.get(&position) {
+                Some(address) => text.push_str(address),
+                None => _ = write!(text, "{}", item.iter().rfold(0, |higher, &byte| higher << 8 | u64::from(byte))),
+            }
+        }
+        Ok(text + "};")
     }
 
     pub(crate) fn print_module(&self, output: &mut Output<'_>) -> Result<()> {
