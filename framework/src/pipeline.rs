@@ -19,6 +19,9 @@ use crate::{
     workers,
 };
 
+/// A function of more instructions frees its graph for the later stages, since few others could use so large a one.
+const HUGE_FUNCTION: usize = 50_000;
+
 /// What a compilation gives.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -178,6 +181,9 @@ impl Job<'_> {
         memory.graph.compile(view, (tables, subtarget.interfaces()), options, &mut memory.machine, watcher)?;
         if options.draw_after.is_some() {
             return Ok(None);
+        }
+        if view.body.instructions().len() > HUGE_FUNCTION {
+            memory.graph = Workspace::default();
         }
 
         let global_name =

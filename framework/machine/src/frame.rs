@@ -116,14 +116,18 @@ impl Function {
     }
 
     fn insert(&mut self, block: Block, position: usize, opcode: Instruction) {
-        let (old, start) = (self.block(block).instructions.range(), self.instructions.len());
+        let old = self.block(block).instructions.range();
         let origin = self
             .instructions_of(block)
             .get(position)
             .filter(|_| opcode == Instruction::EPILOGUE)
             .map_or(Origin::default(), |next| next.origin);
         let instruction = self.make(opcode, &[], origin);
-        self.instructions.extend_from_within(old);
+        // A block can grow only at the end of the list.
+        if old.end != self.instructions.len() {
+            self.instructions.extend_from_within(old.clone());
+        }
+        let start = self.instructions.len() - old.len();
         self.instructions.insert(start + position, instruction);
         self.blocks[block.index()].instructions = Span::new(start, self.instructions.len());
     }

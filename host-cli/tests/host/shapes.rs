@@ -1,4 +1,4 @@
-//! Control flow that the host takes short cuts through.
+//! Control flow and sizes that the host treats specially.
 
 use std::fmt::Write;
 
@@ -48,6 +48,29 @@ fn a_phi_of_a_thousand_cases_takes_each_value() {
           %status = zext i1 %is_wrong to i32
           ret i32 %status
         }}"
+    ));
+}
+
+#[test]
+fn a_huge_function_reads_a_huge_table() {
+    let table: String = (0..3_000_000).map(|index| char::from(b'a' + (index % 23) as u8)).collect();
+    let (mut body, mut sum) = (String::new(), 0);
+    for step in 0..17_000 {
+        let (offset, next) = (step * 176, step + 1);
+        writeln!(body, "%byte{step} = load volatile i8, ptr getelementptr (i8, ptr @table, i64 {offset})").unwrap();
+        writeln!(body, "%wide{step} = zext i8 %byte{step} to i32\n%sum{next} = add i32 %sum{step}, %wide{step}")
+            .unwrap();
+        sum += u32::from(table.as_bytes()[offset]);
+    }
+    runs(&format!(
+        r#"@table = global [3000000 x i8] c"{table}"
+        define i32 @sum(i32 %sum0) {{ {body} ret i32 %sum17000 }}
+        define i32 @main() {{
+          %sum = call i32 @sum(i32 0)
+          %is_wrong = icmp ne i32 %sum, {sum}
+          %status = zext i1 %is_wrong to i32
+          ret i32 %status
+        }}"#
     ));
 }
 
