@@ -6,7 +6,10 @@
 
 #![allow(unsafe_code, reason = "these are calls into the C library")]
 
-use std::alloc::{GlobalAlloc, Layout, System};
+use std::{
+    alloc::{GlobalAlloc, Layout, System},
+    ptr::null_mut,
+};
 
 /// About what the smallest compile touches.
 const LEAST_USED: usize = 320 << 10;
@@ -16,54 +19,97 @@ const SMALL_INPUT: u64 = 200 << 10;
 const LARGE_INPUT: u64 = 256 << 20;
 /// How much of the heap is advised, besides twice the input's size. That is all of it for most modules.
 const ADVISED: usize = 28 << 20;
-/// Past that, a block this large is mapped by itself, and so grows without being copied.
-const MAPPED_BLOCK: libc::c_int = 1 << 20;
 /// How much a heap grows at once. A further thread has a heap of its own, which would else grow a page at a time.
 const GROWTH: libc::c_int = 8 << 20;
 const HUGE_PAGE: usize = 2 << 20;
 const PAGE: usize = 4 << 10;
 
-/// The system's allocator, which also asks for huge pages for each block that can hold one.
-struct Advising;
+/// The system's allocator, but a block that can hold a huge page is mapped by itself, and grows without being copied.
+struct Heap;
 
 #[global_allocator]
-static ALLOCATOR: Advising = Advising;
+static ALLOCATOR: Heap = Heap;
 
-/// The advice covers whole pages, so that a block which is mapped by itself stays one mapping, and can still be moved.
 fn advise(block: *mut u8, size: usize, advice: libc::c_int) {
     let before = block.addr() % PAGE;
     // SAFETY: no advice that is given here changes any contents.
     unsafe { libc::madvise(block.wrapping_sub(before).cast(), before + size, advice) };
 }
 
+/// Whether a block is mapped here. In a mapping of glibc's, the header and the odd length keep huge pages from both
+/// ends.
 #[inline]
-fn advised(block: *mut u8, size: usize) -> *mut u8 {
-    if size >= HUGE_PAGE && !block.is_null() {
-        advise(block, size, libc::MADV_HUGEPAGE);
+fn is_mapped(size: usize, alignment: usize) -> bool {
+    size >= HUGE_PAGE && alignment <= PAGE
+}
+
+fn mapped_size(size: usize) -> usize {
+    size.next_multiple_of(HUGE_PAGE)
+}
+
+fn null_if_failed(mapping: *mut libc::c_void) -> *mut u8 {
+    if mapping == libc::MAP_FAILED { null_mut() } else { mapping.cast() }
+}
+
+/// A block of zeros.
+#[cold]
+fn map(size: usize) -> *mut u8 {
+    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: the kernel picks an unused address.
+    let block = null_if_failed(unsafe { libc::mmap(null_mut(), mapped_size(size), access, kind, -1, 0) });
+    if !block.is_null() {
+        advise(block, mapped_size(size), libc::MADV_HUGEPAGE);
     }
     block
 }
 
-// SAFETY: each method hands its arguments to the system's allocator, and returns what that gave.
-unsafe impl GlobalAlloc for Advising {
+// SAFETY: a block's layout alone says whether it is a mapping or the system allocator's, so each goes back to where it
+// came from. A mapping is aligned to a page.
+unsafe impl GlobalAlloc for Heap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are passed on.
-        advised(unsafe { System.alloc(layout) }, layout.size())
+        if is_mapped(layout.size(), layout.align()) { map(layout.size()) } else { unsafe { System.alloc(layout) } }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: as above.
-        advised(unsafe { System.alloc_zeroed(layout) }, layout.size())
+        if is_mapped(layout.size(), layout.align()) {
+            map(layout.size())
+        } else {
+            // SAFETY: as above.
+            unsafe { System.alloc_zeroed(layout) }
+        }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        // SAFETY: as above.
-        advised(unsafe { System.realloc(block, layout, size) }, size)
+        // SAFETY: as above. The caller also promises that the new size makes a valid layout.
+        unsafe {
+            match (is_mapped(layout.size(), layout.align()), is_mapped(size, layout.align())) {
+                (false, false) => System.realloc(block, layout, size),
+                (true, true) => {
+                    let (old, new) = (mapped_size(layout.size()), mapped_size(size));
+                    null_if_failed(libc::mremap(block.cast(), old, new, libc::MREMAP_MAYMOVE))
+                }
+                _ => {
+                    let new = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+                    if !new.is_null() {
+                        new.copy_from_nonoverlapping(block, size.min(layout.size()));
+                        self.dealloc(block, layout);
+                    }
+                    new
+                }
+            }
+        }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: as above.
-        unsafe { System.dealloc(block, layout) }
+        unsafe {
+            if is_mapped(layout.size(), layout.align()) {
+                libc::munmap(block.cast(), mapped_size(layout.size()));
+            } else {
+                System.dealloc(block, layout);
+            }
+        }
     }
 }
 
@@ -75,7 +121,7 @@ fn set(parameter: libc::c_int, value: libc::c_int) {
 /// Has the heap keep what is freed, and takes its first pages in one call. Each step here is only advice.
 pub fn start() {
     set(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
-    set(libc::M_MMAP_THRESHOLD, MAPPED_BLOCK);
+    set(libc::M_MMAP_THRESHOLD, HUGE_PAGE as libc::c_int);
     advise(Vec::with_capacity(LEAST_USED).as_mut_ptr(), LEAST_USED, libc::MADV_POPULATE_WRITE);
 }
 
@@ -85,7 +131,35 @@ pub fn prepare(input_bytes: u64) {
         let size = ADVISED + 2 * input_bytes.min(LARGE_INPUT) as usize;
         // This block makes the heap grow by the padding, from which later ones are cut.
         set(libc::M_TOP_PAD, size as libc::c_int);
-        advise(Vec::with_capacity(MAPPED_BLOCK as usize - PAGE).as_mut_ptr(), size, libc::MADV_HUGEPAGE);
+        advise(Vec::with_capacity(HUGE_PAGE / 2).as_mut_ptr(), size, libc::MADV_HUGEPAGE);
         set(libc::M_TOP_PAD, GROWTH);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_keeps_its_contents_between_any_two_sizes() {
+        let sizes = [1, HUGE_PAGE - 1, HUGE_PAGE, HUGE_PAGE + 1, 2 * HUGE_PAGE, 5 * HUGE_PAGE + 3];
+        let pattern: Vec<u8> = (0..sizes[5]).map(|index| (index % 251) as u8).collect();
+        for (old, new) in sizes.into_iter().flat_map(|old| sizes.map(|new| (old, new))) {
+            let mut block = vec![0; old];
+            assert!(block.iter().all(|&byte| byte == 0));
+            block.copy_from_slice(&pattern[..old]);
+            block.truncate(new);
+            block.shrink_to_fit();
+            block.reserve_exact(new - block.len());
+            block.extend_from_slice(&pattern[block.len()..new]);
+            assert!(block == pattern[..new], "{old} to {new}");
+        }
+    }
+
+    #[test]
+    fn a_block_that_cannot_grow_is_kept() {
+        let mut block = vec![7_u8; HUGE_PAGE];
+        assert!(block.try_reserve(1 << 60).is_err() && Vec::<u8>::new().try_reserve(1 << 60).is_err());
+        assert!(block.iter().all(|&byte| byte == 7));
     }
 }
