@@ -19,9 +19,6 @@ use crate::{
     workers,
 };
 
-/// A function of more instructions frees its graph for the later stages, since few others could use so large a one.
-const HUGE_FUNCTION: usize = 50_000;
-
 /// What a compilation gives.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -182,7 +179,7 @@ impl Job<'_> {
         if options.draw_after.is_some() {
             return Ok(None);
         }
-        if view.body.instructions().len() > HUGE_FUNCTION {
+        if view.body.is_huge() {
             memory.graph = Workspace::default();
         }
 

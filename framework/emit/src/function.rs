@@ -105,6 +105,9 @@ impl<'a> Stages<'a> {
     pub fn optimize(&mut self) -> Result<(), String> {
         self.function.verify(self.target.description).map_err(blame_plugin)?;
         self.scratch.optimizer.run(self.function, self.target.description, &mut self.scratch.flow);
+        if self.view.body.is_huge() {
+            self.scratch.optimizer = Optimizer::default();
+        }
         Ok(())
     }
 
@@ -121,6 +124,9 @@ impl<'a> Stages<'a> {
         state.virtual_counts.clear();
         state.virtual_counts.extend_from_slice(allocator.virtual_counts());
         state.mentioned |= description.aliases_of(registers.iter().map(|register| register.index()).collect());
+        if self.view.body.is_huge() {
+            *allocator = Allocator::default();
+        }
         Ok(())
     }
 

@@ -122,6 +122,11 @@ impl Body {
         &self.code.indices[start + 1..][..self.code.indices[start] as usize]
     }
 
+    /// Whether each stage should free its memory for the next to use, rather than keep it for the next function.
+    pub fn is_huge(&self) -> bool {
+        self.instructions().len() > 50_000
+    }
+
     /// The number of blocks.
     #[inline]
     pub fn block_count(&self) -> usize {

@@ -83,7 +83,11 @@ pub(crate) fn read_body(
     let builder = Builder { interner, code: &mut body.code, globals: &module.globals };
     let lexer = Lexer::new(&module.source[..range.end], range.start);
     let mut parser = Parser::new(lexer, builder, symbols, &mut body.text);
-    parser.function(module.source).map_err(|error| parser.here(error))
+    parser.function(module.source).map_err(|error| parser.here(error))?;
+    if body.is_huge() {
+        body.text = Locals::default();
+    }
+    Ok(())
 }
 
 impl<'source> Parser<'_, 'source> {
