@@ -9,16 +9,17 @@ use crate::{
     arguments::Arguments,
     configuration::{Configuration, Defaults},
     files::{self, Source},
-    messages, plugins,
+    memory, messages, plugins,
 };
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    memory::blame(&files::name(&arguments.input));
     #[cfg(target_env = "gnu")]
     crate::heap::prepare(arguments.input.metadata().map_or(0, |file| file.len()));
     let options = arguments.options(&Defaults::default());
     if arguments.verify_only {
         let (module, libraries) = (files::read(&arguments.input)?, files::read_all(&arguments.link)?);
-        return Ok(tenon::verify(&linked(&module, &libraries), &options)?);
+        return Ok(tenon::verify(&linked(&module, &libraries), &within_limits(arguments, &Defaults::default()))?);
     }
     let configuration = arguments.config.as_deref().map(Configuration::read).transpose()?.unwrap_or_default();
     let compiler = plugins::find(&arguments.load, &configuration.plugins)?;
@@ -36,11 +37,20 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let triple = || Ok(compiler.target_for(Some(&linked(&module, &[])), &options).map_err(with_advice)?.1);
     let defaults = configuration.defaults(triple)?;
     let libraries = files::read_all(arguments.link.iter().chain(&defaults.link))?;
-    let output = compiler.compile(&linked(&module, &libraries), &arguments.options(&defaults)).map_err(with_advice)?;
+    let options = within_limits(arguments, &defaults);
+    let output = compiler.compile(&linked(&module, &libraries), &options).map_err(with_advice)?;
     // The process is about to end, which frees the targets' tables sooner.
     std::mem::forget(compiler);
     messages::report(&output);
     destination.map_or(Ok(()), |path| files::write(&path, &output.bytes))
+}
+
+/// The options, with no more threads than there is room for.
+fn within_limits(arguments: &Arguments, defaults: &Defaults) -> tenon::Options {
+    let mut options = arguments.options(defaults);
+    let inputs = [&arguments.input].into_iter().chain(&arguments.config).chain(&arguments.link).chain(&defaults.link);
+    options.jobs = memory::threads(options.jobs, inputs.map(AsRef::as_ref));
+    options
 }
 
 fn linked<'a>(module: &'a Source, libraries: &'a [Source]) -> Input<'a> {

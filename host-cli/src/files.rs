@@ -3,11 +3,10 @@
 use std::{
     fs,
     io::{self, Read, Write},
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
-use crate::Result;
+use crate::{Result, replace::Replaceable};
 
 /// A file's contents, and its name for messages.
 pub struct Source {
@@ -15,12 +14,18 @@ pub struct Source {
     pub bytes: Vec<u8>,
 }
 
+/// What messages call an input.
+pub fn name(path: &Path) -> String {
+    if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
 pub fn read(path: &Path) -> Result<Source> {
-    let (name, bytes) = if path == "-" {
+    let name = name(path);
+    let bytes = if path == "-" {
         let mut bytes = Vec::new();
-        ("<stdin>".to_owned(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
     } else {
-        (path.display().to_string(), fs::read(path))
+        fs::read(path)
     };
     Ok(Source { bytes: bytes.map_err(|error| format!("{name}: {error}"))?, name })
 }
@@ -39,10 +44,16 @@ pub fn print(bytes: &[u8]) -> Result<()> {
 }
 
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    // A limit on the size of files would otherwise end the process without a word.
+    #[allow(unsafe_code, reason = "this is a call into the C library")]
+    // SAFETY: it installs no handler.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN)
+    };
     let written = if path == "-" {
         io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
-    } else if let Some(file) = replaceable(path) {
-        replace(&file, bytes)
+    } else if let Some(file) = Replaceable::at(path) {
+        file.replace(bytes)
     } else {
         fs::write(path, bytes)
     };
@@ -51,29 +62,4 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         _ if path == "-" => format!("cannot write to standard output: {error}").into(),
         _ => format!("cannot write {}: {error}", path.display()).into(),
     })
-}
-
-/// The plain file, old or new, that `path` stands for. Anything else can only be written through: a device, a pipe, an
-/// open stream such as `/dev/stdout`, or a link that leads to no name.
-fn replaceable(path: &Path) -> Option<PathBuf> {
-    match path.is_symlink() {
-        _ if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) => None,
-        true if path.starts_with("/dev") || path.starts_with("/proc") => None,
-        true => path.canonicalize().ok(),
-        false => Some(path.to_owned()),
-    }
-}
-
-/// Gives `path` its new contents all at once, or leaves it as it was.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // A limit on the size of files would otherwise end the process, and leave the temporary file behind.
-    #[allow(unsafe_code, reason = "this is a call into the C library")]
-    // SAFETY: it installs no handler.
-    unsafe {
-        libc::signal(libc::SIGXFSZ, libc::SIG_IGN)
-    };
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
-    let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(bytes)?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
 }

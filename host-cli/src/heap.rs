@@ -11,6 +11,8 @@ use std::{
     ptr::null_mut,
 };
 
+use crate::memory;
+
 /// About what the smallest compile touches.
 const LEAST_USED: usize = 320 << 10;
 /// Below this, an input's compile touches less memory than clearing a huge page is worth.
@@ -22,16 +24,48 @@ const ADVISED: usize = 28 << 20;
 /// How much a heap grows at once. A further thread has a heap of its own, which would else grow a page at a time.
 const GROWTH: libc::c_int = 8 << 20;
 const HUGE_PAGE: usize = 2 << 20;
-const PAGE: usize = 4 << 10;
+/// Every mapping is aligned to this, though pages may be larger: POWER's are mostly 64 KiB.
+const LEAST_PAGE: usize = 4 << 10;
+/// The heap takes at most this fraction of a limit on memory before it is needed.
+const SPARE_FRACTION: u64 = 32;
 
 /// The system's allocator, but a block that can hold a huge page is mapped by itself, and grows without being copied.
 struct Heap;
 
+/// The same, but it ends the process when it has no block to give, before Rust's runtime prints a report of its own.
+struct Infallible;
+
 #[global_allocator]
-static ALLOCATOR: Heap = Heap;
+static ALLOCATOR: Infallible = Infallible;
+
+#[inline]
+fn granted(block: *mut u8) -> *mut u8 {
+    if block.is_null() { memory::exhausted() } else { block }
+}
+
+// SAFETY: every call is passed on, with the caller's promises.
+#[allow(unsafe_op_in_unsafe_fn, reason = "each function is one such call")]
+unsafe impl GlobalAlloc for Infallible {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        granted(Heap.alloc(layout))
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        granted(Heap.alloc_zeroed(layout))
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        granted(Heap.realloc(block, layout, size))
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        Heap.dealloc(block, layout);
+    }
+}
 
 fn advise(block: *mut u8, size: usize, advice: libc::c_int) {
-    let before = block.addr() % PAGE;
+    // SAFETY: it only reads a number.
+    let before = block.addr() % unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
     // SAFETY: no advice that is given here changes any contents.
     unsafe { libc::madvise(block.wrapping_sub(before).cast(), before + size, advice) };
 }
@@ -40,7 +74,7 @@ fn advise(block: *mut u8, size: usize, advice: libc::c_int) {
 /// ends.
 #[inline]
 fn is_mapped(size: usize, alignment: usize) -> bool {
-    size >= HUGE_PAGE && alignment <= PAGE
+    size >= HUGE_PAGE && alignment <= LEAST_PAGE
 }
 
 fn mapped_size(size: usize) -> usize {
@@ -127,8 +161,8 @@ pub fn start() {
 
 /// Has the heap go on with huge pages if the input is large.
 pub fn prepare(input_bytes: u64) {
-    if input_bytes >= SMALL_INPUT {
-        let size = ADVISED + 2 * input_bytes.min(LARGE_INPUT) as usize;
+    let size = ADVISED + 2 * input_bytes.min(LARGE_INPUT) as usize;
+    if input_bytes >= SMALL_INPUT && memory::limit().is_none_or(|limit| size as u64 <= limit / SPARE_FRACTION) {
         // This block makes the heap grow by the padding, from which later ones are cut.
         set(libc::M_TOP_PAD, size as libc::c_int);
         advise(Vec::with_capacity(HUGE_PAGE / 2).as_mut_ptr(), size, libc::MADV_HUGEPAGE);
@@ -154,12 +188,5 @@ mod tests {
             block.extend_from_slice(&pattern[block.len()..new]);
             assert!(block == pattern[..new], "{old} to {new}");
         }
-    }
-
-    #[test]
-    fn a_block_that_cannot_grow_is_kept() {
-        let mut block = vec![7_u8; HUGE_PAGE];
-        assert!(block.try_reserve(1 << 60).is_err() && Vec::<u8>::new().try_reserve(1 << 60).is_err());
-        assert!(block.iter().all(|&byte| byte == 7));
     }
 }

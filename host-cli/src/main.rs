@@ -7,9 +7,11 @@ mod configuration;
 mod files;
 #[cfg(target_env = "gnu")]
 mod heap;
+mod memory;
 mod messages;
 mod new_target;
 mod plugins;
+mod replace;
 mod spelling;
 
 use std::{error::Error, process::ExitCode};
@@ -21,6 +23,7 @@ use arguments::{Arguments, Command};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> ExitCode {
+    memory::catch_exhaustion();
     #[cfg(target_env = "gnu")]
     heap::start();
     // A panic while compiling reaches the user as an error that names the function.

@@ -95,14 +95,6 @@ fn a_link_is_written_through_and_never_replaced() {
 }
 
 #[test]
-fn an_output_that_does_not_fit_leaves_nothing_behind() {
-    let (folder, plugin) = (Folder::new(), crate::plugin("powerpc"));
-    let line = ["-c", "ulimit -f 0; exec \"$@\"", "sh", env!("CARGO_BIN_EXE_host"), "-load", plugin.to_str().unwrap()];
-    fails_saying(folder.command("sh", &[&line[..], &[COLLATZ, "-o", "out"]].concat()), &["cannot write out"]);
-    assert_eq!(folder.path("").read_dir().unwrap().count(), 0);
-}
-
-#[test]
 fn a_refusal_names_the_function_the_instruction_and_the_type_and_keeps_the_old_output() {
     let folder = Folder::new();
     let body = "%x = load x86_fp80, ptr %p\n  %sum = fadd x86_fp80 %x, %x\n  store x86_fp80 %sum, ptr %p\n  ret void";

@@ -2,6 +2,7 @@
 
 mod check;
 mod command_line;
+mod faults;
 mod finding;
 mod forms;
 mod library;
