@@ -25,6 +25,7 @@ pub(crate) enum Attachment {
     Profile,
     Range,
     Loop,
+    CallAlignment,
 }
 
 /// The part of a body that the readers build.

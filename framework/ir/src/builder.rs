@@ -42,6 +42,7 @@ impl AttachmentKind {
             b"prof" => Self::Kept(Attachment::Profile),
             b"range" => Self::Kept(Attachment::Range),
             b"llvm.loop" => Self::Kept(Attachment::Loop),
+            b"callalign" => Self::Kept(Attachment::CallAlignment),
             b"invariant.load" => Self::Flag(Flags::INVARIANT_LOAD),
             b"nontemporal" => Self::Flag(Flags::NON_TEMPORAL),
             b"unpredictable" => Self::Flag(Flags::UNPREDICTABLE),

@@ -108,7 +108,8 @@ impl<'source> Module<'source> {
             (Some(BodySource::Linked(index)), _) => body.code.clone_from(&self.linked_bodies[index as usize]),
             _ => bail!("there is no body"),
         }
-        verify::body(self, body)
+        verify::body(self, body)?;
+        crate::annotations::upgrade_calls(self, body)
     }
 
     /// Takes from `libraries` the definitions that this module needs, directly or through each other, as internal
