@@ -66,5 +66,11 @@ open_set! {
         /// 1 if the tool that reads the output optimizes it. The host then does not improve a graph once it is legal, and
         /// never calls `Select::combine`.
         OPTIMIZED_LATER = 19,
+        /// An address space that no other thread sees. An atomic operation there is expanded to a load and a store.
+        PRIVATE_SPACE = 24,
+        /// Set for a machine that has no mode in which subnormal operands count as zero. The host then makes them zero
+        /// where a function's `denormal-fp-math` says so, except in the plain arithmetic of this
+        /// [`Type`](crate::Type) when both its modes are `preserve-sign`, which the target selects flushing forms for.
+        FLUSHING_TYPE = 25,
     }
 }

@@ -127,6 +127,7 @@ impl Builder<'_, '_> {
     #[inline]
     fn access(&mut self, ty: Type, address: ir::Value, access: ir::Access<'_>) -> Access {
         let plain = Access::new(ty, access.alignment).in_space(self.space_of(self.view.type_of(address)));
+        self.has_atomics |= access.ordering != ir::Ordering::NotAtomic;
         let plain = match access.ordering {
             ir::Ordering::NotAtomic if matches!(address.kind(), ir::ValueKind::Constant(_)) => {
                 plain.part(ty, self.offset_in_global(address))

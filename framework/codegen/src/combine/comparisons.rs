@@ -68,6 +68,7 @@ impl Editor<'_> {
         }
         if let Some(first) = self.bits_of(left) {
             return Some(match self.bits_of(right) {
+                Some(_) if ty.is_float() && self.awaits_zeroing(node) => return None,
                 Some(second) => Verdict::Known(evaluate::holds(node, ty.element(), first, second)?),
                 None => Verdict::Becomes((right, condition.swapped(), left)),
             });

@@ -65,6 +65,9 @@ impl Editor<'_> {
         if node.ty.lanes() != source.lanes() || node.ty.is_vector() != source.is_vector() {
             return None;
         }
+        if source.is_float() && self.awaits_zeroing(node) {
+            return None;
+        }
         if let Some(bits) = operands.iter().map(|&operand| self.bits_of(operand)).collect::<Option<SmallVec<[_; 4]>>>()
         {
             return evaluate(node, source, &bits).map(|bits| self.constant_bits(node.ty, bits));

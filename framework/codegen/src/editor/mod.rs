@@ -79,6 +79,8 @@ pub(crate) struct Editor<'a> {
     pub stage: u8,
     /// Whether preparing is over, so that no addition need say which operand is the pointer.
     pub has_lowered: bool,
+    /// Whether the function has an atomic access.
+    pub has_atomics: bool,
     /// Whether every node must be made legal as it is inserted.
     pub legalizing: bool,
     /// Whether the nodes that the stage began with are legal already.
@@ -159,6 +161,7 @@ impl<'a> Editor<'a> {
             location: 0,
             stage: 0,
             has_lowered: false,
+            has_atomics: false,
             legalizing: false,
             has_legalized: false,
             strict: Flags::NONE,

@@ -1,6 +1,6 @@
 //! Atomic operations in terms of compare-and-swap, narrow ones in terms of words, and wide ones as library calls.
 
-use tenon_abi::{Access, Condition, Flags, Node, Opcode, Ordering, Setting, Type, Value};
+use tenon_abi::{Access, Condition, Flags, Node, Opcode, Ordering, Scope, Setting, Type, Value};
 use tenon_ir::limits::INTEGER_WIDTH;
 
 use crate::{editor::Editor, graph::Values, target::TypeAction};
@@ -25,6 +25,10 @@ impl Editor<'_> {
         }
         let is_store = node.opcode == Opcode::ATOMIC_STORE;
         let (address, ty) = (usize::from(is_store), if is_store { self.ty(operands[0]) } else { node.ty });
+        if self.target.space(Setting::PRIVATE_SPACE) == Some(access.address_space) {
+            let address = operands.remove(address);
+            return Some(self.private_atomic(node, address, &operands));
+        }
         let is_move = node.opcode <= Opcode::ATOMIC_SWAP;
         let mut retype = |editor: &mut Self, conversion, new: Type, memory| {
             for (_, operand) in operands.iter_mut().enumerate().filter(|(position, _)| *position != address) {
@@ -63,6 +67,23 @@ impl Editor<'_> {
             }
             _ => return self.atomic_loop(node, is_native),
         })
+    }
+
+    /// An atomic operation on memory that no other thread sees.
+    fn private_atomic(&mut self, node: &Node, address: Value, given: &[Value]) -> Value {
+        let (access, flags) = (node.access().atomic(Ordering::NONE, Scope::SYSTEM), node.flags & Flags::VOLATILE);
+        let is_integer = access.ty.is_integer();
+        let operands: Values =
+            given.iter().map(|&operand| if is_integer { self.resize(access.ty, operand) } else { operand }).collect();
+        if node.opcode == Opcode::ATOMIC_STORE {
+            return self.store(operands[0], address, access, flags);
+        }
+        let old = self.load(address, access, flags);
+        if node.opcode != Opcode::ATOMIC_LOAD {
+            let new = self.atomic_update(node.opcode, old, &operands);
+            self.store(new, address, access, flags);
+        }
+        if is_integer { self.zero_extend(node.ty, old) } else { old }
     }
 
     /// What an atomic operation stores, given what was there.

@@ -4,6 +4,7 @@
 mod address_spaces;
 mod allocas;
 mod offsets;
+mod subnormals;
 mod variables;
 mod vectorize;
 
@@ -15,7 +16,15 @@ use crate::editor::Editor;
 const PROMOTION_ROUNDS: usize = 3;
 
 pub(crate) fn prepare(editor: &mut Editor<'_>) {
+    subnormals::zero_operands(editor);
     if !editor.prepares() {
+        return;
+    }
+    if !editor.options.optimize {
+        // What an atomic operation becomes depends on its space, which is slow to test for while running.
+        if let Some(flat) = editor.target.space(Setting::FLAT_SPACE).filter(|_| editor.has_atomics) {
+            address_spaces::infer(editor, flat);
+        }
         return;
     }
     if editor.target.wants(Setting::PROMOTE_ALLOCAS) {
@@ -37,9 +46,10 @@ pub(crate) fn prepare(editor: &mut Editor<'_>) {
 }
 
 impl Editor<'_> {
-    /// Whether any pass of this stage runs.
+    /// Whether any pass that follows pointers may run.
     pub fn prepares(&self) -> bool {
-        let passes = [Setting::PROMOTE_ALLOCAS, Setting::FLAT_SPACE, Setting::VECTORIZE_BYTES];
-        self.options.optimize && passes.into_iter().any(|setting| self.target.setting(setting).is_some())
+        let is_set = |setting| self.target.setting(setting).is_some();
+        is_set(Setting::FLAT_SPACE)
+            || self.options.optimize && (is_set(Setting::PROMOTE_ALLOCAS) || is_set(Setting::VECTORIZE_BYTES))
     }
 }
