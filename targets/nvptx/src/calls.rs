@@ -156,7 +156,9 @@ impl Lower for Nvptx {
         let mode = ["denormal-fp-math-f32", "denormal-fp-math"]
             .iter()
             .find_map(|key| builder.function_attribute(function, key));
-        builder.set_variable(variable::FLUSHES, mode.is_some_and(|mode| mode.starts_with("preserve-sign")).into());
+        // `.ftz` flushes operands and results alike. The host sees to the other modes.
+        let flushes = matches!(mode.as_deref(), Some("preserve-sign" | "preserve-sign,preserve-sign"));
+        builder.set_variable(variable::FLUSHES, flushes.into());
         builder.set_variable(variable::IS_KERNEL, is_kernel.into());
         builder.set_variable(variable::VARIADIC, signature.parameters.len() as i64);
         let mut values = Vec::with_capacity(signature.pieces.len());

@@ -13,6 +13,7 @@ use crate::{
     KERNEL, Nvptx,
     memory::space,
     parameters::{Name, Shape},
+    properties::{self, FUNCTION_REFUSALS, VARIABLE_REFUSALS},
     subtarget::Version,
     variable,
 };
@@ -50,45 +51,12 @@ fn linkage(context: &mut Context<'_>, symbol: Symbol) -> &'static str {
     }
 }
 
-/// A kernel's directives: the attribute that asks for each, and the architecture and PTX version that it needs.
-const LAUNCH_BOUNDS: [(&str, &str, u32, u32); 6] = [
-    ("reqntid", ".reqntid", 0, 0),
-    ("maxntid", ".maxntid", 0, 0),
-    ("minctasm", ".minnctapersm", 0, 0),
-    ("maxnreg", ".maxnreg", 0, 0),
-    ("cluster_dim", ".explicitcluster\n.reqnctapercluster", 90, 78),
-    ("maxclusterrank", ".maxclusterrank", 90, 78),
-];
-
-/// A launch bound's numbers. Older front ends state each dimension apart.
-fn launch_bound(context: &mut Context<'_>, kernel: Symbol, key: &str) -> Option<String> {
-    context.attribute(kernel, &format!("nvvm.{key}")).or_else(|| {
-        let separator = if key == "cluster_dim" { "_" } else { "" };
-        let sizes = ["x", "y", "z"].map(|axis| context.attribute(kernel, &format!("nvvm.{key}{separator}{axis}")));
-        sizes.iter().any(Option::is_some).then(|| sizes.map(|size| size.unwrap_or("1".into())).join(","))
-    })
-}
-
 impl Nvptx {
     /// Everything of a function that comes before its body.
     pub(crate) fn function_header(&self, context: &mut Context<'_>, function: Symbol) -> Result<String> {
         let mut header = declaration(context, function, function);
-        if context.signature(function).get().convention != KERNEL {
-            return Ok(header);
-        }
-        for (key, directive, sm, version) in LAUNCH_BOUNDS {
-            let Some(text) = launch_bound(context, function, key) else { continue };
-            let numbers: Result<Vec<u32>, _> = text.split(',').map(|number| number.trim().parse()).collect();
-            let numbers = numbers.map_err(|_| format!("nvvm.{key} is {text:?}, which is no list of numbers"))?;
-            self.check(sm, version, format_args!("nvvm.{key}"))?;
-            // ptxas refuses both, and the exact size is the stronger promise.
-            if key == "maxntid" && header.contains("\n.reqntid") {
-                continue;
-            }
-            header += &match numbers[..] {
-                [0, ..] if key == "cluster_dim" => "\n.explicitcluster".to_owned(),
-                _ => format!("\n{directive} {}", numbers.iter().map(u32::to_string).collect::<Vec<_>>().join(", ")),
-            };
+        if context.signature(function).get().convention == KERNEL {
+            self.kernel_directives(context, function, &mut header)?;
         }
         Ok(header)
     }
@@ -103,7 +71,10 @@ impl Nvptx {
             space @ (space::SHARED | space::CONSTANT) => space::suffix(space)?,
             other => return refuse(&format!("is in address space {other}, where PTX has no variables")),
         };
-        let is_managed = symbol.kind() == SymbolKind::GLOBAL && context.attribute(symbol, "nvvm.managed").is_some();
+        let is_managed = symbol.kind() == SymbolKind::GLOBAL && properties::is_marked(context, symbol, "nvvm.managed");
+        if is_managed && space != ".global" {
+            return refuse("is nvvm.managed, which only global memory can be");
+        }
         let managed = if is_managed { " .attribute(.managed)" } else { "" };
         // Global memory is plentiful, and C often reaches into a packed structure as if it were aligned.
         let is_ours = space == ".global" && linkage != ".extern ";
@@ -181,6 +152,10 @@ impl Nvptx {
         for symbol in output.symbols(SymbolKind::GLOBAL) {
             let global = output.global(symbol);
             let is_used = global.referenced || in_data.contains(&symbol);
+            if is_used || global.symbol.flags.contains(SymbolFlags::DEFINED) {
+                let keys = if global.kind == GlobalKind::FUNCTION { FUNCTION_REFUSALS } else { VARIABLE_REFUSALS };
+                properties::refuse(output, symbol, keys)?;
+            }
             match global.kind {
                 GlobalKind::FUNCTION if is_used => lines.push(declaration(output, symbol, symbol) + ";"),
                 GlobalKind::VARIABLE if is_used || dependencies.contains_key(&symbol) => variables.push(symbol),
@@ -199,7 +174,7 @@ impl Nvptx {
             format!("PTX cannot express the cycle of initializers through `{}`", name_of(output, symbol))
         })? {
             if output.global(symbol).kind == GlobalKind::VARIABLE {
-                let linkage = linkage(output, symbol);
+                let linkage = self.variable_linkage(output, symbol);
                 lines.push(self.variable(output, symbol, linkage)?);
             }
         }
@@ -215,6 +190,16 @@ impl Nvptx {
             output.write("\n");
         }
         Ok(())
+    }
+
+    /// Of several `.common` variables the linker takes the largest, where of weak ones it takes any.
+    fn variable_linkage(&self, context: &mut Context<'_>, symbol: Symbol) -> &'static str {
+        let global = context.global(symbol);
+        if global.linkage == Linkage::COMMON && global.symbol.address_space <= space::GLOBAL && self.allows(50) {
+            context.raise(variable::VERSION, 50);
+            return ".common ";
+        }
+        linkage(context, symbol)
     }
 
     fn alias_declaration(&self, context: &mut Context<'_>, alias: Symbol) -> Result<String> {

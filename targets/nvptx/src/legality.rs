@@ -2,11 +2,7 @@
 
 use tenon_sdk::{Action, Actions, Builder, Condition, Flags, Legalize, Node, Opcode as Op, Result, Type, Value};
 
-use crate::{
-    Nvptx, PACKED, SCALARS, V2BF16, V2F16, V2I16, V4I8,
-    memory::{self, space},
-    table::operation,
-};
+use crate::{Nvptx, PACKED, SCALARS, V2BF16, V2F16, V2I16, V4I8, atomics, memory::space, table::operation};
 
 /// The C library's functions that libdevice has, each with the prefix `__nv_`.
 pub(crate) const LIBDEVICE: [&str; 17] = [
@@ -103,6 +99,8 @@ impl Nvptx {
     fn memory_actions(&self, actions: &mut Actions<'_>) {
         for types in [&SCALARS[..], &PACKED] {
             actions.set(Action::LEGAL, &[Op::LOAD, Op::STORE, Op::ATOMIC_LOAD, Op::ATOMIC_STORE], types);
+            let moves = [Op::ATOMIC_LOAD, Op::ATOMIC_STORE];
+            actions.set_in_space(space::GENERIC, Action::CUSTOM, &moves, types, &[Type::VOID]);
         }
         let narrowing = [Op::ZEXT_LOAD, Op::SEXT_LOAD, Op::TRUNC_STORE];
         actions.set_pairs(Action::LEGAL, &narrowing, INTEGERS, &[Type::I8, Type::I16, Type::I32]);
@@ -118,7 +116,7 @@ impl Nvptx {
         let mut atomic = |opcodes: &[Op], ty: Type, sm: u32| {
             if self.sm >= sm {
                 actions.set_pairs(Action::LEGAL, opcodes, &[ty], &[ty]);
-                // `atom` cannot reach local memory, which no other thread sees anyway.
+                actions.set_in_space(space::GENERIC, Action::CUSTOM, opcodes, &[ty], &[ty]);
                 actions.set_in_space(space::LOCAL, Action::EXPAND, opcodes, &[ty], &[ty]);
             }
         };
@@ -129,9 +127,7 @@ impl Nvptx {
         {
             atomic(&[Op::ATOMIC_FADD], ty, sm);
         }
-        for &ty in WORDS {
-            actions.set_in_space(space::LOCAL, Action::CUSTOM, &[Op::COMPARE_SWAP], &[ty], &[ty]);
-        }
+        actions.set_in_space(space::GLOBAL, Action::CUSTOM, &[Op::ATOMIC_FADD], &[Type::F32], &[Type::F32]);
     }
 
     /// An elementary function through the special-function unit, if the flags allow that.
@@ -220,7 +216,9 @@ impl Legalize for Nvptx {
         Ok(match node.opcode {
             Op::LOAD | Op::STORE => self.access_vector(builder, node)?,
             Op::STACK_GUARD => return Err("PTX has no stack protector".into()),
-            Op::COMPARE_SWAP => Some(memory::local_compare_swap(builder, node)),
+            opcode if (Op::ATOMIC_LOAD..=Op::ATOMIC_USUB_SAT).contains(&opcode) => {
+                Some(atomics::legalize(builder, value, node))
+            }
             Op::BUILD_VECTOR | Op::SPLAT => Some(self.pack_lanes(builder, value, node)),
             Op::EXTRACT_ELEMENT => Some(extract_lane(builder, value, node)),
             _ => self.approximate(builder, value, node),

@@ -2,6 +2,7 @@
 //!
 //! `docs/nvptx.md` says what it supports.
 
+mod atomics;
 mod calls;
 mod globals;
 mod intrinsics;
@@ -9,6 +10,7 @@ mod legality;
 mod memory;
 mod parameters;
 mod print;
+mod properties;
 mod select;
 mod subtarget;
 
@@ -133,6 +135,8 @@ impl Target for Nvptx {
             (Setting::FLAT_SPACE, space::GENERIC),
             (Setting::GLOBAL_SPACE, space::GLOBAL),
             (Setting::STACK_SPACE, space::LOCAL),
+            (Setting::PRIVATE_SPACE, space::LOCAL),
+            (Setting::FLUSHING_TYPE, Type::F32.0),
             (Setting::PARAMETER_SPACE, space::PARAMETER),
             (Setting::KERNEL_CONVENTION, KERNEL),
             (Setting::VECTORIZE_BYTES, 16),

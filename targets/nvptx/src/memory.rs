@@ -4,8 +4,8 @@
 //! an acquiring or releasing one. Before sm_70 there are only volatile accesses and `membar`.
 
 use tenon_sdk::{
-    Access, Builder, Condition, Flags, Graph, Node, Opcode, Operand, Ordering, Output, Properties, Result, Scope,
-    Selector, Type, Value,
+    Access, Builder, Flags, Graph, Node, Opcode, Operand, Ordering, Output, Properties, Result, Scope, Selector, Type,
+    Value,
 };
 
 use crate::{
@@ -310,15 +310,4 @@ fn is_store(node: Node) -> bool {
 /// Whether another thread can write memory in this space.
 fn is_shared(space: u32) -> bool {
     matches!(space, space::GENERIC | space::GLOBAL | space::SHARED | space::CLUSTER)
-}
-
-/// A compare-and-swap in memory that no other thread sees.
-pub(crate) fn local_compare_swap(builder: &mut Builder<'_>, node: Node) -> Value {
-    let [address, expected, new, _] = node.operands;
-    let access = node.access().atomic(Ordering::NONE, Scope::SYSTEM);
-    let old = builder.load(address, access);
-    let is_expected = builder.compare(Condition::EQ, old, expected);
-    let stored = builder.select(is_expected, new, old);
-    builder.store(stored, address, access);
-    old
 }

@@ -7,7 +7,7 @@ use tenon_sdk::{Builder, CallFlags, Node, Operand, Parameter, ParameterFlags, Si
 
 use crate::{KERNEL, memory::space, print::tag, table::operation};
 
-/// A `.param` variable. Its name starts with `%`, which no symbol's does.
+/// A `.param` variable. Its name is a plain one with the prefix of escaped names, which no symbol has.
 #[derive(Clone, Copy)]
 pub(crate) enum Name {
     /// One of the current function's parameters.
@@ -42,10 +42,10 @@ impl Name {
     /// Its name, and the number that ends it.
     pub fn parts(self) -> (&'static str, Option<usize>) {
         match self {
-            Self::Incoming(position) => ("%param", Some(position)),
-            Self::Outgoing => ("%result", None),
-            Self::Argument(position) => ("%argument", Some(position)),
-            Self::Returned => ("%returned", None),
+            Self::Incoming(position) => ("_$_param", Some(position)),
+            Self::Outgoing => ("_$_result", None),
+            Self::Argument(position) => ("_$_argument", Some(position)),
+            Self::Returned => ("_$_returned", None),
         }
     }
 
@@ -113,8 +113,14 @@ impl Shape {
                 }
             }
             _ => {
-                let pointee = if has(ParameterFlags::BY_VALUE) { parameter.pointee_alignment } else { 0 };
-                let alignment = parameter.alignment.max(pointee).max(parameter.stack_alignment);
+                let alignment = match parameter.stack_alignment {
+                    // The body may rely on the alignment of what it is given the address of.
+                    stated if has(ParameterFlags::BY_VALUE) => {
+                        parameter.alignment.max(parameter.pointee_alignment).max(stated)
+                    }
+                    0 => parameter.alignment,
+                    stated => stated,
+                };
                 Self::Bytes { size: parameter.size.max(1), alignment: alignment.min(MOST_ALIGNMENT) }
             }
         }

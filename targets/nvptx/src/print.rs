@@ -264,7 +264,9 @@ impl Emit for Nvptx {
         }
         let frame = output.frame_needs();
         if frame.locals_alignment != 0 && (frame.locals_size != 0 || frame.locals_alignment > 1) {
-            writeln!(output, "\t.local .align {} .b8 %frame[{}];", frame.locals_alignment, frame.locals_size.max(1));
+            // An atomic operation on a byte, through a generic address, reads the word around it.
+            let (alignment, size) = (frame.locals_alignment.max(4), frame.locals_size.max(1).next_multiple_of(4));
+            writeln!(output, "\t.local .align {alignment} .b8 %frame[{size}];");
         }
         for constant in output.symbols(SymbolKind::POOL) {
             let definition = self.variable(output, constant, "")?;

@@ -3,9 +3,9 @@
 use tenon_sdk::{Flags, Graph, Node, Opcode, Operand, Result, Select, Selector, Type, Value};
 
 use crate::{
-    Nvptx,
+    Nvptx, V2BF16, V2F16,
     print::{FLUSH, ROUND, tag},
-    table::{class, make},
+    table::{class, instruction, make},
     variable,
 };
 
@@ -27,16 +27,60 @@ pub(crate) fn lanes(graph: &mut Graph<'_>, value: Value) -> Vec<Value> {
     }
 }
 
+fn spell(value: Value, node: Node) -> Operand {
+    match (node.opcode, node.ty) {
+        (Opcode::CONSTANT, Type::I16 | Type::I32 | Type::I64) => Operand::immediate(node.immediate),
+        (Opcode::FLOAT_CONSTANT, Type::F32) => Operand::immediate(node.immediate).tagged(tag::SINGLE),
+        (Opcode::FLOAT_CONSTANT, Type::F64) => Operand::immediate(node.immediate).tagged(tag::DOUBLE),
+        _ => Operand::read(value, crate::class_of(node.ty)),
+    }
+}
+
+/// The register of a number, computed by `neg` or `abs` if it is a change of sign. A machine instruction absorbs two.
+fn with_sign(selector: &mut Selector<'_>, value: Value, node: Node, depth: u32) -> Operand {
+    use instruction::*;
+    let class = crate::class_of(node.ty);
+    if !matches!(node.opcode, Opcode::FNEG | Opcode::FABS) || depth == 2 {
+        return Operand::read(value, class);
+    }
+    let choices = match node.ty {
+        Type::F16 => [NEG_F16, ABS_F16],
+        Type::BF16 => [NEG_BF16, ABS_BF16],
+        V2F16 => [NEG_V2F16, ABS_V2F16],
+        V2BF16 => [NEG_V2BF16, ABS_V2BF16],
+        Type::F32 => [NEG_F32, ABS_F32],
+        _ => [NEG_F64, ABS_F64],
+    };
+    let (inner, result) = (selector.node(node.operands[0]), selector.temporary());
+    let operands = [Operand::write(result, class), with_sign(selector, node.operands[0], inner, depth + 1)];
+    selector.emit(choices[usize::from(node.opcode == Opcode::FABS)], &operands);
+    Operand::read(result, class)
+}
+
+/// Whether an `f32` operation stands in for one on `bfloat`, whose subnormals are subnormal in `f32` too.
+fn is_promoted(graph: &mut Graph<'_>, node: Node) -> bool {
+    node.operands[..node.operand_count as usize].iter().all(|&operand| match graph.node(operand) {
+        Node { opcode: Opcode::FPEXT, operands, .. } => graph.type_of(operands[0]) == Type::BF16,
+        operand => operand.opcode == Opcode::FLOAT_CONSTANT,
+    })
+}
+
 impl Nvptx {
     /// A value as an immediate if PTX can spell it, and else in its register.
     pub(crate) fn source(&self, graph: &mut Graph<'_>, value: Value) -> Operand {
-        let node = graph.node(value);
-        match (node.opcode, node.ty) {
-            (Opcode::CONSTANT, Type::I16 | Type::I32 | Type::I64) => Operand::immediate(node.immediate),
-            (Opcode::FLOAT_CONSTANT, Type::F32) => Operand::immediate(node.immediate).tagged(tag::SINGLE),
-            (Opcode::FLOAT_CONSTANT, Type::F64) => Operand::immediate(node.immediate).tagged(tag::DOUBLE),
-            _ => Operand::read(value, crate::class_of(node.ty)),
-        }
+        spell(value, graph.node(value))
+    }
+
+    /// A source of floating-point arithmetic, which cannot tell one NaN from another.
+    pub(crate) fn number(&self, selector: &mut Selector<'_>, value: Value) -> Operand {
+        let node = selector.node(value);
+        if node.opcode == Opcode::FLOAT_CONSTANT { spell(value, node) } else { with_sign(selector, value, node, 0) }
+    }
+
+    /// The same, in a register.
+    pub(crate) fn number_register(&self, selector: &mut Selector<'_>, value: Value) -> Operand {
+        let node = selector.node(value);
+        with_sign(selector, value, node, 0)
     }
 
     /// A shift's amount, which is 32 bits wide whatever is shifted.
@@ -110,7 +154,13 @@ impl Nvptx {
 
     /// The mode of an operation that ptxas never fuses.
     pub(crate) fn flushing(&self, graph: &mut Graph<'_>, node: Node) -> i64 {
-        self.flushing_type(graph, node.ty)
+        let mode = self.flushing_type(graph, node.ty);
+        if mode != 0 && is_promoted(graph, node) { 0 } else { mode }
+    }
+
+    pub(crate) fn flushing_comparison(&self, graph: &mut Graph<'_>, node: Node) -> i64 {
+        let ty = graph.type_of(node.operands[0]);
+        self.flushing(graph, Node { ty, ..node })
     }
 
     /// The mode of an operation whose result has another type than its operand.

@@ -61,6 +61,8 @@ pub enum Operation {
     Exit,
     /// Stops the run with this cause.
     Fail(Box<str>),
+    /// Stops the run unless the generic address is one of global or shared memory, as an atomic access needs.
+    CheckAtomic(Address),
     Allocate {
         result: Slot,
         size: Slot,

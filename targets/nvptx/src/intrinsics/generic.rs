@@ -8,6 +8,7 @@ use tenon_sdk::{
 use super::{family, first_pointer, mismatch, operand_list, pattern::captures, result_types};
 use crate::{
     Nvptx,
+    atomics::MAY_FLUSH,
     memory::{BLOCK_SCOPE, DEVICE_SCOPE, space},
     variable,
 };
@@ -219,6 +220,8 @@ impl Nvptx {
         }
         let access = Access::new(ty, ty.bytes().next_power_of_two().into()).in_space(first_pointer(call).0);
         let node = Node::new(opcode, ty, []).with_access(access.atomic(Ordering::RELAXED, scope));
+        // The scoped addition stands for the instruction itself, where the older one is an `atomicrmw`.
+        let node = node.with_flags(MAY_FLUSH.when(opcode == Op::ATOMIC_FADD && scope != DEVICE_SCOPE));
         Ok(Some(vec![builder.add_list(node, call.arguments)]))
     }
 

@@ -8,10 +8,14 @@ mod table;
 
 use std::borrow::Cow;
 
-use tenon_sdk::{Builder, Call, Operand, ParameterFlags, Properties, Result, Type, Value};
+use tenon_sdk::{Builder, Call, Node, Opcode, Operand, ParameterFlags, Properties, Result, Type, Value};
 
 pub(crate) use self::generic::describe_operations;
-use crate::{Nvptx, PACKED, SCALARS, class_of, memory::space, table::instruction};
+use crate::{
+    Nvptx, PACKED, SCALARS, class_of,
+    memory::space,
+    table::{instruction, operation},
+};
 
 /// Reads and writes anything, so that no access moves past it.
 const EFFECT: Properties = Properties::EFFECT.with(Properties::LOADS).with(Properties::STORES);
@@ -111,6 +115,13 @@ impl Nvptx {
             let modifiers = if name.starts_with("flo") { ["", ".shiftamt"] } else { [".lo", ".hi"] };
             text = text.replace('~', modifiers[usize::from(is_set)]);
         }
+        if !has_effect {
+            for position in 0..arguments.len() {
+                if let Some(number) = self.as_number(builder, arguments[position]) {
+                    arguments.to_mut()[position] = number;
+                }
+            }
+        }
         let count = results.len() + arguments.len();
         if !text.bytes().any(|byte| byte == b' ') {
             text.extend([" ", &operand_list(0, count)]);
@@ -118,6 +129,17 @@ impl Nvptx {
             return Err(mismatch(name));
         }
         self.add_template(builder, name, text.trim_end(), EFFECT.when(has_effect), &arguments, results).map(Some)
+    }
+
+    /// A change of sign in the form that arithmetic absorbs.
+    fn as_number(&self, builder: &mut Builder<'_>, value: Value) -> Option<Value> {
+        let node = builder.node(value);
+        let opcode = match node.opcode {
+            Opcode::FNEG => operation::NEGATED_NUMBER,
+            Opcode::FABS => operation::ABSOLUTE_NUMBER,
+            _ => return None,
+        };
+        matches!(node.ty, Type::F32 | Type::F64).then(|| builder.add(Node::new(opcode, node.ty, [node.operands[0]])))
     }
 
     /// The requirements that are not "this architecture or later".

@@ -18,6 +18,8 @@ fn a_refusal_names_what_is_missing() {
         (function("fence syncscope(\"cluster\") acquire"), "the cluster scope needs sm_90"),
         (function("call i32 @llvm.nvvm.txq.width(i64 0)"), "llvm.nvvm.txq.width: textures and surfaces"),
         (function("call double @llvm.nvvm.lg2.approx.d(double 1.0)"), "llvm.nvvm.lg2.approx.d"),
+        (function("call bfloat @llvm.nvvm.fmax.ftz.bf16(bfloat 1.0, bfloat 1.0)"), "llvm.nvvm.fmax.ftz.bf16"),
+        (function("call double @llvm.nvvm.add.rn.ftz.d(double 1.0, double 1.0)"), "llvm.nvvm.add.rn.ftz.d"),
         (function("call void @llvm.nvvm.no.such.thing()"), "llvm.nvvm.no.such.thing"),
         (function("call i32 @llvm.nvvm.shfl.sync.up.i32(i32 %n)"), "declared with the wrong type"),
         (function("%s = call float @llvm.sin.f32(float %x)\nstore float %s, ptr %p"), "`__nv_sinf`"),
@@ -77,6 +79,86 @@ fn launch_bounds_in_every_spelling() {
         "{ptx}"
     );
     assert!(ptx.contains(".entry old()\n.maxntid 128, 1, 2\n.minnctapersm 3\n"), "{ptx}");
+}
+
+fn kernel(attributes: &str) -> Module {
+    Module::text(&format!("define ptx_kernel void @k() {attributes} {{ ret void }}")).features("")
+}
+
+fn annotated(source: &str, annotation: &str) -> Module {
+    Module::text(&format!("{source}\n!nvvm.annotations = !{{!0}}\n!0 = !{{{annotation}}}"))
+}
+
+#[test]
+fn a_cluster_bound_is_stated_where_ptx_allows_it() {
+    let old = annotated("define void @k() { ret void }", r#"ptr @k, !"kernel", i32 1, !"cluster_max_blocks", i32 4"#);
+    for (module, directives) in [
+        (old.cpu("sm_90"), "\n.maxclusterrank 4"),
+        (kernel(r#""nvvm.maxclusterrank"="4""#), ""),
+        (
+            kernel(r#""nvvm.maxclusterrank"="0" "nvvm.minctasm"="0" "nvvm.maxntid"="0x20""#).cpu("sm_90"),
+            "\n.maxntid 32",
+        ),
+        (
+            kernel(r#""nvvm.maxclusterrank"="4" "nvvm.cluster_dim"="2,2""#).cpu("sm_90"),
+            "\n.explicitcluster\n.reqnctapercluster 2, 2",
+        ),
+        (
+            kernel(r#""nvvm.maxclusterrank"="4" "nvvm.cluster_dim"="0,0,0""#).cpu("sm_90"),
+            "\n.explicitcluster\n.maxclusterrank 4",
+        ),
+    ] {
+        let ptx = module.assembled(2);
+        assert!(ptx.contains(&format!(".entry k(){directives}\n{{")), "{ptx}");
+    }
+    // This is newer than the tests' ptxas.
+    let module = kernel(r#""nvvm.blocksareclusters" "nvvm.reqntid"="32" "nvvm.cluster_dim"="2""#).cpu("sm_90");
+    let ptx = module.compile(2).unwrap();
+    assert!(ptx.contains(".version 9.0") && ptx.contains("\n.blocksareclusters\n.reqnctapercluster 2\n"), "{ptx}");
+}
+
+#[test]
+fn a_property_that_cannot_be_honoured_is_refused_by_name() {
+    let (variable, function) = ("@v = global i64 0", "define ptx_kernel void @k(i64 %image) { ret void }");
+    for (module, complaint) in [
+        (kernel(r#""nvvm.blocksareclusters""#), "nvvm.blocksareclusters needs sm_90"),
+        (kernel(r#""nvvm.blocksareclusters""#).cpu("sm_90"), "needs nvvm.reqntid and nvvm.cluster_dim"),
+        (kernel(r#""nvvm.cluster_dim"="2""#), "nvvm.cluster_dim needs sm_90"),
+        (kernel(r#""nvvm.cluster_dim"="4,2" "nvvm.maxclusterrank"="4""#).cpu("sm_90"), "has 8 blocks"),
+        (kernel(r#""nvvm.reqntid"="1,2,3,4""#), "nvvm.reqntid is"),
+        (annotated(variable, r#"ptr @v, !"texture", i32 1"#), "nvvm.texture on `v`"),
+        (annotated(variable, r#"ptr @v, !"surface", i32 1"#), "nvvm.surface on `v`"),
+        (annotated(variable, r#"ptr @v, !"unified", !{i64 1, i64 2}"#), "nvvm.unified on `v`"),
+        (annotated(function, r#"ptr @k, !"rdoimage", i32 0"#), "nvvm.rdoimage on `k`"),
+        (annotated(function, r#"ptr @k, !"align", i32 65539"#), "alignment 3 is not a power of two"),
+        (annotated(function, r#"ptr @k, !"align", i32 131088"#), "parameter 2 of 1"),
+    ] {
+        let error = module.compile(2).expect_err(complaint);
+        assert!(error.contains(complaint), "{error}");
+    }
+}
+
+#[test]
+fn stated_alignments_of_parameters_are_those_of_llc() {
+    let source = "declare { i32, i32 } @far({ i32, i32 }, <4 x float> alignstack(4))
+                  define ptx_kernel void @k(i32 %n, { i32, i32 } %pair, ptr %f, { i32, i32 } alignstack(2) %packed) {
+                    %a = call { i32, i32 } %f({ i32, i32 } %pair), !callalign !{i32 8, i32 65600}
+                    %b = call { i32, i32 } @far({ i32, i32 } %packed, <4 x float> zeroinitializer), !callalign !{i32 64}
+                    ret void
+                  }
+                  !nvvm.annotations = !{!0, !1}
+                  !0 = !{ptr @k, !\"align\", i32 131088}
+                  !1 = !{ptr @far, !\"align\", i32 16, !\"align\", i32 65568}";
+    let alignments = |ptx: String| -> Vec<_> {
+        ptx.split(".param .align ").skip(1).map(|rest| rest.split(' ').next().unwrap().to_owned()).collect()
+    };
+    let module = Module::text(source);
+    assert_eq!(alignments(module.compile(2).unwrap()), alignments(module.llc()));
+}
+
+#[test]
+fn a_common_variable_stays_common() {
+    assert!(Module::text("@c = common addrspace(1) global i32 0").assembled(2).contains(".common .global"));
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! Tests of the NVPTX target. Those that execute are three-way: an answer computed on the CPU, llc's PTX, and ours at
 //! `-O0` and `-O2`. They run in the simulator, or with the feature `gpu` on a real card.
 
+mod atomics;
 mod cuda;
 mod device;
 mod directives;
+mod floats;
 mod front_ends;
 mod handwritten;
 mod intrinsics;

@@ -92,7 +92,8 @@ impl Decoder<'_, '_> {
         if element == Type::PREDICATE || shape.size > 32 {
             return Err("wrong type".into());
         }
-        self.take_any(&ORDERINGS);
+        let is_ordered =
+            self.take_any(&ORDERINGS).is_some_and(|index| !matches!(ORDERINGS[index], "weak" | "volatile"));
         self.take_any(&SCOPES);
         self.take("mmio");
         let has_policy = self.take_hints();
@@ -100,11 +101,11 @@ impl Decoder<'_, '_> {
             "ld" | "ldu" => {
                 _ = space == Space::Global && self.take("nc");
                 let results = self.vector(element, length, Self::fitting_result)?;
-                let address = self.address(space, shape.size)?;
+                let address = self.checked_address(space, shape.size, is_ordered)?;
                 self.load(shape, address, &results);
             }
             "st" => {
-                let address = self.address(space, shape.size)?;
+                let address = self.checked_address(space, shape.size, is_ordered)?;
                 let values = self.vector(element, length, Self::fitting_source)?;
                 self.store(shape, address, &values);
             }
@@ -114,6 +115,17 @@ impl Decoder<'_, '_> {
             self.source(Type::U64)?;
         }
         Ok(())
+    }
+
+    /// An access's address. An atomic one must be in global or shared memory.
+    fn checked_address(&mut self, space: Space, size: u32, is_atomic: bool) -> Fallible<Address> {
+        let address = self.address(space, size)?;
+        match space {
+            Space::Generic if is_atomic => self.reader.emit(Operation::CheckAtomic(address)),
+            Space::Local | Space::Const | Space::Param if is_atomic => return Err("wrong state space".into()),
+            _ => {}
+        }
+        Ok(address)
     }
 
     /// Each word's address and alignment. The first word answers for the alignment of the whole.
@@ -153,14 +165,11 @@ impl Decoder<'_, '_> {
 
     fn atomic(&mut self, shape: Shape, space: Space) -> Fallible {
         let Shape { element, length, word, size } = shape;
-        if !matches!(space, Space::Generic | Space::Global | Space::Shared) {
-            return Err("wrong state space".into());
-        }
         self.mode = Mode::new(word);
         // Single-precision addition flushes subnormal numbers in global memory only.
         self.mode.flush = !self.take("noftz") && word.is_float() && word.bits == 32 && space != Space::Shared;
         let results = if self.opcode == "atom" { self.vector(element, length, Self::fitting_result)? } else { vec![] };
-        let address = self.address(space, size)?;
+        let address = self.checked_address(space, size, true)?;
         let operands = self.vector(element, length, Self::fitting_source)?;
         let old: Vec<Slot> = operands.iter().map(|_| self.scratch()).collect();
         self.load(shape, address, &old);

@@ -28,6 +28,11 @@ fn extreme(mode: &Mode, sources: [u64; 4], wants_less: bool) -> u64 {
 pub const MINIMUM: Formula = |mode, sources| extreme(mode, sources, true);
 pub const MAXIMUM: Formula = |mode, sources| extreme(mode, sources, false);
 
+/// The result of `abs` or `neg`. PTX leaves open which NaN they give, so this gives one that exposes code that cares.
+fn with_sign(mode: &Mode, bits: u64) -> u64 {
+    if mode.value(bits).is_nan() { mode.ty.sign_bit() - 1 } else { mode.operand(bits) }
+}
+
 fn approximate(mode: &Mode, sources: [u64; 4], function: fn(f64) -> f64) -> u64 {
     mode.ty.map_lanes(sources, |[a, ..]| mode.result(function(mode.value(a))))
 }
@@ -82,8 +87,8 @@ impl Decoder<'_, '_> {
             "fma" | "mad" => (3, softfloat::multiply_add),
             "min" => (2, MINIMUM),
             "max" => (2, MAXIMUM),
-            "abs" => (1, |m, sources| m.ty.map_lanes(sources, |[a, ..]| m.operand(a) & !m.ty.sign_bit())),
-            "neg" => (1, |m, sources| m.ty.map_lanes(sources, |[a, ..]| m.operand(a) ^ m.ty.sign_bit())),
+            "abs" => (1, |m, sources| m.ty.map_lanes(sources, |[a, ..]| with_sign(m, a & !m.ty.sign_bit()))),
+            "neg" => (1, |m, sources| m.ty.map_lanes(sources, |[a, ..]| with_sign(m, a ^ m.ty.sign_bit()))),
             "copysign" => (2, |m, [sign, a, ..]| sign & m.ty.sign_bit() | a & !m.ty.sign_bit()),
             "sqrt" => (1, softfloat::square_root),
             "rcp" if is_coarse => (1, |m, [a, ..]| approximate_upper(m, a, f64::recip)),

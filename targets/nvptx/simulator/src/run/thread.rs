@@ -188,6 +188,12 @@ impl<'a> Thread<'a> {
             Operation::Return => self.leave(),
             Operation::Exit => self.state = State::Exited,
             Operation::Fail(cause) => return Err(cause.to_string()),
+            Operation::CheckAtomic(address) => {
+                let (space, _) = Space::of_generic(locate(&self.registers[self.frame.first_register..], address));
+                if !matches!(space, Space::Global | Space::Shared) {
+                    return Err(format!("an atomic access to {} memory", format!("{space:?}").to_lowercase()));
+                }
+            }
             Operation::Allocate { result, size, align } => {
                 let start = self.grow_stack(self.get(*size), *align)?;
                 self.set(*result, LOCAL_BASE + start as u64);
