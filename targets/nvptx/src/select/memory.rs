@@ -1,4 +1,4 @@
-//! Address spaces, addressing modes, and the modifiers of loads, stores, atomics and fences.
+//! Addressing modes, and the modifiers of loads, stores, atomics and fences.
 //!
 //! Orderings map to PTX's memory model as its manual suggests: a sequentially consistent access is `fence.sc` and then
 //! an acquiring or releasing one. Before sm_70 there are only volatile accesses and `membar`.
@@ -9,38 +9,12 @@ use tenon_sdk::{
 };
 
 use crate::{
-    Nvptx, class_of,
-    parameters::Name,
-    print::tag,
+    Nvptx,
+    emit::print::tag,
+    lower::parameters::Name,
+    subtarget::{space, types::class_of, variable},
     table::{class, make, operation},
-    variable,
 };
-
-/// LLVM's numbers for PTX's state spaces.
-pub(crate) mod space {
-    pub const GENERIC: u32 = 0;
-    pub const GLOBAL: u32 = 1;
-    pub const SHARED: u32 = 3;
-    pub const CONSTANT: u32 = 4;
-    pub const LOCAL: u32 = 5;
-    pub const TENSOR: u32 = 6;
-    pub const CLUSTER: u32 = 7;
-    pub const PARAMETER: u32 = 101;
-
-    /// The modifier that names a space.
-    pub fn suffix(space: u32) -> Result<&'static str, String> {
-        Ok(match space {
-            GENERIC => "",
-            GLOBAL => ".global",
-            SHARED => ".shared",
-            CONSTANT => ".const",
-            LOCAL => ".local",
-            CLUSTER => ".shared::cluster",
-            PARAMETER => ".param",
-            _ => return Err(format!("PTX cannot access address space {space}")),
-        })
-    }
-}
 
 /// The target's synchronization scopes: LLVM's name, and PTX's.
 pub(crate) const SCOPES: [(&str, &str); 3] = [("block", ".cta"), ("cluster", ".cluster"), ("device", ".gpu")];

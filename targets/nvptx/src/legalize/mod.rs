@@ -1,8 +1,17 @@
 //! What PTX has for each operation and type, and the few expansions that are its own.
 
+pub(crate) mod atomics;
+
 use tenon_sdk::{Action, Actions, Builder, Condition, Flags, Legalize, Node, Opcode as Op, Result, Type, Value};
 
-use crate::{Nvptx, PACKED, SCALARS, V2BF16, V2F16, V2I16, V4I8, atomics, memory::space, table::operation};
+use crate::{
+    Nvptx,
+    subtarget::{
+        space,
+        types::{PACKED, SCALARS, V2BF16, V2F16, V2I16, V4I8},
+    },
+    table::operation,
+};
 
 /// The C library's functions that libdevice has, each with the prefix `__nv_`.
 pub(crate) const LIBDEVICE: [&str; 17] = [

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use tenon_sdk::{Graph, Result};
 
-use crate::{Nvptx, variable};
+use crate::{Nvptx, subtarget::variable};
 
 /// A PTX version: 78 is 7.8.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -10,12 +10,10 @@ use std::{
 use tenon_sdk::{Context, DataAddress, GlobalKind, Linkage, Output, Result, Symbol, SymbolFlags, SymbolKind};
 
 use crate::{
-    KERNEL, Nvptx,
-    memory::space,
-    parameters::{Name, Shape},
-    properties::{self, FUNCTION_REFUSALS, VARIABLE_REFUSALS},
-    subtarget::Version,
-    variable,
+    Nvptx,
+    emit::properties::{self, FUNCTION_REFUSALS, VARIABLE_REFUSALS},
+    lower::parameters::{Name, Shape},
+    subtarget::{KERNEL, Version, space, variable},
 };
 
 pub(crate) const LABEL_PREFIX: &str = "$L";

@@ -8,9 +8,9 @@ use tenon_sdk::{
 use super::{family, first_pointer, mismatch, operand_list, pattern::captures, result_types};
 use crate::{
     Nvptx,
-    atomics::MAY_FLUSH,
-    memory::{BLOCK_SCOPE, DEVICE_SCOPE, space},
-    variable,
+    legalize::atomics::MAY_FLUSH,
+    select::memory::{BLOCK_SCOPE, DEVICE_SCOPE},
+    subtarget::{space, variable},
 };
 
 /// For each type, the ending of an intrinsic's name.

@@ -1,16 +1,16 @@
-//! Prints functions: their headers, registers and instructions.
+//! Prints instructions and their operands.
 
-use tenon_sdk::{
-    Code, Emit, GlobalKind, Instruction, Linkage, Operand, OperandKind, Output, Result, Style, Symbol, SymbolKind, Text,
-};
+use tenon_sdk::{GlobalKind, Operand, OperandKind, Output, Result, Style, Symbol, SymbolKind, Text};
 
 use crate::{
-    Nvptx, globals,
-    intrinsics::leading_number,
-    memory::{Modifiers, space},
-    parameters::{Name, prototype},
-    table::{TABLE, class, instruction, make},
-    variable,
+    Nvptx,
+    emit::globals,
+    lower::{
+        intrinsics::leading_number,
+        parameters::{Name, prototype},
+    },
+    select::memory::Modifiers,
+    subtarget::{space, variable},
 };
 
 /// The marks on operands that are not printed in the usual way.
@@ -19,7 +19,7 @@ pub(crate) mod tag {
     pub const SINGLE: u8 = 1;
     /// The bits of an `f64`.
     pub const DOUBLE: u8 = 2;
-    /// A packed [`Name`](crate::parameters::Name).
+    /// A packed [`Name`](crate::lower::parameters::Name).
     pub const PARAMETER: u8 = 3;
     /// One of the two halves of a 128-bit operand of inline assembly.
     pub const QUAD: u8 = 4;
@@ -34,9 +34,9 @@ pub(crate) const ROUND: i64 = 1;
 pub(crate) const FLUSH: i64 = 2;
 
 /// For each class, its type and the prefix of its registers.
-const CLASSES: [(&str, &str); 4] = [(".pred", "%p"), (".b16", "%rs"), (".b32", "%r"), (".b64", "%rd")];
+pub(super) const CLASSES: [(&str, &str); 4] = [(".pred", "%p"), (".b16", "%rs"), (".b32", "%r"), (".b64", "%rd")];
 
-const STYLE: Style = Style::own(globals::LABEL_PREFIX, "//");
+pub(super) const STYLE: Style = Style::own(globals::LABEL_PREFIX, "//");
 
 /// Each condition's modifier, by its low four bits.
 const CONDITIONS: [&str; 15] =
@@ -93,7 +93,7 @@ fn print_list<T>(output: &mut Output<'_>, items: impl IntoIterator<Item = T>, pr
 }
 
 /// Prints the first of `operands` in one of the styles that the instruction table names.
-fn print_styled(output: &mut Output<'_>, style: &str, operands: &[Operand]) -> Result<()> {
+pub(super) fn print_styled(output: &mut Output<'_>, style: &str, operands: &[Operand]) -> Result<()> {
     let (first, number) = (operands[0], operands[0].value);
     match style {
         "" => print_operand(output, first, 0),
@@ -131,7 +131,7 @@ fn print_styled(output: &mut Output<'_>, style: &str, operands: &[Operand]) -> R
 }
 
 /// Prints an intrinsic. Its first operand is a template, in which `$0` stands for the next.
-fn print_template(output: &mut Output<'_>, operands: &[Operand]) {
+pub(super) fn print_template(output: &mut Output<'_>, operands: &[Operand]) {
     let template = output.text(Text(operands[0].id));
     let mut pieces = template.as_bytes().split(|&byte| byte == b'$');
     output.write(pieces.next().unwrap_or_default());
@@ -143,7 +143,7 @@ fn print_template(output: &mut Output<'_>, operands: &[Operand]) {
 }
 
 /// Prints a call. One that disagrees with its callee's declaration goes through a register, as ptxas demands.
-fn print_call(output: &mut Output<'_>, operands: &[Operand]) {
+pub(super) fn print_call(output: &mut Output<'_>, operands: &[Operand]) {
     let (expected, callee) = (output.text(Text(operands[0].id)), operands[1]);
     let symbol = (callee.kind == OperandKind::SYMBOL).then_some(Symbol(callee.id));
     let is_direct = symbol.is_some_and(|symbol| {
@@ -173,7 +173,7 @@ fn print_call(output: &mut Output<'_>, operands: &[Operand]) {
 
 impl Nvptx {
     /// Prints inline assembly. A 128-bit operand is two of ours, and lives in a `.b128` register for the while.
-    fn print_assembly(&self, output: &mut Output<'_>, operands: &[Operand]) -> Result<()> {
+    pub(super) fn print_assembly(&self, output: &mut Output<'_>, operands: &[Operand]) -> Result<()> {
         let halves: Vec<_> = operands.iter().copied().filter(|operand| operand.tag == tag::QUAD).collect();
         let pairs = halves.as_chunks::<2>().0;
         // An input that is tied to an output has the same halves, and so the same register.
@@ -207,101 +207,6 @@ impl Nvptx {
         if !pairs.is_empty() {
             output.write("\n\t}");
         }
-        Ok(())
-    }
-}
-
-impl Emit for Nvptx {
-    fn style(&self) -> Style {
-        STYLE
-    }
-
-    fn mangle(&self, name: &[u8], _linkage: Linkage) -> Result<Vec<u8>> {
-        Ok(globals::mangle(name))
-    }
-
-    fn expand(&self, code: &mut Code<'_>, instruction: Instruction, operands: &[Operand]) -> Result<bool> {
-        if instruction == Instruction::COPY {
-            let mov = match tenon_sdk::RegisterClass(operands[0].detail) {
-                class::PRED => instruction::MOV_PRED,
-                class::B16 => instruction::MOV16,
-                class::B32 => instruction::MOV32,
-                _ => instruction::MOV64,
-            };
-            code.emit(mov, operands);
-        }
-        Ok(instruction == Instruction::COPY)
-    }
-
-    fn jump(&self, code: &mut Code<'_>, label: Symbol, _far: bool) -> Result<()> {
-        let jump = make::jump(Operand::symbol(label, 0));
-        code.emit(jump.instruction, &jump.operands);
-        Ok(())
-    }
-
-    fn invert(&self, code: &mut Code<'_>, branch: Instruction, operands: &[Operand]) -> Result<bool> {
-        code.emit(
-            if branch == instruction::BRANCH_IF { instruction::BRANCH_UNLESS } else { instruction::BRANCH_IF },
-            operands,
-        );
-        Ok(true)
-    }
-
-    fn start_module(&self, output: &mut Output<'_>) -> Result<()> {
-        self.print_module(output)
-    }
-
-    fn start_function(&self, output: &mut Output<'_>) -> Result<()> {
-        let (function, version) = (output.function(), output.variable(variable::VERSION));
-        output.raise(variable::VERSION, version);
-        let header = self.function_header(output, function)?;
-        write!(output, "\n{header}\n{{\n");
-        for (class, (ty, prefix)) in (0..).map(tenon_sdk::RegisterClass).zip(CLASSES) {
-            let count = output.virtual_count(class);
-            if count != 0 {
-                writeln!(output, "\t.reg {ty} {prefix}<{count}>;");
-            }
-        }
-        let frame = output.frame_needs();
-        if frame.locals_alignment != 0 && (frame.locals_size != 0 || frame.locals_alignment > 1) {
-            // An atomic operation on a byte, through a generic address, reads the word around it.
-            let (alignment, size) = (frame.locals_alignment.max(4), frame.locals_size.max(1).next_multiple_of(4));
-            writeln!(output, "\t.local .align {alignment} .b8 %frame[{size}];");
-        }
-        for constant in output.symbols(SymbolKind::POOL) {
-            let definition = self.variable(output, constant, "")?;
-            writeln!(output, "\t{definition}");
-        }
-        Ok(())
-    }
-
-    fn print(&self, output: &mut Output<'_>, instruction: Instruction, operands: &[Operand]) -> Result<()> {
-        match instruction {
-            instruction::INLINE_ASSEMBLY => return self.print_assembly(output, operands),
-            instruction::INTRINSIC => print_template(output, operands),
-            instruction::OPEN_CALL => {
-                let declarations = output.text(Text(operands[0].id));
-                write!(output, "{{{declarations}");
-            }
-            instruction::CLOSE_CALL => output.write("}"),
-            _ => {
-                match instruction {
-                    instruction::CALL => print_call(output, operands),
-                    _ => TABLE.print(instruction, operands, output, print_styled)?,
-                }
-                output.write(";");
-            }
-        }
-        Ok(())
-    }
-
-    fn end_function(&self, output: &mut Output<'_>) -> Result<()> {
-        output.write("}\n");
-        Ok(())
-    }
-
-    fn end_module(&self, output: &mut Output<'_>) -> Result<()> {
-        globals::print_aliases(output);
         Ok(())
     }
 }

@@ -12,8 +12,11 @@ use tenon_sdk::{Builder, Call, Node, Opcode, Operand, ParameterFlags, Properties
 
 pub(crate) use self::generic::describe_operations;
 use crate::{
-    Nvptx, PACKED, SCALARS, class_of,
-    memory::space,
+    Nvptx,
+    subtarget::{
+        space,
+        types::{PACKED, SCALARS, class_of},
+    },
     table::{instruction, operation},
 };
 

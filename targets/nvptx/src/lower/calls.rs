@@ -1,20 +1,18 @@
-//! Arguments, calls, returns and varargs in PTX's `.param` convention, and inline-assembly constraints.
+//! Arguments, calls, returns and varargs in PTX's `.param` convention.
 //!
 //! A piece is an ordinary load or store in the parameter space, so the legalizer takes odd types apart, and selection
 //! finds the variable's name and a constant offset in every address.
 
 use tenon_sdk::{
-    Access, Builder, Call, CallFlags, Constraint, ConstraintKind, Lower, Node, Opcode, Operand, Parameter,
-    ParameterFlags, Register, Result, Signature, SlotKind, SymbolFlags, Type, Value,
+    Access, Builder, Call, CallFlags, Node, Opcode, Operand, Parameter, ParameterFlags, Result, Signature, SlotKind,
+    SymbolFlags, Type, Value,
 };
 
 use crate::{
-    KERNEL, Nvptx, class_of,
-    memory::space,
-    parameters::{Name, Shape, prototype},
-    print::tag,
+    Nvptx,
+    lower::parameters::{Name, Shape, prototype},
+    subtarget::{KERNEL, space, types::class_of, variable},
     table::make,
-    variable,
 };
 
 /// An address, with its alignment and address space.
@@ -145,10 +143,8 @@ impl Nvptx {
         builder.copy((copy.0, copy.1), (place.0, place.1), parameter.size);
         builder.cast_address(copy.0, space::LOCAL, to)
     }
-}
 
-impl Lower for Nvptx {
-    fn arguments(&self, builder: &mut Builder<'_>, signature: &Signature<'_>) -> Result<Vec<Value>> {
+    pub(super) fn lower_arguments(&self, builder: &mut Builder<'_>, signature: &Signature<'_>) -> Result<Vec<Value>> {
         let (function, is_kernel) = (builder.function(), signature.convention == KERNEL);
         if is_kernel && (signature.result.piece_count != 0 || signature.flags.contains(CallFlags::VARIADIC)) {
             return Err("a kernel can neither return a value nor take `...`".into());
@@ -178,7 +174,7 @@ impl Lower for Nvptx {
         Ok(values)
     }
 
-    fn call(&self, builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Vec<Value>> {
+    pub(super) fn lower_call(&self, builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Vec<Value>> {
         let (signature, target) = (&call.signature, builder.node(call.callee));
         let is_direct = target.opcode == Opcode::ADDRESS
             && target.immediate == 0
@@ -222,7 +218,12 @@ impl Lower for Nvptx {
         Ok(values)
     }
 
-    fn leave(&self, builder: &mut Builder<'_>, signature: &Signature<'_>, values: &[Value]) -> Result<()> {
+    pub(super) fn lower_return(
+        &self,
+        builder: &mut Builder<'_>,
+        signature: &Signature<'_>,
+        values: &[Value],
+    ) -> Result<()> {
         if let Some(shape) = Shape::of_result(signature) {
             Place::parameter(builder, Name::Outgoing, shape).write(builder, signature, &signature.result, values);
         }
@@ -230,7 +231,7 @@ impl Lower for Nvptx {
         Ok(())
     }
 
-    fn variadic(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
+    pub(super) fn lower_variadic(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
         let (node, pointer) = (builder.node(value), Access::new(Type::I64, 8));
         let list = node.operands[0];
         Ok(match node.opcode {
@@ -250,31 +251,5 @@ impl Lower for Nvptx {
             }
             _ => None,
         })
-    }
-
-    fn intrinsic(&self, builder: &mut Builder<'_>, name: &str, call: &Call<'_>) -> Result<Option<Vec<Value>>> {
-        name.strip_prefix("llvm.nvvm.").map_or(Ok(None), |name| self.lower_intrinsic(builder, name, call))
-    }
-
-    fn constraint(&self, code: &str, ty: Type) -> Option<Constraint> {
-        let (kind, register) = match code {
-            _ if ty == Type::VOID => (ConstraintKind::IGNORED, Type::I32),
-            "b" => (ConstraintKind::REGISTER, Type::I1),
-            "c" | "h" => (ConstraintKind::REGISTER, Type::I16),
-            "r" | "f" => (ConstraintKind::REGISTER, Type::I32),
-            "l" | "N" | "d" | "q" => (ConstraintKind::REGISTER, Type::I64),
-            "m" => (ConstraintKind::MEMORY, Type::I64),
-            _ => return None,
-        };
-        let (tag, fits) = match code {
-            "q" => (tag::QUAD, ty.bits() == 128),
-            "m" => (tag::MEMORY, true),
-            // Triton passes shared pointers this way whatever their size, and means the low half.
-            "r" => (0, ty.bits() <= 64),
-            _ => (0, ty.bits() <= register.bits()),
-        };
-        let is_own = ty.bits() == register.bits() && (crate::SCALARS.contains(&ty) || crate::PACKED.contains(&ty));
-        let ty = if is_own { ty } else { register };
-        fits.then_some(Constraint { kind, tag, class: class_of(ty), register: Register::NONE, ty })
     }
 }

@@ -5,7 +5,11 @@ use std::fmt::{self, Display};
 
 use tenon_sdk::{Builder, CallFlags, Node, Operand, Parameter, ParameterFlags, Signature, Type, Value};
 
-use crate::{KERNEL, memory::space, print::tag, table::operation};
+use crate::{
+    emit::print::tag,
+    subtarget::{KERNEL, space},
+    table::operation,
+};
 
 /// A `.param` variable. Its name is a plain one with the prefix of escaped names, which no symbol has.
 #[derive(Clone, Copy)]

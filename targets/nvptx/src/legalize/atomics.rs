@@ -3,7 +3,10 @@
 
 use tenon_sdk::{Builder, Condition, Flags, Node, Opcode, Type, Value};
 
-use crate::{memory::space, table::operation, variable};
+use crate::{
+    subtarget::{space, variable},
+    table::operation,
+};
 
 /// Marks a generic access whose address is known not to be local.
 const NOT_LOCAL: Flags = Flags::DISJOINT;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use tenon_sdk::{Context, Result, Symbol};
 
-use crate::{Nvptx, variable};
+use crate::{Nvptx, subtarget::variable};
 
 /// What a variable or a function may be marked with that changes its meaning or its convention, and is not supported.
 pub(crate) const VARIABLE_REFUSALS: &[&str] = &["nvvm.texture", "nvvm.surface", "nvvm.sampler", "nvvm.unified"];

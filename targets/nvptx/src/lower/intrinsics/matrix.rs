@@ -4,7 +4,7 @@
 use tenon_sdk::{Builder, Call, Opcode, Result, Value};
 
 use super::{EFFECT, first_pointer, mismatch, operand_list, result_types};
-use crate::{Nvptx, memory::space};
+use crate::{Nvptx, subtarget::space};
 
 /// The words of a name, by kind. Each but `types` is a run of PTX modifiers.
 #[derive(Default)]

@@ -1,12 +1,17 @@
 //! The extractors and helpers that the arithmetic rules call.
 
+pub(crate) mod memory;
+
 use tenon_sdk::{Flags, Graph, Node, Opcode, Operand, Result, Select, Selector, Type, Value};
 
 use crate::{
-    Nvptx, V2BF16, V2F16,
-    print::{FLUSH, ROUND, tag},
+    Nvptx,
+    emit::print::{FLUSH, ROUND, tag},
+    subtarget::{
+        types::{V2BF16, V2F16, class_of},
+        variable,
+    },
     table::{class, instruction, make},
-    variable,
 };
 
 impl Select for Nvptx {
@@ -32,14 +37,14 @@ fn spell(value: Value, node: Node) -> Operand {
         (Opcode::CONSTANT, Type::I16 | Type::I32 | Type::I64) => Operand::immediate(node.immediate),
         (Opcode::FLOAT_CONSTANT, Type::F32) => Operand::immediate(node.immediate).tagged(tag::SINGLE),
         (Opcode::FLOAT_CONSTANT, Type::F64) => Operand::immediate(node.immediate).tagged(tag::DOUBLE),
-        _ => Operand::read(value, crate::class_of(node.ty)),
+        _ => Operand::read(value, class_of(node.ty)),
     }
 }
 
 /// The register of a number, computed by `neg` or `abs` if it is a change of sign. A machine instruction absorbs two.
 fn with_sign(selector: &mut Selector<'_>, value: Value, node: Node, depth: u32) -> Operand {
     use instruction::*;
-    let class = crate::class_of(node.ty);
+    let class = class_of(node.ty);
     if !matches!(node.opcode, Opcode::FNEG | Opcode::FABS) || depth == 2 {
         return Operand::read(value, class);
     }
