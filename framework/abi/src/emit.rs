@@ -50,6 +50,8 @@ flag_set! {
         OWN_SYNTAX = 0,
         /// Functions have no unwind records.
         NO_UNWIND_RECORDS = 1,
+        /// Of GCC's alternatives `{first|second}` in inline assembly, the assembler takes the second.
+        SECOND_DIALECT = 2,
     }
 }
 

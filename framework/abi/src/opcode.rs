@@ -384,7 +384,8 @@ opcodes! {
     /// An address in space `extra` as one in space `immediate`.
     ADDRESS_SPACE_CAST = 149, Convert(1), FLOATS;
 
-    /// Whether the operands stand in the relation [`Node::condition`](crate::Node::condition).
+    /// Whether the operands stand in the relation [`Node::condition`](crate::Node::condition). A strict one is of
+    /// scalars, and quiet: only a signalling NaN raises "invalid operation".
     SETCC = 152, Test(2);
     /// `(boolean, if_true, if_false)`. A vector is chosen whole by a scalar boolean, and by lanes by a vector of
     /// them; the second key is the boolean's type.
@@ -415,6 +416,8 @@ opcodes! {
     SET_LOOP_COUNT = 164, Mixed(1), EFFECT;
     /// Subtracts one from the loop counter. Takes edge 0 if it is then not zero, else edge 1.
     LOOP_BRANCH = 165, Mixed(0), TERMINATOR;
+    /// Raises "invalid operation" if either scalar is a NaN. Beside a strict `SETCC`, this makes a signalling comparison.
+    SIGNAL_UNORDERED = 166, Test(2), EFFECT;
 
     /// `(address)`.
     LOAD = 168, Access(1), READS, MEMORY;
@@ -528,6 +531,8 @@ opcodes! {
     CYCLE_COUNTER = 224, Mixed(0), EFFECT;
     /// `(start, end)`: makes the code that was written between two addresses fit to run.
     CLEAR_CACHE = 225, Mixed(2), EFFECT;
+    /// The count of a clock whose frequency never changes, or zero.
+    STEADY_COUNTER = 226, Mixed(0), EFFECT;
 
     /// A vector of one scalar for each lane.
     BUILD_VECTOR = 232, List, FLOATS;

@@ -31,7 +31,7 @@ fn direct(intrinsic: Intrinsic) -> Option<Opcode> {
         ConstrainedUiToFp UINT_TO_FP, ConstrainedFpTrunc FPTRUNC, ConstrainedFpExt FPEXT,
         VaStart VA_START, VaCopy VA_COPY, EhSjljSetjmp SETJMP, EhSjljLongjmp LONGJMP, InitTrampoline INIT_TRAMPOLINE,
         AdjustTrampoline ADJUST_TRAMPOLINE, ThreadPointer THREAD_POINTER, StackGuard STACK_GUARD,
-        ClearCache CLEAR_CACHE,
+        ClearCache CLEAR_CACHE, ReadSteadyCounter STEADY_COUNTER,
         GetDynamicAreaOffset DYNAMIC_AREA_OFFSET, ReadCycleCounter CYCLE_COUNTER, Trap TRAP, UbsanTrap TRAP,
         DebugTrap DEBUG_TRAP, ArithmeticFence FREEZE, PtrMask AND,
     }
@@ -79,7 +79,6 @@ impl<'a> Builder<'_, 'a> {
             | Is::Annotation
             | Is::PtrAnnotation => self.operand(call.arguments[0]),
             Is::AllowRuntimeCheck | Is::AllowUbsanCheck | Is::WidenableCondition => self.constant(ty, 1),
-            Is::ReadSteadyCounter => self.constant(ty, 0),
             Is::IsConstant => self.constant(ty, call.arguments[0].as_constant().is_some().into()),
             Is::ObjectSize => {
                 let wants_most = self.view.unsigned(call.arguments[1]) == Some(0);
@@ -221,9 +220,13 @@ impl<'a> Builder<'_, 'a> {
             }
             Is::ConstrainedFCmp | Is::ConstrainedFCmpSignaling => {
                 let predicate = FloatPredicate::from_name(self.metadata_argument(call.arguments[2])?)?;
-                let node =
-                    Node::new(Opcode::SETCC, ty, [first, arguments[1]]).with_condition(Condition(predicate as u8));
-                self.insert(node.with_flags(Flags::STRICT))
+                let (condition, operands) = (Condition(predicate as u8), [first, arguments[1]]);
+                if self.metadata_argument(*call.arguments.get(3)?)? == "fpexcept.ignore" {
+                    // No rounding mode changes a comparison.
+                    self.strict = Flags::NONE;
+                    return Some(self.compare(condition, first, arguments[1]));
+                }
+                self.compare_strictly(condition, operands, intrinsic == Is::ConstrainedFCmpSignaling)
             }
             _ => return None,
         })

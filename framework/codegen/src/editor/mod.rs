@@ -219,7 +219,7 @@ impl Editor<'_> {
         if self.failure.is_some() {
             return self.create(Node::new(Opcode::UNDEFINED, node.ty, []), Traits::FLOATS);
         }
-        if self.strict != Flags::NONE && self.is_sensitive_to_rounding(&node) {
+        if self.strict != Flags::NONE && self.uses_float_environment(&node) {
             node.flags |= self.strict;
         }
         if node.operand_count != 0
@@ -235,10 +235,11 @@ impl Editor<'_> {
         self.intern(node)
     }
 
-    fn is_sensitive_to_rounding(&self, node: &Node) -> bool {
+    fn uses_float_environment(&self, node: &Node) -> bool {
         (Opcode::FADD..=Opcode::FPOW).contains(&node.opcode)
             && !matches!(node.opcode, Opcode::FNEG | Opcode::FABS | Opcode::FCOPYSIGN | Opcode::IS_FPCLASS)
             || (Opcode::FPEXT..=Opcode::UINT_TO_FP).contains(&node.opcode)
+            || node.opcode == Opcode::SETCC && !node.condition().is_integer()
     }
 
     /// Adds `node` as it is, or finds its equal.

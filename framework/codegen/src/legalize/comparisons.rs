@@ -137,6 +137,10 @@ impl Editor<'_> {
     pub(super) fn expand_choice(&mut self, node: &Node) -> Option<Value> {
         let (ty, [first, second, third, fourth]) = (node.ty, node.operands);
         let (compared, key) = (self.ty(first), self.key(node));
+        if compared.is_vector() && node.opcode == Opcode::SETCC && self.is_supported(node) {
+            // The condition is not at fault, so the target has declined the node itself, if it has the operation.
+            return self.unroll(node);
+        }
         if self.target.has_pair(node.opcode, key.ty, key.second) {
             return self.change_condition(node);
         }

@@ -16,6 +16,7 @@ mod runtime;
 mod shuffles;
 mod soften;
 mod split;
+mod strict;
 mod vectors;
 mod verify;
 
@@ -277,6 +278,7 @@ impl Editor<'_> {
             Opcode::STORE | Opcode::TRUNC_STORE => self.legalize_store(node),
             _ if is_atomic(node) => self.legalize_atomic(node),
             Opcode::BITCAST => self.legalize_bitcast(node),
+            Opcode::SIGNAL_UNORDERED => self.expand_signal(node),
             Opcode::SETCC | Opcode::SELECT | Opcode::SELECT_CC | Opcode::BRANCH | Opcode::BRANCH_CC => {
                 self.legalize_choice(node)
             }

@@ -1,7 +1,7 @@
 //! Floating-point types that no register holds. The 16-bit formats compute in a wider one, a double-double is a pair
 //! of doubles, and the rest are bits for integer code and the runtime library.
 
-use tenon_abi::{Condition, Node, Opcode, Shape, Type, Value};
+use tenon_abi::{Condition, Flags, Node, Opcode, Shape, Type, Value};
 use tenon_ir::limits::INTEGER_WIDTH;
 
 use crate::{editor::Editor, graph::Values};
@@ -114,8 +114,17 @@ impl Editor<'_> {
             }
             Opcode::FPEXT | Opcode::FPTRUNC if [ty, source].contains(&Type::F128) => return self.library_call(node),
             Opcode::FPEXT => {
-                let larger = self.convert(Opcode::FPEXT, Type::F64, first);
+                let mut larger = self.convert(Opcode::FPEXT, Type::F64, first);
+                if source == Type::F64 && node.flags.contains(Flags::STRICT) {
+                    larger = self.apply(Opcode::FCANONICALIZE, [larger]);
+                }
                 exactly(self, larger)
+            }
+            Opcode::FPTRUNC if ty == Type::F64 && node.flags.contains(Flags::STRICT) => {
+                // The larger half is the sum only when rounding to nearest.
+                let (larger, smaller) = self.halves(first);
+                let sum = self.apply(Opcode::FADD, [larger, smaller]);
+                self.apply(Opcode::FCOPYSIGN, [sum, larger])
             }
             Opcode::FPTRUNC => {
                 let (larger, smaller) = self.halves(first);
@@ -177,6 +186,7 @@ impl Editor<'_> {
             return Some(self.use_boolean(node, holds));
         }
         let format = crate::evaluate::Format::of(ty)?;
+        self.signal_on_signalling_nans(&[left, right]);
         if ty.bits() == 16 && self.target.is_legal(Type::F32) && self.target.has_pair(Opcode::FPEXT, Type::F32, ty) {
             return Some(self.compare_wider(node, Type::F32));
         }

@@ -213,7 +213,7 @@ impl Legalize for Nvptx {
         actions.set(Action::CUSTOM, &[Op::EXTRACT_ELEMENT], &PACKED);
         let control = [Op::BRANCH, Op::UNREACHABLE, Op::TRAP, Op::DEBUG_TRAP, Op::FENCE, Op::STACK_RESTORE];
         actions.set(Action::LEGAL, &control, &[Type::VOID]);
-        actions.set(Action::LEGAL, &[Op::CYCLE_COUNTER], &[Type::I64]);
+        actions.set(Action::LEGAL, &[Op::CYCLE_COUNTER, Op::STEADY_COUNTER], &[Type::I64]);
         actions.set(Action::CUSTOM, &[Op::STACK_GUARD], &[Type::I64]);
         if self.version.0 >= 60 {
             actions.set(Action::LEGAL, &[Op::TABLE_BRANCH], INTEGERS);

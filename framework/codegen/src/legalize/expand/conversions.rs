@@ -15,7 +15,7 @@ impl Editor<'_> {
             Opcode::FP_TO_SINT_SAT | Opcode::FP_TO_UINT_SAT => {
                 self.saturating_conversion(ty, value, node.opcode == Opcode::FP_TO_SINT_SAT)
             }
-            Opcode::FPEXT if source == Type::BF16 => {
+            Opcode::FPEXT if source == Type::BF16 && !self.sees_float_environment() => {
                 let bits = self.as_integer(value);
                 let bits = self.resize(Type::I32, bits);
                 let bits = self.shl_constant(bits, 16);
@@ -31,7 +31,10 @@ impl Editor<'_> {
             }
             Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => {
                 let native = self.native_to_integer(node);
-                self.in_registers_or_library(node, native).or_else(|| self.integer_from_float(ty, value))
+                self.in_registers_or_library(node, native).or_else(|| {
+                    self.signal_conversion_to_integer(node);
+                    self.integer_from_float(ty, value)
+                })
             }
             Opcode::SINT_TO_FP | Opcode::UINT_TO_FP => {
                 let native = self.native_to_float(node);

@@ -1,8 +1,9 @@
-//! IEEE formats taken apart and put together in integer arithmetic, rounding once, to nearest and ties to even.
+//! IEEE formats taken apart and put together in integer arithmetic, rounding once: to nearest and ties to even,
+//! unless the operation is strict.
 
 use tenon_abi::{Condition, Opcode, Type, Value};
 
-use crate::{editor::Editor, evaluate::Format};
+use crate::{editor::Editor, evaluate::Format, legalize::strict::Truncated};
 
 /// A positive number: `significand * 2^(exponent - (width - 1))`, where the significand's top bit is set. Zero has a
 /// zero significand and any exponent.
@@ -44,7 +45,8 @@ impl Editor<'_> {
     }
 
     /// The bits of the number of `format` nearest to `number`, whose significand is at least as wide as the format.
-    fn pack(&mut self, number: Unpacked, format: Format) -> Value {
+    /// A strict operation rounds it in the current mode instead, by the sign of the integer `signed`.
+    fn pack(&mut self, number: Unpacked, format: Format, signed: Value) -> Value {
         let (ty, width) = (self.ty(number.significand), self.ty(number.significand).bits());
         let biased = self.add_constant(number.exponent, format.bias);
         let field = self.apply_constant(Opcode::SMAX, biased, 1);
@@ -60,16 +62,20 @@ impl Editor<'_> {
         let breaks_tie = self.or(kept, sticky);
         let rounds_up = self.and(with_guard, breaks_tie);
         let rounds_up = self.and_constant(rounds_up, 1);
-        let rounded = self.add(kept, rounds_up);
         // The hidden bit, and any carry out of the significand, add to the exponent.
         let below = self.add_constant(field, -1);
         let below = self.zero_extend(ty, below);
         let below = self.shl_constant(below, format.fraction);
-        let (finite, infinity, zero) =
-            (self.add(below, rounded), self.constant_bits(ty, format.infinity()), self.constant(ty, 0));
+        let (truncated, infinity, zero) =
+            (self.add(below, kept), self.constant_bits(ty, format.infinity()), self.constant(ty, 0));
         let overflows = self.compare_constant(Condition::SGT, number.exponent, format.bias);
-        let bits = self.select(overflows, infinity, finite);
         let is_zero = self.compare(Condition::EQ, number.significand, zero);
+        if self.sees_float_environment() {
+            let cut = Truncated { bits: truncated, with_guard, is_inexact, overflows, vanishes, is_zero };
+            return self.round_strictly(cut, format, signed);
+        }
+        let finite = self.add(truncated, rounds_up);
+        let bits = self.select(overflows, infinity, finite);
         let is_zero = self.or(is_zero, vanishes);
         let bits = self.select(is_zero, zero, bits);
         self.resize(Type::integer(format.width), bits)
@@ -88,6 +94,15 @@ impl Editor<'_> {
         self.normalize(whole, exponent)
     }
 
+    /// The same, where the result for an infinity or a NaN is not used, and so must raise no exception.
+    fn unpack_finite(&mut self, mut magnitude: Value, format: Format) -> Unpacked {
+        if self.sees_float_environment() {
+            let (is_finite, zero) = (self.is_finite(magnitude, format), self.constant(self.ty(magnitude), 0));
+            magnitude = self.select(is_finite, magnitude, zero);
+        }
+        self.unpack(magnitude, format)
+    }
+
     fn is_finite(&mut self, magnitude: Value, format: Format) -> Value {
         let infinity = self.constant_bits(self.ty(magnitude), format.infinity());
         self.compare(Condition::ULT, magnitude, infinity)
@@ -96,8 +111,9 @@ impl Editor<'_> {
     pub(super) fn change_format(&mut self, ty: Type, value: Value) -> Option<Value> {
         let (from, to) = (Format::of(self.ty(value))?, Format::of(ty)?);
         let (magnitude, bits, integer) = (self.magnitude(value, to.width), self.as_integer(value), ty.as_integer());
-        let number = self.unpack(magnitude, from);
-        let finite = self.pack(number, to);
+        self.signal_on_signalling_nans(&[value]);
+        let number = self.unpack_finite(magnitude, from);
+        let finite = self.pack(number, to, bits);
         // A NaN keeps the top of its payload, and becomes quiet.
         let payload = self.zero_extend_in_register(magnitude, from.fraction);
         let payload = self.shl_constant(payload, to.fraction.saturating_sub(from.fraction));
@@ -116,8 +132,9 @@ impl Editor<'_> {
         let whole = if signed { self.apply(Opcode::ABS, [value]) } else { value };
         let whole = self.zero_extend(Type::integer(self.ty(value).bits().max(format.width).next_power_of_two()), whole);
         let number = self.normalize(whole, zero);
-        let bits = self.pack(number, format);
-        Some(self.with_sign(ty, bits, if signed { value } else { zero }))
+        let sign = if signed { value } else { zero };
+        let bits = self.pack(number, format, sign);
+        Some(self.with_sign(ty, bits, sign))
     }
 
     pub(super) fn integer_from_float(&mut self, ty: Type, value: Value) -> Option<Value> {
@@ -138,9 +155,9 @@ impl Editor<'_> {
     /// `ldexp`.
     pub(super) fn scale(&mut self, value: Value, exponent: Value, format: Format) -> Value {
         let (magnitude, bits) = (self.magnitude(value, 0), self.as_integer(value));
-        let (mut number, exponent) = (self.unpack(magnitude, format), self.clamp(exponent, 20, true));
+        let (mut number, exponent) = (self.unpack_finite(magnitude, format), self.clamp(exponent, 20, true));
         number.exponent = self.add(number.exponent, exponent);
-        let (scaled, is_finite) = (self.pack(number, format), self.is_finite(magnitude, format));
+        let (scaled, is_finite) = (self.pack(number, format, bits), self.is_finite(magnitude, format));
         let result = self.select(is_finite, scaled, magnitude);
         self.with_sign(self.ty(value), result, bits)
     }
@@ -150,8 +167,10 @@ impl Editor<'_> {
         let (magnitude, bits) = (self.magnitude(value, 0), self.as_integer(value));
         let (number, minus_one, zero) =
             (self.unpack(magnitude, format), self.constant(Type::I32, -1), self.constant(Type::I32, 0));
-        let (fraction, exponent) =
-            (self.pack(Unpacked { exponent: minus_one, ..number }, format), self.add_constant(number.exponent, 1));
+        let (fraction, exponent) = (
+            self.pack(Unpacked { exponent: minus_one, ..number }, format, bits),
+            self.add_constant(number.exponent, 1),
+        );
         let (is_finite, is_nonzero) =
             (self.is_finite(magnitude, format), self.compare_constant(Condition::NE, magnitude, 0));
         let is_plain = self.and(is_finite, is_nonzero);
@@ -187,7 +206,7 @@ impl Editor<'_> {
             });
             let exponent = editor.add_constant(bottom.exponent, 1 - i64::from(format.width));
             let number = editor.normalize(doubled, exponent);
-            [editor.pack(number, format)]
+            [editor.pack(number, format, bits)]
         });
         self.with_sign(ty, result, bits)
     }

@@ -80,9 +80,12 @@ impl Editor<'_> {
     fn expand_system(&mut self, node: &Node) -> Option<Value> {
         Some(match node.opcode {
             Opcode::PREFETCH => self.nothing(),
-            Opcode::CYCLE_COUNTER | Opcode::DYNAMIC_AREA_OFFSET | Opcode::FRAME_ADDRESS | Opcode::RETURN_ADDRESS => {
-                self.constant(node.ty, 0)
-            }
+            Opcode::SIGNAL_UNORDERED => return self.expand_signal(node),
+            Opcode::STEADY_COUNTER
+            | Opcode::CYCLE_COUNTER
+            | Opcode::DYNAMIC_AREA_OFFSET
+            | Opcode::FRAME_ADDRESS
+            | Opcode::RETURN_ADDRESS => self.constant(node.ty, 0),
             Opcode::GET_ROUNDING => self.constant(node.ty, 1),
             Opcode::ADJUST_TRAMPOLINE => node.operands[0],
             Opcode::DEBUG_TRAP => self.insert(Node::new(Opcode::TRAP, Type::VOID, [])),
