@@ -39,6 +39,20 @@ fn code_model(module: &Module<'_>, options: &Options) -> Result<Option<&'static 
     Ok(number.map(|number| NAMES.get(number).copied().unwrap_or("unknown")))
 }
 
+/// The options that follow from the module, but which a target's own option of the same name replaces.
+fn module_facts(module: &Module<'_>) -> Result<impl Iterator<Item = (&'static str, String)>> {
+    let float_abi = module.flags().map_err(invalid)?.iter().find_map(|flag| match flag {
+        (name, Metadata::String(abi)) if name == key::FLOAT_ABI => Some(abi.escape_ascii().to_string()),
+        _ => None,
+    });
+    let pic_level = module.integer_flag("PIC Level").map_err(invalid)?.map(|level| level.to_string());
+    let count = module.globals().iter().filter(|global| global.thread_local.is_some()).count();
+    // Rounding lets most modules share a subtarget.
+    let thread_locals = (count != 0).then(|| count.next_power_of_two().to_string());
+    let facts = [(key::FLOAT_ABI, float_abi), (key::PIC_LEVEL, pic_level), (key::THREAD_LOCALS, thread_locals)];
+    Ok(facts.into_iter().filter_map(|(key, value)| Some((key, value?))))
+}
+
 impl<'a> Subtargets<'a> {
     pub fn new(target: &'a Target, triple: &str, module: &Module<'_>, options: &'a Options) -> Result<Self> {
         let manifest = &target.manifest;
@@ -68,6 +82,8 @@ impl<'a> Subtargets<'a> {
             }
             _ => None,
         }));
+        let facts = module_facts(module)?.filter(|fact| manifest.options.iter().all(|own| own != fact.0));
+        common.extend(facts.map(|(key, value)| (key.to_owned(), value)));
         // The last of several values wins, and a target reads the first that it is given.
         for option in options.target_options.iter().rev() {
             manifest.require("option", &option.0, &manifest.options)?;

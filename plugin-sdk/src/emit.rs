@@ -45,7 +45,8 @@ pub trait Emit {
     }
 
     /// Appends the code that restores registers and takes the frame down, but does not return. If the prologue
-    /// changed the canonical frame address, this must record the old one.
+    /// changed the canonical frame address, this must record the old one, and a register as `RESTORED` before a signal
+    /// handler could overwrite the place where it was saved.
     fn epilogue(&self, _code: &mut Code<'_>) -> Result<()> {
         Ok(())
     }

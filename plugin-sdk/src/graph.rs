@@ -3,7 +3,8 @@
 use tenon_abi::GraphHandle;
 
 use crate::{
-    Flags, KnownBits, Node, Opcode, Slot, SlotFacts, SlotKind, Symbol, SymbolFacts, Text, Type, Value, error::answered,
+    Flags, KnownBits, Node, Opcode, Result, Slot, SlotFacts, SlotKind, Symbol, SymbolFacts, Text, Type, Value,
+    error::answered,
 };
 
 /// The function being compiled. Nodes are read by value.
@@ -101,6 +102,21 @@ impl Graph<'_> {
     /// The value of a string attribute of a function.
     pub fn function_attribute(&mut self, function: Symbol, key: &str) -> Option<String> {
         answered(self.0.function_attribute(function, key.into())).into_option().map(String::from)
+    }
+
+    /// If the current function has the `probe-stack` attribute: how many bytes its stack may grow by without being
+    /// touched. This is a power of two, no more than `stack-probe-size` unless it is the stack's `alignment`.
+    pub fn probe_interval(&mut self, alignment: u64) -> Result<Option<u64>> {
+        const PAGE: u64 = 4096;
+        let function = self.function();
+        if self.function_attribute(function, "probe-stack").is_none() {
+            return Ok(None);
+        }
+        let size = match self.function_attribute(function, "stack-probe-size") {
+            Some(text) => text.parse().map_err(|_| format!("the `stack-probe-size` {text:?} is no number of bytes"))?,
+            None => PAGE,
+        };
+        Ok(Some(1 << size.clamp(alignment, 1 << 30).ilog2()))
     }
 
     /// The value of a string attribute of one of the current function's parameters, numbered as the input has them.

@@ -1,9 +1,32 @@
 //! The templates of inline assembly: filling in their operands, and bounding their size.
 
-use crate::{Context, Operand, OperandKind, Result, Style, Text};
+use crate::{Context, Operand, OperandKind, Result, Style, StyleFlags, Text};
 
 /// What is assumed of a count that is not a plain number.
 const UNKNOWN_COUNT: u32 = 1 << 16;
+
+/// `template` with only the alternative numbered `dialect` of each `$(first$|second$)`.
+fn in_dialect(template: &str, dialect: usize) -> Result<String> {
+    let (mut text, mut alternative, mut letters) = (String::new(), None, template.chars());
+    while let Some(letter) = letters.next() {
+        let escaped = if letter == '$' { letters.next() } else { None };
+        match (escaped, alternative) {
+            (Some('('), None) => alternative = Some(0),
+            (Some('('), Some(_)) => return Err(format!("the inline assembly {template:?} nests its dialects").into()),
+            (Some('|'), Some(number)) => alternative = Some(number + 1),
+            (Some(')'), Some(_)) => alternative = None,
+            // Elsewhere they are the characters that GCC's syntax has for them.
+            (Some('|'), None) => text.push('|'),
+            (Some(')'), None) => text.push('}'),
+            (_, Some(number)) if number != dialect => {}
+            _ => text.extend([letter].into_iter().chain(escaped)),
+        }
+    }
+    match alternative {
+        Some(_) => Err(format!("the inline assembly {template:?} has a `$(` without its `$)`").into()),
+        None => Ok(text),
+    }
+}
 
 impl Context<'_> {
     fn template(&mut self, operands: &[Operand]) -> Result<String> {
@@ -24,21 +47,18 @@ impl Context<'_> {
     ) -> Result<Vec<u8>> {
         let template = self.template(operands)?;
         let bad = || format!("the inline assembly {template:?} has a `$` that names no operand");
-        let (mut text, mut rest) = (Vec::new(), template.as_str());
+        let chosen = in_dialect(&template, style.flags.contains(StyleFlags::SECOND_DIALECT).into())?;
+        let (mut text, mut rest) = (Vec::new(), chosen.as_str());
         while let Some((before, after)) = rest.split_once('$') {
             text.extend(before.bytes());
             let digits = after.bytes().take_while(u8::is_ascii_digit).count();
             let name;
             (name, rest) = match after.as_bytes().first() {
                 Some(b'$') => after.split_at(1),
-                // Of the dialects in `$(first$|second$)`, the first is the assembler's.
-                Some(b'(' | b')') => ("(", &after[1..]),
-                Some(b'|') => ("(", after.split_once("$)").ok_or_else(bad)?.1),
                 Some(b'{') => after[1..].split_once('}').ok_or_else(bad)?,
                 _ => after.split_at(digits),
             };
             match name.split_once(':').unwrap_or((name, "")) {
-                ("(", "") => {}
                 ("$", "") => text.push(b'$'),
                 ("", "uid") => text.extend(self.unique().to_string().bytes()),
                 ("", "comment") => text.extend(style.comment().bytes()),

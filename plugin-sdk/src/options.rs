@@ -41,6 +41,21 @@ impl<'a> Options<'a> {
         self.get(key::TARGET_ABI)
     }
 
+    /// The format of floating-point numbers, such as of `long double`, that the module's `float-abi` flag names.
+    pub fn float_abi(&self) -> Option<&'a str> {
+        self.get(key::FLOAT_ABI)
+    }
+
+    /// Whether the module was made for `-fpic`, which unlike `-fPIC` accepts a limit on the size of the GOT.
+    pub fn allows_small_got(&self) -> bool {
+        self.get(key::PIC_LEVEL) == Some("1")
+    }
+
+    /// At most how many thread-local variables the module names.
+    pub fn thread_locals(&self) -> usize {
+        self.get(key::THREAD_LOCALS).and_then(|count| count.parse().ok()).unwrap_or(0)
+    }
+
     /// The code model, if one was chosen. It is one that the manifest lists.
     pub fn code_model(&self) -> Option<&'a str> {
         self.get(key::CODE_MODEL)

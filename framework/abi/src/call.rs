@@ -127,10 +127,20 @@ impl<'a> Signature<'a> {
         Self { convention, flags, result, parameters, pieces }
     }
 
-    /// Whether its convention is C's, or is `fastcc` or `coldcc`. Those two are promises between functions of one
-    /// module, which a target keeps by treating both as C.
+    /// Whether its convention is C's, or is `fastcc` or `coldcc`. A target may treat those two as C, unless LLVM gives
+    /// them rules of their own on its machine: code from LLVM can call such a function, and be called by it.
     pub fn follows_c(&self) -> bool {
         matches!(self.convention, 0 | 8 | 9)
+    }
+
+    /// Whether its convention is `fastcc`, which no function that takes `...` has.
+    pub fn is_fastcc(&self) -> bool {
+        self.convention == 8 && !self.flags.contains(CallFlags::VARIADIC)
+    }
+
+    /// Whether its convention is `coldcc`.
+    pub fn is_coldcc(&self) -> bool {
+        self.convention == 9
     }
 
     /// The pieces of one of its parameters, or of its result.

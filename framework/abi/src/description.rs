@@ -28,7 +28,7 @@ open_set! {
         /// The [`Type`](crate::Type) of C's `long double`; `f64` by default.
         LONG_DOUBLE = 2,
         /// 1 if the runtime library takes and gives integers narrower than a register extended to its width, and 2 if
-        /// those of 32 bits are then sign-extended even when unsigned.
+        /// those of 32 bits are then sign-extended even when unsigned, as they also are for inline assembly.
         EXTEND_RUNTIME_ARGUMENTS = 3,
         /// The widest atomic access, in bits, that needs no `__atomic_*` call; a pointer's width by default.
         ATOMIC_BITS = 4,

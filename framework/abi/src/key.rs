@@ -16,6 +16,12 @@ pub const CODE_MODEL: &str = "code-model";
 pub const DATA_LAYOUT: &str = "data-layout";
 /// The module flag of this name, if it has one.
 pub const TARGET_ABI: &str = "target-abi";
+/// The module flag of this name, if it has one.
+pub const FLOAT_ABI: &str = "float-abi";
+/// The module flag `PIC Level`, if it has one: 1 for `-fpic`, and 2 for `-fPIC`.
+pub const PIC_LEVEL: &str = "pic-level";
+/// How many thread-local variables the module names, rounded up to a power of two, if it names any.
+pub const THREAD_LOCALS: &str = "thread-locals";
 
 /// The names that no target's own option may have. Any other name is the target's if its manifest lists it.
 pub const RESERVED: [&str; 8] =

@@ -20,7 +20,7 @@ pub(crate) type Operands = SmallVec<[Operand; 8]>;
 enum Recorded {
     NoFrame,
     Frame,
-    /// An epilogue has restored the frame address, but the records of saved registers still stand.
+    /// An epilogue has restored the frame address, but the records of some saved registers may still stand.
     Popped,
 }
 
@@ -248,8 +248,10 @@ impl Expansion<'_, '_> {
         let is_address = |record: &[Operand; 3]| record[0].value == UnwindRule::FRAME_ADDRESS.0.into();
         let (mut saves, pops) = (records(&self.prologue), records(&self.epilogue));
         let address = if framed { &saves } else { &pops }.iter().copied().rfind(is_address);
+        // After an epilogue, the registers that it named have no record, and the others still have theirs.
         saves.retain(|save| {
-            !is_address(save) && (!framed || before == Recorded::NoFrame || pops.iter().any(|pop| pop[1] == save[1]))
+            let is_restored = || pops.iter().any(|pop| !is_address(pop) && pop[1] == save[1]);
+            !is_address(save) && (before != Recorded::Popped || is_restored() == framed)
         });
         if !framed {
             saves.iter_mut().for_each(|save| save[0].value = UnwindRule::RESTORED.0.into());

@@ -18,6 +18,7 @@ pub(crate) enum SectionKind {
     Constructors,
     Destructors,
     EarlyConstructors,
+    Attributes,
 }
 
 impl SectionKind {
@@ -28,6 +29,7 @@ impl SectionKind {
             _ if is_in(name, ".fini_array") => Self::Destructors,
             _ if is_in(name, ".preinit_array") => Self::EarlyConstructors,
             _ if is_in(name, ".note") && name != b".note.GNU-stack" => Self::Note,
+            b".gnu.attributes" => Self::Attributes,
             _ => Self::Contents,
         }
     }
@@ -40,6 +42,7 @@ impl SectionKind {
             Self::Constructors => "init_array",
             Self::Destructors => "fini_array",
             Self::EarlyConstructors => "preinit_array",
+            Self::Attributes => "0x6ffffff5",
         }
     }
 }

@@ -131,6 +131,12 @@ impl Editor<'_> {
         if let Some(ty) = types.find(|ty| ty.bits() > ir::limits::INTEGER_WIDTH) {
             return Err(format!("a {ty:#} is too large for an operand of inline assembly"));
         }
+        if assembly.intel_dialect {
+            return Err("inline assembly with `inteldialect` is not supported".into());
+        }
+        // Either mark says that the text calls a function, which needs a frame and may throw.
+        let properties =
+            properties | (Properties::CALL | Properties::EFFECT).when(assembly.aligns_stack || assembly.can_unwind);
         let has_effect = assembly.has_side_effects || signature.flags.contains(CallFlags::CONVERGENT);
         let mut statement =
             Statement { properties: properties | Properties::EFFECT.when(has_effect), ..Statement::default() };
@@ -341,7 +347,7 @@ impl Editor<'_> {
         }
         let (count, part) = (register_count(ty, register) as u32, Type::integer(register.bits()));
         let bits = self.bitcast(Type::integer(ty.bits()), value);
-        let bits = self.zero_extend(Type::integer(count * part.bits()), bits);
+        let bits = self.extend(self.is_passed_signed(value), Type::integer(count * part.bits()), bits);
         let spread = |position| {
             let field = self.field(
                 part,
@@ -351,6 +357,16 @@ impl Editor<'_> {
             self.bitcast(register, field)
         };
         if ty == register { [value][..].into() } else { (0..count).map(spread).collect() }
+    }
+
+    /// Whether a narrow operand fills its register with its sign, as it does in a call or did when it arrived.
+    fn is_passed_signed(&self, value: Value) -> bool {
+        let bits = self.ty(value).bits();
+        let whole = self
+            .matching(Opcode::TRUNC, value)
+            .and_then(|narrow| self.matching(Opcode::ASSERT_SEXT, narrow.operands[0]));
+        bits == 32 && self.target.setting(Setting::EXTEND_RUNTIME_ARGUMENTS) == Some(2)
+            || whole.is_some_and(|whole| whole.immediate <= bits.into())
     }
 
     /// The inverse of `spread_operand`.

@@ -52,6 +52,7 @@ fn header(contents: &Piece) -> SectionHeader {
             SectionKind::Constructors => elf::SHT_INIT_ARRAY,
             SectionKind::Destructors => elf::SHT_FINI_ARRAY,
             SectionKind::EarlyConstructors => elf::SHT_PREINIT_ARRAY,
+            SectionKind::Attributes => elf::SHT_GNU_ATTRIBUTES,
         },
         sh_flags: flags.iter().filter(|flag| flag.0).map(|flag| u64::from(flag.1)).sum(),
         sh_size: contents.size(),
