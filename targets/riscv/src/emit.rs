@@ -35,15 +35,17 @@ impl Emit for RiscV {
     }
 
     fn lay_out_frame(&self, context: &mut Context<'_>) -> Result<FrameLayout> {
-        Frame::of(context).map(|frame| frame.layout())
+        Ok(Frame::of(context).layout())
     }
 
     fn prologue(&self, code: &mut Code<'_>) -> Result<()> {
-        Frame::of(code).map(|frame| frame.set_up(code))
+        Frame::of(code).set_up(code);
+        Ok(())
     }
 
     fn epilogue(&self, code: &mut Code<'_>) -> Result<()> {
-        Frame::of(code).map(|frame| frame.take_down(code))
+        Frame::of(code).take_down(code);
+        Ok(())
     }
 
     fn expand(&self, code: &mut Code<'_>, row: Instruction, operands: &[Operand]) -> Result<bool> {

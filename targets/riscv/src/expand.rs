@@ -9,6 +9,9 @@ use crate::table::instruction::*;
 use crate::table::register::{FT0, SP, T1, TP, ZERO};
 use crate::table::{immediate, make};
 
+/// The control register that holds the floating-point exceptions raised so far.
+const EXCEPTION_FLAGS: i64 = 1;
+
 /// Appends what replaces an instruction, and says whether anything does.
 pub(crate) fn expand(code: &mut Code<'_>, row: Instruction, operands: &[Operand]) -> bool {
     let to = operands[0].as_register();
@@ -45,6 +48,12 @@ pub(crate) fn expand(code: &mut Code<'_>, row: Instruction, operands: &[Operand]
             code.emit(store.as_instruction(), &[Operand::register(T1), new, zero, at]);
             code.push(make::bne(T1, ZERO, Operand::symbol(again, 0)));
             code.place(done);
+        }
+        (QUIET_COMPARE, &[holds, left, right, ordered, equal]) => {
+            code.push(make::csrrs(T1, EXCEPTION_FLAGS, ZERO));
+            code.emit(ordered.as_instruction(), &[holds, left, right]);
+            code.push(make::csrrw(ZERO, EXCEPTION_FLAGS, T1));
+            code.emit(equal.as_instruction(), &[Operand::register(ZERO), left, right]);
         }
         (STACK_TOP, _) => {
             let offset = outgoing_bytes(&code.frame_needs());

@@ -1,13 +1,14 @@
 //! Which operations the hardware has. The host expands whatever is not listed here.
 
 use tenon_sdk::{
-    Access, Action, Actions, Builder, Condition, Flags, Legalize, Node, Opcode, Ordering, Result, SlotKind, Type, Value,
+    Access, Action, Actions, Builder, Condition, Flags, Legalize, Node, Opcode, Ordering, Properties, Result, SlotKind,
+    Type, Value,
 };
 
 use crate::RiscV;
-use crate::frame::{FRAME_POINTER, SAVED_FRAME_POINTER, SAVED_RETURN_ADDRESS, STACK_ALIGNMENT, refuse_probes};
-use crate::table::make;
-use crate::table::register::{A0, A1, ZERO};
+use crate::frame::{FRAME_POINTER, PROBE_INTERVAL, SAVED_FRAME_POINTER, SAVED_RETURN_ADDRESS, STACK_ALIGNMENT};
+use crate::table::register::{A0, A1, SP, ZERO};
+use crate::table::{instruction, make};
 
 const INTEGERS: &[Type] = &[Type::I32, Type::I64];
 const FLOATS: &[Type] = &[Type::F32, Type::F64];
@@ -30,7 +31,7 @@ impl Legalize for RiscV {
         legal(&[O::LOAD, O::STORE, O::SETCC, O::BRANCH_CC, O::BRANCH], INTEGERS, ANY);
         legal(&[O::TABLE_BRANCH, O::INDIRECT_BRANCH], &[Type::I64], ANY);
         legal(&[O::TRAP, O::DEBUG_TRAP, O::FENCE, O::STACK_RESTORE], ANY, ANY);
-        legal(&[O::STACK_SAVE, O::THREAD_POINTER, O::CYCLE_COUNTER], &[Type::I64], ANY);
+        legal(&[O::STACK_SAVE, O::THREAD_POINTER, O::CYCLE_COUNTER, O::STEADY_COUNTER], &[Type::I64], ANY);
 
         legal(&[O::FLOAT_CONSTANT, O::LOAD, O::STORE, O::SETCC], FLOATS, ANY);
         legal(&[O::FADD, O::FSUB, O::FMUL, O::FDIV, O::FMA, O::FSQRT, O::FNEG, O::FABS, O::FCOPYSIGN], FLOATS, ANY);
@@ -50,6 +51,7 @@ impl Legalize for RiscV {
         actions.conditions(&[O::SETCC], INTEGERS, &[Condition::EQ, Condition::NE, Condition::SLT, Condition::ULT]);
         actions.conditions(&[O::SETCC], FLOATS, &[Condition::OEQ, Condition::OLT, Condition::OLE]);
 
+        actions.set(Action::CUSTOM, &[O::SIGNAL_UNORDERED], FLOATS);
         actions.set(Action::CUSTOM, &[O::ATOMIC_LOAD, O::ATOMIC_STORE], INTEGERS);
         actions.set(Action::CUSTOM, &[O::GET_ROUNDING, O::SET_ROUNDING, O::LANDING_PAD, O::DYNAMIC_ALLOCA], ANY);
         actions.set(Action::CUSTOM, &[O::FRAME_ADDRESS, O::RETURN_ADDRESS, O::CALL_FRAME_ADDRESS, O::CLEAR_CACHE], ANY);
@@ -59,6 +61,11 @@ impl Legalize for RiscV {
         let node = builder.node(value);
         Ok(Some(match node.opcode {
             Opcode::ATOMIC_LOAD | Opcode::ATOMIC_STORE => fenced_access(builder, node),
+            Opcode::SIGNAL_UNORDERED => {
+                let [left, right, ..] = node.operands;
+                let row = if builder.type_of(left) == Type::F32 { instruction::FLT_S } else { instruction::FLT_D };
+                builder.machine(row, Properties::EFFECT, &make::flt_d(ZERO, left, right).operands, &[])
+            }
             Opcode::GET_ROUNDING => {
                 let mode = builder.push(make::csrrs(Value::NONE, ROUNDING_MODE, ZERO), &[Type::I32]);
                 renumber_rounding_mode(builder, mode)
@@ -71,7 +78,7 @@ impl Legalize for RiscV {
                 let values = [builder.live_in(A0, Type::I64), builder.live_in(A1, Type::I32)];
                 builder.tuple(&values)
             }
-            Opcode::DYNAMIC_ALLOCA => dynamic_alloca(builder, node)?,
+            Opcode::DYNAMIC_ALLOCA => dynamic_alloca(builder, node),
             Opcode::FRAME_ADDRESS => frame_address(builder, node.immediate),
             Opcode::RETURN_ADDRESS => {
                 let frame = frame_address(builder, node.immediate);
@@ -127,14 +134,31 @@ fn renumber_rounding_mode(builder: &mut Builder<'_>, mode: Value) -> Value {
     builder.apply_constant(Opcode::AND, digit, 7)
 }
 
-fn dynamic_alloca(builder: &mut Builder<'_>, node: Node) -> Result<Value> {
-    let function = builder.function();
-    refuse_probes(builder.function_attribute(function, "probe-stack"))?;
+fn dynamic_alloca(builder: &mut Builder<'_>, node: Node) -> Value {
     let top = builder.push(make::stack_top(Value::NONE), &[Type::I64]);
     let below = builder.apply(Opcode::SUB, [top, node.operands[0]]);
     let aligned = builder.apply_constant(Opcode::AND, below, -node.immediate.max(STACK_ALIGNMENT as i64));
-    builder.push(make::set_stack_top(aligned), &[]);
-    Ok(aligned)
+    let interval = builder.variable(PROBE_INTERVAL);
+    let move_to = |builder: &mut Builder<'_>, top: Value| {
+        builder.push(make::set_stack_top(top), &[]);
+        if interval != 0 {
+            builder.machine(instruction::LB, Properties::EFFECT, &make::lb(ZERO, 0, SP).operands, &[]);
+        }
+    };
+    if interval != 0 {
+        let ((head, reached), (done, _)) = (builder.block(&[Type::I64]), builder.block(&[]));
+        builder.jump(head, &[top]);
+        builder.switch_to(head);
+        let (left, most) = (builder.apply(Opcode::SUB, [reached[0], aligned]), builder.constant(Type::I64, interval));
+        let fits = builder.compare(Condition::ULE, left, most);
+        builder.branch_if(fits, done, &[]);
+        let next = builder.apply_constant(Opcode::ADD, reached[0], -interval);
+        move_to(builder, next);
+        builder.jump(head, &[next]);
+        builder.switch_to(done);
+    }
+    move_to(builder, aligned);
+    aligned
 }
 
 /// The frame pointer of the function `depth` calls up.

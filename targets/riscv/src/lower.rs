@@ -4,18 +4,22 @@
 
 use tenon_sdk::{
     Access, Assignment, Builder, Call, CallFlags, Constraint, Graph, Lower, Opcode, Operand, Parameter, ParameterFlags,
-    Part, Register, Result, Signature, SlotKind, ThreadLocalModel, Type, Value,
+    Part, Register, Result, Signature, SlotKind, SymbolFlags, ThreadLocalModel, Type, Value,
 };
 
 use crate::RiscV;
 use crate::assemble::register_named;
-use crate::frame::{STACK_ALIGNMENT, VARIADIC_BYTES, VARIADIC_OFFSET};
+use crate::frame::{PROBE_INTERVAL, STACK_ALIGNMENT, VARIADIC_BYTES, VARIADIC_OFFSET};
 use crate::modifier::Modifier;
 use crate::table::register::*;
 use crate::table::{class, instruction, make};
 
 const INTEGER_ARGUMENTS: [Register; 8] = [A0, A1, A2, A3, A4, A5, A6, A7];
 const FLOAT_ARGUMENTS: [Register; 8] = [FA0, FA1, FA2, FA3, FA4, FA5, FA6, FA7];
+/// LLVM's `fastcc` goes on into the temporary registers.
+const FAST_INTEGER_ARGUMENTS: [Register; 12] = [A0, A1, A2, A3, A4, A5, A6, A7, T3, T4, T5, T6];
+const FAST_FLOAT_ARGUMENTS: [Register; 20] =
+    [FA0, FA1, FA2, FA3, FA4, FA5, FA6, FA7, FT0, FT1, FT2, FT3, FT4, FT5, FT6, FT7, FT8, FT9, FT10, FT11];
 const STATIC_CHAIN: Register = T2;
 
 /// Marks an operand of inline assembly that is the address of a memory operand.
@@ -48,6 +52,22 @@ impl Taken {
             }
             _ => self.word(),
         }
+    }
+
+    /// In `fastcc`, each part takes a register of its own kind, or else just its own size on the stack.
+    fn fast(&mut self, ty: Type) -> Part {
+        let (ty, registers, taken) = match ty {
+            Type::F64 => (ty, &FAST_FLOAT_ARGUMENTS[..], &mut self.floats),
+            Type::F16 | Type::BF16 | Type::F32 => (Type::F32, &FAST_FLOAT_ARGUMENTS[..], &mut self.floats),
+            _ => (Type::I64, &FAST_INTEGER_ARGUMENTS[..], &mut self.integers),
+        };
+        if let Some(&register) = registers.get(*taken) {
+            *taken += 1;
+            return Part::Register(ty, register);
+        }
+        let offset = self.stack.next_multiple_of(ty.bytes().into());
+        self.stack = offset + u64::from(ty.bytes());
+        Part::Stack(ty, offset)
     }
 
     /// A value of two words is aligned on the stack, and if it is variadic, in registers too.
@@ -86,11 +106,27 @@ fn assign(graph: &mut Graph<'_>, signature: &Signature<'_>, parameters: &[Parame
     (assignment, taken)
 }
 
+fn assign_fast(graph: &mut Graph<'_>, signature: &Signature<'_>) -> (Assignment, Taken) {
+    let (mut assignment, mut taken) = (Assignment::default(), Taken::default());
+    for parameter in signature.parameters {
+        for piece in signature.pieces_of(parameter) {
+            let (register, count) = graph.registers(piece.ty);
+            let ty = if piece.ty.is_vector() { register } else { piece.ty };
+            assignment.push(parameter, piece, (0..count).map(|_| taken.fast(ty)));
+        }
+    }
+    (assignment, taken)
+}
+
 fn assign_parameters(graph: &mut Graph<'_>, signature: &Signature<'_>) -> Result<(Assignment, Taken)> {
     if !signature.follows_c() {
         return Err(format!("calling convention {} is not supported on RISC-V", signature.convention).into());
     }
-    Ok(assign(graph, signature, signature.parameters))
+    Ok(if signature.is_fastcc() {
+        assign_fast(graph, signature)
+    } else {
+        assign(graph, signature, signature.parameters)
+    })
 }
 
 fn assign_result(graph: &mut Graph<'_>, signature: &Signature<'_>) -> Assignment {
@@ -125,6 +161,9 @@ impl Lower for RiscV {
         if builder.function_attribute(function, "interrupt").is_some() {
             return Err("interrupt handlers are not supported on RISC-V".into());
         }
+        if let Some(interval) = builder.probe_interval(STACK_ALIGNMENT)? {
+            builder.set_variable(PROBE_INTERVAL, interval as i64);
+        }
         let (parameters, taken) = assign_parameters(builder, signature)?;
         if signature.flags.contains(CallFlags::VARIADIC) {
             save_variadic_registers(builder, &taken);
@@ -133,13 +172,20 @@ impl Lower for RiscV {
     }
 
     fn call(&self, builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Vec<Value>> {
-        let (parameters, _) = assign_parameters(builder, &call.signature)?;
-        let symbol = builder.symbol_of(call.callee).filter(|&(_, offset)| offset == 0);
+        let (parameters, taken) = assign_parameters(builder, &call.signature)?;
+        // The PLT and the dynamic linker overwrite the temporary registers, so arguments in those must go around them.
+        let uses_temporaries = taken.integers > INTEGER_ARGUMENTS.len() || taken.floats > FLOAT_ARGUMENTS.len();
+        let symbol = builder.symbol_of(call.callee).filter(|&(symbol, offset)| {
+            offset == 0 && (!uses_temporaries || builder.symbol_facts(symbol).flags.contains(SymbolFlags::LOCAL))
+        });
         let symbol = symbol.map(|(symbol, _)| Operand::symbol(symbol, 0));
         if call.may_jump(&parameters) {
             let arguments = parameters.pass(builder, call.arguments, SlotKind::INCOMING);
-            let jump =
-                symbol.map_or_else(|| make::tail_register(call.callee, &arguments), |to| make::tail(to, &arguments));
+            let jump = match symbol {
+                Some(to) => make::tail(to, &arguments),
+                None if uses_temporaries => make::fast_tail_register(call.callee, &arguments),
+                None => make::tail_register(call.callee, &arguments),
+            };
             builder.push(jump, &[]);
             return Ok(Vec::new());
         }
@@ -187,7 +233,8 @@ impl Lower for RiscV {
         let float = Constraint::register(class::FPR, if ty.bits() == 32 { Type::F32 } else { Type::F64 });
         Some(match code {
             "r" => integer,
-            "f" => float,
+            // No float register holds a half in a form that the text could expect.
+            "f" if ty.bits() != 16 => float,
             "m" | "o" | "A" => Constraint::memory(class::GPR, Type::I64).tagged(MEMORY_TAG),
             "I" | "J" | "K" | "S" | "s" => Constraint::IMMEDIATE,
             "{cc}" | "{fflags}" | "{frm}" | "{vl}" | "{vtype}" | "{vxrm}" | "{vxsat}" => Constraint::IGNORED,
