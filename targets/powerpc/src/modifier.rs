@@ -48,6 +48,10 @@ modifiers! {
     GotModuleHigh "@got@tlsld@ha",
     GotModuleLow "@got@tlsld@l",
     ModuleMarker "@tlsld",
+    /// Of the distance from `r30` to the symbol's entry in the module's own table of addresses.
+    Table "-.Lgot2..start",
+    TableHigh "-.Lgot2..start@ha",
+    TableLow "-.Lgot2..start@l",
     // Only assembly text has those below. A plain high half is not adjusted.
     PlainHigh "@h",
     Higher "@higher",

@@ -4,6 +4,10 @@ use tenon_sdk::{Access, Operand, Options, Register, Result, Type};
 
 use crate::table::{register, set};
 
+/// A 32-bit module leaves up to this many thread-local variables to the GOT. Only there can a linker make their
+/// accesses cheaper, and lld knows no other way.
+const THREAD_LOCALS_IN_GOT: usize = 256;
+
 /// A calling convention and its object format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Abi {
@@ -49,6 +53,12 @@ pub struct PowerPc {
     pub(crate) is_position_independent: bool,
     /// Whether data may lie beyond 2 GiB from the TOC, so that every address comes from the GOT.
     pub(crate) is_large: bool,
+    /// Whether 32-bit code keeps addresses in a table of the module's own, since the GOT is small.
+    pub(crate) has_own_table: bool,
+    /// Whether that table also says where thread-local variables are.
+    pub(crate) tabulates_thread_locals: bool,
+    /// The value of `Tag_GNU_Power_ABI_FP`, if the module states its format of `long double`.
+    pub(crate) float_abi: Option<u8>,
     pub(crate) has: Features,
 }
 
@@ -104,10 +114,21 @@ impl Features {
             "power8-vector" => &mut self.power8_vector,
             "stfiwx" => &mut self.stfiwx,
             "vsx" => &mut self.vsx,
-            "hard-float" | "spe" if on == (name == "spe") => {
-                return Err("PowerPC without its FPU is not supported".into());
+            // These add nothing that is used, but bring features that are, and that decide how vectors are passed.
+            "float128" if on => return self.switch("vsx", true),
+            "power9-altivec" if on => return self.switch("power8-altivec", true),
+            "power9-vector" | "power10-vector" | "paired-vector-memops" | "mma" if on => {
+                return self.switch("power8-vector", true);
             }
-            "rop-protect" if on => return Err("the feature rop-protect is not supported".into()),
+            "msync" | "e500" => {
+                self.light_sync &= !on;
+                return Ok(());
+            }
+            "hard-float" | "fpu" | "spe" | "efpu2" if on == matches!(name, "spe" | "efpu2") => {
+                let sign = if on { '+' } else { '-' };
+                return Err(format!("PowerPC without its FPU is not supported, which `{sign}{name}` asks for").into());
+            }
+            "rop-protect" | "aix" if on => return Err(format!("the feature {name} is not supported").into()),
             _ => return Ok(()),
         };
         *feature = on;
@@ -134,11 +155,24 @@ impl PowerPc {
             return Err(format!("{triple} does not use ELF, which is all that the PowerPC target writes").into());
         }
         let asks_for_v2 = ["musl", "elfv2", "freebsd", "openbsd"].iter().any(|name| system.contains(name))
+            || options.abi() == Some("elfv2")
             || options.get("data-layout").is_some_and(|layout| layout.contains("-Fn32"));
         let (abi, default_cpu) = match architecture {
             "powerpc64le" => (Abi::ElfV2, "ppc64le"),
             "powerpc64" => (if asks_for_v2 { Abi::ElfV2 } else { Abi::ElfV1 }, "ppc64"),
             _ => (Abi::Svr4, "ppc"),
+        };
+        match (options.abi(), abi) {
+            (None, _) | (Some("elfv1"), Abi::ElfV1) | (Some("elfv2"), Abi::ElfV2) => {}
+            (Some(other), _) => return Err(format!("the ABI {other} is not supported for {triple}").into()),
+        }
+        // The low two bits say that floats are in registers.
+        let float_abi = match options.float_abi() {
+            None => None,
+            Some("doubledouble") => Some(1 << 2 | 1),
+            Some("ieeedouble") => Some(2 << 2 | 1),
+            Some("ieeequad") => Some(3 << 2 | 1),
+            Some(other) => return Err(format!("the `float-abi` {other} is not supported on PowerPC").into()),
         };
         // The code of the medium model serves for the small one too.
         let is_large = options.get("code-model") == Some("large");
@@ -148,7 +182,19 @@ impl PowerPc {
         has.direct_move &= is_64_bit;
         let is_position_independent = options.position_independent();
         let is_big_endian = !architecture.ends_with("le");
-        Ok(Self { abi, is_64_bit, is_big_endian, is_position_independent, is_large, has })
+        let has_own_table = !is_64_bit && is_position_independent && !options.allows_small_got();
+        let tabulates_thread_locals = has_own_table && options.thread_locals() > THREAD_LOCALS_IN_GOT;
+        Ok(Self {
+            abi,
+            is_64_bit,
+            is_big_endian,
+            is_position_independent,
+            is_large,
+            has_own_table,
+            tabulates_thread_locals,
+            float_abi,
+            has,
+        })
     }
 
     pub(crate) fn data_layout(&self) -> &'static str {

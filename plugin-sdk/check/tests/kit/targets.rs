@@ -5,40 +5,35 @@ use tenon_check::Check;
 
 use crate::{load, options, passes};
 
-const WITH_EXACT_ALTIVEC: &str = concat!("{file} '", env!("CARGO_MANIFEST_DIR"), "/tests/kit/exact_altivec.s'");
-
-fn under_qemu<'a>(compiler: &'a Compiler, options: Options, files: &str, qemu: &str) -> Check<'a> {
-    let link = format!("{{arch}}-linux-gnu-gcc -static {files} -lm -latomic -o {{program}}");
+fn under_qemu<'a>(compiler: &'a Compiler, options: Options, qemu: &str) -> Check<'a> {
+    let link = format!("{{arch}}-linux-gnu-gcc -static {{file}} -lm -latomic -o {{program}}");
     Check::new(compiler).options(options).command(&format!("{link} && {qemu} {{program}}"))
 }
 
 #[test]
 fn powerpc64le_passes() {
     let options = options("powerpc64le-unknown-linux-gnu", FileType::Object);
-    passes(&under_qemu(&load("powerpc"), options, "{file}", "qemu-ppc64le -cpu power8").run(), 7000);
+    passes(&under_qemu(&load("powerpc"), options, "qemu-ppc64le -cpu power8").run(), 7000);
 }
 
 // The libraries of big-endian PowerPC do not have fp128.
 #[test]
 fn powerpc64_passes() {
     let options = options("powerpc64-unknown-linux-gnu", FileType::Assembly);
-    passes(
-        &under_qemu(&load("powerpc"), options, WITH_EXACT_ALTIVEC, "qemu-ppc64 -cpu power8").skip("fp128").run(),
-        6000,
-    );
+    passes(&under_qemu(&load("powerpc"), options, "qemu-ppc64 -cpu power8").skip("fp128").run(), 6000);
 }
 
 #[test]
 fn powerpc_passes() {
     let mut options = options("powerpc-unknown-linux-gnu", FileType::Object);
     options.cpu = Some("g4".into());
-    passes(&under_qemu(&load("powerpc"), options, WITH_EXACT_ALTIVEC, "qemu-ppc -cpu g4").skip("fp128").run(), 5000);
+    passes(&under_qemu(&load("powerpc"), options, "qemu-ppc -cpu g4").skip("fp128").run(), 5000);
 }
 
 #[test]
 fn riscv_passes() {
     let options = options("riscv64-unknown-linux-gnu", FileType::Object);
-    passes(&under_qemu(&load("riscv"), options, "{file}", "qemu-riscv64").run(), 5000);
+    passes(&under_qemu(&load("riscv"), options, "qemu-riscv64").run(), 5000);
 }
 
 #[test]

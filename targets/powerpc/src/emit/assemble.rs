@@ -10,6 +10,7 @@ use super::encode::{TOC_BASE, local_entry_bits};
 use super::mnemonics::respell;
 use crate::PowerPc;
 use crate::modifier::Modifier;
+use crate::subtarget::Abi;
 use crate::table::{TABLE, immediate};
 
 /// The bounds of the mask that `rlwinm` and its kin may take in place of them. It may wrap around.
@@ -72,7 +73,12 @@ impl Dialect for PowerPc {
     fn statement(&self, assembler: &mut Assembler<'_, '_>, name: &str, arguments: &[&str]) -> Result<bool> {
         let is_rotation = matches!(name.trim_end_matches('.'), "rlwinm" | "rlwnm" | "rlwimi");
         match (name, arguments) {
-            (".machine" | ".abiversion", _) => {}
+            (".machine", _) => {}
+            (".abiversion", [version]) => {
+                if assembler.number(version)? != if self.abi == Abi::ElfV2 { 2 } else { 1 } {
+                    return Err("the module is compiled for another ABI".into());
+                }
+            }
             (".align", _) => assembler.directive(".p2align", arguments)?,
             (".word", _) => assembler.directive(".short", arguments)?,
             (".llong", _) | (".tc", [_, ..]) => {

@@ -7,6 +7,7 @@ use tenon_sdk::{
     Symbol,
 };
 
+use super::got;
 use crate::PowerPc;
 use crate::modifier::Modifier;
 use crate::subtarget::Abi;
@@ -113,6 +114,13 @@ impl PowerPc {
     ) -> Result<i64> {
         let entry = Modifier::ALL.get(usize::from(operand.detail)).filter(|_| operand.kind == OperandKind::SYMBOL);
         let &(modifier, suffix) = entry.ok_or("an operand is neither a number nor a symbol")?;
+        let operand = got::entry_for(output, operand);
+        let (modifier, minus) = match modifier {
+            Modifier::Table => (Modifier::None, Some(output.external(got::START))),
+            Modifier::TableHigh => (Modifier::High, Some(output.external(got::START))),
+            Modifier::TableLow => (Modifier::Low, Some(output.external(got::START))),
+            _ => (modifier, minus),
+        };
         let relocation = self.relocation(modifier, Field::of(range), minus.is_some());
         let relocation = relocation.ok_or_else(|| format!("no relocation puts `symbol{suffix}` in this operand"))?;
         // The linker counts from the field, and these from the instruction.

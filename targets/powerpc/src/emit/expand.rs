@@ -2,6 +2,7 @@
 
 use tenon_sdk::{Anchor, Code, FrameFlags, Instruction, Operand, OperandKind, Register, Result};
 
+use super::got::find_got;
 use super::moves::{add_offset, copy, first_bit, load_constant};
 use crate::PowerPc;
 use crate::lower::form;
@@ -103,6 +104,16 @@ impl PowerPc {
 
     fn expand_address(&self, code: &mut Code<'_>, row: Instruction, to: Register, base: Register, symbol: Operand) {
         use Modifier as M;
+        if self.has_own_table && row == GOT_ADDRESS {
+            return self.use_entry(code, LWZ, to, symbol.as_symbol());
+        } else if self.tabulates_thread_locals && row == INITIAL_EXEC_ADDRESS {
+            self.use_entry(code, LWZ, to, symbol.as_symbol());
+            return code.push(make::add(to, to, self.thread_pointer()));
+        } else if self.tabulates_thread_locals && row == DYNAMIC_TLS_ADDRESS {
+            self.use_entry(code, ADDI, to, symbol.as_symbol());
+            let helper = code.external("__tls_get_addr");
+            return code.push(make::bl(self.through_plt(helper)));
+        }
         let (high, low, whole) = match row {
             GOT_ADDRESS => (M::GotHigh, M::GotLow, M::Got),
             INITIAL_EXEC_ADDRESS => (M::GotThreadHigh, M::GotThreadLow, M::GotThread),
@@ -115,6 +126,9 @@ impl PowerPc {
         let (low, base) = if self.is_64_bit || whole == M::None {
             code.push(make::addis(to, base, high.of(symbol)));
             (low.of(symbol), to)
+        } else if self.has_own_table {
+            find_got(code, to);
+            (whole.of(symbol), to)
         } else {
             (whole.of(symbol), base)
         };
@@ -127,8 +141,9 @@ impl PowerPc {
             code.push(make::add_tls(to, to, M::ThreadMarker.of(symbol)));
         } else if matches!(row, DYNAMIC_TLS_ADDRESS | MODULE_TLS_BLOCK) {
             let marker = if row == MODULE_TLS_BLOCK { M::ModuleMarker } else { M::DynamicMarker };
-            let helper = Operand::symbol(code.external("__tls_get_addr"), 0);
-            code.push(make::bl_tls(if self.is_64_bit { helper } else { M::Plt.of(helper) }, marker.of(symbol)));
+            let helper = code.external("__tls_get_addr");
+            let helper = if self.is_64_bit { Operand::symbol(helper, 0) } else { self.through_plt(helper) };
+            code.push(make::bl_tls(helper, marker.of(symbol)));
             if self.is_64_bit {
                 code.push(make::nop());
             }

@@ -1,13 +1,11 @@
 //! Stack frames. From the incoming stack pointer down: saved registers, locals, what dynamic allocation takes, the
 //! parameters of calls, and the linkage area, whose first word points to the caller's frame.
 
-use tenon_sdk::{Anchor, Code, Context, FrameFlags, FrameLayout, FrameNeeds, Register, UnwindRule};
+use tenon_sdk::{Anchor, Code, Context, FrameFlags, FrameLayout, FrameNeeds, Operand, Register, UnwindRule};
 
 use super::moves::{add_offset, class_of, load_constant};
-use crate::legalize::PAGE;
-use crate::modifier::Modifier;
 use crate::table::register::{CR2, LR, R0, R1, R11, R12, R29, R30, R31};
-use crate::table::{class, instruction, make};
+use crate::table::{TABLE, class, instruction, make, set};
 use crate::{PowerPc, variable};
 
 /// A 64-bit function that calls nothing may use this much below the stack pointer.
@@ -15,8 +13,9 @@ const RED_ZONE: u64 = 288;
 const STACK_ALIGNMENT: u64 = 16;
 /// The largest frame whose every byte, and the caller's linkage area, a displacement reaches.
 const NEAR_FRAME: u64 = 32_000;
-/// The condition fields that a function must preserve, as the mask of `mtcrf`.
+/// The condition fields that a function must preserve, as the mask of `mtcrf`, and those of a `coldcc` one.
 const PRESERVED_FIELDS: i64 = 0x38;
+const ALL_FIELDS: i64 = 0xff;
 
 /// A frame, which follows from the function's needs alone.
 pub(super) struct Frame {
@@ -29,7 +28,11 @@ pub(super) struct Frame {
     /// The offset of the locals from the stack pointer as the prologue leaves it.
     locals: i64,
     uses_got: bool,
-    probes: bool,
+    is_cold: bool,
+    /// The bytes below the stack pointer that nothing else overwrites.
+    red_zone: u64,
+    /// The longest step that the stack pointer may take.
+    longest_step: u64,
 }
 
 fn has_frame_pointer(needs: &FrameNeeds) -> bool {
@@ -54,7 +57,7 @@ pub(super) fn frame_registers(context: &mut Context<'_>) -> Vec<Register> {
 impl Frame {
     /// Whether one `stdu` makes it, and the stack pointer then reaches all that is saved.
     fn is_simple(&self) -> bool {
-        self.size <= NEAR_FRAME && !is_realigned(&self.needs) && !self.probes
+        self.size <= NEAR_FRAME && !is_realigned(&self.needs) && self.size <= self.longest_step
     }
 
     pub fn layout(&self) -> FrameLayout {
@@ -68,7 +71,7 @@ impl Frame {
                 Anchor { base, offset: self.size as i64 }
             },
             outgoing: Anchor { base: R1, offset: 0 },
-            movable: self.is_simple(),
+            movable: self.is_simple() && !self.is_cold,
         }
     }
 }
@@ -80,7 +83,15 @@ impl PowerPc {
     }
 
     pub(super) fn frame(&self, context: &mut Context<'_>) -> Frame {
-        let (needs, registers) = (context.frame_needs(), context.saved_registers());
+        let (needs, mut registers) = (context.frame_needs(), context.saved_registers());
+        let is_cold = context.variable(variable::IS_COLD) != 0;
+        if is_cold {
+            let exists = |&&register: &&Register| self.has.altivec || class_of(register) != class::VR;
+            registers.extend(
+                TABLE.set(set::COLD_PRESERVED).iter().filter(exists).filter(|&&register| context.mentions(register)),
+            );
+            registers.sort_by_key(|&register| class_of(register) == class::CR);
+        }
         let (mut saved_bytes, mut saves) = (0u64, Vec::<(Register, i64)>::with_capacity(registers.len()));
         for &register in registers.iter().filter(|&&register| register != LR) {
             let size = match class_of(register) {
@@ -103,15 +114,22 @@ impl PowerPc {
             || has_frame_pointer(&needs)
             || is_realigned(&needs)
             || needs.flags.contains(FrameFlags::FRAME_ADDRESS);
-        let (size, locals) = if needs_frame || below > red_zone {
+        let longest_step = match context.variable(variable::PROBE_INTERVAL) {
+            0 => u64::MAX,
+            interval => interval as u64,
+        };
+        let (size, locals) = if needs_frame || below > red_zone.min(longest_step) {
             let bottom = self.bottom_bytes(&needs).next_multiple_of(alignment);
             (bottom + below, bottom as i64)
         } else {
             (0, -(below as i64))
         };
-        let function = context.function();
-        let probes = size > PAGE as u64 && context.attribute(function, "probe-stack").is_some();
-        Frame { needs, size, saves, saves_link, locals, uses_got, probes }
+        Frame { needs, size, saves, saves_link, locals, uses_got, is_cold, red_zone, longest_step }
+    }
+
+    /// The register under which unwinders know a saved one. Only ELFv2's tell the condition fields apart.
+    fn as_unwound(&self, register: Register) -> Register {
+        if class_of(register) == class::CR && self.abi != crate::subtarget::Abi::ElfV2 { CR2 } else { register }
     }
 
     pub(super) fn set_up_frame(&self, code: &mut Code<'_>) {
@@ -147,9 +165,7 @@ impl PowerPc {
         }
         for (register, offset) in frame.saves_link.then_some((LR, link)).into_iter().chain(frame.saves.iter().copied())
         {
-            // Only ELFv2's unwinder tells the condition fields apart.
-            let is_whole = class_of(register) == class::CR && self.abi != crate::subtarget::Abi::ElfV2;
-            code.unwind(UnwindRule::SAVED_AT, if is_whole { CR2 } else { register }, offset);
+            code.unwind(UnwindRule::SAVED_AT, self.as_unwound(register), offset);
         }
         if is_realigned(&frame.needs) {
             code.push(make::mr(R29, R12));
@@ -162,43 +178,48 @@ impl PowerPc {
             code.unwind(UnwindRule::FRAME_ADDRESS, incoming.base, incoming.offset);
         }
         if frame.uses_got {
-            code.push(make::link_to_next());
-            code.push(make::mflr(R30));
-            let table = code.external("_GLOBAL_OFFSET_TABLE_");
-            code.push(make::addis(R30, R30, Modifier::RelativeHigh.of(tenon_sdk::Operand::symbol(table, 4))));
-            code.push(make::addi(R30, R30, Modifier::RelativeLow.of(tenon_sdk::Operand::symbol(table, 8))));
+            self.find_table(code);
         }
     }
 
-    /// Makes a large, realigned or probed frame. `r12` holds the incoming stack pointer.
+    /// Makes a large, realigned or probed frame. `r12` holds the incoming stack pointer. Each step stores that at the new
+    /// stack pointer, which probes there; so no step is zero, which would overwrite the caller's back chain.
     fn grow_far(&self, code: &mut Code<'_>, frame: &Frame) {
         let update = crate::select::indexed(self.word_row(instruction::STWU, instruction::STDU));
-        let grow = |code: &mut Code<'_>| code.emit(update, &[R12, R1, R0].map(tenon_sdk::Operand::register));
-        if is_realigned(&frame.needs) {
-            // The step is never zero, which would overwrite the caller's back chain.
-            let alignment = frame.needs.locals_alignment as i64;
-            code.push(make::rlwinm(R0, R1, 0, 32 - i64::from(alignment.ilog2()), 31));
-            code.push(if alignment > 0xffff {
-                make::oris(R0, R0, alignment >> 16)
-            } else {
-                make::ori(R0, R0, alignment)
-            });
-            code.push(make::neg(R0, R0));
-            grow(code);
-        }
-        let pages = if frame.probes { frame.size as i64 / PAGE } else { 0 };
-        if pages * PAGE != frame.size as i64 {
-            load_constant(code, R0, pages * PAGE - frame.size as i64);
-            grow(code);
-        }
-        if pages > 0 {
-            let again = code.label();
-            load_constant(code, R0, pages);
+        let grow = |code: &mut Code<'_>| code.emit(update, &[R12, R1, R0].map(Operand::register));
+        let step = frame.longest_step;
+        // Takes one step fewer than `r0` says. The condition register is left alone, since it is not saved yet.
+        let repeat = |code: &mut Code<'_>| {
+            let (again, test) = (code.label(), code.label());
             code.push(make::mtctr(R0));
-            load_constant(code, R0, -PAGE);
+            load_constant(code, R0, -(step as i64));
+            code.push(make::b(Operand::symbol(test, 0)));
             code.place(again);
             grow(code);
-            code.push(make::bdnz(tenon_sdk::Operand::symbol(again, 0)));
+            code.place(test);
+            code.push(make::bdnz(Operand::symbol(again, 0)));
+        };
+        if is_realigned(&frame.needs) {
+            // Down to the next multiple of the alignment or of the step, whichever is less, and on by whole steps.
+            let alignment = frame.needs.locals_alignment;
+            let [low, high] = [alignment.min(step), alignment].map(|bytes| i64::from(bytes.ilog2()));
+            code.push(make::addi(R0, R1, -1));
+            code.push(make::rlwinm(R0, R0, 0, 32 - low, 31));
+            code.push(make::nor(R0, R0, R0));
+            grow(code);
+            if low < high {
+                code.push(make::rlwinm(R0, R1, 32 - low, 32 - (high - low), 31));
+                code.push(make::addic(R0, R0, 1));
+                repeat(code);
+            }
+        }
+        if !frame.size.is_multiple_of(step) {
+            load_constant(code, R0, -((frame.size % step) as i64));
+            grow(code);
+        }
+        if frame.size >= step {
+            load_constant(code, R0, (frame.size / step + 1) as i64);
+            repeat(code);
         }
     }
 
@@ -222,10 +243,14 @@ impl PowerPc {
                 self.load_register(code, register, at);
             } else if position == 0 || frame.saves[position - 1].1 != offset {
                 self.memory(code, instruction::LWZ, R0, at);
-                code.push(make::mtcrf(PRESERVED_FIELDS, R0));
+                code.push(make::mtcrf(if frame.is_cold { ALL_FIELDS } else { PRESERVED_FIELDS }, R0));
             }
         }
         if frame.size > 0 {
+            // Once the frame is gone, only the red zone keeps what was saved.
+            for &(register, _) in frame.saves.iter().filter(|save| save.1.unsigned_abs() > frame.red_zone) {
+                code.unwind(UnwindRule::RESTORED, self.as_unwound(register), 0);
+            }
             add_offset(code, R1, top);
             code.unwind(UnwindRule::FRAME_ADDRESS, R1, 0);
         }

@@ -6,13 +6,14 @@ mod encode;
 mod encodings;
 mod expand;
 mod frame;
+mod got;
 mod mnemonics;
 mod moves;
 mod print;
 
 use tenon_sdk::{
     Code, Context, Declaration, Emit, Encode, FrameLayout, Instruction, Operand, Output, Register, Result,
-    SectionFlags, Style, Symbol,
+    SectionFlags, Style, StyleFlags, Symbol,
 };
 
 use crate::PowerPc;
@@ -22,9 +23,23 @@ use crate::subtarget::Abi;
 use crate::table::register::{R2, R12};
 use crate::table::{instruction, make};
 
+/// States `Tag_GNU_Power_ABI_FP`, by which the linker notices objects that disagree on the format of `long double`.
+fn write_float_abi(output: &mut Output<'_>, value: u8, is_big_endian: bool) {
+    const WHOLE_FILE: u8 = 1;
+    const TAG: u8 = 4;
+    if !output.is_object() {
+        return writeln!(output, "\t.gnu_attribute {TAG}, {value}");
+    }
+    // A version, then a vendor's part that holds the part for the file. Each part counts its own header in its length.
+    let length = |bytes: u32| if is_big_endian { bytes.to_be_bytes() } else { bytes.to_le_bytes() };
+    output.section(".gnu.attributes", SectionFlags::UNLOADED, 1);
+    output.data(&[&b"A"[..], &length(15), b"gnu\0", &[WHOLE_FILE], &length(7), &[TAG, value]].concat());
+    output.function_section();
+}
+
 impl Emit for PowerPc {
     fn style(&self) -> Style {
-        Style::gnu(4, if self.is_64_bit { 16 } else { 4 })
+        Style::gnu(4, if self.is_64_bit { 16 } else { 4 }).with_flags(StyleFlags::SECOND_DIALECT)
     }
 
     fn encoder(&self) -> Option<&dyn Encode> {
@@ -79,14 +94,17 @@ impl Emit for PowerPc {
     }
 
     fn start_module(&self, output: &mut Output<'_>) -> Result<()> {
-        if output.is_object() {
-            return Ok(());
+        if !output.is_object() {
+            // Functions choose their own CPUs, so the assembler is not held to one.
+            output.write("\t.machine \"any\"\n");
+            if self.abi == Abi::ElfV2 {
+                output.write("\t.abiversion 2\n");
+            }
         }
-        // Functions choose their own CPUs, so the assembler is not held to one.
-        output.write("\t.machine \"any\"\n");
-        if self.abi == Abi::ElfV2 {
-            output.write("\t.abiversion 2\n");
+        if let Some(value) = self.float_abi {
+            write_float_abi(output, value, self.is_big_endian);
         }
+        self.write_shared_entries(output);
         Ok(())
     }
 
@@ -129,6 +147,11 @@ impl Emit for PowerPc {
             output.symbol(function, 0);
             output.write(", 8\n");
         }
+        Ok(())
+    }
+
+    fn end_function(&self, output: &mut Output<'_>) -> Result<()> {
+        self.write_own_entries(output);
         Ok(())
     }
 

@@ -15,6 +15,7 @@ fn suffix(operand: Operand) -> &'static str {
 }
 
 fn symbol(output: &mut Output<'_>, operand: Operand) {
+    let operand = super::got::entry_for(output, operand);
     output.symbol(Symbol(operand.id), operand.value);
     if operand.detail != 0 {
         output.write(suffix(operand));
@@ -32,7 +33,7 @@ impl PowerPc {
             match (style, operands) {
                 ("test", [test, ..]) => output.write(TESTS[test.value as usize]),
                 ("tls", &[helper, marker, ..]) => {
-                    output.symbol(Symbol(helper.id), 0);
+                    output.symbol(Symbol(helper.id), helper.value);
                     output.write("(");
                     symbol(output, marker);
                     output.write(")");

@@ -6,9 +6,10 @@ mod system;
 
 use tenon_sdk::{Action, Actions, Builder, Description, Legalize, Opcode, Result, Type, Value};
 
-pub(crate) use system::{PAGE, float_status, set_rounding};
+pub(crate) use system::{float_status, set_rounding};
 
 use crate::PowerPc;
+use crate::vector::altivec_is_exact_enough;
 
 const FLOATS: &[Type] = &[Type::F32, Type::F64];
 
@@ -77,6 +78,7 @@ impl Legalize for PowerPc {
 
         legal(true, &[O::FLOAT_CONSTANT, O::FADD, O::FSUB, O::FMUL, O::FDIV, O::FMA, O::FNEG, O::FABS], FLOATS, any);
         legal(true, &[O::FPEXT, O::FPTRUNC], FLOATS, FLOATS);
+        legal(true, &[O::SIGNAL_UNORDERED], FLOATS, any);
         legal(has.square_root, &[O::FSQRT], FLOATS, any);
         legal(has.float_rounding, &[O::FFLOOR, O::FCEIL, O::FTRUNC, O::FROUND], FLOATS, any);
         legal(has.copy_sign, &[O::FCOPYSIGN], FLOATS, any);
@@ -106,14 +108,18 @@ impl Legalize for PowerPc {
         );
         actions.set(
             Action::CUSTOM,
-            &[O::CALL_FRAME_ADDRESS, O::CYCLE_COUNTER, O::INIT_TRAMPOLINE, O::ADJUST_TRAMPOLINE],
+            &[O::CALL_FRAME_ADDRESS, O::CLEAR_CACHE, O::INIT_TRAMPOLINE, O::ADJUST_TRAMPOLINE],
             any,
         );
+        actions.set(Action::CUSTOM, &[O::CYCLE_COUNTER, O::STEADY_COUNTER], &[Type::I64]);
     }
 
     fn custom(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
         let node = builder.node(value);
         Ok(match node.opcode {
+            _ if node.ty.is_vector() && node.opcode < Opcode::LOAD && !self.has.vsx => {
+                altivec_is_exact_enough(builder, &node).then_some(value)
+            }
             _ if node.ty.is_vector() && node.opcode < Opcode::BUILD_VECTOR => self.change_lane_width(builder, &node),
             Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => self.float_to_integer(builder, &node),
             Opcode::SINT_TO_FP | Opcode::UINT_TO_FP => self.integer_to_float(builder, &node),

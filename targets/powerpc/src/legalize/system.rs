@@ -2,12 +2,12 @@
 
 use tenon_sdk::{Builder, Condition, Node, Opcode, Operand, Properties, SlotKind, Type, Value, table::Made};
 
-use crate::PowerPc;
 use crate::subtarget::Abi;
 use crate::table::{make, register};
+use crate::{PowerPc, variable};
 
-/// A stack that is probed grows by at most this much at a time.
-pub(crate) const PAGE: i64 = 4096;
+/// No processor that Linux runs on with an FPU has a shorter cache line.
+const CACHE_LINE: i64 = 32;
 
 /// The hardware's rounding modes 0 and 1 are the other way round from C's.
 fn swap_rounding_modes(builder: &mut Builder<'_>, mode: Value) -> Value {
@@ -73,7 +73,8 @@ impl PowerPc {
                 let slot = builder.slot(SlotKind::INCOMING, 0, 0, 16);
                 builder.slot_address(slot)
             }
-            Opcode::CYCLE_COUNTER => self.time_base(builder),
+            Opcode::CYCLE_COUNTER | Opcode::STEADY_COUNTER => self.time_base(builder),
+            Opcode::CLEAR_CACHE => self.clear_cache(builder, first, node.operands[1]),
             Opcode::INIT_TRAMPOLINE => self.make_trampoline(builder, node),
             Opcode::ADJUST_TRAMPOLINE => first,
             _ => return None,
@@ -118,25 +119,44 @@ impl PowerPc {
         builder.join(Type::I64, &[low, high])
     }
 
+    /// libgcc's `__clear_cache` does nothing here, though the instruction cache does not see stores.
+    fn clear_cache(&self, builder: &mut Builder<'_>, start: Value, end: Value) -> Value {
+        let first = builder.apply_constant(Opcode::AND, start, -CACHE_LINE);
+        for made in [make::dcbst, make::icbi] {
+            let ((head, line), (done, _)) = (builder.block(&[self.word()]), builder.block(&[]));
+            builder.jump(head, &[first]);
+            builder.switch_to(head);
+            let is_past = builder.compare(Condition::UGE, line[0], end);
+            builder.branch_if(is_past, done, &[]);
+            builder.push(made(register::R0, line[0]), &[]);
+            let next = builder.apply_constant(Opcode::ADD, line[0], CACHE_LINE);
+            builder.jump(head, &[next]);
+            builder.switch_to(done);
+            builder.push(make::sync(), &[]);
+        }
+        builder.push(make::isync(), &[])
+    }
+
     fn dynamic_alloca(&self, builder: &mut Builder<'_>, size: Value, alignment: i64) -> Value {
         let (word, slack) = (self.word(), (alignment - 16).max(0));
         let size = builder.apply_constant(Opcode::ADD, size, slack + 15);
-        let (size, zero) = (builder.apply_constant(Opcode::AND, size, -16), builder.constant(word, 0));
-        let mut change = builder.apply(Opcode::SUB, [zero, size]);
-        let function = builder.function();
-        if builder.function_attribute(function, "probe-stack").is_some() {
+        let (mut size, interval) =
+            (builder.apply_constant(Opcode::AND, size, -16), builder.variable(variable::PROBE_INTERVAL));
+        if interval != 0 {
             let ((head, left), (done, last)) = (builder.block(&[word]), builder.block(&[word]));
-            builder.jump(head, &[change]);
+            builder.jump(head, &[size]);
             builder.switch_to(head);
-            let page = builder.constant(word, -PAGE);
-            let fits = builder.compare(Condition::SGE, left[0], page);
+            let (most, step) = (builder.constant(word, interval), builder.constant(word, -interval));
+            let fits = builder.compare(Condition::ULE, left[0], most);
             builder.branch_if(fits, done, &left);
-            builder.push(make::grow_stack(page), &[]);
-            let rest = builder.apply_constant(Opcode::ADD, left[0], PAGE);
+            builder.push(make::grow_stack(step), &[]);
+            let rest = builder.apply_constant(Opcode::ADD, left[0], -interval);
             builder.jump(head, &[rest]);
             builder.switch_to(done);
-            change = last[0];
+            size = last[0];
         }
+        let zero = builder.constant(word, 0);
+        let change = builder.apply(Opcode::SUB, [zero, size]);
         builder.push(make::grow_stack(change), &[]);
         let area = builder.push(make::dynamic_area(Value::NONE), &[word]);
         if slack == 0 {

@@ -6,10 +6,10 @@ use tenon_sdk::{
 };
 
 use super::convention::{ARGUMENT_GPRS, Assignment, Part, class_of, nth};
-use crate::PowerPc;
-use crate::modifier::Modifier;
-use crate::table::{class, instruction, register, set};
+use crate::subtarget::Abi;
+use crate::table::{TABLE, class, instruction, register, set};
 use crate::vector::WORDS;
+use crate::{PowerPc, variable};
 
 /// The bits of a call's `form` operand.
 pub(crate) mod form {
@@ -29,10 +29,33 @@ fn fixed_use(value: Value, part: &Part) -> Option<Operand> {
     part.register.map(|register| Operand::read(value, class_of(part.ty)).fixed(register))
 }
 
+/// Where a `byval` parameter lies in memory, and where it does among the bytes that GPRs carry.
+fn places_of_bytes(part: Option<&Part>) -> (u64, u64) {
+    let Some(&Part { register, offset: Some(offset), .. }) = part else { panic!("a byval parameter has a place") };
+    (offset, register.map_or(IN_GPRS, |first| 8 * u64::from(first.0 - register::R3.0)) + offset % 8)
+}
+
 /// Whether `ty` travels as one `part`, without being split.
 fn is_whole(ty: Type, part: Type) -> bool {
     let is_narrow = ty.is_integer() && !ty.is_vector() && ty.bits() < part.bits();
     part == ty || is_narrow || (part == WORDS && ty.bits() == 128 && ty.element_bits() >= 64)
+}
+
+/// Whether a tail call leaves the registers that the caller preserves as they were, which is in doubt only for `coldcc`.
+fn jump_keeps_promise(builder: &mut Builder<'_>, callee: &Signature<'_>, assignment: &Assignment) -> bool {
+    let is_preserved =
+        |part: &Part| part.register.is_some_and(|register| TABLE.set(set::COLD_PRESERVED).contains(&register));
+    if builder.variable(variable::IS_COLD) == 0 || callee.is_coldcc() && !assignment.parts.iter().any(is_preserved) {
+        return true;
+    }
+    // The calls that are compiled here count on no more than C preserves, so the promise is only to other modules.
+    let function = builder.function();
+    let is_excused = callee.flags.contains(CallFlags::MUST_TAIL)
+        && builder.symbol_facts(function).flags.contains(SymbolFlags::INTERNAL);
+    if is_excused {
+        builder.set_variable(variable::IS_COLD, 0);
+    }
+    is_excused
 }
 
 impl PowerPc {
@@ -111,19 +134,27 @@ impl PowerPc {
         starts.take_while(move |&start| start < end).map(move |start| (start, (start / 8 * 8 + 8).min(end) - start))
     }
 
+    /// The bytes that precede, in its register, a piece of a `byval` parameter beyond what its offset says. In its own
+    /// conventions LLVM puts a short last piece at the low-order end, which the ABI does not.
+    fn tail_padding(&self, signature: &Signature<'_>, offset: u64, size: u64) -> u64 {
+        if self.is_big_endian && (signature.is_fastcc() || signature.is_coldcc()) { 8 - offset % 8 - size } else { 0 }
+    }
+
     pub(super) fn receive(&self, builder: &mut Builder<'_>, signature: &Signature<'_>) -> Vec<Value> {
         let assignment = self.assign_parameters(builder, signature);
         let has_area = self.parameter_area(signature, &assignment) != 0;
         let (mut parts, mut values) = (assignment.parts.iter(), Vec::with_capacity(signature.pieces.len()));
         for parameter in signature.parameters {
             if parameter.flags.contains(ParameterFlags::BY_VALUE) && self.is_64_bit {
-                let offset = parts.next().and_then(|part| part.offset).expect("a byval parameter has a place");
-                values.push(self.receive_bytes(builder, parameter, offset, has_area));
+                let (offset, position) = places_of_bytes(parts.next());
+                // A `fastcc` caller need make no area for what fits in registers.
+                let is_in_area = if signature.is_fastcc() { position + parameter.size > IN_GPRS } else { has_area };
+                values.push(self.receive_bytes(builder, signature, parameter, (offset, position), is_in_area));
                 continue;
             }
             for piece in signature.pieces_of(parameter) {
                 let next = &mut |builder: &mut Builder<'_>| {
-                    self.receive_part(builder, parts.next().expect("every part is assigned"))
+                    self.receive_part(builder, parts.next().expect("every part is assigned"), assignment.in_gprs)
                 };
                 values.push(self.mend(builder, piece.ty, parameter.flags, next));
             }
@@ -134,11 +165,11 @@ impl PowerPc {
         values
     }
 
-    fn receive_part(&self, builder: &mut Builder<'_>, &Part { ty, register, offset }: &Part) -> Value {
+    fn receive_part(&self, builder: &mut Builder<'_>, &Part { ty, register, offset }: &Part, in_gprs: u64) -> Value {
         let (offset, size) = (offset.unwrap_or(0), u64::from(ty.bytes()));
         if let Some(register) = register {
             builder.live_in(register, ty)
-        } else if self.is_64_bit && offset < IN_GPRS {
+        } else if offset < in_gprs {
             // Only a float of an aggregate, once the FPRs have run out.
             let word = builder.live_in(nth(register::R3, offset / 8), Type::I64);
             let bits = builder.apply_constant(Opcode::LSHR, word, self.shift_in_word(offset, size));
@@ -151,20 +182,38 @@ impl PowerPc {
     }
 
     /// Stores the registers of a `byval` parameter next to the rest of it, and gives its address.
-    fn receive_bytes(&self, builder: &mut Builder<'_>, parameter: &Parameter, offset: u64, has_area: bool) -> Value {
-        let (start, size) = (offset / 8 * 8, parameter.size.next_multiple_of(8));
-        let base = if has_area {
-            self.parameter_slot(builder, SlotKind::INCOMING, start, Type::I64, size).0
+    fn receive_bytes(
+        &self,
+        builder: &mut Builder<'_>,
+        signature: &Signature<'_>,
+        parameter: &Parameter,
+        (offset, position): (u64, u64),
+        is_in_area: bool,
+    ) -> Value {
+        let (start, size) = (position / 8 * 8, parameter.size.next_multiple_of(8));
+        let (base, access) = if is_in_area {
+            self.parameter_slot(builder, SlotKind::INCOMING, offset / 8 * 8, Type::I64, size)
         } else {
-            let slot = builder.slot(SlotKind::LOCAL, 0, size, parameter.pointee_alignment.max(8));
-            builder.slot_address(slot)
+            let access = Access::new(Type::I64, parameter.pointee_alignment.max(8));
+            let slot = builder.slot(SlotKind::LOCAL, 0, size, access.alignment);
+            (builder.slot_address(slot), access)
         };
-        for (at, _) in Self::carried(start, size) {
+        for (at, bytes) in Self::carried(position, parameter.size) {
             let word = builder.live_in(nth(register::R3, at / 8), Type::I64);
-            let address = builder.apply_constant(Opcode::ADD, base, (at - start) as i64);
+            let word = builder.apply_constant(Opcode::SHL, word, 8 * self.tail_padding(signature, at, bytes) as i64);
+            let address = builder.apply_constant(Opcode::ADD, base, (at / 8 * 8 - start) as i64);
             builder.store(word, address, self.word_access());
         }
-        builder.apply_constant(Opcode::ADD, base, (offset - start) as i64)
+        let address = builder.apply_constant(Opcode::ADD, base, (offset % 8) as i64);
+        let place = access.part(Type::I8, offset % 8);
+        if place.alignment >= parameter.pointee_alignment {
+            return address;
+        }
+        // The convention has put it at less than its own alignment.
+        let slot = builder.slot(SlotKind::LOCAL, 0, parameter.size, parameter.pointee_alignment);
+        let copy = builder.slot_address(slot);
+        builder.copy((copy, Access::new(Type::I8, parameter.pointee_alignment)), (address, place), parameter.size);
+        copy
     }
 
     pub(super) fn give_back(
@@ -198,13 +247,17 @@ impl PowerPc {
         // A tail call may use only the parameter area that our own caller is sure to have made. An epilogue may need
         // `r11`, and restores the `r30` that the PLT needs.
         let area = self.parameter_area(signature, &assignment);
-        let fits = area <= if self.abi == crate::subtarget::Abi::ElfV1 { IN_GPRS } else { 0 };
+        let fits = |builder: &mut Builder<'_>| {
+            area == 0
+                || self.abi == Abi::ElfV1 && area <= IN_GPRS && builder.variable(variable::LACKS_PARAMETER_AREA) == 0
+        };
         let is_tail = (signature.flags.contains(CallFlags::MUST_TAIL)
-            || (signature.flags.contains(CallFlags::TAIL) && fits))
+            || (signature.flags.contains(CallFlags::TAIL) && fits(builder)))
             && bits & (form::FOREIGN | form::NESTED) == 0
             && !has(ParameterFlags::BY_VALUE)
             && !signature.flags.contains(CallFlags::MUST_TAIL | CallFlags::VARIADIC)
-            && !call.properties.intersects(Properties::HAS_EDGES | Properties::RETURNS_TWICE);
+            && !call.properties.intersects(Properties::HAS_EDGES | Properties::RETURNS_TWICE)
+            && jump_keeps_promise(builder, signature, &assignment);
         let mut operands = Vec::with_capacity(assignment.parts.len() + 6);
         operands.extend([callee, Operand::immediate(bits)]);
         self.pass(
@@ -258,7 +311,7 @@ impl PowerPc {
                 flags.contains(SymbolFlags::LOCAL | SymbolFlags::DEFINED) && !flags.contains(SymbolFlags::WEAK);
             (symbol, if shares_toc { 0 } else { form::FOREIGN })
         } else if self.is_position_independent && !flags.contains(SymbolFlags::LOCAL) {
-            (Modifier::Plt.of(symbol), form::FOREIGN)
+            (self.through_plt(node.symbol()), form::FOREIGN)
         } else {
             (symbol, 0)
         }
@@ -290,12 +343,12 @@ impl PowerPc {
             if parameter.flags.contains(ParameterFlags::BY_VALUE) {
                 let (source, access) = (arguments[0], Access::new(Type::I8, parameter.pointee_alignment.max(1)));
                 if self.is_64_bit {
-                    let offset = parts.next().and_then(|part| part.offset).expect("a byval parameter has a place");
+                    let (offset, position) = places_of_bytes(parts.next());
                     let mut done = 0;
-                    for (start, size) in Self::carried(offset, parameter.size) {
+                    for (start, size) in Self::carried(position, parameter.size) {
                         let address = builder.apply_constant(Opcode::ADD, source, done as i64);
                         let bits = builder.load(address, access.part(Type::integer(8 * size as u32), done));
-                        carry(builder, bits, start, size);
+                        carry(builder, bits, start + self.tail_padding(&call.signature, start, size), size);
                         done += size;
                     }
                     if done < parameter.size {
@@ -318,7 +371,7 @@ impl PowerPc {
             for (value, part) in cut.drain(..).zip(&mut parts) {
                 operands.extend(fixed_use(value, part));
                 let Some(offset) = part.offset else { continue };
-                if !self.is_64_bit || offset >= IN_GPRS {
+                if offset >= assignment.in_gprs {
                     stores.push((value, part.ty, offset));
                     continue;
                 }

@@ -2,6 +2,9 @@
 //!
 //! A value is first cut into *parts* that each fit a register, in memory order. In the 64-bit conventions every part
 //! has a place in an image of the parameter save area, whose first eight doublewords travel in `r3` to `r10`.
+//!
+//! LLVM defines two variants. In 64-bit `fastcc`, a part takes the next register of its kind, and has a place in memory
+//! only if none is left. `coldcc` has one register of each kind for its result, and preserves nearly all others.
 
 use tenon_sdk::{CallFlags, Graph, Parameter, ParameterFlags, Register, RegisterClass, Signature, Type};
 
@@ -19,6 +22,7 @@ const ARGUMENT_VRS: u64 = 12;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Part {
     pub ty: Type,
+    /// For a `byval` parameter, the first of the GPRs that carry its start.
     pub register: Option<Register>,
     /// Its offset among the parameters in memory, if it is there, or in the part of the image that GPRs carry.
     pub offset: Option<u64>,
@@ -32,8 +36,10 @@ pub(super) struct Assignment {
     pub gprs: u64,
     pub fprs: u64,
     vrs: u64,
-    /// Whether anything is passed in memory.
+    /// Whether a caller must make the parameter area.
     pub uses_memory: bool,
+    /// The bytes at the start of the parameters in memory that GPRs carry instead.
+    pub in_gprs: u64,
 }
 
 pub(super) fn class_of(ty: Type) -> RegisterClass {
@@ -80,13 +86,14 @@ impl PowerPc {
     /// Assigns the parts of the result, unless there are too many for the registers.
     pub(super) fn assign_result(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> Option<Vec<Part>> {
         let (mut used, mut parts) = (Assignment::default(), Vec::new());
+        let (gprs, others) = if signature.is_coldcc() { (1, 1) } else { (if self.is_64_bit { 4 } else { 8 }, 8) };
         for piece in signature.pieces_of(&signature.result) {
             let (ty, count) = self.parts_of(graph, piece.ty);
             for _ in 0..count {
                 let register = match class_of(ty) {
-                    class::VR => take(register::V2, &mut used.vrs, 8)?,
-                    class::FPR => take(register::F1, &mut used.fprs, 8)?,
-                    _ => take(register::R3, &mut used.gprs, if self.is_64_bit { 4 } else { 8 })?,
+                    class::VR => take(register::V2, &mut used.vrs, others)?,
+                    class::FPR => take(register::F1, &mut used.fprs, others)?,
+                    _ => take(register::R3, &mut used.gprs, gprs)?,
                 };
                 parts.push(Part { ty, register: Some(register), offset: None });
             }
@@ -96,21 +103,30 @@ impl PowerPc {
 
     pub(super) fn assign_parameters(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> Assignment {
         let mut assignment = Assignment { parts: Vec::with_capacity(signature.pieces.len()), ..Assignment::default() };
+        let is_fast = self.is_64_bit && signature.is_fastcc();
+        assignment.in_gprs = if self.is_64_bit && !is_fast { 8 * ARGUMENT_GPRS } else { 0 };
         for parameter in signature.parameters {
             if parameter.flags.contains(ParameterFlags::NEST) {
                 assignment.parts.push(Part { ty: self.word(), register: Some(register::R11), offset: None });
             } else if parameter.flags.contains(ParameterFlags::BY_VALUE) && self.is_64_bit {
-                let alignment = if parameter.size == 0 { 8 } else { parameter.pointee_alignment.max(8) };
+                // LLVM heeds no greater alignment, which in C's convention the ABI overrules.
+                let is_packed = parameter.size == 0 || is_fast || signature.is_coldcc();
+                let alignment = if is_packed { 8 } else { parameter.pointee_alignment.max(8) };
                 let start = assignment.place(parameter.size.next_multiple_of(8), alignment);
                 // A small aggregate is at the low-order end of its doubleword.
                 let padding =
                     if self.is_big_endian && (1..8).contains(&parameter.size) { 8 - parameter.size } else { 0 };
-                assignment.parts.push(Part { ty: Type::VOID, register: None, offset: Some(start + padding) });
-                assignment.uses_memory |= assignment.size > 8 * ARGUMENT_GPRS;
+                let first = if is_fast { assignment.gprs } else { start / 8 };
+                assignment.gprs = first + parameter.size.div_ceil(8);
+                let register = (first < ARGUMENT_GPRS).then(|| nth(register::R3, first));
+                assignment.parts.push(Part { ty: Type::VOID, register, offset: Some(start + padding) });
+                assignment.uses_memory |= is_fast || assignment.size > 8 * ARGUMENT_GPRS;
             } else {
                 for piece in signature.pieces_of(parameter) {
                     let (ty, count) = self.parts_of(graph, piece.ty);
-                    if self.is_64_bit {
+                    if is_fast {
+                        self.assign_fast(&mut assignment, parameter, piece.ty, (ty, count));
+                    } else if self.is_64_bit {
                         self.assign_elf(&mut assignment, signature, parameter, piece.ty, (ty, count));
                     } else {
                         assign_svr4(&mut assignment, parameter, piece.ty, (ty, count));
@@ -157,10 +173,30 @@ impl PowerPc {
         }
     }
 
+    fn assign_fast(&self, assignment: &mut Assignment, parameter: &Parameter, whole: Type, (ty, count): (Type, u32)) {
+        let is_member = parameter.flags.contains(ParameterFlags::ARRAY);
+        for position in 0..count {
+            let register = match class_of(ty) {
+                class::VR => take(register::V2, &mut assignment.vrs, ARGUMENT_VRS),
+                class::FPR => take(register::F1, &mut assignment.fprs, ELF_FPRS),
+                _ => take(register::R3, &mut assignment.gprs, ARGUMENT_GPRS),
+            };
+            let offset = register.is_none().then(|| {
+                let size = if ty == Type::F32 && !is_member { 8 } else { ty.bytes().into() };
+                let starts_pair = is_member && position == 0 && matches!(whole, Type::I128 | Type::F128);
+                let start = assignment.place(size, if starts_pair { 16 } else { size });
+                start + if self.is_big_endian { size - u64::from(ty.bytes()) } else { 0 }
+            });
+            assignment.uses_memory |= offset.is_some();
+            assignment.parts.push(Part { ty, register, offset });
+        }
+    }
+
     /// The bytes of parameter area that a caller provides.
     pub(super) fn parameter_area(&self, signature: &Signature<'_>, assignment: &Assignment) -> u64 {
         match self.abi {
             Abi::Svr4 => assignment.size,
+            _ if signature.is_fastcc() && !assignment.uses_memory => 0,
             Abi::ElfV2 if !assignment.uses_memory && !signature.flags.contains(CallFlags::VARIADIC) => 0,
             _ => assignment.size.max(8 * ARGUMENT_GPRS),
         }

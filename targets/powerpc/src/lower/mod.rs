@@ -12,7 +12,8 @@ use tenon_sdk::{Builder, Call, Constraint, Graph, Lower, Opcode, Result, Signatu
 pub(crate) use calls::form;
 pub(crate) use constraints::MEMORY_TAG;
 
-use crate::PowerPc;
+use crate::subtarget::Abi;
+use crate::{PowerPc, variable};
 
 impl Lower for PowerPc {
     fn returns_directly(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> bool {
@@ -21,6 +22,14 @@ impl Lower for PowerPc {
 
     fn arguments(&self, builder: &mut Builder<'_>, signature: &Signature<'_>) -> Result<Vec<Value>> {
         check_convention(signature)?;
+        if let Some(interval) = builder.probe_interval(16)? {
+            builder.set_variable(variable::PROBE_INTERVAL, interval as i64);
+        }
+        if signature.is_coldcc() {
+            builder.set_variable(variable::IS_COLD, 1);
+        } else if signature.is_fastcc() && self.abi == Abi::ElfV1 {
+            builder.set_variable(variable::LACKS_PARAMETER_AREA, 1);
+        }
         Ok(self.receive(builder, signature))
     }
 

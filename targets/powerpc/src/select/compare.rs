@@ -94,6 +94,11 @@ impl PowerPc {
         selector.push(make::fsel(value, number, first, second));
     }
 
+    pub(crate) fn signal_unordered(&self, selector: &mut Selector<'_>, _: Value, left: Value, right: Value) {
+        let field = selector.temporary();
+        selector.push(make::fcmpo(field, left, right));
+    }
+
     pub(crate) fn borrow_mask(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
         subtract_for_carry(selector, node);
         selector.push(make::subfe(value, register::R1, register::R1));
@@ -101,7 +106,8 @@ impl PowerPc {
 
     pub(crate) fn test_boolean(&self, selector: &mut Selector<'_>, boolean: Value) -> Test {
         let node = selector.node(boolean);
-        if node.opcode == Opcode::SETCC {
+        // A strict comparison has raised its exception where it stands, and must not do so again here.
+        if node.opcode == Opcode::SETCC && !node.flags.contains(Flags::STRICT) {
             return self.test(selector, node);
         }
         let field = selector.temporary();

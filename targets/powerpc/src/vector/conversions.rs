@@ -54,7 +54,7 @@ impl PowerPc {
     }
 
     /// Gathers the upper words of the doublewords that start at these lanes of two registers.
-    pub(super) fn upper_words(&self, builder: &mut Builder<'_>, first: Value, second: Value, lanes: [i32; 4]) -> Value {
+    fn upper_words(&self, builder: &mut Builder<'_>, first: Value, second: Value, lanes: [i32; 4]) -> Value {
         builder.shuffle(first, second, &lanes.map(|lane| lane + i32::from(!self.is_big_endian)))
     }
 }

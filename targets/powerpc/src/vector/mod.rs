@@ -8,7 +8,7 @@ mod lanes;
 mod memory;
 mod predicates;
 
-use tenon_sdk::{Access, Action, Actions, Builder, Condition, Description, Node, Opcode, SlotKind, Type, Value};
+use tenon_sdk::{Access, Action, Actions, Builder, Condition, Description, Flags, Node, Opcode, SlotKind, Type, Value};
 
 use crate::PowerPc;
 use crate::table::{class, make};
@@ -19,6 +19,25 @@ pub(crate) const WORDS: Type = Type::I32.vector(4);
 const DOUBLEWORDS: Type = Type::I64.vector(2);
 const SINGLES: Type = Type::F32.vector(4);
 const DOUBLES: Type = Type::F64.vector(2);
+
+/// Whether AltiVec may do an operation on floats. It always rounds to nearest, raises no exception, and in the mode
+/// that Linux sets takes subnormal operands and results for zeros of the same sign.
+pub(crate) fn altivec_is_exact_enough(builder: &mut Builder<'_>, node: &Node) -> bool {
+    if node.flags.contains(Flags::STRICT) {
+        return false;
+    }
+    // These give no subnormal number, and the same for one as for a zero.
+    if matches!(
+        node.opcode,
+        Opcode::FTRUNC | Opcode::FP_TO_SINT | Opcode::FP_TO_UINT | Opcode::SINT_TO_FP | Opcode::UINT_TO_FP
+    ) {
+        return true;
+    }
+    let function = builder.function();
+    let mode =
+        ["denormal-fp-math-f32", "denormal-fp-math"].iter().find_map(|key| builder.function_attribute(function, key));
+    matches!(mode.as_deref(), Some("preserve-sign" | "preserve-sign,preserve-sign"))
+}
 
 impl PowerPc {
     fn vectors(&self) -> &'static [Type] {
@@ -41,6 +60,13 @@ impl PowerPc {
         let (integers, floats) = (keep(&Type::is_integer), keep(&Type::is_float));
         let narrow = keep(&|ty| ty.is_integer() && ty != DOUBLEWORDS);
         let (arithmetic, none) = (if has.power8_altivec { &integers } else { &narrow }, &Vec::new());
+        // AltiVec's own floating point is not always exact enough, so each use of it is a decision.
+        let float_action = if has.vsx { Action::LEGAL } else { Action::CUSTOM };
+        actions.set(
+            float_action,
+            &[O::FADD, O::FSUB, O::FMUL, O::FMA, O::FTRUNC, O::FCEIL, O::FFLOOR, O::SETCC],
+            &floats,
+        );
         for (opcodes, types) in [
             (&[O::LOAD, O::STORE, O::SHUFFLE][..], &all.to_vec()),
             (&[O::AND, O::OR, O::XOR], &integers),
@@ -50,7 +76,6 @@ impl PowerPc {
             ),
             (&[O::MUL, O::SADD_SAT, O::UADD_SAT, O::SSUB_SAT, O::USUB_SAT], &narrow),
             (&[O::CTLZ, O::CTPOP], if has.power8_altivec { &integers } else { none }),
-            (&[O::FADD, O::FSUB, O::FMUL, O::FMA, O::FTRUNC, O::FCEIL, O::FFLOOR, O::SETCC], &floats),
             (
                 &[O::FDIV, O::FSQRT, O::FABS, O::FNEG, O::FCOPYSIGN, O::FROUND, O::FRINT, O::FMINNUM, O::FMAXNUM],
                 if has.vsx { &floats } else { none },
@@ -64,8 +89,8 @@ impl PowerPc {
         actions.set_pairs(Action::LEGAL, &[O::BITCAST], all, all);
         actions.set_pairs(Action::LEGAL, &[O::SELECT], all, &[&integers[..], &[Type::I32]].concat());
         for &float in &floats {
-            actions.set_pairs(Action::LEGAL, &[O::FP_TO_SINT, O::FP_TO_UINT], &[float.as_integer()], &[float]);
-            actions.set_pairs(Action::LEGAL, &[O::SINT_TO_FP, O::UINT_TO_FP], &[float], &[float.as_integer()]);
+            actions.set_pairs(float_action, &[O::FP_TO_SINT, O::FP_TO_UINT], &[float.as_integer()], &[float]);
+            actions.set_pairs(float_action, &[O::SINT_TO_FP, O::UINT_TO_FP], &[float], &[float.as_integer()]);
         }
         self.conversion_actions(actions);
         actions.conditions(&[O::SETCC], &integers, &[Condition::EQ, Condition::SGT, Condition::UGT]);
@@ -112,12 +137,15 @@ impl PowerPc {
             }
             (_, false) => None,
             _ if ty == SINGLES => {
-                let [even, odd] = [0, 1].map(|start| {
-                    let doubles = [start, start + 2].map(|lane| builder.convert(Opcode::FPEXT, Type::F64, lanes[lane]));
-                    let doubles = builder.vector(DOUBLES, &doubles);
-                    builder.push(make::xvcvdpsp(Value::NONE, doubles), &[SINGLES])
+                // `xvcvdpsp` would convert two at once, but makes a signalling NaN quiet.
+                let [a, b, c, d] = [0, 1, 2, 3].map(|lane| match builder.node(lanes[lane]).opcode {
+                    Opcode::UNDEFINED => builder.undefined(SINGLES),
+                    _ => builder.push(make::put_single(Value::NONE, lanes[lane]), &[SINGLES]),
                 });
-                Some(self.upper_words(builder, even, odd, [0, 4, 2, 6]))
+                let (pair, both) =
+                    if self.is_big_endian { ([0, 4, -1, -1], [0, 1, 4, 5]) } else { ([-1, -1, 3, 7], [2, 3, 6, 7]) };
+                let (first, second) = (builder.shuffle(a, b, &pair), builder.shuffle(c, d, &pair));
+                Some(builder.shuffle(first, second, &both))
             }
             _ => {
                 let halves: Vec<Value> =
