@@ -122,13 +122,22 @@ impl Bench {
 
     /// Runs a program, and gives what it printed.
     pub fn run(&self, program: &Path) -> String {
+        self.emulate("", program)
+    }
+
+    /// The same, where a signal may arrive at any instruction rather than only after a branch.
+    pub fn run_stepping(&self, program: &Path) -> String {
+        self.emulate("-singlestep", program)
+    }
+
+    fn emulate(&self, flags: &str, program: &Path) -> String {
         let qemu = match self.architecture {
             "powerpc64le" => "qemu-ppc64le -cpu power8",
             "powerpc64" => "qemu-ppc64 -cpu power8",
             "riscv64" => "qemu-riscv64",
             _ => "qemu-ppc -cpu g4",
         };
-        self.tool(&format!("timeout 60 {qemu} -L /usr/{}-linux-gnu", self.architecture), &[program])
+        self.tool(&format!("timeout 60 {qemu} {flags} -L /usr/{}-linux-gnu", self.architecture), &[program])
     }
 
     pub fn output_of(&self, inputs: &[&Path]) -> String {

@@ -15,6 +15,7 @@ tenon_testing::cases! {
     asm_goto ".c",
     atomicrmw_threads ".ll",
     control_flow ".c" "-fstack-protector-strong -fstack-clash-protection",
+    counters ".ll",
     empty_arrays ".ll",
     exact_operations ".ll",
     exact_signbit ".c",
@@ -304,6 +305,13 @@ fn what_is_not_supported_is_refused_by_name() {
         ("define void @f(ptr %p) { call void @llvm.ppc.dcbt.with.hint(ptr %p, i32 8) ret void }", "dcbt.with.hint"),
         ("define void @f() \"target-features\"=\"+rop-protect\" { ret void }", "rop-protect"),
         ("define void @f() \"target-features\"=\"-hard-float\" { ret void }", "FPU"),
+        (r#"define void @f() "target-features"="-fpu" { ret void }"#, "`-fpu`"),
+        (r#"define void @f() "target-features"="+efpu2" { ret void }"#, "`+efpu2`"),
+        (r#"define void @f() { call void asm inteldialect "nop", ""() ret void }"#, "inteldialect"),
+        (r#"define void @f() { call void asm sideeffect "$(nop", ""() ret void }"#, "without its `$)`"),
+        (r#"define void @f() "probe-stack"="inline-asm" "stack-probe-size"="big" { ret void }"#, "stack-probe-size"),
+        (r#"!llvm.module.flags = !{!0} !0 = !{i32 1, !"target-abi", !"elfv1"}"#, "elfv1"),
+        (r#"!llvm.module.flags = !{!0} !0 = !{i32 1, !"float-abi", !"soft"}"#, "soft"),
     ] {
         let error = bench.try_tenon(&bench.write("ll", body), &options(2, FileType::Assembly)).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");

@@ -3,6 +3,7 @@
 mod assembler;
 mod cases;
 mod debugging;
+mod environment;
 mod generated;
 mod linking;
 mod objects;

@@ -2,7 +2,7 @@
 
 use tenon::FileType;
 use tenon_testing::expressions::{compare, scalar_program, vector_program};
-use tenon_testing::{Bench, linking, options, signatures};
+use tenon_testing::{Bench, conventions, floats, frames, linking, options, signatures};
 
 const RISCV: &str = "riscv64";
 
@@ -12,7 +12,8 @@ tenon_testing::cases! {
     abi_small_structs ".c",
     abi_varargs ".c",
     atomicrmw_threads ".ll",
-    control_flow ".c" "-fstack-protector-strong -DNO_BUILTIN_SETJMP",
+    control_flow ".c" "-fstack-protector-strong -fstack-clash-protection -DNO_BUILTIN_SETJMP",
+    counters ".ll",
     exact_operations ".ll",
     exceptions ".cpp",
     far_branches ".c",
@@ -58,6 +59,57 @@ fn static_programs_survive_the_collection_of_sections() {
     linking::static_programs_survive_the_collection_of_sections(&Bench::new(RISCV));
 }
 
+tenon_testing::shared_tests! {
+    [RISCV];
+    floats::strict_comparisons_raise_just_their_exceptions,
+    floats::strict_operations_see_the_rounding_mode,
+    floats::vector_arithmetic_keeps_subnormal_numbers,
+    floats::moves_keep_a_signalling_nan,
+    frames::probes_skip_no_page,
+    frames::probes_are_as_close_as_asked,
+    frames::unwinding_works_at_every_instruction,
+}
+
+#[test]
+fn fastcc_agrees_with_llc() {
+    conventions::agree_with_llc(&Bench::new(RISCV), "fastcc", 1);
+}
+
+#[test]
+fn a_word_is_sign_extended_for_inline_assembly() {
+    let source = r#"
+        #include <stdio.h>
+        volatile unsigned word = -5;
+        int main(void) {
+            long loaded, constant, tied;
+            asm("mv %0, %2; mv %1, %3" : "=&r"(loaded), "=r"(constant) : "r"(word + 1), "r"(-7));
+            unsigned both = word;
+            asm("mv %1, %0" : "+r"(both), "=r"(tied));
+            printf("%ld %ld %ld", loaded, constant, tied);
+        }"#;
+    let bench = Bench::new(RISCV);
+    bench.expect(&bench.ir(&bench.write("c", source), ""), &[], "-4 -7 -5");
+}
+
+#[test]
+fn a_reserved_register_is_neither_used_nor_restored() {
+    let source = r#"
+        #include <stdio.h>
+        volatile long cell = 1;
+        __attribute__((noinline)) static long read(void) { long x; asm volatile("mv %0, s2" : "=r"(x)); return x; }
+        __attribute__((noinline)) static void write(void) { asm volatile("li s2, 77" ::: "s2"); }
+        int main(void) {
+            long a = cell, b = cell, c = cell, d = cell, e = cell;
+            write();
+            long kept = read();
+            printf("%ld %ld", kept, (((a * kept + b) * kept + c) * kept + d) * kept + e);
+            fflush(stdout);
+            _exit(0);
+        }"#;
+    let bench = Bench::new(RISCV);
+    bench.expect(&bench.ir(&bench.write("c", source), "-ffixed-x18 -std=gnu89"), &[], "77 35615581");
+}
+
 #[test]
 fn data_holds_differences_of_addresses() {
     let source = r#"
@@ -98,9 +150,10 @@ fn what_is_not_supported_is_refused_by_name() {
         ("define void @f(ptr %p, ...) { musttail call void (ptr, ...) %p(ptr %p, ...) ret void }", "tail call"),
         ("define ghccc void @f() { ret void }", "calling convention 10"),
         (r#"define void @f() "target-features"="-d" { ret void }"#, "`d` is switched off"),
-        (r#"define void @f() "target-features"="+reserve-x18" { ret void }"#, "reserve-x18"),
+        (r#"define void @f() "target-features"="+reserve-x10" { ret void }"#, "reserve-x10"),
+        (r#"define void @f() "target-features"="+experimental-zicfilp" { ret void }"#, "zicfilp"),
+        (r#"define void @f() "target-features"="-zalrsc" { ret void }"#, "`zalrsc` is switched off"),
         (r#"define void @f() "interrupt"="machine" { ret void }"#, "interrupt"),
-        (r#"define ptr @f(i64 %n) "probe-stack"="inline-asm" { %p = alloca i8, i64 %n ret ptr %p }"#, "probes"),
         (r#"!llvm.module.flags = !{!0} !0 = !{i32 1, !"target-abi", !"lp64"}"#, "not lp64"),
         (r#"!llvm.module.flags = !{!0} !0 = !{i32 1, !"Code Model", i32 4}"#, "large"),
         (r#"define void @f() { call void asm sideeffect "fadd.d a0, fa0, fa0", ""() ret void }"#, "`a0`"),
