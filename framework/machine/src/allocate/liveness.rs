@@ -32,6 +32,9 @@ pub(super) struct LoopFacts {
     pub positions: Span,
     pub points: Span,
     pub parent: u32,
+    /// A loop further out, or itself if it is outermost, and by how many levels.
+    leap: u32,
+    leap_length: u32,
     /// The levels of loops inside it.
     pub height: u32,
 }
@@ -193,8 +196,26 @@ impl Liveness {
         self.loops.extend(flow.loops().iter().zip(&self.loop_spans).map(|(facts, &positions)| {
             let (first, last) = (&self.blocks[positions.start as usize], &self.blocks[positions.end as usize - 1]);
             let points = Span { start: first.points.start, end: last.points.end };
-            LoopFacts { positions, points, parent: facts.parent.map_or(NONE, |id| id.0), height: 0 }
+            LoopFacts {
+                positions,
+                points,
+                parent: facts.parent.map_or(NONE, |id| id.0),
+                leap: NONE,
+                leap_length: 0,
+                height: 0,
+            }
         }));
+        // Two leaps of one length in a row make a longer one, which keeps a walk out of a deep nest logarithmic.
+        for id in 0..self.loops.len() {
+            let parent = self.loops[id].parent;
+            (self.loops[id].leap, self.loops[id].leap_length) = match self.loops.get(parent as usize) {
+                None => (id as u32, 0),
+                Some(near) if near.leap_length == self.loops[near.leap as usize].leap_length => {
+                    (self.loops[near.leap as usize].leap, 2 * near.leap_length + 1)
+                }
+                Some(_) => (parent, 1),
+            };
+        }
         for id in (0..self.loops.len()).rev() {
             let LoopFacts { parent, height, .. } = self.loops[id];
             if let Some(parent) = self.loops.get_mut(parent as usize) {
@@ -363,7 +384,8 @@ impl Liveness {
     fn loop_after(&self, position: u32, def: u32) -> Option<LoopFacts> {
         let (mut found, mut id) = (None, self.blocks[position as usize].in_loop);
         while let Some(facts) = self.loops.get(id as usize).filter(|facts| facts.positions.start > def) {
-            (found, id) = (Some(*facts), facts.parent);
+            let leaps = facts.leap_length > 1 && self.loops[facts.leap as usize].positions.start > def;
+            (found, id) = (Some(*facts), if leaps { facts.leap } else { facts.parent });
         }
         found
     }

@@ -1,10 +1,13 @@
 //! Parallel moves between registers, which may overlap, and slots.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_abi::{Instruction, Operand, Register, RegisterClass, Slot};
 
 use super::walk::Walk;
 use crate::{InstructionData, Mask, Span};
+
+/// Up to this many moves are ordered in rounds, each of which looks at all that are left.
+const FEW_MOVES: usize = 128;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Place {
@@ -47,6 +50,9 @@ impl Walk<'_> {
         // The registers that hold something now, and those that ever do.
         let mut full = (kept - registers(|step| step.to)) | sources;
         let mut busy = self.description.aliases_of(kept | sources);
+        if moves.len() > FEW_MOVES {
+            self.write_slots(moves, &mut full);
+        }
         let writes_slots = moves.iter().any(|step| matches!(step.to, Place::Slot(_)));
         let mut slots_read = FxHashSet::default();
         while !moves.is_empty() {
@@ -75,6 +81,42 @@ impl Walk<'_> {
             if moves.len() == pending {
                 self.break_cycle(moves, &mut busy, &mut full);
             }
+        }
+    }
+
+    /// Emits all moves to slots in linear time, and leaves those to registers, which are few.
+    ///
+    /// A slot is written once no pending move reads it, and that may free its source in turn. When none is free, each
+    /// that is left lies on a cycle or on a chain that ends in a register; copying one slot aside frees all of that.
+    fn write_slots(&mut self, moves: &mut Vec<Move>, full: &mut Mask) {
+        let slot = |place: Place| if let Place::Slot(web) = place { Some(web) } else { None };
+        let mut writers: FxHashMap<u32, Move> = moves.iter().filter_map(|&step| Some((slot(step.to)?, step))).collect();
+        let (mut readers, mut aside) = (FxHashMap::<u32, u32>::default(), FxHashMap::<u32, Place>::default());
+        moves.iter().filter_map(|step| slot(step.from)).for_each(|web| *readers.entry(web).or_default() += 1);
+        let written = || moves.iter().filter_map(|step| slot(step.to));
+        let unread: Vec<u32> = written().filter(|web| !readers.contains_key(web)).collect();
+        let chain_ends = moves.iter().filter(|step| step.to.register().is_some()).filter_map(|step| slot(step.from));
+        for mut web in unread.into_iter().chain(chain_ends).chain(written()) {
+            if let Some(&Move { to: from, class, .. }) = writers.get(&web).filter(|_| readers.contains_key(&web)) {
+                let to = self.spare_slot(class);
+                self.transfer(Move { to, from, class }, full);
+                aside.insert(web, to);
+            }
+            while let Some(step) = writers.remove(&web) {
+                let from = slot(step.from).and_then(|source| aside.get(&source)).copied().unwrap_or(step.from);
+                self.transfer(Move { from, ..step }, full);
+                let Some(source) = slot(step.from) else { break };
+                let count = readers.entry(source).or_insert(1);
+                *count -= 1;
+                if *count != 0 {
+                    break;
+                }
+                web = source;
+            }
+        }
+        moves.retain(|step| step.to.register().is_some());
+        for step in moves {
+            step.from = slot(step.from).and_then(|source| aside.get(&source)).copied().unwrap_or(step.from);
         }
     }
 
