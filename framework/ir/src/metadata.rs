@@ -251,6 +251,11 @@ impl View<'_> {
         Some(SourceFile { directory: self.string(file.second_name), name: self.string(file.name) })
     }
 
+    /// The scope around a lexical block; none for a function.
+    pub fn enclosing_scope(&self, scope: MetadataId) -> Option<MetadataId> {
+        self.module.decode_node(self.body, scope).filter(|(kind, _)| *kind != NodeKind::Subprogram)?.1.scope
+    }
+
     /// The function that a scope is or lies in.
     pub fn subprogram(&self, scope: MetadataId) -> Option<Subprogram> {
         const DEEPEST_SCOPE: usize = 4096;

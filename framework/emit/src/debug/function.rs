@@ -11,6 +11,7 @@ const DEEPEST: usize = 256;
 #[derive(Default)]
 pub(crate) struct Files {
     pub list: Vec<SourceFile>,
+    positions: FxHashMap<SourceFile, usize>,
     of_scope: FxHashMap<MetadataId, Option<usize>>,
     of_node: FxHashMap<MetadataId, Option<usize>>,
 }
@@ -26,10 +27,10 @@ impl Files {
         let position = node.and_then(|node| {
             *self.of_node.entry(node).or_insert_with(|| {
                 let file = view.file(node)?;
-                self.list.iter().position(|known| *known == file).or_else(|| {
-                    self.list.push(file);
-                    Some(self.list.len() - 1)
-                })
+                Some(*self.positions.entry(file).or_insert_with_key(|file| {
+                    self.list.push(file.clone());
+                    self.list.len() - 1
+                }))
             })
         });
         self.of_scope.insert(scope, position);
@@ -79,7 +80,7 @@ struct Reader<'a> {
     known: FxHashMap<LocationId, (Position, Option<usize>)>,
     /// The inlined calls, by their location.
     calls: FxHashMap<LocationId, usize>,
-    callee_of_scope: FxHashMap<MetadataId, usize>,
+    callee_of_scope: FxHashMap<MetadataId, Option<usize>>,
 }
 
 impl DebugFunction {
@@ -130,18 +131,37 @@ impl Reader<'_> {
     }
 
     fn add_call(&mut self, at: LocationId, scope: MetadataId) -> Option<usize> {
-        let (&(call, parent), function) = (self.known.get(&at)?, &mut self.function);
-        let depth =
-            Some(parent.map_or(0, |parent| function.inlined[parent].depth + 1)).filter(|&depth| depth < DEEPEST)?;
-        let callee = self.callee_of_scope.get(&scope).copied().or_else(|| {
-            let callee = self.view.subprogram(scope)?;
-            let file = self.files.enter(self.view, callee.id, callee.file).unwrap_or(function.file);
-            self.callee_of_scope.insert(scope, function.callees.len());
-            function.callees.push((callee, file));
-            Some(function.callees.len() - 1)
-        })?;
-        self.calls.insert(at, function.inlined.len());
-        function.inlined.push(Inlined { parent, depth, callee, call, spans: SmallVec::new() });
-        Some(function.inlined.len() - 1)
+        let &(call, parent) = self.known.get(&at)?;
+        let depth = Some(parent.map_or(0, |parent| self.function.inlined[parent].depth + 1))
+            .filter(|&depth| depth < DEEPEST)?;
+        let (callee, inlined) = (self.callee(scope)?, &mut self.function.inlined);
+        self.calls.insert(at, inlined.len());
+        inlined.push(Inlined { parent, depth, callee, call, spans: SmallVec::new() });
+        Some(inlined.len() - 1)
+    }
+
+    /// The inlined function that `scope` lies in. Each scope on the way is visited once, even in a cycle.
+    fn callee(&mut self, mut scope: MetadataId) -> Option<usize> {
+        let mut path = SmallVec::<[MetadataId; 8]>::new();
+        let callee = loop {
+            if let Some(&known) = self.callee_of_scope.get(&scope) {
+                break known;
+            }
+            self.callee_of_scope.insert(scope, None);
+            path.push(scope);
+            match self.view.enclosing_scope(scope) {
+                Some(outer) => scope = outer,
+                None => break self.add_callee(scope),
+            }
+        };
+        self.callee_of_scope.extend(path.into_iter().map(|scope| (scope, callee)));
+        callee
+    }
+
+    fn add_callee(&mut self, scope: MetadataId) -> Option<usize> {
+        let callee = self.view.subprogram(scope)?;
+        let file = self.files.enter(self.view, callee.id, callee.file).unwrap_or(self.function.file);
+        self.function.callees.push((callee, file));
+        Some(self.function.callees.len() - 1)
     }
 }
