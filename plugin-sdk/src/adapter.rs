@@ -46,7 +46,9 @@ pub(crate) fn subtarget<T: Target>(target: T) -> SubtargetBox {
 impl<T: Target> abi::Subtarget for Subtarget<T> {
     fn describe(&self, description: DescribeHandle<'_>) -> Outcome<()> {
         guard(|| {
-            self.target.describe(&mut Description(description));
+            let mut description = Description(description);
+            description.set(crate::Setting::ORDINARY_SPACES, 1);
+            self.target.describe(&mut description);
             Ok(())
         })
     }

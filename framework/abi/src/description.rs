@@ -72,5 +72,10 @@ open_set! {
         /// where a function's `denormal-fp-math` says so, except in the plain arithmetic of this
         /// [`Type`](crate::Type) when both its modes are `preserve-sign`, which the target selects flushing forms for.
         FLUSHING_TYPE = 25,
+        /// How many address spaces, from 0 up, are all the same ordinary memory; the SDK says 1. An access to any other
+        /// is refused, unless a rule, an action, another setting or the data layout's flexible spaces name it.
+        ORDINARY_SPACES = 30,
+        /// One more address space that the target's code can access. It may be given any number of times.
+        ACCESSIBLE_SPACE = 31,
     }
 }

@@ -1,5 +1,6 @@
 //! Exception tables, in the format that the personality routines of GCC's runtime and of Rust read.
 
+use rustc_hash::FxHashMap;
 use tenon_abi::{Declaration, SectionFlags, Symbol};
 use tenon_ir::{Constant, GlobalId, InstructionId, Operation, Type, Value, View};
 
@@ -22,21 +23,40 @@ pub(crate) struct CallSite {
     pub invoke: InstructionId,
 }
 
-/// The type infos that a function's landing pads name, in order; `None` catches everything.
-///
-/// The selector for the one at position `n`, which is what `llvm.eh.typeid.for` gives, is `n + 1`.
-pub fn caught_types(view: &View<'_>) -> Vec<Option<GlobalId>> {
-    let mut types = Vec::new();
-    for block in view.body.blocks() {
-        for &clause in landing_pad(view, block).map_or(&[][..], |pad| pad.1) {
-            for info in filter(view, clause).unwrap_or_else(|| vec![type_info(view, clause)]) {
-                if !types.contains(&info) {
-                    types.push(info);
+/// The type infos that a function's landing pads name; `None` catches everything.
+#[derive(Default)]
+pub struct CaughtTypes {
+    /// In order. The selector for the one at position `n` is `n + 1`.
+    list: Vec<Option<GlobalId>>,
+    selectors: FxHashMap<Option<GlobalId>, usize>,
+}
+
+impl CaughtTypes {
+    /// Those of the function in `view`.
+    pub fn of(view: &View<'_>) -> Self {
+        let Self { mut list, mut selectors } = Self::default();
+        for block in view.body.blocks() {
+            for &clause in landing_pad(view, block).map_or(&[][..], |pad| pad.1) {
+                for info in filter(view, clause).unwrap_or_else(|| vec![type_info(view, clause)]) {
+                    selectors.entry(info).or_insert_with(|| {
+                        list.push(info);
+                        list.len()
+                    });
                 }
             }
         }
+        Self { list, selectors }
     }
-    types
+
+    /// What `llvm.eh.typeid.for` gives for `info`.
+    pub fn selector_for(&self, view: &View<'_>, info: Value) -> usize {
+        self.selector(type_info(view, info))
+    }
+
+    /// Zero is the selector of a cleanup, so a type that no pad catches gets a number that none gives.
+    fn selector(&self, info: Option<GlobalId>) -> usize {
+        self.selectors.get(&info).copied().unwrap_or(self.list.len() + 1)
+    }
 }
 
 /// Whether the landing pad that starts `block` has a cleanup, and its clauses.
@@ -75,20 +95,28 @@ pub(crate) fn signed(bytes: &mut Vec<u8>, number: i64) {
 /// The actions and filters of one function.
 #[derive(Default)]
 struct Actions {
-    types: Vec<Option<GlobalId>>,
+    types: CaughtTypes,
     records: Vec<u8>,
     filters: Vec<u8>,
-    known: rustc_hash::FxHashMap<(bool, Vec<Value>), usize>,
+    known: FxHashMap<(bool, Vec<Value>), usize>,
+    /// Many calls may share a pad of many clauses.
+    of_pad: FxHashMap<tenon_ir::BlockId, usize>,
 }
 
 impl Actions {
     /// One more than the offset of the first record for the landing pad of `invoke`; zero if it only cleans up.
     fn of(&mut self, view: &View<'_>, invoke: InstructionId) -> usize {
         let Operation::Invoke { unwind, .. } = view.operation(invoke) else { return 0 };
-        let Some((cleanup, clauses)) = landing_pad(view, unwind).filter(|pad| !pad.1.is_empty()) else { return 0 };
-        let Self { types, records, filters, known } = self;
+        let first = self.of_pad.get(&unwind).copied().unwrap_or_else(|| self.add_pad(view, unwind));
+        self.of_pad.insert(unwind, first);
+        first
+    }
+
+    fn add_pad(&mut self, view: &View<'_>, pad: tenon_ir::BlockId) -> usize {
+        let Some((cleanup, clauses)) = landing_pad(view, pad).filter(|pad| !pad.1.is_empty()) else { return 0 };
+        let Self { types, records, filters, known, .. } = self;
         *known.entry((cleanup, clauses.to_vec())).or_insert_with(|| {
-            let selector = |info| types.iter().position(|&known| known == info).map_or(0, |position| position + 1);
+            let selector = |info| types.selector(info);
             let first = records.len() + 1;
             for (position, &clause) in clauses.iter().enumerate() {
                 match filter(view, clause) {
@@ -130,7 +158,7 @@ impl Emitter<'_> {
     ) -> Vec<GlobalId> {
         let function = view.body.function();
         let name = |label: Symbol| Name::Local(LocalKind::Label, function.index() as u32, label.index() as u32);
-        let mut actions = Actions { types: caught_types(view), ..Actions::default() };
+        let mut actions = Actions { types: CaughtTypes::of(view), ..Actions::default() };
         let (mut rows, mut done) = (Vec::new(), labels.code_start);
         for site in sites {
             let mut action = Vec::new();
@@ -143,7 +171,7 @@ impl Emitter<'_> {
         // A position-independent table reaches each type info through a pointer.
         let pointer = self.pointer_size();
         let mut pointers = Vec::new();
-        for &info in actions.types.iter().rev() {
+        for &info in actions.types.list.iter().rev() {
             pointers.push(info.map(|info| {
                 let label = (labels.fresh)();
                 sink.section(
@@ -190,7 +218,7 @@ impl Emitter<'_> {
             }
         }
         sink.bytes(&actions.filters);
-        actions.types.into_iter().flatten().collect()
+        actions.types.list.into_iter().flatten().collect()
     }
 
     /// The personality routine of the function `id`.

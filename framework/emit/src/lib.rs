@@ -17,7 +17,7 @@ mod signature;
 mod sink;
 mod writer;
 
-pub use exceptions::caught_types;
+pub use exceptions::CaughtTypes;
 pub use facts::symbol_facts;
 pub use function::{FunctionOutput, Scratch, Stages};
 pub use module::{Emitter, Options, Target};

@@ -58,6 +58,7 @@ pub struct InstructionFacts {
 /// The registers and instructions of one subtarget.
 #[derive(Clone, Debug, Default)]
 pub struct Description {
+    has_assertions: bool,
     registers: Vec<RegisterFacts>,
     classes: Vec<ClassFacts>,
     sets: Vec<Mask>,
@@ -154,6 +155,7 @@ impl Description {
 
     /// States one further fact about `instruction`.
     pub fn add_attribute(&mut self, instruction: Instruction, key: u32, value: i64) -> Result<(), String> {
+        self.has_assertions |= Attribute(key) == Attribute::ASSERTION;
         let facts = self.instructions.get_mut(instruction.index());
         let facts = facts.ok_or_else(|| format!("there is no instruction {}", instruction.0))?;
         facts.attributes.push((key, value));
@@ -307,6 +309,11 @@ impl Description {
     pub fn attribute(&self, instruction: Instruction, key: Attribute) -> Option<i64> {
         let attributes = &self.instructions.get(instruction.index())?.attributes;
         attributes.iter().find(|attribute| attribute.0 == key.0).map(|attribute| attribute.1)
+    }
+
+    /// Whether any row only asserts that its input is extended.
+    pub fn has_assertions(&self) -> bool {
+        self.has_assertions
     }
 
     #[inline]

@@ -20,6 +20,6 @@ pub use frame::FrameUse;
 pub use function::{BlockData, BlockFlags, Edge, Function, InstructionData, Origin};
 pub use layout::Layout;
 pub use mask::Mask;
-pub use optimize::Optimizer;
+pub use optimize::{FREEZES, Optimizer};
 pub use tables::{BlockAddress, Frame, JumpTable, PoolEntry, Tables};
 pub use tenon_flow::{ControlFlow, LoopId, Span};

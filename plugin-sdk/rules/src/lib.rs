@@ -72,7 +72,8 @@ pub fn compile(sources: &[(&str, &str)]) -> Result<String> {
         variants.extend(order::variants(&model, &mut cursor, fallback, names.len())?);
     }
     let mut out = String::new();
-    tables::write(&model, target, &names, &mut out);
+    let spaces = variants.iter().flat_map(|variant| &variant.flat.tests).flat_map(|(_, test)| test.spaces());
+    tables::write(&model, target, &names, &spaces.copied().collect(), &mut out);
     tree::write(target, &order::by_root(variants)?, &mut out);
     Ok(out)
 }

@@ -27,6 +27,14 @@ pub(crate) enum Test {
 }
 
 const TYPE: &str = "ty.0";
+const SPACE: &str = "access().address_space";
+
+impl Test {
+    /// The address spaces that it names.
+    pub fn spaces(&self) -> &[i64] {
+        if let Self::OneOf(SPACE, spaces) = self { spaces } else { &[] }
+    }
+}
 
 /// What a variable of a rule stands for.
 #[derive(Clone, Debug)]
@@ -229,7 +237,7 @@ impl Pattern {
         } else if !self.traits.contains(Traits::MEMORY) {
             return Err(cursor.expected("a condition, a flag, an immediate or a variable"));
         } else if cursor.eat("space") {
-            Test::OneOf("access().address_space", numbers(cursor)?)
+            Test::OneOf(SPACE, numbers(cursor)?)
         } else if model.is_type(word) {
             type_test("extra", &model.read_types(cursor)?)
         } else {

@@ -19,7 +19,13 @@ fn registers(members: &[usize]) -> String {
     format!("&[{}]", joined(members, |member| format!("sdk::Register({member})")))
 }
 
-pub(crate) fn write(model: &Model, target: &str, rules: &[&str], out: &mut String) {
+pub(crate) fn write(
+    model: &Model,
+    target: &str,
+    rules: &[&str],
+    spaces: &std::collections::BTreeSet<i64>,
+    out: &mut String,
+) {
     put!(out, "use ::tenon_sdk as sdk;");
     constants("register", "Register", 0, &model.registers, out);
     constants("class", "RegisterClass", 0, &model.classes, out);
@@ -62,6 +68,9 @@ pub(crate) fn write(model: &Model, target: &str, rules: &[&str], out: &mut Strin
         "{QUIET}\nimpl {target} {{\n/// Describes the registers, classes, sets, operations, instructions and rules."
     );
     put!(out, "pub(crate) fn describe_table(&self, description: &mut sdk::Description<'_>) {{");
+    for space in spaces {
+        put!(out, "description.set(sdk::Setting::ACCESSIBLE_SPACE, {space});");
+    }
     put!(out, "TABLE.describe(description, &[{sizes}]);\n}}");
     put!(out, "/// Whether this subtarget meets what `instruction` requires.");
     put!(out, "pub(crate) fn has_instruction(&self, instruction: sdk::Instruction) -> bool {{\nmatch instruction.0 {{");

@@ -69,6 +69,7 @@ impl Target for PowerPc {
         for (setting, value) in [
             (Setting::RUNTIME_LIBRARY, 1),
             (Setting::SINCOS, 1),
+            (Setting::ORDINARY_SPACES, 1 << 24),
             (Setting::LONG_DOUBLE, Type::DOUBLE_DOUBLE.0.into()),
             (Setting::EXTEND_RUNTIME_ARGUMENTS, 1),
             (Setting::INLINE_COPY_ACCESSES, 16),

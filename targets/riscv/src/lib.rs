@@ -131,6 +131,7 @@ impl Target for RiscV {
         description.register_type(Type::F64, class::FPR);
         description.set(Setting::RUNTIME_LIBRARY, 1);
         description.set(Setting::SINCOS, 1);
+        description.set(Setting::ORDINARY_SPACES, 1 << 24);
         description.set(Setting::LONG_DOUBLE, Type::F128.0.into());
         description.set(Setting::EXTEND_RUNTIME_ARGUMENTS, 2);
         description.set(Setting::JUMP_TABLE_CASES, 5);

@@ -79,17 +79,27 @@ impl<'a> Builder<'_, 'a> {
             | Is::Annotation
             | Is::PtrAnnotation => self.operand(call.arguments[0]),
             Is::AllowRuntimeCheck | Is::AllowUbsanCheck | Is::WidenableCondition => self.constant(ty, 1),
-            Is::IsConstant => self.constant(ty, call.arguments[0].as_constant().is_some().into()),
+            Is::IsConstant => {
+                // An address is a constant of the IR too, but only the linker knows it.
+                let pieces = call.arguments[0].as_constant().map(|_| self.unpacked(call.arguments[0]));
+                let is_manifest =
+                    pieces.is_some_and(|all| all.iter().all(|&piece| self.is_literal(self.graph.node(piece))));
+                self.constant(ty, is_manifest.into())
+            }
             Is::ObjectSize => {
                 let wants_most = self.view.unsigned(call.arguments[1]) == Some(0);
-                self.constant(ty, -i64::from(wants_most))
+                // Null points to no bytes, unless the call or the address space makes it an address like any other.
+                let (address, space) =
+                    (self.operand(call.arguments[0]), self.space_of(self.view.type_of(call.arguments[0])));
+                let is_empty = self.constant_of(address) == Some(0)
+                    && space == 0
+                    && self.view.unsigned(call.arguments[2]) == Some(0);
+                self.constant(ty, -i64::from(wants_most && !is_empty))
             }
             Is::EhTypeIdFor => {
                 let view = self.view;
-                let types = self.exception_types.get_or_insert_with(|| tenon_emit::caught_types(&view));
-                let position = types.iter().position(|&listed| listed == call.arguments[0].as_global());
-                // Zero is the selector of a cleanup, so a type that no pad catches gets a number that none gives.
-                let selector = position.unwrap_or(types.len()) + 1;
+                let types = self.exception_types.get_or_insert_with(|| tenon_emit::CaughtTypes::of(&view));
+                let selector = types.selector_for(&view, call.arguments[0]);
                 self.constant(ty, selector as i64)
             }
             _ => {
@@ -123,6 +133,9 @@ impl<'a> Builder<'_, 'a> {
             builder.rebuild(&Node::new(opcode, ty, []).with_flags(flags), ty, operands)
         };
         if let Some(opcode) = direct(intrinsic) {
+            if matches!(opcode, Opcode::VA_START | Opcode::VA_COPY) {
+                call.arguments.iter().for_each(|&list| _ = self.accessed_space(list));
+            }
             self.machine.tables.frame.calls_returns_twice |= opcode == Opcode::SETJMP;
             let value = build(self, opcode, ty, &arguments[..operand_count(opcode)]);
             self.pair_sine_and_cosine(value);
@@ -158,6 +171,18 @@ impl<'a> Builder<'_, 'a> {
             Is::UMulFix | Is::UMulFixSat => fixed(self, Opcode::UMUL_FIXED, intrinsic == Is::UMulFixSat)?,
             Is::SDivFix | Is::SDivFixSat => fixed(self, Opcode::SDIV_FIXED, intrinsic == Is::SDivFixSat)?,
             Is::UDivFix | Is::UDivFixSat => fixed(self, Opcode::UDIV_FIXED, intrinsic == Is::UDivFixSat)?,
+            Is::Clmul if ty.element_bits() > 128 => {
+                let start =
+                    [self.constant(ty, 0), first, arguments[1], self.constant(Type::I32, ty.element_bits().into())];
+                self.repeat(start, |editor, [sum, addend, rest, count]| {
+                    let bit = editor.and_constant(rest, 1);
+                    let mask = editor.negate(bit);
+                    let (term, count) = (editor.and(addend, mask), editor.add_constant(count, -1));
+                    let next =
+                        [editor.xor(sum, term), editor.shl_constant(addend, 1), editor.lshr_constant(rest, 1), count];
+                    (editor.compare_constant(Condition::NE, count, 0), next)
+                })[0]
+            }
             Is::Clmul => (0..ty.element_bits()).fold(self.constant(ty, 0), |sum, position| {
                 let bit = self.single_bit(ty, position);
                 let bit = self.and(arguments[1], bit);
@@ -233,9 +258,9 @@ impl<'a> Builder<'_, 'a> {
     }
 
     /// The access through a call's pointer argument, as aligned as its attribute says.
-    pub(super) fn argument_access(&self, call: &ir::Call<'_>, position: usize, ty: Type) -> Access {
+    pub(super) fn argument_access(&mut self, call: &ir::Call<'_>, position: usize, ty: Type) -> Access {
         let alignment = call.attributes.parameter(position).alignment().unwrap_or(1);
-        Access::new(ty, alignment).in_space(self.space_of(self.view.type_of(call.arguments[position])))
+        Access::new(ty, alignment).in_space(self.accessed_space(call.arguments[position]))
     }
 
     fn memory_intrinsic(
@@ -254,13 +279,8 @@ impl<'a> Builder<'_, 'a> {
             ) => {
                 let word = self.pointer_type(0);
                 let length = self.zero_extend(word, length);
-                let node = |opcode| {
-                    Node::new(opcode, ty, [destination, source, length]).with_access(self.argument_access(
-                        call,
-                        0,
-                        Type::I8,
-                    ))
-                };
+                let access = self.argument_access(call, 0, Type::I8);
+                let node = |opcode| Node::new(opcode, ty, [destination, source, length]).with_access(access);
                 let node = match intrinsic {
                     Is::Memset | Is::MemsetInline => node(Opcode::MEMSET),
                     Is::Memmove => node(Opcode::MEMMOVE).with_source(self.argument_access(call, 1, Type::I8)),
@@ -317,6 +337,7 @@ impl<'a> Builder<'_, 'a> {
             }
             (Is::Prefetch, _) => self.nothing(),
             (Is::LoadRelative, &[table, offset]) => {
+                self.accessed_space(call.arguments[0]);
                 let offset = self.sign_extend(ty, offset);
                 let entry = self.add(table, offset);
                 let distance = self.load(entry, Access::new(Type::I32, 4), Flags::NONE);

@@ -126,8 +126,8 @@ impl Builder<'_, '_> {
 
     #[inline]
     fn access(&mut self, ty: Type, address: ir::Value, access: ir::Access<'_>) -> Access {
-        let plain = Access::new(ty, access.alignment).in_space(self.space_of(self.view.type_of(address)));
         self.has_atomics |= access.ordering != ir::Ordering::NotAtomic;
+        let plain = Access::new(ty, access.alignment).in_space(self.accessed_space(address));
         let plain = match access.ordering {
             ir::Ordering::NotAtomic if matches!(address.kind(), ir::ValueKind::Constant(_)) => {
                 plain.part(ty, self.offset_in_global(address))
@@ -251,6 +251,7 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn next_argument(&mut self, ir_type: TypeId, list: ir::Value) -> Value {
+        self.accessed_space(list);
         let (ty, list) = (self.graph_type(ir_type), self.operand(list));
         if ty == Type::TUPLE {
             return self.refuse(ty, "va_arg of an aggregate is not supported");

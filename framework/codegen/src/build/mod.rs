@@ -4,6 +4,7 @@
 //! numbered as the IR's are. A block that only folded branches lead to is not built, and one that only a jump leads to
 //! is built into the block before it.
 
+mod aggregates;
 mod calls;
 mod control;
 mod intrinsics;
@@ -49,7 +50,9 @@ struct Builder<'e, 'a> {
     shared_slots: FxHashMap<InstructionId, Slot>,
     /// Whether the function's attributes change what its operations do with subnormal numbers.
     has_own_denormals: bool,
-    exception_types: Option<Vec<Option<ir::GlobalId>>>,
+    exception_types: Option<tenon_emit::CaughtTypes>,
+    /// For the types of long aggregates: zero, then where the pieces of each member end.
+    member_ends: FxHashMap<TypeId, Vec<usize>>,
 }
 
 impl<'a> Deref for Builder<'_, 'a> {
@@ -93,6 +96,7 @@ pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
         shared_slots: FxHashMap::default(),
         has_own_denormals,
         exception_types: None,
+        member_ends: FxHashMap::default(),
     };
     builder.create_blocks();
     builder.share_slots();
@@ -216,6 +220,7 @@ impl Builder<'_, '_> {
         let value = self.operand(operand);
         match self.graph.node(value) {
             node if node.opcode == Opcode::TUPLE => pieces.extend_from_slice(self.graph.operands(node)),
+            node if node.opcode == internal::PATCHED => self.append_members(value, pieces),
             _ => pieces.push(value),
         }
     }
@@ -326,16 +331,9 @@ impl Builder<'_, '_> {
                 let [left, right] = self.values([left, right]);
                 return self.shuffle(left, right, &lanes);
             }
-            Operation::ExtractValue { aggregate, indices } => {
-                let (range, aggregate) = (self.member(aggregate, indices), self.operand(aggregate));
-                let pieces: Values = range.map(|position| self.result(aggregate, position)).collect();
-                return self.pack(result, &pieces);
-            }
+            Operation::ExtractValue { aggregate, indices } => return self.extract_value(aggregate, indices, result),
             Operation::InsertValue { aggregate, element, indices } => {
-                let (range, mut pieces, element) =
-                    (self.member(aggregate, indices), self.unpacked(aggregate), self.unpacked(element));
-                pieces.iter_mut().skip(range.start).zip(element).for_each(|(piece, new)| *piece = new);
-                return self.tuple(&pieces);
+                return self.insert_value(aggregate, element, indices);
             }
             _ => return self.refuse(ty, "funclet exception handling is not supported"),
         };
@@ -345,20 +343,5 @@ impl Builder<'_, '_> {
     fn lane_index(&mut self, index: ir::Value) -> Value {
         let (index, ty) = (self.operand(index), self.pointer_type(0));
         self.zero_extend(ty, index)
-    }
-
-    /// The positions, among an aggregate's pieces, of those of one member.
-    fn member(&self, aggregate: ir::Value, indices: &[u32]) -> std::ops::Range<usize> {
-        let count = |ty| tenon_emit::piece_count(&self.view, ty).min(u32::MAX.into()) as usize;
-        let (mut ty, mut start) = (self.view.type_of(aggregate), 0_usize);
-        for &index in indices {
-            let member = self.view.member_type(ty, index.into()).unwrap_or(ty);
-            start = start.saturating_add(match self.view.ty(ty) {
-                ir::Type::Struct { fields, .. } => fields[..index as usize].iter().map(|&field| count(field)).sum(),
-                _ => count(member) * index as usize,
-            });
-            ty = member;
-        }
-        if self.failure.is_some() { 0..1 } else { start..start.saturating_add(count(ty).min(1 << 17)) }
     }
 }

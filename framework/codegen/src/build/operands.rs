@@ -55,6 +55,18 @@ impl Builder<'_, '_> {
         }
     }
 
+    /// The address space of a pointer that is about to be read or written through, which the target must know.
+    #[inline]
+    pub(super) fn accessed_space(&mut self, address: ir::Value) -> u32 {
+        let space = self.space_of(self.view.type_of(address));
+        if space != 0 && !self.target.can_access(space) {
+            self.fail(format!(
+                "the target cannot access memory in addrspace({space}): it declares no such address space"
+            ));
+        }
+        space
+    }
+
     fn global_address(&mut self, id: GlobalId) -> Value {
         let (global, symbol) = (self.view.module.global(id), global_symbol(id));
         if global.thread_local.is_some() {

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod comparisons;
 mod conversions;
+mod freeze;
 mod vectors;
 
 use smallvec::SmallVec;
@@ -124,14 +125,5 @@ impl Editor<'_> {
             }
             _ => None,
         }
-    }
-
-    fn simplify_freeze(&mut self, value: Value) -> Option<Value> {
-        let ty = self.ty(value);
-        if self.is_undefined(value) {
-            return Some(self.constant_bits(ty, 0));
-        }
-        // No fold of a boolean relies on a flag, and a frozen one would hide its comparison from branches.
-        (ty == Type::I1 || self.graph.node(value).opcode == Opcode::FREEZE).then_some(value)
     }
 }

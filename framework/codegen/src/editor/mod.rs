@@ -5,6 +5,7 @@
 
 mod blocks;
 mod constants;
+mod patches;
 mod rewrite;
 mod services;
 mod shorthand;
@@ -53,6 +54,8 @@ pub(crate) struct Scratch {
     pub paired: FxHashSet<Value>,
     /// The last vector that was stored for its lanes to be read, and where.
     pub spilled: Option<(ValueAt, (Value, tenon_abi::Access))>,
+    /// The slot in which long integers are worked on, and how many words it holds.
+    pub words: Option<(tenon_abi::Slot, usize)>,
     /// The function's own signature.
     pub signature: OwnedSignature,
     pub selection: Selection,
@@ -128,7 +131,7 @@ impl Scratch {
         self.first_arrivals.clear();
         self.is_analyzed = false;
         self.paired.clear();
-        self.spilled = None;
+        (self.spilled, self.words) = (None, None);
         self.selection.is_active = false;
     }
 }

@@ -129,6 +129,8 @@ impl Editor<'_> {
 
     /// The `ty` that starts at bit `position` of an integer.
     pub fn field(&mut self, ty: Type, value: Value, position: u32) -> Value {
+        let (value, position) =
+            if self.legalizing { self.narrow_to_field(value, position, ty.bits()) } else { (value, position) };
         let shifted = self.lshr_constant(value, position);
         self.resize(ty, shifted)
     }

@@ -1,6 +1,6 @@
 //! Known bits and sign bits, computed once for each node from those of its operands.
 //!
-//! Nothing here relies on a flag such as `nsw`, so the facts hold for the bits that the machine really computes.
+//! They hold for every value but poison, for which a target may compute other bits. So none passes a `FREEZE`.
 
 use tenon_abi::{KnownBits, Node, Opcode, Type};
 
@@ -198,7 +198,6 @@ impl Graph {
             Opcode::SEXT_IN_REGISTER => same(0).truncate(node.immediate as u32).sign_extend(width),
             Opcode::ASSERT_ZEXT => Bits { zeros: same(0).zeros | !low_mask(node.immediate as u32), ..same(0) },
             Opcode::ASSERT_SEXT => Bits { signs: same(0).signs.max(width + 1 - node.immediate as u32), ..same(0) },
-            Opcode::FREEZE => same(0),
             // A phi's immediate is the number of bits that its incoming values are zero-extended from, if any.
             Opcode::PHI if node.immediate != 0 => Bits::at_most(node.immediate as u32, width),
             Opcode::SEXT_LOAD => Bits { signs: width + 1 - node.access().ty.element_bits(), ..Bits::unknown(width) },

@@ -39,8 +39,10 @@ pub(crate) mod internal {
     pub const POINTER_ADD: Opcode = Opcode(0x4004);
     /// While legalizing, a value of an illegal type as the parts that its `TypeAction` says.
     pub const PARTS: Opcode = Opcode(0x4005);
+    /// `(list)`: a stretch of a long `TUPLE` or `PARTS`, with some of its members changed.
+    pub const PATCHED: Opcode = Opcode(0x4006);
 
-    pub const NAMES: [&str; 6] = ["arguments", "call", "return", "switch", "pointer_add", "parts"];
+    pub const NAMES: [&str; 7] = ["arguments", "call", "return", "switch", "pointer_add", "parts", "patched"];
 }
 
 /// What the stages know of a node besides its meaning.
@@ -120,6 +122,8 @@ pub(crate) struct Graph {
     pub calls: Vec<CallSite>,
     pub parameters: Vec<Parameter>,
     pub pieces: Vec<Piece>,
+    /// The branches of the tries that `PATCHED` nodes name.
+    pub patches: Vec<[u32; 4]>,
     data: Vec<std::sync::Arc<[i32]>>,
     data_index: FxHashMap<std::sync::Arc<[i32]>, u32>,
 }
@@ -139,6 +143,7 @@ impl Graph {
         self.calls.clear();
         self.parameters.clear();
         self.pieces.clear();
+        self.patches.clear();
         self.data.clear();
         self.data_index.clear();
     }

@@ -1,4 +1,4 @@
-//! Comparisons, selects and branches: on illegal types, in terms of each other, and with unsupported conditions.
+//! Comparisons, selects and branches: on illegal types, and in terms of each other.
 
 use std::cmp::Ordering;
 
@@ -84,6 +84,10 @@ impl Editor<'_> {
         }
         if right.0 == zero && matches!(condition.unsigned(), Condition::ULT | Condition::UGE) {
             return self.with_comparison(node, (left.1, condition, right.1));
+        }
+        if self.is_long(self.ty(node.operands[0])) {
+            let holds = self.order_words(node.operands[0], condition, node.operands[1]);
+            return self.use_boolean(node, holds);
         }
         // Two steps fold to one where a half decides nothing.
         let is_extreme = |low| matches!(self.constant_of(low), Some(0 | -1));
@@ -218,94 +222,5 @@ impl Editor<'_> {
         self.jump(join, &[if_false]);
         self.switch_to(join);
         phis[0]
-    }
-
-    /// Rewrites a supported operation whose condition is not.
-    fn change_condition(&mut self, node: &Node) -> Option<Value> {
-        let (condition, [left, right, if_true, if_false]) = (node.condition(), node.operands);
-        let (target, compared) = (self.target, self.ty(left));
-        let supports = |condition| target.has_condition(node.opcode, compared, condition);
-        let direct = |condition: Condition| {
-            let swapped = supports(condition.swapped()).then_some((right, condition.swapped(), left));
-            supports(condition).then_some((left, condition, right)).or(swapped)
-        };
-        let reachable = |condition: Condition| direct(condition).or(direct(condition.inverted())).is_some();
-        if let Some(test) = direct(condition) {
-            return Some(self.with_comparison(node, test));
-        }
-        if let Some((left, inverse, right)) = direct(condition.inverted()) {
-            let inverted = node.with_condition(inverse);
-            return Some(match node.opcode {
-                Opcode::SETCC => {
-                    let boolean = self.with_comparison(node, (left, inverse, right));
-                    self.xor_constant(boolean, self.truth(node.ty))
-                }
-                Opcode::SELECT_CC => self.rebuild(&inverted, node.ty, &[left, right, if_false, if_true]),
-                _ => self.terminate(
-                    Node { operands: [left, right, Value::NONE, Value::NONE], ..inverted },
-                    &[self.exit(1), self.exit(0)],
-                ),
-            });
-        }
-        // Without NaNs, ordered and unordered are the same.
-        if node.flags.contains(tenon_abi::Flags::NO_NANS)
-            && !condition.is_integer()
-            && reachable(Condition(condition.0 ^ 8))
-        {
-            return Some(self.with_comparison(node, (left, Condition(condition.0 ^ 8), right)));
-        }
-        if condition.is_integer() && !condition.is_equality() && reachable(Condition(condition.0 ^ 32)) {
-            // Flipping the sign bits turns each order into the other.
-            let sign = self.single_bit(compared, compared.element_bits() - 1);
-            let (left, right) = (self.xor(left, sign), self.xor(right, sign));
-            return Some(self.with_comparison(node, (left, Condition(condition.0 ^ 32), right)));
-        }
-        let family = if condition.is_integer() { 16 | condition.0 & 32 } else { 0 };
-        let relation =
-            |outcomes: u8| if outcomes == 1 && family != 0 { Condition::EQ } else { Condition(family | outcomes) };
-        let outcomes = condition.0 & 15;
-        let halves =
-            (1..outcomes).filter(|part| part & !outcomes == 0).map(|part| [part, outcomes & !part].map(relation));
-        let tests = match halves.clone().find(|pair| pair.iter().all(|&half| reachable(half))).or(halves.clone().next())
-        {
-            _ if condition == Condition::UNO && reachable(Condition::UNE) => {
-                [(left, Condition::UNE, left), (right, Condition::UNE, right)]
-            }
-            _ if condition == Condition::EQ && reachable(Condition::ULT) | reachable(Condition::SLT) => {
-                let differs = self.with_comparison(
-                    &Node::new(Opcode::SETCC, compared.with_element(Type::I1), [left, right]),
-                    (left, Condition::NE, right),
-                );
-                let same = self.not(differs);
-                return Some(self.use_boolean(node, same));
-            }
-            Some(pair) => pair.map(|half| (left, half, right)),
-            None => return None,
-        };
-        Some(self.either(node, tests))
-    }
-
-    /// `node`, on whether either of two comparisons holds.
-    fn either(&mut self, node: &Node, [first, second]: [(Value, Condition, Value); 2]) -> Value {
-        match node.opcode {
-            Opcode::SETCC => {
-                let booleans = [first, second].map(|test| self.with_comparison(node, test));
-                self.apply(Opcode::OR, booleans)
-            }
-            Opcode::SELECT_CC => {
-                let mut outer = *node;
-                outer.operands[3] = self.with_comparison(node, second);
-                self.with_comparison(&outer, first)
-            }
-            _ => {
-                let next = self.new_block(&[]).0;
-                let edges = [crate::graph::Edge { weight: 0.0, ..self.exit(0) }, self.edge(next, &[])];
-                let early =
-                    Node { operands: [first.0, first.2, Value::NONE, Value::NONE], ..node.with_condition(first.1) };
-                self.terminate(early, &edges);
-                self.switch_to(next);
-                self.with_comparison(node, second)
-            }
-        }
     }
 }

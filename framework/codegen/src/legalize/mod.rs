@@ -7,8 +7,10 @@
 mod atomics;
 mod bitcast;
 mod comparisons;
+mod conditions;
 mod copies;
 mod expand;
+mod long;
 mod memory;
 mod parts;
 mod promote;
@@ -287,12 +289,7 @@ impl Editor<'_> {
             {
                 Some(node.operands[0])
             }
-            Opcode::FREEZE => {
-                let mut registers = Values::new();
-                self.unwrap_registers(node.operands[0], &mut registers);
-                let frozen: Values = registers.iter().map(|&register| self.apply(Opcode::FREEZE, [register])).collect();
-                Some(self.wrap_registers(node.ty, &frozen))
-            }
+            Opcode::FREEZE => Some(self.freeze_registers(node.operands[0])),
             _ => None,
         }
     }

@@ -21,6 +21,11 @@ impl Editor<'_> {
         if node.opcode == internal::PARTS {
             return self.operands(&node);
         }
+        if node.opcode == internal::PATCHED {
+            let mut parts = Values::new();
+            self.append_members(value, &mut parts);
+            return parts;
+        }
         let action = self.target.type_action(node.ty);
         let is_set = self.bit_reader(value);
         let field = |editor: &mut Self, ty: Type, start: u32| match &is_set {
@@ -36,6 +41,9 @@ impl Editor<'_> {
                 let undefined = self.undefined(node.ty);
                 self.parts(undefined)
             }
+            TypeAction::Split(half) if node.opcode == Opcode::CONSTANT && half.bits() >= 64 => {
+                [node.immediate, node.immediate >> 63].map(|bits| self.constant(half, bits))[..].into()
+            }
             TypeAction::Promote(part) | TypeAction::Soften(part) => [field(self, part, 0)][..].into(),
             TypeAction::Split(half) => [field(self, half, 0), field(self, half, half.bits())][..].into(),
             TypeAction::Pair => [field(self, Type::F64, 0), field(self, Type::F64, 64)][..].into(),
@@ -50,6 +58,15 @@ impl Editor<'_> {
                 [self.vector(wide, &lanes)][..].into()
             }
         }
+    }
+
+    /// `value`, of an illegal type, as a list whose parts can be read and changed one at a time.
+    pub fn as_list(&mut self, value: Value) -> Value {
+        if matches!(self.graph.node(value).opcode, internal::PARTS | internal::PATCHED) {
+            return value;
+        }
+        let parts = self.parts(value);
+        self.wrap(self.ty(value), &parts)
     }
 
     /// The one part of a promoted, softened or mask value.
@@ -91,6 +108,21 @@ impl Editor<'_> {
         let each = self.target.registers(part).1 as usize;
         let parts: Values = registers.chunks(each).map(|chunk| self.wrap_registers(part, chunk)).collect();
         self.wrap(ty, &parts)
+    }
+
+    /// Freezes each register of `value`. A boolean that was poison may be anything, and is made a proper one.
+    pub(super) fn freeze_registers(&mut self, value: Value) -> Value {
+        let (ty, mut registers) = (self.ty(value), Values::new());
+        self.unwrap_registers(value, &mut registers);
+        for register in &mut registers {
+            let (frozen, own) = (self.apply(Opcode::FREEZE, [*register]), self.ty(*register));
+            *register = match () {
+                () if ty.element() != Type::I1 || own.element() == Type::I1 => frozen,
+                () if own.is_vector() => self.sign_mask(frozen),
+                () => self.and_constant(frozen, 1),
+            };
+        }
+        self.wrap_registers(ty, &registers)
     }
 
     fn part_type(&self, ty: Type) -> Option<Type> {

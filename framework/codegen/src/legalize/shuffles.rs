@@ -138,9 +138,13 @@ impl Editor<'_> {
                 let lane = self.rebuild(node, self.ty(mask).element(), &[mask, index]);
                 self.resize(Type::I1, lane)
             }
-            (TypeAction::Scalarize, Some(lane)) => self.parts(vector)[lane as usize],
+            (TypeAction::Scalarize, Some(lane)) => {
+                let list = self.as_list(vector);
+                self.member_at(list, lane as usize, None)
+            }
             (TypeAction::Vectors(register), Some(lane)) => {
-                let part = self.parts(vector)[(lane / register.lanes()) as usize];
+                let list = self.as_list(vector);
+                let part = self.member_at(list, (lane / register.lanes()) as usize, None);
                 self.lane(part, lane % register.lanes())
             }
             (_, None) if self.prefers_selects(source) => {
@@ -176,16 +180,15 @@ impl Editor<'_> {
         {
             return Some(self.rebuild(node, ty, &[vector, carrier, index]));
         }
-        let (scalar, mut parts) = (self.as_lane(ty.element(), given), self.parts(vector));
+        let scalar = self.as_lane(ty.element(), given);
+        if let (TypeAction::Scalarize | TypeAction::Vectors(_), Some(lane)) = (action, constant) {
+            return Some(self.insert_into_part(vector, scalar, lane));
+        }
+        let mut parts = self.parts(vector);
         match (action, constant) {
             (TypeAction::Mask(_), _) => {
                 let lane = self.sign_extend(self.ty(parts[0]).element(), scalar);
                 parts[0] = self.apply(Opcode::INSERT_ELEMENT, [parts[0], lane, index]);
-            }
-            (TypeAction::Scalarize, Some(lane)) => parts[lane as usize] = scalar,
-            (TypeAction::Vectors(register), Some(lane)) => {
-                let position = (lane / register.lanes()) as usize;
-                parts[position] = self.with_lane(parts[position], lane % register.lanes(), scalar);
             }
             (TypeAction::Legal, Some(lane))
                 if self.target.has(Opcode::SPLAT, ty) && self.target.has(Opcode::SHUFFLE, ty) =>
@@ -205,6 +208,18 @@ impl Editor<'_> {
             _ => return Some(self.insert_anywhere(vector, scalar, index)),
         }
         Some(self.wrap(ty, &parts))
+    }
+
+    /// Changes the one scalar or register of an illegal vector that holds `lane`.
+    fn insert_into_part(&mut self, vector: Value, scalar: Value, lane: u32) -> Value {
+        let list = self.as_list(vector);
+        let Some(register) = self.vector_register(self.ty(vector)) else {
+            return self.with_member(list, lane as usize, scalar);
+        };
+        let position = (lane / register.lanes()) as usize;
+        let old = self.member_at(list, position, None);
+        let new = self.with_lane(old, lane % register.lanes(), scalar);
+        self.with_member(list, position, new)
     }
 
     fn insert_anywhere(&mut self, vector: Value, scalar: Value, index: Value) -> Value {

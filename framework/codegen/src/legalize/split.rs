@@ -17,6 +17,11 @@ impl Editor<'_> {
         if !ty.is_integer() || ty.bits() <= self.target.word().bits() {
             return self.expand(node);
         }
+        if self.is_long(ty)
+            && let Some(legal) = self.legalize_long(node)
+        {
+            return Some(legal);
+        }
         let bits = ty.bits() / 2;
         let half = Type::integer(bits);
         let zero = self.constant(half, 0);

@@ -182,6 +182,11 @@ impl Editor<'_> {
                 let operand = Operand::write(value, self.class_of(value));
                 self.emit_instruction(Instruction::UNDEFINED, Properties::NONE, &[operand], 0);
             }
+            Opcode::FREEZE if self.target.description.has_assertions() => {
+                let class = self.class_of(value);
+                let operands = [Operand::write(value, class), Operand::read(node.operands[0], class)];
+                self.emit_instruction(Instruction::COPY, tenon_machine::FREEZES, &operands, 0);
+            }
             Opcode::FREEZE | Opcode::ASSERT_ZEXT | Opcode::ASSERT_SEXT => self.alias_register(value, node.operands[0]),
             Opcode::MACHINE => self.emit_selected(value, &node),
             _ if self.ask_target(value, &node) => {}

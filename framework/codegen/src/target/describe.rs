@@ -12,6 +12,16 @@ use tenon_ir::DataLayout;
 
 use super::{HOST_OPCODES, Key, Target, row, types::TypePositions};
 
+const NAME_A_SPACE: [Setting; 7] = [
+    Setting::PRIVATE_SPACE,
+    Setting::ACCESSIBLE_SPACE,
+    Setting::FLAT_SPACE,
+    Setting::GLOBAL_SPACE,
+    Setting::KERNEL_POINTER_SPACE,
+    Setting::PARAMETER_SPACE,
+    Setting::STACK_SPACE,
+];
+
 #[derive(Default)]
 struct Collector {
     target: Target,
@@ -179,6 +189,9 @@ impl Describe for Collector {
     }
 
     fn set(&mut self, setting: Setting, value: i64) -> Answer<()> {
+        if NAME_A_SPACE.contains(&setting) {
+            self.target.named_spaces.push(value as u32);
+        }
         set_at(&mut self.target.settings, setting.0.into(), Some(value));
         Answer::RSome(())
     }
@@ -188,6 +201,7 @@ impl Describe for Collector {
             if opcode.is_target() || action.name().is_none() {
                 return Err(format!("{opcode:?} on {ty} cannot have the action {action:?}"));
             }
+            target.named_spaces.extend(space.into_option().filter(|space| !target.named_spaces.contains(space)));
             if !is_unknown(opcode) {
                 target.actions.entries.insert(Key { opcode, ty, second, space: space.into() }, action);
             }

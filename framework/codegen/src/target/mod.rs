@@ -50,6 +50,8 @@ pub struct Target {
     pub(crate) intrinsics: FxHashMap<Box<[u8]>, (Opcode, Type)>,
     runtime_names: FxHashMap<String, String>,
     settings: Vec<Option<i64>>,
+    /// The address spaces that its settings and actions name.
+    named_spaces: Vec<u32>,
 }
 
 /// One more than the highest of the host's public opcodes.
@@ -82,6 +84,13 @@ impl Target {
     #[inline]
     pub(crate) fn space(&self, setting: Setting) -> Option<u32> {
         self.setting(setting).map(|space| space as u32)
+    }
+
+    /// Whether the target has declared `space`. One that does not count its ordinary spaces judges each access itself.
+    pub(crate) fn can_access(&self, space: u32) -> bool {
+        self.setting(Setting::ORDINARY_SPACES).is_none_or(|count| i64::from(space) < count)
+            || self.named_spaces.contains(&space)
+            || self.flexible_spaces.contains(&space)
     }
 
     /// The class that holds a legal type.

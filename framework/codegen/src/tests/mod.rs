@@ -1,6 +1,7 @@
 //! Property tests of the graph stages. Each case is run as built and again once it is legal for a made-up machine, on
 //! the same edge and random inputs, and must give the same result.
 
+mod conditions;
 mod evaluator;
 mod machines;
 

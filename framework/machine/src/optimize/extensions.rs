@@ -3,9 +3,12 @@
 //! The target says what each instruction's result is like, by the attributes of its row. Phis start out assumed
 //! extended in every way and are weakened until nothing changes.
 
-use tenon_abi::{Attribute, Instruction, Operand, OperandKind};
+use tenon_abi::{Attribute, Instruction, Operand, OperandKind, Properties};
 
 use crate::{Description, Function, InstructionData};
+
+/// Marks the copy that a `freeze` becomes. An assertion may be false of poison, so what rests on one ends there.
+pub const FREEZES: Properties = Properties::CHEAP;
 
 /// After this many sweeps the assumptions are dropped. Each level of loops can need one.
 const SWEEPS: usize = 6;
@@ -15,24 +18,34 @@ const SWEEPS: usize = 6;
 struct Widths {
     signed: u8,
     unsigned: u8,
+    /// Whether that rests on an assertion, rather than on what instructions compute.
+    is_asserted: bool,
 }
 
 impl Widths {
-    const UNKNOWN: Self = Self { signed: u8::MAX, unsigned: u8::MAX };
-    const ANY: Self = Self { signed: 0, unsigned: 0 };
+    const UNKNOWN: Self = Self { signed: u8::MAX, unsigned: u8::MAX, is_asserted: false };
+    const ANY: Self = Self { signed: 0, unsigned: 0, is_asserted: false };
 
     fn or(self, other: Self) -> Self {
-        Self { signed: self.signed.max(other.signed), unsigned: self.unsigned.max(other.unsigned) }
+        Self {
+            signed: self.signed.max(other.signed),
+            unsigned: self.unsigned.max(other.unsigned),
+            is_asserted: self.is_asserted | other.is_asserted,
+        }
     }
 
     fn and(self, other: Self) -> Self {
         let unsigned = self.unsigned.min(other.unsigned);
-        Self { signed: self.signed.min(other.signed).min(unsigned.saturating_add(1)), unsigned }
+        Self {
+            signed: self.signed.min(other.signed).min(unsigned.saturating_add(1)),
+            unsigned,
+            is_asserted: self.is_asserted | other.is_asserted,
+        }
     }
 
     fn of_constant(value: i64) -> Self {
         let signed = 65 - (value ^ value >> 63).leading_zeros() as u8;
-        Self { signed, unsigned: if value < 0 { u8::MAX } else { signed - 1 } }
+        Self { signed, unsigned: if value < 0 { u8::MAX } else { signed - 1 }, is_asserted: false }
     }
 }
 
@@ -63,12 +76,16 @@ impl ExtensionFacts {
     }
 
     fn stated(self) -> Widths {
-        Widths::UNKNOWN
-            .and(Widths { signed: self.signed.unwrap_or(u8::MAX), unsigned: self.unsigned.unwrap_or(u8::MAX) })
+        Widths::UNKNOWN.and(Widths {
+            signed: self.signed.unwrap_or(u8::MAX),
+            unsigned: self.unsigned.unwrap_or(u8::MAX),
+            is_asserted: self.is_assertion,
+        })
     }
 
     fn is_met_by(self, input: Widths) -> bool {
-        input.or(self.stated()) == self.stated()
+        let stated = self.stated();
+        input.signed <= stated.signed && input.unsigned <= stated.unsigned
     }
 }
 
@@ -116,7 +133,7 @@ impl Extensions {
         for block in function.block_ids() {
             for instruction in function.instructions_of(block) {
                 let operands = function.operands_of(instruction);
-                let mut widths = self.result(description, instruction.opcode, operands);
+                let mut widths = self.result(description, instruction, operands);
                 for operand in operands.iter().filter(|operand| operand.is_def()) {
                     self.widths[operand.id as usize] = std::mem::replace(&mut widths, Widths::UNKNOWN);
                 }
@@ -133,8 +150,8 @@ impl Extensions {
     }
 
     #[inline]
-    fn result(&self, description: &Description, opcode: Instruction, operands: &[Operand]) -> Widths {
-        let facts = description.extension_facts(opcode);
+    fn result(&self, description: &Description, instruction: &InstructionData, operands: &[Operand]) -> Widths {
+        let facts = description.extension_facts(instruction.opcode);
         let of = |operand: &Operand| match operand.kind {
             OperandKind::IMMEDIATE => Widths::of_constant(operand.value),
             _ if operand.is_use() => self.widths[operand.id as usize],
@@ -148,6 +165,8 @@ impl Extensions {
             kept.fold(Widths::ANY, |widths, (_, operand)| widths.or(of(operand)))
         } else if facts.is_assertion || (facts.only_extends && facts.is_met_by(input())) {
             input()
+        } else if instruction.opcode == Instruction::COPY && instruction.properties.contains(FREEZES) {
+            Some(input()).filter(|input| !input.is_asserted).unwrap_or(Widths::UNKNOWN)
         } else {
             Widths::UNKNOWN
         };

@@ -5,6 +5,7 @@ mod sharing;
 mod stepping;
 
 pub(crate) use extensions::ExtensionFacts;
+pub use extensions::FREEZES;
 
 use tenon_abi::{Instruction, OperandKind, Properties, Value};
 

@@ -1,4 +1,4 @@
-//! Subtraction, products, minima, and overflowing, saturating and fixed-point arithmetic.
+//! Subtraction, products, minima, and overflowing and saturating arithmetic.
 
 use tenon_abi::{Condition, Node, Opcode, Type, Value};
 use tenon_ir::limits::INTEGER_WIDTH;
@@ -8,7 +8,7 @@ use crate::editor::Editor;
 impl Editor<'_> {
     pub(super) fn expand_arithmetic(&mut self, node: &Node) -> Option<Value> {
         let [left, right, ..] = node.operands;
-        let (ty, width) = (self.ty(left), self.ty(left).element_bits());
+        let ty = self.ty(left);
         let test =
             |editor: &mut Self, opcode| editor.insert(Node::new(opcode, ty.with_element(Type::I1), [left, right]));
         Some(match node.opcode {
@@ -73,15 +73,13 @@ impl Editor<'_> {
                 let (first, condition, second) = self.overflow_test(opcode, left, right);
                 self.insert(Node::new(Opcode::SETCC, node.ty, [first, second]).with_condition(condition))
             }
-            opcode if (Opcode::SMUL_FIXED..=Opcode::UDIV_FIXED).contains(&opcode) && width < INTEGER_WIDTH / 2 => {
-                self.expand_fixed_point(node)
-            }
+            opcode if (Opcode::SMUL_FIXED..=Opcode::UDIV_FIXED).contains(&opcode) => self.expand_fixed_point(node),
             _ => return None,
         })
     }
 
     /// The least signed value if `value` is negative, and else the greatest.
-    fn limit_towards(&mut self, value: Value) -> Value {
+    pub(super) fn limit_towards(&mut self, value: Value) -> Value {
         let ty = self.ty(value);
         let (sign, greatest) = (self.sign_mask(value), self.low_bits(ty, ty.element_bits() - 1));
         self.xor(sign, greatest)
@@ -201,28 +199,5 @@ impl Editor<'_> {
         let second = step(self, left.0, right.1, first.0);
         let (highest, carry) = (step(self, left.1, right.1, first.1), digits(self, second).1);
         self.add(highest, carry)
-    }
-
-    fn expand_fixed_point(&mut self, node: &Node) -> Value {
-        let (ty, width, scale) = (node.ty, node.ty.element_bits(), node.immediate);
-        let signed = matches!(node.opcode, Opcode::SMUL_FIXED | Opcode::SDIV_FIXED);
-        let wide = ty.with_element(Type::integer(
-            2 * width + u32::from(node.opcode == Opcode::SDIV_FIXED && scale >= width.into()),
-        ));
-        let [left, right] = [node.operands[0], node.operands[1]].map(|operand| self.extend(signed, wide, operand));
-        let exact = if node.opcode <= Opcode::UMUL_FIXED {
-            let product = self.multiply(left, right);
-            self.apply_constant(if signed { Opcode::ASHR } else { Opcode::LSHR }, product, scale)
-        } else {
-            let scaled = self.shl_constant(left, scale);
-            let quotient = self.apply(if signed { Opcode::SDIV } else { Opcode::UDIV }, [scaled, right]);
-            // A negative quotient that was rounded towards zero goes one further down.
-            let (product, signs) = (self.multiply(quotient, right), self.xor(left, right));
-            let step = if signed { self.sign_mask(signs) } else { self.constant(wide, 0) };
-            let floor = self.add(quotient, step);
-            self.select_if((product, Condition::EQ, scaled), quotient, floor)
-        };
-        let result = if node.extra == 1 { self.clamp(exact, width, signed) } else { exact };
-        self.resize(ty, result)
     }
 }

@@ -126,7 +126,8 @@ impl Editor<'_> {
             return Some(result);
         }
         if !signed {
-            return Some(self.long_division(dividend, divisor)[usize::from(wants_remainder)]);
+            let zero = self.constant(ty, 0);
+            return Some(self.long_division([dividend, zero], divisor, ty.bits())[usize::from(wants_remainder)]);
         }
         let magnitudes = [dividend, divisor].map(|operand| self.apply(Opcode::ABS, [operand]));
         let result = self.apply(if wants_remainder { Opcode::UREM } else { Opcode::UDIV }, magnitudes);
@@ -136,10 +137,14 @@ impl Editor<'_> {
         Some(self.subtract(flipped, sign))
     }
 
-    /// The unsigned quotient and remainder, a bit at a time.
-    fn long_division(&mut self, dividend: Value, divisor: Value) -> [Value; 2] {
-        let (ty, width) = (self.ty(dividend), self.ty(dividend).bits());
-        let start = [dividend, self.constant(ty, 0), self.constant(Type::I32, width.into())];
+    /// The unsigned quotient and remainder after so many `steps` of a bit each, from a remainder below the divisor.
+    pub(super) fn long_division(
+        &mut self,
+        [dividend, remainder]: [Value; 2],
+        divisor: Value,
+        steps: u32,
+    ) -> [Value; 2] {
+        let (ty, start) = (self.ty(dividend), [dividend, remainder, self.constant(Type::I32, steps.into())]);
         let [quotient, remainder, _] = self.repeat(start, |editor, [bits, remainder, count]| {
             // The dividend's bits leave at the top as the quotient's come in at the bottom.
             let (one, carries) = (editor.constant(ty, 1), editor.compare_constant(Condition::SLT, remainder, 0));
