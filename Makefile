@@ -42,7 +42,8 @@ test-install: tools
 	tools/test-install
 
 test-stress: tools
-	STRESS_SEEDS=500 cargo test --locked --package tenon-host --test host stress
+	STRESS_SEEDS=500 cargo test --locked --package tenon-host --test host -- stress scaling
+	STRESS_SEEDS=300 cargo test --locked --package tenon-host --test executed
 
 # The NVPTX tests on a real card, through the CUDA driver.
 test-gpu: tools

@@ -11,6 +11,7 @@ mod manual;
 mod new_target;
 mod odd_functions;
 mod plugins;
+mod scaling;
 mod seeing;
 mod shapes;
 mod stress;

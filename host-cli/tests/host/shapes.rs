@@ -138,3 +138,23 @@ fn an_intrinsic_is_its_operation_only_where_the_two_agree() {
     assert!(succeeds(compiled(flushes, product)).contains("mul.rn.f32"));
     crate::fails_saying(compiled("", "float @llvm.nvvm.min.i(float %x, float %x)"), &["llvm.nvvm.min.i"]);
 }
+
+#[test]
+fn only_the_address_spaces_that_a_target_declares_are_accessed() {
+    let folder = Folder::new();
+    for access in [
+        "load volatile i32, ptr addrspace(256) %p",
+        "store i32 1, ptr addrspace(256) %p",
+        "atomicrmw add ptr addrspace(256) %p, i32 1 monotonic",
+        "call void @llvm.memcpy(ptr %q, ptr addrspace(256) %p, i64 %n, i1 false)",
+        "call void @llvm.memset(ptr addrspace(256) %p, i8 0, i64 %n, i1 false)",
+        "call void @llvm.masked.store(<2 x i8> zeroinitializer, ptr addrspace(256) %p, <2 x i1> <i1 1, i1 0>)",
+    ] {
+        folder
+            .write("f.ll", format!("define void @f(ptr addrspace(256) %p, ptr %q, i64 %n) {{\n{access}\nret void\n}}"));
+        crate::fails_saying(folder.host(&["nvptx"], &["f.ll"]), &["addrspace(256)", "declares no"]);
+        for plugin in ["powerpc", "riscv"] {
+            succeeds(folder.host(&[plugin], &["f.ll"]));
+        }
+    }
+}

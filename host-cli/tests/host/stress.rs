@@ -6,7 +6,9 @@ use crate::{Folder, ptxas, succeeds};
 
 /// `make test-stress` raises the count.
 fn seeds() -> RangeInclusive<u32> {
-    1..=env::var("STRESS_SEEDS").map_or(12, |count| count.parse().unwrap())
+    let seeds = env::var("STRESS_SEEDS").unwrap_or("12".into());
+    let (first, last) = seeds.split_once('-').unwrap_or(("1", &seeds));
+    first.parse().unwrap()..=last.parse().unwrap()
 }
 
 fn generate(folder: &Folder, seed: u32) -> String {
@@ -19,9 +21,9 @@ fn gnu_as_accepts_them() {
     for seed in seeds() {
         let (name, triple) = (format!("{seed}.ll"), ["powerpc64le", "powerpc64", "powerpc"][seed as usize % 3]);
         folder.write(&name, generate(&folder, seed));
-        for triple in std::collections::BTreeSet::from(["powerpc64le", triple]) {
+        for triple in std::collections::BTreeSet::from(["powerpc64le", triple, "riscv64"]) {
             let choice = format!("-mtriple={triple}-linux-gnu");
-            succeeds(folder.host(&["powerpc"], &["--verify-machineinstrs", &choice, &name, "-o", "out.s"]));
+            succeeds(folder.host(&["powerpc", "riscv"], &["--verify-machineinstrs", &choice, &name, "-o", "out.s"]));
             succeeds(folder.command(format!("{triple}-linux-gnu-as"), &["out.s", "-o", "out.o"]));
         }
     }

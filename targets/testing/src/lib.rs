@@ -7,6 +7,7 @@ pub mod floats;
 pub mod frames;
 pub mod linking;
 pub mod operands;
+pub mod programs;
 pub mod signatures;
 
 pub use bench::{Bench, both_ways, case, options};

@@ -1,0 +1,73 @@
+//! Programs that check themselves, on every target: those in `programs`, and random ones whose checksums LLVM gives.
+//!
+//! `STRESS_SEEDS` is a count of seeds or a range such as `17-17`. A program that fails is kept.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::{env, fs};
+
+use tenon::{Compiler, FileType, Input, Options};
+use tenon_testing::programs::Program;
+use tenon_testing::{Bench, options};
+
+/// Compiles and runs a module, and panics unless its `main` gives zero.
+type Runner = fn(&'static str, &Path, Options);
+
+const TARGETS: [(&str, &str, Runner); 7] = [
+    ("powerpc64le", "pwr8", under_qemu),
+    ("powerpc64", "ppc64", under_qemu),
+    ("powerpc64", "pwr7", under_qemu),
+    ("powerpc", "ppc", under_qemu),
+    ("powerpc", "g4", under_qemu),
+    ("riscv64", "sifive-u54", under_qemu),
+    ("nvptx64", "sm_80", in_the_simulator),
+];
+
+fn under_qemu(architecture: &'static str, module: &Path, options: Options) {
+    let bench = Bench::new(architecture);
+    bench.output_of(&[&bench.tenon(module, &options)]);
+}
+
+fn in_the_simulator(architecture: &'static str, module: &Path, mut options: Options) {
+    let mut compiler = Compiler::new();
+    compiler.load(env::current_exe().unwrap().with_file_name("libnvptx.so")).unwrap();
+    (options.triple, options.file_type) = (Some(architecture.into()), FileType::Assembly);
+    let output = compiler.compile(&Input::new(&module.to_string_lossy(), &fs::read(module).unwrap()), &options);
+    let mut machine = ptx_run::Machine::load(str::from_utf8(&output.unwrap().bytes).unwrap()).unwrap();
+    assert_eq!(machine.call("main", &[]).unwrap()[0], 0, "the number of the function that is wrong");
+}
+
+/// The ways of compiling `module` that fail, as arguments of `host`.
+fn failures_of(module: &Path) -> Vec<String> {
+    let ways = TARGETS.into_iter().flat_map(|target| [(target, 0), (target, 2)]);
+    let try_way = |((architecture, cpu, run), level): ((_, &str, Runner), _)| {
+        let mut options = options(level, FileType::Object);
+        options.cpu = Some(cpu.into());
+        let outcome = catch_unwind(AssertUnwindSafe(|| run(architecture, module, options)));
+        outcome.err().map(|_| format!("-mtriple={architecture} -mcpu={cpu} -O{level} {}", module.display()))
+    };
+    ways.filter_map(try_way).collect()
+}
+
+#[test]
+fn every_target_computes_the_checksums() {
+    let seeds = env::var("STRESS_SEEDS").unwrap_or("3".into());
+    let (first, last) = seeds.split_once('-').unwrap_or(("1", &seeds));
+    let mut failures = Vec::new();
+    for seed in first.parse().unwrap()..=last.parse().unwrap() {
+        let module = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("seed{seed}.ll"));
+        fs::write(&module, Program::new(seed).self_checking()).unwrap();
+        match failures_of(&module) {
+            none if none.is_empty() => fs::remove_file(module).unwrap(),
+            some => failures.extend(some),
+        }
+    }
+    assert!(failures.is_empty(), "\n{}", failures.join("\n"));
+}
+
+#[test]
+fn every_target_runs_the_written_programs() {
+    let programs = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs")).unwrap();
+    let failures: Vec<String> = programs.flat_map(|entry| failures_of(&entry.unwrap().path())).collect();
+    assert!(failures.is_empty(), "\n{}", failures.join("\n"));
+}
