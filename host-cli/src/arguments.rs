@@ -136,6 +136,12 @@ pub struct Arguments {
     /// The same as --target-option nvptx-short-ptr
     #[arg(long, value_name = "BOOL", help_heading = TARGET)]
     nvptx_short_ptr: Option<bool>,
+    /// Divide floats approximately (0), to two ulps (1), exactly (2), or exactly and never flushing (3)
+    #[arg(long, value_name = "LEVEL", help_heading = TARGET, value_parser = clap::value_parser!(u8).range(..=3))]
+    nvptx_prec_divf32: Option<u8>,
+    /// Whether the square root of a float is exact
+    #[arg(long, value_name = "BOOL", help_heading = TARGET)]
+    nvptx_prec_sqrtf32: Option<bool>,
 
     /// 0 compiles quickest; 1 to 3 all optimize
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, help_heading = CODE)]
@@ -211,7 +217,13 @@ impl Arguments {
         options.cpu = self.mcpu.clone().or(defaults.mcpu.clone()).filter(|cpu| !cpu.is_empty());
         options.features = defaults.mattr.iter().chain(&self.mattr).cloned().collect::<Vec<_>>().join(",");
         options.target_options = target_options(defaults.target_option.iter().chain(&self.target_option));
-        options.target_options.extend(self.nvptx_short_ptr.map(|on| ("nvptx-short-ptr".into(), on.to_string())));
+        for (name, value) in [
+            ("nvptx-short-ptr", self.nvptx_short_ptr.map(|on| on.to_string())),
+            ("nvptx-prec-divf32", self.nvptx_prec_divf32.map(|level| level.to_string())),
+            ("nvptx-prec-sqrtf32", self.nvptx_prec_sqrtf32.map(|on| on.to_string())),
+        ] {
+            options.target_options.extend(value.map(|value| (name.into(), value)));
+        }
 
         options.optimization = self.level;
         options.position_independent =

@@ -3,6 +3,7 @@
 //! A node `!{ptr @global, !"key", i32 1}` in the named metadata `!prefix.annotations` becomes the attribute
 //! `"prefix.key"="1"`. The key `kernel` is the calling convention `ptx_kernel`, and `grid_constant` lists the parameters
 //! that get the attribute, counting from one. The key `align` and a call's `!callalign` are `alignstack`.
+//! The keys that mark a parameter as an image or a sampler may repeat, so their values are joined by commas.
 
 use crate::body::Attachment;
 use crate::builder::alignment_log2;
@@ -12,6 +13,7 @@ use crate::pool::Pool;
 use crate::{AttributeList, Attributes, Body, CallingConvention, GlobalId, GlobalKind, Metadata, Module, Result};
 
 const PTX_KERNEL: CallingConvention = CallingConvention(71);
+const LISTED_KEYS: [&str; 4] = [".rdoimage", ".wroimage", ".rdwrimage", ".sampler"];
 
 pub(crate) fn upgrade(module: &mut Module<'_>) -> Result<()> {
     let (view, mut found, mut alignments) = (module.view(), Vec::new(), Vec::new());
@@ -89,6 +91,9 @@ pub(crate) fn upgrade_calls(module: &Module<'_>, body: &mut Body) -> Result<()> 
 }
 
 fn annotate(module: &mut Module<'_>, global: GlobalId, slot: usize, key: String, value: u64) -> Result<()> {
+    let earlier = module.global(global).function().filter(|_| LISTED_KEYS.iter().any(|listed| key.ends_with(listed)));
+    let earlier = earlier.and_then(|function| module.view().string_attribute(function.attributes().function(), &key));
+    let text = earlier.map_or_else(|| value.to_string(), |earlier| format!("{earlier},{value}"));
     let attributes = match &mut module.globals.list[global.index()].kind {
         GlobalKind::Function(function) if key.ends_with(".kernel") && value != 0 => {
             function.calling_convention = PTX_KERNEL;
@@ -103,5 +108,5 @@ fn annotate(module: &mut Module<'_>, global: GlobalId, slot: usize, key: String,
     };
     let mut interner =
         crate::pool::Interner { shared: &Pool::default(), local: &mut module.pool, layout: &module.layout };
-    interner.add_string_attributes(attributes, vec![(key.into(), value.to_string().into())])
+    interner.add_string_attributes(attributes, vec![(key.into(), text.into())])
 }

@@ -34,7 +34,7 @@ fn a_bad_manifest_is_refused() {
     let manifest = include_str!("../../../targets/nvptx/manifest.toml");
     refuses(&patched(manifest, &"\0".repeat(manifest.len())), &["manifest is empty"]);
     refuses(&patched("triples = [", "tripels = ["), &["manifest", "tripels"]);
-    refuses(&patched("[\"nvptx-short-ptr\"]", "[\"cpu\"            ]"), &["the option `cpu`"]);
+    refuses(&patched("[\"nvptx-short-ptr\"", "[\"cpu\"            "), &["the option `cpu`"]);
     refuses(&patched("format = 1", "format = 9"), &["format 9", "newer host"]);
     refuses(&patched("format = 1\nname", "format = 2\nkeys"), &["format 2", "newer host"]);
     refuses(&patched("\"select.1\"", "\"select.7\""), &["select.7", "newer host"]);

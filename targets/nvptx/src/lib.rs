@@ -10,7 +10,7 @@ mod subtarget;
 
 /// What the rule files generate.
 mod table {
-    use crate::Nvptx;
+    use crate::{Nvptx, subtarget::Division};
 
     include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 }

@@ -7,8 +7,8 @@ use std::fmt::Write;
 
 use smallvec::SmallVec;
 use tenon_abi::{
-    Access, Block, CallFlags, Constraint, ConstraintKind, Flags, Instruction, Opcode, Operand, OperandKind, Properties,
-    Register, RegisterClass, Setting, Signature, Type, Value,
+    Access, Block, CallFlags, Constraint, ConstraintKind, Flags, Instruction, Opcode, Operand, OperandKind, Piece,
+    Properties, Register, RegisterClass, Setting, Signature, Type, Value,
 };
 use tenon_ir::{self as ir, Callee, InstructionId, Operation};
 use tenon_machine::Span;
@@ -122,10 +122,7 @@ impl Editor<'_> {
     ) -> Lowered<Value> {
         let Callee::Asm(assembly) = call.callee else { return Err("this is no inline assembly".into()) };
         let row = self.target.setting(Setting::INLINE_ASSEMBLY).ok_or("the target does not support inline assembly")?;
-        if arguments.len() != signature.parameters.len() {
-            return Err("an aggregate cannot be an operand of inline assembly".into());
-        }
-        let pointees = (0..arguments.len()).filter_map(|position| call.attributes.parameter(position).ty);
+        let pointees = (0..signature.parameters.len()).filter_map(|position| call.attributes.parameter(position).ty);
         let types = pointees.filter_map(|ty| tenon_emit::value_type(&self.view, ty));
         let mut types = types.chain(signature.pieces.iter().map(|piece| piece.ty));
         if let Some(ty) = types.find(|ty| ty.bits() > ir::limits::INTEGER_WIDTH) {
@@ -141,7 +138,7 @@ impl Editor<'_> {
         let mut statement =
             Statement { properties: properties | Properties::EFFECT.when(has_effect), ..Statement::default() };
         let (mut results, mut inputs, mut label) =
-            (signature.pieces_of(&signature.result).iter(), arguments.iter().enumerate(), 0);
+            (signature.pieces_of(&signature.result).iter(), signature.parameters.iter().enumerate(), 0);
         let mismatch = || format!("the constraints \"{}\" do not match the operands", assembly.constraints);
         for constraint in assembly.constraints.split(',').filter(|constraint| !constraint.is_empty()) {
             if let Some(name) = constraint.strip_prefix('~') {
@@ -159,7 +156,12 @@ impl Editor<'_> {
             } else if has('=') && !has('*') {
                 self.add_output(&mut statement, &codes, results.next().ok_or_else(mismatch)?.ty, has('&'), None)?;
             } else {
-                let (position, &value) = inputs.next().ok_or_else(mismatch)?;
+                let (position, parameter) = inputs.next().ok_or_else(mismatch)?;
+                let value = match &arguments[parameter.pieces()] {
+                    [] => return Err("an empty aggregate cannot be an operand of inline assembly".into()),
+                    &[only] => only,
+                    members => self.aggregate_operand(&codes, members, signature.pieces_of(parameter), parameter.size),
+                };
                 let pointee =
                     call.attributes.parameter(position).ty.and_then(|ty| tenon_emit::value_type(&self.view, ty));
                 // An output that an input is tied to must be in a register.
@@ -215,6 +217,20 @@ impl Editor<'_> {
         }
         values.extend(exit_number);
         Ok(self.tuple(&values))
+    }
+
+    /// An aggregate of `size` bytes as the integer that has them. If no register takes that, it is its first member.
+    fn aggregate_operand(&mut self, codes: &[&str], members: &[Value], pieces: &[Piece], size: u64) -> Value {
+        let whole = Type::integer(8 * size.min(16) as u32);
+        if size > 16 || self.choose(codes, whole, ConstraintKind::REGISTER).is_none() {
+            return members[0];
+        }
+        members.iter().zip(pieces).fold(self.constant(whole, 0), |packed, (&member, piece)| {
+            let bits = self.bitcast(Type::integer(piece.ty.bits()), member);
+            let (bits, after) = (self.zero_extend(whole, bits), size - piece.offset - u64::from(piece.ty.bytes()));
+            let placed = self.shl_constant(bits, 8 * if self.is_big_endian() { after } else { piece.offset } as u32);
+            self.or(packed, placed)
+        })
     }
 
     /// Has `place` end the block with an instruction that has `labels` abnormal edges, and goes on where all its edges

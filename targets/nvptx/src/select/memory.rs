@@ -182,17 +182,32 @@ impl Nvptx {
         Ok(modifiers)
     }
 
+    /// An access with the ordering and scope that it is to have. CUDA's relaxed functions reach as far as the device.
+    fn ordered_access(&self, node: Node) -> Access {
+        let access = node.access();
+        let is_update = !is_load(node) && !is_store(node) && node.opcode != Opcode::COMPARE_SWAP;
+        if !(self.relaxes_atomics && is_update && access.ordering == Ordering::SEQUENTIAL) {
+            return access;
+        }
+        access.atomic(Ordering::RELAXED, if access.scope == Scope::SYSTEM { DEVICE_SCOPE } else { access.scope })
+    }
+
     /// Emits any fence that must come before an access, and gives the access's modifiers.
     pub(crate) fn begin_access(&self, selector: &mut Selector<'_>, node: Node, base: Operand) -> Result<i64> {
-        let (access, mut modifiers) = (node.access(), self.modifiers(selector, node, base, 1)?);
+        let (fence, how) = self.plan_access(selector, node, base)?;
+        fence.into_iter().for_each(|fence| selector.push(make::fence(fence)));
+        Ok(how)
+    }
+
+    /// The modifiers of the fence that must come before an access, if any must, and those of the access.
+    pub(crate) fn plan_access(&self, graph: &mut Graph<'_>, node: Node, base: Operand) -> Result<(Option<i64>, i64)> {
+        let (access, mut modifiers) = (self.ordered_access(node), self.modifiers(graph, node, base, 1)?);
         if !is_shared(modifiers.space.into()) || access.ordering == Ordering::NONE {
-            return Ok(modifiers.pack());
+            return Ok((None, modifiers.pack()));
         }
-        self.check_scope(selector, access.scope)?;
-        if access.ordering == Ordering::SEQUENTIAL || self.sm < 70 && access.ordering.releases() {
-            let fence = self.fence(selector, access)?;
-            selector.push(make::fence(fence));
-        }
+        self.check_scope(graph, access.scope)?;
+        let needs_fence = access.ordering == Ordering::SEQUENTIAL || self.sm < 70 && access.ordering.releases();
+        let fence = needs_fence.then(|| self.fence(graph, access)).transpose()?;
         if self.sm >= 70 {
             modifiers.ordering = match access.ordering {
                 Ordering::SEQUENTIAL if is_store(node) => Ordering::RELEASE,
@@ -202,7 +217,7 @@ impl Nvptx {
         }
         let has_scopes = self.sm >= if is_load(node) || is_store(node) { 70 } else { 60 };
         modifiers.scope = has_scopes.then_some(access.scope);
-        Ok(modifiers.pack())
+        Ok((fence, modifiers.pack()))
     }
 
     /// Emits the `membar` that makes the access just selected acquire, where no modifier can.
@@ -210,7 +225,7 @@ impl Nvptx {
         let node = selector.node(value);
         let is_read = (Opcode::ATOMIC_LOAD..=Opcode::ATOMIC_USUB_SAT).contains(&node.opcode)
             && node.opcode != Opcode::ATOMIC_STORE;
-        if is_read && node.access().ordering.acquires() {
+        if is_read && self.ordered_access(node).ordering.acquires() {
             let fence = self.fence(selector, node.access())?;
             selector.push(make::fence(fence));
         }

@@ -8,6 +8,7 @@ use crate::{
     Nvptx,
     emit::print::{FLUSH, ROUND, tag},
     subtarget::{
+        Division,
         types::{V2BF16, V2F16, class_of},
         variable,
     },
@@ -161,6 +162,26 @@ impl Nvptx {
     pub(crate) fn flushing(&self, graph: &mut Graph<'_>, node: Node) -> i64 {
         let mode = self.flushing_type(graph, node.ty);
         if mode != 0 && is_promoted(graph, node) { 0 } else { mode }
+    }
+
+    pub(crate) fn flushing_division(&self, graph: &mut Graph<'_>, node: Node) -> i64 {
+        if self.division == Some(Division::Unflushed) { 0 } else { self.flushing(graph, node) }
+    }
+
+    /// The precision of a division. An option overrules `afn`, but not a constrained operation.
+    pub(crate) fn precision(&self, node: Node) -> Division {
+        let by_flags = if node.flags.contains(Flags::APPROXIMATE) { Division::Approximate } else { Division::Exact };
+        self.division.filter(|_| !node.flags.contains(Flags::STRICT)).unwrap_or(by_flags)
+    }
+
+    pub(crate) fn is_fast_root(&self, node: Node) -> bool {
+        let is_exact = self.has_exact_roots.filter(|_| !node.flags.contains(Flags::STRICT));
+        !is_exact.unwrap_or(!node.flags.contains(Flags::APPROXIMATE))
+    }
+
+    /// Whether a division by a square root is approximate in both.
+    pub(crate) fn is_fast_inverse_root(&self, graph: &mut Graph<'_>, node: Node) -> bool {
+        self.precision(node) < Division::Exact && self.is_fast_root(graph.node(node.operands[1]))
     }
 
     pub(crate) fn flushing_comparison(&self, graph: &mut Graph<'_>, node: Node) -> i64 {

@@ -1,5 +1,6 @@
 //! The subtarget: the choices that the user made, and what the host is told of them.
 
+mod options;
 pub(crate) mod space;
 pub(crate) mod types;
 mod versions;
@@ -7,7 +8,7 @@ mod versions;
 use tenon_sdk::{Description, Options, Result, Setting, Target, Type};
 
 use self::types::{PACKED, SCALARS, class_of};
-pub(crate) use self::versions::Version;
+pub(crate) use self::{options::Division, versions::Version};
 use crate::{legalize, lower::intrinsics, select::memory, table::instruction};
 
 /// LLVM's number for `ptx_kernel`.
@@ -43,6 +44,11 @@ pub struct Nvptx {
     pub(crate) is_opencl: bool,
     /// The address spaces whose pointers are 32 bits wide.
     pub(crate) short_spaces: Vec<u32>,
+    /// The precision of `float` divisions and square roots, if the user chose it rather than leave it to their flags.
+    pub(crate) division: Option<Division>,
+    pub(crate) has_exact_roots: Option<bool>,
+    /// Whether a sequentially consistent `atomicrmw` stands for one of CUDA's relaxed atomic functions.
+    pub(crate) relaxes_atomics: bool,
 }
 
 impl Target for Nvptx {
@@ -51,11 +57,7 @@ impl Target for Nvptx {
         let (sm, least) = versions::architecture(cpu)?;
         let chosen = options.features().filter(|feature| feature.1);
         let chosen = chosen.filter_map(|feature| feature.0.strip_prefix("ptx")?.parse().ok()).max().map(Version);
-        let wants_short = match options.get("nvptx-short-ptr") {
-            Some("true" | "1") => true,
-            Some("false" | "0") | None => false,
-            Some(other) => return Err(format!("nvptx-short-ptr is true, 1, false or 0, not `{other}`").into()),
-        };
+        let wants_short = options::switch(options, "nvptx-short-ptr")?.unwrap_or(false);
         let layout = options.get("data-layout").unwrap_or_default();
         let is_short = |space: &u32| {
             *space == space::TENSOR
@@ -69,6 +71,9 @@ impl Target for Nvptx {
             is_pinned: chosen >= Some(least),
             is_opencl: options.triple().ends_with("nvcl"),
             short_spaces: FLEXIBLE_SPACES.into_iter().filter(is_short).collect(),
+            division: options::division(options)?,
+            has_exact_roots: options::switch(options, "nvptx-prec-sqrtf32")?,
+            relaxes_atomics: options::switch(options, "nvptx-relaxed-atomics")?.unwrap_or(false),
         })
     }
 

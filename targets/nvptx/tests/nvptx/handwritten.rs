@@ -263,3 +263,28 @@ fn shared_memory_is_part_of_the_clusters_but_not_all_of_it() {
         assert!(ptx.contains(expected) && ptx.contains("7770") == (from == 7), "{ptx}");
     }
 }
+
+#[test]
+fn an_aggregate_operand_of_assembly_is_its_bytes_or_its_first_member() {
+    let module = Module::text(
+        r#"define ptx_kernel void @k(ptr %out, i32 %n) {
+             %pair = insertvalue { i32, i32 } { i32 0, i32 9 }, i32 %n, 0
+             %long = insertvalue { i64, i32 } { i64 5, i32 0 }, i32 %n, 1
+             %a = call i32 asm "mov.b32 $0, $1;", "=r,r"({ i32, i32 } %pair)
+             %b = call i32 asm "add.s32 $0, $1, $2;", "=r,r,r"({ i64, i32 } %long, i32 %n)
+             %c = call i32 asm "mov.b32 $0, $1;", "=r,r"({ i8, [1 x half] } { i8 3, [1 x half] [half 1.0] })
+             %d = call i64 asm "mov.b64 $0, $1;", "=l,l"({ i32, i32 } %pair)
+             %1 = insertvalue <{ i32, i32, i64, i32 }> poison, i32 %a, 0
+             %2 = insertvalue <{ i32, i32, i64, i32 }> %1, i32 %b, 1
+             %3 = insertvalue <{ i32, i32, i64, i32 }> %2, i64 %d, 2
+             %4 = insertvalue <{ i32, i32, i64, i32 }> %3, i32 %c, 3
+             store <{ i32, i32, i64, i32 }> %4, ptr %out, align 8
+             ret void
+           }"#,
+    );
+    module.without_llc().each(|device| {
+        let out = device.zeros(20);
+        device.run("k", 1, 1, arguments![out, 7_u32]);
+        assert_eq!(device.download::<u32>(out), [7, 12, 7, 9, 0x3c00_0003]);
+    });
+}

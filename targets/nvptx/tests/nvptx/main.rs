@@ -10,6 +10,7 @@ mod front_ends;
 mod handwritten;
 mod intrinsics;
 mod operations;
+mod options;
 mod tools;
 
 /// A repeatable stream of well-mixed numbers.

@@ -42,11 +42,14 @@ pub struct Module {
     features: &'static str,
     library: Option<PathBuf>,
     suits_llc: bool,
+    triple: &'static str,
+    options: Vec<(String, String)>,
 }
 
 impl Module {
     pub fn text(source: &str) -> Self {
-        Self { source: source.to_owned(), cpu: "sm_80", features: "+ptx78", library: None, suits_llc: true }
+        let (source, triple) = (source.to_owned(), "nvptx64-nvidia-cuda");
+        Self { source, cpu: "sm_80", features: "+ptx78", library: None, suits_llc: true, triple, options: Vec::new() }
     }
 
     /// IR, CUDA or OpenCL from `tests/kernels`.
@@ -74,6 +77,16 @@ impl Module {
         Self { features, ..self }
     }
 
+    pub fn for_opencl(self) -> Self {
+        Self { triple: "nvptx64-nvidia-nvcl", ..self }
+    }
+
+    /// One of the target's options, which llc takes as a flag.
+    pub fn option(mut self, name: &str, value: &str) -> Self {
+        self.options.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
     pub fn with_library(self, name: &str) -> Self {
         Self { library: Some(kernel_path(name)), ..self }
     }
@@ -92,6 +105,8 @@ impl Module {
         let mut options = tenon::Options::default();
         (options.cpu, options.features) = (Some(self.cpu.to_owned()), self.features.to_owned());
         (options.optimization, options.verify_stages) = (optimization, true);
+        options.target_options.extend(self.options.clone());
+        options.triple = Some(self.triple.to_owned()).filter(|triple| triple.ends_with("nvcl"));
         let library = self.library.as_ref().map(|path| fs::read(path).unwrap());
         let input = tenon::Input::new("test.ll", self.source.as_bytes());
         let input = library.iter().fold(input, |input, bytes| input.link("library", bytes));
@@ -111,7 +126,9 @@ impl Module {
         if let Some(library) = &self.library {
             source = run(&["llvm-link-22", "--only-needed", "--internalize", "-", library.to_str().unwrap()], &source);
         }
-        let words = ["llc-22", "-O2", "-mtriple=nvptx64-nvidia-cuda", "-mcpu", self.cpu, "-mattr", self.features];
+        let flags: Vec<_> = self.options.iter().map(|(name, value)| format!("-{name}={value}")).collect();
+        let mut words = vec!["llc-22", "-O2", "-mtriple", self.triple, "-mcpu", self.cpu, "-mattr", self.features];
+        words.extend(flags.iter().map(String::as_str));
         String::from_utf8(run(&words, &source)).unwrap()
     }
 

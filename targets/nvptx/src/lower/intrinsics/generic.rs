@@ -123,6 +123,7 @@ impl Nvptx {
                 let half = builder.apply_constant(Op::LSHR, bits, if name == "d2i.hi" { 32 } else { 0 });
                 builder.convert(Op::TRUNC, Type::I32, half)
             }
+            (&[a], [Type::F32], [Type::F32]) if name == "sqrt.f" => builder.apply(Op::FSQRT, [a]),
             (&[low, high], [Type::I32, Type::I32], [Type::F64]) if name == "lohi.i2d" => {
                 let [low, high] = [low, high].map(|half| builder.convert(Op::ZEXT, Type::I64, half));
                 let high = builder.apply_constant(Op::SHL, high, 32);

@@ -37,7 +37,6 @@ const PURE: &[Row] = &[
     ("(sin|cos|ex2|lg2|rsqrt|sqrt|rcp|div).approx(.ftz|).(f|f32)", "#1.approx#2.f32", 0, 0),
     ("(rsqrt.approx|rsqrt.approx.ftz|rcp.approx.ftz).d", "#1.f64", 0, 0),
     ("div.full(.ftz|)", "div.full#1.f32", 0, 0),
-    ("sqrt.f", "sqrt.rn.f32", 0, 0),
     ("fabs(.ftz|).(f=f32|f32)", "abs#1.f32", 0, 0),
     ("fabs.(d|f64)", "abs.f64", 0, 0),
     ("(floor=rmi|ceil=rpi|trunc=rzi|round=rni).(f=f32.f32|ftz.f=ftz.f32.f32|d=f64.f64)", "cvt.#1.#2", 0, 0),
