@@ -6,7 +6,7 @@ use tenon_check::Check;
 use crate::{load, options, passes};
 
 fn under_qemu<'a>(compiler: &'a Compiler, options: Options, qemu: &str) -> Check<'a> {
-    let link = format!("{{arch}}-linux-gnu-gcc -static {{file}} -lm -latomic -o {{program}}");
+    let link = "{arch}-linux-gnu-gcc -static {file} -lm -latomic -o {program}";
     Check::new(compiler).options(options).command(&format!("{link} && {qemu} {{program}}"))
 }
 
