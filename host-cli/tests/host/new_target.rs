@@ -102,4 +102,11 @@ fn the_tutorial_works_as_written() {
         }
     }
     assert!(!printed.is_empty());
+
+    // Its rules name no address space, and must not take a load from any but the first.
+    folder.write("far.ll", "define i64 @f(ptr addrspace(256) %p) { %x = load i64, ptr addrspace(256) %p ret i64 %x }");
+    fails_saying(
+        folder.host(&[], &["--load", "toy/target/release/libtoy.so", "far.ll"]),
+        &["addrspace(256)", "declares no"],
+    );
 }

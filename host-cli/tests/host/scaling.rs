@@ -102,6 +102,10 @@ fn wide_intrinsics() {
 fn wide_conversions() {
     wide("double", "%r = sitofp T %a to double");
     wide("T", "%x = load double, ptr %q\n%r = call T @llvm.fptosi.sat(double %x)");
+    grows_in_step(8000, |lanes| {
+        let ty = format!("<{lanes} x i1>");
+        function(format!("%a = load {ty}, ptr %p\n%b = load {ty}, ptr %q\n%r = xor {ty} %a, %b\nstore {ty} %r, ptr %p"))
+    });
     wide("<LANES x i8>", "%r = bitcast T %a to <LANES x i8>");
     wide("T", "%x = load <LANES x i8>, ptr %q\n%r = bitcast <LANES x i8> %x to T");
 }

@@ -97,3 +97,9 @@ fn only_a_shared_node_is_matched_without_asking() {
 fn a_commutative_operation_that_its_operands_key_is_one_rule() {
     assert_eq!(order("rule uadd_overflows.i64(a, b) -> Add(a, b)"), [1]);
 }
+
+#[test]
+fn a_rule_declares_the_address_spaces_that_it_names() {
+    let code = compile("rule load.i64[space 256|257](a) -> Add(a, a)").unwrap();
+    assert!(code.contains("ACCESSIBLE_SPACE, 256)") && code.contains("ACCESSIBLE_SPACE, 257)"));
+}

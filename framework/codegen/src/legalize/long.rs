@@ -230,7 +230,8 @@ impl Editor<'_> {
 
     /// The smallest part of a long integer that holds `bits` bits from `position` on, and their position in it.
     pub fn narrow_to_field(&mut self, mut value: Value, mut position: u32, bits: u32) -> (Value, u32) {
-        while self.is_long(self.ty(value)) && position + bits <= self.ty(value).bits() {
+        let is_long = self.is_long(self.ty(value));
+        while is_long && !self.target.is_legal(self.ty(value)) && position + bits <= self.ty(value).bits() {
             let parts = self.parts(value);
             let width = self.ty(parts[0]).bits();
             if position % width + bits > width {

@@ -53,7 +53,11 @@ impl Writer {
             plain @ ("shl" | "lshr" | "ashr") => self.binary(plain, &value, &amount),
             funnel @ ("fshl" | "fshr") => {
                 let low = if self.random.bool() { value.clone() } else { self.operand(shape) };
-                let amount = if self.random.bool() { amount } else { self.variable(shape) };
+                let mut amount = if self.random.bool() { amount } else { self.variable(shape) };
+                // LLVM cannot reduce a variable amount modulo such a width.
+                if shape.bits > 128 && !shape.bits.is_power_of_two() {
+                    amount = shape.splat(self.random.u32(..2 * shape.bits).into());
+                }
                 self.emit(shape, format!("call {shape} @llvm.{funnel}({value}, {low}, {amount})"))
             }
             // LLVM cannot compile these on every vector.
