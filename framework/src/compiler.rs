@@ -76,14 +76,14 @@ impl Compiler {
 
     /// The target and the triple that [`Self::compile`] would choose; with no input, by the options alone.
     pub fn target_for(&self, input: Option<&Input<'_>>, options: &Options) -> Result<(&Manifest, String)> {
-        let module = input.map(Input::read).transpose()?;
+        let module = input.map(|input| input.read(options)).transpose()?;
         self.choose(module.as_ref(), options).map(|(target, triple)| (&target.manifest, triple))
     }
 
     /// Compiles one module. The result depends only on the input, the options and the plugin.
     pub fn compile(&self, input: &Input<'_>, options: &Options) -> Result<Output> {
         let started = Instant::now();
-        let module = input.read()?;
+        let module = input.read(options)?;
         let (target, triple) = self.choose(Some(&module), options)?;
         pipeline::compile(input, module, (target, &triple), options, started).map_err(|error| target.blame(error))
     }

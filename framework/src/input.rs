@@ -2,7 +2,7 @@
 
 use tenon_ir::Module;
 
-use crate::{Result, error::invalid};
+use crate::{Options, Result, error::invalid};
 
 /// A module to compile, as text or bitcode, and the libraries that may supply what it lacks.
 #[derive(Clone, Debug)]
@@ -25,15 +25,16 @@ impl<'a> Input<'a> {
         self
     }
 
-    pub(crate) fn read(&self) -> Result<Module<'a>> {
-        Module::read(self.name, self.bytes).map_err(invalid)
+    pub(crate) fn read(&self, options: &Options) -> Result<Module<'a>> {
+        Module::read_ignoring(self.name, self.bytes, &options.ignored_attributes).map_err(invalid)
     }
 
-    pub(crate) fn link_into(&self, module: &mut Module<'a>) -> Result<()> {
+    pub(crate) fn link_into(&self, module: &mut Module<'a>, options: &Options) -> Result<()> {
         if self.libraries.is_empty() {
             return Ok(());
         }
-        let libraries = self.libraries.iter().map(|&(name, bytes)| Module::read(name, bytes));
+        let libraries =
+            self.libraries.iter().map(|&(name, bytes)| Module::read_ignoring(name, bytes, &options.ignored_attributes));
         module.link(&libraries.collect::<Result<Vec<_>, _>>().map_err(invalid)?).map_err(invalid)
     }
 }

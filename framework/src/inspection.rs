@@ -24,6 +24,11 @@ impl Inspection {
         (&self.0.tables, self.0.interfaces())
     }
 
+    /// Whether it lists `name` among those that it honours, with this value or any.
+    pub fn honours(&self, name: &str, value: &str) -> bool {
+        self.0.honours(name, value)
+    }
+
     /// Whether it can write objects.
     pub fn has_objects(&self) -> bool {
         self.0.for_emitter().encode.is_some()

@@ -24,6 +24,7 @@ mod pipeline;
 mod plugin;
 mod report;
 mod subtargets;
+mod warnings;
 mod workers;
 
 pub use compiler::Compiler;
@@ -33,9 +34,16 @@ pub use options::{CodeModel, Contraction, FileType, FramePointer, Options};
 pub use pipeline::{Output, verify};
 pub use plugin::Manifest;
 pub use report::STAGES;
+pub use warnings::{Warning, WarningKind};
 
 /// What `host` and the conformance kit need. It is no part of this library's promise.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::{inspection::Inspection, plugin::architecture, report::LISTED_STAGES, workers::map};
+    pub use crate::{
+        demands::{Row, Subject, Treatment},
+        inspection::Inspection,
+        plugin::architecture,
+        report::LISTED_STAGES,
+        workers::map,
+    };
 }

@@ -45,10 +45,14 @@ pub enum Contraction {
 pub enum FramePointer {
     /// Only those that need one.
     None,
-    /// Those that make calls.
+    /// Those that make calls. The others leave its register alone.
     NonLeaf,
     /// All.
     All,
+    /// Those that make calls. The others may use its register for anything.
+    NonLeafNoReserve,
+    /// Only those that need one. The others leave its register alone.
+    Reserved,
 }
 
 /// How to compile. Start from `Options::default()` and set what differs.
@@ -81,6 +85,8 @@ pub struct Options {
     pub frame_pointer: Option<FramePointer>,
     /// Options that the target's manifest lists, and their values.
     pub target_options: Vec<(String, String)>,
+    /// Attributes to drop that would otherwise be errors. An unknown one in bitcode is named by its number.
+    pub ignored_attributes: Vec<String>,
     /// How many threads compile functions; 0, the default, is one for each core. The output does not depend on it.
     pub jobs: usize,
     /// Whether to check each function after legalizing and after register allocation.
@@ -109,6 +115,7 @@ impl Default for Options {
             data_sections: false,
             frame_pointer: None,
             target_options: Vec::new(),
+            ignored_attributes: Vec::new(),
             jobs: 0,
             verify_stages: false,
             print_after: Vec::new(),

@@ -56,6 +56,8 @@ enum FileType {
 #[derive(Clone, Copy, ValueEnum)]
 enum FramePointer {
     None,
+    Reserved,
+    NonLeafNoReserve,
     NonLeaf,
     All,
 }
@@ -102,6 +104,9 @@ pub struct Arguments {
     /// Take the definitions that the module needs from this library of IR
     #[arg(long, value_name = "FILE", help_heading = FILES)]
     pub link: Vec<PathBuf>,
+    /// Drop an attribute that would be an error; one that is unknown in bitcode goes by its number
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = FILES)]
+    ignore_attribute: Vec<String>,
     /// Only read and verify the input, which needs no plugin
     #[arg(long, help_heading = FILES)]
     pub verify_only: bool,
@@ -250,9 +255,12 @@ impl Arguments {
         options.frame_pointer = self.frame_pointer.map(|choice| match choice {
             FramePointer::None => tenon::FramePointer::None,
             FramePointer::NonLeaf => tenon::FramePointer::NonLeaf,
+            FramePointer::Reserved => tenon::FramePointer::Reserved,
+            FramePointer::NonLeafNoReserve => tenon::FramePointer::NonLeafNoReserve,
             FramePointer::All => tenon::FramePointer::All,
         });
 
+        options.ignored_attributes = self.ignore_attribute.clone();
         options.jobs = self.jobs.map_or(0, usize::from);
         options.verify_stages = self.verify_machineinstrs == Some(true);
         let is_wanted = |stage: &&&str| self.print_after.iter().any(|wanted| wanted == **stage || wanted == "all");

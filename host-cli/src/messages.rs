@@ -18,8 +18,9 @@ fn labelled(label: &str, colour: AnsiColor, message: impl Display) {
     let _ = writeln!(anstream::stderr(), "host: {style}{label}:{style:#} {message}");
 }
 
-/// The listings and the table of times that were asked for.
+/// The warnings, and the listings and the table of times that were asked for.
 pub fn report(output: &tenon::Output) {
+    output.warnings.iter().for_each(warning);
     let total: Duration = output.times.iter().map(|entry| entry.1).sum();
     let row = |&(stage, time): &(&str, Duration)| {
         format!("{stage:<10}{:>10.3} ms {:>5.1}%\n", time.as_secs_f64() * 1e3, 100.0 * time.div_duration_f64(total))

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use abi_stable::{
     sabi_trait::TD_Opaque,
-    std_types::{ROption, RSlice, RStr},
+    std_types::{ROption, RSlice, RStr, RVec},
 };
 use tenon_abi::{
-    self as abi, DescribeHandle, EmitBox, EncodeBox, Extension, GraphHandle, LegalizeBox, LowerBox, Outcome, RawCall,
-    RawSignature, SelectBox, SubtargetBox,
+    self as abi, DescribeHandle, EmitBox, EncodeBox, Extension, GraphHandle, HonourBox, LegalizeBox, LowerBox, Outcome,
+    RawCall, RawSignature, SelectBox, SubtargetBox,
 };
 
 use crate::{
@@ -27,6 +27,7 @@ struct Subtarget<T> {
     select: SelectBox,
     emit: EmitBox,
     encode: Option<EncodeBox>,
+    honour: Option<HonourBox>,
 }
 
 pub(crate) fn subtarget<T: Target>(target: T) -> SubtargetBox {
@@ -38,6 +39,7 @@ pub(crate) fn subtarget<T: Target>(target: T) -> SubtargetBox {
         select: SelectBox::from_value(adapter(), TD_Opaque),
         emit: EmitBox::from_value(adapter(), TD_Opaque),
         encode: target.encoder().map(|_| EncodeBox::from_value(adapter(), TD_Opaque)),
+        honour: target.honours().map(|_| HonourBox::from_value(adapter(), TD_Opaque)),
         target,
     };
     SubtargetBox::from_value(subtarget, TD_Opaque)
@@ -60,7 +62,14 @@ impl<T: Target> abi::Subtarget for Subtarget<T> {
             .or_else(|| Extension::offer(id, &self.select))
             .or_else(|| Extension::offer(id, &self.emit))
             .or_else(|| Extension::offer(id, self.encode.as_ref()?))
+            .or_else(|| Extension::offer(id, self.honour.as_ref()?))
             .into()
+    }
+}
+
+impl<T: Target> abi::Honour for Adapter<T> {
+    fn names(&self) -> Outcome<RVec<RStr<'static>>> {
+        guard(|| Ok(self.0.honours().unwrap_or_default().into_iter().map(RStr::from).collect()))
     }
 }
 

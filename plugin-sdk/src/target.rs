@@ -15,6 +15,15 @@ pub trait Target: Lower + Legalize + Select + Emit + Send + Sync + Sized + 'stat
 
     /// States the data layout, registers, instructions, register types and settings.
     fn describe(&self, description: &mut Description<'_>);
+
+    /// Which of the attributes, module flags, calling conventions and systems that the host leaves to a target this one
+    /// honours, each as `name` or `name=value`. The host refuses the others by name.
+    ///
+    /// With no list, the hooks are given every calling convention, and the target is taken to honour a quoted attribute or
+    /// a module flag if it reads it while it compiles the function.
+    fn honours(&self) -> Option<Vec<&'static str>> {
+        None
+    }
 }
 
 /// One call.

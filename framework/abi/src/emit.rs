@@ -269,6 +269,8 @@ flag_set! {
         UNLOADED = 5,
         /// The linker keeps it even if nothing refers to it.
         RETAINED = 6,
+        /// The linker leaves it out of a program.
+        EXCLUDED = 7,
     }
 }
 

@@ -5,7 +5,7 @@
 
 use abi_stable::{
     sabi_trait,
-    std_types::{RBox, RSlice, RStr},
+    std_types::{RBox, RSlice, RStr, RVec},
 };
 
 use crate::{
@@ -82,4 +82,18 @@ pub type SelectBox = Select_TO<'static, RBox<()>>;
 
 impl Interface for SelectBox {
     const ID: &'static str = "select.1";
+}
+
+/// Which of the things that a module may ask for, and that only a target can do, this one does.
+#[sabi_trait]
+pub trait Honour: Send + Sync {
+    /// The attributes, module flags, calling conventions and systems, each as `name` or `name=value`. Called once.
+    fn names(&self) -> Outcome<RVec<RStr<'static>>>;
+}
+
+/// An owned [`Honour`].
+pub type HonourBox = Honour_TO<'static, RBox<()>>;
+
+impl Interface for HonourBox {
+    const ID: &'static str = "honour.1";
 }

@@ -40,6 +40,8 @@ pub struct Options {
     pub optimize: bool,
     /// Whether the code may end up in a shared library.
     pub shared_library: bool,
+    /// Whether the operating system is another than the target was written for.
+    pub is_foreign_system: bool,
     /// Whether to check the graph after legalizing and after improving it.
     pub verify: bool,
     /// Overrules the `contract` flag of every floating-point operation.

@@ -76,6 +76,7 @@ impl<'a> Assembly<'a> {
         let emitter = self.emitter;
         match name {
             Name::Global(global) => self.quoted(emitter.name(global)),
+            Name::LocalAlias(global) => self.quoted(&emitter.local_alias(global)),
             Name::External(name) => self.quoted(name),
             Name::Local(kind, function, index) => {
                 let function = if kind == LocalKind::DebugSection { function } else { emitter.ordinal(function) };
@@ -119,15 +120,20 @@ impl Sink for Assembly<'_> {
             (section.entry_size != 0, b'M'),
             (has(SectionFlags::STRINGS), b'S'),
             (has(SectionFlags::THREAD_LOCAL), b'T'),
+            (section.link.is_some(), b'o'),
             (section.group.is_some(), b'G'),
+            (has(SectionFlags::EXCLUDED), b'e'),
             (has(SectionFlags::RETAINED), b'R'),
         ];
         self.write("\t.section ");
         if is_plain(&section.name) { self.write(&section.name) } else { self.string(&section.name) }.write(",\"");
         self.text.extend(letters.iter().filter(|letter| letter.0).map(|letter| letter.1));
-        self.write("\",@").write(SectionKind::of(&section.name, section.flags).name());
+        self.write("\",@").write(SectionKind::of(&section.name, section.flags).name().as_bytes());
         if section.entry_size != 0 {
             self.write(",").number(section.entry_size);
+        }
+        if let Some(global) = section.link {
+            self.write(",").name(Name::Global(global));
         }
         if let Some(group) = section.group {
             let (name, is_comdat) = self.emitter.group(group);

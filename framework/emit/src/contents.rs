@@ -46,6 +46,15 @@ pub(crate) struct Sum {
 }
 
 impl Contents {
+    pub fn is_zero(&self) -> bool {
+        self.bytes.is_empty() && self.addresses.is_empty()
+    }
+
+    /// Whether the loader must fill in an address.
+    pub fn needs_relocation(&self) -> bool {
+        self.addresses.iter().any(|address| address.minus.is_none())
+    }
+
     pub fn of(view: &View<'_>, value: Value) -> Result<Self, String> {
         let mut contents = Self { size: view.allocation_size(view.type_of(value)), ..Self::default() };
         contents.place(view, value, 0)?;

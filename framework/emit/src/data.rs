@@ -10,7 +10,7 @@ use crate::sink::{Fact, Group, Name, Section, Sink};
 /// The priority of a constructor that states none.
 const DEFAULT_PRIORITY: u64 = 65535;
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
     /// Writes the module's data. `referenced` says which globals the functions name.
     pub(crate) fn write_data(&self, sink: &mut dyn Sink, referenced: &mut [bool]) -> Result<(), String> {
         let module = self.module;
@@ -23,10 +23,15 @@ impl Emitter<'_> {
             };
             let result = match (&global.kind, &*global.name) {
                 (GlobalKind::Variable(list), b"llvm.global_ctors") => {
-                    self.write_list(sink, list.initializer, ".init_array")
+                    self.write_list(sink, list.initializer, ".init_array", &mut note)
                 }
                 (GlobalKind::Variable(list), b"llvm.global_dtors") => {
-                    self.write_list(sink, list.initializer, ".fini_array")
+                    self.write_list(sink, list.initializer, ".fini_array", &mut note)
+                }
+                // These list what assembly text names.
+                (GlobalKind::Variable(list), b"llvm.used" | b"llvm.compiler.used") => {
+                    self.members(list.initializer).iter().for_each(|member| note(member.as_global().map(Name::Global)));
+                    Ok(())
                 }
                 _ if !self.is_emitted(id) => Ok(()),
                 (GlobalKind::Variable(variable), _) => variable.initializer.into_iter().try_for_each(|value| {
@@ -44,13 +49,48 @@ impl Emitter<'_> {
             };
             result.map_err(|fault: String| format!("cannot emit {}: {fault}", global.display_name()))?;
         }
-        for id in module.global_ids().filter(|&id| referenced[id.index()] && !self.is_emitted(id)) {
-            let global = module.global(id);
-            if global.linkage == Linkage::ExternWeak || global.visibility != Visibility::Default {
+        for (id, global) in module.global_ids().zip(module.globals()) {
+            let (is_named, is_weak) = (referenced[id.index()], global.linkage == Linkage::ExternWeak);
+            // Assembly text may name any weak symbol, and one that nothing names costs the linker nothing.
+            if (is_weak && global.thread_local.is_none())
+                || is_named && !self.is_emitted(id) && (is_weak || global.visibility != Visibility::Default)
+            {
                 self.declare(sink, id);
+            } else if is_named && self.has_local_alias(id) {
+                sink.declare(Name::LocalAlias(id), Fact::Equal(Some(Name::Global(id)), 0));
             }
         }
         Ok(())
+    }
+
+    /// Writes the sections that speak to the linker, or record how the module was made.
+    pub(crate) fn write_linker_notes(&self, sink: &mut dyn Sink, executes_stack: bool) -> Result<(), String> {
+        let (module, unloaded) = (self.module, SectionFlags::UNLOADED);
+        let strings = |name| Section { entry_size: 1, ..Section::new(name, unloaded | SectionFlags::STRINGS) };
+        for (section, list) in [
+            (strings(".deplibs"), module.dependent_libraries()),
+            (strings(".GCC.command.line"), module.named_strings("llvm.commandline")),
+            (
+                Section::new(".linker-options", unloaded | SectionFlags::EXCLUDED),
+                module.named_strings("llvm.linker.options"),
+            ),
+        ] {
+            let list = list.map_err(|error| error.message().to_owned())?;
+            if !list.is_empty() {
+                sink.section(&section, 1);
+                sink.bytes(&[list.join(&0), vec![0]].concat());
+            }
+        }
+        sink.section(&Section::new(".note.GNU-stack", unloaded | SectionFlags::CODE.when(executes_stack)), 1);
+        Ok(())
+    }
+
+    /// The members of an aggregate constant.
+    pub(crate) fn members(&self, value: Option<Value>) -> &'a [Value] {
+        match value.and_then(Value::as_constant).map(|id| self.module.view().constant(id)) {
+            Some(Constant::Aggregate(members)) => members,
+            _ => &[],
+        }
     }
 
     /// States the binding, visibility and type of a global.
@@ -87,16 +127,14 @@ impl Emitter<'_> {
     fn write_variable(&self, sink: &mut dyn Sink, id: GlobalId, contents: &Contents) {
         let global = self.module.global(id);
         let alignment = self.facts(id).alignment;
-        // Two variables never share an address, even if they are empty.
-        let size = contents.size.max(1);
         self.declare(sink, id);
         if global.linkage == Linkage::Common && global.thread_local.is_none() && global.section.is_none() {
-            return sink.declare(Name::Global(id), Fact::Common { size, alignment });
+            // An assembler takes a common symbol of no size for an undefined one.
+            return sink.declare(Name::Global(id), Fact::Common { size: contents.size.max(1), alignment });
         }
         sink.section(&self.variable_section(id, contents, alignment), alignment);
         sink.define(Name::Global(id));
         write_contents(sink, contents);
-        sink.zeros(size - contents.size);
         self.set_size(sink, id, contents.size);
     }
 
@@ -114,19 +152,22 @@ impl Emitter<'_> {
     }
 
     /// Writes a list of `{priority, function, key}`. The entry of a key in a comdat group goes in that group.
-    fn write_list(&self, sink: &mut dyn Sink, list: Option<Value>, family: &str) -> Result<(), String> {
+    fn write_list(
+        &self,
+        sink: &mut dyn Sink,
+        list: Option<Value>,
+        family: &str,
+        note: &mut impl FnMut(Option<Name<'static>>),
+    ) -> Result<(), String> {
         let view = self.module.view();
-        let members = |value: Value| match value.as_constant().map(|id| view.constant(id)) {
-            Some(Constant::Aggregate(members)) => members,
-            _ => &[],
-        };
-        for &entry in list.map_or(&[][..], members) {
-            let [priority, function, key @ ..] = members(entry) else { continue };
+        for &entry in self.members(list) {
+            let [priority, function, key @ ..] = self.members(Some(entry)) else { continue };
             let key = key.first().and_then(|key| key.as_global());
             let contents = Contents::of(&view, *function)?;
             if contents.addresses.is_empty() || key.is_some_and(|key| !self.is_emitted(key)) {
                 continue;
             }
+            contents.addresses.iter().for_each(|address| note(Some(address.symbol)));
             let name = match view.unsigned(*priority).unwrap_or(DEFAULT_PRIORITY) {
                 DEFAULT_PRIORITY => family.to_owned(),
                 priority => format!("{family}.{priority:05}"),

@@ -226,6 +226,19 @@ impl Emitter<'_> {
         type_info(&self.module.view(), self.module.global(id).function()?.personality?)
     }
 
+    /// Whether a personality routine is known to do nothing for a frame that has no exception table.
+    pub(crate) fn is_idle_without_table(&self, routine: GlobalId) -> bool {
+        const USUAL: [&[u8]; 5] = [
+            b"__gxx_personality_v0",
+            b"__gcc_personality_v0",
+            b"__gnat_eh_personality",
+            b"__objc_personality_v0",
+            b"rust_eh_personality",
+        ];
+        // Rust may mangle the name of its own.
+        USUAL.iter().any(|usual| self.module.global(routine).name.ends_with(usual))
+    }
+
     /// The name of the variable, shared by all modules, that points to a personality routine.
     pub(crate) fn personality_pointer(&self, routine: GlobalId) -> Vec<u8> {
         [b"DW.ref.", self.name(routine)].concat()
@@ -238,7 +251,7 @@ impl Emitter<'_> {
             sink.declare(Name::External(&name), Fact::Is(fact));
         }
         sink.section(
-            &Section { name: [b".data.", &name[..]].concat().into(), flags, entry_size: 0, group },
+            &Section { name: [b".data.", &name[..]].concat().into(), flags, entry_size: 0, group, link: None },
             self.pointer_size().into(),
         );
         sink.define(Name::External(&name));

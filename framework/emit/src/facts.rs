@@ -4,7 +4,7 @@ use tenon_abi::{SymbolFacts, SymbolFlags, ThreadLocalModel};
 use tenon_ir::{self as ir, GlobalId, GlobalKind, Linkage, Module};
 
 /// The facts that decide how code reaches `id`.
-pub fn symbol_facts(module: &Module<'_>, id: GlobalId, position_independent: bool) -> SymbolFacts {
+pub fn symbol_facts(module: &Module<'_>, id: GlobalId, shared_library: bool) -> SymbolFacts {
     let (global, view) = (module.global(id), module.view());
     let is_function = view.function_type(global.value_type).is_some();
     let defined = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
@@ -17,9 +17,12 @@ pub fn symbol_facts(module: &Module<'_>, id: GlobalId, position_independent: boo
             | Linkage::ExternWeak
             | Linkage::Common
     );
-    // An undefined weak symbol may be null and an ifunc is resolved at load time, so neither is within the image.
-    let local =
-        global.dso_local && global.linkage != Linkage::ExternWeak && !matches!(global.kind, GlobalKind::IFunc(_));
+    // An undefined weak symbol may be null, an ifunc is resolved at load time and an absolute symbol is a mere number, so
+    // none of them is within the image.
+    let local = global.dso_local
+        && global.linkage != Linkage::ExternWeak
+        && !matches!(global.kind, GlobalKind::IFunc(_))
+        && !global.marks().is_absolute;
     let flags = SymbolFlags::FUNCTION.when(is_function)
         | SymbolFlags::DEFINED.when(defined)
         | SymbolFlags::LOCAL.when(local)
@@ -44,7 +47,7 @@ pub fn symbol_facts(module: &Module<'_>, id: GlobalId, position_independent: boo
             ir::ThreadLocalModel::InitialExec => ThreadLocalModel::INITIAL_EXEC,
             ir::ThreadLocalModel::LocalExec => ThreadLocalModel::LOCAL_EXEC,
         };
-        let allowed = match (position_independent, local) {
+        let allowed = match (shared_library, local) {
             (true, false) => ThreadLocalModel::GENERAL_DYNAMIC,
             (true, true) => ThreadLocalModel::LOCAL_DYNAMIC,
             (false, false) => ThreadLocalModel::INITIAL_EXEC,

@@ -1,5 +1,6 @@
 //! The stages that take one function from selected instructions to its part of the output.
 
+use abi_stable::std_types::RVec;
 use rustc_hash::FxHashMap;
 use tenon_abi::{FAULT, FrameFlags, FrameLayout, FrameNeeds, OperandKind, Register, Symbol};
 use tenon_ir::{self as ir, GlobalId, SourceFile, View};
@@ -11,6 +12,9 @@ use crate::host::Host;
 use crate::object::Part;
 use crate::writer::describe;
 use crate::{Emitter, Target};
+
+/// The alignment of the stack where the data layout states none.
+const USUAL_STACK_ALIGNMENT: u64 = 16;
 
 /// What the stages know of the current function.
 #[derive(Default)]
@@ -57,6 +61,8 @@ pub struct FunctionOutput {
     /// The places in the text that await the module's number for one of `files`.
     pub(crate) file_numbers: Vec<(usize, usize)>,
     pub(crate) personality: Option<GlobalId>,
+    /// Whether it puts code on the stack.
+    pub(crate) executes_stack: bool,
 }
 
 /// One function on its way out. Call each stage once, in the order that they stand here; after any of them
@@ -116,8 +122,9 @@ impl<'a> Stages<'a> {
         let description = self.target.description;
         self.measure_frame()?;
         let registers = self.host().call(|emit, host| emit.frame_registers(host))?;
+        let reserved = self.unused_frame_pointer()?.unwrap_or_else(|| registers.clone());
         let reduced =
-            (!registers.is_empty()).then(|| description.reserving(&registers)).transpose().map_err(blame_plugin)?;
+            (!reserved.is_empty()).then(|| description.reserving(&reserved)).transpose().map_err(blame_plugin)?;
         registers.iter().try_for_each(|&register| self.check_assembly_keeps(register))?;
         let Scratch { allocator, flow, state, .. } = &mut *self.scratch;
         allocator.run(self.function, reduced.as_deref().unwrap_or(description), flow, check)?;
@@ -128,6 +135,38 @@ impl<'a> Stages<'a> {
             *allocator = Allocator::default();
         }
         Ok(())
+    }
+
+    /// The registers that the frame would keep with a frame pointer, if the function has none but must leave its caller's in
+    /// place for a profiler to find.
+    fn unused_frame_pointer(&mut self) -> Result<Option<RVec<Register>>, String> {
+        let flags = self.scratch.state.needs.flags;
+        if flags.contains(FrameFlags::FRAME_POINTER) || !matches!(self.frame_pointer(), "non-leaf" | "reserved") {
+            return Ok(None);
+        }
+        self.scratch.state.needs.flags |= FrameFlags::FRAME_POINTER;
+        let registers = self.host().call(|emit, host| emit.frame_registers(host));
+        self.scratch.state.needs.flags = flags;
+        registers.map(Some)
+    }
+
+    fn attributes(&self) -> &'a ir::Attributes {
+        let header = self.view.module.global(self.view.body.function()).function();
+        header.map_or(&ir::Attributes::NONE, |header| header.attributes().function())
+    }
+
+    fn frame_pointer(&self) -> &'a str {
+        let stated = self.view.string_attribute(self.attributes(), "frame-pointer");
+        stated.or(self.emitter.options.frame_pointer.as_deref()).unwrap_or("none")
+    }
+
+    /// The alignment that the prologue must give the stack pointer, whatever the caller has left it at.
+    fn forced_alignment(&self) -> Option<u64> {
+        let attributes = self.attributes();
+        let stated =
+            attributes.stack_alignment().or(self.view.string_attribute(attributes, "stackrealign").map(|_| 1))?;
+        // A target aligns only a frame that needs more than its ABI promises.
+        Some(stated.max(2 * self.view.module.layout().stack_alignment().unwrap_or(USUAL_STACK_ALIGNMENT)))
     }
 
     /// Refuses inline assembly that clobbers one of the frame's registers, or that takes an input in it.
@@ -152,22 +191,27 @@ impl<'a> Stages<'a> {
 
     fn measure_frame(&mut self) -> Result<(), String> {
         let used = self.function.pack_frame(self.target.description)?;
+        let (attributes, forced_alignment) = (self.attributes(), self.forced_alignment());
+        let has_frame_pointer = match self.frame_pointer() {
+            _ if attributes.has(ir::Attribute::NAKED) => false,
+            "all" => true,
+            "non-leaf" | "non-leaf-no-reserve" => used.calls,
+            "reserved" | "none" => false,
+            other => {
+                return Err(format!("the attribute `frame-pointer` has the unknown value `{}`", other.escape_debug()));
+            }
+        };
         let (frame, state) = (&self.function.tables.frame, &mut self.scratch.state);
-        let header = self.view.module.global(self.view.body.function()).function();
-        let attributes = header.map_or(&ir::Attributes::NONE, |header| header.attributes().function());
-        let frame_pointer = (self.view.string_attribute(attributes, "frame-pointer"))
-            .or(self.emitter.options.frame_pointer.as_deref())
-            .filter(|_| !attributes.has(ir::Attribute::NAKED));
         let flags = FrameFlags::CALLS.when(used.calls)
             | FrameFlags::DYNAMIC_ALLOCA.when(frame.has_dynamic_alloca)
             | FrameFlags::RETURNS_TWICE.when(frame.calls_returns_twice)
             | FrameFlags::FRAME_ADDRESS.when(frame.frame_address_taken)
             | FrameFlags::RETURN_ADDRESS.when(frame.return_address_taken)
             | FrameFlags::VARIADIC.when(frame.is_variadic)
-            | FrameFlags::FRAME_POINTER
-                .when(frame_pointer == Some("all") || (frame_pointer == Some("non-leaf") && used.calls))
+            | FrameFlags::FRAME_POINTER.when(has_frame_pointer)
             | FrameFlags::NO_RED_ZONE.when(attributes.has(ir::Attribute::NO_RED_ZONE));
-        let (locals_size, locals_alignment) = (used.locals_size, used.locals_alignment);
+        let (locals_size, locals_alignment) =
+            (used.locals_size, used.locals_alignment.max(forced_alignment.unwrap_or(1)));
         state.needs = FrameNeeds { flags, locals_size, locals_alignment, outgoing_size: frame.outgoing_bytes };
         state.mentioned |= used.registers;
         Ok(())
@@ -181,8 +225,14 @@ impl<'a> Stages<'a> {
             self.measure_frame()?;
         }
         let layout = self.host().call(|emit, host| emit.lay_out_frame(host))?;
+        let (is_naked, is_realigned) = (self.attributes().has(ir::Attribute::NAKED), self.forced_alignment().is_some());
         let Scratch { flow, state, .. } = &mut *self.scratch;
         state.layout = layout;
+        // Where registers stay virtual, a later tool makes the frame.
+        if is_naked && description.allocates() {
+            let has_slots = state.needs.locals_size != 0 || state.needs.flags.contains(FrameFlags::DYNAMIC_ALLOCA);
+            return if has_slots { Err("a `naked` function has no frame to keep anything in".into()) } else { Ok(()) };
+        }
         let pinned = FrameFlags::DYNAMIC_ALLOCA
             | FrameFlags::RETURNS_TWICE
             | FrameFlags::FRAME_ADDRESS
@@ -190,13 +240,21 @@ impl<'a> Stages<'a> {
         // A leaf may have no path that needs the frame, and would then lose the frame pointer that it asks for.
         let is_framed_leaf =
             state.needs.flags.contains(FrameFlags::FRAME_POINTER) && !state.needs.flags.contains(FrameFlags::CALLS);
-        let registers = (layout.movable && !state.needs.flags.intersects(pinned) && !is_framed_leaf).then(|| {
-            let bases = [layout.locals, layout.incoming, layout.outgoing].map(|anchor| anchor.base);
-            let registers = state.saved_registers(description).chain(bases).map(Register::index);
-            description.aliases_of(registers.filter(|&register| register < description.registers().len()).collect())
-        });
+        let registers = (layout.movable && !state.needs.flags.intersects(pinned) && !is_framed_leaf && !is_realigned)
+            .then(|| {
+                let bases = [layout.locals, layout.incoming, layout.outgoing].map(|anchor| anchor.base);
+                let registers = state.saved_registers(description).chain(bases).map(Register::index);
+                description.aliases_of(registers.filter(|&register| register < description.registers().len()).collect())
+            });
         self.function.place_frame(description, flow, registers);
         Ok(())
+    }
+
+    /// The most bytes that the frame takes of the stack, once it is laid out.
+    pub fn frame_size(&self) -> u64 {
+        let State { needs, layout, .. } = &self.scratch.state;
+        let realignment = needs.locals_alignment.saturating_sub(USUAL_STACK_ALIGNMENT);
+        layout.size.max(needs.locals_size).saturating_add(realignment)
     }
 
     /// Orders the blocks, expands what is not final yet and lengthens branches. One block is left, which holds all.

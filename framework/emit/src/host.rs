@@ -207,7 +207,7 @@ impl abi::Emission for Host<'_> {
             let own = SymbolFlags::DEFINED | SymbolFlags::LOCAL | SymbolFlags::INTERNAL | SymbolFlags::CONSTANT;
             let plain = SymbolFacts { flags: own, alignment: 1, ..SymbolFacts::default() };
             Ok(match name_of(host.emitter, host.id, host.function, symbol)? {
-                Name::Global(id) => host.emitter.facts(id),
+                Name::Global(id) | Name::LocalAlias(id) => host.emitter.facts(id),
                 Name::External(_) => SymbolFacts { flags: SymbolFlags::FUNCTION, ..plain },
                 Name::Local(LocalKind::Pool, _, index) => {
                     let entry = &host.function.tables.pool[index as usize];
@@ -253,7 +253,8 @@ impl abi::Emission for Host<'_> {
                 (GlobalKind::Variable(variable), None) => &variable.attributes,
                 _ => return Ok(ROption::RNone),
             };
-            Ok(module.view().string_attribute(attributes, &key).map(RString::from).into())
+            let found = module.view().string_attribute(attributes, &key);
+            Ok(host.function.tables.read(&key, found).map(RString::from).into())
         })
     }
 
@@ -289,7 +290,7 @@ impl abi::Emission for Host<'_> {
     fn module_flag(&mut self, key: RStr<'_>) -> Answer<ROption<i64>> {
         self.answer(|host| {
             let found = host.emitter.module.integer_flag(&key).map_err(|error| error.to_string())?;
-            Ok(found.map(u64::cast_signed).into())
+            Ok(host.function.tables.read(&key, found).map(u64::cast_signed).into())
         })
     }
 
@@ -406,6 +407,7 @@ impl abi::Emission for Host<'_> {
         let (emitter, id) = (self.emitter, self.id);
         self.writing(|writer, _, _| {
             check_alignment(alignment)?;
+            writer.has_changed_section = true;
             let own = id.filter(|_| name.is_empty()).map(|id| emitter.function_section(id));
             writer.sink().section(
                 &own.unwrap_or_else(|| Section::new(if name.is_empty() { ".text" } else { &name }, flags)),

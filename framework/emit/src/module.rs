@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_abi::{
     self as abi, EmitBox, EncodeBox, GlobalFacts, SectionFlags, Style, StyleFlags, Symbol, SymbolFacts, SymbolKind,
 };
-use tenon_ir::{ComdatSelection, Constant, GlobalId, GlobalKind, Linkage, Module, SourceFile};
+use tenon_ir::{ComdatSelection, GlobalId, GlobalKind, Linkage, Module, SourceFile, Visibility};
 use tenon_machine::{Description, Function};
 
 use crate::contents::{Contents, Sum};
@@ -24,11 +24,13 @@ pub struct Options {
     pub object: bool,
     /// The code may be loaded at any address.
     pub position_independent: bool,
+    /// It may end up in a shared library.
+    pub shared_library: bool,
     /// Each function gets a section of its own.
     pub function_sections: bool,
     /// Each variable gets a section of its own.
     pub data_sections: bool,
-    /// `all`, `non-leaf` or `none`, for the functions that have no `frame-pointer` attribute.
+    /// The `frame-pointer` attribute of the functions that have none.
     pub frame_pointer: Option<String>,
 }
 
@@ -87,8 +89,8 @@ impl<'a> Emitter<'a> {
             module.global_ids().filter(|&id| module.global(id).is_reserved()).map(|id| id.index() as u32).collect();
         let mut emitter = Self { module, options, style, format, member_flags, retained, target, names, reserved };
         emitter.names = module.global_ids().map(|id| emitter.spell(id)).collect::<Result<_, _>>()?;
-        for global in module.globals() {
-            let Some(section) = &global.section else { continue };
+        for (id, global) in module.global_ids().zip(module.globals()) {
+            let Some(section) = emitter.named_section(id) else { continue };
             let has_addresses =
                 |value| Contents::of(&module.view(), value).is_ok_and(|contents| !contents.addresses.is_empty());
             let flags = match global.variable() {
@@ -100,11 +102,7 @@ impl<'a> Emitter<'a> {
             *known |= flags;
         }
         let used = module.find_global(b"llvm.used").and_then(|id| module.global(id).variable()?.initializer);
-        if let Some(Constant::Aggregate(members)) =
-            used.and_then(|list| Some(module.view().constant(list.as_constant()?)))
-        {
-            emitter.retained = members.iter().filter_map(|member| member.as_global()).collect();
-        }
+        emitter.retained = emitter.members(used).iter().filter_map(|member| member.as_global()).collect();
         Ok(emitter)
     }
 
@@ -156,8 +154,28 @@ impl<'a> Emitter<'a> {
         &self.names[id.index()]
     }
 
+    /// Whether code must reach a global through a local alias: it counts on this definition, and the dynamic linker would
+    /// let another image's take the place of the global's own name.
+    #[inline]
+    pub(crate) fn has_local_alias(&self, id: GlobalId) -> bool {
+        let global = self.module.global(id);
+        let is_only_copy = |group| self.module.comdat(group).selection == ComdatSelection::NoDeduplicate;
+        global.dso_local
+            && (global.linkage, global.visibility) == (Linkage::External, Visibility::Default)
+            && self.options.shared_library
+            && !self.has_own_syntax()
+            && self.is_emitted(id)
+            && global.comdat.is_none_or(is_only_copy)
+            && !matches!(global.kind, GlobalKind::IFunc(_))
+    }
+
+    /// A private name has an underscore after the prefix, and a label of the host's own a capital.
+    pub(crate) fn local_alias(&self, id: GlobalId) -> Vec<u8> {
+        [self.style.private_prefix().as_bytes(), b"local.", self.name(id)].concat()
+    }
+
     pub(crate) fn facts(&self, id: GlobalId) -> SymbolFacts {
-        symbol_facts(self.module, id, self.options.position_independent)
+        symbol_facts(self.module, id, self.options.shared_library)
     }
 
     pub(crate) fn pointer_size(&self) -> u32 {
@@ -223,12 +241,13 @@ impl<'a> Emitter<'a> {
             self.write_data(data.sink(), &mut referenced)?;
             routines.iter().for_each(|&routine| self.write_personality_pointer(data.sink(), routine));
             self.write_debug_information(data.sink(), &functions)?;
-            data.sink().section(&Section::new(".note.GNU-stack", SectionFlags::UNLOADED), 1);
+            self.write_linker_notes(data.sink(), functions.iter().any(|function| function.executes_stack))?;
         }
         let mut host = Host::new(self, self.target, None, &mut nothing, &mut state);
         host.referenced = &referenced;
         if let Some(format) = self.format {
             data.sink().section(&Section::new(".text", SectionFlags::CODE), 1);
+            data.named_by_code = &referenced;
             host.writer = Some(data);
             return self.finish_object(format, host, &functions, &routines);
         }
@@ -240,6 +259,7 @@ impl<'a> Emitter<'a> {
         if !self.has_own_syntax() && !self.module.source_filename.is_empty() {
             writer.assembly.write("\t.file ").string(&self.module.source_filename).write("\n");
         }
+        writer.named_by_code = &referenced;
         host.writer = Some(writer);
         host.call(|emit, host| emit.start_module(host))?;
         if let Some(writer) = &mut host.writer {

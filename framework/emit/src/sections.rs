@@ -3,11 +3,15 @@
 use std::borrow::Cow;
 
 use tenon_abi::SectionFlags;
-use tenon_ir::{GlobalId, Type, UnnamedAddress};
+use tenon_ir::{GlobalId, GlobalKind, Linkage, Type, UnnamedAddress};
 
 use crate::Emitter;
 use crate::contents::Contents;
 use crate::sink::{Group, Section};
+
+/// The sections of embedded bitcode and of coverage maps, which tools read from the file and no program loads.
+const FOR_TOOLS: [&[u8]; 6] =
+    [b".llvmbc", b".llvmcmd", b"__llvm_covmap", b"__llvm_covfun", b"__llvm_covdata", b"__llvm_covnames"];
 
 /// The type of an ELF section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +22,8 @@ pub(crate) enum SectionKind {
     Constructors,
     Destructors,
     EarlyConstructors,
-    Attributes,
+    /// One that the GNU assembler knows only by its number.
+    Numbered(u32),
 }
 
 impl SectionKind {
@@ -29,21 +34,25 @@ impl SectionKind {
             _ if is_in(name, ".fini_array") => Self::Destructors,
             _ if is_in(name, ".preinit_array") => Self::EarlyConstructors,
             _ if is_in(name, ".note") && name != b".note.GNU-stack" => Self::Note,
-            b".gnu.attributes" => Self::Attributes,
+            b".gnu.attributes" => Self::Numbered(0x6fff_fff5),
+            b".linker-options" => Self::Numbered(0x6fff_4c01),
+            b".deplibs" => Self::Numbered(0x6fff_4c04),
+            b".llvm.offloading" => Self::Numbered(0x6fff_4c0b),
+            b".llvm.lto" => Self::Numbered(0x6fff_4c0c),
             _ => Self::Contents,
         }
     }
 
-    pub fn name(self) -> &'static str {
-        match self {
+    pub fn name(self) -> Cow<'static, str> {
+        Cow::Borrowed(match self {
+            Self::Numbered(number) => return format!("{number:#x}").into(),
             Self::Contents => "progbits",
             Self::Zeros => "nobits",
             Self::Note => "note",
             Self::Constructors => "init_array",
             Self::Destructors => "fini_array",
             Self::EarlyConstructors => "preinit_array",
-            Self::Attributes => "0x6ffffff5",
-        }
+        })
     }
 }
 
@@ -54,7 +63,7 @@ fn is_in(name: &[u8], family: &str) -> bool {
 
 impl<'a> Section<'a> {
     pub fn new(name: &'a str, flags: SectionFlags) -> Self {
-        Self { name: name.as_bytes().into(), flags, entry_size: 0, group: None }
+        Self { name: name.as_bytes().into(), flags, entry_size: 0, group: None, link: None }
     }
 
     /// The section for read-only bytes whose address does not matter.
@@ -70,7 +79,30 @@ impl<'a> Section<'a> {
     }
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
+    /// The section that a global names, itself or through `#pragma clang section`.
+    pub(crate) fn named_section(&self, id: GlobalId) -> Option<&'a [u8]> {
+        let (global, view) = (self.module.global(id), self.module.view());
+        let (attributes, key) = match &global.kind {
+            _ if global.section.is_some() => return global.section.as_deref(),
+            GlobalKind::Function(function) => (function.attributes().function(), "implicit-section-name"),
+            GlobalKind::Variable(variable) if global.thread_local.is_none() && global.linkage != Linkage::Common => {
+                let value =
+                    variable.initializer.filter(|_| view.string_attributes(&variable.attributes).next().is_some())?;
+                let contents = Contents::of(&view, value).ok()?;
+                let key = match variable.is_constant {
+                    true if self.options.position_independent && contents.needs_relocation() => "relro-section",
+                    true => "rodata-section",
+                    false if contents.is_zero() => "bss-section",
+                    false => "data-section",
+                };
+                (&variable.attributes, key)
+            }
+            _ => return None,
+        };
+        view.string_attribute(attributes, key).filter(|name| !name.is_empty()).map(str::as_bytes)
+    }
+
     /// The section `family`, or a subsection of its own if `id` is in a comdat group or `separate` asks for one.
     fn section_for(&self, id: GlobalId, family: &'static str, flags: SectionFlags, separate: bool) -> Section<'_> {
         let group = self.module.global(id).comdat.map(Group::Comdat);
@@ -80,16 +112,16 @@ impl Emitter<'_> {
             family.as_bytes().into()
         };
         // A section that all share stays collectable.
-        let is_apart = separate || group.is_some() || self.module.global(id).section.is_some();
+        let is_apart = separate || group.is_some() || self.named_section(id).is_some();
         let flags = flags | SectionFlags::RETAINED.when(is_apart && self.retained.contains(&id));
-        Section { name, flags, entry_size: 0, group }
+        Section { name, flags, entry_size: 0, group, link: None }
     }
 
     pub(crate) fn function_section(&self, id: GlobalId) -> Section<'_> {
         let section = self.section_for(id, ".text", SectionFlags::CODE, self.options.function_sections);
-        match &self.module.global(id).section {
+        match self.named_section(id) {
             Some(name) => {
-                Section { name: Cow::Borrowed(name), flags: section.flags | self.member_flags[&**name], ..section }
+                Section { name: Cow::Borrowed(name), flags: section.flags | self.member_flags[name], ..section }
             }
             None => section,
         }
@@ -103,38 +135,45 @@ impl Emitter<'_> {
     pub(crate) fn variable_section(&self, id: GlobalId, contents: &Contents, alignment: u64) -> Section<'_> {
         let (global, view) = (self.module.global(id), self.module.view());
         let is_constant = global.variable().is_some_and(|variable| variable.is_constant);
-        let is_zero = contents.bytes.is_empty() && contents.addresses.is_empty();
+        let is_zero = contents.is_zero();
         let (writable, zeroed, local) = (SectionFlags::WRITABLE, SectionFlags::ZEROED, SectionFlags::THREAD_LOCAL);
         let (family, flags) = match (global.thread_local.is_some(), is_constant) {
             (true, _) if is_zero => (".tbss", writable | local | zeroed),
             (true, _) => (".tdata", writable | local),
             (false, false) if is_zero => (".bss", writable | zeroed),
             (false, false) => (".data", writable),
-            (false, true) if contents.addresses.iter().any(|address| address.minus.is_none()) => {
-                (".data.rel.ro", writable)
-            }
+            (false, true) if contents.needs_relocation() => (".data.rel.ro", writable),
             (false, true) => (".rodata", SectionFlags::NONE),
         };
-        let section = self.section_for(id, family, flags, self.options.data_sections);
-        if let Some(name) = &global.section {
+        let link = global.marks().associated.filter(|&other| self.is_emitted(other));
+        let is_excluded = global.marks().is_excluded;
+        let is_apart = self.options.data_sections || link.is_some() || is_excluded;
+        let section = Section { link, ..self.section_for(id, family, flags, is_apart) };
+        let name = self.named_section(id);
+        if is_excluded || name.is_some_and(|name| FOR_TOOLS.contains(&name)) {
+            let flags = SectionFlags::UNLOADED | SectionFlags::EXCLUDED.when(is_excluded);
+            return Section { name: name.map_or(section.name, Cow::Borrowed), flags, ..section };
+        }
+        if let Some(name) = name {
             // All that share a named section must agree on its flags, so those follow from its name and its members.
-            let is_bss = is_zero && [".bss", ".sbss", ".tbss"].iter().any(|family| is_in(name, family));
+            let is_named_bss = [".bss", ".sbss", ".tbss"].iter().any(|family| is_in(name, family));
+            let is_bss = is_zero && (is_named_bss || global.section.is_none() && family == ".bss");
             let flags = section.flags.without(zeroed | writable)
                 | (zeroed | writable).when(is_bss)
-                | self.member_flags[&**name]
+                | self.member_flags[name]
                 | SectionFlags::CODE.when(is_in(name, ".text"));
             return Section { name: Cow::Borrowed(name), flags, ..section };
         }
         let is_mergeable =
             family == ".rodata" && global.unnamed_address == UnnamedAddress::Global && global.linkage.is_local();
-        if !is_mergeable || !contents.addresses.is_empty() || section.group.is_some() {
+        if !is_mergeable || !contents.addresses.is_empty() || section.group.is_some() || link.is_some() {
             return section;
         }
         let is_text =
             matches!(view.ty(global.value_type), Type::Array { element, .. } if view.ty(element) == Type::Integer(8));
         if is_text && contents.bytes.len() as u64 + 1 == contents.size && !contents.bytes.contains(&0) {
             let name = format!(".rodata.str1.{alignment}").into_bytes().into();
-            return Section { name, flags: SectionFlags::STRINGS, entry_size: 1, group: None };
+            return Section { name, flags: SectionFlags::STRINGS, entry_size: 1, group: None, link: None };
         }
         Some(Section::for_constant(contents.size, alignment)).filter(|merged| merged.entry_size != 0).unwrap_or(section)
     }

@@ -9,6 +9,8 @@ use tenon_ir::{ComdatId, GlobalId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Name<'a> {
     Global(GlobalId),
+    /// Another name for a global, which stays within the file, so that no other image can take its place.
+    LocalAlias(GlobalId),
     /// A name that the module does not mention, as the output spells it.
     External(&'a [u8]),
     /// One of a function's own symbols, which never leaves the file: the function's number, and its own.
@@ -48,7 +50,7 @@ impl<'a> Expression<'a> {
     }
 }
 
-/// One section. Two with the same name and group are the same.
+/// One section. Two with the same name, group and link are the same.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Section<'a> {
     pub name: Cow<'a, [u8]>,
@@ -56,6 +58,8 @@ pub(crate) struct Section<'a> {
     /// The size of the entries that the linker may merge, or zero.
     pub entry_size: u64,
     pub group: Option<Group>,
+    /// The global whose section it goes with: the linker keeps both or neither, and in the same order.
+    pub link: Option<GlobalId>,
 }
 
 /// What a group of sections that the linker keeps or drops together is named after.

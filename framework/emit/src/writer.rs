@@ -20,6 +20,13 @@ pub(crate) struct Writer<'a> {
     pub encoder: Option<Encoder<'a>>,
     pub referenced: Vec<GlobalId>,
     pub once: Vec<Vec<u8>>,
+    /// Whether the target has chosen a section.
+    pub has_changed_section: bool,
+    /// Outside any function: which globals the module refers to.
+    pub named_by_code: &'a [bool],
+    function: Option<GlobalId>,
+    /// Whether instructions are being written, and not what defines the function.
+    is_in_code: bool,
     files: Files,
     /// The places in the text that await the module's number for one of `files`.
     file_numbers: Vec<(usize, usize)>,
@@ -42,6 +49,10 @@ impl<'a> Writer<'a> {
             encoder,
             referenced: Vec::new(),
             once: Vec::new(),
+            has_changed_section: false,
+            named_by_code: &[],
+            function,
+            is_in_code: false,
             files: Files::default(),
             file_numbers: Vec::new(),
             rows: Vec::new(),
@@ -69,13 +80,17 @@ impl<'a> Writer<'a> {
         self.encoder.as_mut().ok_or("the target took assembly text for an object")
     }
 
-    /// Notes that the output names `name`.
+    /// Notes that the output refers to `name`, and gives the name to do that by.
     #[inline]
     pub fn refer<'n>(&mut self, name: Name<'n>) -> Name<'n> {
-        if let Name::Global(id) = name {
-            self.referenced.push(id);
-        }
-        name
+        let Name::Global(id) = name else { return name };
+        self.referenced.push(id);
+        let is_use = match self.function {
+            Some(own) => own != id || self.is_in_code,
+            // The target's own tables serve the code.
+            None => self.named_by_code.get(id.index()) == Some(&true),
+        };
+        if is_use && self.assembly.emitter.has_local_alias(id) { Name::LocalAlias(id) } else { name }
     }
 
     /// The current place in the function `id`, for debug information.
@@ -117,7 +132,11 @@ impl<'a> Host<'a> {
         let (emitter, id) = (self.emitter, view.body.function());
         self.writer = Some(Writer::new(emitter, Some(id), self.state.code.len()));
         let mut personality = None;
+        if view.body.marks().associated.is_some() {
+            return Err("the metadata `associated` is not supported on a function".into());
+        }
         if emitter.has_own_syntax() {
+            self.refuse_type_words(view, "this target's output has no place in front of a function")?;
             self.call(|emit, host| emit.start_function(host))?;
             self.write_code(view, false)?;
             self.call(|emit, host| emit.end_function(host))?;
@@ -140,7 +159,15 @@ impl<'a> Host<'a> {
             files: files.list,
             file_numbers,
             personality,
+            executes_stack: self.function.tables.frame.has_stack_trampoline,
         })
+    }
+
+    /// Refuses a function whose type its callers would look for in vain, for this reason.
+    fn refuse_type_words(&self, view: &View<'_>, reason: &str) -> Result<(), String> {
+        let marks = view.body.marks();
+        let name = marks.kcfi_type.map(|_| "kcfi_type").or(marks.sanitizer_words.map(|_| "func_sanitize"));
+        name.map_or(Ok(()), |name| Err(format!("the metadata `{name}` is not supported: {reason}")))
     }
 
     /// Returns the personality routine, if the function needs one.
@@ -148,24 +175,36 @@ impl<'a> Host<'a> {
         let (emitter, global) = (self.emitter, view.module.global(id));
         let header = global.function().ok_or("it is no function")?;
         let attributes = header.attributes().function();
+        let has_pads = !self.state.call_sites.is_empty();
+        let personality =
+            emitter.personality(id).filter(|&routine| has_pads || !emitter.is_idle_without_table(routine));
         let unwinds = !emitter.style.flags.contains(StyleFlags::NO_UNWIND_RECORDS)
             && (!attributes.has(ir::Attribute::NO_UNWIND)
                 || attributes.has(ir::Attribute::UNWIND_TABLE)
                 || view.body.subprogram().is_some()
-                || !self.state.call_sites.is_empty());
-        let personality = emitter.personality(id).filter(|_| unwinds && !self.state.call_sites.is_empty());
+                || has_pads
+                || personality.is_some());
+        let personality = personality.filter(|_| unwinds);
         let [start, end, table] = [(); 3].map(|()| self.function.tables.label());
         let [start_name, table_name] = [start, table].map(|label| self.local_name(id, LocalKind::Label, label));
 
-        let alignment = global.alignment.unwrap_or(1).max(emitter.style.function_alignment.into());
+        let type_words = type_words(view);
+        let least = if type_words.is_empty() { 1 } else { 4 };
+        let alignment = global.alignment.unwrap_or(1).max(emitter.style.function_alignment.into()).max(least);
         let sink = self.out().sink();
         sink.section(&emitter.function_section(id), alignment);
         emitter.declare(sink, id);
         if view.body.subprogram().is_some() {
             sink.define(Name::Local(LocalKind::Point, id.index() as u32, 0));
         }
-        if let Some(prefix) = header.prefix {
-            write_contents(sink, &Contents::of(view, prefix)?);
+        match header.prefix {
+            Some(prefix) => write_contents(sink, &Contents::of(view, prefix)?),
+            // The entry stays aligned.
+            None if !type_words.is_empty() => sink.zeros((type_words.len() as u64).wrapping_neg() & (alignment - 1)),
+            None => {}
+        }
+        if !type_words.is_empty() {
+            sink.bytes(&type_words);
         }
         sink.define(start_name);
         if unwinds {
@@ -175,6 +214,11 @@ impl<'a> Host<'a> {
             self.out().locate(view, subprogram.id, subprogram.scope_line, 0);
         }
         self.call(|emit, host| emit.start_function(host))?;
+        // The target has put the function's symbol elsewhere, so that names a descriptor. A trampoline is then one too.
+        if self.out().has_changed_section {
+            self.refuse_type_words(view, "in this ABI a function's address is that of a descriptor")?;
+            self.function.tables.frame.has_stack_trampoline = false;
+        }
         if let Some(prologue) = header.prologue {
             write_contents(self.out().sink(), &Contents::of(view, prologue)?);
         }
@@ -229,6 +273,7 @@ impl<'a> Host<'a> {
         let encode = self.encode.filter(|_| self.emitter.format.is_some());
         // The target's hooks borrow the whole host, and no service that they may call here reads an operand.
         let all_operands = std::mem::take(&mut self.function.operands);
+        self.out().is_in_code = true;
         for position in 0..self.state.code.len() {
             let instruction = self.state.code[position];
             self.state.position = position;
@@ -254,6 +299,7 @@ impl<'a> Host<'a> {
             }
         }
         self.function.operands = all_operands;
+        self.out().is_in_code = false;
         Ok(())
     }
 
@@ -310,6 +356,13 @@ impl<'a> Host<'a> {
         self.out().sink().unwind(rule, register, number);
         Ok(())
     }
+}
+
+/// The words in front of a function by which a checked call knows its type.
+fn type_words(view: &View<'_>) -> Vec<u8> {
+    let (marks, is_big_endian) = (view.body.marks(), view.module.layout().is_big_endian());
+    let words = marks.kcfi_type.into_iter().chain(marks.sanitizer_words.into_iter().flatten());
+    words.flat_map(|word| if is_big_endian { word.to_be_bytes() } else { word.to_le_bytes() }).collect()
 }
 
 /// Adds the input's instruction at `location` to a message.

@@ -1,11 +1,12 @@
-//! Attributes of functions, results and parameters. Those that a back end uses are kept; the rest are dropped.
+//! Attributes of functions, results and parameters. Those that a back end uses are kept, and the others that LLVM has are
+//! dropped. Any other keyword is an error, since it may change the ABI or ask for a protection.
 
 use crate::error::ensure;
 use crate::pool::Interner;
-use crate::{Result, Tables, TypeId, limits};
+use crate::{Error, Result, Tables, TypeId, limits};
 
 macro_rules! attributes {
-    ($($name:ident = $bit:literal $keyword:literal $code:literal,)*) => {
+    ($($name:ident = $bit:literal $keyword:literal $code:literal,)* ; $($other:literal $($other_code:literal)?,)*) => {
         bitflags::bitflags! {
             /// The attributes that are either present or absent.
             #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -18,19 +19,23 @@ macro_rules! attributes {
         }
 
         impl Attribute {
-            /// The attribute that text spells so, or none.
-            pub(crate) fn from_keyword(keyword: &[u8]) -> Self {
+            /// Every keyword that the readers know, with its flag. One that is dropped or is more than a flag has none.
+            pub const KEYWORDS: &[(&str, Self)] = &[$(($keyword, Self::$name),)* $(($other, Self::empty()),)*];
+
+            /// The flag, if any, of the attribute that text spells so; `None` if it is unknown.
+            pub(crate) fn from_keyword(keyword: &[u8]) -> Option<Self> {
                 $(if keyword == $keyword.as_bytes() {
-                    return Self::$name;
+                    return Some(Self::$name);
                 })*
-                Self::empty()
+                ($(keyword == $other.as_bytes())||*).then_some(Self::empty())
             }
 
-            /// The attribute that bitcode numbers so, or none.
-            pub(crate) fn from_code(code: u64) -> Self {
+            /// The flag, if any, of the attribute that bitcode numbers so; `None` if it is unknown.
+            pub(crate) fn from_code(code: u64) -> Option<Self> {
                 match code {
-                    $($code => Self::$name,)*
-                    _ => Self::empty(),
+                    $($code => Some(Self::$name),)*
+                    $($($other_code => Some(Self::empty()),)?)*
+                    _ => None,
                 }
             }
         }
@@ -87,6 +92,34 @@ attributes! {
     SWIFT_ASYNC = 46 "swiftasync" 75,
     SAFE_STACK = 47 "safestack" 44,
     SHADOW_CALL_STACK = 48 "shadowcallstack" 58,
+    SPECULATIVE_LOAD_HARDENING = 49 "speculative_load_hardening" 59,
+    SANITIZE_MEMORY_TAGS = 50 "sanitize_memtag" 64,
+    RETURN_THUNK = 51 "fn_ret_thunk_extern" 84,
+    HYBRID_PATCHABLE = 52 "hybrid_patchable" 95,
+    ;
+    "align" 1, "inlinehint" 4, "alignstack" 25, "sanitize_address" 30, "sanitize_thread" 31, "sanitize_memory" 32,
+    "builtin" 35, "jumptable" 40, "dereferenceable" 41, "dereferenceable_or_null" 42, "argmemonly" 45,
+    "inaccessiblememonly" 49, "inaccessiblemem_or_argmemonly" 50, "allocsize" 51, "sanitize_hwaddress" 55,
+    "nocf_check" 56, "optforfuzzing" 57, "nofree" 62, "nosync" 63, "null_pointer_is_valid" 67, "noundef" 68,
+    "mustprogress" 70, "nocallback" 71, "noprofile" 73, "vscale_range" 74, "nosanitize_coverage" 76,
+    "disable_sanitizer_instrumentation" 78, "nosanitize_bounds" 79, "allocalign" 80, "allocptr" 81, "allockind" 82,
+    "presplitcoroutine" 83, "skipprofile" 85, "memory" 86, "nofpclass" 87, "optdebug" 88, "writable" 89,
+    "coro_only_destroy_when_complete" 90, "dead_on_unwind" 91, "range" 92, "sanitize_numerical_stability" 93,
+    "initializes" 94, "sanitize_realtime" 96, "sanitize_realtime_blocking" 97, "coro_elide_safe" 98, "noext" 99,
+    "nodivergencesource" 100, "sanitize_type" 101, "captures" 102, "dead_on_return" 103, "sanitize_alloc_token" 104,
+    "nocreateundeforpoison" 105,
+    // Those of front ends that follow LLVM's main branch, which are read only as text.
+    "denormal_fpenv", "nooutline", "flatten", "noipa",
+}
+
+/// Lets an unknown attribute pass if the user has named it.
+#[cold]
+pub(crate) fn check_is_ignored(name: &str, ignored: &[String]) -> Result<()> {
+    if ignored.iter().any(|known| known == name) {
+        return Ok(());
+    }
+    let name = name.escape_debug();
+    Err(Error::new(format!("unknown attribute `{name}`; if code is right without it, use --ignore-attribute={name}")))
 }
 
 impl Attribute {
@@ -212,6 +245,12 @@ impl<'a> AttributeList<'a> {
     #[inline]
     pub fn function(self) -> &'a Attributes {
         self.slot(Self::FUNCTION)
+    }
+
+    /// The plain attributes that the function, its result or any parameter has.
+    #[inline]
+    pub fn all_flags(self) -> Attribute {
+        self.0.iter().fold(Attribute::empty(), |all, attributes| all | attributes.flags)
     }
 
     /// The attributes of the result.

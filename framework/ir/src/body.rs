@@ -2,11 +2,12 @@
 
 use crate::builder::Forward;
 use crate::ids::Span;
+use crate::marks::MarkKind;
 use crate::metadata::Hints;
 use crate::pool::Pool;
 use crate::{
-    Attributes, BlockId, CallingConvention, ConstantId, GlobalId, Instruction, InstructionId, MetadataId, Module,
-    TypeId, Value, View,
+    AttributeList, Attributes, BlockId, CallingConvention, ConstantId, GlobalId, Instruction, InstructionId, Marks,
+    MetadataId, Module, TypeId, Value, View,
 };
 
 /// What a call has beyond its operands.
@@ -16,7 +17,14 @@ pub(crate) struct CallRecord {
     pub calling_convention: CallingConvention,
     pub argument_count: u32,
     pub attributes: Span,
-    pub bundle: Option<ConstantId>,
+    pub bundle: Option<BundleRecord>,
+}
+
+/// A [`Bundle`](crate::Bundle), whose tag is a constant.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum BundleRecord {
+    Kcfi(u32),
+    Other(ConstantId),
 }
 
 /// The attachments that are kept, undecoded, beside the instructions.
@@ -48,6 +56,9 @@ pub(crate) struct Code {
     /// Sorted, without repeats.
     pub address_taken: Vec<BlockId>,
     pub subprogram: Option<MetadataId>,
+    pub marks: Marks,
+    /// The attachments that `marks` come from, until the body is read to its end.
+    pub undecoded_marks: Vec<(MarkKind, MetadataId)>,
     pub forwards: Vec<Forward>,
 }
 
@@ -64,6 +75,8 @@ impl Code {
         self.hints.clear();
         self.address_taken.clear();
         self.subprogram = None;
+        self.marks = Marks::NONE;
+        self.undecoded_marks.clear();
         self.forwards.clear();
     }
 }
@@ -167,6 +180,17 @@ impl Body {
     /// The blocks that a `blockaddress` anywhere in the module names, in ascending order.
     pub fn address_taken_blocks(&self) -> &[BlockId] {
         &self.code.address_taken
+    }
+
+    /// What the attachments of the function say.
+    pub fn marks(&self) -> &Marks {
+        &self.code.marks
+    }
+
+    /// The convention and the attributes of each call, in no order.
+    pub fn call_sites(&self) -> impl Iterator<Item = (CallingConvention, AttributeList<'_>)> {
+        let attributes = |call: &CallRecord| AttributeList(&self.code.attributes[call.attributes.range()]);
+        self.code.calls.iter().map(move |call| (call.calling_convention, attributes(call)))
     }
 
     /// The function's `!dbg` attachment, which [`View::subprogram`] decodes.

@@ -5,11 +5,12 @@
 
 use smallvec::SmallVec;
 
-use crate::body::{Attachment, CallRecord, Code};
+use crate::body::{Attachment, BundleRecord, CallRecord, Code};
 use crate::constants::{Form, Payload};
 use crate::error::{bail, ensure};
 use crate::global::Globals;
 use crate::ids::Span;
+use crate::marks::MarkKind;
 use crate::pool::Interner;
 use crate::{
     AttributeList, Attributes, Error, Flags, FunctionType, Instruction, InstructionId, Intrinsic, MetadataId, Opcode,
@@ -32,6 +33,7 @@ pub(crate) enum AttachmentKind {
     Location,
     Flag(Flags),
     Kept(Attachment),
+    Mark(MarkKind),
     Ignored,
 }
 
@@ -46,6 +48,12 @@ impl AttachmentKind {
             b"invariant.load" => Self::Flag(Flags::INVARIANT_LOAD),
             b"nontemporal" => Self::Flag(Flags::NON_TEMPORAL),
             b"unpredictable" => Self::Flag(Flags::UNPREDICTABLE),
+            b"associated" => Self::Mark(MarkKind::Associated),
+            b"kcfi_type" => Self::Mark(MarkKind::KcfiType),
+            b"func_sanitize" => Self::Mark(MarkKind::FunctionSanitizer),
+            b"exclude" => Self::Mark(MarkKind::Exclude),
+            b"absolute_symbol" => Self::Mark(MarkKind::AbsoluteSymbol),
+            b"pcsections" => Self::Mark(MarkKind::PcSections),
             _ => Self::Ignored,
         }
     }
@@ -135,11 +143,15 @@ impl Builder<'_> {
         Ok(if name.is_empty() { Instruction::SYSTEM_SCOPE } else { self.interner.metadata_string(name)?.payload() })
     }
 
-    /// Notes an operand bundle of a call. Its values are dropped, since no bundle that has a meaning is compiled.
-    pub fn bundle(&mut self, record: &mut CallRecord, tag: &[u8]) -> Result<()> {
-        if record.bundle.is_none() && tag != b"convergencectrl" {
-            record.bundle = self.interner.metadata_string(tag)?.as_constant();
-        }
+    /// Notes an operand bundle of a call. Of all that are compiled, only `kcfi` has a value that matters.
+    pub fn bundle(&mut self, record: &mut CallRecord, tag: &[u8], first: Option<Value>) -> Result<()> {
+        let number = first.and_then(|value| self.interner.tables().unsigned(value)?.try_into().ok());
+        record.bundle = match (record.bundle, tag, number) {
+            (kept @ Some(BundleRecord::Other(_)), ..) | (kept, b"convergencectrl", _) => kept,
+            (_, b"kcfi", Some(ty)) => Some(BundleRecord::Kcfi(ty)),
+            (_, b"kcfi", None) => bail!("a `kcfi` bundle must hold a constant i32"),
+            _ => self.interner.metadata_string(tag)?.as_constant().map(BundleRecord::Other),
+        };
         Ok(())
     }
 
@@ -149,7 +161,17 @@ impl Builder<'_> {
             AttachmentKind::Location => instruction.location = Some(crate::LocationId(node.0)),
             AttachmentKind::Flag(flag) => instruction.flags |= flag,
             AttachmentKind::Kept(attachment) => self.code.attachments.push((id, attachment, node)),
-            AttachmentKind::Ignored => {}
+            AttachmentKind::Mark(MarkKind::PcSections) => self.code.marks.has_pc_sections = true,
+            AttachmentKind::Mark(_) | AttachmentKind::Ignored => {}
+        }
+    }
+
+    /// Notes an attachment of the function or variable being read.
+    pub fn attach_to_global(&mut self, kind: AttachmentKind, node: MetadataId) {
+        match kind {
+            AttachmentKind::Location => self.code.subprogram = Some(node),
+            AttachmentKind::Mark(kind) => self.code.undecoded_marks.push((kind, node)),
+            _ => {}
         }
     }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::error::ensure;
 use crate::instruction::keywords;
 use crate::pool::Index;
-use crate::{AttributeList, Attributes, ComdatId, GlobalId, Intrinsic, Result, TypeId, Value};
+use crate::{AttributeList, Attributes, ComdatId, GlobalId, Intrinsic, Marks, Result, TypeId, Value};
 
 keywords! {
     /// How the linker treats a symbol.
@@ -73,6 +73,9 @@ const CONVENTIONS: &[(&str, u32)] = &[
     ("amdgpu_hs", 93), ("amdgpu_ls", 95), ("amdgpu_es", 96), ("aarch64_vector_pcs", 97),
     ("aarch64_sve_vector_pcs", 98), ("amdgpu_gfx", 100), ("amdgpu_cs_chain", 104), ("amdgpu_cs_chain_preserve", 105),
     ("m68k_rtdcc", 106), ("graalcc", 107), ("riscv_vector_cc", 110),
+    ("aarch64_sme_preservemost_from_x0", 102), ("aarch64_sme_preservemost_from_x2", 103),
+    ("aarch64_sme_preservemost_from_x1", 111), ("amdgpu_gfx_whole_wave", 124), ("cheriot_compartmentcallcc", 125),
+    ("cheriot_compartmentcalleecc", 126), ("cheriot_librarycallcc", 127),
 ];
 
 impl CallingConvention {
@@ -84,6 +87,11 @@ impl CallingConvention {
     pub const COLD: Self = Self(9);
     /// `tailcc`
     pub const TAIL: Self = Self(18);
+
+    /// The keywords of all conventions.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        CONVENTIONS.iter().map(|entry| entry.0)
+    }
 
     /// The keyword, if the convention has one.
     pub fn name(self) -> Option<&'static str> {
@@ -123,6 +131,7 @@ pub struct Global<'source> {
     pub alignment: Option<u64>,
     /// Its comdat group.
     pub comdat: Option<ComdatId>,
+    pub(crate) marks: Option<Box<Marks>>,
     /// The byte offset in the file.
     pub(crate) offset: u32,
 }
@@ -212,6 +221,7 @@ impl<'source> Global<'source> {
             section: None,
             alignment: None,
             comdat: None,
+            marks: None,
             offset: offset as u32,
         }
     }
@@ -243,6 +253,16 @@ impl<'source> Global<'source> {
         }
     }
 
+    /// Its rare properties.
+    #[inline]
+    pub fn marks(&self) -> &Marks {
+        self.marks.as_deref().unwrap_or(&Marks::NONE)
+    }
+
+    pub(crate) fn marks_mut(&mut self) -> &mut Marks {
+        self.marks.get_or_insert_default()
+    }
+
     /// Whether it has no body or initializer. An `available_externally` global has one, but is not to be emitted.
     pub fn is_declaration(&self) -> bool {
         match &self.kind {
@@ -252,10 +272,11 @@ impl<'source> Global<'source> {
         }
     }
 
-    /// Whether the name starts with `llvm.`: an intrinsic, or a list such as `llvm.used` or `llvm.global_ctors`.
+    /// Whether it is no symbol but an intrinsic, or a list such as `llvm.used` or `llvm.global_ctors`. Any other variable
+    /// is data like any other, as `llvm.embedded.module` is.
     #[inline]
     pub fn is_reserved(&self) -> bool {
-        self.name.starts_with(b"llvm.")
+        self.name.starts_with(b"llvm.") && (self.function().is_some() || self.linkage == Linkage::Appending)
     }
 
     /// The name for a message, with its `@`.

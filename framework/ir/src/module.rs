@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use crate::body::Code;
 use crate::error::bail;
 use crate::global::{BodySource, Globals};
+use crate::marks::MarkKind;
 use crate::metadata::{DebugNode, NodeKind};
 use crate::pool::{Interner, Pool};
 use crate::{
@@ -38,6 +39,10 @@ pub struct Module<'source> {
     pub(crate) address_taken: Vec<(GlobalId, BlockId)>,
     pub(crate) comdats: Vec<Comdat<'source>>,
     pub(crate) named_metadata: Vec<(Cow<'source, [u8]>, Vec<MetadataId>)>,
+    /// The attachments that the globals' marks come from, until the module is read to its end.
+    pub(crate) undecoded_marks: Vec<(GlobalId, MarkKind, MetadataId)>,
+    /// What [`Module::dependent_libraries`] has from libraries of IR.
+    pub(crate) linked_dependencies: Vec<Vec<u8>>,
     flags: OnceLock<Result<Vec<(String, Metadata)>>>,
     /// The bodies that were taken from libraries.
     pub(crate) linked_bodies: Vec<Code>,
@@ -47,6 +52,11 @@ pub struct Module<'source> {
 impl<'source> Module<'source> {
     /// Reads text or bitcode, whichever `source` holds, and verifies all but the bodies. `name` is for messages.
     pub fn read(name: &str, source: &'source [u8]) -> Result<Self> {
+        Self::read_ignoring(name, source, &[])
+    }
+
+    /// As [`Module::read`], but the unknown `attributes` are skipped. Those of bitcode are named by their numbers.
+    pub fn read_ignoring(name: &str, source: &'source [u8], attributes: &[String]) -> Result<Self> {
         let layout = DataLayout::default();
         let mut module = Self {
             source_filename: Cow::default(),
@@ -61,6 +71,8 @@ impl<'source> Module<'source> {
             globals: Globals::default(),
             comdats: Vec::new(),
             named_metadata: Vec::new(),
+            undecoded_marks: Vec::new(),
+            linked_dependencies: Vec::new(),
             flags: OnceLock::new(),
             address_taken: Vec::new(),
             linked_bodies: Vec::new(),
@@ -68,15 +80,26 @@ impl<'source> Module<'source> {
         };
         sniff::check(source).map_err(|error| error.locate(name, None))?;
         let format = match module.text() {
-            Some(_) => text::read_module(&mut module).map(Format::Text),
-            None => bitcode::read_module(&mut module).map(|numbering| Format::Bitcode(numbering.into())),
+            Some(_) => text::read_module(&mut module, attributes).map(Format::Text),
+            None => bitcode::read_module(&mut module, attributes).map(|numbering| Format::Bitcode(numbering.into())),
         };
         module.format = format.map_err(|error| module.locate(error))?;
         module.address_taken.sort_unstable();
         module.address_taken.dedup();
         verify::module(&module).map_err(|error| module.locate(error))?;
         crate::annotations::upgrade(&mut module).map_err(|error| module.locate(error))?;
+        module.decode_marks().map_err(|error| module.locate(error))?;
         Ok(module)
+    }
+
+    fn decode_marks(&mut self) -> Result<()> {
+        for (id, kind, node) in std::mem::take(&mut self.undecoded_marks) {
+            let global = self.global(id);
+            let marks = global.marks().with(&self.view(), kind, node);
+            let marks = marks.map_err(|error| error.within(global.display_name()).at(global.offset as usize))?;
+            *self.globals.list[id.index()].marks_mut() = marks;
+        }
+        Ok(())
     }
 
     /// Reads and verifies a function's body into `body`, replacing what it held.
@@ -107,6 +130,9 @@ impl<'source> Module<'source> {
             }
             (Some(BodySource::Linked(index)), _) => body.code.clone_from(&self.linked_bodies[index as usize]),
             _ => bail!("there is no body"),
+        }
+        while let Some((kind, node)) = body.code.undecoded_marks.pop() {
+            body.code.marks = body.code.marks.with(&body.view(self), kind, node)?;
         }
         verify::body(self, body)?;
         crate::annotations::upgrade_calls(self, body)
@@ -249,6 +275,25 @@ impl<'source> Module<'source> {
     pub fn named_metadata(&self, name: &str) -> impl Iterator<Item = MetadataId> {
         let lists = self.named_metadata.iter().filter(move |entry| *entry.0 == *name.as_bytes());
         lists.flat_map(|entry| entry.1.iter().copied())
+    }
+
+    /// The strings in the nodes of named metadata such as `llvm.commandline`.
+    pub fn named_strings(&self, name: &str) -> Result<Vec<Vec<u8>>> {
+        let mut strings = Vec::new();
+        for node in self.named_metadata(name) {
+            for element in self.view().tuple(node)? {
+                let Metadata::String(string) = element else {
+                    return Err(self.locate(Error::new(format!("`!{name}` must hold only strings"))));
+                };
+                strings.push(string);
+            }
+        }
+        Ok(strings)
+    }
+
+    /// The libraries that `!llvm.dependent-libraries` asks the linker for, also that of a library that was linked in.
+    pub fn dependent_libraries(&self) -> Result<Vec<Vec<u8>>> {
+        Ok([self.named_strings("llvm.dependent-libraries")?, self.linked_dependencies.clone()].concat())
     }
 
     /// The keys and values of `!llvm.module.flags`.

@@ -9,6 +9,7 @@
 //! | calls | callee, arguments, successors |
 //! | the rest | as the text writes them |
 
+use crate::body::BundleRecord;
 use crate::{
     AtomicOperation, AttributeList, BlockId, CallingConvention, Constant, ConstantId, Flags, FloatPredicate, GlobalId,
     InlineAsm, Instruction, InstructionId, IntPredicate, Intrinsic, Opcode, Ordering, TailKind, TypeId, Value,
@@ -100,8 +101,17 @@ pub struct Call<'a> {
     pub tail: TailKind,
     /// The attributes at the call site. A direct callee may have more of its own.
     pub attributes: AttributeList<'a>,
-    /// The tag of the first operand bundle that code generation cannot ignore, such as `deopt` or `kcfi`.
-    pub bundle: Option<&'a str>,
+    /// The operand bundle that code generation cannot ignore, if there is one.
+    pub bundle: Option<Bundle<'a>>,
+}
+
+/// An operand bundle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bundle<'a> {
+    /// `kcfi`: the callee must have this `!kcfi_type`.
+    Kcfi(u32),
+    /// The tag of any other, such as `deopt`.
+    Other(&'a str),
 }
 
 /// An instruction or a constant expression, with its operands named. The result's type is kept beside it.
@@ -312,7 +322,10 @@ impl<'a> View<'a> {
             calling_convention: record.calling_convention,
             tail: TailKind::ALL[usize::from(instruction.variant)],
             attributes: AttributeList(&self.body.code.attributes[record.attributes.range()]),
-            bundle: record.bundle.map(|tag| self.name(tag.0)),
+            bundle: record.bundle.map(|bundle| match bundle {
+                BundleRecord::Kcfi(ty) => Bundle::Kcfi(ty),
+                BundleRecord::Other(tag) => Bundle::Other(self.name(tag.0)),
+            }),
         }
     }
 }

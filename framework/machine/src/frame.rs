@@ -1,6 +1,6 @@
 //! The parts of frame layout that all targets share: packing the locals, and choosing where the frame is set up.
 
-use tenon_abi::{Block, Instruction, OperandKind, Properties, SlotKind, Symbol};
+use tenon_abi::{Block, Instruction, OperandKind, Properties, Slot, SlotKind, Symbol};
 
 use crate::{ControlFlow, Description, Function, InstructionData, Mask, Origin, Span};
 
@@ -45,7 +45,7 @@ impl Function {
         let mut slots: Vec<usize> =
             (0..is_named.len()).filter(|&slot| is_named[slot] && frame.slots[slot].kind == SlotKind::LOCAL).collect();
         slots.sort_unstable_by_key(|&slot| {
-            (frame.guard.is_some_and(|guard| guard.index() == slot), frame.slots[slot].size, slot)
+            (frame.guarded.get(&Slot(slot as u32)).copied(), frame.slots[slot].size, slot)
         });
 
         let (mut locals_size, mut locals_alignment) = (0u64, 1);

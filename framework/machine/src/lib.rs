@@ -21,5 +21,5 @@ pub use function::{BlockData, BlockFlags, Edge, Function, InstructionData, Origi
 pub use layout::Layout;
 pub use mask::Mask;
 pub use optimize::{FREEZES, Optimizer};
-pub use tables::{BlockAddress, Frame, JumpTable, PoolEntry, Tables};
+pub use tables::{BlockAddress, Exposure, Frame, JumpTable, PoolEntry, Tables};
 pub use tenon_flow::{ControlFlow, LoopId, Span};

@@ -24,8 +24,24 @@ pub struct Frame {
     pub return_address_taken: bool,
     /// It takes a variable number of arguments.
     pub is_variadic: bool,
-    /// The stack protector's slot, which goes above all other locals.
-    pub guard: Option<Slot>,
+    /// It builds a trampoline in memory that may be on the stack.
+    pub has_stack_trampoline: bool,
+    /// Where each slot lies if the function has a stack protector. A slot that is not listed lies below all that are.
+    pub guarded: FxHashMap<Slot, Exposure>,
+}
+
+/// The layers of a frame that has a stack protector, from the lowest address up. An array overflows upwards, and so meets the
+/// guard before any variable that is less likely to overflow itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exposure {
+    /// A variable that holds no array.
+    Scalar,
+    /// One that holds only small arrays.
+    SmallArray,
+    /// One that holds an array of at least `stack-protector-buffer-size` bytes.
+    LargeArray,
+    /// The guard itself.
+    Guard,
 }
 
 impl Frame {
@@ -83,6 +99,8 @@ pub struct Tables {
     pub block_addresses: Vec<BlockAddress>,
     /// The number of `LABEL` symbols.
     pub label_count: u32,
+    /// The quoted attributes and module flags that the target has asked for and found.
+    pub names_read: Vec<Box<str>>,
     external_index: FxHashMap<Arc<str>, usize>,
     pool_index: FxHashMap<Arc<[u8]>, usize>,
     block_address_index: FxHashMap<BlockAddress, usize>,
@@ -102,6 +120,7 @@ impl Tables {
         self.jump_tables.clear();
         self.block_addresses.clear();
         self.label_count = 0;
+        self.names_read.clear();
         self.external_index.clear();
         self.pool_index.clear();
         self.block_address_index.clear();
@@ -152,6 +171,14 @@ impl Tables {
     pub fn label(&mut self) -> Symbol {
         self.label_count += 1;
         Symbol::new(SymbolKind::LABEL, self.label_count as usize - 1)
+    }
+
+    /// Gives the target what it `found` for an attribute or a module flag, and notes that it has read it.
+    pub fn read<T>(&mut self, name: &str, found: Option<T>) -> Option<T> {
+        if found.is_some() && !self.names_read.iter().any(|read| **read == *name) {
+            self.names_read.push(name.into());
+        }
+        found
     }
 
     /// Keeps a string.

@@ -4,13 +4,15 @@
 
 use std::ptr::NonNull;
 
-use tenon_abi::{EmitBox, EncodeBox, Interface, LegalizeBox, LowerBox, SelectBox, SubtargetBox};
+use tenon_abi::{EmitBox, EncodeBox, HonourBox, Interface, LegalizeBox, LowerBox, SelectBox, SubtargetBox};
 use tenon_codegen::Interfaces;
+use tenon_ir::CallingConvention;
 
 use super::layout::check_layout;
 
 /// The ids of the interfaces that this host knows.
-pub(super) const INTERFACES: [&str; 5] = [LowerBox::ID, LegalizeBox::ID, SelectBox::ID, EmitBox::ID, EncodeBox::ID];
+pub(super) const INTERFACES: [&str; 6] =
+    [LowerBox::ID, LegalizeBox::ID, SelectBox::ID, EmitBox::ID, EncodeBox::ID, HonourBox::ID];
 
 /// An interface that a subtarget owns.
 struct Borrowed<I>(NonNull<I>);
@@ -28,6 +30,10 @@ impl<I: Interface> Borrowed<I> {
         NonNull::new(extension.pointer.cast_mut().cast()).map(Self).ok_or_else(missing)
     }
 
+    fn query_optional(owner: &SubtargetBox) -> Result<Option<Self>, String> {
+        owner.query(I::ID.into()).is_some().then(|| Self::query(owner)).transpose()
+    }
+
     fn get(&self) -> &I {
         // SAFETY: its layout was checked, and it is kept only beside the box that owns it.
         unsafe { self.0.as_ref() }
@@ -36,6 +42,9 @@ impl<I: Interface> Borrowed<I> {
 
 pub(crate) struct Subtarget {
     pub tables: tenon_codegen::Target,
+    /// The names that it honours, if it lists them, and the calling conventions among those.
+    honoured: Option<Vec<&'static str>>,
+    pub conventions: Vec<CallingConvention>,
     lower: Borrowed<LowerBox>,
     legalize: Borrowed<LegalizeBox>,
     select: Borrowed<SelectBox>,
@@ -48,9 +57,24 @@ impl Subtarget {
     pub(super) fn new(owner: SubtargetBox) -> Result<Self, String> {
         let (lower, legalize, select) = (Borrowed::query(&owner)?, Borrowed::query(&owner)?, Borrowed::query(&owner)?);
         let tables = tenon_codegen::Target::new(&owner, legalize.get())?;
-        let offers_encode = owner.query(EncodeBox::ID.into()).is_some();
-        let encode = offers_encode.then(|| Borrowed::query(&owner)).transpose()?;
-        Ok(Self { tables, lower, legalize, select, emit: Borrowed::query(&owner)?, encode, _owner: owner })
+        let (emit, encode) = (Borrowed::query(&owner)?, Borrowed::query_optional(&owner)?);
+        let list = Borrowed::<HonourBox>::query_optional(&owner)?.map(|list| list.get().names().into_result());
+        let honoured = list.transpose()?.map(|names| names.iter().map(|name| name.as_str()).collect::<Vec<_>>());
+        let numbered = |name: &str| Some(CallingConvention(name.strip_prefix("cc ")?.parse().ok()?));
+        let names = honoured.iter().flatten();
+        let conventions =
+            names.filter_map(|name| CallingConvention::from_name(name).or_else(|| numbered(name))).collect();
+        Ok(Self { tables, honoured, conventions, lower, legalize, select, emit, encode, _owner: owner })
+    }
+
+    /// Whether it says what it honours.
+    pub fn has_list(&self) -> bool {
+        self.honoured.is_some()
+    }
+
+    /// Whether it lists `name`, alone or with this value.
+    pub fn honours(&self, name: &str, value: &str) -> bool {
+        self.honoured.iter().flatten().any(|&entry| entry == name || entry.split_once('=') == Some((name, value)))
     }
 
     pub fn interfaces(&self) -> Interfaces<'_> {

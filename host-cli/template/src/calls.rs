@@ -7,9 +7,6 @@ use crate::table::make;
 use crate::table::register::{A0, A1, A2, A3, A4, A5, A6, A7};
 
 fn parameters(graph: &mut Graph<'_>, signature: &Signature<'_>) -> Result<Assignment> {
-    if !signature.follows_c() {
-        return Err(format!("calling convention {} is not supported", signature.convention).into());
-    }
     if signature.pieces.iter().any(|piece| piece.ty.is_float()) {
         return Err("floating-point arguments and results are not supported".into());
     }

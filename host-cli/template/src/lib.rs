@@ -32,6 +32,11 @@ impl Target for Machine {
         Ok(Self)
     }
 
+    fn honours(&self) -> Option<Vec<&'static str>> {
+        // The host refuses all else that it leaves to a target, such as stack probes.
+        Some(vec!["fastcc", "coldcc"])
+    }
+
     fn describe(&self, description: &mut Description<'_>) {
         self.describe_table(description);
         description.data_layout("e-m:e-p:64:64-i64:64-i128:128-n32:64-S128", &[]);

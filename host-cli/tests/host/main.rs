@@ -2,15 +2,18 @@
 
 mod check;
 mod command_line;
+mod demands;
 mod faults;
 mod finding;
 mod forms;
 mod library;
+mod linker_facts;
 mod llc_flags;
 mod manual;
 mod new_target;
 mod odd_functions;
 mod plugins;
+mod protections;
 mod scaling;
 mod seeing;
 mod shapes;

@@ -51,6 +51,11 @@ impl Target for PowerPc {
         Self::configure(options)
     }
 
+    fn honours(&self) -> Option<Vec<&'static str>> {
+        let guard = if self.is_64_bit { "stack-protector-guard-reg=r13" } else { "stack-protector-guard-reg=r2" };
+        Some(vec!["fastcc", "coldcc", "probe-stack", "stack-probe-size", "swiftself", "swiftasync", guard])
+    }
+
     fn describe(&self, description: &mut Description<'_>) {
         self.describe_table(description);
         description.data_layout(self.data_layout(), &[]);

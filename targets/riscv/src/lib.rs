@@ -117,6 +117,18 @@ impl Target for RiscV {
         }
     }
 
+    fn honours(&self) -> Option<Vec<&'static str>> {
+        Some(vec![
+            "fastcc",
+            "coldcc",
+            "probe-stack",
+            "stack-probe-size",
+            "swiftself",
+            "swiftasync",
+            "stack-protector-guard-reg=tp",
+        ])
+    }
+
     fn describe(&self, description: &mut Description<'_>) {
         self.describe_table(description);
         description.data_layout("e-m:e-p:64:64-i64:64-i128:128-n32:64-S128", &[]);

@@ -1,7 +1,7 @@
-//! Calls, which keep their whole signature until lowering, and the stack protector around them.
+//! Calls, which keep their whole signature until lowering.
 
-use tenon_abi::{Access, CallFlags, Condition, Flags, Node, Opcode, Piece, Shape, Type, Value};
-use tenon_ir::{self as ir, Attribute, Callee, InstructionId, Operation, TailKind, TypeId};
+use tenon_abi::{CallFlags, Node, Opcode, Piece, Shape, Type, Value};
+use tenon_ir::{self as ir, Attribute, Bundle, Callee, InstructionId, Operation, TailKind, TypeId};
 use tenon_machine::Span;
 
 use super::{Builder, graph_flags};
@@ -13,13 +13,27 @@ const GATHERED_RETURNS: usize = 256;
 /// A function asks few different queries, but asks them often.
 const ANSWERS_KEPT: usize = 8;
 
+/// Whether a call leaves its function by an exception or not at all.
+fn throws(view: &ir::View<'_>, call: &ir::Call<'_>) -> bool {
+    let callee = call.target.as_global().and_then(|callee| view.module.global(callee).function());
+    let flags = call.attributes.function().flags
+        | callee.map_or(Attribute::empty(), |callee| callee.attributes().function().flags);
+    flags.contains(Attribute::NO_RETURN) && !flags.contains(Attribute::NO_UNWIND)
+}
+
 impl<'a> Builder<'_, 'a> {
     /// A call that may also leave by the `abnormal` edges. What follows goes on its normal path.
     pub(super) fn call(&mut self, id: InstructionId, call: &ir::Call<'a>, abnormal: &[Edge]) -> Value {
         let (view, instruction) = (self.view, self.view.body.instruction(id));
-        if let Some(bundle) = call.bundle {
-            return self
-                .refuse(Type::TUPLE, format!("the operand bundle \"{}\" is not supported", bundle.escape_debug()));
+        match call.bundle {
+            Some(Bundle::Other(tag)) => {
+                return self
+                    .refuse(Type::TUPLE, format!("the operand bundle \"{}\" is not supported", tag.escape_debug()));
+            }
+            Some(Bundle::Kcfi(ty)) if matches!(call.callee, Callee::Indirect(_)) => {
+                self.check_callee_type(call.target, ty)
+            }
+            _ => {}
         }
         if let Callee::Intrinsic(intrinsic) = call.callee {
             return self.intrinsic(intrinsic, call, instruction.ty, graph_flags(instruction.flags));
@@ -28,6 +42,12 @@ impl<'a> Builder<'_, 'a> {
             && let Some(value) = self.operation(call, instruction.ty).or_else(|| self.query(call, instruction.ty))
         {
             return value;
+        }
+        // These make calls of their own, so they come before this one's signature.
+        if call.tail == TailKind::MustTail {
+            self.leave_function();
+        } else if self.guard.is_some() && throws(&view, call) {
+            self.check_stack_guard();
         }
         if let Err(message) = self.own.signature.set_call(&view, call) {
             return self.refuse(Type::TUPLE, message);
@@ -45,7 +65,6 @@ impl<'a> Builder<'_, 'a> {
             self.own.signature.flags = self.own.signature.flags.without(CallFlags::PURE | CallFlags::READ_ONLY);
         }
         if call.tail == TailKind::MustTail {
-            self.check_stack_guard();
             self.own.signature.flags |= CallFlags::TAIL | CallFlags::MUST_TAIL;
         } else if call.tail == TailKind::Tail && self.may_jump(id) {
             self.own.signature.flags |= CallFlags::TAIL;
@@ -196,54 +215,7 @@ impl<'a> Builder<'_, 'a> {
         is_passed_on
             && self.options.optimize
             && self.guard.is_none()
+            && self.exit_hooks == [None; 2]
             && self.own_attribute("disable-tail-calls") != Some("true")
-    }
-
-    /// Whether a variable of this type deserves a guard: any array if `strong`, and else a buffer of characters.
-    fn is_vulnerable(&self, ty: TypeId, strong: bool) -> bool {
-        match self.view.ty(ty) {
-            ir::Type::Array { element, length } => strong || element == TypeId::I8 && length >= 8,
-            ir::Type::Struct { fields, .. } => strong || fields.iter().any(|&field| self.is_vulnerable(field, strong)),
-            _ => strong,
-        }
-    }
-
-    /// Stores the secret on entry, if the function's attributes and variables call for it.
-    pub(super) fn protect_stack(&mut self) {
-        let (view, body) = (self.view, self.view.body);
-        let Some(attributes) =
-            view.module.global(body.function()).function().map(|function| function.attributes().function())
-        else {
-            return;
-        };
-        let strong = attributes.has(Attribute::STACK_PROTECT_STRONG);
-        let is_at_risk = |index| match view.operation(InstructionId::new(index)) {
-            Operation::Alloca { allocated, count, .. } => {
-                view.unsigned(count) != Some(1) || self.is_vulnerable(allocated, strong)
-            }
-            _ => false,
-        };
-        if attributes.has(Attribute::STACK_PROTECT_REQUIRED)
-            || (strong || attributes.has(Attribute::STACK_PROTECT)) && (0..body.instructions().len()).any(is_at_risk)
-        {
-            let ty = self.pointer_type(0);
-            let (slot, access) = self.temporary_slot(ty);
-            self.machine.tables.frame.guard = Some(self.node(slot).slot());
-            let secret = self.insert(Node::new(Opcode::STACK_GUARD, ty, []));
-            self.store(secret, slot, access, Flags::VOLATILE);
-            self.guard = Some(slot);
-        }
-    }
-
-    pub(super) fn check_stack_guard(&mut self) {
-        let Some(slot) = self.guard else { return };
-        let (ty, space) = (self.pointer_type(0), self.stack_space());
-        let stored = self.load(slot, Access::new(ty, ty.bytes().into()).in_space(space), Flags::VOLATILE);
-        let secret = self.insert(Node::new(Opcode::STACK_GUARD, ty, []));
-        let (intact, onward) = (self.compare(Condition::EQ, stored, secret), self.new_block(&[]).0);
-        self.branch_if(intact, onward, &[]);
-        self.call_by_name("__stack_chk_fail", &[]);
-        self.terminate(Node::new(Opcode::UNREACHABLE, Type::VOID, []), &[]);
-        self.switch_to(onward);
     }
 }

@@ -131,11 +131,12 @@ impl<'a> Builder<'_, 'a> {
             Operation::Return(value) => {
                 let mut pieces = Values::new();
                 value.into_iter().for_each(|value| self.unpack(value, &mut pieces));
-                self.check_stack_guard();
+                self.leave_function();
                 (self.graph.with_operands(Node::new(internal::RETURN, Type::VOID, []), &pieces), SmallVec::new())
             }
             Operation::Resume(exception) => {
                 let exception = self.unpacked(exception);
+                self.check_stack_guard();
                 self.call_by_name("_Unwind_Resume", &exception[..exception.len().min(1)]);
                 (Node::new(Opcode::UNREACHABLE, Type::VOID, []), SmallVec::new())
             }

@@ -30,7 +30,7 @@ fn direct(intrinsic: Intrinsic) -> Option<Opcode> {
         ConstrainedFpToSi FP_TO_SINT, ConstrainedFpToUi FP_TO_UINT, ConstrainedSiToFp SINT_TO_FP,
         ConstrainedUiToFp UINT_TO_FP, ConstrainedFpTrunc FPTRUNC, ConstrainedFpExt FPEXT,
         VaStart VA_START, VaCopy VA_COPY, EhSjljSetjmp SETJMP, EhSjljLongjmp LONGJMP, InitTrampoline INIT_TRAMPOLINE,
-        AdjustTrampoline ADJUST_TRAMPOLINE, ThreadPointer THREAD_POINTER, StackGuard STACK_GUARD,
+        AdjustTrampoline ADJUST_TRAMPOLINE, ThreadPointer THREAD_POINTER,
         ClearCache CLEAR_CACHE, ReadSteadyCounter STEADY_COUNTER,
         GetDynamicAreaOffset DYNAMIC_AREA_OFFSET, ReadCycleCounter CYCLE_COUNTER, Trap TRAP, UbsanTrap TRAP,
         DebugTrap DEBUG_TRAP, ArithmeticFence FREEZE, PtrMask AND,
@@ -43,6 +43,17 @@ fn operand_count(opcode: Opcode) -> usize {
         Uniform(count) | Convert(count) | Test(count) | Mixed(count) | Access(count) => count.into(),
         _ => 0,
     }
+}
+
+/// Memory that a global is, or that a call such as `mmap` gives, is for its owner to make executable.
+fn may_be_on_stack(view: &ir::View<'_>, mut address: ir::Value) -> bool {
+    while let Some(id) = address.as_instruction() {
+        match view.operation(id) {
+            ir::Operation::GetElementPtr { base, .. } => address = base,
+            _ => return !view.body.instruction(id).opcode.is_call(),
+        }
+    }
+    matches!(address.kind(), ir::ValueKind::Argument(_))
 }
 
 impl<'a> Builder<'_, 'a> {
@@ -96,6 +107,17 @@ impl<'a> Builder<'_, 'a> {
                     && self.view.unsigned(call.arguments[2]) == Some(0);
                 self.constant(ty, -i64::from(wants_most && !is_empty))
             }
+            Is::StackGuard => self.secret(),
+            Is::Trap | Is::DebugTrap | Is::UbsanTrap
+                if let Some(name) = self.view.string_attribute(call.attributes.function(), "trap-func-name")
+                    && !name.is_empty() =>
+            {
+                let (word, kind) =
+                    (self.pointer_type(0), call.arguments.first().and_then(|&kind| self.view.unsigned(kind)));
+                let kind = kind.map(|kind| self.constant(word, kind as i64));
+                self.call_by_name(name, kind.as_slice());
+                self.nothing()
+            }
             Is::EhTypeIdFor => {
                 let view = self.view;
                 let types = self.exception_types.get_or_insert_with(|| tenon_emit::CaughtTypes::of(&view));
@@ -137,6 +159,8 @@ impl<'a> Builder<'_, 'a> {
                 call.arguments.iter().for_each(|&list| _ = self.accessed_space(list));
             }
             self.machine.tables.frame.calls_returns_twice |= opcode == Opcode::SETJMP;
+            self.machine.tables.frame.has_stack_trampoline |=
+                opcode == Opcode::INIT_TRAMPOLINE && may_be_on_stack(&self.view, call.arguments[0]);
             let value = build(self, opcode, ty, &arguments[..operand_count(opcode)]);
             self.pair_sine_and_cosine(value);
             return Some(value);

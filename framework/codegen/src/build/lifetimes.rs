@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 
 use tenon_abi::{Block, Setting, Slot};
 use tenon_ir::{Attribute, BlockId, Callee, InstructionId, Intrinsic, Opcode, Operation, View};
+use tenon_machine::Exposure;
 
 use super::Builder;
 
@@ -21,6 +22,7 @@ struct Variable {
     id: InstructionId,
     size: u64,
     alignment: u64,
+    exposure: Option<Exposure>,
 }
 
 #[derive(Clone, Copy)]
@@ -101,7 +103,7 @@ impl Builder<'_, '_> {
         let (view, entry) = (self.view, self.view.body.block(BlockId::new(0)));
         let variable = |id| match view.operation(id) {
             Operation::Alloca { allocated, count, alignment } => {
-                Some(Variable { id, size: self.slot_size(allocated, count)?, alignment })
+                Some(Variable { id, size: self.slot_size(allocated, count)?, alignment, exposure: self.exposure(id) })
             }
             _ => None,
         };
@@ -128,13 +130,16 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// Puts each variable, the largest first, in the first slot where it meets no conflict.
+    /// Puts each variable, the largest first, in the first slot where it meets no conflict, and which lies in its own
+    /// layer of a guarded frame.
     fn assign_slots(&mut self, batch: &[Variable], conflicts: &[Set]) {
         // For each slot, its variables and what they conflict with.
         let mut slots: Vec<(Slot, Set, Set)> = Vec::new();
         let frame = &mut self.editor.machine.tables.frame;
         for (bit, (variable, &own)) in batch.iter().zip(conflicts).enumerate() {
-            let free = slots.iter().position(|&(_, members, theirs)| members & own == 0 && theirs & (1 << bit) == 0);
+            let free = slots.iter().position(|&(slot, members, theirs)| {
+                members & own == 0 && theirs & (1 << bit) == 0 && frame.guarded.get(&slot) == variable.exposure.as_ref()
+            });
             let position = free.unwrap_or_else(|| {
                 slots.push((frame.add_local(variable.size, 1), 0, 0));
                 slots.len() - 1
@@ -142,6 +147,7 @@ impl Builder<'_, '_> {
             let (slot, members, theirs) = &mut slots[position];
             (*members, *theirs) = (*members | 1 << bit, *theirs | own);
             frame.slots[slot.index()].alignment = frame.slots[slot.index()].alignment.max(variable.alignment);
+            frame.guarded.extend(variable.exposure.map(|exposure| (*slot, exposure)));
             self.shared_slots.insert(variable.id, *slot);
         }
     }

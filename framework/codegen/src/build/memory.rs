@@ -96,7 +96,12 @@ impl Builder<'_, '_> {
             self.slot_size(allocated, count).filter(|_| self.region == Graph::ENTRY),
         ) {
             (Some(&slot), _) => self.slot_address(slot),
-            (_, Some(total)) => self.stack_slot(total, alignment),
+            (_, Some(total)) => {
+                let slot = self.machine.tables.frame.add_local(total, alignment);
+                let exposure = self.exposure(id);
+                self.machine.tables.frame.guarded.extend(exposure.map(|exposure| (slot, exposure)));
+                self.slot_address(slot)
+            }
             _ => {
                 let (count, ty) = (self.operand(count), self.pointer_type(space));
                 let count = self.zero_extend(ty, count);

@@ -5,12 +5,14 @@
 //! is built into the block before it.
 
 mod aggregates;
+mod boundaries;
 mod calls;
 mod control;
 mod intrinsics;
 mod lifetimes;
 mod memory;
 mod operands;
+mod protection;
 mod vector_intrinsics;
 
 use std::ops::{Deref, DerefMut};
@@ -20,6 +22,7 @@ use smallvec::SmallVec;
 use tenon_abi::{Block, Condition, Flags, Node, Opcode, Piece, Slot, Type, Value};
 use tenon_emit::OwnedSignature;
 use tenon_ir::{self as ir, BlockId, InstructionId, Operation, TypeId};
+use tenon_machine::Exposure;
 
 use crate::{
     editor::Editor,
@@ -46,6 +49,10 @@ struct Builder<'e, 'a> {
     own: &'e mut BuildScratch,
     /// The slot that holds the stack protector's secret.
     guard: Option<Value>,
+    /// The layer of the frame for each `alloca`, if the function has a stack protector.
+    exposures: Option<FxHashMap<InstructionId, Exposure>>,
+    /// The functions to call on the way out.
+    exit_hooks: [Option<&'a str>; 2],
     /// The slot of each `alloca` whose lifetime is known.
     shared_slots: FxHashMap<InstructionId, Slot>,
     /// Whether the function's attributes change what its operations do with subnormal numbers.
@@ -93,12 +100,15 @@ pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
         editor,
         own,
         guard: None,
+        exposures: None,
+        exit_hooks: [None; 2],
         shared_slots: FxHashMap::default(),
         has_own_denormals,
         exception_types: None,
         member_ends: FxHashMap::default(),
     };
     builder.create_blocks();
+    builder.exposures = builder.find_exposures();
     builder.share_slots();
     for position in 0..builder.scratch.flow.order().len() {
         let block = builder.scratch.flow.order()[position];
@@ -107,7 +117,7 @@ pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
         }
         builder.begin_block(block);
         if position == 0 {
-            builder.receive_arguments();
+            builder.enter_function();
         }
         for id in body.block(BlockId::new(block.index())) {
             builder.location = id.index() as u32 + 1;
@@ -229,25 +239,6 @@ impl Builder<'_, '_> {
         let mut pieces = Values::new();
         self.unpack(operand, &mut pieces);
         pieces
-    }
-
-    fn receive_arguments(&mut self) {
-        let (view, body) = (self.view, self.view.body);
-        if let Err(message) = self.editor.scratch.signature.set_function(&view, body.function()) {
-            return self.fail(message);
-        }
-        if let Some(function) = view.module.global(body.function()).function()
-            && function.has_garbage_collector
-        {
-            return self.fail("garbage collection strategies are not supported");
-        }
-        let arguments = self.insert(Node::new(internal::ARGUMENTS, Type::TUPLE, []));
-        for (index, &ty) in body.parameters().iter().enumerate() {
-            let pieces: Values =
-                self.scratch.signature.parameters[index].pieces().map(|piece| self.result(arguments, piece)).collect();
-            self.own.values[body.instructions().len() + index] = self.pack(ty, &pieces);
-        }
-        self.protect_stack();
     }
 
     fn instruction(&mut self, id: InstructionId) {

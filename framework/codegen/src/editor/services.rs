@@ -249,7 +249,8 @@ impl abi::Graph for Editor<'_> {
     }
 
     fn function_attribute(&mut self, function: Symbol, key: RStr<'_>) -> Answer<ROption<RString>> {
-        Answer::RSome(Editor::function_attribute(self, function, key.as_str()).map(RString::from).into())
+        let found = Editor::function_attribute(self, function, key.as_str());
+        Answer::RSome(self.machine.tables.read(&key, found).map(RString::from).into())
     }
 
     fn parameter_attribute(&mut self, position: u32, key: RStr<'_>) -> Answer<ROption<RString>> {
@@ -262,7 +263,7 @@ impl abi::Graph for Editor<'_> {
     fn module_flag(&mut self, key: RStr<'_>) -> Answer<ROption<i64>> {
         self.serve(|editor| {
             let found = editor.view.module.integer_flag(&key).map_err(|error| editor.fail(error.message()));
-            Ok(found.unwrap_or_default().map(u64::cast_signed).into())
+            Ok(editor.machine.tables.read(&key, found.unwrap_or_default()).map(u64::cast_signed).into())
         })
     }
 

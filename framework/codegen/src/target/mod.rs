@@ -74,6 +74,11 @@ impl Target {
         self.settings.get(usize::from(setting.0)).copied().flatten()
     }
 
+    /// Whether any register holds a floating-point type.
+    pub fn has_float_registers(&self) -> bool {
+        self.types.iter().any(|ty| ty.is_float())
+    }
+
     /// Whether a setting is on.
     #[inline]
     pub(crate) fn wants(&self, setting: Setting) -> bool {

@@ -42,7 +42,9 @@ fn header(contents: &Piece) -> SectionHeader {
         (has(SectionFlags::STRINGS), elf::SHF_STRINGS),
         (has(SectionFlags::THREAD_LOCAL), elf::SHF_TLS),
         (contents.section.group.is_some(), elf::SHF_GROUP),
+        (contents.section.link.is_some(), elf::SHF_LINK_ORDER),
         (has(SectionFlags::RETAINED), elf::SHF_GNU_RETAIN),
+        (has(SectionFlags::EXCLUDED), elf::SHF_EXCLUDE),
     ];
     SectionHeader {
         sh_type: match SectionKind::of(&contents.section.name, contents.flags) {
@@ -52,7 +54,7 @@ fn header(contents: &Piece) -> SectionHeader {
             SectionKind::Constructors => elf::SHT_INIT_ARRAY,
             SectionKind::Destructors => elf::SHT_FINI_ARRAY,
             SectionKind::EarlyConstructors => elf::SHT_PREINIT_ARRAY,
-            SectionKind::Attributes => elf::SHT_GNU_ATTRIBUTES,
+            SectionKind::Numbered(number) => number,
         },
         sh_flags: flags.iter().filter(|flag| flag.0).map(|flag| u64::from(flag.1)).sum(),
         sh_size: contents.size(),
@@ -257,9 +259,17 @@ impl<'a> Object<'a> {
             writer.write_comdat_section_header(group_name, symbol_table, symbol, offset, members.len());
         }
         let word = if format.is_64_bit { 8 } else { 4 };
-        for ((section, position), (name, relocation_name)) in sections.iter().zip(positions).zip(names) {
-            let header =
-                SectionHeader { name: Some(name), sh_offset: position.offset as u64, ..header(&section.contents) };
+        for ((section, position), (name, relocation_name)) in sections.iter().zip(&positions).zip(names) {
+            let sh_link = match section.contents.section.link.map(|global| self.symbols.value_of(global)) {
+                Some(Value::At(place)) => positions[place.piece as usize].index.0,
+                _ => 0,
+            };
+            let header = SectionHeader {
+                name: Some(name),
+                sh_offset: position.offset as u64,
+                sh_link,
+                ..header(&section.contents)
+            };
             writer.write_section_header(&header);
             if relocation_name.is_some() {
                 writer.write_section_header(&SectionHeader {

@@ -18,6 +18,7 @@ pub(super) struct SectionName {
     pub name: Vec<u8>,
     /// Its group's signature, and whether the linker keeps only one group of that name.
     pub group: Option<(Vec<u8>, bool)>,
+    pub link: Option<GlobalId>,
 }
 
 /// Consecutive bytes of a section.
@@ -188,6 +189,7 @@ impl<'a> Encoder<'a> {
                 Key::Own(kind, index)
             }
             Name::Local(kind, function, index) => Key::Shared(kind, function, index),
+            Name::LocalAlias(global) => self.key(Name::External(&self.emitter.local_alias(global))),
             Name::External(name) => {
                 let start = self.part.names.len() as u32;
                 self.part.names.extend_from_slice(name);
@@ -198,7 +200,8 @@ impl<'a> Encoder<'a> {
 
     /// Goes on in `section`, which is in the group with this signature in place of its own.
     pub fn enter(&mut self, section: &Section<'_>, group: Option<(Vec<u8>, bool)>) {
-        let (name, pieces) = (SectionName { name: section.name.to_vec(), group }, &mut self.part.pieces);
+        let (name, pieces) =
+            (SectionName { name: section.name.to_vec(), group, link: section.link }, &mut self.part.pieces);
         let known = pieces.iter().take(FEW_PIECES).position(|piece| piece.section == name);
         self.current = known.unwrap_or_else(|| match pieces.len() {
             count @ ..FEW_PIECES => count,

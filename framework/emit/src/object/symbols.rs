@@ -3,6 +3,7 @@
 use object::elf;
 use rustc_hash::FxHashMap;
 use tenon_abi::Declaration;
+use tenon_ir::GlobalId;
 
 use super::part::{Key, Place};
 use crate::Emitter;
@@ -84,6 +85,10 @@ impl<'a> Symbols<'a> {
 
     pub fn find(&self, name: &[u8]) -> Option<usize> {
         self.of_name.get(name).map(|&index| index as usize)
+    }
+
+    pub fn value_of(&self, global: GlobalId) -> Value {
+        self.of_global[global.index()].map_or(Value::Undefined, |index| self.all[index as usize].value)
     }
 
     /// The symbol for a key whose place, if it has one, is in a section. `names` are those of its part.

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::stream::{Extent, Fields, Record};
 use super::{Numbering, bytes, check_room, missing, signed};
+use crate::attributes::check_is_ignored;
 use crate::builder::alignment_log2;
 use crate::error::{bail, ensure};
 use crate::pool::Interner;
@@ -48,6 +49,7 @@ pub(super) fn read(
     numbering: &Numbering,
     source: &[u8],
     [groups_block, lists_block]: [Extent; 2],
+    ignored: &[String],
     interner: &mut Interner<'_>,
 ) -> Result<Vec<SparseList>> {
     let record = &mut Record::default();
@@ -57,7 +59,7 @@ pub(super) fn read(
         let mut fields = record.fields();
         // The function's index is -1, the result's 0, and the first parameter's 1.
         let (id, slot) = (fields.required()?, (fields.required()? as u32).wrapping_add(1));
-        let mut attributes = group(numbering, fields, interner)?;
+        let mut attributes = group(numbering, fields, ignored, interner)?;
         if slot as usize == AttributeList::FUNCTION {
             attributes.upgrade_memory();
         }
@@ -105,7 +107,12 @@ fn memory_effects(operand: u64) -> MemoryEffects {
     }
 }
 
-fn group(numbering: &Numbering, mut fields: Fields<'_>, interner: &mut Interner<'_>) -> Result<Attributes> {
+fn group(
+    numbering: &Numbering,
+    mut fields: Fields<'_>,
+    ignored: &[String],
+    interner: &mut Interner<'_>,
+) -> Result<Attributes> {
     let (mut attributes, mut strings) = (Attributes::NONE, Vec::new());
     while !fields.is_empty() {
         let form = fields.required()?;
@@ -114,7 +121,10 @@ fn group(numbering: &Numbering, mut fields: Fields<'_>, interner: &mut Interner<
             continue;
         }
         let key = fields.required()?;
-        attributes.flags |= Attribute::from_code(key);
+        match Attribute::from_code(key) {
+            Some(flag) => attributes.flags |= flag,
+            None => check_is_ignored(&key.to_string(), ignored)?,
+        }
         match form {
             FLAG | ABSENT_TYPE => attributes.memory.only_arguments |= key == ARGUMENT_MEMORY_ONLY,
             NUMBER => match (key, fields.required()?) {
@@ -124,7 +134,10 @@ fn group(numbering: &Numbering, mut fields: Fields<'_>, interner: &mut Interner<
                 (CAPTURES, 0) => attributes.flags |= Attribute::NO_CAPTURE,
                 _ => {}
             },
-            TYPE => attributes.ty = Some(numbering.ty(fields.required()?)?),
+            TYPE => {
+                let ty = numbering.ty(fields.required()?)?;
+                attributes.ty = Attribute::from_code(key).map(|_| ty).or(attributes.ty);
+            }
             RANGE => {
                 let bits = fields.required()?;
                 attributes.range = range(&mut fields, bits)?.filter(|_| key == RESULT_RANGE).or(attributes.range);

@@ -5,7 +5,7 @@
 
 use super::stream::{Entry, Extent, Fields, Record};
 use super::{Numbering, block, check_room, constants, metadata, missing};
-use crate::builder::{AttachmentKind, Builder};
+use crate::builder::Builder;
 use crate::error::{bail, ensure};
 use crate::global::BodySource;
 use crate::pool::Interner;
@@ -53,8 +53,8 @@ pub(super) struct Reader<'a> {
     pub locals: &'a mut Locals,
     /// The byte offset of the record being read.
     pub offset: usize,
-    /// The tags of the operand bundles of the next call.
-    pub bundles: Vec<u64>,
+    /// The operand bundles of the next call: the tag of each, and its first value if that is defined already.
+    pub bundles: Vec<(u64, Option<Value>)>,
     block_count: u64,
     location: Option<LocationId>,
 }
@@ -118,7 +118,12 @@ impl Reader<'_> {
                     self.builder.code.instructions[id.index()].location = self.location;
                 }
             }
-            OPERAND_BUNDLE => self.bundles.push(fields.required()?),
+            OPERAND_BUNDLE => {
+                let tag = fields.required()?;
+                let first =
+                    fields.0.first().and_then(|&back| self.locals.value(self.numbering, self.number(back).into()));
+                self.bundles.push((tag, first));
+            }
             BLOCK_ADDRESS_USERS => self.find_block_addresses(fields.0)?,
             FIRST_DEBUG_RECORD..=LAST_DEBUG_RECORD => {}
             code => {
@@ -171,7 +176,7 @@ impl Reader<'_> {
         for &[kind, node] in pairs {
             match (self.numbering.attachment_kinds.iter().find(|entry| entry.0 == kind), instruction) {
                 (Some(&(_, kind)), Some(Some(id))) => self.builder.attach(id, kind, metadata::id(node)),
-                (Some((_, AttachmentKind::Location)), None) => self.builder.code.subprogram = Some(metadata::id(node)),
+                (Some(&(_, kind)), None) => self.builder.attach_to_global(kind, metadata::id(node)),
                 _ => {}
             }
         }

@@ -388,8 +388,8 @@ impl Reader<'_> {
             attributes: Span::since(first_attributes, &body.attributes),
             bundle: None,
         };
-        for tag in self.bundles.drain(..) {
-            self.builder.bundle(&mut record, entry(&self.numbering.bundle_tags, tag, "bundle tag")?)?;
+        for (tag, first) in self.bundles.drain(..) {
+            self.builder.bundle(&mut record, entry(&self.numbering.bundle_tags, tag, "bundle tag")?, first)?;
         }
         self.targets(&successors)?;
         self.builder.push_call(instruction, record).map(Some)

@@ -24,7 +24,7 @@ const SUBPROGRAM: u64 = 21;
 const LEXICAL_BLOCK: u64 = 22;
 const LEXICAL_BLOCK_FILE: u64 = 23;
 const STRINGS: u64 = 35;
-const GLOBAL_ATTACHMENT: u64 = 36;
+pub(super) const GLOBAL_ATTACHMENT: u64 = 36;
 const INDEX_OFFSET: u64 = 38;
 const INDEX: u64 = 39;
 
@@ -66,9 +66,9 @@ impl Table {
         loop {
             let handled = match (cursor.next(&mut record)?, record.code, &record.operands[..]) {
                 (Entry::End, ..) => return Ok(Self { abbreviations: cursor.abbreviations, ..table }),
-                (Entry::Block(_), ..) | (_, GLOBAL_ATTACHMENT, _) => Ok(()),
+                (Entry::Block(_), ..) => Ok(()),
                 (_, STRINGS, _) => table.read_strings(source, &record),
-                (_, NAME | NAMED_NODE | KIND, _) => unnumbered(&record),
+                (_, NAME | NAMED_NODE | KIND | GLOBAL_ATTACHMENT, _) => unnumbered(&record),
                 (_, INDEX_OFFSET, &[low, high]) => {
                     let start = *first_indexed.insert(cursor.bits.position);
                     cursor.seek(start.saturating_add(high << 32 | low))

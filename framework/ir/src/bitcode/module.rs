@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::stream::{BlockInfo, Entry, Extent, Fields, Record, top_level_blocks};
 use super::{MAGIC, Numbering, WRAPPER_MAGIC, alignment_log2, attributes, block, bytes, check_room, constants};
 use super::{entry, metadata, types};
+use crate::builder::AttachmentKind;
 use crate::error::{bail, ensure};
 use crate::global::BodySource;
 use crate::pool::Pool;
@@ -27,6 +28,9 @@ const COMDAT: u64 = 12;
 const ALIAS: u64 = 14;
 const SOURCE_FILENAME: u64 = 16;
 const IFUNC: u64 = 18;
+
+/// `sanitize_memtag`, among the bits that a variable has for sanitizers.
+const MEMORY_TAG: u64 = 4;
 
 /// The bytes after the magic number, inside the wrapper if there is one.
 fn content(source: &[u8]) -> Result<Range<usize>> {
@@ -62,7 +66,7 @@ enum Role {
     Personality,
 }
 
-pub(crate) fn read_module(module: &mut Module<'_>) -> Result<Numbering> {
+pub(crate) fn read_module(module: &mut Module<'_>, ignored_attributes: &[String]) -> Result<Numbering> {
     let source = module.source;
     let top = top_level_blocks(source, content(source)?)?;
     let mut modules = top.iter().filter(|extent| extent.id == block::MODULE);
@@ -93,7 +97,7 @@ pub(crate) fn read_module(module: &mut Module<'_>) -> Result<Numbering> {
     }
     let (numbering, sections, references) = Default::default();
     let mut reader = Reader { module, source, numbering, blocks, string_table, sections, references };
-    reader.types_and_attributes()?;
+    reader.types_and_attributes(ignored_attributes)?;
     for record in &records {
         reader.record(record).map_err(|error| record.blame("module", error))?;
     }
@@ -143,6 +147,7 @@ struct Common {
     unnamed_address: u64,
     comdat: u64,
     dso_local: u64,
+    partition_length: u64,
 }
 
 impl<'source> Reader<'_, 'source> {
@@ -150,7 +155,7 @@ impl<'source> Reader<'_, 'source> {
         self.blocks.iter().copied().find(|extent| extent.id == id)
     }
 
-    fn types_and_attributes(&mut self) -> Result<()> {
+    fn types_and_attributes(&mut self, ignored: &[String]) -> Result<()> {
         if let Some(extent) = self.find(block::BLOCK_INFO) {
             self.numbering.block_info = BlockInfo::read(self.source, extent)?;
         }
@@ -161,7 +166,8 @@ impl<'source> Reader<'_, 'source> {
             self.numbering.types = types::read(&self.numbering, self.source, extent, interner)?;
         }
         if let Some(extents) = attribute_blocks {
-            self.numbering.attribute_lists = attributes::read(&self.numbering, self.source, extents.into(), interner)?;
+            self.numbering.attribute_lists =
+                attributes::read(&self.numbering, self.source, extents.into(), ignored, interner)?;
         }
         Ok(())
     }
@@ -211,6 +217,9 @@ impl<'source> Reader<'_, 'source> {
             VARIABLE => {
                 ensure!(at(0) & 2 != 0, "variables from before LLVM 3.7 are not supported");
                 refer(Role::Definition, at(1));
+                if at(15) & MEMORY_TAG != 0 {
+                    global.marks_mut().is_tagged = true;
+                }
                 global.kind = GlobalKind::Variable(Variable {
                     initializer: None,
                     is_constant: at(0) & 1 != 0,
@@ -227,6 +236,7 @@ impl<'source> Reader<'_, 'source> {
                     unnamed_address: at(7),
                     comdat: at(10),
                     dso_local: at(12),
+                    partition_length: at(14),
                 }
             }
             FUNCTION => {
@@ -252,6 +262,7 @@ impl<'source> Reader<'_, 'source> {
                     unnamed_address: at(8),
                     comdat: at(11),
                     dso_local: at(14),
+                    partition_length: at(17),
                 }
             }
             code => {
@@ -259,10 +270,16 @@ impl<'source> Reader<'_, 'source> {
                 let common = Common { address_space: at(0), linkage: at(2), visibility: at(3), ..Common::default() };
                 if code == ALIAS {
                     global.kind = GlobalKind::Alias(Value::NONE);
-                    Common { thread_local: at(5), unnamed_address: at(6), dso_local: at(7), ..common }
+                    Common {
+                        thread_local: at(5),
+                        unnamed_address: at(6),
+                        dso_local: at(7),
+                        partition_length: at(9),
+                        ..common
+                    }
                 } else {
                     global.kind = GlobalKind::IFunc(Value::NONE);
-                    Common { dso_local: at(4), ..common }
+                    Common { dso_local: at(4), partition_length: at(6), ..common }
                 }
             }
         };
@@ -279,6 +296,9 @@ impl<'source> Reader<'_, 'source> {
         global.thread_local = optional(ThreadLocalModel::ALL, common.thread_local, "thread-local model")?;
         global.unnamed_address = *entry(UnnamedAddress::ALL, common.unnamed_address, "kind of unnamed address")?;
         global.dso_local = common.dso_local != 0;
+        if common.partition_length != 0 {
+            global.marks_mut().has_partition = true;
+        }
         if let Some(number) = common.comdat.checked_sub(1) {
             global.comdat = Some(entry(&self.module.comdats, number, "comdat").map(|_| ComdatId(number as u32))?);
         }
@@ -350,7 +370,7 @@ impl<'source> Reader<'_, 'source> {
     fn metadata(&mut self) -> Result<()> {
         const MOST_BLOCKS: usize = 16;
         let mut kinds = Vec::new();
-        let mut name = Vec::new();
+        let (mut name, mut attachments) = (Vec::new(), Vec::new());
         for &extent in self.blocks.iter().filter(|extent| matches!(extent.id, block::METADATA | block::METADATA_KINDS))
         {
             ensure!(self.numbering.metadata.len() < MOST_BLOCKS, "the module has too many blocks of metadata");
@@ -361,11 +381,21 @@ impl<'source> Reader<'_, 'source> {
                         let nodes = record.operands.iter().copied().map(metadata::id).collect();
                         self.module.named_metadata.push((std::mem::take(&mut name).into(), nodes));
                     }
+                    metadata::GLOBAL_ATTACHMENT => {
+                        let Some((&global, pairs)) = record.operands.split_first() else { return Ok(()) };
+                        attachments.extend(pairs.as_chunks().0.iter().map(|&[kind, node]| (global, kind, node)));
+                    }
                     _ => metadata::add_kind(&mut kinds, record),
                 }
                 check_room(self.module.named_metadata.len(), "named metadata")
             })?;
             self.numbering.metadata.push(table);
+        }
+        for (global, kind, node) in attachments {
+            if let Some(&(_, AttachmentKind::Mark(kind))) = kinds.iter().find(|entry| entry.0 == kind) {
+                entry(self.module.globals(), global, "global")?;
+                self.module.undecoded_marks.push((GlobalId(global as u32), kind, metadata::id(node)));
+            }
         }
         self.numbering.attachment_kinds = kinds;
         Ok(())

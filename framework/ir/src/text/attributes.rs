@@ -1,8 +1,9 @@
-//! Attributes and calling conventions in text. An unknown attribute is skipped with its parenthesized argument.
+//! Attributes and calling conventions in text. One that is dropped is skipped with its parenthesized argument.
 
 use super::lexer::{Kind, Token, decimal};
 use super::types::is_type_keyword;
 use super::{Parser, constants, numbers};
+use crate::attributes::{StringAttribute, check_is_ignored};
 use crate::{
     Attribute, Attributes, CallingConvention, Linkage, MemoryEffects, Opcode, Range, Result, TailKind, UnnamedAddress,
     Visibility,
@@ -21,7 +22,7 @@ pub(super) enum Place {
     Call,
 }
 
-/// Whether a word has a meaning elsewhere, so that skipping it as an unknown attribute would change the program.
+/// Whether a word has a meaning elsewhere, so that it cannot be an unknown attribute.
 fn is_other_keyword(word: &[u8]) -> bool {
     is_type_keyword(word)
         || matches!(word, b"dso_local" | b"addrspace" | b"cc" | b"thread_local")
@@ -111,6 +112,7 @@ impl<'a> Parser<'a, '_> {
                         self.builder.interner.merge_attributes(attributes, group)?;
                     }
                 }
+                _ if token.text == b"denormal_fpenv" => self.denormal_modes(&mut strings)?,
                 _ => self.keyword_attribute(token, attributes)?,
             }
         }
@@ -132,10 +134,7 @@ impl<'a> Parser<'a, '_> {
                 self.lexer.skip_parentheses()?;
             }
             _ => {
-                let flag = Attribute::from_keyword(keyword.text);
-                if flag.is_empty() && is_other_keyword(keyword.text) {
-                    return Err(keyword.error(format!("{keyword} is out of place")));
-                }
+                let flag = Attribute::from_keyword(keyword.text).map_or_else(|| self.unknown_attribute(keyword), Ok)?;
                 attributes.flags |= flag;
                 if !flag.intersects(Attribute::TYPED) {
                     self.lexer.skip_parentheses()?;
@@ -148,6 +147,41 @@ impl<'a> Parser<'a, '_> {
             }
         }
         Ok(())
+    }
+
+    #[cold]
+    pub(super) fn unknown_attribute(&self, keyword: Token<'_>) -> Result<Attribute> {
+        if is_other_keyword(keyword.text) {
+            return Err(keyword.error(format!("{keyword} is out of place")));
+        }
+        let checked = check_is_ignored(&String::from_utf8_lossy(keyword.text), &self.symbols.ignored_attributes);
+        checked.map(|()| Attribute::empty()).map_err(|error| error.at(keyword.start))
+    }
+
+    /// Parses `(output|input, float: output|input)` into the quoted attributes that say the same in LLVM 22.
+    #[cold]
+    fn denormal_modes(&mut self, strings: &mut Vec<StringAttribute>) -> Result<()> {
+        let mode = |parser: &mut Self| {
+            parser.lexer.expect_keyword("a denormal mode", |word| match word {
+                b"ieee" => Some("ieee"),
+                b"preservesign" => Some("preserve-sign"),
+                b"positivezero" => Some("positive-zero"),
+                b"dynamic" => Some("dynamic"),
+                _ => None,
+            })
+        };
+        self.lexer.expect(b'(')?;
+        self.list(b')', |parser| {
+            let mut key = "denormal-fp-math";
+            if (parser.lexer.token.kind, parser.lexer.token.text) == (Kind::Label, b"float") {
+                parser.lexer.advance();
+                key = "denormal-fp-math-f32";
+            }
+            let output = mode(parser)?;
+            let input = if parser.lexer.eat(b'|') { mode(parser)? } else { output };
+            strings.push((key.into(), format!("{output},{input}").into()));
+            Ok(())
+        })
     }
 
     /// Parses ` 8`, `(8)` or `=8`.

@@ -96,9 +96,7 @@ impl<'source> Parser<'_, 'source> {
         // The header has been checked. Its last group is the body.
         while !self.lexer.eat(b'{') {
             if self.lexer.token.kind == Kind::Metadata {
-                let is_subprogram = self.lexer.advance().text == b"dbg";
-                let node = metadata::reference(&mut self.lexer, self.symbols)?;
-                self.builder.code.subprogram = is_subprogram.then_some(node).or(self.builder.code.subprogram);
+                self.global_attachment()?;
             } else if self.lexer.token.kind == Kind::End {
                 return Err(self.lexer.token.unexpected("`{`"));
             } else if !self.lexer.skip_group()?
@@ -114,6 +112,14 @@ impl<'source> Parser<'_, 'source> {
                 return self.builder.finish();
             }
         }
+    }
+
+    /// Parses `!kind !node` after a global.
+    pub(super) fn global_attachment(&mut self) -> Result<()> {
+        let kind = AttachmentKind::from_name(self.lexer.advance().text);
+        let node = metadata::reference(&mut self.lexer, self.symbols)?;
+        self.builder.attach_to_global(kind, node);
+        Ok(())
     }
 
     fn parameter_names(&mut self) -> Result<()> {

@@ -356,9 +356,14 @@ impl Parser<'_, '_> {
         let mut record = CallRecord { function_type, calling_convention, argument_count, attributes, bundle: None };
         if self.lexer.eat(b'[') {
             self.list(b']', |parser| {
-                parser.builder.bundle(&mut record, &parser.lexer.string()?)?;
+                let (tag, mut first) = (parser.lexer.string()?, None);
                 parser.lexer.expect(b'(')?;
-                parser.list(b')', |parser| parser.ty().and_then(|ty| parser.argument(ty, whole_source)).map(drop))
+                parser.list(b')', |parser| {
+                    let ty = parser.ty()?;
+                    first = first.or(Some(parser.argument(ty, whole_source)?));
+                    Ok(())
+                })?;
+                parser.builder.bundle(&mut record, &tag, first)
             })?;
         }
         if instruction.opcode != Opcode::Call {

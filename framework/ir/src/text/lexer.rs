@@ -423,27 +423,32 @@ fn comment_end(source: &[u8], start: usize) -> Option<usize> {
 }
 
 /// The offset of the next line feed or carriage return, or the end.
-pub(super) fn line_end(source: &[u8], from: usize) -> usize {
+fn line_end(source: &[u8], from: usize) -> usize {
     memchr::memchr2(b'\n', b'\r', &source[from..]).map_or(source.len(), |length| from + length)
 }
 
-/// The offset after the bracket that closes a group whose content starts at `position`.
+/// The offset after the bracket that closes a group whose content starts at `position`. It follows the lexer through
+/// strings and both kinds of comment, and searches for the few bytes that can start one or end the group.
 fn group_end(source: &[u8], mut position: usize, open: u8, close: u8) -> Option<usize> {
-    let mut depth = 1u32;
+    let (mut depth, mut bracket_or_quote) = (1u32, 0);
     loop {
-        let found = position + memchr::memchr3(open, close, b'"', &source[position..])?;
+        if bracket_or_quote <= position {
+            bracket_or_quote = position + memchr::memchr3(open, close, b'"', &source[position..])?;
+        }
+        let found =
+            memchr::memchr(b'/', &source[position..bracket_or_quote]).map_or(bracket_or_quote, |at| position + at);
         let gap = &source[position..found];
         position = found + 1;
-        if memchr::memrchr3(b'\n', b'\r', b';', gap).is_some_and(|last| gap[last] == b';') {
-            position = line_end(source, found);
-        } else if source[found] == b'"' {
-            position += memchr::memchr(b'"', &source[position..])? + 1;
-        } else if source[found] == open {
-            depth += 1;
-        } else if depth == 1 {
-            return Some(position);
-        } else {
-            depth -= 1;
+        match source[found] {
+            _ if memchr::memrchr3(b'\n', b'\r', b';', gap).is_some_and(|last| gap[last] == b';') => {
+                position = line_end(source, found);
+            }
+            b'"' => position += memchr::memchr(b'"', &source[position..])? + 1,
+            b'/' if source[position] == b'*' => position = comment_end(source, found)?,
+            b'/' => {}
+            byte if byte == open => depth += 1,
+            _ if depth == 1 => return Some(position),
+            _ => depth -= 1,
         }
     }
 }

@@ -47,6 +47,8 @@ pub(crate) struct Symbols<'source> {
     metadata: Vec<(u32, MetadataId)>,
     /// The labels of each function that a `blockaddress` mentions.
     labels: FxHashMap<GlobalId, FxHashMap<Name<'source>, BlockId>>,
+    /// The unknown attributes that are no error.
+    ignored_attributes: Vec<String>,
 }
 
 impl Symbols<'_> {

@@ -29,14 +29,18 @@ struct Reader<'a, 'source> {
     no_body: Body,
 }
 
-pub(crate) fn read_module<'source>(module: &mut Module<'source>) -> Result<Symbols<'source>> {
+pub(crate) fn read_module<'source>(
+    module: &mut Module<'source>,
+    ignored_attributes: &[String],
+) -> Result<Symbols<'source>> {
     let Outline { entities, metadata } = Outline::of(module.source)?;
     let of_kinds = |first: EntityKind, last: EntityKind| {
         &entities[entities.partition_point(|entity| entity.kind < first)
             ..entities.partition_point(|entity| entity.kind <= last)]
     };
     let of_kind = |kind| of_kinds(kind, kind);
-    let mut reader = Reader { module, symbols: Symbols { metadata, ..Symbols::default() }, no_body: Body::default() };
+    let symbols = Symbols { metadata, ignored_attributes: ignored_attributes.to_vec(), ..Symbols::default() };
+    let mut reader = Reader { module, symbols, no_body: Body::default() };
     of_kind(EntityKind::Property).iter().try_for_each(|entity| reader.property(entity))?;
     reader.types(of_kind(EntityKind::Type))?;
     let comdats = reader.comdats(of_kind(EntityKind::Comdat))?;
@@ -51,6 +55,10 @@ pub(crate) fn read_module<'source>(module: &mut Module<'source>) -> Result<Symbo
         let mut global = Global::new(reader.module.globals.list[index].name.clone(), entity.name.start);
         reader.parse(entity, |parser| parser.global_entity(entity, GlobalId::new(index), &mut global, &comdats))?;
         global.complete();
+        // Those of a function that has a body are read with it, since bitcode has them there.
+        let has_body = global.function().is_some_and(Function::has_body);
+        let marks = reader.no_body.code.undecoded_marks.drain(..).filter(|_| !has_body);
+        reader.module.undecoded_marks.extend(marks.map(|(kind, node)| (GlobalId::new(index), kind, node)));
         reader.module.globals.list[index] = global;
     }
     reader.declare_intrinsics()?;
@@ -155,21 +163,29 @@ impl<'source> Reader<'_, 'source> {
         self.module.globals.push(Global::new(name, entity.name.start)).map(drop)
     }
 
-    /// Finds every `blockaddress`, wherever it is, since a body must know of those in other bodies.
+    /// Finds every `blockaddress`, wherever it is, since a body must know of those in other bodies. A search for the word
+    /// only picks the globals that are worth lexing.
     fn find_block_addresses(&mut self, globals: &[Entity<'source>]) {
         const KEYWORD: &[u8] = b"blockaddress";
         let source = self.module.source;
-        let mut starts = memmem::find_iter(source, KEYWORD).peekable();
-        while let Some(start) = starts.next() {
-            let mut lexer = Lexer::new(&source[..*starts.peek().unwrap_or(&source.len())], start + KEYWORD.len());
-            let [open, function, _, label] = [(); 4].map(|()| lexer.advance());
-            if open.is(b'(')
-                && function.kind == Kind::Global
-                && let Ok(function) = self.symbols.global(&self.module.globals, function)
-            {
-                let labels = self.symbols.labels.entry(function);
-                let labels = labels.or_insert_with(|| labels_of(source, &globals[function.index()]));
-                self.module.address_taken.extend(labels.get(&label.name()).map(|&block| (function, block)));
+        let mentions: Vec<usize> = memmem::find_iter(source, KEYWORD).collect();
+        let has_mention = |entity: &&Entity<'_>| {
+            mentions.get(mentions.partition_point(|&at| at < entity.start)).is_some_and(|&at| at < entity.end)
+        };
+        for entity in globals.iter().filter(has_mention) {
+            let mut lexer = Lexer::new(&source[..entity.end], entity.start);
+            while lexer.token.kind != Kind::End {
+                if lexer.advance().word() != KEYWORD || !lexer.eat(b'(') {
+                    continue;
+                }
+                let [function, _, label] = [(); 3].map(|()| lexer.advance());
+                if function.kind == Kind::Global
+                    && let Ok(function) = self.symbols.global(&self.module.globals, function)
+                {
+                    let labels = self.symbols.labels.entry(function);
+                    let labels = labels.or_insert_with(|| labels_of(source, &globals[function.index()]));
+                    self.module.address_taken.extend(labels.get(&label.name()).map(|&block| (function, block)));
+                }
             }
         }
     }
@@ -177,23 +193,27 @@ impl<'source> Reader<'_, 'source> {
     /// Declares the intrinsics that are called without a declaration, as LLVM 19 and later allow. A call has its own
     /// function type, so the declaration's is never used.
     fn declare_intrinsics(&mut self) -> Result<()> {
+        const LONGEST_CALLEE: usize = 4096;
         let module = &mut *self.module;
         // A few names make up most calls, and comparing with those is quicker than reading each anew.
         let (mut scanned, mut recent) = (0, [&b"\0"[..]; 4]);
         for start in memchr::memchr_iter(b'@', module.source) {
             let rest = &module.source[start..];
             let is_at = |call: &&[u8]| rest.get(call.len() - 1) == Some(&b'(') && rest.starts_with(call);
-            if !rest.starts_with(b"@llvm.") || start < scanned || recent.iter().any(is_at) {
+            let is_reserved = rest.starts_with(b"@llvm.") || rest.starts_with(b"@\"llvm.");
+            if !is_reserved || start < scanned || recent.iter().any(is_at) {
                 continue;
             }
-            let name = Lexer::new(module.source, start).token;
+            // This may be within a comment or a string, where a declaration does no harm, but a long token would.
+            let lexer = Lexer::new(&module.source[..start + rest.len().min(LONGEST_CALLEE)], start);
+            let name = lexer.token;
             scanned = start + 1 + name.text.len();
             if let Some(call @ [.., b'(']) = module.source.get(start..=scanned) {
                 recent.rotate_right(1);
                 recent[0] = call;
             }
-            if module.source[scanned..].trim_ascii_start().starts_with(b"(") && module.globals.find(name.text).is_none()
-            {
+            let is_called = name.kind == Kind::Global && lexer.peek().is(b'(');
+            if is_called && !name.bytes().contains(&0) && module.globals.find(&name.bytes()).is_none() {
                 let signature = FunctionType { result: TypeId::VOID, parameters: &[], variadic: true };
                 let mut global = Global::new(name.bytes(), start);
                 global.value_type = module.interner(&self.no_body.pool).ty(Type::Function(signature))?;
@@ -344,7 +364,9 @@ impl<'source> Parser<'_, 'source> {
         let token = self.lexer.token;
         if self.lexer.eat_word("section") {
             global.section = Some(self.lexer.string()?).filter(|section| !section.is_empty());
-        } else if self.lexer.eat_word("partition") || self.lexer.eat_word("code_model") {
+        } else if self.lexer.eat_word("partition") {
+            global.marks_mut().has_partition = !self.lexer.string()?.is_empty();
+        } else if self.lexer.eat_word("code_model") {
             self.lexer.string()?;
         } else if self.lexer.eat_word("comdat") {
             let mut name = global.name.clone();
@@ -354,20 +376,23 @@ impl<'source> Parser<'_, 'source> {
             }
             global.comdat = Some(*comdats.get(&name).ok_or_else(|| token.error("this comdat is never defined"))?);
         } else if token.kind == Kind::Metadata {
-            self.lexer.advance();
-            metadata::reference(&mut self.lexer, self.symbols)?;
+            self.global_attachment()?;
         } else {
             return Ok(false);
         }
         Ok(true)
     }
 
-    /// Parses `align`, or skips a word such as `no_sanitize_address`.
+    /// Parses a property that only a variable may have.
     fn variable_property(&mut self, global: &mut Global<'_>) -> Result<()> {
-        if self.lexer.expect_kind(Kind::Word, "a property of a global")?.text == b"align" {
-            global.alignment = Some(1 << self.alignment()?);
+        let token = self.lexer.expect_kind(Kind::Word, "a property of a global")?;
+        match token.text {
+            b"align" => global.alignment = Some(1 << self.alignment()?),
+            b"sanitize_memtag" => global.marks_mut().is_tagged = true,
+            b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}
+            _ => self.unknown_attribute(token).and_then(|_| self.lexer.skip_parentheses()).map(drop)?,
         }
-        self.lexer.skip_parentheses().map(drop)
+        Ok(())
     }
 
     /// Parses a parameter's type and attributes.

@@ -1,7 +1,7 @@
 //! The first pass over text: where each top-level entity is. This is the serial part of a compile, so whatever is in
 //! brackets, a body above all, is passed over at the speed of a byte search.
 
-use super::lexer::{Kind, Lexer, Token, decimal, line_end};
+use super::lexer::{Kind, Lexer, Token, decimal};
 use crate::{Error, MetadataId, Result, sniff};
 
 /// The kinds of entity, in the order in which they are parsed. The globals among them are numbered in it, too.
@@ -89,12 +89,16 @@ impl<'source> Outline<'source> {
         }
     }
 
-    /// Passes over all but the last of a run of lines that each define a metadata node.
+    /// Passes over all but the last of a run of lines that each define a metadata node. One with a `*` ends the run,
+    /// since it may start a comment that hides the next.
     fn skip_node_lines(&mut self, lexer: &mut Lexer<'source>) {
         let mut start = lexer.token.start;
         let Some(mut node) = node_line(lexer.source, start) else { return };
         loop {
-            let end = line_end(lexer.source, start);
+            let length = memchr::memchr3(b'\n', b'\r', b'*', &lexer.source[start..]);
+            let Some(end) = length.map(|length| start + length).filter(|&end| lexer.source[end] != b'*') else {
+                return lexer.seek(start);
+            };
             let next_start = end + if lexer.source[end..].starts_with(b"\r\n") { 2 } else { 1 };
             let Some(next) = node_line(lexer.source, next_start) else { return lexer.seek(start) };
             self.metadata.push(node);

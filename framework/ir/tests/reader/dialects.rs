@@ -63,15 +63,62 @@ fn old_memory_attributes_are_upgraded() {
 }
 
 #[test]
-fn unknown_attributes_and_attachments_are_ignored() {
+fn unknown_attachments_are_ignored() {
     assert_same_body(
-        "call novel(1, (2)) i8 %p(i32 novel signext %n) novel(a: b) cold, !novel !{}\n load i8, ptr %p, !novel !{}",
-        "call i8 %p(i32 signext %n) cold\n load i8, ptr %p",
+        "call i8 %p() cold, !novel !{}\n load i8, ptr %p, !novel !{}",
+        "call i8 %p() cold\n load i8, ptr %p",
     );
+}
+
+#[test]
+fn unknown_attributes_are_skipped_only_by_name() {
+    let novel = "@g = global i8 0, novel\n define void @f(ptr %p) novel nounwind {
+        call novel(1, (2)) i8 %p(i32 novel signext 1) novel(a: b) cold\n ret void }";
+    let plain = "@g = global i8 0\n define void @f(ptr %p) nounwind { call i8 %p(i32 signext 1) cold\n ret void }";
+    let module = tenon_ir::Module::read_ignoring("input", novel.as_bytes(), &["novel".into()]).unwrap();
+    assert_same(&crate::listing::list(&module, usize::MAX).unwrap(), &listed(plain));
+    for (position, _) in novel.match_indices("novel") {
+        let source = format!("{}other{}", &novel[..position], &novel[position + 5..]);
+        let module = tenon_ir::Module::read_ignoring("input", source.as_bytes(), &["novel".into()]);
+        let error = module.and_then(|module| crate::listing::list(&module, usize::MAX)).unwrap_err();
+        assert_mentions(&error.to_string(), "unknown attribute `other`");
+    }
+}
+
+#[test]
+fn newer_denormal_modes_become_quoted_ones() {
     assert_same(
-        &listed("define void @f() novel nounwind { ret void }"),
-        &listed("define void @f() nounwind { ret void }"),
+        &listed("declare void @f() denormal_fpenv(dynamic, float: preservesign|ieee)"),
+        &listed(
+            r#"declare void @f() "denormal-fp-math"="dynamic,dynamic" "denormal-fp-math-f32"="preserve-sign,ieee""#,
+        ),
     );
+}
+
+#[test]
+fn a_comment_may_hold_anything_anywhere() {
+    let plain = listed(LANGUAGE);
+    for comment in ["/* { ( [ \" */", "/* } ) ] ; */", "/* blockaddress(@jumps, %entry) / * \n!0 = !{}\n!1 = */"] {
+        assert_same(&listed(LANGUAGE.replace('\n', &format!("\n{comment}\n"))), &plain);
+        let lines = LANGUAGE
+            .lines()
+            .map(|line| if line.contains(';') { format!("{line}\n") } else { format!("{line} {comment}\n") });
+        assert_same(&listed(lines.collect::<String>()), &plain);
+    }
+    assert_same_body("; /* {\n add i32 %n, 1 /* ; */ add i32 %n, 2", "add i32 %n, 1 add i32 %n, 2");
+}
+
+#[test]
+fn a_name_may_hold_the_word_blockaddress() {
+    let module = "define ptr @NAME() {\n br label %LABEL\nLABEL:\n ret ptr blockaddress /* of */ (@NAME, %LABEL)\n}";
+    let named = |name, label| listed(module.replace("NAME", name).replace("LABEL", label));
+    assert_same(&named("uses_blockaddress", "blockaddress").replace("uses_blockaddress", "f"), &named("f", "next"));
+    assert_mentions(&named("f", "next"), "taken [1]");
+}
+
+#[test]
+fn an_intrinsic_needs_no_declaration_however_it_is_written() {
+    assert_same_body("call i32 @\"llvm.ctpop.i32\" /* of */ (i32 %n)", "call i32 @llvm.ctpop.i32(i32 %n)");
 }
 
 #[test]

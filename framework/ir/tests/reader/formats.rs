@@ -24,7 +24,7 @@ fn hints_locations_and_block_addresses_are_kept() {
         "(%2) range 4294967292..4",
         r"at /h\xc3\xa9ader.h:22:7 in inlined  20 0 Some(FullDebug) at /source/language.c:5:3 in located",
         "taken [] in located _Z7located 3 4",
-        "bundle deopt",
+        r#"bundle Other("deopt")"#,
         r#"Metadata("round.upward")"#,
         r#"Metadata("r1")"#,
         "0[ align 16 ] (@llvm.masked.load, argument0, argument1, <4 x i32> Poison)",

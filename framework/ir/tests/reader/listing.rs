@@ -201,7 +201,7 @@ impl Printer<'_> {
 
     fn call(&mut self, call: Call<'_>) {
         put!(self, "{} cc{} {:?} ", self.view.display_type(call.function_type), call.calling_convention.0, call.tail);
-        call.bundle.iter().for_each(|tag| put!(self, "bundle {tag} "));
+        call.bundle.iter().for_each(|tag| put!(self, "bundle {tag:?} "));
         self.attribute_list(call.attributes, call.arguments.len());
     }
 

@@ -77,6 +77,21 @@ impl Target for Nvptx {
         })
     }
 
+    fn honours(&self) -> Option<Vec<&'static str>> {
+        // PTX has one way to pass parameters and no registers to save, so conventions that differ only there are alike.
+        let mut names = vec!["ptx_kernel", "ptx_device", "spir_kernel", "spir_func", "swiftself", "swiftasync"];
+        names.extend([
+            "fastcc",
+            "coldcc",
+            "swiftcc",
+            "preserve_mostcc",
+            "preserve_allcc",
+            "preserve_nonecc",
+            "cxx_fast_tlscc",
+        ]);
+        Some(names)
+    }
+
     fn describe(&self, description: &mut Description<'_>) {
         self.describe_table(description);
         description.keep_virtual_registers();

@@ -3,12 +3,14 @@
 //! A body has to be read to learn what it needs in turn, so it is read once, here, and kept in terms of the module's
 //! own types, constants and globals. Its hints are decoded and kept, and its debug locations stay behind.
 
+mod lists;
+
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::body::Code;
+use crate::body::{BundleRecord, Code};
 use crate::constants::{Form, Payload};
 use crate::error::ensure;
 use crate::global::BodySource;
@@ -24,6 +26,8 @@ struct Translation {
     globals: FxHashMap<GlobalId, GlobalId>,
     types: Vec<Option<TypeId>>,
     constants: Vec<Option<Value>>,
+    /// The globals that it has supplied.
+    supplied: FxHashSet<GlobalId>,
 }
 
 struct Linker<'a, 'source> {
@@ -54,10 +58,19 @@ pub(crate) fn link<'source>(module: &mut Module<'source>, libraries: &[Module<'s
             }
         }
     }
-    let mut body = Body::default();
-    while let Some((id, library, source)) = linker.queue.pop_front() {
-        let offset = libraries[library].global(source).offset as usize;
-        linker.define(id, library, source, &mut body).map_err(|error| libraries[library].locate(error.at(offset)))?;
+    let (mut body, mut lists) = (Body::default(), lists::Lists::of(libraries));
+    while !linker.queue.is_empty() {
+        while let Some((id, library, source)) = linker.queue.pop_front() {
+            let offset = libraries[library].global(source).offset as usize;
+            let defined = linker.define(id, library, source, &mut body);
+            defined.map_err(|error| libraries[library].locate(error.at(offset)))?;
+        }
+        lists.take_due(&mut linker)?;
+    }
+    lists.store(&mut linker).map_err(|error| linker.module.locate(error))?;
+    for (library, _) in libraries.iter().zip(&linker.translations).filter(|pair| !pair.1.supplied.is_empty()) {
+        linker.module.add_assembly(&library.assembly);
+        linker.module.linked_dependencies.extend(library.dependent_libraries()?);
     }
     verify::module(module).map_err(|error| module.locate(error))
 }
@@ -152,6 +165,7 @@ impl<'source> Linker<'_, 'source> {
         global.value_type = self.ty(library, &view, global.value_type)?;
         global.linkage = if global.linkage == Linkage::ExternWeak { global.linkage } else { Linkage::External };
         (global.comdat, global.offset) = (None, 0);
+        global.marks.iter_mut().for_each(|marks| marks.associated = None);
         match &mut global.kind {
             GlobalKind::Variable(variable) => {
                 variable.initializer = None;
@@ -179,7 +193,11 @@ impl<'source> Linker<'_, 'source> {
             original.display_name()
         );
         self.global(library, source)?;
+        self.translations[library].supplied.insert(source);
         let mut global = self.declaration(library, source)?;
+        if let Some(other) = original.marks().associated {
+            global.marks_mut().associated = Some(self.global(library, other)?);
+        }
         let mut constant = |value| self.value(library, &from.view(), value);
         match (&mut global.kind, &original.kind) {
             (kind, &GlobalKind::Alias(target)) => *kind = GlobalKind::Alias(constant(target)?),
@@ -233,10 +251,11 @@ impl<'source> Linker<'_, 'source> {
         }
         for call in &mut code.calls {
             call.function_type = self.ty(library, view, call.function_type)?;
-            if let Some(tag) = call.bundle {
-                call.bundle = self.value(library, view, tag.into())?.as_constant();
+            if let Some(BundleRecord::Other(tag)) = call.bundle {
+                call.bundle = self.value(library, view, tag.into())?.as_constant().map(BundleRecord::Other);
             }
         }
+        code.marks.associated = code.marks.associated.map(|other| self.global(library, other)).transpose()?;
         code.attributes.iter_mut().try_for_each(|attributes| self.attributes(library, view, attributes))?;
         // The next body gives the ids after the library's own to other types and constants.
         self.translations[library].types.truncate(from.view().type_count());
