@@ -7,13 +7,16 @@ define i32 @same(i32 %n) noinline {
   ret i32 %n
 }
 
-define i32 @differs(i64 %view, i64 %upper) noinline {
+define i32 @differs(i64 %view, i64 %upper, i64 %high) noinline {
   %stored = load volatile i64, ptr @whole
   %stored_upper = lshr i64 %stored, 3
   %first = icmp ne i64 %stored, %view
   %second = icmp ne i64 %stored_upper, %upper
   %either = or i1 %first, %second
-  %status = zext i1 %either to i32
+  %stored_high = lshr i64 %stored, 32
+  %third = icmp ne i64 %stored_high, %high
+  %any = or i1 %either, %third
+  %status = zext i1 %any to i32
   ret i32 %status
 }
 
@@ -22,11 +25,8 @@ define i32 @zext_nneg(i32 signext %n) noinline {
   %frozen = freeze i64 %v
   store volatile i64 %frozen, ptr @whole
   %high = lshr i64 %frozen, 32
-  %raised = shl i64 %high, 32
-  %low = and i64 %frozen, 4294967295
-  %view = or i64 %raised, %low
   %upper = lshr i64 %frozen, 3
-  %status = call i32 @differs(i64 %view, i64 %upper)
+  %status = call i32 @differs(i64 %frozen, i64 %upper, i64 %high)
   ret i32 %status
 }
 
@@ -36,11 +36,8 @@ define i32 @zext_nneg_of_a_byte(i32 signext %n) noinline {
   %frozen = freeze i64 %v
   store volatile i64 %frozen, ptr @whole
   %high = lshr i64 %frozen, 32
-  %raised = shl i64 %high, 32
-  %low = and i64 %frozen, 4294967295
-  %view = or i64 %raised, %low
   %upper = lshr i64 %frozen, 3
-  %status = call i32 @differs(i64 %view, i64 %upper)
+  %status = call i32 @differs(i64 %frozen, i64 %upper, i64 %high)
   ret i32 %status
 }
 
@@ -50,11 +47,8 @@ define i32 @range(i32 signext %n) noinline {
   %wide = zext i32 %frozen to i64
   store volatile i64 %wide, ptr @whole
   %high = lshr i64 %wide, 32
-  %raised = shl i64 %high, 32
-  %low = and i64 %wide, 4294967295
-  %view = or i64 %raised, %low
   %upper = lshr i64 %wide, 3
-  %status = call i32 @differs(i64 %view, i64 %upper)
+  %status = call i32 @differs(i64 %wide, i64 %upper, i64 %high)
   ret i32 %status
 }
 
@@ -66,7 +60,7 @@ define i32 @range_of_a_boolean(i32 signext %n) noinline {
   store volatile i64 %wide, ptr @whole
   %view = select i1 %frozen, i64 1, i64 0
   %upper = lshr i64 %wide, 3
-  %status = call i32 @differs(i64 %view, i64 %upper)
+  %status = call i32 @differs(i64 %view, i64 %upper, i64 0)
   ret i32 %status
 }
 
@@ -78,7 +72,7 @@ define i32 @comparison_of_a_range(i32 signext %n) noinline {
   store volatile i64 %wide, ptr @whole
   %view = select i1 %frozen, i64 1, i64 0
   %upper = lshr i64 %wide, 3
-  %status = call i32 @differs(i64 %view, i64 %upper)
+  %status = call i32 @differs(i64 %view, i64 %upper, i64 0)
   ret i32 %status
 }
 
@@ -89,11 +83,8 @@ define i32 @exact(i32 signext %n) noinline {
   %wide = zext i32 %frozen to i64
   store volatile i64 %wide, ptr @whole
   %high = lshr i64 %wide, 32
-  %raised = shl i64 %high, 32
-  %low = and i64 %wide, 4294967295
-  %view = or i64 %raised, %low
   %upper = lshr i64 %wide, 3
-  %status = call i32 @differs(i64 %view, i64 %upper)
+  %status = call i32 @differs(i64 %wide, i64 %upper, i64 %high)
   ret i32 %status
 }
 
@@ -103,11 +94,8 @@ define i32 @disjoint(i32 signext %n) noinline {
   %wide = zext i32 %frozen to i64
   store volatile i64 %wide, ptr @whole
   %high = lshr i64 %wide, 32
-  %raised = shl i64 %high, 32
-  %low = and i64 %wide, 4294967295
-  %view = or i64 %raised, %low
   %upper = lshr i64 %wide, 3
-  %status = call i32 @differs(i64 %view, i64 %upper)
+  %status = call i32 @differs(i64 %wide, i64 %upper, i64 %high)
   ret i32 %status
 }
 
@@ -118,11 +106,8 @@ define i32 @oversized_shift(i32 signext %n) noinline {
   %wide = zext i8 %frozen to i64
   store volatile i64 %wide, ptr @whole
   %high = lshr i64 %wide, 32
-  %raised = shl i64 %high, 32
-  %low = and i64 %wide, 4294967295
-  %view = or i64 %raised, %low
   %upper = lshr i64 %wide, 3
-  %status = call i32 @differs(i64 %view, i64 %upper)
+  %status = call i32 @differs(i64 %wide, i64 %upper, i64 %high)
   ret i32 %status
 }
 
@@ -133,11 +118,8 @@ define i32 @out_of_range(i32 signext %n) noinline {
   %wide = zext i8 %frozen to i64
   store volatile i64 %wide, ptr @whole
   %high = lshr i64 %wide, 32
-  %raised = shl i64 %high, 32
-  %low = and i64 %wide, 4294967295
-  %view = or i64 %raised, %low
   %upper = lshr i64 %wide, 3
-  %status = call i32 @differs(i64 %view, i64 %upper)
+  %status = call i32 @differs(i64 %wide, i64 %upper, i64 %high)
   ret i32 %status
 }
 
@@ -148,7 +130,7 @@ define i32 @comparison_of_undef(i32 signext %n) noinline {
   store volatile i64 %wide, ptr @whole
   %view = select i1 %frozen, i64 1, i64 0
   %upper = lshr i64 %wide, 3
-  %status = call i32 @differs(i64 %view, i64 %upper)
+  %status = call i32 @differs(i64 %view, i64 %upper, i64 0)
   ret i32 %status
 }
 
@@ -159,11 +141,8 @@ define i32 @poison_lane(i32 signext %n) noinline {
   %wide = zext i32 %frozen to i64
   store volatile i64 %wide, ptr @whole
   %high = lshr i64 %wide, 32
-  %raised = shl i64 %high, 32
-  %low = and i64 %wide, 4294967295
-  %view = or i64 %raised, %low
   %upper = lshr i64 %wide, 3
-  %status = call i32 @differs(i64 %view, i64 %upper)
+  %status = call i32 @differs(i64 %wide, i64 %upper, i64 %high)
   ret i32 %status
 }
 
