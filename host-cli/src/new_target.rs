@@ -8,15 +8,18 @@ use std::{
 use crate::{Result, files};
 
 /// Each file's path and text. Cargo would leave a folder with a `Cargo.toml` out of this package, hence `.in`.
-const TEMPLATE: [(&str, &str); 8] = [
+const TEMPLATE: [(&str, &str); 11] = [
     (".gitignore", "/target\n"),
     ("Cargo.toml", include_str!("../template/Cargo.toml.in")),
     ("build.rs", include_str!("../template/build.rs")),
     ("manifest.toml", include_str!("../template/manifest.toml")),
-    ("src/calls.rs", include_str!("../template/src/calls.rs")),
     ("src/emit.rs", include_str!("../template/src/emit.rs")),
+    ("src/legalize.rs", include_str!("../template/src/legalize.rs")),
     ("src/lib.rs", include_str!("../template/src/lib.rs")),
+    ("src/lower.rs", include_str!("../template/src/lower.rs")),
     ("src/machine.rules", include_str!("../template/src/machine.rules")),
+    ("src/select.rs", include_str!("../template/src/select.rs")),
+    ("src/subtarget.rs", include_str!("../template/src/subtarget.rs")),
 ];
 
 #[derive(clap::Args)]

@@ -6,8 +6,8 @@ fn main() {
         "src/instructions.rules",
         "src/pseudos.rules",
         "src/select.rules",
-        "src/vector/instructions.rules",
-        "src/vector/select.rules",
+        "src/vector_instructions.rules",
+        "src/vector_select.rules",
         "src/assembly.rules",
     ]);
 }

@@ -7,16 +7,19 @@
 mod emit;
 mod legalize;
 mod lower;
-mod modifier;
 mod select;
 mod subtarget;
-mod table;
-mod vector;
 
-use tenon_sdk::{Description, Options, Result, Setting, Target, Type};
+/// The registers, instructions and selector that the `.rules` files generate.
+mod table {
+    use tenon_sdk::{Flags, Operand};
 
-pub use subtarget::PowerPc;
-use table::{TABLE, class, instruction, register, set};
+    use crate::PowerPc;
+
+    include!(concat!(env!("OUT_DIR"), "/rules.rs"));
+}
+
+pub use crate::subtarget::PowerPc;
 
 tenon_sdk::register_target!(PowerPc, include_str!("../manifest.toml"));
 
@@ -44,47 +47,4 @@ mod variable {
     pub const FIRST_EXCHANGED_LOAD: u32 = 16;
     /// Plus a symbol of the function's own: the label of its entry in the module's table of addresses, or zero.
     pub const FIRST_TABLE_ENTRY: u32 = 1 << 31;
-}
-
-impl Target for PowerPc {
-    fn new(options: &Options<'_>) -> Result<Self> {
-        Self::configure(options)
-    }
-
-    fn honours(&self) -> Option<Vec<&'static str>> {
-        let guard = if self.is_64_bit { "stack-protector-guard-reg=r13" } else { "stack-protector-guard-reg=r2" };
-        Some(vec!["fastcc", "coldcc", "probe-stack", "stack-probe-size", "swiftself", "swiftasync", guard])
-    }
-
-    fn describe(&self, description: &mut Description<'_>) {
-        self.describe_table(description);
-        description.data_layout(self.data_layout(), &[]);
-        description.reserve(&[register::R0, register::R1, register::R2, register::R13]);
-        description.callee_saved(TABLE.set(set::PRESERVED));
-        for &ty in self.integers() {
-            description.register_type(ty, class::GPR);
-            description.access_alignment(ty, 1);
-        }
-        for ty in [Type::F32, Type::F64] {
-            description.register_type(ty, class::FPR);
-            description.access_alignment(ty, if self.has.vsx { 1 } else { 4 });
-        }
-        description.access_alignment(Type::I16, 1);
-        self.describe_vectors(description);
-        for (setting, value) in [
-            (Setting::RUNTIME_LIBRARY, 1),
-            (Setting::SINCOS, 1),
-            (Setting::ORDINARY_SPACES, 1 << 24),
-            (Setting::LONG_DOUBLE, Type::DOUBLE_DOUBLE.0.into()),
-            (Setting::EXTEND_RUNTIME_ARGUMENTS, 1),
-            (Setting::INLINE_COPY_ACCESSES, 16),
-            (Setting::JUMP_TABLE_CASES, 6),
-            (Setting::SPLIT_BRANCHES, 1),
-            (Setting::STEP_POINTERS, 1),
-            (Setting::INLINE_ASSEMBLY, instruction::INLINE_ASSEMBLY.0.into()),
-        ] {
-            description.set(setting, value);
-        }
-        legalize::name_runtime(description);
-    }
 }

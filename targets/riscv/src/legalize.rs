@@ -6,7 +6,7 @@ use tenon_sdk::{
 };
 
 use crate::RiscV;
-use crate::frame::{FRAME_POINTER, PROBE_INTERVAL, SAVED_FRAME_POINTER, SAVED_RETURN_ADDRESS, STACK_ALIGNMENT};
+use crate::emit::frame::{FRAME_POINTER, PROBE_INTERVAL, SAVED_FRAME_POINTER, SAVED_RETURN_ADDRESS, STACK_ALIGNMENT};
 use crate::table::register::{A0, A1, SP, ZERO};
 use crate::table::{instruction, make};
 

@@ -8,9 +8,9 @@ use tenon_sdk::{
 };
 
 use crate::RiscV;
-use crate::assemble::register_named;
-use crate::frame::{PROBE_INTERVAL, STACK_ALIGNMENT, VARIADIC_BYTES, VARIADIC_OFFSET};
-use crate::modifier::Modifier;
+use crate::emit::assemble::register_named;
+use crate::emit::frame::{PROBE_INTERVAL, STACK_ALIGNMENT, VARIADIC_BYTES, VARIADIC_OFFSET};
+use crate::emit::modifier::Modifier;
 use crate::table::register::*;
 use crate::table::{class, instruction, make};
 

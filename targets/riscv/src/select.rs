@@ -5,8 +5,8 @@ use tenon_sdk::{
 };
 
 use crate::RiscV;
-use crate::expand::constant_steps;
-use crate::modifier::Modifier;
+use crate::emit::expand::constant_steps;
+use crate::emit::modifier::Modifier;
 use crate::table::register::ZERO;
 use crate::table::{class, immediate, instruction, make};
 

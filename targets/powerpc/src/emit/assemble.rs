@@ -8,8 +8,8 @@ use tenon_sdk::{Declaration, Operand, Output, Result, Symbol};
 
 use super::encode::{TOC_BASE, local_entry_bits};
 use super::mnemonics::respell;
+use super::modifier::Modifier;
 use crate::PowerPc;
-use crate::modifier::Modifier;
 use crate::subtarget::Abi;
 use crate::table::{TABLE, immediate};
 

@@ -8,8 +8,8 @@ use tenon_sdk::{
 };
 
 use super::got;
+use super::modifier::Modifier;
 use crate::PowerPc;
-use crate::modifier::Modifier;
 use crate::subtarget::Abi;
 use crate::table::{TABLE, format, immediate, instruction};
 

@@ -3,10 +3,10 @@
 use tenon_sdk::{Anchor, Code, FrameFlags, Instruction, Operand, OperandKind, Register, Result};
 
 use super::got::find_got;
+use super::modifier::Modifier;
 use super::moves::{add_offset, copy, first_bit, load_constant};
 use crate::PowerPc;
 use crate::lower::form;
-use crate::modifier::Modifier;
 use crate::select::{CLEAR, EQUAL, indexed};
 use crate::subtarget::Abi;
 use crate::table::instruction::*;

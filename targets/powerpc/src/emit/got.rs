@@ -9,7 +9,7 @@ use tenon_sdk::{
     SymbolKind, ThreadLocalModel,
 };
 
-use crate::modifier::Modifier;
+use super::modifier::Modifier;
 use crate::table::register::R30;
 use crate::table::{instruction, make};
 use crate::{PowerPc, variable};

@@ -8,6 +8,7 @@ mod expand;
 mod frame;
 mod got;
 mod mnemonics;
+pub(crate) mod modifier;
 mod moves;
 mod print;
 
@@ -16,8 +17,8 @@ use tenon_sdk::{
     SectionFlags, Style, StyleFlags, Symbol,
 };
 
+use self::modifier::Modifier;
 use crate::PowerPc;
-use crate::modifier::Modifier;
 use crate::select::CLEAR;
 use crate::subtarget::Abi;
 use crate::table::register::{R2, R12};

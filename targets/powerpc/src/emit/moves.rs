@@ -3,8 +3,8 @@
 use tenon_sdk::table::Kind;
 use tenon_sdk::{Anchor, Code, Instruction, Operand, Register, RegisterClass, Result};
 
+use super::modifier::halves;
 use crate::PowerPc;
-use crate::modifier::halves;
 use crate::select::indexed;
 use crate::table::instruction::*;
 use crate::table::register::{CR0, F0, LR, R0, R1, R3, V0};

@@ -2,9 +2,9 @@
 
 use tenon_sdk::{Emit, Instruction, Operand, OperandKind, Output, Result, Symbol};
 
+use super::modifier::Modifier;
 use crate::PowerPc;
 use crate::lower::MEMORY_TAG;
-use crate::modifier::Modifier;
 use crate::table::{TABLE, instruction, register};
 
 /// The branch mnemonics for a bit of a condition field that is set, and for one that is clear.

@@ -3,13 +3,15 @@
 mod conversions;
 mod pairs;
 mod system;
+mod vector_conversions;
+mod vectors;
 
 use tenon_sdk::{Action, Actions, Builder, Description, Legalize, Opcode, Result, Type, Value};
 
 pub(crate) use system::{float_status, set_rounding};
 
+use self::vectors::altivec_is_exact_enough;
 use crate::PowerPc;
-use crate::vector::altivec_is_exact_enough;
 
 const FLOATS: &[Type] = &[Type::F32, Type::F64];
 

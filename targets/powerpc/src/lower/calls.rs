@@ -6,9 +6,8 @@ use tenon_sdk::{
 };
 
 use super::convention::{ARGUMENT_GPRS, Assignment, Part, class_of, nth};
-use crate::subtarget::Abi;
+use crate::subtarget::{Abi, WORDS};
 use crate::table::{TABLE, class, instruction, register, set};
-use crate::vector::WORDS;
 use crate::{PowerPc, variable};
 
 /// The bits of a call's `form` operand.

@@ -3,8 +3,8 @@
 use tenon_sdk::{Constraint, ConstraintKind, Register, Type};
 
 use crate::PowerPc;
+use crate::subtarget::WORDS;
 use crate::table::{TABLE, class, register};
-use crate::vector::WORDS;
 
 /// Marks an operand that is the address of a memory operand.
 pub(crate) const MEMORY_TAG: u8 = 1;

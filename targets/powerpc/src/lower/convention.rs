@@ -9,9 +9,8 @@
 use tenon_sdk::{CallFlags, Graph, Parameter, ParameterFlags, Register, RegisterClass, Signature, Type};
 
 use crate::PowerPc;
-use crate::subtarget::Abi;
+use crate::subtarget::{Abi, WORDS};
 use crate::table::{class, register};
-use crate::vector::WORDS;
 
 pub(super) const ARGUMENT_GPRS: u64 = 8;
 pub(super) const SVR4_FPRS: u64 = 8;

@@ -6,8 +6,8 @@ use tenon_sdk::{Access, Builder, Call, Instruction, Node, Opcode, Operand, Prope
 
 use crate::PowerPc;
 use crate::legalize::{float_status, set_rounding};
+use crate::subtarget::WORDS;
 use crate::table::{TABLE, class, instruction, make, operation, register};
-use crate::vector::WORDS;
 
 /// The scalar intrinsics that mean what the instruction of their name does.
 const SCALAR: &[&str] = &[

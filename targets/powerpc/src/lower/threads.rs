@@ -2,7 +2,7 @@
 
 use tenon_sdk::{Builder, Graph, Node, Operand, Register, Selector, Symbol, ThreadLocalModel, Value};
 
-use crate::modifier::Modifier;
+use crate::emit::modifier::Modifier;
 use crate::table::{make, operation};
 use crate::{PowerPc, variable};
 

@@ -5,8 +5,9 @@
 
 use tenon_sdk::{Instruction, Node, Opcode, Operand, Selector, Type, Value};
 
+use crate::PowerPc;
+use crate::emit::modifier;
 use crate::table::{class, make};
-use crate::{PowerPc, modifier};
 
 const LOW_WORD: u64 = 0xffff_ffff;
 /// How many operations a chain may have.

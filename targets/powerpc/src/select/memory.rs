@@ -6,7 +6,7 @@ use tenon_sdk::{
     SymbolFlags, Type, Value,
 };
 
-use crate::modifier::{Modifier, halves};
+use crate::emit::modifier::{Modifier, halves};
 use crate::table::{TABLE, class, immediate, instruction, make, register};
 use crate::{PowerPc, variable};
 

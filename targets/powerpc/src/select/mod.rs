@@ -5,6 +5,7 @@ mod bits;
 mod compare;
 mod memory;
 mod records;
+mod vectors;
 
 use tenon_sdk::{Opcode, Result, Select, Selector, Value};
 

@@ -2,8 +2,8 @@
 
 use tenon_sdk::{Instruction, Node, Opcode, Operand, Selector, Type, Value};
 
-use super::{DOUBLES, SINGLES};
 use crate::PowerPc;
+use crate::subtarget::{DOUBLES, SINGLES};
 use crate::table::instruction::*;
 use crate::table::{class, immediate, make};
 

@@ -3,8 +3,8 @@
 use tenon_sdk::table::Made;
 use tenon_sdk::{Anchor, Code, Instruction, Operand, OperandKind, Register};
 
-use crate::frame::outgoing_bytes;
-use crate::modifier::{Modifier, split};
+use super::frame::outgoing_bytes;
+use super::modifier::{Modifier, split};
 use crate::table::instruction::*;
 use crate::table::register::{FT0, SP, T1, TP, ZERO};
 use crate::table::{immediate, make};

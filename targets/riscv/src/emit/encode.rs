@@ -4,9 +4,9 @@ use tenon_sdk::assembler::assemble;
 use tenon_sdk::table::Immediate;
 use tenon_sdk::{Emit, Encode, Instruction, ObjectFormat, Operand, Output, Relocation, RelocationFlags as Is, Result};
 
+use super::compress::compress;
+use super::modifier::Modifier;
 use crate::RiscV;
-use crate::compress::compress;
-use crate::modifier::Modifier;
 use crate::table::{TABLE, format, immediate, instruction};
 
 /// The two relocations that the host may ask to have applied.

@@ -1,15 +1,24 @@
 //! The hooks that follow register allocation, and assembly text.
 
+pub(crate) mod assemble;
+mod compress;
+mod encode;
+#[cfg(test)]
+mod encodings;
+pub(crate) mod expand;
+pub(crate) mod frame;
+pub(crate) mod modifier;
+
 use tenon_sdk::{
     Code, Context, Emit, Encode, FrameLayout, Instruction, Operand, OperandKind, Output, Register, Result, Style,
     Symbol,
 };
 
-use crate::frame::{self, Frame};
+use self::frame::Frame;
+use self::modifier::Modifier;
+use crate::RiscV;
 use crate::lower::MEMORY_TAG;
-use crate::modifier::Modifier;
 use crate::table::{TABLE, instruction, make};
-use crate::{RiscV, expand};
 
 /// The spellings of the rounding modes, in order.
 pub(crate) const ROUNDING_MODES: [&str; 8] = ["rne", "rtz", "rdn", "rup", "rmm", "", "", "dyn"];

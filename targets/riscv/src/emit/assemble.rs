@@ -6,11 +6,11 @@ use tenon_sdk::assembler::{Assembler, Dialect, Expression, Forms, expand_alias};
 use tenon_sdk::table::Immediate;
 use tenon_sdk::{Operand, Output, Register, Result};
 
+use super::encode::relocate;
+use super::expand::constant_steps;
+use super::modifier::{Modifier, split};
+use super::{ROUNDING_MODES, accesses};
 use crate::RiscV;
-use crate::emit::{ROUNDING_MODES, accesses};
-use crate::encode::relocate;
-use crate::expand::constant_steps;
-use crate::modifier::{Modifier, split};
 use crate::table::register::{FT0, S0, ZERO};
 use crate::table::{TABLE, immediate};
 

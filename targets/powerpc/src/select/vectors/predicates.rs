@@ -2,9 +2,9 @@
 
 use tenon_sdk::{Builder, Instruction, Node, Opcode, Operand, Properties, Result, Selector, Type, Value};
 
-use super::WORDS;
 use crate::PowerPc;
 use crate::select::{CLEAR, EQUAL, GREATER, LESS, UNORDERED};
+use crate::subtarget::WORDS;
 use crate::table::{class, make, operation, register};
 
 fn inputs(mask: &Node) -> [Operand; 2] {

@@ -1,24 +1,10 @@
-//! AltiVec and VSX.
-//!
-//! Instructions number the bytes of a register from the most significant. So on a little-endian machine, lane 0 is
-//! last in *register order*; with that, a bitcast is free on either kind.
+//! Which operations on vectors AltiVec and VSX have, and how the others are built.
 
-mod conversions;
-mod lanes;
-mod memory;
-mod predicates;
-
-use tenon_sdk::{Access, Action, Actions, Builder, Condition, Description, Flags, Node, Opcode, SlotKind, Type, Value};
+use tenon_sdk::{Access, Action, Actions, Builder, Condition, Flags, Node, Opcode, SlotKind, Type, Value};
 
 use crate::PowerPc;
-use crate::table::{class, make};
-
-const BYTES: Type = Type::I8.vector(16);
-const HALFWORDS: Type = Type::I16.vector(8);
-pub(crate) const WORDS: Type = Type::I32.vector(4);
-const DOUBLEWORDS: Type = Type::I64.vector(2);
-const SINGLES: Type = Type::F32.vector(4);
-const DOUBLES: Type = Type::F64.vector(2);
+use crate::subtarget::{DOUBLES, DOUBLEWORDS, SINGLES};
+use crate::table::make;
 
 /// Whether AltiVec may do an operation on floats. It always rounds to nearest, raises no exception, and in the mode
 /// that Linux sets takes subnormal operands and results for zeros of the same sign.
@@ -40,18 +26,6 @@ pub(crate) fn altivec_is_exact_enough(builder: &mut Builder<'_>, node: &Node) ->
 }
 
 impl PowerPc {
-    fn vectors(&self) -> &'static [Type] {
-        const ALL: &[Type] = &[BYTES, HALFWORDS, WORDS, SINGLES, DOUBLEWORDS, DOUBLES];
-        &ALL[..if self.has.vsx { 6 } else { 4 * usize::from(self.has.altivec) }]
-    }
-
-    pub(crate) fn describe_vectors(&self, description: &mut Description<'_>) {
-        for &ty in self.vectors() {
-            description.register_type(ty, class::VR);
-            description.access_alignment(ty, 1);
-        }
-    }
-
     pub(crate) fn vector_actions(&self, actions: &mut Actions<'_>) {
         use Opcode as O;
         let (all, has) = (self.vectors(), self.has);

@@ -7,8 +7,8 @@ use tenon_sdk::{Instruction, Operand, Register};
 use tenon_testing::operands::samples;
 use tenon_testing::{Bench, options};
 
-use crate::compress::compress;
-use crate::emit::{ROUNDING_MODES, accesses};
+use super::compress::compress;
+use super::{ROUNDING_MODES, accesses};
 use crate::table::{TABLE, class, immediate};
 
 /// Samples of each row that takes no symbol, with their text.

@@ -1,8 +1,19 @@
 //! What the triple, the CPU and the features choose.
 
-use tenon_sdk::{Access, Operand, Options, Register, Result, Type};
+mod features;
 
-use crate::table::{register, set};
+use tenon_sdk::{Access, Description, Operand, Options, Register, Result, Setting, Target, Type};
+
+use self::features::Features;
+use crate::legalize;
+use crate::table::{TABLE, class, instruction, register, set};
+
+pub(crate) const BYTES: Type = Type::I8.vector(16);
+pub(crate) const HALFWORDS: Type = Type::I16.vector(8);
+pub(crate) const WORDS: Type = Type::I32.vector(4);
+pub(crate) const DOUBLEWORDS: Type = Type::I64.vector(2);
+pub(crate) const SINGLES: Type = Type::F32.vector(4);
+pub(crate) const DOUBLES: Type = Type::F64.vector(2);
 
 /// A 32-bit module leaves up to this many thread-local variables to the GOT. Only there can a linker make their
 /// accesses cheaper, and lld knows no other way.
@@ -17,31 +28,6 @@ pub(crate) enum Abi {
     ElfV1,
     /// 64-bit, with global and local entry points.
     ElfV2,
-}
-
-/// The optional instructions that the CPU has.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Features {
-    pub altivec: bool,
-    pub square_root: bool,
-    pub float_rounding: bool,
-    pub copy_sign: bool,
-    pub isel: bool,
-    pub fsel: bool,
-    pub stfiwx: bool,
-    pub population_count: bool,
-    /// Conversions to and from unsigned integers, and straight to `f32`.
-    pub conversions: bool,
-    pub reversed_doubleword: bool,
-    pub vsx: bool,
-    pub direct_move: bool,
-    pub partword_atomics: bool,
-    pub power8_altivec: bool,
-    pub power8_vector: bool,
-    pub crypto: bool,
-    /// `lwsync`, which some embedded cores trap on.
-    pub light_sync: bool,
-    pub long_calls: bool,
 }
 
 /// A PowerPC subtarget.
@@ -62,93 +48,8 @@ pub struct PowerPc {
     pub(crate) has: Features,
 }
 
-impl Features {
-    fn of(cpu: &str) -> Self {
-        let generation = match cpu {
-            "ppc64" | "970" | "g5" | "pwr4" => 4,
-            "pwr5" => 5,
-            "pwr5x" | "pwr6" | "pwr6x" => 6,
-            "pwr7" => 7,
-            "ppc64le" | "pwr8" | "pwr9" | "pwr10" | "pwr11" | "future" => 8,
-            _ => 0,
-        };
-        let has_altivec = matches!(cpu, "7400" | "g4" | "7450" | "g4+" | "ppc64" | "970" | "g5" | "pwr6" | "pwr6x");
-        let (power7, power8) = (generation >= 7, generation >= 8);
-        Self {
-            altivec: has_altivec || power7,
-            square_root: generation >= 4,
-            float_rounding: generation >= 6,
-            copy_sign: generation >= 6 && cpu != "pwr5x",
-            isel: power7 || matches!(cpu, "440" | "450" | "a2" | "e500mc" | "e5500"),
-            fsel: cpu != "601",
-            stfiwx: generation >= 4 || matches!(cpu, "pwr3" | "a2" | "e500mc" | "e5500"),
-            population_count: power7,
-            conversions: power7,
-            reversed_doubleword: power7,
-            vsx: power7,
-            direct_move: power8,
-            partword_atomics: power8,
-            power8_altivec: power8,
-            power8_vector: power8,
-            crypto: power8,
-            light_sync: !matches!(cpu, "440" | "450"),
-            long_calls: false,
-        }
-    }
-
-    fn switch(&mut self, name: &str, on: bool) -> Result<()> {
-        let feature = match name {
-            "altivec" => &mut self.altivec,
-            "crypto" => &mut self.crypto,
-            "direct-move" => &mut self.direct_move,
-            "fcpsgn" => &mut self.copy_sign,
-            "fpcvt" => &mut self.conversions,
-            "fprnd" => &mut self.float_rounding,
-            "fsqrt" => &mut self.square_root,
-            "isel" => &mut self.isel,
-            "ldbrx" => &mut self.reversed_doubleword,
-            "longcall" => &mut self.long_calls,
-            "partword-atomics" => &mut self.partword_atomics,
-            "popcntd" => &mut self.population_count,
-            "power8-altivec" => &mut self.power8_altivec,
-            "power8-vector" => &mut self.power8_vector,
-            "stfiwx" => &mut self.stfiwx,
-            "vsx" => &mut self.vsx,
-            // These add nothing that is used, but bring features that are, and that decide how vectors are passed.
-            "float128" if on => return self.switch("vsx", true),
-            "power9-altivec" if on => return self.switch("power8-altivec", true),
-            "power9-vector" | "power10-vector" | "paired-vector-memops" | "mma" if on => {
-                return self.switch("power8-vector", true);
-            }
-            "msync" | "e500" => {
-                self.light_sync &= !on;
-                return Ok(());
-            }
-            "hard-float" | "fpu" | "spe" | "efpu2" if on == matches!(name, "spe" | "efpu2") => {
-                let sign = if on { '+' } else { '-' };
-                return Err(format!("PowerPC without its FPU is not supported, which `{sign}{name}` asks for").into());
-            }
-            "rop-protect" | "aix" if on => return Err(format!("the feature {name} is not supported").into()),
-            _ => return Ok(()),
-        };
-        *feature = on;
-        // A feature brings what it builds on, and goes with it.
-        if on {
-            self.power8_altivec |= name == "power8-vector" || name == "crypto";
-            self.vsx |= name == "power8-vector" || name == "direct-move";
-            self.altivec |= self.vsx || self.power8_altivec;
-        }
-        self.vsx &= self.altivec;
-        self.power8_altivec &= self.altivec;
-        self.crypto &= self.power8_altivec;
-        self.direct_move &= self.vsx;
-        self.power8_vector &= self.vsx && self.power8_altivec;
-        Ok(())
-    }
-}
-
-impl PowerPc {
-    pub(crate) fn configure(options: &Options<'_>) -> Result<Self> {
+impl Target for PowerPc {
+    fn new(options: &Options<'_>) -> Result<Self> {
         let triple = options.triple();
         let (architecture, system) = triple.split_once('-').unwrap_or((triple, ""));
         if ["aix", "darwin", "apple"].iter().any(|other| system.contains(other)) {
@@ -195,6 +96,54 @@ impl PowerPc {
             float_abi,
             has,
         })
+    }
+
+    fn honours(&self) -> Option<Vec<&'static str>> {
+        let guard = if self.is_64_bit { "stack-protector-guard-reg=r13" } else { "stack-protector-guard-reg=r2" };
+        Some(vec!["fastcc", "coldcc", "probe-stack", "stack-probe-size", "swiftself", "swiftasync", guard])
+    }
+
+    fn describe(&self, description: &mut Description<'_>) {
+        self.describe_table(description);
+        description.data_layout(self.data_layout(), &[]);
+        description.reserve(&[register::R0, register::R1, register::R2, register::R13]);
+        description.callee_saved(TABLE.set(set::PRESERVED));
+        for &ty in self.integers() {
+            description.register_type(ty, class::GPR);
+            description.access_alignment(ty, 1);
+        }
+        for ty in [Type::F32, Type::F64] {
+            description.register_type(ty, class::FPR);
+            description.access_alignment(ty, if self.has.vsx { 1 } else { 4 });
+        }
+        description.access_alignment(Type::I16, 1);
+        for &ty in self.vectors() {
+            description.register_type(ty, class::VR);
+            description.access_alignment(ty, 1);
+        }
+        for (setting, value) in [
+            (Setting::RUNTIME_LIBRARY, 1),
+            (Setting::SINCOS, 1),
+            (Setting::ORDINARY_SPACES, 1 << 24),
+            (Setting::LONG_DOUBLE, Type::DOUBLE_DOUBLE.0.into()),
+            (Setting::EXTEND_RUNTIME_ARGUMENTS, 1),
+            (Setting::INLINE_COPY_ACCESSES, 16),
+            (Setting::JUMP_TABLE_CASES, 6),
+            (Setting::SPLIT_BRANCHES, 1),
+            (Setting::STEP_POINTERS, 1),
+            (Setting::INLINE_ASSEMBLY, instruction::INLINE_ASSEMBLY.0.into()),
+        ] {
+            description.set(setting, value);
+        }
+        legalize::name_runtime(description);
+    }
+}
+
+impl PowerPc {
+    /// The vectors that a register holds.
+    pub(crate) fn vectors(&self) -> &'static [Type] {
+        const ALL: &[Type] = &[BYTES, HALFWORDS, WORDS, SINGLES, DOUBLEWORDS, DOUBLES];
+        &ALL[..if self.has.vsx { 6 } else { 4 * usize::from(self.has.altivec) }]
     }
 
     pub(crate) fn data_layout(&self) -> &'static str {

@@ -2,8 +2,8 @@
 
 use tenon_sdk::{Action, Actions, Builder, Flags, Instruction, Node, Opcode, Operand, Properties, Type, Value};
 
-use super::DOUBLES;
 use crate::PowerPc;
+use crate::subtarget::DOUBLES;
 use crate::table::class;
 use crate::table::instruction::*;
 

@@ -15,7 +15,7 @@
 
 use tenon_sdk::{Anchor, Code, Context, FrameFlags, FrameLayout, FrameNeeds, Operand, Register, UnwindRule};
 
-use crate::expand::{add_offset, load_constant, reload, spill};
+use super::expand::{add_offset, load_constant, reload, spill};
 use crate::table::register::{RA, S0, S1, SP, T0, T1, ZERO};
 use crate::table::{immediate, make};
 
