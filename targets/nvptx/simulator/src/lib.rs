@@ -27,9 +27,13 @@
 //!   declares. As on the hardware, global addresses are generic ones; every other space needs its `cvta`.
 //! - Registers, local and shared memory and `malloc`'s blocks start out filled with [`POISON`].
 //! - Approximate instructions give the host's nearest result, and `mul` is never fused with `add`.
-//! - Tensor-core, `mbarrier`, cluster, texture and surface instructions load, and are an error when executed.
+//! - Each block is a cluster of its own, and a texture has one level of detail.
+//! - `mma` sums its products in double precision, where a tensor core may round each.
+//! - `wmma`, `wgmma`, `tcgen05`, sparse and scaled `mma`, tensor maps, cube maps and stochastic rounding load, and are an
+//!   error when executed.
 
 mod decode;
+mod image;
 mod memory;
 mod program;
 mod read;
@@ -37,6 +41,8 @@ mod run;
 mod softfloat;
 mod types;
 
+use image::Object;
+pub use image::{Channel, Image, Outside, Sampler};
 use memory::{Memory, Space};
 use program::{Function, Program};
 
@@ -110,6 +116,21 @@ impl Machine {
     /// The generic address of a `.global` or `.const` variable.
     pub fn global(&self, name: &str) -> Result<u64, Error> {
         Ok(*self.program.variables.get(name).ok_or_else(|| format!("no global or constant variable `{name}`"))?)
+    }
+
+    /// The handle of a texture. Writing it to a `.texref` variable binds that, and likewise for the two below.
+    pub fn texture(&mut self, image: Image, sampler: Sampler) -> u64 {
+        self.memory.add_object(Object::Texture(image, sampler))
+    }
+
+    /// The handle of a sampler, which overrules a texture's own.
+    pub fn sampler(&mut self, sampler: Sampler) -> u64 {
+        self.memory.add_object(Object::Sampler(sampler))
+    }
+
+    /// The handle of a surface.
+    pub fn surface(&mut self, image: Image) -> u64 {
+        self.memory.add_object(Object::Surface(image))
     }
 
     /// Copies bytes out of a buffer or variable.

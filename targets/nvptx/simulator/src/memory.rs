@@ -3,6 +3,7 @@
 //! No two spaces share an address, and the generic windows lie apart from all of them, so an address used in the
 //! wrong space is always out of range. Only global addresses need more than 32 bits.
 
+use crate::image::Object;
 use crate::{Fallible, POISON};
 
 pub const LOCAL_BASE: u64 = 0x1000_0000;
@@ -26,7 +27,8 @@ impl Space {
     pub fn parse(name: &str) -> Option<Self> {
         Some(match name {
             "local" => Self::Local,
-            "shared" | "shared::cta" => Self::Shared,
+            // Each block is a cluster of its own.
+            "shared" | "shared::cta" | "shared::cluster" => Self::Shared,
             "const" => Self::Const,
             "param" | "param::entry" | "param::func" => Self::Param,
             "global" => Self::Global,
@@ -103,6 +105,16 @@ pub struct Memory {
     pub parameters: Segments,
     /// The address of every `.extern .shared` array.
     pub dynamic_shared: u64,
+    pub in_flight: Vec<BulkCopy>,
+    /// What the handles of textures, samplers and surfaces stand for.
+    pub objects: Vec<Object>,
+}
+
+/// Bytes on their way to shared memory. They arrive when a thread asks the barrier, so that a missing wait shows.
+pub struct BulkCopy {
+    pub barrier: u64,
+    pub to: u64,
+    pub bytes: Vec<u8>,
 }
 
 /// The most dynamic shared memory of any card.
@@ -117,6 +129,8 @@ impl Memory {
             dynamic_shared: shared.allocate(0, 1024, POISON)?,
             shared,
             parameters: Self::no_parameters(),
+            in_flight: Vec::new(),
+            objects: Vec::new(),
         })
     }
 
@@ -126,8 +140,14 @@ impl Memory {
 
     /// Gives the next block fresh shared memory.
     pub fn reset_shared(&mut self, dynamic_bytes: u32) {
+        self.in_flight.clear();
         self.shared.allocations[0].1.resize(dynamic_bytes as usize, POISON);
         self.shared.allocations.iter_mut().for_each(|(_, contents)| contents.fill(POISON));
+    }
+
+    /// Bytes that are no thread's own.
+    pub fn span(&mut self, space: Space, address: u64, size: usize, align: u64) -> Fallible<&mut [u8]> {
+        self.access(&mut [], Access { space, address, size, align, is_write: false })
     }
 
     /// The bytes that an access touches, for the thread whose local memory is `stack`.

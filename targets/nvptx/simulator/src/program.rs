@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::memory::{FUNCTION_BASE, Space};
+use crate::memory::{FUNCTION_BASE, Memory, Space};
 use crate::types::{Mode, Type};
 use crate::{Fallible, POISON};
 
@@ -26,6 +26,19 @@ pub struct Address {
     /// The base is a 32-bit register, so the sum wraps at 32 bits.
     pub is_short: bool,
 }
+
+impl Address {
+    #[inline(always)]
+    pub fn locate(&self, registers: &[u64]) -> u64 {
+        let sum = registers[self.base as usize].wrapping_add(self.offset as u64);
+        if self.is_short { u64::from(sum as u32) } else { sum }
+    }
+}
+
+/// The meaning of an instruction that needs a thread's registers and the memory that threads share.
+pub type Routine = dyn Fn(&mut [u64], &mut Memory) -> Fallible + Send + Sync;
+/// The meaning of one that needs the registers of every lane of a warp.
+pub type WarpRoutine = dyn Fn(&mut [&mut [u64]], &mut Memory) -> Fallible + Send + Sync;
 
 pub enum Operation {
     Compute {
@@ -79,6 +92,9 @@ pub enum Operation {
     },
     Collective(Box<Collective>),
     Barrier(Box<Barrier>),
+    Routine(Box<Routine>),
+    /// Runs when all 32 lanes have reached it.
+    WarpRoutine(Box<WarpRoutine>),
 }
 
 pub struct AsyncCopy {

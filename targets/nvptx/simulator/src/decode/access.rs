@@ -10,8 +10,8 @@ use crate::read::Symbol;
 use crate::types::{Mode, Type};
 use crate::{Fallible, softfloat};
 
-const ORDERINGS: [&str; 6] = ["weak", "volatile", "relaxed", "acquire", "release", "acq_rel"];
-const SCOPES: [&str; 4] = ["cta", "cluster", "gpu", "sys"];
+pub const ORDERINGS: [&str; 6] = ["weak", "volatile", "relaxed", "acquire", "release", "acq_rel"];
+pub const SCOPES: [&str; 4] = ["cta", "cluster", "gpu", "sys"];
 const CACHE_OPERATORS: [&str; 7] = ["ca", "cg", "cs", "lu", "cv", "wb", "wt"];
 
 /// What an access moves: `length` elements, as words of at most 64 bits.
@@ -45,7 +45,7 @@ impl Decoder<'_, '_> {
             "membar" => _ = self.require(&["cta", "gl", "sys"])?,
             "fence" => {
                 self.take_any(&["sc", "acq_rel", "acquire", "release"]);
-                self.take("mbarrier_init");
+                self.take_any(&["mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"]);
                 self.require(&SCOPES)?;
             }
             "alloca" => {
@@ -70,7 +70,7 @@ impl Decoder<'_, '_> {
     }
 
     /// Takes the cache hints, and says whether a cache policy follows the operands.
-    fn take_hints(&mut self) -> bool {
+    pub fn take_hints(&mut self) -> bool {
         self.take_any(&CACHE_OPERATORS);
         self.take_any(&["L2::64B", "L2::128B", "L2::256B"]);
         self.take_any(&["L2::evict_normal", "L2::evict_first", "L2::evict_last"]);

@@ -3,7 +3,7 @@
 use rustc_apfloat::Round;
 
 use super::operand::Fit;
-use super::{Decoder, ROUNDINGS};
+use super::{Decoder, ROUNDINGS, narrow};
 use crate::program::{Formula, Slot};
 use crate::read::Token;
 use crate::types::{Kind, Mode, Type};
@@ -103,6 +103,9 @@ impl Decoder<'_, '_> {
     }
 
     pub fn convert(&mut self) -> Fallible {
+        if let Some(format) = self.take_any(&narrow::PAIRS) {
+            return self.convert_narrow(format);
+        }
         let to = self.main_type()?;
         self.mode.relu = self.take("relu");
         self.mode.choice = if self.take("satfinite") { FINITE } else { 0 };

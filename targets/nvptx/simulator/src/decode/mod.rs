@@ -4,59 +4,37 @@
 
 mod access;
 mod bits;
+mod bulk;
 mod compare;
 mod control;
 mod convert;
 mod float;
 mod integer;
+mod matrix;
+mod narrow;
 mod operand;
+mod texture;
 mod warp;
 
 use rustc_apfloat::Round;
 
 use crate::Fallible;
+use crate::memory::Memory;
 use crate::program::{FRAME, Formula, Operation, Slot};
 use crate::read::{Reader, Token};
 use crate::types::{Mode, Type};
 
 /// Instructions that exist and are not simulated: they are an error only when executed.
-const UNSIMULATED: [&str; 22] = [
-    "mma",
-    "wmma",
-    "wgmma",
-    "tcgen05",
-    "ldmatrix",
-    "stmatrix",
-    "movmatrix",
-    "mbarrier",
-    "tensormap",
-    "multimem",
-    "mapa",
-    "getctarank",
-    "clusterlaunchcontrol",
-    "createpolicy",
-    "tex",
-    "tld4",
-    "txq",
-    "istypep",
-    "suld",
-    "sust",
-    "sured",
-    "suq",
+#[rustfmt::skip]
+const UNSIMULATED: &[&str] = &[
+    "wmma", "wgmma", "tcgen05", "movmatrix", "tensormap", "multimem", "mapa", "getctarank", "clusterlaunchcontrol",
+    "createpolicy", "sured",
 ];
 /// Modifiers that make any instruction one of those.
-const UNSIMULATED_MODIFIERS: [&str; 11] = [
-    "bulk",
-    "mbarrier",
-    "cluster",
-    "shared::cluster",
-    "e4m3x2",
-    "e5m2x2",
-    "e2m1x2",
-    "e2m3x2",
-    "e3m2x2",
-    "ue8m0x2",
-    "rs",
+#[rustfmt::skip]
+const UNSIMULATED_MODIFIERS: &[&str] = &[
+    "tensor", "reduce", "multicast::cluster", "rs", "sp", "sp::ordered_metadata", "block_scale", "kind::f8f6f4", "m16n16",
+    "m8n16", "m16n8", "cube", "acube", "2dms", "a2dms", "channel_order", "channel_data_type",
 ];
 
 const ROUNDINGS: [Round; 4] =
@@ -133,15 +111,26 @@ impl Decoder<'_, '_> {
     }
 
     fn dispatch(&mut self) -> Fallible {
-        let is_fence = matches!(self.opcode, "fence" | "membar");
-        let is_scoped = matches!(self.opcode, "ld" | "st" | "atom" | "red") && !self.modifiers.contains(&"async");
-        let is_unsimulated = |word: &&str| UNSIMULATED_MODIFIERS.contains(word) && !(is_scoped && *word == "cluster");
-        if UNSIMULATED.contains(&self.opcode) || (!is_fence && self.modifiers.iter().any(is_unsimulated)) {
+        let has = |word| self.modifiers.contains(&word);
+        let is_unsimulated = match self.opcode {
+            "barrier" => has("cluster"),
+            "st" | "red" => has("async"),
+            "cp" if has("mbarrier") => true,
+            // Only this shape divides its warp into four.
+            "mma" if has("m8n8k4") && self.types.first() != Some(&Type::F64) => true,
+            opcode => UNSIMULATED.contains(&opcode) || UNSIMULATED_MODIFIERS.iter().any(|&word| has(word)),
+        };
+        if is_unsimulated {
             self.reader.emit(Operation::Fail(format!("`{}` is not simulated", self.spelling).into()));
             self.skip_rest();
             return Ok(());
         }
         match self.opcode {
+            "cp" | "st" if has("bulk") => self.bulk(),
+            "mbarrier" => self.memory_barrier(),
+            "mma" => self.multiply_matrices(),
+            "ldmatrix" | "stmatrix" => self.move_matrices(),
+            "tex" | "tld4" | "txq" | "suld" | "sust" | "suq" | "istypep" => self.image(),
             "mov" => self.copy(),
             "cvt" => self.convert(),
             "setp" | "set" | "selp" | "slct" | "testp" => self.comparison(),
@@ -225,6 +214,11 @@ impl Decoder<'_, '_> {
         let result = self.scratch();
         self.compute(result, sources, formula);
         result
+    }
+
+    fn routine(&mut self, routine: impl Fn(&mut [u64], &mut Memory) -> Fallible + Send + Sync + 'static) -> Fallible {
+        self.reader.emit(Operation::Routine(Box::new(routine)));
+        Ok(())
     }
 
     fn assign(&mut self, result: Slot, source: Slot) {

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Reader, Token};
+use crate::image::{Object, Outside, Sampler};
 use crate::memory::{LOCAL_LIMIT, Space};
 use crate::program::{POISON_WORD, Place, Slot};
 use crate::types::Type;
@@ -92,6 +93,8 @@ impl<'a> Reader<'a> {
                 "v4" => vector_length = 4,
                 "ptr" => describes_pointee = true,
                 "attribute" => self.tokens.skip_past(')')?,
+                // An opaque variable holds a handle.
+                "texref" | "samplerref" | "surfref" => ty = Some(Type::U64),
                 _ if describes_pointee && Space::parse(word).is_some() => {}
                 _ => ty = Some(Type::parse(word).ok_or_else(|| format!("unknown type `.{word}`"))?),
             }
@@ -175,6 +178,28 @@ impl<'a> Reader<'a> {
         self.list(';', |reader| reader.variable(space, is_extern, element)).map(drop)
     }
 
+    /// The handle of the sampler whose fields follow.
+    fn sampler(&mut self) -> Fallible<u64> {
+        let mut sampler = Sampler { is_normalized: true, ..Sampler::default() };
+        self.tokens.expect('{')?;
+        self.list('}', |reader| {
+            let field = reader.tokens.name()?;
+            reader.tokens.expect('=')?;
+            let axis = ["addr_mode_0", "addr_mode_1", "addr_mode_2"].iter().position(|&name| name == field);
+            match (field, axis, reader.tokens.advance()) {
+                (_, Some(axis), Token::Name("wrap")) => sampler.outside[axis] = Outside::Wrap,
+                (_, Some(axis), Token::Name("mirror")) => sampler.outside[axis] = Outside::Mirror,
+                (_, Some(axis), Token::Name("clamp_to_edge")) => sampler.outside[axis] = Outside::Edge,
+                (_, Some(axis), Token::Name("clamp_to_border")) => sampler.outside[axis] = Outside::Border,
+                ("filter_mode", _, Token::Name(mode @ ("nearest" | "linear"))) => sampler.is_linear = mode == "linear",
+                ("force_unnormalized_coords", _, Token::Number(flag)) => sampler.is_normalized = flag == "0",
+                _ => return Err(format!("bad field `{field}` of a sampler")),
+            }
+            Ok(())
+        })?;
+        Ok(self.memory.add_object(Object::Sampler(sampler)))
+    }
+
     fn variable(&mut self, space: Space, is_extern: bool, element: Element) -> Fallible {
         let (name, (shape, size)) = (self.tokens.name()?, self.shape(element)?);
         let earlier = self.scope().symbols.get(name).copied();
@@ -194,7 +219,11 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         self.program.variables.insert(name.into(), address + space.window());
-        let mut contents = if self.tokens.eat('=') { self.initializer(element.ty, &shape)? } else { Vec::new() };
+        let mut contents = match self.tokens.eat('=') {
+            true if self.tokens.ahead(2) == Token::Mark('=') => self.sampler()?.to_le_bytes().into(),
+            true => self.initializer(element.ty, &shape)?,
+            false => Vec::new(),
+        };
         if size > 0 && contents.len() as u64 > size {
             return Err(format!("too many initial values for `{name}`"));
         }

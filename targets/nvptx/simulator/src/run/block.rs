@@ -71,6 +71,16 @@ fn run_warp<'a>(device: &mut Device<'a>, warp: &mut [Thread<'a>]) -> Result<bool
             complete(warp, present);
         }
     }
+    if let State::AtRoutine(routine) = warp[0].state
+        && lanes_where(
+            warp,
+            |thread| matches!(thread.state, State::AtRoutine(other) if std::ptr::addr_eq(other, routine)),
+        ) == u32::MAX
+    {
+        let mut lanes: Vec<_> = warp.iter_mut().map(Thread::registers).collect();
+        routine(&mut lanes, device.memory).map_err(|cause| warp[0].error(device, &cause))?;
+        warp.iter_mut().for_each(|thread| thread.state = State::Ready);
+    }
     converge(warp);
     Ok(has_run)
 }

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use super::{Device, system};
 use crate::memory::{Access, LOCAL_BASE, LOCAL_LIMIT, Space, little_endian};
 use crate::program::{
-    Address, AsyncCopy, Barrier, Call, Collective, Function, Operation, Place, Slot, Special, WARP_SIZE,
+    AsyncCopy, Barrier, Call, Collective, Function, Operation, Place, Slot, Special, WARP_SIZE, WarpRoutine,
 };
 use crate::{Error, Fallible, POISON};
 
@@ -20,6 +20,7 @@ const REGISTER_LIMIT: usize = 1 << 25;
 pub enum State<'a> {
     Ready,
     AtCollective(&'a Collective),
+    AtRoutine(&'a WarpRoutine),
     /// Waiting for the rest of its warp to reach the barrier.
     AtBarrier(&'a Barrier),
     /// Counted by the barrier, and waiting for other warps.
@@ -58,12 +59,6 @@ pub struct Thread<'a> {
     committed_copies: VecDeque<CopyGroup>,
 }
 
-#[inline(always)]
-fn locate(registers: &[u64], address: &Address) -> u64 {
-    let sum = registers[address.base as usize].wrapping_add(address.offset as u64);
-    if address.is_short { u64::from(sum as u32) } else { sum }
-}
-
 fn check_sizes(function: &Function, what: &str, wanted: &[Place], given: &[Place]) -> Fallible {
     let sizes = |places: &[Place]| places.iter().map(|place| place.size()).collect::<Vec<_>>();
     if wanted.len() == given.len() && wanted.iter().zip(given).all(|(a, b)| a.size() == b.size()) {
@@ -95,6 +90,11 @@ impl<'a> Thread<'a> {
         };
         thread.enter(device, function)?;
         Ok(thread)
+    }
+
+    /// The registers of the running call.
+    pub fn registers(&mut self) -> &mut [u64] {
+        &mut self.registers[self.frame.first_register..]
     }
 
     pub fn get(&self, slot: Slot) -> u64 {
@@ -147,14 +147,14 @@ impl<'a> Thread<'a> {
                     registers[*result as usize] = formula(mode, [get(a), get(b), get(c), get(d)]);
                 }
                 Operation::Load { ty, align, address, result } => {
-                    let access = Access::read(address.space, locate(registers, address), ty.bytes() as usize);
+                    let access = Access::read(address.space, address.locate(registers), ty.bytes() as usize);
                     match device.memory.access(stack, Access { align: (*align).into(), ..access }) {
                         Ok(bytes) => registers[*result as usize] = ty.extend(little_endian(bytes)),
                         Err(cause) => break Err(cause),
                     }
                 }
                 Operation::Store { ty, align, address, value } => {
-                    let access = Access::read(address.space, locate(registers, address), ty.bytes() as usize);
+                    let access = Access::read(address.space, address.locate(registers), ty.bytes() as usize);
                     match device.memory.access(stack, Access { align: (*align).into(), is_write: true, ..access }) {
                         Ok(bytes) => bytes.copy_from_slice(&registers[*value as usize].to_le_bytes()[..bytes.len()]),
                         Err(cause) => break Err(cause),
@@ -189,7 +189,7 @@ impl<'a> Thread<'a> {
             Operation::Exit => self.state = State::Exited,
             Operation::Fail(cause) => return Err(cause.to_string()),
             Operation::CheckAtomic(address) => {
-                let (space, _) = Space::of_generic(locate(&self.registers[self.frame.first_register..], address));
+                let (space, _) = Space::of_generic(address.locate(self.registers()));
                 if !matches!(space, Space::Global | Space::Shared) {
                     return Err(format!("an atomic access to {} memory", format!("{space:?}").to_lowercase()));
                 }
@@ -221,6 +221,8 @@ impl<'a> Thread<'a> {
             }
             Operation::Collective(collective) => self.state = State::AtCollective(collective),
             Operation::Barrier(barrier) => self.state = State::AtBarrier(barrier),
+            Operation::Routine(routine) => routine(self.registers(), device.memory)?,
+            Operation::WarpRoutine(routine) => self.state = State::AtRoutine(&**routine),
             Operation::Compute { .. } | Operation::Load { .. } | Operation::Store { .. } | Operation::Branch { .. } => {
                 unreachable!("the hot loop executes these")
             }
@@ -231,7 +233,7 @@ impl<'a> Thread<'a> {
     /// The bytes arrive only when they are waited for, so that a missing wait shows.
     fn start_copy(&mut self, device: &mut Device, copy: &AsyncCopy) -> Fallible {
         let registers = &self.registers[self.frame.first_register..];
-        let (to, from) = (locate(registers, &copy.to), locate(registers, &copy.from));
+        let (to, from) = (copy.to.locate(registers), copy.from.locate(registers));
         let (size, mut bytes) = (self.get(copy.source_size) as u32 as usize, vec![0; copy.size]);
         device.memory.access(&mut [], Access { is_write: true, ..Access::read(Space::Shared, to, copy.size) })?;
         if size > 0 {

@@ -170,7 +170,7 @@ fn scopes_and_branches() {
             1,
         ),
         ("T: .branchtargets A, B; brx.idx 1, T; A: trap; B: mov.u32 %out, 4;", 4),
-        ("mov.pred %p0, -1; mov.u32 %out, 1; @!%p0 mov.u32 %out, 2; @!%p0 mma.sync.aligned {%r0}, {%r1};", 1),
+        ("mov.pred %p0, -1; mov.u32 %out, 1; @!%p0 mov.u32 %out, 2; @!%p0 wmma.mma.sync.aligned {%r0}, {%r1};", 1),
     ]);
 }
 
