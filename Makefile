@@ -45,9 +45,9 @@ test-stress: tools
 	STRESS_SEEDS=500 cargo test --locked --package tenon-host --test host -- stress scaling
 	STRESS_SEEDS=300 cargo test --locked --package tenon-host --test executed
 
-# The NVPTX tests on a real card, through the CUDA driver.
+# The NVPTX tests on a real card, through the CUDA driver, with the time of each kernel beside that of llc's.
 test-gpu: tools
-	cargo test --locked --package tenon-nvptx --features gpu
+	cargo test --locked --package tenon-nvptx --features gpu -- --nocapture --test-threads 1
 
 lint:
 	cargo fmt --all --check

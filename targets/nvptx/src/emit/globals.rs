@@ -12,7 +12,7 @@ use tenon_sdk::{Context, DataAddress, GlobalKind, Linkage, Output, Result, Symbo
 use crate::{
     Nvptx,
     emit::properties::{self, FUNCTION_REFUSALS, VARIABLE_REFUSALS},
-    lower::parameters::{Name, Shape},
+    lower::parameters::{Name, Shape, image_parameters},
     subtarget::{KERNEL, Version, space, variable},
 };
 
@@ -52,7 +52,7 @@ fn linkage(context: &mut Context<'_>, symbol: Symbol) -> &'static str {
 impl Nvptx {
     /// Everything of a function that comes before its body.
     pub(crate) fn function_header(&self, context: &mut Context<'_>, function: Symbol) -> Result<String> {
-        let mut header = declaration(context, function, function);
+        let mut header = self.declaration(context, function, function)?;
         if context.signature(function).get().convention == KERNEL {
             self.kernel_directives(context, function, &mut header)?;
         }
@@ -69,6 +69,12 @@ impl Nvptx {
             space @ (space::SHARED | space::CONSTANT) => space::suffix(space)?,
             other => return refuse(&format!("is in address space {other}, where PTX has no variables")),
         };
+        if symbol.kind() == SymbolKind::GLOBAL
+            && space == ".global"
+            && let Some(declaration) = super::images::declaration(context, symbol, &name, linkage)?
+        {
+            return Ok(declaration);
+        }
         let is_managed = symbol.kind() == SymbolKind::GLOBAL && properties::is_marked(context, symbol, "nvvm.managed");
         if is_managed && space != ".global" {
             return refuse("is nvvm.managed, which only global memory can be");
@@ -155,7 +161,7 @@ impl Nvptx {
                 properties::refuse(output, symbol, keys)?;
             }
             match global.kind {
-                GlobalKind::FUNCTION if is_used => lines.push(declaration(output, symbol, symbol) + ";"),
+                GlobalKind::FUNCTION if is_used => lines.push(self.declaration(output, symbol, symbol)? + ";"),
                 GlobalKind::VARIABLE if is_used || dependencies.contains_key(&symbol) => variables.push(symbol),
                 GlobalKind::ALIAS => lines.push(self.alias_declaration(output, symbol)?),
                 GlobalKind::IFUNC => {
@@ -178,7 +184,7 @@ impl Nvptx {
         }
 
         let version = Version(output.raise(variable::VERSION, self.version.0.into()) as u32);
-        let textures = if self.is_opencl { ", texmode_independent" } else { "" };
+        let textures = self.texture_mode(output)?;
         write!(output, ".version {version}\n.target {}{textures}\n.address_size 64\n\n", self.cpu);
         let assembly = output.module_assembly();
         for line in
@@ -213,7 +219,31 @@ impl Nvptx {
         }
         self.check(0, 63, format_args!("the alias `{name}`"))?;
         context.raise(variable::VERSION, 63);
-        Ok(declaration(context, alias, target) + ";")
+        Ok(self.declaration(context, alias, target)? + ";")
+    }
+
+    /// `.visible .func (result) name(parameters)`, for a symbol that names `function`.
+    fn declaration(&self, context: &mut Context<'_>, symbol: Symbol, function: Symbol) -> Result<String> {
+        let (linkage, name) = (linkage(context, symbol), name_of(context, symbol));
+        let signature = context.signature(function);
+        let signature = signature.get();
+        let images = image_parameters(&signature, |key| context.attribute(function, key))?;
+        let mut text = String::with_capacity(256);
+        text.extend([linkage, if signature.convention == KERNEL { ".entry " } else { ".func " }]);
+        if let Some(shape) = Shape::of_result(&signature) {
+            _ = write!(text, "({}) ", shape.declare(Name::Outgoing));
+        }
+        text.extend([&name, "("]);
+        for (position, shape) in Shape::of_parameters(&signature).enumerate() {
+            text.push_str(if position == 0 { "\n\t" } else { ",\n\t" });
+            let parameter = Name::Incoming(position);
+            _ = match images.get(&position) {
+                Some(kind) if self.is_opencl => write!(text, ".param {kind} {parameter}"),
+                Some(kind) => write!(text, ".param .u64 .ptr {kind} {parameter}"),
+                None => write!(text, "{}", shape.declare(parameter)),
+            };
+        }
+        Ok(text + ")")
     }
 }
 
@@ -226,24 +256,6 @@ pub(crate) fn print_aliases(output: &mut Output<'_>) {
             writeln!(output, ".alias {alias}, {target};");
         }
     }
-}
-
-/// `.visible .func (result) name(parameters)`, for a symbol that names `function`.
-fn declaration(context: &mut Context<'_>, symbol: Symbol, function: Symbol) -> String {
-    let (linkage, name) = (linkage(context, symbol), name_of(context, symbol));
-    let signature = context.signature(function);
-    let signature = signature.get();
-    let mut text = String::with_capacity(256);
-    text.extend([linkage, if signature.convention == KERNEL { ".entry " } else { ".func " }]);
-    if let Some(shape) = Shape::of_result(&signature) {
-        _ = write!(text, "({}) ", shape.declare(Name::Outgoing));
-    }
-    text.extend([&name, "("]);
-    for (position, shape) in Shape::of_parameters(&signature).enumerate() {
-        text.push_str(if position == 0 { "\n\t" } else { ",\n\t" });
-        _ = write!(text, "{}", shape.declare(Name::Incoming(position)));
-    }
-    text + ")"
 }
 
 fn address_text(context: &mut Context<'_>, address: &DataAddress) -> String {

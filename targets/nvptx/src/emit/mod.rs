@@ -1,6 +1,7 @@
 //! Writes the PTX of a module and its functions.
 
 mod globals;
+mod images;
 pub(crate) mod print;
 mod properties;
 
@@ -54,8 +55,13 @@ impl Emit for Nvptx {
     }
 
     fn start_function(&self, output: &mut Output<'_>) -> Result<()> {
-        let (function, version) = (output.function(), output.variable(variable::VERSION));
-        output.raise(variable::VERSION, version);
+        for key in [variable::VERSION, variable::HAS_SAMPLERS, variable::HAS_UNIFIED_TEXTURES] {
+            let needed = output.variable(key);
+            if needed != 0 {
+                output.raise(key, needed);
+            }
+        }
+        let function = output.function();
         let header = self.function_header(output, function)?;
         write!(output, "\n{header}\n{{\n");
         for (class, (ty, prefix)) in (0..).map(tenon_sdk::RegisterClass).zip(CLASSES) {
@@ -86,6 +92,10 @@ impl Emit for Nvptx {
                 write!(output, "{{{declarations}");
             }
             instruction::CLOSE_CALL => output.write("}"),
+            // These end with a brace, which takes no semicolon.
+            instruction::LOAD128 | instruction::STORE128 | instruction::SWAP128 | instruction::COMPARE_SWAP128 => {
+                TABLE.print(instruction, operands, output, print_styled)?;
+            }
             _ => {
                 match instruction {
                     instruction::CALL => print_call(output, operands),

@@ -7,10 +7,10 @@ use tenon_sdk::{Context, Result, Symbol};
 use crate::{Nvptx, subtarget::variable};
 
 /// What a variable or a function may be marked with that changes its meaning or its convention, and is not supported.
-pub(crate) const VARIABLE_REFUSALS: &[&str] = &["nvvm.texture", "nvvm.surface", "nvvm.sampler", "nvvm.unified"];
+pub(crate) const VARIABLE_REFUSALS: &[&str] = &["nvvm.unified"];
 #[rustfmt::skip]
 pub(crate) const FUNCTION_REFUSALS: &[&str] = &[
-    "nvvm.rdoimage", "nvvm.wroimage", "nvvm.rdwrimage", "nvvm.sampler", "nvvm.unified", "nvvm.local_maxnreg",
+    "nvvm.unified", "nvvm.local_maxnreg",
     "nvvm.preserve_n_data", "nvvm.preserve_n_control", "nvvm.preserve_n_uniform", "nvvm.preserve_n_after",
     "nvvm.preserve_reg_abi", "nvvm.full_custom_abi",
 ];

@@ -1,11 +1,12 @@
 //! Where `atom` differs from LLVM's atomic operations: it cannot reach local memory, and its single-precision addition
-//! flushes subnormal numbers in global memory.
+//! flushes subnormal numbers in global memory, and 128 bits need a register of their own.
 
-use tenon_sdk::{Builder, Condition, Flags, Node, Opcode, Type, Value};
+use tenon_sdk::{Builder, Condition, Flags, Node, Opcode, Operand, Properties, Result, Scope, Type, Value};
 
 use crate::{
+    Nvptx,
     subtarget::{space, variable},
-    table::operation,
+    table::{class, instruction, make, operation},
 };
 
 /// Marks a generic access whose address is known not to be local.
@@ -24,6 +25,41 @@ pub(crate) fn legalize(builder: &mut Builder<'_>, value: Value, node: Node) -> V
     }
     let needs_care = node.opcode == Opcode::ATOMIC_FADD && node.ty == Type::F32 && !node.flags.contains(MAY_FLUSH);
     if needs_care && builder.variable(variable::FLUSHES) == 0 { add_exactly(builder, node) } else { value }
+}
+
+impl Nvptx {
+    /// Legalizes a 128-bit load, store, swap or compare-and-swap, unless it is in local memory.
+    pub(super) fn access_wide(&self, builder: &mut Builder<'_>, node: Node) -> Result<Option<Value>> {
+        let (access, is_store) = (node.access(), node.opcode == Opcode::ATOMIC_STORE);
+        match access.address_space {
+            space::GENERIC if !node.flags.contains(NOT_LOCAL) => return Ok(Some(choose_space(builder, node))),
+            space::LOCAL => return Ok(None),
+            _ => {}
+        }
+        self.require(builder, 90, if access.scope == Scope::SYSTEM { 84 } else { 83 }, "a 128-bit atomic access")?;
+        let mut values = node.operands[..node.operand_count as usize].to_vec();
+        let Some((base, offset)) = self.address(builder, values.remove(usize::from(is_store))) else { return Ok(None) };
+        let halves: Vec<_> = values.into_iter().flat_map(|value| builder.split(value)).collect();
+        let (fence, how) = self.plan_access(builder, node, base)?;
+        fence.into_iter().for_each(|fence| _ = builder.push(make::fence(fence), &[]));
+
+        let results: &[Type] = if is_store { &[] } else { &[Type::I64; 2] };
+        let mut operands = vec![Operand::write(Value::NONE, class::B64); results.len()];
+        operands.extend([Operand::immediate(how), base, Operand::immediate(offset)]);
+        operands.extend(halves.into_iter().map(|half| Operand::read(half, class::B64)));
+        let instruction = match node.opcode {
+            Opcode::ATOMIC_LOAD => instruction::LOAD128,
+            Opcode::ATOMIC_STORE => instruction::STORE128,
+            Opcode::ATOMIC_SWAP => instruction::SWAP128,
+            _ => instruction::COMPARE_SWAP128,
+        };
+        let made = builder.machine(instruction, Properties::EFFECT, &operands, results);
+        if is_store {
+            return Ok(Some(made));
+        }
+        let halves = [0, 1].map(|position| builder.result(made, position));
+        Ok(Some(builder.join(Type::I128, &halves)))
+    }
 }
 
 /// Gives what `usual` builds, or if `condition` holds what `rare` does.

@@ -8,7 +8,7 @@ use crate::{
     Nvptx,
     subtarget::{
         space,
-        types::{PACKED, SCALARS, V2BF16, V2F16, V2I16, V4I8},
+        types::{PACKED, SCALARS, V2BF16, V2F16, V2F32, V2I16, V4I8},
     },
     table::operation,
 };
@@ -113,12 +113,20 @@ impl Nvptx {
         }
         let narrowing = [Op::ZEXT_LOAD, Op::SEXT_LOAD, Op::TRUNC_STORE];
         actions.set_pairs(Action::LEGAL, &narrowing, INTEGERS, &[Type::I8, Type::I16, Type::I32]);
+        let widest = if self.has_wide_accesses() { 256 } else { 128 };
         for element in [Type::I8].into_iter().chain(SCALARS) {
-            for bits in [64, 128].into_iter().filter(|&bits| bits > element.bits()) {
+            for bits in [64, 128, 256].into_iter().filter(|&bits| bits > element.bits() && bits <= widest) {
                 actions.set(Action::CUSTOM, &[Op::LOAD, Op::STORE], &[element.vector(bits / element.bits())]);
             }
         }
         actions.set(Action::CUSTOM, &[Op::LOAD, Op::STORE], &[Type::I128]);
+        if self.has_wide_accesses() {
+            actions.set(Action::CUSTOM, &[Op::LOAD, Op::STORE], &[Type::integer(256)]);
+        }
+        if self.has_wide_atomics() {
+            let opcodes = [Op::ATOMIC_LOAD, Op::ATOMIC_STORE, Op::ATOMIC_SWAP, Op::COMPARE_SWAP];
+            actions.set(Action::CUSTOM, &opcodes, &[Type::I128]);
+        }
         let addresses = [Op::ADDRESS, Op::FRAME_SLOT, Op::ADDRESS_SPACE_CAST, Op::DYNAMIC_ALLOCA, Op::STACK_SAVE];
         actions.set(Action::LEGAL, &addresses, WORDS);
 
@@ -211,6 +219,11 @@ impl Legalize for Nvptx {
         actions.set(Action::LEGAL, &[Op::BUILD_VECTOR, Op::SPLAT, Op::SHUFFLE], &PACKED);
         actions.set(Action::CUSTOM, &[Op::BUILD_VECTOR, Op::SPLAT], &[V2I16, V4I8]);
         actions.set(Action::CUSTOM, &[Op::EXTRACT_ELEMENT], &PACKED);
+        if self.has_float_pairs() {
+            let moves = [Op::LOAD, Op::STORE, Op::BITCAST, Op::BUILD_VECTOR, Op::SPLAT, Op::EXTRACT_ELEMENT];
+            actions.set(Action::LEGAL, &[FLOAT_ARITHMETIC, &moves].concat(), &[V2F32]);
+            actions.set_pairs(Action::LEGAL, &[Op::SELECT], &[V2F32], &[Type::I1]);
+        }
         let control = [Op::BRANCH, Op::UNREACHABLE, Op::TRAP, Op::DEBUG_TRAP, Op::FENCE, Op::STACK_RESTORE];
         actions.set(Action::LEGAL, &control, &[Type::VOID]);
         actions.set(Action::LEGAL, &[Op::CYCLE_COUNTER, Op::STEADY_COUNTER], &[Type::I64]);
@@ -225,9 +238,10 @@ impl Legalize for Nvptx {
         Ok(match node.opcode {
             Op::LOAD | Op::STORE => self.access_vector(builder, node)?,
             Op::STACK_GUARD => return Err("PTX has no stack protector".into()),
-            opcode if (Op::ATOMIC_LOAD..=Op::ATOMIC_USUB_SAT).contains(&opcode) => {
-                Some(atomics::legalize(builder, value, node))
-            }
+            opcode if (Op::ATOMIC_LOAD..=Op::ATOMIC_USUB_SAT).contains(&opcode) => match node.access().ty {
+                Type::I128 => self.access_wide(builder, node)?,
+                _ => Some(atomics::legalize(builder, value, node)),
+            },
             Op::BUILD_VECTOR | Op::SPLAT => Some(self.pack_lanes(builder, value, node)),
             Op::EXTRACT_ELEMENT => Some(extract_lane(builder, value, node)),
             _ => self.approximate(builder, value, node),

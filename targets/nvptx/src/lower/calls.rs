@@ -10,7 +10,7 @@ use tenon_sdk::{
 
 use crate::{
     Nvptx,
-    lower::parameters::{Name, Shape, prototype},
+    lower::parameters::{Name, Shape, image_parameters, prototype},
     subtarget::{KERNEL, space, types::class_of, variable},
     table::make,
 };
@@ -158,9 +158,15 @@ impl Nvptx {
         builder.set_variable(variable::IS_KERNEL, is_kernel.into());
         builder.set_variable(variable::VARIADIC, signature.parameters.len() as i64);
         let mut values = Vec::with_capacity(signature.pieces.len());
+        // OpenCL's images have no bytes to load: the parameter itself is the handle.
+        let images =
+            image_parameters(signature, |key| self.is_opencl.then(|| builder.function_attribute(function, key))?)?;
         for (position, parameter) in signature.parameters.iter().enumerate() {
             let place = Place::parameter(builder, Name::Incoming(position), Shape::of(signature, parameter));
-            if parameter.flags.contains(ParameterFlags::BY_VALUE) {
+            if images.contains_key(&position) {
+                let name = builder.node(place.0);
+                values.push(builder.add(Node { ty: Type::I64, ..name }));
+            } else if parameter.flags.contains(ParameterFlags::BY_VALUE) {
                 values.push(self.receive_bytes(builder, place, position, parameter));
             } else {
                 place.read(builder, signature, parameter, &mut values);

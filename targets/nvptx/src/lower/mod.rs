@@ -6,11 +6,7 @@ pub(crate) mod parameters;
 
 use tenon_sdk::{Builder, Call, Constraint, ConstraintKind, Lower, Register, Result, Signature, Type, Value};
 
-use crate::{
-    Nvptx,
-    emit::print::tag,
-    subtarget::types::{PACKED, SCALARS, class_of},
-};
+use crate::{Nvptx, emit::print::tag, subtarget::types::class_of};
 
 impl Lower for Nvptx {
     fn arguments(&self, builder: &mut Builder<'_>, signature: &Signature<'_>) -> Result<Vec<Value>> {
@@ -50,7 +46,7 @@ impl Lower for Nvptx {
             "r" => (0, ty.bits() <= 64),
             _ => (0, ty.bits() <= register.bits()),
         };
-        let is_own = ty.bits() == register.bits() && (SCALARS.contains(&ty) || PACKED.contains(&ty));
+        let is_own = ty.bits() == register.bits() && self.is_legal(ty);
         let ty = if is_own { ty } else { register };
         fits.then_some(Constraint { kind, tag, class: class_of(ty), register: Register::NONE, ty })
     }

@@ -1,9 +1,12 @@
 //! How parameters and results are declared in `.param` space. Calls, prototypes and definitions all ask here, and agree
 //! with llc and nvcc.
 
-use std::fmt::{self, Display};
+use std::{
+    collections::BTreeMap,
+    fmt::{self, Display},
+};
 
-use tenon_sdk::{Builder, CallFlags, Node, Operand, Parameter, ParameterFlags, Signature, Type, Value};
+use tenon_sdk::{Builder, CallFlags, Node, Operand, Parameter, ParameterFlags, Result, Signature, Type, Value};
 
 use crate::{
     emit::print::tag,
@@ -160,6 +163,34 @@ impl Shape {
             Self::Bytes { size, alignment } => write!(text, ".param .align {alignment} .b8 {name}[{size}]"),
         })
     }
+}
+
+/// The parameters of a kernel that are textures, surfaces and samplers: PTX's type for each, by its position.
+pub(crate) fn image_parameters(
+    signature: &Signature<'_>,
+    mut attribute: impl FnMut(&str) -> Option<String>,
+) -> Result<BTreeMap<usize, &'static str>> {
+    const KINDS: [(&str, &str); 4] = [
+        ("nvvm.rdoimage", ".texref"),
+        ("nvvm.wroimage", ".surfref"),
+        ("nvvm.rdwrimage", ".surfref"),
+        ("nvvm.sampler", ".samplerref"),
+    ];
+    let is_handle = |position: &usize| {
+        let shape = signature.parameters.get(*position).map(|parameter| Shape::of(signature, parameter));
+        matches!(shape, Some(Shape::Typed('u', 64) | Shape::Pointer { bits: 64, .. }))
+    };
+    let mut images = BTreeMap::new();
+    for (key, kind) in KINDS.into_iter().filter(|_| signature.convention == KERNEL) {
+        for listed in attribute(key).iter().flat_map(|list| list.split(',')) {
+            let position = listed.parse().ok().filter(is_handle);
+            images.insert(
+                position.ok_or_else(|| format!("{key} names parameter {listed}, which is no 64-bit handle"))?,
+                kind,
+            );
+        }
+    }
+    Ok(images)
 }
 
 /// What follows `.callprototype`.

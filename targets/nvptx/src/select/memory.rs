@@ -86,7 +86,7 @@ impl Modifiers {
             _ => ".acq_rel",
         };
         let cache = if self.is_invariant { ".nc" } else { "" };
-        let lanes = ["", ".v2", ".v4"][usize::from(self.lanes / 2)];
+        let lanes = ["", ".v2", ".v4", ".v8"][self.lanes.max(1).ilog2() as usize];
         let parts = [ordering, self.scope.map_or("", scope_suffix), space::suffix(self.space.into())?, cache, lanes];
         parts.iter().filter(|part| !part.is_empty()).for_each(|part| output.write(part));
         if self.bits != 0 {
@@ -232,9 +232,12 @@ impl Nvptx {
         Ok(())
     }
 
-    /// A load or store of two or four registers as one `.v2` or `.v4` access, if it is aligned for that.
+    /// A load or store of several registers as one access, if it is aligned for that.
     pub(crate) fn access_vector(&self, builder: &mut Builder<'_>, node: Node) -> Result<Option<Value>> {
         let access = node.access();
+        if access.ty.bits() > 128 && access.address_space != space::GLOBAL {
+            return Ok(None);
+        }
         let address = self.plain_address(builder, node.operands[usize::from(is_store(node))]);
         let Some((base, offset)) = address.filter(|_| access.alignment >= access.ty.bytes().into()) else {
             return Ok(None);

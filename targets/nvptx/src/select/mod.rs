@@ -66,7 +66,7 @@ fn with_sign(selector: &mut Selector<'_>, value: Value, node: Node, depth: u32) 
 /// Whether an `f32` operation stands in for one on `bfloat`, whose subnormals are subnormal in `f32` too.
 fn is_promoted(graph: &mut Graph<'_>, node: Node) -> bool {
     node.operands[..node.operand_count as usize].iter().all(|&operand| match graph.node(operand) {
-        Node { opcode: Opcode::FPEXT, operands, .. } => graph.type_of(operands[0]) == Type::BF16,
+        Node { opcode: Opcode::FPEXT, operands, .. } => graph.type_of(operands[0]).element() == Type::BF16,
         operand => operand.opcode == Opcode::FLOAT_CONSTANT,
     })
 }
@@ -155,7 +155,7 @@ impl Nvptx {
     }
 
     fn flushing_type(&self, graph: &mut Graph<'_>, ty: Type) -> i64 {
-        if ty == Type::F32 { graph.variable(variable::FLUSHES) * FLUSH } else { 0 }
+        if ty.element() == Type::F32 { graph.variable(variable::FLUSHES) * FLUSH } else { 0 }
     }
 
     /// The mode of an operation that ptxas never fuses.

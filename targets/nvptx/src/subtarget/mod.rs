@@ -7,8 +7,11 @@ mod versions;
 
 use tenon_sdk::{Description, Options, Result, Setting, Target, Type};
 
-use self::types::{PACKED, SCALARS, class_of};
-pub(crate) use self::{options::Division, versions::Version};
+use self::types::{PACKED, SCALARS, V2F32, class_of};
+pub(crate) use self::{
+    options::Division,
+    versions::{Variants, Version},
+};
 use crate::{legalize, lower::intrinsics, select::memory, table::instruction};
 
 /// LLVM's number for `ptx_kernel`.
@@ -28,6 +31,9 @@ pub(crate) mod variable {
     pub const IS_KERNEL: u32 = 2;
     /// The position of the parameter that points to its variadic arguments.
     pub const VARIADIC: u32 = 3;
+    /// 1 if it reads a texture through a sampler, and 1 if it reads one without. A module can only do one of the two.
+    pub const HAS_SAMPLERS: u32 = 4;
+    pub const HAS_UNIFIED_TEXTURES: u32 = 5;
     /// Plus the number of a value, while lowering: 1 if it is a kernel's generic pointer parameter, and so global.
     pub const FIRST_GLOBAL_POINTER: u32 = 16;
 }
@@ -98,7 +104,7 @@ impl Target for Nvptx {
         let short: String = self.short_spaces.iter().map(|space| format!("-p{space}:32:32")).collect();
         let layout = format!("e{short}-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64");
         description.data_layout(&layout, &FLEXIBLE_SPACES);
-        for ty in [Type::I1].into_iter().chain(SCALARS).chain(PACKED) {
+        for ty in [Type::I1].into_iter().chain(SCALARS).chain(PACKED).chain(self.has_float_pairs().then_some(V2F32)) {
             description.register_type(ty, class_of(ty));
         }
         for name in ["__nvvm_reflect", "__nvvm_reflect_ocl", "llvm.nvvm.reflect"] {
@@ -119,7 +125,8 @@ impl Target for Nvptx {
             (Setting::FLUSHING_TYPE, Type::F32.0),
             (Setting::PARAMETER_SPACE, space::PARAMETER),
             (Setting::KERNEL_CONVENTION, KERNEL),
-            (Setting::VECTORIZE_BYTES, 16),
+            (Setting::VECTORIZE_BYTES, if self.has_wide_accesses() { 32 } else { 16 }),
+            (Setting::ATOMIC_BITS, if self.has_wide_atomics() { 128 } else { 64 }),
             (Setting::INLINE_COPY_ACCESSES, 128),
         ] {
             description.set(setting, value.into());

@@ -44,7 +44,41 @@ pub(crate) fn architecture(cpu: &str) -> Result<(u32, Version)> {
     Ok((number, Version(version)))
 }
 
+/// The architectures that have an instruction which later ones need not have.
+#[derive(Clone, Copy)]
+pub(crate) struct Variants {
+    /// Their numbers. Each has it in its `a` variant.
+    numbers: &'static [u32],
+    /// Whether their `f` variants have it too.
+    is_familial: bool,
+}
+
+impl Variants {
+    pub const FROM_HOPPER: Self = Self::families(&[90, 100, 101, 103, 110, 120, 121]);
+    pub const BLACKWELL: Self = Self::families(&[100, 101, 103, 110, 120, 121]);
+    pub const TENSOR_MEMORY: Self = Self::families(&[100, 101, 103, 110]);
+
+    pub const fn families(numbers: &'static [u32]) -> Self {
+        Self { numbers, is_familial: true }
+    }
+
+    pub const fn only(numbers: &'static [u32]) -> Self {
+        Self { numbers, is_familial: false }
+    }
+}
+
 impl Nvptx {
+    /// Checks that the architecture is one of `variants`, which have `feature`.
+    pub(crate) fn check_variant(&self, variants: Variants, feature: impl Display) -> Result<()> {
+        let is_specific = self.cpu.ends_with('a') || variants.is_familial && self.cpu.ends_with('f');
+        if is_specific && variants.numbers.contains(&self.sm) {
+            return Ok(());
+        }
+        let names: Vec<_> = variants.numbers.iter().map(|number| format!("sm_{number}a")).collect();
+        let families = if variants.is_familial { " or an `f` variant" } else { "" };
+        Err(format!("{feature} needs {}{families}, and the target is {}", names.join(", "), self.cpu).into())
+    }
+
     /// Checks that `feature`, which came with this architecture and PTX version, may be used. The caller must raise the
     /// module's version.
     pub(crate) fn check(&self, sm: u32, version: u32, feature: impl Display) -> Result<()> {

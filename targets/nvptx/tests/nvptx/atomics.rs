@@ -162,3 +162,53 @@ fn a_generic_pointer_may_lead_to_any_space() {
         }
     }
 }
+
+#[test]
+fn atomics_of_128_bits() {
+    let source = "define i128 @add(ptr addrspace(N) %p, i128 %x) noinline {
+                    %old = atomicrmw add ptr addrspace(N) %p, i128 %x monotonic
+                    ret i128 %old
+                  }
+                  define ptx_kernel void @count(ptr addrspace(N) %sum) {
+                    call i128 @add(ptr addrspace(N) %sum, i128 18446744073709551615)
+                    ret void
+                  }
+                  define ptx_kernel void @move(ptr addrspace(N) %p) {
+                    %q = getelementptr i128, ptr addrspace(N) %p, i32 1
+                    %r = getelementptr i128, ptr addrspace(N) %p, i32 2
+                    %a = load atomic i128, ptr addrspace(N) %p acquire, align 16
+                    %b = atomicrmw xchg ptr addrspace(N) %q, i128 %a acq_rel
+                    %missed = cmpxchg ptr addrspace(N) %r, i128 %a, i128 0 monotonic monotonic
+                    %c = extractvalue { i128, i1 } %missed, 0
+                    cmpxchg ptr addrspace(N) %r, i128 %c, i128 %b syncscope(\"device\") acq_rel acquire
+                    store atomic i128 %c, ptr addrspace(N) %p release, align 16
+                    ret void
+                  }";
+    for space in ["0", "1"] {
+        let module = Module::text(&source.replace("(N)", &format!("({space})"))).cpu("sm_90").features("+ptx84");
+        module.each(|device| {
+            let (sum, cells) = (device.zeros(16), device.upload(&[1_u64, 2, 3, 4, 1, 6]));
+            device.run("count", 2, 40, arguments![sum]);
+            device.run("move", 1, 1, arguments![cells]);
+            assert_eq!(device.download::<u128>(sum), [80 * u128::from(u64::MAX)]);
+            assert_eq!(device.download::<u64>(cells), [1, 6, 1, 2, 3, 4]);
+        });
+        assert!(module.cpu("sm_80").compile(2).unwrap_err().contains("`__atomic_"));
+    }
+    let on_the_stack = "define ptx_kernel void @run(ptr %out) {
+                          %cell = alloca i128
+                          store i128 -1, ptr %cell
+                          call i128 @add(ptr %cell, i128 3)
+                          %sum = load i128, ptr %cell
+                          atomicrmw xchg ptr %out, i128 1 seq_cst
+                          store i128 %sum, ptr %out
+                          ret void
+                        }";
+    Module::text(&(source.replace("(N)", "(0)") + on_the_stack)).cpu("sm_90").features("").without_llc().each(
+        |device| {
+            let out = device.zeros(16);
+            device.run("run", 1, 1, arguments![out]);
+            assert_eq!(device.download::<u128>(out), [2]);
+        },
+    );
+}

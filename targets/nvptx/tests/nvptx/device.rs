@@ -39,7 +39,7 @@ mod backend {
     use ptx_run::{Grid, Machine};
 
     pub struct Device {
-        machine: Machine,
+        pub machine: Machine,
         sizes: HashMap<u64, usize>,
     }
 
@@ -66,22 +66,29 @@ mod backend {
 
 #[cfg(feature = "gpu")]
 mod backend {
-    use std::{collections::HashMap, sync::Arc};
+    use std::{
+        collections::{BTreeMap, HashMap},
+        sync::Arc,
+    };
 
-    use cudarc::driver::{CudaContext, CudaModule, CudaSlice, CudaStream, DevicePtr, LaunchConfig, PushKernelArg};
+    use cudarc::driver::{
+        CudaContext, CudaModule, CudaSlice, CudaStream, DevicePtr, LaunchConfig, PushKernelArg, sys::CUevent_flags,
+    };
     use ptx_run::Grid;
 
     pub struct Device {
         stream: Arc<CudaStream>,
         module: Arc<CudaModule>,
         buffers: HashMap<u64, CudaSlice<u8>>,
+        /// The milliseconds that each kernel has run for.
+        pub times: BTreeMap<String, f32>,
     }
 
     impl Device {
         pub fn load(ptx: &str) -> Self {
             let context = CudaContext::new(0).expect("a CUDA card");
             let module = context.load_module(cudarc::nvrtc::Ptx::from_src(ptx)).unwrap();
-            Self { stream: context.default_stream(), module, buffers: HashMap::new() }
+            Self { stream: context.default_stream(), module, buffers: HashMap::new(), times: BTreeMap::new() }
         }
 
         pub(super) fn allocate(&mut self, bytes: &[u8]) -> u64 {
@@ -102,12 +109,15 @@ mod backend {
             for argument in arguments {
                 launch.arg(&argument[0]);
             }
+            launch.record_kernel_launch(CUevent_flags::CU_EVENT_DEFAULT);
             let (grid_dim, block_dim) = (grid.blocks.into(), grid.threads.into());
             // SAFETY: the driver copies each parameter's size from the address of its first byte. The simulator checks
             // those sizes, and every access, when it runs the same tests.
-            unsafe { launch.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: grid.shared_bytes }) }
-                .unwrap();
+            let events =
+                unsafe { launch.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: grid.shared_bytes }) };
+            let (start, end) = events.unwrap().unwrap();
             self.stream.synchronize().unwrap();
+            *self.times.entry(kernel.to_owned()).or_default() += start.elapsed_ms(&end).unwrap();
         }
     }
 }

@@ -16,7 +16,21 @@ fn a_refusal_names_what_is_missing() {
         (function(alloca).cpu("sm_50"), "needs sm_52"),
         (function("call void @llvm.nvvm.wgmma.fence.sync.aligned()").cpu("sm_90"), "needs sm_90a"),
         (function("fence syncscope(\"cluster\") acquire"), "the cluster scope needs sm_90"),
-        (function("call i32 @llvm.nvvm.txq.width(i64 0)"), "llvm.nvvm.txq.width: textures and surfaces"),
+        (
+            function("call void @llvm.nvvm.tcgen05.wait.ld()").cpu("sm_120a"),
+            "needs sm_100a, sm_101a, sm_103a, sm_110a or",
+        ),
+        (function("call i32 @llvm.nvvm.txq.width(i32 0)"), "llvm.nvvm.txq.width is declared with the wrong type"),
+        (function("call i32 @llvm.nvvm.sust.b.1d.i32.trap(i64 0, i32 0, i32 0)"), "declared with the wrong type"),
+        (
+            function("call {i32, i32, i32, i32} @llvm.nvvm.tex.unified.1d.v4s32.s32(i64 0, i32 0)").for_opencl(),
+            "takes no sampler",
+        ),
+        (
+            function("call void @llvm.nvvm.tensormap.replace.fill.mode.p1(ptr addrspace(1) null, i32 %n)")
+                .cpu("sm_90a"),
+            "must be a constant from 0 to 1",
+        ),
         (function("call double @llvm.nvvm.lg2.approx.d(double 1.0)"), "llvm.nvvm.lg2.approx.d"),
         (function("call bfloat @llvm.nvvm.fmax.ftz.bf16(bfloat 1.0, bfloat 1.0)"), "llvm.nvvm.fmax.ftz.bf16"),
         (function("call double @llvm.nvvm.add.rn.ftz.d(double 1.0, double 1.0)"), "llvm.nvvm.add.rn.ftz.d"),
@@ -126,10 +140,9 @@ fn a_property_that_cannot_be_honoured_is_refused_by_name() {
         (kernel(r#""nvvm.cluster_dim"="2""#), "nvvm.cluster_dim needs sm_90"),
         (kernel(r#""nvvm.cluster_dim"="4,2" "nvvm.maxclusterrank"="4""#).cpu("sm_90"), "has 8 blocks"),
         (kernel(r#""nvvm.reqntid"="1,2,3,4""#), "nvvm.reqntid is"),
-        (annotated(variable, r#"ptr @v, !"texture", i32 1"#), "nvvm.texture on `v`"),
-        (annotated(variable, r#"ptr @v, !"surface", i32 1"#), "nvvm.surface on `v`"),
+        (annotated("@v = global i64 7", r#"ptr @v, !"sampler", i32 1"#).for_opencl(), "has a mode that PTX lacks"),
         (annotated(variable, r#"ptr @v, !"unified", !{i64 1, i64 2}"#), "nvvm.unified on `v`"),
-        (annotated(function, r#"ptr @k, !"rdoimage", i32 0"#), "nvvm.rdoimage on `k`"),
+        (annotated(function, r#"ptr @k, !"rdoimage", i32 1"#), "nvvm.rdoimage names parameter 1"),
         (annotated(function, r#"ptr @k, !"align", i32 65539"#), "alignment 3 is not a power of two"),
         (annotated(function, r#"ptr @k, !"align", i32 131088"#), "parameter 2 of 1"),
     ] {

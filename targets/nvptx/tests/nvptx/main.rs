@@ -2,15 +2,23 @@
 //! `-O0` and `-O2`. They run in the simulator, or with the feature `gpu` on a real card.
 
 mod atomics;
+mod bulk;
 mod cuda;
 mod device;
 mod directives;
 mod floats;
 mod front_ends;
 mod handwritten;
+// Only the simulator makes images.
+#[cfg(not(feature = "gpu"))]
+mod images;
 mod intrinsics;
+mod matrices;
+mod narrow;
 mod operations;
 mod options;
+#[cfg(feature = "gpu")]
+mod timing;
 mod tools;
 
 /// A repeatable stream of well-mixed numbers.

@@ -247,6 +247,30 @@ fn floating_point_on_each_generation() {
     check(&all, |module| ["sm_50", "sm_80", "sm_90"].map(|cpu| module.clone().cpu(cpu)).into());
 }
 
+#[test]
+#[cfg_attr(feature = "gpu", ignore = "needs a Blackwell card")]
+fn pairs_of_floats() {
+    let types = ["<2 x float>", "<3 x float>", "<8 x float>"];
+    let mut all = operations(&types, FLOAT);
+    all.retain(|operation| operation.output != "<8 x i64>");
+    let others = [
+        "%r = call T @llvm.fma(T %a, T %b, T %c)",
+        "%m = fmul T %a, K(3.0); %r = fadd T %m, K(-0.5)",
+        "%p = fcmp ogt T %a, %b; %r = select B %p, T %c, T %a",
+        "%w = load i32, ptr %pc; %p = trunc i32 %w to i1; %r = select i1 %p, T %a, T %b",
+        "%w = load i32, ptr %pc; %i = and i32 %w, 1; %e = extractelement T %b, i32 %i; %r = insertelement T %a, float %e, i32 %i",
+        "%e = extractelement T %b, i32 1; %r = insertelement T %a, float %e, i32 0",
+        "half: %r = fptrunc T %a to R",
+        "bfloat: %r = fptrunc T %a to R",
+        "i32: %r = bitcast T %a to R",
+    ];
+    all.extend(operations(&types, &others));
+    all.extend(operations(&["<2 x float>"], &["%r = shufflevector T %a, T %b, <2 x i32> <i32 3, i32 0>"]));
+    all.extend(operations(&["<2 x half>", "<4 x bfloat>"], &["float: %r = fpext T %a to R", "%r = fdiv T %a, %b"]));
+    all.extend(operations(&["<2 x i32>"], &["float: %r = sitofp T %a to R", "float: %r = bitcast T %a to R"]));
+    check(&all, |module| vec![module.cpu("sm_100").features("+ptx88")]);
+}
+
 /// llc's `frem` is inexact, and it cannot convert between `i128` and floating point.
 #[test]
 fn what_llc_lacks() {

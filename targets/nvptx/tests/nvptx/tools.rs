@@ -9,22 +9,28 @@ use std::{
 
 use crate::device::Device;
 
-/// Runs a tool on `input` and gives what it wrote.
-#[track_caller]
-pub fn run(words: &[&str], input: &[u8]) -> Vec<u8> {
+/// Runs a tool on `input`, and gives what it wrote or its complaint.
+fn attempt(words: &[&str], input: &[u8]) -> Result<Vec<u8>, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, input).unwrap();
-    let input = Stdio::from(file.reopen().unwrap());
-    let output = Command::new(words[0]).args(&words[1..]).stdin(input).output().expect(words[0]);
-    assert!(output.status.success(), "{words:?}: {}", String::from_utf8_lossy(&output.stderr));
-    output.stdout
+    let mut command = Command::new(words[0]);
+    command.args(&words[1..]).stdin(Stdio::from(file.reopen().unwrap()));
+    // llc would otherwise spend seconds on a backtrace for each failure.
+    let output = command.env("LLVM_DISABLE_SYMBOLIZATION", "1").output().expect(words[0]);
+    let complaint = || format!("{words:?}: {}", String::from_utf8_lossy(&output.stderr));
+    if output.status.success() { Ok(output.stdout) } else { Err(complaint()) }
+}
+
+/// Runs a tool on `input` and gives what it wrote.
+pub fn run(words: &[&str], input: &[u8]) -> Vec<u8> {
+    attempt(words, input).unwrap_or_else(|complaint| panic!("{complaint}"))
 }
 
 fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("{name} is not set; `make test` sets it"))
 }
 
-fn kernel_path(name: &str) -> PathBuf {
+pub fn kernel_path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels").join(name)
 }
 
@@ -117,11 +123,23 @@ impl Module {
     /// Our PTX, which ptxas has accepted.
     pub fn assembled(&self, optimization: u8) -> String {
         let ptx = self.compile(optimization).unwrap_or_else(|error| panic!("{error}"));
-        run(&[&variable("PTXAS"), "-O0", "-arch", self.cpu, "-o", "/dev/null", "-"], ptx.as_bytes());
+        self.ptxas(&ptx).unwrap_or_else(|complaint| panic!("{complaint}"));
         ptx
     }
 
+    fn ptxas(&self, ptx: &str) -> Result<Vec<u8>, String> {
+        attempt(&[&variable("PTXAS"), "-O0", "-arch", self.cpu, "-o", "/dev/null", "-"], ptx.as_bytes())
+    }
+
+    pub fn llc_assembles(&self) -> bool {
+        self.try_llc().and_then(|ptx| self.ptxas(&ptx)).is_ok()
+    }
+
     pub fn llc(&self) -> String {
+        self.try_llc().unwrap_or_else(|complaint| panic!("{complaint}"))
+    }
+
+    fn try_llc(&self) -> Result<String, String> {
         let mut source = self.source.clone().into_bytes();
         if let Some(library) = &self.library {
             source = run(&["llvm-link-22", "--only-needed", "--internalize", "-", library.to_str().unwrap()], &source);
@@ -129,7 +147,7 @@ impl Module {
         let flags: Vec<_> = self.options.iter().map(|(name, value)| format!("-{name}={value}")).collect();
         let mut words = vec!["llc-22", "-O2", "-mtriple", self.triple, "-mcpu", self.cpu, "-mattr", self.features];
         words.extend(flags.iter().map(String::as_str));
-        String::from_utf8(run(&words, &source)).unwrap()
+        Ok(String::from_utf8(attempt(&words, &source)?).unwrap())
     }
 
     pub fn only_kernel(&self) -> String {
@@ -144,6 +162,10 @@ impl Module {
         for (name, ptx) in reference.into_iter().chain(ours) {
             println!("running {name} for {}", self.cpu);
             test(&mut Device::load(&ptx));
+        }
+        #[cfg(feature = "gpu")]
+        if self.suits_llc {
+            crate::timing::compare(&self.assembled(2), &self.llc(), &test);
         }
     }
 }

@@ -115,6 +115,13 @@ impl Nvptx {
         let is = |pattern| captures(pattern, name).is_some();
         let value = match (call.arguments, &types[..], &results[..]) {
             _ if name == "reflect" => return self.reflect(builder, call).map(Some),
+            // These are messages for NVIDIA's own compiler, which llc drops too.
+            ([_], _, []) if is("compiler.(warn|error)*") => return Ok(Some(Vec::new())),
+            (&[.., variable], _, [Type::I64]) if is("texsurf.handle*") => match builder.node(variable) {
+                Node { opcode: Op::ADDRESS_SPACE_CAST, extra: space::GLOBAL, operands, .. } => operands[0],
+                _ => builder.cast_address(variable, first_pointer(call).0, space::GLOBAL),
+            },
+            (&[a], &[from], &[to]) if from == to && is("internal.addrspace.wrap*") => a,
             ([mask, mode, rest @ ..], _, [_, _]) if matches!(name, "shfl.sync.i32" | "vote.sync") => {
                 return self.lower_by_mode(builder, name, call, *mode, &[&[*mask], rest].concat());
             }

@@ -1,24 +1,29 @@
-//! The `llvm.nvvm.*` intrinsics. Most are a row of a table; those that the graph has an operation for become that, so
-//! that the optimizer sees them.
+//! The `llvm.nvvm.*` intrinsics. Most are a row of a table, and the large families have a grammar each. Those that the
+//! graph has an operation for become that, so that the optimizer sees them.
 
+mod bulk;
 mod generic;
 mod matrix;
 mod pattern;
+mod specific;
 mod table;
+mod template;
+mod tensor_memory;
+mod textures;
 
 use std::borrow::Cow;
 
-use tenon_sdk::{Builder, Call, Node, Opcode, Operand, ParameterFlags, Properties, Result, Type, Value};
+use tenon_sdk::{Builder, Call, Node, Opcode, ParameterFlags, Properties, Result, Type, Value};
 
-pub(crate) use self::generic::describe_operations;
-use crate::{
-    Nvptx,
-    subtarget::{
-        space,
-        types::{PACKED, SCALARS, class_of},
-    },
-    table::{instruction, operation},
+pub(crate) use self::{generic::describe_operations, template::leading_number};
+use self::{
+    pattern::{Captures, captures},
+    template::{Arguments, operand_list},
 };
+use crate::{Nvptx, subtarget::space, table::operation};
+
+/// A family of names, and what lowers a call given the parts of its name.
+type Grammar = (&'static str, fn(Arguments<'_, '_>, &Captures) -> Result<Vec<Value>>);
 
 /// Reads and writes anything, so that no access moves past it.
 const EFFECT: Properties = Properties::EFFECT.with(Properties::LOADS).with(Properties::STORES);
@@ -37,38 +42,23 @@ fn first_pointer(call: &Call<'_>) -> (u32, u64) {
     pointer.map_or((space::GENERIC, 64), |pointer| (pointer.address_space, pointer.size * 8))
 }
 
-/// `$first, ...`, for `count` operands.
-fn operand_list(first: usize, count: usize) -> Cow<'static, str> {
-    const FEW: &str = "$0, $1, $2, $3, $4, $5, $6, $7, $8, $9";
-    match FEW.get(4 * first..(4 * (first + count)).saturating_sub(2)) {
-        Some(list) => list.into(),
-        None => (first..first + count).map(|position| format!("${position}")).collect::<Vec<_>>().join(", ").into(),
-    }
-}
-
 /// The part of a name before its first dot.
 fn family(name: &str) -> &str {
     &name[..name.bytes().position(|byte| byte == b'.').unwrap_or(name.len())]
 }
 
-/// Whether an operand of a template stands within brackets or braces.
-fn is_enclosed(template: &str, position: usize) -> bool {
-    let (bytes, mut is_inside) = (template.as_bytes(), false);
-    for (at, byte) in bytes.iter().enumerate() {
-        match byte {
-            b'[' | b'{' => is_inside = true,
-            b']' | b'}' => is_inside = false,
-            b'$' if leading_number(&bytes[at + 1..]).0 == position => break,
-            _ => {}
-        }
-    }
-    is_inside
+/// `text` if `condition` holds, and else nothing.
+fn when(condition: bool, text: &str) -> &str {
+    if condition { text } else { "" }
 }
 
-/// The number of an operand, which follows a `$` in a template, and the text after it.
-pub(crate) fn leading_number(text: &[u8]) -> (usize, &[u8]) {
-    let (digits, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
-    (digits.iter().fold(0, |number, digit| 10 * number + usize::from(digit - b'0')), rest)
+/// The operands that an argument is, in a row that lists the parts of a wide one.
+fn parts(builder: &mut Builder<'_>, argument: Value) -> Vec<Value> {
+    match builder.type_of(argument) {
+        Type::I128 => builder.split(argument),
+        ty if ty == Type::F32.vector(4) => (0..4).map(|lane| builder.lane(argument, lane)).collect(),
+        _ => vec![argument],
+    }
 }
 
 impl Nvptx {
@@ -82,12 +72,17 @@ impl Nvptx {
         if let Some(values) = self.lower_generic(builder, name, call)? {
             return Ok(Some(values));
         }
-        match family(name) {
-            "wmma" | "mma" => self.lower_matrix(builder, name, call),
-            "tex" | "tld4" | "txq" | "suld" | "sust" | "suq" | "texsurf" | "istypep" => {
-                Err(format!("llvm.nvvm.{name}: textures and surfaces are not supported").into())
-            }
-            _ => self.lower_row(builder, name, call, call.arguments, &result_types(call)),
+        let grammars = match family(name) {
+            "wmma" | "mma" => return self.lower_matrix(builder, name, call),
+            "tex" | "tld4" | "txq" | "suld" | "sust" | "suq" => textures::GRAMMARS,
+            "cp" if name.starts_with("cp.async.bulk.") => bulk::COPIES,
+            "tensormap" => bulk::TENSOR_MAPS,
+            "tcgen05" => tensor_memory::GRAMMARS,
+            _ => &[],
+        };
+        match grammars.iter().find_map(|(pattern, lower)| Some((captures(pattern, name)?, lower))) {
+            Some((parts, lower)) => lower(Arguments::new(self, builder, name, call), &parts).map(Some),
+            None => self.lower_row(builder, name, call, call.arguments, &result_types(call)),
         }
     }
 
@@ -99,7 +94,11 @@ impl Nvptx {
         arguments: &[Value],
         results: &[Type],
     ) -> Result<Option<Vec<Value>>> {
-        let Some((&(_, template, sm, version), has_effect, captured)) = table::find(name) else { return Ok(None) };
+        let Some((&(_, template, sm, version), section, captured)) = table::find(name) else { return Ok(None) };
+        let has_effect = section.has_effect;
+        if let Some(variants) = section.variants {
+            self.check_variant(variants, format_args!("llvm.nvvm.{name}"))?;
+        }
         self.check_special_cases(builder, name)?;
         self.require(builder, sm, version, format_args!("llvm.nvvm.{name}"))?;
 
@@ -125,11 +124,16 @@ impl Nvptx {
                 }
             }
         }
-        let count = results.len() + arguments.len();
         if !text.bytes().any(|byte| byte == b' ') {
-            text.extend([" ", &operand_list(0, count)]);
-        } else if text.matches('$').count() != count {
-            return Err(mismatch(name));
+            text.extend([" ", &operand_list(0, results.len() + arguments.len())]);
+        } else {
+            let wanted = text.matches('$').count();
+            if wanted > results.len() + arguments.len() {
+                arguments = arguments.iter().flat_map(|&argument| parts(builder, argument)).collect();
+            }
+            if wanted != results.len() + arguments.len() {
+                return Err(mismatch(name));
+            }
         }
         self.add_template(builder, name, text.trim_end(), EFFECT.when(has_effect), &arguments, results).map(Some)
     }
@@ -145,51 +149,15 @@ impl Nvptx {
         matches!(node.ty, Type::F32 | Type::F64).then(|| builder.add(Node::new(opcode, node.ty, [node.operands[0]])))
     }
 
-    /// The requirements that are not "this architecture or later".
+    /// The requirements that a row does not state.
     fn check_special_cases(&self, builder: &mut Builder<'_>, name: &str) -> Result<()> {
-        let refuse =
-            |needs: &str| Err(format!("llvm.nvvm.{name} needs {needs}, and the target is {}", self.cpu).into());
         match family(name) {
-            "wgmma" if self.cpu != "sm_90a" => refuse("sm_90a"),
-            "setmaxnreg" if !self.cpu.ends_with(['a', 'f']) => refuse("an architecture such as sm_90a"),
-            "redux"
-                if name.starts_with("redux.sync.f")
-                    && !(self.cpu.ends_with(['a', 'f']) && matches!(self.sm, 100 | 103)) =>
-            {
-                refuse("sm_100a")
+            "shfl" | "vote" if self.sm >= 70 && !name.contains(".sync") => {
+                Err(format!("llvm.nvvm.{name} needs an architecture before sm_70, and the target is {}", self.cpu)
+                    .into())
             }
-            "shfl" | "vote" if self.sm >= 70 && !name.contains(".sync") => refuse("an architecture before sm_70"),
             "mbarrier" if name.contains(".relaxed") => self.require(builder, 90, 86, format_args!("llvm.nvvm.{name}")),
             _ => Ok(()),
         }
-    }
-
-    /// Adds an instruction whose operands are its results, then `arguments`.
-    fn add_template(
-        &self,
-        builder: &mut Builder<'_>,
-        name: &str,
-        text: &str,
-        properties: Properties,
-        arguments: &[Value],
-        results: &[Type],
-    ) -> Result<Vec<Value>> {
-        let is_legal = |ty: &Type| *ty == Type::I1 || SCALARS.contains(ty) || PACKED.contains(ty);
-        if !results.iter().all(is_legal) || !arguments.iter().all(|&argument| is_legal(&builder.type_of(argument))) {
-            return Err(mismatch(name));
-        }
-        let end = if text.ends_with("; }") { "" } else { ";" };
-        let mut operands = Vec::with_capacity(1 + results.len() + arguments.len());
-        operands.push(Operand::text(builder.text(&[text, end].concat())));
-        operands.extend(results.iter().map(|&ty| Operand::write(Value::NONE, class_of(ty))));
-        // An address and the members of a vector must be registers, as must what `cvt` takes as a half.
-        let takes_immediates = |position: usize| !text.starts_with("cvt") && !is_enclosed(text, position);
-        for (position, &argument) in (results.len()..).zip(arguments) {
-            let source = self.source(builder, argument);
-            let is_kept = source.is_use() || takes_immediates(position);
-            operands.push(if is_kept { source } else { Operand::read(argument, class_of(builder.type_of(argument))) });
-        }
-        let node = builder.machine(instruction::INTRINSIC, properties, &operands, results);
-        Ok((0..results.len()).map(|position| builder.result(node, position)).collect())
     }
 }

@@ -99,6 +99,11 @@ fn matches(pattern: &[u8], mut at: usize, mut name: &[u8], groups: &mut [Range<u
 }
 
 impl Captures {
+    /// What the first groups captured.
+    pub(super) fn get<const COUNT: usize>(&self) -> [&'static str; COUNT] {
+        std::array::from_fn(|group| &self.pattern[self.groups[group].clone()])
+    }
+
     /// `template` with each `#1` to `#9` replaced by that capture.
     pub(super) fn fill(&self, template: &str) -> String {
         let (mut text, mut copied) = (String::with_capacity(64), 0);

@@ -3,30 +3,66 @@
 //! A row is a [pattern](super::pattern) for the name after `llvm.nvvm.`, a template, and the architecture and PTX
 //! version that brought the instruction. In a template `#1` is a capture and `$0` an operand, the results coming first;
 //! `@` is the state space of the first pointer and `^` its width, and `~` is a modifier that a constant `i1` chooses.
-//! A template without a space takes all operands in order. The first row that matches wins.
+//! A template without a space takes all operands in order. One with more `$` than operands takes wide ones in parts.
+//! The first row that matches wins.
 
-use super::pattern::{Captures, Starts, captures};
+use super::{
+    pattern::{Captures, Starts, captures},
+    specific,
+};
+use crate::subtarget::Variants;
 
 pub(super) type Row = (&'static str, &'static str, u32, u32);
 
-const fn row(index: usize) -> &'static Row {
-    if index < PURE.len() { &PURE[index] } else { &EFFECTS[index - PURE.len()] }
+/// Rows, and what they have in common.
+pub(super) struct Section {
+    pub rows: &'static [Row],
+    pub has_effect: bool,
+    /// The only architectures that have them, if not all later ones do.
+    pub variants: Option<Variants>,
 }
 
-static STARTS: [Starts; PURE.len() + EFFECTS.len()] = {
-    let (mut starts, mut index) = ([Starts::NONE; PURE.len() + EFFECTS.len()], 0);
-    while index < starts.len() {
-        starts[index] = Starts::of(row(index).0);
+const GENERAL: &[Section] = &[
+    Section { rows: PURE, has_effect: false, variants: None },
+    Section { rows: EFFECTS, has_effect: true, variants: None },
+];
+
+/// The row with this number among those of all sections, and its section.
+const fn row(mut index: usize) -> Option<(&'static Row, &'static Section)> {
+    let mut number = 0;
+    while number < GENERAL.len() + specific::SECTIONS.len() {
+        let section =
+            if number < GENERAL.len() { &GENERAL[number] } else { &specific::SECTIONS[number - GENERAL.len()] };
+        if index < section.rows.len() {
+            return Some((&section.rows[index], section));
+        }
+        (index, number) = (index - section.rows.len(), number + 1);
+    }
+    None
+}
+
+const ROW_COUNT: usize = {
+    let mut count = 0;
+    while row(count).is_some() {
+        count += 1;
+    }
+    count
+};
+
+static STARTS: [Starts; ROW_COUNT] = {
+    let (mut starts, mut index) = ([Starts::NONE; ROW_COUNT], 0);
+    while let Some((row, _)) = row(index) {
+        starts[index] = Starts::of(row.0);
         index += 1;
     }
     starts
 };
 
-/// The row for `name`, whether it has an effect, and what its pattern captured.
-pub(super) fn find(name: &str) -> Option<(&'static Row, bool, Captures)> {
+/// The row for `name`, its section, and what its pattern captured.
+pub(super) fn find(name: &str) -> Option<(&'static Row, &'static Section, Captures)> {
     let own = Starts::of_name(name);
-    let mut candidates = (0..STARTS.len()).filter(|&index| STARTS[index].admits(own));
-    candidates.find_map(|index| Some((row(index), index >= PURE.len(), captures(row(index).0, name)?)))
+    let mut candidates = (0..ROW_COUNT).filter(|&index| STARTS[index].admits(own)).filter_map(row);
+    candidates.find_map(|(row, section)| Some((row, section, captures(row.0, name)?)))
 }
 
 /// Those whose results depend only on their arguments and the thread.
@@ -89,6 +125,8 @@ const PURE: &[Row] = &[
     ("mapa.shared.cluster", "mapa.shared::cluster.u^", 90, 78),
     ("getctarank(.shared.cluster=.shared::cluster|)", "getctarank#1.u^", 90, 78),
     ("is_explicit_cluster", "mov.pred $0, %is_explicit_cluster", 90, 78),
+    ("istypep.(texture=tex|surface=surf|sampler)", "istypep.#1ref", 0, 0),
+    ("clusterlaunchcontrol.query_cancel.(is_canceled=is_canceled.pred|get_first_ctaid.x=get_first_ctaid::x.b32|get_first_ctaid.y=get_first_ctaid::y.b32|get_first_ctaid.z=get_first_ctaid::z.b32)", "{ .reg .b128 %t; mov.b128 %t, {$1, $2}; clusterlaunchcontrol.query_cancel.#1.b128 $0, %t; }", 100, 86),
     ("mbarrier.pending.count", "mbarrier.pending_count.b64", 80, 70),
 
     ("read.ptx.sreg.(tid|ntid|ctaid|nctaid).(x|y|z|w)", "mov.u32 $0, %#1.#2", 0, 0),
@@ -124,6 +162,8 @@ const EFFECTS: &[Row] = &[
     ("membar.(cta|gl|sys)", "membar.#1", 0, 0),
     ("fence.sc.cluster", "fence.sc.cluster", 90, 78),
     ("fence.mbarrier_init.release.cluster", "fence.mbarrier_init.release.cluster", 90, 80),
+    ("fence.(proxy.async_generic.=proxy.async::generic.|)acquire.sync_restrict.space.cluster.scope.cluster", "fence.#1acquire.sync_restrict::shared::cluster.cluster", 90, 86),
+    ("fence.(proxy.async_generic.=proxy.async::generic.|)release.sync_restrict.space.cta.scope.cluster", "fence.#1release.sync_restrict::shared::cta.cluster", 90, 86),
     ("fence.proxy.alias", "fence.proxy.alias", 70, 75),
     ("fence.proxy.async(.global|.shared_cta=.shared::cta|.shared_cluster=.shared::cluster|)", "fence.proxy.async#1", 90, 80),
     ("fence.proxy.tensormap_generic.release.(cta|cluster|gpu|sys)", "fence.proxy.tensormap::generic.release.#1", 90, 83),
@@ -138,7 +178,6 @@ const EFFECTS: &[Row] = &[
     ("match.any.sync.i(32|64)", "match.any.sync.b#1 $0, $2, $1", 70, 60),
     ("match.all.sync.i(32|64)(p|)", "match.all.sync.b#1 $0|$1, $3, $2", 70, 60),
     ("redux.sync.(add=add.s32|min=min.s32|max=max.s32|umin=min.u32|umax=max.u32|and=and.b32|or=or.b32|xor=xor.b32)", "redux.sync.#1", 80, 70),
-    ("redux.sync.f(min|max)(.abs|)(.NaN|)", "redux.sync.#1#2#3.f32", 100, 86),
     ("activemask", "activemask.b32", 0, 62),
     ("elect.sync", "elect.sync $0|$1, $2", 90, 80),
 
@@ -148,6 +187,8 @@ const EFFECTS: &[Row] = &[
     ("cp.async.cg.shared.global.16.s", "cp.async.cg.shared.global [$0], [$1], 16, $2", 80, 70),
     ("cp.async.(commit.group=commit_group|wait.group=wait_group|wait.all=wait_all)", "cp.async.#1", 80, 70),
     ("cp.async.bulk.(commit.group=commit_group|wait.group=wait_group|wait.group.read=wait_group.read)", "cp.async.bulk.#1", 90, 80),
+    ("st.bulk(.shared.cta=.shared::cta|)", "st.bulk#1 [$0], $1, $2", 100, 86),
+    ("clusterlaunchcontrol.try_cancel.async.shared", "clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [$0], [$1]", 100, 86),
     ("cp.async.mbarrier.arrive(.noinc|)(.shared|)", "cp.async.mbarrier.arrive#1#2.b64 [$0]", 80, 70),
 
     ("mbarrier.init(.shared|)", "mbarrier.init#1.b64 [$0], $1", 80, 70),
@@ -167,11 +208,10 @@ const EFFECTS: &[Row] = &[
     ("stmatrix.sync.aligned.m8n8.x1(.trans|).b16*", "stmatrix.sync.aligned.m8n8.x1#1@.b16 [$0], {$1}", 90, 78),
     ("stmatrix.sync.aligned.m8n8.x2(.trans|).b16*", "stmatrix.sync.aligned.m8n8.x2#1@.b16 [$0], {$1, $2}", 90, 78),
     ("stmatrix.sync.aligned.m8n8.x4(.trans|).b16*", "stmatrix.sync.aligned.m8n8.x4#1@.b16 [$0], {$1, $2, $3, $4}", 90, 78),
-    ("wgmma.(fence|commit_group|wait_group).sync.aligned", "wgmma.#1.sync.aligned", 90, 80),
-    ("setmaxnreg.(inc|dec).sync.aligned.u32", "setmaxnreg.#1.sync.aligned.u32", 90, 80),
 
     ("prefetch(.global|.local|).(L1|L2)", "prefetch#1.#2 [$0]", 0, 0),
     ("prefetch.global.L2.evict.(last|normal)", "prefetch.global.L2::evict_#1 [$0]", 80, 74),
+    ("prefetch.tensormap*", "prefetch@.tensormap [$0]", 90, 80),
     ("prefetchu.L1", "prefetchu.L1 [$0]", 0, 0),
     ("applypriority(.global|).L2.evict.normal", "applypriority#1.L2::evict_normal [$0], $1", 80, 74),
     ("discard(.global|).L2", "discard#1.L2 [$0], $1", 80, 74),
@@ -197,7 +237,7 @@ mod tests {
 
     #[test]
     fn a_row_is_never_ruled_out_for_a_name_of_its_own() {
-        for pattern in PURE.iter().chain(EFFECTS).map(|row| row.0).chain(["a*", "(|x=y)(b|cd)e"]) {
+        for pattern in (0..ROW_COUNT).filter_map(row).map(|(row, _)| row.0).chain(["a*", "(|x=y)(b|cd)e"]) {
             for name in names(pattern) {
                 assert!(captures(pattern, &name).is_some(), "{name}");
                 assert!(Starts::of(pattern).admits(Starts::of_name(&name)), "{name}");
