@@ -5,8 +5,10 @@ use std::{path::Path, time::Instant};
 use tenon_ir::Module;
 
 use crate::{
-    ErrorKind, Input, Manifest, Options, Output, Result, pipeline,
-    plugin::{Target, architecture},
+    ErrorKind, Input, Manifest, Options, Output, Result,
+    error::catching_panics,
+    job,
+    plugin::{LoadedTarget, architecture},
 };
 
 /// The targets that can be compiled for. It holds none until plugins are loaded.
@@ -14,9 +16,9 @@ use crate::{
 /// Compiling takes `&self`, so any number of threads can share one.
 #[derive(Default)]
 pub struct Compiler {
-    own: Vec<Target>,
+    own: Vec<LoadedTarget>,
     /// Those that count only for an architecture that no earlier one has.
-    fallbacks: Vec<Target>,
+    fallbacks: Vec<LoadedTarget>,
 }
 
 impl Compiler {
@@ -30,19 +32,20 @@ impl Compiler {
     /// This reads only the plugin's manifest. Its code runs once a module needs it, and then stays loaded for as long
     /// as the process lives. A plugin is native code with all the rights of the process: load only those you trust.
     pub fn load(&mut self, path: impl AsRef<Path>) -> Result<()> {
-        self.add(Target::read_all(path.as_ref())?)
+        self.add(LoadedTarget::read_all(path.as_ref())?)
     }
 
     /// Adds targets that are linked into this program. It serves the `host` command, and is no part of the promise.
     #[doc(hidden)]
     pub fn add_bundled(&mut self, providers: Vec<tenon_abi::ProviderBox>) -> Result<()> {
-        self.add(providers.into_iter().map(Target::bundled).collect::<Result<_>>()?)
+        self.add(providers.into_iter().map(LoadedTarget::bundled).collect::<Result<_>>()?)
     }
 
-    fn add(&mut self, targets: Vec<Target>) -> Result<()> {
+    fn add(&mut self, targets: Vec<LoadedTarget>) -> Result<()> {
         let count = self.own.len();
         for target in targets {
-            let shared = |other: &Target| target.manifest.triples.iter().find(|triple| other.manifest.accepts(triple));
+            let shared =
+                |other: &LoadedTarget| target.manifest.triples.iter().find(|triple| other.manifest.accepts(triple));
             match self.own.iter().find_map(|other| Some((other, shared(other)?))) {
                 Some((other, _)) if other.is_same(&target) => {}
                 Some((other, triple)) => {
@@ -83,16 +86,18 @@ impl Compiler {
     /// Compiles one module. The result depends only on the input, the options and the plugin.
     pub fn compile(&self, input: &Input<'_>, options: &Options) -> Result<Output> {
         let started = Instant::now();
-        let module = input.read(options)?;
-        let (target, triple) = self.choose(Some(&module), options)?;
-        pipeline::compile(input, module, (target, &triple), options, started).map_err(|error| target.blame(error))
+        catching_panics(|| {
+            let module = input.read(options)?;
+            let (target, triple) = self.choose(Some(&module), options)?;
+            job::compile(input, module, (target, &triple), options, started)
+        })
     }
 
-    fn find(&self, triple: &str) -> Option<&Target> {
+    fn find(&self, triple: &str) -> Option<&LoadedTarget> {
         self.own.iter().chain(&self.fallbacks).find(|target| target.manifest.accepts(triple))
     }
 
-    pub(crate) fn choose(&self, module: Option<&Module<'_>>, options: &Options) -> Result<(&Target, String)> {
+    pub(crate) fn choose(&self, module: Option<&Module<'_>>, options: &Options) -> Result<(&LoadedTarget, String)> {
         // As with llc, an empty name is the same as none.
         let is_named = |name: &&str| !name.is_empty();
         let own = module.and_then(|module| module.triple.as_deref());

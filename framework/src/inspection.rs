@@ -15,7 +15,7 @@ impl Inspection {
     pub fn new(compiler: &Compiler, options: &Options) -> Result<Self> {
         let module = Module::read("the check", b"source_filename = \"\"").map_err(invalid)?;
         let (target, triple) = compiler.choose(None, options)?;
-        let subtargets = Subtargets::new(target, &triple, &module, options).map_err(|error| target.blame(error))?;
+        let subtargets = Subtargets::new(target, &triple, &module, options)?;
         Ok(Self(subtargets.into_default()))
     }
 
@@ -31,6 +31,6 @@ impl Inspection {
 
     /// Whether it can write objects.
     pub fn has_objects(&self) -> bool {
-        self.0.for_emitter().encode.is_some()
+        self.0.backend().encode.is_some()
     }
 }

@@ -17,8 +17,10 @@
 mod compiler;
 mod demands;
 mod error;
+mod frames;
 mod input;
 mod inspection;
+mod job;
 mod options;
 mod pipeline;
 mod plugin;
@@ -28,12 +30,12 @@ mod warnings;
 mod workers;
 
 pub use compiler::Compiler;
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Place, Result};
 pub use input::Input;
+pub use job::{Output, verify};
 pub use options::{CodeModel, Contraction, FileType, FramePointer, Options};
-pub use pipeline::{Output, verify};
+pub use pipeline::STAGES;
 pub use plugin::Manifest;
-pub use report::STAGES;
 pub use warnings::{Warning, WarningKind};
 
 /// What `host` and the conformance kit need. It is no part of this library's promise.

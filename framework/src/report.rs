@@ -5,15 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tenon_ir::{InstructionId, Module, View};
+use tenon_codegen::GraphStages;
+use tenon_ir::Module;
+use tenon_machine::Failure;
 
-use crate::{ErrorKind, FileType, Options, Result};
-
-/// The stages that each function goes through, in order. A later release may have others.
-pub const STAGES: &[&str] = &[
-    "read", "build", "prepare", "lower", "legalize", "improve", "select", "optimize", "allocate", "frame", "layout",
-    "write",
-];
+use crate::{ErrorKind, FileType, Options, Result, STAGES, Warning};
 
 /// The stages that leave something to list, and those that leave a graph.
 pub const LISTED_STAGES: &[&str] = STAGES.split_at(STAGES.len() - 1).0.split_at(1).1;
@@ -36,16 +32,6 @@ pub(crate) fn check_options(options: &Options, module: &Module<'_>) -> Result<()
         }
         _ => Ok(()),
     }
-}
-
-/// The lines of a message that show an instruction, and the source line that it came from.
-pub(crate) fn place(view: View<'_>, id: InstructionId) -> String {
-    let source = view.body.instruction(id).location.and_then(|location| {
-        let location = view.location(location).filter(|location| location.line != 0)?;
-        let file = view.source_file(location.scope)?;
-        Some(format!("\n  from {}:{}:{}", String::from_utf8_lossy(&file.name), location.line, location.column))
-    });
-    format!("\n  at {}{}", view.describe(id), source.unwrap_or_default())
 }
 
 /// The time spent in each stage, in order of first mention.
@@ -78,11 +64,19 @@ pub(crate) struct Watcher<'a> {
     times: &'a mut Times,
     since: Option<Instant>,
     pub listings: String,
+    pub warnings: Vec<Warning>,
 }
 
 impl<'a> Watcher<'a> {
     pub fn new(options: &'a Options, name: &'a [u8], times: &'a mut Times) -> Self {
-        Self { options, name, times, since: options.time_stages.then(Instant::now), listings: String::new() }
+        Self {
+            options,
+            name,
+            times,
+            since: options.time_stages.then(Instant::now),
+            listings: String::new(),
+            warnings: Vec::new(),
+        }
     }
 
     fn is_wanted(&self) -> bool {
@@ -101,14 +95,34 @@ impl<'a> Watcher<'a> {
             let _ = writeln!(self.listings, "; @{} after {stage}\n{listing}", self.name.escape_ascii());
         }
     }
+
+    /// Runs a stage that leaves a graph.
+    #[inline]
+    pub fn run<'g>(
+        &mut self,
+        name: &'static str,
+        graph: &mut GraphStages<'g>,
+        stage: fn(&mut GraphStages<'g>) -> Result<(), Failure>,
+    ) -> Result<(), Stop> {
+        stage(graph)?;
+        self.ended(name, || Some(graph.listing()));
+        if self.options.file_type != FileType::Graph(name) {
+            return Ok(());
+        }
+        self.listings = if self.is_wanted() { graph.picture() } else { String::new() };
+        Err(Stop::Drawn)
+    }
 }
 
-impl tenon_codegen::Observer for Watcher<'_> {
-    fn stage_ended(&mut self, stage: &'static str, listing: &mut dyn FnMut() -> String) {
-        self.ended(stage, || Some(listing()));
-    }
+/// Why a function has not gone through all stages.
+pub(crate) enum Stop {
+    /// Only a picture of its graph was wanted.
+    Drawn,
+    Failed(Failure),
+}
 
-    fn drawn(&mut self, picture: &mut dyn FnMut() -> String) {
-        self.listings = if self.is_wanted() { picture() } else { String::new() };
+impl<F: Into<Failure>> From<F> for Stop {
+    fn from(failure: F) -> Self {
+        Self::Failed(failure.into())
     }
 }

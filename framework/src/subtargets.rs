@@ -9,7 +9,7 @@ use tenon_ir::{GlobalId, Metadata, Module};
 use crate::{
     CodeModel, ErrorKind, Options, Result,
     error::invalid,
-    plugin::{Choices, Subtarget, Target},
+    plugin::{Choices, LoadedTarget, Subtarget},
 };
 
 /// A CPU, if any was named, and a list of features.
@@ -17,7 +17,7 @@ type Choice = (Option<String>, String);
 
 /// The subtargets that one module needs. The first is for the module as a whole.
 pub(crate) struct Subtargets<'a> {
-    target: &'a Target,
+    target: &'a LoadedTarget,
     options: &'a Options,
     /// The options that do not differ between functions.
     common: Choices,
@@ -54,7 +54,7 @@ fn module_facts(module: &Module<'_>) -> Result<impl Iterator<Item = (&'static st
 }
 
 impl<'a> Subtargets<'a> {
-    pub fn new(target: &'a Target, triple: &str, module: &Module<'_>, options: &'a Options) -> Result<Self> {
+    pub fn new(target: &'a LoadedTarget, triple: &str, module: &Module<'_>, options: &'a Options) -> Result<Self> {
         let manifest = &target.manifest;
         if options.optimization > 3 {
             return Err(ErrorKind::Options.error(format!("there is no optimization level {}", options.optimization)));
@@ -120,7 +120,11 @@ impl<'a> Subtargets<'a> {
             }
             let (cpu, features) = own_choice(module, id);
             let place = || format!("{}: in function {}", module.name(), module.global(id).display_name());
-            Ok((id, self.find(cpu.or(self.options.cpu.as_deref()), features).map_err(|error| error.within(&place()))?))
+            Ok((
+                id,
+                self.find(cpu.or(self.options.cpu.as_deref()), features)
+                    .map_err(|error| error.within(&place()).in_function(&module.global(id).name))?,
+            ))
         };
         module.definitions().map(choose).collect()
     }

@@ -3,11 +3,10 @@
 use std::fmt;
 
 use tenon_abi::Properties;
-use tenon_codegen::Failure;
 use tenon_ir::{GlobalId, InstructionId, Module, Operation, View};
-use tenon_machine::Function;
+use tenon_machine::{Failure, Function};
 
-use crate::report;
+use crate::{Place, error::Site};
 
 /// What a [`Warning`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,15 +22,14 @@ pub enum WarningKind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {
     kind: WarningKind,
-    function: String,
+    site: Site,
     message: String,
 }
 
 impl Warning {
-    fn new(kind: WarningKind, view: &View<'_>, cause: String) -> Self {
-        let global = view.module.global(view.body.function());
-        let message = format!("{}: in function {}: {cause}", view.module.name(), global.display_name());
-        Self { kind, function: String::from_utf8_lossy(&global.name).into_owned(), message }
+    fn new(kind: WarningKind, view: &View<'_>, location: u32, cause: &str) -> Self {
+        let (site, message) = Site::of_instruction(view, location, cause);
+        Self { kind, site, message }
     }
 
     /// What it is about.
@@ -41,7 +39,17 @@ impl Warning {
 
     /// The name of the function that it is in.
     pub fn function(&self) -> &str {
-        &self.function
+        self.site.function.as_deref().unwrap_or_default()
+    }
+
+    /// Where it is in the input.
+    pub fn place(&self) -> Option<&Place> {
+        self.site.place.as_ref()
+    }
+
+    /// Where it is in the program's source, if the input's debug information says.
+    pub fn source_place(&self) -> Option<&Place> {
+        self.site.source.as_ref()
     }
 }
 
@@ -86,10 +94,9 @@ pub(crate) fn check_calls(view: &View<'_>, code: &Function, warnings: &mut Vec<W
             ))
         });
         if let Some(message) = error {
-            return Err(Failure { message, location });
+            return Err(Failure::from(message).at(location));
         }
-        let placed = warning.map(|message| message + &report::place(*view, id));
-        warnings.extend(placed.map(|message| Warning::new(WarningKind::DiscouragedCall, view, message)));
+        warnings.extend(warning.map(|cause| Warning::new(WarningKind::DiscouragedCall, view, location, &cause)));
     }
     Ok(())
 }
@@ -98,5 +105,5 @@ pub(crate) fn check_calls(view: &View<'_>, code: &Function, warnings: &mut Vec<W
 pub(crate) fn check_frame(view: &View<'_>, size: u64) -> Option<Warning> {
     let limit: u64 = attribute(view.module, view.body.function(), "warn-stack-size")?.parse().ok()?;
     let message = || format!("the stack frame size ({size}) exceeds the limit ({limit}) of `warn-stack-size`");
-    (size > limit).then(|| Warning::new(WarningKind::LargeFrame, view, message()))
+    (size > limit).then(|| Warning::new(WarningKind::LargeFrame, view, 0, &message()))
 }

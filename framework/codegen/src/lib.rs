@@ -1,6 +1,6 @@
 //! Tenon's code generator, from one function's IR to selected machine instructions. It is internal to the framework.
 //!
-//! [`Workspace::compile`] is the pipeline. Its stages all work on one graph, through one editor, and ask the target
+//! [`GraphStages`] has its stages. They all work on one graph, through one editor, and ask the target
 //! for everything that depends on the machine.
 
 mod build;
@@ -19,19 +19,10 @@ mod target;
 mod tests;
 
 use tenon_ir::View;
-use tenon_machine::Function;
+use tenon_machine::{Failure, Function};
 
 use editor::{Editor, Scratch};
 pub use target::{Interfaces, Target};
-
-/// Why a function was refused.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Failure {
-    /// The cause.
-    pub message: String,
-    /// One more than the index of the instruction at fault; zero for none.
-    pub location: u32,
-}
 
 /// The choices that are not the target's.
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,20 +37,7 @@ pub struct Options {
     pub verify: bool,
     /// Overrules the `contract` flag of every floating-point operation.
     pub contract: Option<bool>,
-    /// The stage after which to draw the graph and stop.
-    pub draw_after: Option<&'static str>,
 }
-
-/// Told of each stage as it ends.
-pub trait Observer {
-    /// `listing` prints the graph as the stage left it.
-    fn stage_ended(&mut self, stage: &'static str, listing: &mut dyn FnMut() -> String);
-
-    /// `picture` draws the graph that [`Options::draw_after`] asked for.
-    fn drawn(&mut self, picture: &mut dyn FnMut() -> String);
-}
-
-type Stage<'s> = &'s mut dyn FnMut(&mut Editor<'_>);
 
 /// What one worker reuses from function to function.
 #[derive(Default)]
@@ -71,37 +49,81 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// Compiles the body that `view` shows into `machine`, which is left in SSA form.
-    pub fn compile(
-        &mut self,
-        view: View<'_>,
-        (target, plugin): (&Target, Interfaces<'_>),
+    /// Starts on the body that `view` shows, whose selected instructions will be in `machine`.
+    pub fn start<'a>(
+        &'a mut self,
+        view: View<'a>,
+        target: (&'a Target, Interfaces<'a>),
         options: Options,
-        machine: &mut Function,
-        observer: &mut dyn Observer,
-    ) -> Result<(), Failure> {
+        machine: &'a mut Function,
+    ) -> GraphStages<'a> {
         let Self { graph, scratch, build, improve } = self;
-        let editor = &mut Editor::new(graph, scratch, machine, (target, plugin), view, options);
-        let stages: [(_, Stage<'_>); 5] = [
-            ("build", &mut |editor| build::build(editor, build)),
-            ("prepare", &mut prepare::prepare),
-            ("lower", &mut lower::lower),
-            ("legalize", &mut legalize::legalize),
-            ("improve", &mut |editor| improve::improve(editor, improve)),
-        ];
-        for (name, stage) in stages {
-            stage(editor);
-            if options.verify && editor.legalizing && editor.failure.is_none() {
-                legalize::verify(editor);
-            }
-            editor.failure.take().map_or(Ok(()), Err)?;
-            observer.stage_ended(name, &mut || editor.listing());
-            if options.draw_after == Some(name) {
-                observer.drawn(&mut || editor.picture());
-                return Ok(());
-            }
+        GraphStages { editor: Editor::new(graph, scratch, machine, target, view, options), build, improve }
+    }
+}
+
+/// The graph stages of one function. Call each once, in the order that they stand here.
+pub struct GraphStages<'a> {
+    editor: Editor<'a>,
+    build: &'a mut build::BuildScratch,
+    improve: &'a mut improve::ImproveScratch,
+}
+
+impl GraphStages<'_> {
+    /// Makes the graph.
+    pub fn build(&mut self) -> Result<(), Failure> {
+        build::build(&mut self.editor, self.build);
+        self.outcome()
+    }
+
+    /// Runs the passes that need whole arguments, and pointers with their address spaces.
+    pub fn prepare(&mut self) -> Result<(), Failure> {
+        prepare::prepare(&mut self.editor);
+        self.outcome()
+    }
+
+    /// Hands arguments, calls and intrinsics to the target, and turns switches into branches.
+    pub fn lower(&mut self) -> Result<(), Failure> {
+        lower::lower(&mut self.editor);
+        self.outcome()
+    }
+
+    /// Leaves only the types and operations that the target declared.
+    pub fn legalize(&mut self) -> Result<(), Failure> {
+        legalize::legalize(&mut self.editor);
+        self.verified_outcome()
+    }
+
+    /// Runs the combines that need to know a value's users.
+    pub fn improve(&mut self) -> Result<(), Failure> {
+        improve::improve(&mut self.editor, self.improve);
+        self.verified_outcome()
+    }
+
+    /// Turns the graph into machine instructions in SSA form.
+    pub fn select(mut self) -> Result<(), Failure> {
+        select::select(&mut self.editor);
+        self.outcome()
+    }
+
+    /// The graph as text.
+    pub fn listing(&mut self) -> String {
+        self.editor.listing()
+    }
+
+    /// The graph as a Graphviz picture.
+    pub fn picture(&mut self) -> String {
+        self.editor.picture()
+    }
+
+    fn verified_outcome(&mut self) -> Result<(), Failure> {
+        if self.editor.options.verify && self.editor.failure.is_none() {
+            legalize::verify(&mut self.editor);
         }
-        select::select(editor);
-        editor.failure.take().map_or(Ok(()), Err)
+        self.outcome()
+    }
+
+    fn outcome(&mut self) -> Result<(), Failure> {
+        self.editor.failure.take().map_or(Ok(()), Err)
     }
 }

@@ -2,9 +2,9 @@
 
 use tenon_abi::{Declaration, SectionFlags};
 use tenon_ir::{Constant, GlobalId, GlobalKind, Linkage, Value, Visibility};
+use tenon_values::{Base, Contents, Sum};
 
 use crate::Emitter;
-use crate::contents::{Contents, Sum};
 use crate::sink::{Fact, Group, Name, Section, Sink};
 
 /// The priority of a constructor that states none.
@@ -17,7 +17,7 @@ impl<'a> Emitter<'a> {
         for id in module.global_ids() {
             let global = module.global(id);
             let mut note = |name| {
-                if let Some(Name::Global(global)) = name {
+                if let Some(Base::Global(global)) = name {
                     referenced[global.index()] = true;
                 }
             };
@@ -30,7 +30,7 @@ impl<'a> Emitter<'a> {
                 }
                 // These list what assembly text names.
                 (GlobalKind::Variable(list), b"llvm.used" | b"llvm.compiler.used") => {
-                    self.members(list.initializer).iter().for_each(|member| note(member.as_global().map(Name::Global)));
+                    self.members(list.initializer).iter().for_each(|member| note(member.as_global().map(Base::Global)));
                     Ok(())
                 }
                 _ if !self.is_emitted(id) => Ok(()),
@@ -144,7 +144,7 @@ impl<'a> Emitter<'a> {
             return Err("it is not the address of a global".into());
         };
         self.declare(sink, id);
-        sink.declare(Name::Global(id), Fact::Equal(Some(symbol), addend));
+        sink.declare(Name::Global(id), Fact::Equal(Some(symbol.into()), addend));
         if view.is_sized(global.value_type) {
             self.set_size(sink, id, view.allocation_size(global.value_type));
         }
@@ -157,7 +157,7 @@ impl<'a> Emitter<'a> {
         sink: &mut dyn Sink,
         list: Option<Value>,
         family: &str,
-        note: &mut impl FnMut(Option<Name<'static>>),
+        note: &mut impl FnMut(Option<Base>),
     ) -> Result<(), String> {
         let view = self.module.view();
         for &entry in self.members(list) {
@@ -189,7 +189,7 @@ pub(crate) fn write_contents(sink: &mut dyn Sink, contents: &Contents) {
     let mut done = 0;
     for address in &contents.addresses {
         plain(sink, done, address.offset);
-        sink.address(address.size, address.expression());
+        sink.address(address.size, address.into());
         done = address.offset + u64::from(address.size);
     }
     plain(sink, done, contents.size);

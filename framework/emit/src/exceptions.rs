@@ -2,87 +2,18 @@
 
 use rustc_hash::FxHashMap;
 use tenon_abi::{Declaration, SectionFlags, Symbol};
-use tenon_ir::{Constant, GlobalId, InstructionId, Operation, Type, Value, View};
+use tenon_ir::{GlobalId, InstructionId, Operation, Value, View};
+use tenon_machine::CallSite;
+use tenon_values::{CaughtTypes, filter, landing_pad, type_info};
 
 use crate::Emitter;
 use crate::assembly::INDIRECT;
-use crate::contents::Sum;
 use crate::sink::{Expression, Fact, Group, LocalKind, Name, Section, Sink};
 
 /// `DW_EH_PE_omit` and `DW_EH_PE_udata4`.
 const OMITTED: u8 = 0xff;
 const FOUR_BYTES: u8 = 0x03;
 const CALL_SITE_BYTES: usize = 12;
-
-/// A call that has a landing pad.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct CallSite {
-    pub start: Symbol,
-    pub end: Symbol,
-    pub pad: Symbol,
-    pub invoke: InstructionId,
-}
-
-/// The type infos that a function's landing pads name; `None` catches everything.
-#[derive(Default)]
-pub struct CaughtTypes {
-    /// In order. The selector for the one at position `n` is `n + 1`.
-    list: Vec<Option<GlobalId>>,
-    selectors: FxHashMap<Option<GlobalId>, usize>,
-}
-
-impl CaughtTypes {
-    /// Those of the function in `view`.
-    pub fn of(view: &View<'_>) -> Self {
-        let Self { mut list, mut selectors } = Self::default();
-        for block in view.body.blocks() {
-            for &clause in landing_pad(view, block).map_or(&[][..], |pad| pad.1) {
-                for info in filter(view, clause).unwrap_or_else(|| vec![type_info(view, clause)]) {
-                    selectors.entry(info).or_insert_with(|| {
-                        list.push(info);
-                        list.len()
-                    });
-                }
-            }
-        }
-        Self { list, selectors }
-    }
-
-    /// What `llvm.eh.typeid.for` gives for `info`.
-    pub fn selector_for(&self, view: &View<'_>, info: Value) -> usize {
-        self.selector(type_info(view, info))
-    }
-
-    /// Zero is the selector of a cleanup, so a type that no pad catches gets a number that none gives.
-    fn selector(&self, info: Option<GlobalId>) -> usize {
-        self.selectors.get(&info).copied().unwrap_or(self.list.len() + 1)
-    }
-}
-
-/// Whether the landing pad that starts `block` has a cleanup, and its clauses.
-fn landing_pad<'a>(view: &View<'a>, block: tenon_ir::BlockId) -> Option<(bool, &'a [Value])> {
-    match view.body.block(block).map(|id| view.operation(id)).find(|operation| !matches!(operation, Operation::Phi(_)))
-    {
-        Some(Operation::LandingPad { cleanup, clauses }) => Some((cleanup, clauses)),
-        _ => None,
-    }
-}
-
-fn type_info(view: &View<'_>, value: Value) -> Option<GlobalId> {
-    match Sum::of(view, value).ok()?.symbol? {
-        Name::Global(global) => Some(global),
-        _ => None,
-    }
-}
-
-/// The types that a clause lets through, if it is a filter.
-fn filter(view: &View<'_>, clause: Value) -> Option<Vec<Option<GlobalId>>> {
-    let Type::Array { length, .. } = view.ty(view.type_of(clause)) else { return None };
-    Some(match view.constant(clause.as_constant()?) {
-        Constant::Aggregate(members) => members.iter().map(|&member| type_info(view, member)).collect(),
-        _ => vec![None; length.min(1) as usize],
-    })
-}
 
 pub(crate) fn unsigned(bytes: &mut Vec<u8>, number: usize) {
     leb128::write::unsigned(bytes, number as u64).expect("a vector grows");
@@ -162,7 +93,7 @@ impl Emitter<'_> {
         let (mut rows, mut done) = (Vec::new(), labels.code_start);
         for site in sites {
             let mut action = Vec::new();
-            unsigned(&mut action, actions.of(view, site.invoke));
+            unsigned(&mut action, actions.of(view, InstructionId::new(site.invoke as usize)));
             rows.extend([(done, site.start, None, vec![0]), (site.start, site.end, Some(site.pad), action)]);
             done = site.end;
         }

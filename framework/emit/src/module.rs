@@ -7,19 +7,18 @@ use tenon_abi::{
     self as abi, EmitBox, EncodeBox, GlobalFacts, SectionFlags, Style, StyleFlags, Symbol, SymbolFacts, SymbolKind,
 };
 use tenon_ir::{ComdatSelection, GlobalId, GlobalKind, Linkage, Module, SourceFile, Visibility};
-use tenon_machine::{Description, Function};
+use tenon_machine::{Description, Failure, Function};
+use tenon_values::{Base, Contents, Sum, symbol_facts, value_type};
 
-use crate::contents::{Contents, Sum};
-use crate::function::State;
-use crate::host::Host;
+use crate::FunctionOutput;
 use crate::object::{Encoder, Format};
-use crate::sink::{Group, Name, Section, Sink};
+use crate::services::Host;
+use crate::sink::{Group, Section, Sink};
 use crate::writer::Writer;
-use crate::{FunctionOutput, symbol_facts, value_type};
 
 /// What the user chose for the output.
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct OutputOptions {
     /// The output is an ELF object, and not text.
     pub object: bool,
     /// The code may be loaded at any address.
@@ -30,13 +29,11 @@ pub struct Options {
     pub function_sections: bool,
     /// Each variable gets a section of its own.
     pub data_sections: bool,
-    /// The `frame-pointer` attribute of the functions that have none.
-    pub frame_pointer: Option<String>,
 }
 
 /// The parts of a subtarget that emission needs.
 #[derive(Clone, Copy)]
-pub struct Target<'a> {
+pub struct Backend<'a> {
     /// Its registers and instructions.
     pub description: &'a Description,
     /// Its hooks.
@@ -48,7 +45,7 @@ pub struct Target<'a> {
 /// Writes one module. All workers share it.
 pub struct Emitter<'a> {
     pub(crate) module: &'a Module<'a>,
-    pub(crate) options: Options,
+    pub(crate) options: OutputOptions,
     pub(crate) style: Style,
     /// Present if the output is an object.
     pub(crate) format: Option<Format<'a>>,
@@ -56,7 +53,7 @@ pub struct Emitter<'a> {
     pub(crate) member_flags: FxHashMap<&'a [u8], SectionFlags>,
     /// The members of `llvm.used`, which the linker must keep.
     pub(crate) retained: FxHashSet<GlobalId>,
-    target: Target<'a>,
+    target: Backend<'a>,
     names: Vec<Cow<'a, [u8]>>,
     /// The numbers of the `llvm.*` globals, in order.
     reserved: Vec<u32>,
@@ -73,15 +70,20 @@ fn linkage(linkage: Linkage) -> abi::Linkage {
 
 impl<'a> Emitter<'a> {
     /// Starts on `module`, whose default subtarget is `target`.
-    pub fn new(module: &'a Module<'a>, target: Target<'a>, options: Options) -> Result<Self, String> {
-        let style = target.emit.style().into_result()?;
+    pub fn new(module: &'a Module<'a>, target: Backend<'a>, options: OutputOptions) -> Result<Self, Failure> {
+        let style = target.emit.style().into_result().map_err(Failure::from_hook)?;
         let format = match target.encode.filter(|_| !style.flags.contains(StyleFlags::OWN_SYNTAX)) {
             _ if !options.object => None,
             None => return Err("this target writes no object files; use -filetype=asm".into()),
             Some(encode) => {
                 let (is_big_endian, is_64_bit) =
                     (module.layout().is_big_endian(), module.layout().pointer_bits(0) > 32);
-                Some(Format { facts: encode.format().into_result()?, encode, is_big_endian, is_64_bit })
+                Some(Format {
+                    facts: encode.format().into_result().map_err(Failure::from_hook)?,
+                    encode,
+                    is_big_endian,
+                    is_64_bit,
+                })
             }
         };
         let (names, member_flags, retained) = Default::default();
@@ -112,7 +114,7 @@ impl<'a> Emitter<'a> {
         global - self.reserved.partition_point(|&earlier| earlier < global) as u32
     }
 
-    fn spell(&self, id: GlobalId) -> Result<Cow<'a, [u8]>, String> {
+    fn spell(&self, id: GlobalId) -> Result<Cow<'a, [u8]>, Failure> {
         let global = self.module.global(id);
         // A leading byte 1 asks for the rest to be taken as it is.
         let mut name = Cow::Borrowed(global.name.strip_prefix(b"\x01").unwrap_or(&global.name));
@@ -127,14 +129,15 @@ impl<'a> Emitter<'a> {
             Ok(name)
         } else if self.has_own_syntax() {
             let mangled = self.target.emit.mangle(name[..].into(), linkage(global.linkage)).into_result();
-            mangled
-                .map(|name| name.into_vec().into())
-                .map_err(|fault| format!("cannot emit {}: {fault}", global.display_name()))
+            mangled.map(|name| name.into_vec().into()).map_err(|fault| {
+                Failure::from_hook(fault).within(format_args!("cannot emit {}", global.display_name()))
+            })
         } else if name.iter().any(|byte| matches!(byte, b'\n' | 0)) {
             Err(format!(
                 "cannot emit {}: a symbol's name cannot hold a line break or a zero byte",
                 global.display_name()
-            ))
+            )
+            .into())
         } else if global.linkage == Linkage::Private {
             // No label of the host's own has an underscore there.
             Ok([self.style.private_prefix().as_bytes(), b"_", &name].concat().into())
@@ -214,7 +217,7 @@ impl<'a> Emitter<'a> {
             GlobalKind::IFunc(value) => (abi::GlobalKind::IFUNC, Some(value)),
         };
         let target = match target.and_then(|value| Sum::of(&view, value).ok()) {
-            Some(Sum { symbol: Some(Name::Global(id)), minus: None, addend: 0, .. }) => {
+            Some(Sum { symbol: Some(Base::Global(id)), minus: None, addend: 0, .. }) => {
                 Symbol::new(SymbolKind::GLOBAL, id.index())
             }
             _ => Symbol::NONE,
@@ -224,13 +227,13 @@ impl<'a> Emitter<'a> {
     }
 
     /// Joins the functions, in the order given, with the rest of the module.
-    pub fn finish(&self, functions: Vec<FunctionOutput>) -> Result<Vec<u8>, String> {
-        let (mut nothing, mut state) = (Function::default(), State::default());
+    pub fn finish(&self, functions: Vec<FunctionOutput>) -> Result<Vec<u8>, Failure> {
+        let (mut nothing, mut raised) = (Function::default(), FxHashMap::<u32, i64>::default());
         let mut referenced = vec![false; self.names.len()];
         for function in &functions {
             function.referenced.iter().for_each(|id| referenced[id.index()] = true);
             for &(key, value) in &function.raised {
-                state.raised.entry(key).and_modify(|known| *known = value.max(*known)).or_insert(value);
+                raised.entry(key).and_modify(|known| *known = value.max(*known)).or_insert(value);
             }
         }
         let mut routines: Vec<_> = functions.iter().filter_map(|function| function.personality).collect();
@@ -243,7 +246,7 @@ impl<'a> Emitter<'a> {
             self.write_debug_information(data.sink(), &functions)?;
             self.write_linker_notes(data.sink(), functions.iter().any(|function| function.executes_stack))?;
         }
-        let mut host = Host::new(self, self.target, None, &mut nothing, &mut state);
+        let mut host = Host::new(self, self.target, None, &mut nothing, &mut raised);
         host.referenced = &referenced;
         if let Some(format) = self.format {
             data.sink().section(&Section::new(".text", SectionFlags::CODE), 1);
@@ -277,11 +280,11 @@ impl<'a> Emitter<'a> {
         mut host: Host<'_>,
         functions: &[FunctionOutput],
         routines: &[GlobalId],
-    ) -> Result<Vec<u8>, String> {
+    ) -> Result<Vec<u8>, Failure> {
         host.call(|emit, host| emit.start_module(host))?;
         if !self.module.assembly.is_empty() {
             host.call(|_, host| format.encode.assemble(host, self.module.assembly[..].into()))
-                .map_err(|fault| format!("in module-level assembly: {fault}"))?;
+                .map_err(|failure| failure.within("in module-level assembly"))?;
         }
         host.call(|emit, host| emit.end_module(host))?;
         let rest = host.writer.and_then(|writer| writer.encoder).map(|encoder| encoder.finish()).transpose()?;

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use tenon_abi::SectionFlags;
 use tenon_ir::{GlobalId, GlobalKind, Linkage, Type, UnnamedAddress};
+use tenon_values::Contents;
 
 use crate::Emitter;
-use crate::contents::Contents;
 use crate::sink::{Group, Section};
 
 /// The sections of embedded bitcode and of coverage maps, which tools read from the file and no program loads.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use tenon_abi::{Declaration, SectionFlags, UnwindRule};
 use tenon_ir::{ComdatId, GlobalId};
+use tenon_values::{Address, Base};
 
 /// A symbol, named so that it means the same in every function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,6 +16,17 @@ pub(crate) enum Name<'a> {
     External(&'a [u8]),
     /// One of a function's own symbols, which never leaves the file: the function's number, and its own.
     Local(LocalKind, u32, u32),
+}
+
+impl From<Base> for Name<'_> {
+    fn from(base: Base) -> Self {
+        match base {
+            Base::Global(id) => Self::Global(id),
+            Base::Block(function, block) => {
+                Self::Local(LocalKind::BlockAddress, function.index() as u32, block.index() as u32)
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,6 +59,12 @@ impl<'a> Expression<'a> {
 
     pub fn difference(symbol: Name<'a>, minus: Name<'a>) -> Self {
         Self { symbol, minus: Some(minus), addend: 0 }
+    }
+}
+
+impl From<&Address> for Expression<'_> {
+    fn from(address: &Address) -> Self {
+        Self { symbol: address.symbol.into(), minus: address.minus.map(Name::from), addend: address.addend }
     }
 }
 

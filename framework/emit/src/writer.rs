@@ -1,15 +1,16 @@
 //! Writes one finished function, with its tables.
 
 use tenon_abi::{Instruction, Operand, SectionFlags, StyleFlags, Symbol, SymbolKind, UnwindRule};
-use tenon_ir::{self as ir, GlobalId, InstructionId, LocationId, MetadataId, View};
+use tenon_debug::{DebugFunction, Files};
+use tenon_ir::{self as ir, GlobalId, LocationId, MetadataId, View};
+use tenon_machine::Failure;
+use tenon_values::Contents;
 
 use crate::assembly::Assembly;
-use crate::contents::Contents;
 use crate::data::write_contents;
-use crate::debug::{DebugFunction, Files};
 use crate::exceptions::TableLabels;
-use crate::host::{Host, name_of};
 use crate::object::Encoder;
+use crate::services::{Host, name_of};
 use crate::sink::{Expression, Fact, Handler, LocalKind, Name, Section, Sink};
 use crate::{Emitter, FunctionOutput};
 
@@ -71,13 +72,17 @@ impl<'a> Writer<'a> {
     }
 
     #[inline]
-    pub fn text(&mut self) -> Result<&mut Assembly<'a>, &'static str> {
-        if self.encoder.is_some() { Err("the target printed text into an object") } else { Ok(&mut self.assembly) }
+    pub fn text(&mut self) -> Result<&mut Assembly<'a>, Failure> {
+        if self.encoder.is_some() {
+            Err(Failure::plugin("it printed text into an object"))
+        } else {
+            Ok(&mut self.assembly)
+        }
     }
 
     #[inline]
-    pub fn object(&mut self) -> Result<&mut Encoder<'a>, &'static str> {
-        self.encoder.as_mut().ok_or("the target took assembly text for an object")
+    pub fn object(&mut self) -> Result<&mut Encoder<'a>, Failure> {
+        self.encoder.as_mut().ok_or_else(|| Failure::plugin("it took assembly text for an object"))
     }
 
     /// Notes that the output refers to `name`, and gives the name to do that by.
@@ -117,7 +122,7 @@ impl<'a> Host<'a> {
         self.writer.as_mut().expect("the function is being written")
     }
 
-    fn define(&mut self, symbol: Symbol) -> Result<(), String> {
+    fn define(&mut self, symbol: Symbol) -> Result<(), Failure> {
         let name = name_of(self.emitter, self.id, self.function, symbol)?;
         self.writer.iter_mut().for_each(|writer| writer.sink().define(name));
         Ok(())
@@ -128,9 +133,9 @@ impl<'a> Host<'a> {
     }
 
     /// Writes the function whose body `view` shows.
-    pub fn write_function(&mut self, view: &View<'_>) -> Result<FunctionOutput, String> {
+    pub fn write_function(&mut self, view: &View<'_>) -> Result<FunctionOutput, Failure> {
         let (emitter, id) = (self.emitter, view.body.function());
-        self.writer = Some(Writer::new(emitter, Some(id), self.state.code.len()));
+        self.writer = Some(Writer::new(emitter, Some(id), self.function.code.instructions.len()));
         let mut personality = None;
         if view.body.marks().associated.is_some() {
             return Err("the metadata `associated` is not supported on a function".into());
@@ -147,7 +152,7 @@ impl<'a> Host<'a> {
             self.writer.take().expect("it was set above");
         referenced.extend(personality);
         assembly.text.shrink_to_fit();
-        let raised = self.state.raised.drain().collect();
+        let raised = self.raised.drain().collect();
         let part = encoder.map(Encoder::finish).transpose()?.unwrap_or_default();
         Ok(FunctionOutput {
             text: assembly.text,
@@ -164,18 +169,18 @@ impl<'a> Host<'a> {
     }
 
     /// Refuses a function whose type its callers would look for in vain, for this reason.
-    fn refuse_type_words(&self, view: &View<'_>, reason: &str) -> Result<(), String> {
+    fn refuse_type_words(&self, view: &View<'_>, reason: &str) -> Result<(), Failure> {
         let marks = view.body.marks();
         let name = marks.kcfi_type.map(|_| "kcfi_type").or(marks.sanitizer_words.map(|_| "func_sanitize"));
-        name.map_or(Ok(()), |name| Err(format!("the metadata `{name}` is not supported: {reason}")))
+        name.map_or(Ok(()), |name| Err(format!("the metadata `{name}` is not supported: {reason}").into()))
     }
 
     /// Returns the personality routine, if the function needs one.
-    fn write_elf_function(&mut self, view: &View<'_>, id: GlobalId) -> Result<Option<GlobalId>, String> {
+    fn write_elf_function(&mut self, view: &View<'_>, id: GlobalId) -> Result<Option<GlobalId>, Failure> {
         let (emitter, global) = (self.emitter, view.module.global(id));
         let header = global.function().ok_or("it is no function")?;
         let attributes = header.attributes().function();
-        let has_pads = !self.state.call_sites.is_empty();
+        let has_pads = !self.function.code.call_sites.is_empty();
         let personality =
             emitter.personality(id).filter(|&routine| has_pads || !emitter.is_idle_without_table(routine));
         let unwinds = !emitter.style.flags.contains(StyleFlags::NO_UNWIND_RECORDS)
@@ -243,7 +248,7 @@ impl<'a> Host<'a> {
             let tables = &mut self.function.tables;
             let fresh = &mut || Name::Local(LocalKind::Label, id.index() as u32, tables.label().index() as u32);
             let labels = TableLabels { table: table_name, code_start: start, code_end: end, fresh };
-            let infos = emitter.write_exception_table(writer.sink(), view, &self.state.call_sites, labels);
+            let infos = emitter.write_exception_table(writer.sink(), view, &self.function.code.call_sites, labels);
             writer.referenced.extend(infos);
         }
         Ok(personality)
@@ -257,7 +262,7 @@ impl<'a> Host<'a> {
             sink.define(name(LocalKind::Pool, index));
             sink.bytes(&entry.bytes);
         }
-        for (index, labels) in self.state.jump_tables.iter().enumerate() {
+        for (index, labels) in self.function.code.jump_tables.iter().enumerate() {
             let table = name(LocalKind::JumpTable, index);
             sink.section(&self.emitter.table_section(id, ".rodata"), 4);
             sink.define(table);
@@ -267,16 +272,16 @@ impl<'a> Host<'a> {
         }
     }
 
-    fn write_code(&mut self, view: &View<'_>, unwinds: bool) -> Result<(), String> {
+    fn write_code(&mut self, view: &View<'_>, unwinds: bool) -> Result<(), Failure> {
         self.define_lost_blocks(view);
         let has_locations = view.body.subprogram().is_some();
         let encode = self.encode.filter(|_| self.emitter.format.is_some());
         // The target's hooks borrow the whole host, and no service that they may call here reads an operand.
         let all_operands = std::mem::take(&mut self.function.operands);
         self.out().is_in_code = true;
-        for position in 0..self.state.code.len() {
-            let instruction = self.state.code[position];
-            self.state.position = position;
+        for position in 0..self.function.code.instructions.len() {
+            let instruction = self.function.code.instructions[position];
+            self.position = position;
             let operands = &all_operands[instruction.operands.range()];
             match instruction.opcode {
                 Instruction::LABEL => self.define(Symbol(operands[0].id))?,
@@ -288,12 +293,12 @@ impl<'a> Host<'a> {
                     }
                     if let Some(encode) = encode {
                         self.call(|_, host| encode.encode(host, opcode, operands.into()))
-                            .map_err(|fault| describe(view, instruction.origin.location, fault))?;
+                            .map_err(|failure| failure.at(instruction.origin.location))?;
                         continue;
                     }
                     self.out().assembly.write("\t");
                     self.call(|emit, host| emit.print(host, opcode, operands.into()))
-                        .map_err(|fault| describe(view, instruction.origin.location, fault))?;
+                        .map_err(|failure| failure.at(instruction.origin.location))?;
                     self.out().assembly.write("\n");
                 }
             }
@@ -313,7 +318,9 @@ impl<'a> Host<'a> {
         if lost.is_empty() {
             return;
         }
-        for label in self.state.code.iter().filter(|instruction| instruction.opcode == Instruction::LABEL) {
+        for label in
+            self.function.code.instructions.iter().filter(|instruction| instruction.opcode == Instruction::LABEL)
+        {
             let symbol = Symbol(self.function.operands_of(label)[0].id);
             if let (SymbolKind::BLOCK_ADDRESS, Some(address)) = (symbol.kind(), addresses.get(symbol.index())) {
                 lost.remove(&address.block);
@@ -345,10 +352,12 @@ impl<'a> Host<'a> {
         writer.rows.push((point, id));
     }
 
-    fn write_unwind(&mut self, operands: &[Operand]) -> Result<(), String> {
+    fn write_unwind(&mut self, operands: &[Operand]) -> Result<(), Failure> {
         let dwarf = |register: usize| {
             let number = self.description.registers().get(register).and_then(|facts| facts.dwarf);
-            number.ok_or_else(|| format!("an unwind record names register {register}, which has no DWARF number"))
+            number.ok_or_else(|| {
+                Failure::plugin(format!("an unwind record names register {register}, which has no DWARF number"))
+            })
         };
         let (rule, register) = (UnwindRule(operands[0].value as u8), dwarf(operands[1].id as usize)?);
         let number =
@@ -363,12 +372,4 @@ fn type_words(view: &View<'_>) -> Vec<u8> {
     let (marks, is_big_endian) = (view.body.marks(), view.module.layout().is_big_endian());
     let words = marks.kcfi_type.into_iter().chain(marks.sanitizer_words.into_iter().flatten());
     words.flat_map(|word| if is_big_endian { word.to_be_bytes() } else { word.to_le_bytes() }).collect()
-}
-
-/// Adds the input's instruction at `location` to a message.
-pub(crate) fn describe(view: &View<'_>, location: u32, fault: String) -> String {
-    match location.checked_sub(1).filter(|&index| (index as usize) < view.body.instructions().len()) {
-        Some(index) => format!("{fault}, for {}", view.describe(InstructionId::new(index as usize))),
-        None => fault,
-    }
 }

@@ -74,6 +74,11 @@ impl Error {
         &self.0.message
     }
 
+    /// The name of the file.
+    pub fn file(&self) -> Option<&str> {
+        self.0.file.as_deref()
+    }
+
     /// The place in the file.
     pub fn position(&self) -> &Position {
         &self.0.position

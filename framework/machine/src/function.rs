@@ -101,6 +101,10 @@ pub struct Function {
     pub classes: Vec<RegisterClass>,
     /// The frame, symbols, strings and variables.
     pub tables: Tables,
+    /// From allocation on: its frame.
+    pub frame_plan: crate::FramePlan,
+    /// From layout on: its final instructions.
+    pub code: crate::FinalCode,
     /// Where the instructions that belong to no block yet begin, and where the last group of them does.
     block_start: usize,
     group_start: usize,
@@ -115,6 +119,8 @@ impl Function {
         self.edges.clear();
         self.value_lists.clear();
         self.classes.clear();
+        self.frame_plan.clear();
+        self.code.clear();
         self.block_start = 0;
         self.group_start = 0;
     }

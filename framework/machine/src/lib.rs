@@ -5,21 +5,25 @@
 mod allocate;
 mod check;
 mod description;
+mod failure;
 mod frame;
 mod function;
 mod layout;
 mod mask;
 mod optimize;
 mod print;
+mod stages;
 mod tables;
 mod verify;
 
 pub use allocate::Allocator;
 pub use description::{ClassFacts, Description, InstructionFacts, RegisterFacts};
-pub use frame::FrameUse;
+pub use failure::{Blame, Failure};
+pub use frame::{FramePlan, FramePointerPolicy, FrameRequests, USUAL_STACK_ALIGNMENT};
 pub use function::{BlockData, BlockFlags, Edge, Function, InstructionData, Origin};
-pub use layout::Layout;
+pub use layout::{CallSite, FinalCode, Layout};
 pub use mask::Mask;
 pub use optimize::{FREEZES, Optimizer};
+pub use stages::{Hooks, MachineMemory, MachineStages};
 pub use tables::{BlockAddress, Exposure, Frame, JumpTable, PoolEntry, Tables};
 pub use tenon_flow::{ControlFlow, LoopId, Span};

@@ -161,6 +161,7 @@ fn an_unsatisfiable_instruction_is_refused() {
         Allocator::default()
             .run(&mut function, &description, &mut ControlFlow::default(), true)
             .unwrap_err()
+            .message
             .contains("more registers")
     );
 }

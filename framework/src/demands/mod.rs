@@ -12,7 +12,11 @@ use tenon_ir::{
 use tenon_machine::Tables;
 
 pub use self::table::{Row, Subject, Treatment};
-use crate::{ErrorKind, Manifest, Options, Result, error::invalid, plugin::Subtarget};
+use crate::{
+    ErrorKind, Manifest, Options, Result,
+    error::{Site, invalid},
+    plugin::Subtarget,
+};
 
 /// The step of stack probes, unless `stack-probe-size` gives another.
 const PROBE_STEP: u64 = 4096;
@@ -74,11 +78,15 @@ impl<'a> Demands<'a> {
         let keywords = open.map(|keyword| keyword.1).collect();
         let mut demands =
             Self { target: &manifest.name, ignored: &options.ignored_attributes, keywords, flags: Vec::new() };
-        let within = |kind: ErrorKind, place: String| move |message| kind.error(format!("{place}: {message}"));
+        let within = |kind: ErrorKind, place: String| {
+            move |message| kind.error(format!("{place}: {message}")).at(Site::of_module(module))
+        };
         demands.check_system(triple, manifest, subtarget).map_err(within(ErrorKind::Options, module.name().into()))?;
         for global in module.globals().iter().filter(|global| !global.is_declaration()) {
             demands.check_global(module, global).map_err(|message| {
-                ErrorKind::Refused.error(format!("{}: in {}: {message}", module.name(), global.display_name()))
+                ErrorKind::Refused
+                    .error(format!("{}: in {}: {message}", module.name(), global.display_name()))
+                    .at(Site::of_module(module))
             })?;
         }
         for (name, value) in module.flags().map_err(invalid)? {

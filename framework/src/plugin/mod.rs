@@ -11,7 +11,8 @@ use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
-use tenon_abi::{FAULT, ProviderBox};
+use tenon_abi::ProviderBox;
+use tenon_machine::{Blame, Failure};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -30,7 +31,7 @@ pub(crate) type Choices = Vec<(String, String)>;
 const SUBTARGETS_KEPT: usize = 16;
 
 /// One target of a plugin.
-pub(crate) struct Target {
+pub(crate) struct LoadedTarget {
     pub manifest: Manifest,
     manifest_text: String,
     /// The plugin as the user named it, and as the dynamic loader must be told.
@@ -44,7 +45,7 @@ fn fault(path: &Path, cause: impl Display) -> Error {
     ErrorKind::Plugin.error(format!("plugin {}: {cause}", path.display()))
 }
 
-impl Target {
+impl LoadedTarget {
     fn new(manifest_text: String, path: &Path, absolute: &Path) -> Result<Self> {
         Ok(Self {
             manifest: Manifest::parse(&manifest_text).map_err(|cause| fault(path, cause))?,
@@ -81,10 +82,9 @@ impl Target {
         fault(&self.path, cause)
     }
 
-    /// Names the plugin in an error that reports a fault of its own, and is no refusal.
-    pub fn blame(&self, error: Error) -> Error {
-        let is_unnamed = matches!(error.kind(), ErrorKind::Refused | ErrorKind::Options);
-        if is_unnamed && error.to_string().contains(FAULT) { self.fault(error) } else { error }
+    /// The error for a stage's failure, whose `message` has its place. One that is the plugin's fault names the plugin.
+    pub fn error(&self, blame: Blame, message: String) -> Error {
+        if blame == Blame::Plugin { self.fault(message) } else { ErrorKind::of(blame).error(message) }
     }
 
     /// The target as `choices` configure it.
@@ -115,8 +115,10 @@ impl Target {
         let pairs: Vec<_> =
             choices.iter().map(|(key, value)| (key.as_str().into(), value.as_str().into()).into()).collect();
         let configured = provider.subtarget(pairs[..].into()).into_result();
-        let configured =
-            configured.map_err(|cause| ErrorKind::Options.error(format!("target {}: {cause}", self.manifest.name)))?;
+        let configured = configured.map_err(Failure::from_hook).map_err(|Failure { blame, message, .. }| {
+            let message = format!("target {}: {message}", self.manifest.name);
+            if blame == Blame::Plugin { self.fault(message) } else { ErrorKind::Options.error(message) }
+        })?;
         Subtarget::new(configured).map_err(|cause| self.fault(cause))
     }
 }

@@ -81,8 +81,8 @@ impl Subtarget {
         Interfaces { lower: self.lower.get(), legalize: self.legalize.get(), select: self.select.get() }
     }
 
-    pub fn for_emitter(&self) -> tenon_emit::Target<'_> {
+    pub fn backend(&self) -> tenon_emit::Backend<'_> {
         let encode = self.encode.as_ref().map(Borrowed::get);
-        tenon_emit::Target { description: &self.tables.description, emit: self.emit.get(), encode }
+        tenon_emit::Backend { description: &self.tables.description, emit: self.emit.get(), encode }
     }
 }

@@ -112,16 +112,16 @@ impl Session<'_> {
         !trial.samples.is_empty() && trial.size <= self.capacity().0
     }
 
-    pub fn compile(&self, text: &str, file_type: FileType) -> Outcome {
+    pub fn compile(&self, text: &str, file_type: FileType) -> tenon::Result<Vec<u8>> {
         let mut options = self.options.clone();
         options.file_type = file_type;
         let output = self.check.compiler.compile(&Input::new("cases.ll", text.as_bytes()), &options);
-        output.map(|output| output.bytes).map_err(|error| error.to_string())
+        output.map(|output| output.bytes)
     }
 
     /// Compiles a program, and runs it if it is to print anything.
     fn execute(&self, text: &str, expected_bytes: usize) -> Outcome {
-        let file = self.compile(text, self.options.file_type)?;
+        let file = self.compile(text, self.options.file_type).map_err(|error| error.to_string())?;
         let Some(runner) = self.check.runner.as_ref().filter(|_| expected_bytes != 0) else { return Ok(Vec::new()) };
         let printed = runner.run(self.triple, &file, self.options.file_type, self.check.time_limit)?;
         if printed.len() != expected_bytes {
@@ -135,9 +135,9 @@ impl Session<'_> {
         let cases: Vec<_> = batch.iter().map(|&trial| (trial.case, samples(trial))).collect();
         let text = program::write(&cases, form, self.word);
         if self.options.file_type == FileType::Object {
-            self.compile(&text, FileType::Assembly)?;
+            self.compile(&text, FileType::Assembly).map_err(|error| error.to_string())?;
         } else if self.subtarget.has_objects() {
-            self.compile(&text, FileType::Object)?;
+            self.compile(&text, FileType::Object).map_err(|error| error.to_string())?;
         }
         let run: Vec<_> = batch.iter().copied().filter(|trial| self.runs(trial)).collect();
         let printed = self.execute(&text, run.iter().map(|trial| trial.printed_bytes()).sum())?;

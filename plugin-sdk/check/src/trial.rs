@@ -5,10 +5,10 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
-use tenon_abi::{FAULT, panic_message};
+use tenon_abi::panic_message;
 use tenon_codegen::{Options, Workspace, probe::Entry};
 use tenon_ir::{Body, LayoutTolerance, Module};
-use tenon_machine::Function;
+use tenon_machine::{Blame, Function};
 
 use crate::{
     cases::Case,
@@ -37,9 +37,8 @@ pub(crate) enum Setback {
 }
 
 impl Setback {
-    fn from_message(message: &str) -> Self {
-        let is_fault = message.contains(FAULT) || message.contains("internal error");
-        if is_fault { Self::Fault(message.into()) } else { Self::Refusal(message.into()) }
+    fn new(is_refusal: bool, message: &str) -> Self {
+        if is_refusal { Self::Refusal(message.into()) } else { Self::Fault(message.into()) }
     }
 }
 
@@ -100,12 +99,17 @@ impl Session<'_> {
             outcome.map_err(|failure| match trace.asked.last() {
                 Some(&entry) if trace.is_stuck => Setback::NoRule(entry),
                 _ if trial.case.is_required => Setback::Fault(failure.message),
-                _ => Setback::from_message(&failure.message),
+                _ => Setback::new(failure.blame == Blame::Unsupported, &failure.message),
             })?;
         }
         if trial.case.strains_frame() {
             // The cause follows the names of the file and of the function.
-            let cause = |error: String| Setback::from_message(error.splitn(3, ": ").last().unwrap_or_default());
+            let cause = |error: tenon::Error| {
+                Setback::new(
+                    error.kind() == tenon::ErrorKind::Refused,
+                    error.to_string().splitn(3, ": ").last().unwrap_or_default(),
+                )
+            };
             self.compile(&text, self.options.file_type).map_err(cause)?;
         }
         Ok(())

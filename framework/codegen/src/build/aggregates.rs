@@ -39,7 +39,7 @@ impl Builder<'_, '_> {
 
     /// The positions, among a short aggregate's pieces, of those of one member.
     fn member(&self, mut ty: TypeId, indices: &[u32]) -> Range<usize> {
-        let count = |ty| tenon_emit::piece_count(&self.view, ty).min(u32::MAX.into()) as usize;
+        let count = |ty| tenon_values::piece_count(&self.view, ty).min(u32::MAX.into()) as usize;
         let mut start = 0_usize;
         for &index in indices {
             let member = self.view.member_type(ty, index.into()).unwrap_or(ty);
@@ -60,7 +60,7 @@ impl Builder<'_, '_> {
         let ends = self.member_ends.entry(ty).or_insert_with(|| {
             let members = if let ir::Type::Struct { fields, .. } = view.ty(ty) { fields } else { &[member] };
             let ends = members.iter().scan(0, |end, &member| {
-                *end += tenon_emit::piece_count(&view, member) as usize;
+                *end += tenon_values::piece_count(&view, member) as usize;
                 Some(*end)
             });
             [0].into_iter().chain(ends).collect()

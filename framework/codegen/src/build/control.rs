@@ -30,7 +30,7 @@ impl<'a> Builder<'_, 'a> {
             for (phi, inputs) in self.phis(id) {
                 self.location = phi.index() as u32 + 1;
                 let ty = body.instruction(phi).ty;
-                if let Some(ty) = tenon_emit::value_type(&self.view, ty) {
+                if let Some(ty) = tenon_values::value_type(&self.view, ty) {
                     self.own.values[phi.index()] = self.new_phi(ty, &mut phis);
                 } else {
                     let pieces: Values =

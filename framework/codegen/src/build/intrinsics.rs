@@ -120,7 +120,7 @@ impl<'a> Builder<'_, 'a> {
             }
             Is::EhTypeIdFor => {
                 let view = self.view;
-                let types = self.exception_types.get_or_insert_with(|| tenon_emit::CaughtTypes::of(&view));
+                let types = self.exception_types.get_or_insert_with(|| tenon_values::CaughtTypes::of(&view));
                 let selector = types.selector_for(&view, call.arguments[0]);
                 self.constant(ty, selector as i64)
             }

@@ -20,9 +20,9 @@ use std::ops::{Deref, DerefMut};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tenon_abi::{Block, Condition, Flags, Node, Opcode, Piece, Slot, Type, Value};
-use tenon_emit::OwnedSignature;
 use tenon_ir::{self as ir, BlockId, InstructionId, Operation, TypeId};
 use tenon_machine::Exposure;
+use tenon_values::OwnedSignature;
 
 use crate::{
     editor::Editor,
@@ -57,7 +57,7 @@ struct Builder<'e, 'a> {
     shared_slots: FxHashMap<InstructionId, Slot>,
     /// Whether the function's attributes change what its operations do with subnormal numbers.
     has_own_denormals: bool,
-    exception_types: Option<tenon_emit::CaughtTypes>,
+    exception_types: Option<tenon_values::CaughtTypes>,
     /// For the types of long aggregates: zero, then where the pieces of each member end.
     member_ends: FxHashMap<TypeId, Vec<usize>>,
 }
@@ -202,7 +202,7 @@ impl Builder<'_, '_> {
     /// The type of a scalar or vector, `TUPLE` for an aggregate, and `VOID` for anything else.
     #[inline]
     fn graph_type(&self, ty: TypeId) -> Type {
-        tenon_emit::value_type(&self.view, ty).unwrap_or_else(|| match self.view.ty(ty) {
+        tenon_values::value_type(&self.view, ty).unwrap_or_else(|| match self.view.ty(ty) {
             ir::Type::Array { .. } | ir::Type::Struct { .. } => Type::TUPLE,
             _ => Type::VOID,
         })
@@ -210,7 +210,7 @@ impl Builder<'_, '_> {
 
     fn pieces(&mut self, ty: TypeId) -> SmallVec<[Piece; 4]> {
         self.own.pieces.clear();
-        if let Err(message) = tenon_emit::flatten(&self.editor.view, ty, &mut self.own.pieces) {
+        if let Err(message) = tenon_values::flatten(&self.editor.view, ty, &mut self.own.pieces) {
             self.fail(message);
         }
         SmallVec::from_slice(&self.own.pieces)

@@ -17,12 +17,12 @@ use hashbrown::HashTable;
 use rustc_hash::{FxHashSet, FxHasher};
 use smallvec::SmallVec;
 use tenon_abi::{Block, CallFlags, Flags, KnownBits, Node, Opcode, Properties, SymbolKind, Traits, Type, Value};
-use tenon_emit::OwnedSignature;
 use tenon_ir::View;
-use tenon_machine::{ControlFlow, Function, Span};
+use tenon_machine::{ControlFlow, Failure, Function, Span};
+use tenon_values::OwnedSignature;
 
 use crate::{
-    Failure, Interfaces, Options, Target,
+    Interfaces, Options, Target,
     graph::{Bits, Facts, Graph, Values, internal, tracked_width},
     select::Selection,
 };
@@ -205,14 +205,14 @@ impl Editor<'_> {
 
     /// Refuses the function, unless that has happened already.
     #[cold]
-    pub fn fail(&mut self, message: impl Into<String>) {
-        self.failure.get_or_insert(Failure { message: message.into(), location: self.location });
+    pub fn fail(&mut self, failure: impl Into<Failure>) {
+        self.failure.get_or_insert(failure.into().at(self.location));
     }
 
     /// Refuses the function, and gives a stand-in of type `ty`.
     #[cold]
-    pub fn refuse(&mut self, ty: Type, message: impl Into<String>) -> Value {
-        self.fail(message);
+    pub fn refuse(&mut self, ty: Type, failure: impl Into<Failure>) -> Value {
+        self.fail(failure);
         self.undefined(ty)
     }
 

@@ -63,7 +63,7 @@ impl Editor<'_> {
                 }
             }
             if self.current != Block::NONE {
-                self.fail("the target left a block without an end");
+                self.blame_plugin("it left a block without an end");
             }
             if self.failure.is_some() {
                 return;

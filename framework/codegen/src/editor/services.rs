@@ -11,6 +11,7 @@ use tenon_abi::{
     self as abi, Answer, Block, GraphHandle, Instruction, KnownBits, Node, Opcode, Operand, OperandKind, Outcome,
     Properties, Shape, Slot, SlotFacts, Symbol, SymbolFacts, Text, Traits, Type, Value, panic_message,
 };
+use tenon_machine::Failure;
 
 use super::{Editor, symbols::global_symbol};
 
@@ -28,7 +29,7 @@ impl Editor<'_> {
             return None;
         }
         let outcome = hook(GraphHandle::from_ptr(&mut *self, TD_Opaque)).into_result();
-        outcome.map_err(|message| self.fail(message)).ok().filter(|_| self.failure.is_none())
+        outcome.map_err(|message| self.fail(Failure::from_hook(message))).ok().filter(|_| self.failure.is_none())
     }
 
     /// Calls a hook that gives a value, or `NONE` for none.
@@ -39,7 +40,7 @@ impl Editor<'_> {
 
     #[cold]
     pub fn blame_plugin(&mut self, complaint: &str) {
-        self.fail(format!("{}{complaint}", abi::FAULT));
+        self.fail(Failure::plugin(complaint));
     }
 
     #[inline]
@@ -48,7 +49,7 @@ impl Editor<'_> {
             Ok(Ok(answer)) if self.failure.is_none() => return Answer::RSome(answer),
             Ok(Ok(_)) => {}
             Ok(Err(complaint)) => self.blame_plugin(&complaint),
-            Err(payload) => self.fail(format!("internal error: {}", panic_message(&*payload))),
+            Err(payload) => self.fail(Failure::internal(panic_message(&*payload))),
         }
         Answer::RNone
     }

@@ -33,7 +33,7 @@ impl<'a> Editor<'a> {
             SymbolKind::GLOBAL => {
                 let global = self.global_of(symbol)?;
                 let mut facts =
-                    tenon_emit::symbol_facts(self.view.module, GlobalId::new(index), self.options.shared_library);
+                    tenon_values::symbol_facts(self.view.module, GlobalId::new(index), self.options.shared_library);
                 if global.variable().is_some() && Some(facts.address_space) == self.target.space(Setting::FLAT_SPACE) {
                     facts.address_space = data_space.unwrap_or(facts.address_space);
                 }

@@ -22,7 +22,8 @@ mod strict;
 mod vectors;
 mod verify;
 
-use tenon_abi::{Action, Block, FAULT, Flags, Node, Opcode, Shape, Traits, Type, Value};
+use tenon_abi::{Action, Block, Flags, Node, Opcode, Shape, Traits, Type, Value};
+use tenon_machine::Failure;
 
 use crate::{
     editor::Editor,
@@ -250,7 +251,7 @@ impl Editor<'_> {
             .iter()
             .map(|&(opcode, ty)| format!("{} on {ty:#}", self.operation_name(opcode)))
             .collect();
-        self.refuse(node.ty, format!("{FAULT}its action table loops: {}", steps.join(", which expands to ")))
+        self.refuse(node.ty, Failure::plugin(format!("its action table loops: {}", steps.join(", which expands to "))))
     }
 
     fn legalize_types(&mut self, node: &Node, illegal: Type) -> Option<Value> {

@@ -1,6 +1,7 @@
 //! Values of illegal types as their parts, and as the registers that hold them in the end.
 
 use tenon_abi::{Node, Opcode, Traits, Type, Value};
+use tenon_machine::Failure;
 
 use crate::{
     editor::Editor,
@@ -37,7 +38,7 @@ impl Editor<'_> {
         match action {
             TypeAction::Legal => [value][..].into(),
             _ if !self.is_literal(&node) => {
-                self.fail(format!("internal error: {} was not legalized", self.describe(&node)));
+                self.fail(Failure::internal(format!("{} was not legalized", self.describe(&node))));
                 let undefined = self.undefined(node.ty);
                 self.parts(undefined)
             }

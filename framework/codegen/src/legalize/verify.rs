@@ -1,6 +1,7 @@
 //! Checks that legalizing left only what the target declared, and that the graph is well formed.
 
 use tenon_abi::{Action, Block, Node, Opcode, Shape, Value};
+use tenon_machine::Failure;
 
 use crate::editor::Editor;
 
@@ -21,7 +22,7 @@ pub(crate) fn verify(editor: &mut Editor<'_>) {
             let arguments = editor.graph.arguments_of(&edge).to_vec();
             let phis = editor.graph.parameters_of(edge.target);
             if !arguments.iter().map(|&argument| editor.ty(argument)).eq(phis.iter().map(|&phi| editor.ty(phi))) {
-                editor.fail(format!("internal error: an edge does not match the phis of block{}", edge.target.0));
+                editor.fail(Failure::internal(format!("an edge does not match the phis of block{}", edge.target.0)));
             }
             arguments.into_iter().for_each(|argument| editor.verify_use(argument, block, &defined));
         }
@@ -40,7 +41,7 @@ impl Editor<'_> {
         let is_well_typed = !matches!(node.opcode.shape(), Shape::Uniform(_))
             || operands.iter().all(|&operand| self.ty(operand) == node.ty);
         if !is_declared || !is_well_typed || self.illegal_type(node).is_some() {
-            self.fail(format!("internal error: {} is not legal for the target", self.describe(node)));
+            self.fail(Failure::internal(format!("{} is not legal for the target", self.describe(node))));
         }
         operands.into_iter().for_each(|operand| self.verify_use(operand, block, defined));
     }
@@ -52,7 +53,7 @@ impl Editor<'_> {
         }
         let source = if node.opcode == Opcode::RESULT { node.operands[0] } else { value };
         if !defined[source.index()] || !self.scratch.flow.dominates(self.graph.facts(source).block, block) {
-            self.fail(format!("internal error: {} does not dominate a use", self.describe(&node)));
+            self.fail(Failure::internal(format!("{} does not dominate a use", self.describe(&node))));
         }
     }
 }

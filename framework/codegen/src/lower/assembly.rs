@@ -123,7 +123,7 @@ impl Editor<'_> {
         let Callee::Asm(assembly) = call.callee else { return Err("this is no inline assembly".into()) };
         let row = self.target.setting(Setting::INLINE_ASSEMBLY).ok_or("the target does not support inline assembly")?;
         let pointees = (0..signature.parameters.len()).filter_map(|position| call.attributes.parameter(position).ty);
-        let types = pointees.filter_map(|ty| tenon_emit::value_type(&self.view, ty));
+        let types = pointees.filter_map(|ty| tenon_values::value_type(&self.view, ty));
         let mut types = types.chain(signature.pieces.iter().map(|piece| piece.ty));
         if let Some(ty) = types.find(|ty| ty.bits() > ir::limits::INTEGER_WIDTH) {
             return Err(format!("a {ty:#} is too large for an operand of inline assembly"));
@@ -163,7 +163,7 @@ impl Editor<'_> {
                     members => self.aggregate_operand(&codes, members, signature.pieces_of(parameter), parameter.size),
                 };
                 let pointee =
-                    call.attributes.parameter(position).ty.and_then(|ty| tenon_emit::value_type(&self.view, ty));
+                    call.attributes.parameter(position).ty.and_then(|ty| tenon_values::value_type(&self.view, ty));
                 // An output that an input is tied to must be in a register.
                 let number = statement.positions.len() - 1;
                 let is_tied = || assembly.constraints.split([',', '|']).any(|other| other.parse() == Ok(number));

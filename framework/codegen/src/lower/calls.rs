@@ -4,7 +4,7 @@ use tenon_abi::{
     Access, Block, CallFlags, Flags, Node, Opcode, Parameter, ParameterFlags, Piece, Properties, RawCall, Setting,
     Signature, SymbolFlags, Type, Value,
 };
-use tenon_emit::OwnedSignature;
+use tenon_values::OwnedSignature;
 
 use crate::{editor::Editor, graph::Values};
 

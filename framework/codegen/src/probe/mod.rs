@@ -7,12 +7,12 @@ mod interpreter;
 
 use tenon_abi::{Action, Opcode, RegisterClass, Type};
 use tenon_ir::View;
-use tenon_machine::Function;
+use tenon_machine::{Failure, Function};
 
 pub use bytes::{ByteOrder, Lanes, agrees};
 pub use interpreter::{Interpreter, REGION};
 
-use crate::{Failure, Interfaces, Observer, Options, Target, Workspace, editor::Editor, target::Key};
+use crate::{GraphStages, Interfaces, Options, Target, Workspace, editor::Editor, target::Key};
 
 /// The operations that have no expansion.
 pub const CORE: &[Opcode] = &[
@@ -47,16 +47,8 @@ pub struct Trace {
     pub rules: Vec<u16>,
 }
 
-struct Unobserved;
-
-impl Observer for Unobserved {
-    fn stage_ended(&mut self, _: &'static str, _: &mut dyn FnMut() -> String) {}
-
-    fn drawn(&mut self, _: &mut dyn FnMut() -> String) {}
-}
-
 impl Workspace {
-    /// As [`Workspace::compile`], and says what selection did.
+    /// Runs every graph stage, and says what selection did.
     pub fn trace(
         &mut self,
         view: View<'_>,
@@ -65,7 +57,10 @@ impl Workspace {
         machine: &mut Function,
     ) -> (Trace, Result<(), Failure>) {
         self.scratch.selection.trace = Some(Box::default());
-        let outcome = self.compile(view, target, options, machine, &mut Unobserved);
+        let mut stages = self.start(view, target, options, machine);
+        let earlier =
+            [GraphStages::build, GraphStages::prepare, GraphStages::lower, GraphStages::legalize, GraphStages::improve];
+        let outcome = earlier.iter().try_for_each(|stage| stage(&mut stages)).and_then(|()| stages.select());
         let mut trace = *self.scratch.selection.trace.take().unwrap_or_default();
         if outcome.is_ok() {
             trace.rules.extend(machine.instructions.iter().map(|instruction| instruction.origin.rule));

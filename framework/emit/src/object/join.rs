@@ -3,6 +3,7 @@
 use object::elf;
 use rustc_hash::FxHashMap;
 use tenon_abi::{RelocationFlags, SectionFlags};
+use tenon_machine::Failure;
 
 use super::Format;
 use super::part::{Fixup, Key, Part, Piece, Place};
@@ -79,7 +80,7 @@ impl Moved<'_> {
 
 impl Emitter<'_> {
     /// The object that `parts` make.
-    pub(crate) fn join_object(&self, format: Format<'_>, parts: &[&Part]) -> Result<Vec<u8>, String> {
+    pub(crate) fn join_object(&self, format: Format<'_>, parts: &[&Part]) -> Result<Vec<u8>, Failure> {
         let mut object = Object { format, sections: Vec::new(), symbols: Symbols::new(self) };
         let starts = lay_out(&format, parts, &mut object.sections)?;
         let moved_parts =
@@ -102,11 +103,11 @@ impl Emitter<'_> {
                 let (at, symbol, minus) = (moved.place(fixup.at), moved.key(fixup.symbol), moved.key(fixup.minus));
                 object.resolve(Fixup { at, symbol, minus, ..*fixup }, &part.names).map_err(|fault| {
                     let section = &object.sections[at.piece as usize].contents.section.name;
-                    format!("at offset {} of {}: {fault}", { at.offset }, section.escape_ascii())
+                    fault.within(format_args!("at offset {} of {}", { at.offset }, section.escape_ascii()))
                 })?;
             }
         }
-        object.write(&self.module.source_filename)
+        Ok(object.write(&self.module.source_filename)?)
     }
 }
 
@@ -127,7 +128,7 @@ impl<'a> Object<'a> {
         Some([facts.add[size], facts.subtract[size]]).filter(|pair| fixup.minus != Key::Nothing && !pair.contains(&0))
     }
 
-    fn resolve(&mut self, fixup: Fixup, names: &'a [u8]) -> Result<(), String> {
+    fn resolve(&mut self, fixup: Fixup, names: &'a [u8]) -> Result<(), Failure> {
         let Fixup { at, flags, mut addend, .. } = fixup;
         let (value, mut index) = self.look_up(fixup.symbol, names);
         if let Value::Alias(target, more) = value {
@@ -170,7 +171,7 @@ impl<'a> Object<'a> {
             _ => return Err("the target's linker cannot subtract an address that lies in another section".into()),
         }
         if fixup.number == 0 {
-            return Err(format!("the target has no relocation for an address in {} bytes", fixup.data_size));
+            return Err(format!("the target has no relocation for an address in {} bytes", fixup.data_size).into());
         }
         // In a section whose entries are merged, only an offset that is itself an entry's address keeps its meaning.
         // Debug information has no others.

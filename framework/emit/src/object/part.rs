@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use tenon_abi::{Relocation, RelocationFlags, SectionFlags, UnwindRule};
 use tenon_ir::GlobalId;
+use tenon_machine::Failure;
 
 use super::unwind::OpenRecord;
 use super::{Format, SECTION_LIMIT};
@@ -109,13 +110,13 @@ pub(super) struct Fixup {
 impl Fixup {
     /// Fills the field at the start of `bytes`.
     #[inline]
-    pub fn apply(&self, format: &Format<'_>, value: i64, bytes: &mut [u8]) -> Result<(), String> {
+    pub fn apply(&self, format: &Format<'_>, value: i64, bytes: &mut [u8]) -> Result<(), Failure> {
         let size = usize::from(self.data_size);
         if size == 0 {
-            return Ok(format.encode.apply(self.number, value, bytes.into()).into_result()?);
+            return format.encode.apply(self.number, value, bytes.into()).into_result().map_err(Failure::from_hook);
         }
         if size < 8 && !matches!(value >> (8 * size), 0 | -1) {
-            return Err(format!("{value} does not fit in {} bits of data", 8 * size));
+            return Err(format!("{value} does not fit in {} bits of data", 8 * size).into());
         }
         format.store(bytes.get_mut(..size).ok_or("a section of zeros holds an address")?, value as u64);
         Ok(())
@@ -239,7 +240,7 @@ impl<'a> Encoder<'a> {
     }
 
     /// Settles what can be settled without the other parts.
-    pub fn finish(self) -> Result<Part, String> {
+    pub fn finish(self) -> Result<Part, Failure> {
         let Self { format, mut part, own, failure, record, .. } = self;
         failure.map_or(Ok(()), Err)?;
         if record.is_some() {

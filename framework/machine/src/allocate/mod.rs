@@ -51,11 +51,11 @@ impl Allocator {
         description: &Description,
         flow: &mut ControlFlow,
         check: bool,
-    ) -> Result<(), String> {
+    ) -> Result<(), crate::Failure> {
         let shared_targets = indirect::isolate_shared_targets(function, description);
         let before = check.then(|| function.clone());
         function.analyze_flow(flow);
-        self.liveness.compute(function, description, flow)?;
+        self.liveness.compute(function, description, flow).map_err(crate::Failure::plugin)?;
         self.webs.coalesce(function, description, &mut self.liveness);
         if description.allocates() {
             self.plan.choose_homes(description, &self.liveness, &mut self.webs);
@@ -66,7 +66,7 @@ impl Allocator {
         }
         if let Some(before) = before {
             crate::check::check(&before, function, description)
-                .map_err(|fault| format!("internal error: register allocation is wrong: {fault}"))?;
+                .map_err(|fault| crate::Failure::internal(format_args!("register allocation is wrong: {fault}")))?;
         }
         function.blocks.iter_mut().for_each(|block| block.parameters = Span::default());
         function.edges.iter_mut().for_each(|edge| edge.arguments = Span::default());

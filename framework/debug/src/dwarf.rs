@@ -6,12 +6,9 @@ use gimli::write::{
 };
 use gimli::{Encoding, Format, LineEncoding, RunTimeEndian, SectionId, constants as dw};
 use rustc_hash::FxHashMap;
-use tenon_abi::SectionFlags;
-use tenon_ir::{SourceFile, Subprogram};
+use tenon_ir::{DataLayout, GlobalId, SourceFile, Subprogram};
 
-use super::DebugFunction;
-use crate::sink::{Expression, LocalKind, Name, Section, Sink};
-use crate::{Emitter, FunctionOutput};
+use crate::DebugFunction;
 
 /// How many attributes the entry of a function or an inlined call can have.
 const MOST_ATTRIBUTES: usize = 6;
@@ -54,99 +51,93 @@ struct Unit<'a> {
     dwarf: DwarfUnit,
     is_object: bool,
     /// What the symbols of addresses stand for.
-    labels: Vec<Name<'static>>,
+    labels: Vec<(GlobalId, u32)>,
     files: FxHashMap<&'a SourceFile, FileId>,
     /// The entry for each function that is inlined somewhere.
     callees: FxHashMap<Callee<'a>, UnitEntryId>,
     ranges: Vec<Range>,
 }
 
-impl Emitter<'_> {
-    /// Writes the debug information of those `functions` that have any.
-    pub(crate) fn write_debug_information(
-        &self,
-        sink: &mut dyn Sink,
-        functions: &[FunctionOutput],
-    ) -> Result<(), String> {
-        let Some(facts) = functions.iter().find_map(|function| function.debug.as_ref()).map(|first| &first.unit) else {
-            return Ok(());
-        };
-        let encoding = Encoding { address_size: self.pointer_size() as u8, format: Format::Dwarf32, version: 4 };
-        let mut dwarf = DwarfUnit::new(encoding);
-        let [directory, name] = [&facts.file.directory, &facts.file.name].map(|text| LineString::String(string(text)));
-        dwarf.unit.line_program = LineProgram::new(encoding, LineEncoding::default(), directory, None, name, None);
-        let (labels, files, callees, ranges) = Default::default();
-        let mut unit = Unit { dwarf, is_object: self.format.is_some(), labels, files, callees, ranges };
-        for function in functions {
-            let files: Vec<_> = function.files.iter().map(|file| unit.file(file)).collect();
-            function.debug.iter().for_each(|debug| unit.add_function(debug, &files));
-        }
+/// What an address in a section is counted from.
+#[derive(Clone, Copy, Debug)]
+pub enum Referent {
+    /// A point of a function, by its number; in an object, always the function's start.
+    Point(GlobalId, u32),
+    /// The start of a section.
+    Section(SectionId),
+}
 
-        let Unit { mut dwarf, is_object, labels, ranges, .. } = unit;
-        let ranges = dwarf.unit.ranges.add(RangeList(ranges));
-        let root = dwarf.unit.get_mut(dwarf.unit.root());
-        let SourceFile { directory, name } = &facts.file;
-        for (attribute, text) in
-            [(dw::DW_AT_producer, &facts.producer), (dw::DW_AT_name, name), (dw::DW_AT_comp_dir, directory)]
-        {
-            root.set(attribute, AttributeValue::StringRef(dwarf.strings.add(string(text))));
-        }
-        root.set(dw::DW_AT_language, AttributeValue::Data2(facts.language as u16));
-        root.set(dw::DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
-        root.set(dw::DW_AT_ranges, AttributeValue::RangeListRef(ranges));
+/// `size` bytes at `offset` in a section, which await an address.
+#[derive(Clone, Copy, Debug)]
+pub struct Reference {
+    pub offset: usize,
+    pub size: u8,
+    pub referent: Referent,
+    pub addend: i64,
+}
 
-        let endian = if self.module.layout().is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little };
-        let mut sections = Sections::new(Buffer { bytes: EndianVec::new(endian), relocations: Vec::new() });
-        dwarf.write(&mut sections).map_err(|error| format!("cannot write debug information: {error}"))?;
-        drop(dwarf);
-        sections.for_each_mut(|id, buffer| {
-            if buffer.bytes.slice().is_empty() {
-                return Ok(());
-            }
-            // The linker merges equal strings.
-            let (flags, entry_size) =
-                if id == SectionId::DebugStr { (SectionFlags::STRINGS, 1) } else { Default::default() };
-            sink.section(&Section { entry_size, ..Section::new(id.name(), flags | SectionFlags::UNLOADED) }, 1);
-            sink.define(section_label(id, 0));
-            if is_object || id != SectionId::DebugLine {
-                buffer.write(sink, &labels, id, !is_object);
-            }
-            Ok(())
-        })
+/// The sections of a module.
+pub struct Dwarf {
+    sections: Sections<Buffer>,
+    labels: Vec<(GlobalId, u32)>,
+}
+
+/// Describes those of a module's functions that have debug information, each given with its files. `None` if none has.
+pub fn describe_module<'a>(
+    functions: impl Iterator<Item = (Option<&'a DebugFunction>, &'a [SourceFile])> + Clone,
+    layout: &DataLayout,
+    is_object: bool,
+) -> Result<Option<Dwarf>, String> {
+    let Some(facts) = functions.clone().find_map(|function| function.0).map(|first| &first.unit) else {
+        return Ok(None);
+    };
+    let encoding = Encoding { address_size: (layout.pointer_bits(0) / 8) as u8, format: Format::Dwarf32, version: 4 };
+    let mut dwarf = DwarfUnit::new(encoding);
+    let [directory, name] = [&facts.file.directory, &facts.file.name].map(|text| LineString::String(string(text)));
+    dwarf.unit.line_program = LineProgram::new(encoding, LineEncoding::default(), directory, None, name, None);
+    let (labels, files, callees, ranges) = Default::default();
+    let mut unit = Unit { dwarf, is_object, labels, files, callees, ranges };
+    for (function, files) in functions {
+        let files: Vec<_> = files.iter().map(|file| unit.file(file)).collect();
+        function.iter().for_each(|debug| unit.add_function(debug, &files));
     }
+
+    let Unit { mut dwarf, labels, ranges, .. } = unit;
+    let ranges = dwarf.unit.ranges.add(RangeList(ranges));
+    let root = dwarf.unit.get_mut(dwarf.unit.root());
+    let SourceFile { directory, name } = &facts.file;
+    for (attribute, text) in
+        [(dw::DW_AT_producer, &facts.producer), (dw::DW_AT_name, name), (dw::DW_AT_comp_dir, directory)]
+    {
+        root.set(attribute, AttributeValue::StringRef(dwarf.strings.add(string(text))));
+    }
+    root.set(dw::DW_AT_language, AttributeValue::Data2(facts.language as u16));
+    root.set(dw::DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
+    root.set(dw::DW_AT_ranges, AttributeValue::RangeListRef(ranges));
+
+    let endian = if layout.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little };
+    let mut sections = Sections::new(Buffer { bytes: EndianVec::new(endian), relocations: Vec::new() });
+    dwarf.write(&mut sections).map_err(|error| format!("cannot write debug information: {error}"))?;
+    Ok(Some(Dwarf { sections, labels }))
 }
 
-fn section_label(id: SectionId, offset: usize) -> Name<'static> {
-    Name::Local(LocalKind::DebugSection, id as u32, offset as u32)
-}
-
-impl Buffer {
-    /// The assembler needs `string_labels` to keep each offset right when strings are merged.
-    fn write(&mut self, sink: &mut dyn Sink, labels: &[Name<'static>], id: SectionId, string_labels: bool) {
-        let (bytes, mut done) = (self.bytes.slice(), 0);
-        if string_labels && id == SectionId::DebugStr {
-            for string in bytes.split_inclusive(|&byte| byte == 0) {
-                if done > 0 {
-                    sink.define(section_label(SectionId::DebugStr, done));
-                }
-                sink.bytes(string);
-                done += string.len();
-            }
-        }
-        self.relocations.sort_by_key(|relocation| relocation.offset);
-        for &write::Relocation { offset, size, target, addend, .. } in &self.relocations {
-            let (symbol, addend) = match target {
-                RelocationTarget::Symbol(symbol) => (labels[symbol], addend),
-                RelocationTarget::Section(id @ SectionId::DebugStr) if string_labels => {
-                    (section_label(id, addend as usize), 0)
-                }
-                RelocationTarget::Section(id) => (section_label(id, 0), addend),
+impl Dwarf {
+    /// Shows `visit` each section that is not empty: its bytes, and the addresses in them in ascending order.
+    pub fn for_each_section(&mut self, mut visit: impl FnMut(SectionId, &[u8], &mut dyn Iterator<Item = Reference>)) {
+        let Ok(()) = self.sections.for_each_mut(|id, buffer| {
+            buffer.relocations.sort_by_key(|relocation| relocation.offset);
+            let reference = |&write::Relocation { offset, size, target, addend, .. }: &write::Relocation| {
+                let referent = match target {
+                    RelocationTarget::Symbol(symbol) => Referent::Point(self.labels[symbol].0, self.labels[symbol].1),
+                    RelocationTarget::Section(id) => Referent::Section(id),
+                };
+                Reference { offset, size, referent, addend }
             };
-            sink.bytes(&bytes[done..offset]);
-            sink.address(size.into(), Expression { symbol, minus: None, addend });
-            done = offset + usize::from(size);
-        }
-        sink.bytes(&bytes[done..]);
+            if !buffer.bytes.slice().is_empty() {
+                visit(id, buffer.bytes.slice(), &mut buffer.relocations.iter().map(reference));
+            }
+            Ok::<_, std::convert::Infallible>(())
+        });
     }
 }
 
@@ -166,7 +157,7 @@ impl<'a> Unit<'a> {
 
     fn address(&mut self, function: &DebugFunction, point: u64) -> Address {
         let (label, addend) = if self.is_object { (0, point as i64) } else { (point as u32, 0) };
-        let label = Name::Local(LocalKind::Point, function.id.index() as u32, label);
+        let label = (function.id, label);
         if self.labels.last() != Some(&label) {
             self.labels.push(label);
         }

@@ -4,20 +4,20 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use abi_stable::sabi_trait::TD_Opaque;
 use abi_stable::std_types::{ROption, RSlice, RStr, RString, RVec, Tuple2};
+use rustc_hash::FxHashMap;
 use tenon_abi::{
-    self as abi, Anchor, Answer, DataAddress, Declaration, EmissionHandle, FAULT, FrameLayout, FrameNeeds, GlobalFacts,
+    self as abi, Anchor, Answer, DataAddress, Declaration, EmissionHandle, FrameLayout, FrameNeeds, GlobalFacts,
     Instruction, Operand, OperandKind, Outcome, RawSignature, Register, RegisterClass, Relocation, SectionFlags,
     SlotKind, Symbol, SymbolFacts, SymbolFlags, SymbolKind, Text, UnwindRule, panic_message,
 };
 use tenon_ir::{GlobalId, GlobalKind};
-use tenon_machine::{BlockAddress, Description, Function, Origin};
+use tenon_machine::{BlockAddress, Description, Failure, Function};
+use tenon_values::{Base, Contents, OwnedSignature};
 
-use crate::contents::Contents;
-use crate::function::State;
+use crate::Emitter;
 use crate::object::Encoder;
 use crate::sink::{Expression, Fact, LocalKind, Name, Section, Sink};
 use crate::writer::Writer;
-use crate::{Emitter, OwnedSignature};
 
 /// What a target's hook works on. Outside any function, `function` is an empty one.
 pub(crate) struct Host<'a> {
@@ -27,15 +27,15 @@ pub(crate) struct Host<'a> {
     pub encode: Option<&'a abi::EncodeBox>,
     pub id: Option<GlobalId>,
     pub function: &'a mut Function,
-    pub state: &'a mut State,
+    pub raised: &'a mut FxHashMap<u32, i64>,
     /// Present while printing.
     pub writer: Option<Writer<'a>>,
-    pub is_expanding: bool,
-    pub origin: Origin,
+    /// The position of the instruction being written.
+    pub position: usize,
     /// Which globals the functions name; empty until they are all done.
     pub referenced: &'a [bool],
     signature: OwnedSignature,
-    failure: Option<String>,
+    failure: Option<Failure>,
 }
 
 /// What `symbol` of the function `id` is called throughout the module.
@@ -44,7 +44,7 @@ pub(crate) fn name_of<'a>(
     id: Option<GlobalId>,
     function: &'a Function,
     symbol: Symbol,
-) -> Result<Name<'a>, String> {
+) -> Result<Name<'a>, Failure> {
     let (tables, index) = (&function.tables, symbol.index());
     let number = id.map_or(u32::MAX, |id| id.index() as u32);
     let local = |kind, count: usize| (index < count).then_some(Name::Local(kind, number, index as u32));
@@ -61,23 +61,26 @@ pub(crate) fn name_of<'a>(
         }
         _ => None,
     };
-    name.ok_or_else(|| format!("{FAULT}there is no symbol {:?} {index}", symbol.kind()))
+    name.ok_or_else(|| Failure::plugin(format!("there is no symbol {:?} {index}", symbol.kind())))
 }
 
-fn check_alignment(alignment: u64) -> Result<(), String> {
-    alignment.is_power_of_two().then_some(()).ok_or_else(|| format!("{FAULT}it asked for an alignment of {alignment}"))
+fn check_alignment(alignment: u64) -> Result<(), Failure> {
+    alignment
+        .is_power_of_two()
+        .then_some(())
+        .ok_or_else(|| Failure::plugin(format!("it asked for an alignment of {alignment}")))
 }
 
 impl<'a> Host<'a> {
+    #[inline]
     pub fn new(
         emitter: &'a Emitter<'a>,
-        target: crate::Target<'a>,
+        target: crate::Backend<'a>,
         id: Option<GlobalId>,
         function: &'a mut Function,
-        state: &'a mut State,
+        raised: &'a mut FxHashMap<u32, i64>,
     ) -> Self {
-        let crate::Target { description, emit, encode } = target;
-        let (origin, signature) = (Origin::default(), OwnedSignature::default());
+        let crate::Backend { description, emit, encode } = target;
         Self {
             emitter,
             description,
@@ -85,48 +88,49 @@ impl<'a> Host<'a> {
             encode,
             id,
             function,
-            state,
+            raised,
             writer: None,
-            is_expanding: false,
-            origin,
+            position: 0,
             referenced: &[],
-            signature,
+            signature: OwnedSignature::default(),
             failure: None,
         }
     }
 
     /// Calls a hook of the target. If a service failed, that is the error, whatever the hook made of it.
     #[inline]
-    pub fn call<T>(&mut self, hook: impl FnOnce(&abi::EmitBox, EmissionHandle<'_>) -> Outcome<T>) -> Result<T, String> {
+    pub fn call<T>(
+        &mut self,
+        hook: impl FnOnce(&abi::EmitBox, EmissionHandle<'_>) -> Outcome<T>,
+    ) -> Result<T, Failure> {
         let outcome = hook(self.emit, EmissionHandle::from_ptr(&mut *self, TD_Opaque));
         match self.failure.take() {
             Some(failure) => Err(failure),
-            None => outcome.into_result().map_err(String::from),
+            None => outcome.into_result().map_err(Failure::from_hook),
         }
     }
 
     #[inline]
-    fn answer<T>(&mut self, service: impl FnOnce(&mut Self) -> Result<T, String>) -> Answer<T> {
+    fn answer<T>(&mut self, service: impl FnOnce(&mut Self) -> Result<T, Failure>) -> Answer<T> {
         let result = catch_unwind(AssertUnwindSafe(|| service(self)));
-        let result =
-            result.unwrap_or_else(|payload| Err(format!("a host service panicked: {}", panic_message(&*payload))));
+        let result = result.unwrap_or_else(|payload| Err(Failure::internal(panic_message(&*payload))));
         result.map_err(|failure| self.failure = Some(failure)).ok().into()
     }
 
-    fn global_id(&self, symbol: Symbol) -> Result<GlobalId, String> {
+    fn global_id(&self, symbol: Symbol) -> Result<GlobalId, Failure> {
         match name_of(self.emitter, self.id, self.function, symbol)? {
             Name::Global(id) => Ok(id),
-            _ => Err(format!("{FAULT}it took a symbol for a global that is none")),
+            _ => Err(Failure::plugin("it took a symbol for a global that is none")),
         }
     }
 
-    fn symbol_of(&mut self, name: Name<'_>) -> Symbol {
-        match name {
-            Name::Global(id) => Symbol::new(SymbolKind::GLOBAL, id.index()),
-            Name::Local(LocalKind::BlockAddress, function, block) => {
-                self.function.tables.block_address(BlockAddress { function, block })
-            }
-            _ => Symbol::NONE,
+    fn symbol_of(&mut self, base: Base) -> Symbol {
+        match base {
+            Base::Global(id) => Symbol::new(SymbolKind::GLOBAL, id.index()),
+            Base::Block(function, block) => self
+                .function
+                .tables
+                .block_address(BlockAddress { function: function.index() as u32, block: block.index() as u32 }),
         }
     }
 
@@ -136,13 +140,13 @@ impl<'a> Host<'a> {
         &mut self,
         work: impl for<'n> FnOnce(
             &mut Writer<'a>,
-            &dyn Fn(Symbol) -> Result<Name<'n>, String>,
+            &dyn Fn(Symbol) -> Result<Name<'n>, Failure>,
             &'n (),
-        ) -> Result<(), String>,
+        ) -> Result<(), Failure>,
     ) -> Answer<()> {
         self.answer(|host| {
             let writer =
-                host.writer.as_mut().ok_or_else(|| format!("{FAULT}it printed while no text was being written"))?;
+                host.writer.as_mut().ok_or_else(|| Failure::plugin("it printed while no text was being written"))?;
             work(writer, &|symbol| name_of(host.emitter, host.id, host.function, symbol), &())
         })
     }
@@ -150,24 +154,18 @@ impl<'a> Host<'a> {
     #[cold]
     #[inline(never)]
     fn refuse_text(&mut self) -> Answer<()> {
-        self.writing(|writer, _, _| Ok(writer.text().map(drop)?))
+        self.writing(|writer, _, _| writer.text().map(drop))
     }
 
     fn encoding<T>(&mut self, work: impl FnOnce(&mut Encoder<'a>) -> T) -> Answer<T> {
-        self.answer(|host| Ok(work(host.writer.as_mut().ok_or("no object is being written")?.object()?)))
+        self.answer(|host| {
+            Ok(work(host.writer.as_mut().ok_or_else(|| Failure::plugin("no object is being written"))?.object()?))
+        })
     }
 
-    /// Appends a final instruction.
-    #[inline]
-    pub fn push(&mut self, opcode: Instruction, operands: &[Operand]) {
-        let mut instruction = self.function.make(opcode, operands, self.origin);
-        instruction.properties = self.description.properties(opcode);
-        self.state.code.push(instruction);
-    }
-
-    fn append_checked(&mut self, opcode: Instruction, operands: &[Operand]) -> Result<(), String> {
-        if !self.is_expanding {
-            return Err(format!("{FAULT}it appended an instruction where it may not"));
+    fn append_checked(&mut self, opcode: Instruction, operands: &[Operand]) -> Result<(), Failure> {
+        if self.function.code.origin.is_none() {
+            return Err(Failure::plugin("it appended an instruction where it may not"));
         }
         let is_label = matches!(operands, [label] if label.kind == OperandKind::SYMBOL);
         let is_known = match opcode {
@@ -176,16 +174,21 @@ impl<'a> Host<'a> {
             _ => opcode.index() < self.description.instructions().len(),
         };
         if !is_known {
-            return Err(format!("{FAULT}it appended instruction {}, which is not in its table", opcode.0));
+            return Err(Failure::plugin(format!("it appended instruction {}, which is not in its table", opcode.0)));
         }
-        self.push(opcode, operands);
+        self.function.push_final(self.description, opcode, operands);
         Ok(())
     }
 }
 
 impl abi::Emission for Host<'_> {
     fn function(&mut self) -> Answer<Symbol> {
-        self.answer(|host| Ok(Symbol::new(SymbolKind::GLOBAL, host.id.ok_or("no function is being emitted")?.index())))
+        self.answer(|host| {
+            Ok(Symbol::new(
+                SymbolKind::GLOBAL,
+                host.id.ok_or_else(|| Failure::plugin("no function is being emitted"))?.index(),
+            ))
+        })
     }
 
     fn symbol_count(&mut self, kind: SymbolKind) -> Answer<u32> {
@@ -239,7 +242,7 @@ impl abi::Emission for Host<'_> {
     fn signature(&mut self, symbol: Symbol) -> Answer<RawSignature<'_>> {
         let found = self.answer(|host| {
             let id = host.global_id(symbol)?;
-            host.signature.set_function(&host.emitter.module.view(), id)
+            Ok(host.signature.set_function(&host.emitter.module.view(), id)?)
         });
         found.map(|()| self.signature.borrow().into())
     }
@@ -282,8 +285,9 @@ impl abi::Emission for Host<'_> {
 
     fn jump_table(&mut self, symbol: Symbol) -> Answer<RVec<Symbol>> {
         self.answer(|host| {
-            let labels = host.state.jump_tables.get(symbol.index()).filter(|_| symbol.kind() == SymbolKind::JUMP_TABLE);
-            Ok(labels.ok_or_else(|| format!("{FAULT}it asked for a jump table that is not there"))?.clone().into())
+            let labels =
+                host.function.code.jump_tables.get(symbol.index()).filter(|_| symbol.kind() == SymbolKind::JUMP_TABLE);
+            Ok(labels.ok_or_else(|| Failure::plugin("it asked for a jump table that is not there"))?.clone().into())
         })
     }
 
@@ -301,7 +305,7 @@ impl abi::Emission for Host<'_> {
     fn text(&mut self, text: Text) -> Answer<RStr<'_>> {
         let found = self.function.tables.text(text);
         if found.is_none() {
-            self.failure = Some(format!("there is no text {}", text.0));
+            self.failure = Some(Failure::plugin(format!("there is no text {}", text.0)));
         }
         found.map(RStr::from).into()
     }
@@ -316,7 +320,7 @@ impl abi::Emission for Host<'_> {
     }
 
     fn raise(&mut self, key: u32, value: i64) -> Answer<i64> {
-        let number = self.state.raised.entry(key).or_insert(0);
+        let number = self.raised.entry(key).or_insert(0);
         *number = value.max(*number);
         Answer::RSome(*number)
     }
@@ -333,19 +337,19 @@ impl abi::Emission for Host<'_> {
     }
 
     fn virtual_count(&mut self, class: RegisterClass) -> Answer<u32> {
-        Answer::RSome(self.state.virtual_counts.get(class.index()).copied().unwrap_or(0))
+        Answer::RSome(self.function.frame_plan.virtual_counts.get(class.index()).copied().unwrap_or(0))
     }
 
     fn mentions(&mut self, register: Register) -> Answer<bool> {
-        Answer::RSome(self.state.mentioned.contains(register.index()))
+        Answer::RSome(self.function.frame_plan.mentioned.contains(register.index()))
     }
 
     fn frame(&mut self) -> Answer<Tuple2<FrameNeeds, FrameLayout>> {
-        Answer::RSome(Tuple2(self.state.needs, self.state.layout))
+        Answer::RSome(Tuple2(self.function.frame_plan.needs, self.function.frame_plan.layout))
     }
 
     fn saved_registers(&mut self) -> Answer<RVec<Register>> {
-        Answer::RSome(self.state.saved_registers(self.description).collect())
+        Answer::RSome(self.function.frame_plan.saved_registers(self.description).collect())
     }
 
     fn slot_address(&mut self, operand: Operand) -> Answer<Anchor> {
@@ -353,8 +357,8 @@ impl abi::Emission for Host<'_> {
             let slot =
                 host.function.tables.frame.slots.get(operand.id as usize).filter(|_| operand.kind == OperandKind::SLOT);
             let (slot, layout) = (
-                slot.ok_or_else(|| format!("{FAULT}it asked for the address of a slot that is not there"))?,
-                &host.state.layout,
+                slot.ok_or_else(|| Failure::plugin("it asked for the address of a slot that is not there"))?,
+                &host.function.frame_plan.layout,
             );
             let anchor = match slot.kind {
                 SlotKind::INCOMING => layout.incoming,
@@ -400,7 +404,7 @@ impl abi::Emission for Host<'_> {
 
     fn unique(&mut self) -> Answer<u64> {
         let function = self.id.map_or(0, |id| id.index() as u64 + 1);
-        Answer::RSome(function * (1 << 32) + self.state.position as u64)
+        Answer::RSome(function * (1 << 32) + self.position as u64)
     }
 
     fn section(&mut self, name: RStr<'_>, flags: SectionFlags, alignment: u64) -> Answer<()> {
@@ -432,7 +436,7 @@ impl abi::Emission for Host<'_> {
     fn address(&mut self, size: u32, symbol: Symbol, minus: Symbol, addend: i64) -> Answer<()> {
         self.writing(|writer, name, _| {
             if !matches!(size, 1 | 2 | 4 | 8) {
-                return Err(format!("{FAULT}it asked for an address of {size} bytes"));
+                return Err(Failure::plugin(format!("it asked for an address of {size} bytes")));
             }
             let minus = (minus != Symbol::NONE).then(|| name(minus)).transpose()?;
             let symbol = writer.refer(name(symbol)?);

@@ -2,34 +2,34 @@
 //!
 //! This recurses on the constant, whose depth the reader limits.
 
-use tenon_ir::{Constant, FloatKind, Opcode, Operation, Type, TypeId, Value, ValueKind, View};
-
-use crate::sink::{Expression, LocalKind, Name};
+use tenon_ir::{BlockId, Constant, FloatKind, GlobalId, Opcode, Operation, Type, TypeId, Value, ValueKind, View};
 
 /// The furthest into a variable that a byte other than zero may lie.
 const LIMIT: u64 = 1 << 31;
 
+/// What an address in a constant is counted from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Base {
+    Global(GlobalId),
+    /// A block of a function, whose address is taken.
+    Block(GlobalId, BlockId),
+}
+
 /// An address within data.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Address {
+pub struct Address {
     pub offset: u64,
     pub size: u32,
     /// The address space of the pointer that it is or was made from.
     pub space: u32,
-    pub symbol: Name<'static>,
-    pub minus: Option<Name<'static>>,
+    pub symbol: Base,
+    pub minus: Option<Base>,
     pub addend: i64,
-}
-
-impl Address {
-    pub fn expression(&self) -> Expression<'static> {
-        Expression { symbol: self.symbol, minus: self.minus, addend: self.addend }
-    }
 }
 
 /// A constant in memory.
 #[derive(Debug, Default)]
-pub(crate) struct Contents {
+pub struct Contents {
     pub size: u64,
     /// The bytes up to the last that is not zero.
     pub bytes: Vec<u8>,
@@ -38,9 +38,9 @@ pub(crate) struct Contents {
 
 /// The value of a scalar constant: `symbol - minus + addend`.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Sum {
-    pub symbol: Option<Name<'static>>,
-    pub minus: Option<Name<'static>>,
+pub struct Sum {
+    pub symbol: Option<Base>,
+    pub minus: Option<Base>,
     pub addend: i64,
     space: u32,
 }
@@ -205,15 +205,15 @@ impl Sum {
         let number = |addend| Some(Self { addend, ..Self::default() });
         let part = |value| Self::of(view, value).ok();
         let constant = match value.kind() {
-            ValueKind::Global(global) => return named(Name::Global(global)),
+            ValueKind::Global(global) => return named(Base::Global(global)),
             _ => view.constant(value.as_constant()?),
         };
         let operation = match constant {
             Constant::Integer(_) => return number(view.signed(value)?),
             Constant::Zero | Constant::Undef | Constant::Poison => return number(0),
-            Constant::DsoLocalEquivalent(global) => return named(Name::Global(global)),
+            Constant::DsoLocalEquivalent(global) => return named(Base::Global(global)),
             Constant::BlockAddress { function, block } => {
-                return named(Name::Local(LocalKind::BlockAddress, function.index() as u32, block.index() as u32));
+                return named(Base::Block(function, block));
             }
             Constant::Expression { operation, .. } => operation,
             _ => return None,

@@ -8,4 +8,6 @@
 mod dwarf;
 mod function;
 
-pub(crate) use function::{DebugFunction, Files};
+pub use dwarf::{Dwarf, Reference, Referent, describe_module};
+pub use function::{DebugFunction, Files};
+pub use gimli::SectionId;

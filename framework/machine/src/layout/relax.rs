@@ -1,24 +1,23 @@
 //! Replaces branches that may not reach their labels. Sizes are upper bounds, so one that is kept does reach.
 
 use tenon_abi::{Attribute, Instruction, Operand, OperandKind, Properties, Symbol, SymbolKind};
-use tenon_machine::InstructionData;
 
-use crate::expand::Operands;
-use crate::host::Host;
+use super::{Linearizer, expand::Operands};
+use crate::{Failure, Hooks, InstructionData};
 
 /// Each round leaves this share of a branch's range for the growth that it causes, so that few rounds are needed.
 const MARGIN: u64 = 16;
 const ROUNDS: usize = 32;
 
-impl Host<'_> {
-    pub fn relax(&mut self) -> Result<(), String> {
+impl<H: Hooks> Linearizer<'_, H> {
+    pub(super) fn relax(&mut self) -> Result<(), Failure> {
         let (mut offsets, mut branches) = (Vec::new(), Vec::new());
         for _ in 0..ROUNDS {
             offsets.clear();
             branches.clear();
             let mut offset = 0;
-            for index in 0..self.state.code.len() {
-                let instruction = self.state.code[index];
+            for index in 0..self.function.code.instructions.len() {
+                let instruction = self.function.code.instructions[index];
                 if instruction.opcode == Instruction::LABEL {
                     offsets.push((Symbol(self.function.operands_of(&instruction)[0].id), offset));
                 } else if let Some(range) = self.description.attribute(instruction.opcode, Attribute::BRANCH_RANGE) {
@@ -31,7 +30,7 @@ impl Host<'_> {
                 offsets.sort_unstable();
             }
             let distance = |&(index, offset, _): &(usize, u64, u64)| {
-                let (_, label) = self.label_operand(self.state.code[index])?;
+                let (_, label) = self.label_operand(self.function.code.instructions[index])?;
                 let at = offsets.binary_search_by_key(&label, |entry| entry.0).ok()?;
                 Some(offsets[at].1.abs_diff(offset))
             };
@@ -40,10 +39,10 @@ impl Host<'_> {
             }
             branches.retain(|branch| distance(branch).is_some_and(|distance| distance >= branch.2 - branch.2 / MARGIN));
             let mut far = branches.iter().map(|branch| branch.0).peekable();
-            for (index, instruction) in std::mem::take(&mut self.state.code).into_iter().enumerate() {
+            for (index, instruction) in std::mem::take(&mut self.function.code.instructions).into_iter().enumerate() {
                 match far.next_if_eq(&index).and_then(|_| self.label_operand(instruction)) {
                     Some((position, label)) => self.lengthen(instruction, position, label)?,
-                    None => self.state.code.push(instruction),
+                    None => self.function.code.instructions.push(instruction),
                 }
             }
         }
@@ -51,12 +50,12 @@ impl Host<'_> {
     }
 
     #[inline]
-    fn size(&mut self, instruction: InstructionData) -> Result<u64, String> {
+    fn size(&mut self, instruction: InstructionData) -> Result<u64, Failure> {
         if matches!(instruction.opcode, Instruction::LABEL | Instruction::UNWIND) {
             return Ok(0);
         }
         match self.description.attribute(instruction.opcode, Attribute::SIZE).map(u64::try_from) {
-            None => Ok(self.emitter.style.instruction_size.into()),
+            None => Ok(self.hooks.instruction_size().into()),
             Some(Ok(size)) => Ok(size),
             Some(Err(_)) => {
                 let operands = Operands::from_slice(self.function.operands_of(&instruction));
@@ -74,8 +73,8 @@ impl Host<'_> {
     }
 
     /// Appends what replaces a branch to `label`, which is its operand at `position`.
-    fn lengthen(&mut self, branch: InstructionData, position: usize, label: Symbol) -> Result<(), String> {
-        self.origin = branch.origin;
+    fn lengthen(&mut self, branch: InstructionData, position: usize, label: Symbol) -> Result<(), Failure> {
+        self.set_origin(branch.origin);
         if !branch.properties.contains(Properties::CONDITIONAL_BRANCH) {
             return self.call(|emit, host| emit.jump(host, label, true));
         }

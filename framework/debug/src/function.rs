@@ -9,7 +9,7 @@ const DEEPEST: usize = 256;
 
 /// The source files that one function mentions.
 #[derive(Default)]
-pub(crate) struct Files {
+pub struct Files {
     pub list: Vec<SourceFile>,
     positions: FxHashMap<SourceFile, usize>,
     of_scope: FxHashMap<MetadataId, Option<usize>>,
@@ -40,7 +40,7 @@ impl Files {
 
 /// A place in the source; `file` counts in the function's [`Files`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Position {
+pub(crate) struct Position {
     pub file: usize,
     pub line: u32,
     pub column: u32,
@@ -48,7 +48,7 @@ pub(super) struct Position {
 
 /// One inlined call.
 #[derive(Debug)]
-pub(super) struct Inlined {
+pub(crate) struct Inlined {
     /// The inlined call that it lies in, which comes before it.
     pub parent: Option<usize>,
     depth: usize,
@@ -59,17 +59,18 @@ pub(super) struct Inlined {
     pub spans: SmallVec<[(u64, u64); 2]>,
 }
 
+/// All that is kept of one function until the module is described.
 #[derive(Debug)]
-pub(crate) struct DebugFunction {
-    pub(super) id: GlobalId,
-    pub(super) subprogram: Subprogram,
-    pub(super) file: usize,
-    pub(super) unit: CompileUnit,
-    pub(super) end: u64,
-    pub(super) rows: Vec<(u64, Position)>,
+pub struct DebugFunction {
+    pub(crate) id: GlobalId,
+    pub(crate) subprogram: Subprogram,
+    pub(crate) file: usize,
+    pub(crate) unit: CompileUnit,
+    pub(crate) end: u64,
+    pub(crate) rows: Vec<(u64, Position)>,
     /// Each with its file.
-    pub(super) callees: Vec<(Subprogram, usize)>,
-    pub(super) inlined: Vec<Inlined>,
+    pub(crate) callees: Vec<(Subprogram, usize)>,
+    pub(crate) inlined: Vec<Inlined>,
 }
 
 struct Reader<'a> {

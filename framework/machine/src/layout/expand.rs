@@ -2,18 +2,16 @@
 
 use smallvec::SmallVec;
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Symbol, UnwindRule};
-use tenon_ir::InstructionId;
-use tenon_machine::{InstructionData, Origin};
 
-use crate::exceptions::CallSite;
-use crate::host::Host;
+use super::{CallSite, Linearizer};
+use crate::{Failure, Hooks, InstructionData, JumpTable, Origin};
 
 /// A block that ends in an indirect jump or a return is repeated in place of a jump to it, up to these sizes. Each
 /// copy of an interpreter's dispatch then has a prediction of its own.
 const REPEATED_DISPATCH: usize = 8;
 const REPEATED_RETURN: usize = 3;
 
-pub(crate) type Operands = SmallVec<[Operand; 8]>;
+pub(super) type Operands = SmallVec<[Operand; 8]>;
 
 /// What the unwind records so far say.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,8 +22,8 @@ enum Recorded {
     Popped,
 }
 
-struct Expansion<'h, 'a> {
-    host: &'h mut Host<'a>,
+struct Expansion<'h, 'a, H> {
+    out: &'h mut Linearizer<'a, H>,
     /// The final instructions of the prologue and the epilogue.
     prologue: Vec<InstructionData>,
     epilogue: Vec<InstructionData>,
@@ -33,83 +31,80 @@ struct Expansion<'h, 'a> {
     labels: Vec<Symbol>,
 }
 
-impl Host<'_> {
-    /// Fills `state.code`, `state.jump_tables` and `state.call_sites`.
-    pub fn expand(&mut self, order: &[Block]) -> Result<(), String> {
-        self.is_expanding = true;
+impl<H: Hooks> Linearizer<'_, H> {
+    pub(super) fn expand(&mut self, order: &[Block]) -> Result<(), Failure> {
         self.call(|emit, host| emit.prologue(host))?;
-        let prologue = self.state.code.drain(..).collect();
+        let prologue = self.function.code.instructions.drain(..).collect();
         self.call(|emit, host| emit.epilogue(host))?;
-        let epilogue = self.state.code.drain(..).collect();
+        let epilogue = self.function.code.instructions.drain(..).collect();
         let labels = vec![Symbol::NONE; self.function.blocks.len()];
-        let mut expansion = Expansion { host: self, prologue, epilogue, recorded: Recorded::NoFrame, labels };
-        expansion.run(order)?;
-        if self.description.has_short_branches() {
-            self.relax()?;
-        }
-        self.is_expanding = false;
-        Ok(())
+        let mut expansion = Expansion { out: self, prologue, epilogue, recorded: Recorded::NoFrame, labels };
+        expansion.run(order)
     }
 }
 
-impl Expansion<'_, '_> {
-    fn run(&mut self, order: &[Block]) -> Result<(), String> {
+impl<H: Hooks> Expansion<'_, '_, H> {
+    fn run(&mut self, order: &[Block]) -> Result<(), Failure> {
         let mut starts = Vec::with_capacity(order.len());
         for (position, &block) in order.iter().enumerate() {
-            self.host.origin = Origin::default();
-            let data = *self.host.function.block(block);
+            self.out.set_origin(Origin::default());
+            let data = *self.out.function.block(block);
             self.record(data.flags.framed);
             if data.address != Symbol::NONE {
-                self.host.push(Instruction::LABEL, &[Operand::symbol(data.address, 0)]);
+                self.out.push(Instruction::LABEL, &[Operand::symbol(data.address, 0)]);
             }
-            starts.push(self.host.state.code.len());
-            self.host.push(Instruction::NONE, &[Operand::symbol(Symbol::NONE, 0)]);
-            if let Some(ban) = self.host.description.unrolling_ban().filter(|_| data.flags.rolled) {
-                self.host.push(ban, &[]);
+            starts.push(self.out.function.code.instructions.len());
+            self.out.push(Instruction::NONE, &[Operand::symbol(Symbol::NONE, 0)]);
+            if let Some(ban) = self.out.description.unrolling_ban().filter(|_| data.flags.rolled) {
+                self.out.push(ban, &[]);
             }
             self.block(block, order.get(position + 1).copied())?;
         }
-        if !self.host.function.tables.jump_tables.is_empty() {
+        if !self.out.function.tables.jump_tables.is_empty() {
             self.fill_jump_tables(order)?;
         }
         // Only the blocks that something names get a label.
         for (&block, start) in order.iter().zip(starts).filter(|(block, _)| self.labels[block.index()] != Symbol::NONE)
         {
-            let instruction = &mut self.host.state.code[start];
+            let instruction = &mut self.out.function.code.instructions[start];
             instruction.opcode = Instruction::LABEL;
-            self.host.function.operands[instruction.operands.start as usize].id = self.labels[block.index()].0;
+            self.out.function.operands[instruction.operands.start as usize].id = self.labels[block.index()].0;
         }
-        self.host.state.code.retain(|instruction| instruction.opcode != Instruction::NONE);
+        self.out.function.code.instructions.retain(|instruction| instruction.opcode != Instruction::NONE);
         Ok(())
     }
 
     /// The table of a block that was dropped stays empty.
-    fn fill_jump_tables(&mut self, order: &[Block]) -> Result<(), String> {
+    fn fill_jump_tables(&mut self, order: &[Block]) -> Result<(), Failure> {
         let mut is_placed = vec![false; self.labels.len()];
         order.iter().for_each(|block| is_placed[block.index()] = true);
-        for tenon_machine::JumpTable { block, edges } in self.host.function.tables.jump_tables.clone() {
+        for JumpTable { block, edges } in self.out.function.tables.jump_tables.clone() {
             let edges = edges.into_iter().filter(|_| is_placed.get(block.index()) == Some(&true));
             let targets = edges.map(|edge| self.edge_label(block, edge)).collect::<Result<_, _>>()?;
-            self.host.state.jump_tables.push(targets);
+            self.out.function.code.jump_tables.push(targets);
         }
         Ok(())
     }
 
     fn label(&mut self, block: Block) -> Symbol {
         if self.labels[block.index()] == Symbol::NONE {
-            self.labels[block.index()] = self.host.function.tables.label();
+            self.labels[block.index()] = self.out.function.tables.label();
         }
         self.labels[block.index()]
     }
 
-    fn edge_label(&mut self, block: Block, edge: u32) -> Result<Symbol, String> {
-        let edge =
-            self.host.function.edges_of(block).get(edge as usize).ok_or("a branch names an edge that is not there")?;
+    fn edge_label(&mut self, block: Block, edge: u32) -> Result<Symbol, Failure> {
+        let edge = self
+            .out
+            .function
+            .edges_of(block)
+            .get(edge as usize)
+            .ok_or_else(|| Failure::plugin("a branch names an edge that is not there"))?;
         Ok(self.label(edge.target))
     }
 
-    fn block(&mut self, block: Block, next: Option<Block>) -> Result<(), String> {
-        let function = &*self.host.function;
+    fn block(&mut self, block: Block, next: Option<Block>) -> Result<(), Failure> {
+        let function = &*self.out.function;
         let (mut range, edges) = (function.block(block).instructions.range(), function.edges_of(block));
         let (first, last) = (edges.first().copied(), edges.last().copied());
         let terminator = function.terminator(block).copied();
@@ -126,13 +121,13 @@ impl Expansion<'_, '_> {
             None
         };
         for index in range {
-            self.instruction(block, self.host.function.instructions[index])?;
+            self.instruction(block, self.out.function.instructions[index])?;
         }
         let (Some(first), Some(last)) = (first, last) else { return Ok(()) };
         match special {
             Some(invoke) if is_invoke => self.invoke(block, invoke, last.target)?,
             Some(branch) => {
-                self.host.origin = branch.origin;
+                self.out.set_origin(branch.origin);
                 let wants_inverse =
                     next == Some(first.target) || (next != Some(last.target) && first.probability < last.probability);
                 if !(wants_inverse && self.invert(branch, last.target)?) {
@@ -146,27 +141,27 @@ impl Expansion<'_, '_> {
         self.go_to(first.target, next)
     }
 
-    fn invoke(&mut self, block: Block, call: InstructionData, pad: Block) -> Result<(), String> {
-        let (start, end) = (self.host.function.tables.label(), self.host.function.tables.label());
-        self.host.push(Instruction::LABEL, &[Operand::symbol(start, 0)]);
+    fn invoke(&mut self, block: Block, call: InstructionData, pad: Block) -> Result<(), Failure> {
+        let (start, end) = (self.out.function.tables.label(), self.out.function.tables.label());
+        self.out.push(Instruction::LABEL, &[Operand::symbol(start, 0)]);
         self.instruction(block, call)?;
-        self.host.push(Instruction::LABEL, &[Operand::symbol(end, 0)]);
+        self.out.push(Instruction::LABEL, &[Operand::symbol(end, 0)]);
         let invoke =
-            InstructionId::new(call.origin.location.checked_sub(1).ok_or("an invoke has no location")? as usize);
+            call.origin.location.checked_sub(1).ok_or_else(|| Failure::internal("an invoke has no location"))?;
         let site = CallSite { start, end, pad: self.label(pad), invoke };
-        self.host.state.call_sites.push(site);
+        self.out.function.code.call_sites.push(site);
         Ok(())
     }
 
-    fn invert(&mut self, branch: InstructionData, target: Block) -> Result<bool, String> {
-        let mut operands = Operands::from_slice(self.host.function.operands_of(&branch));
+    fn invert(&mut self, branch: InstructionData, target: Block) -> Result<bool, Failure> {
+        let mut operands = Operands::from_slice(self.out.function.operands_of(&branch));
         for operand in operands.iter_mut().filter(|operand| operand.kind == OperandKind::EDGE) {
             *operand = Operand::symbol(self.label(target), 0).tagged(operand.tag);
         }
-        self.host.call(|emit, host| emit.invert(host, branch.opcode, operands[..].into()))
+        self.out.call(|emit, host| emit.invert(host, branch.opcode, operands[..].into()))
     }
 
-    fn go_to(&mut self, target: Block, next: Option<Block>) -> Result<(), String> {
+    fn go_to(&mut self, target: Block, next: Option<Block>) -> Result<(), Failure> {
         if next == Some(target) {
             return Ok(());
         }
@@ -174,14 +169,14 @@ impl Expansion<'_, '_> {
             return self.block(target, None);
         }
         let label = self.label(target);
-        self.host.call(|emit, host| emit.jump(host, label, false))
+        self.out.call(|emit, host| emit.jump(host, label, false))
     }
 
     fn is_repeated(&self, block: Block) -> bool {
-        let function = &*self.host.function;
+        let function = &*self.out.function;
         let instructions = function.instructions_of(block);
         let limit = match instructions.last() {
-            _ if !self.host.description.allocates() || instructions.len() > REPEATED_DISPATCH => return false,
+            _ if !self.out.description.allocates() || instructions.len() > REPEATED_DISPATCH => return false,
             Some(last) if last.properties.contains(Properties::RETURN) => REPEATED_RETURN,
             _ if function.jumps_indirectly(block) => REPEATED_DISPATCH,
             _ => return false,
@@ -198,16 +193,16 @@ impl Expansion<'_, '_> {
     }
 
     #[inline]
-    fn instruction(&mut self, block: Block, instruction: InstructionData) -> Result<(), String> {
-        self.host.origin = instruction.origin;
+    fn instruction(&mut self, block: Block, instruction: InstructionData) -> Result<(), Failure> {
+        self.out.set_origin(instruction.origin);
         match instruction.opcode {
             Instruction::PROLOGUE => {
-                self.host.state.code.extend_from_slice(&self.prologue);
+                self.out.function.code.instructions.extend_from_slice(&self.prologue);
                 self.recorded = Recorded::Frame;
                 return Ok(());
             }
             Instruction::EPILOGUE => {
-                self.host.call(|emit, host| emit.epilogue(host))?;
+                self.out.call(|emit, host| emit.epilogue(host))?;
                 self.recorded = Recorded::Popped;
                 return Ok(());
             }
@@ -216,20 +211,20 @@ impl Expansion<'_, '_> {
         let mut expands = instruction.properties.contains(Properties::PSEUDO)
             || matches!(instruction.opcode, Instruction::COPY | Instruction::SPILL | Instruction::RELOAD);
         for index in instruction.operands.range() {
-            let operand = self.host.function.operands[index];
+            let operand = self.out.function.operands[index];
             expands |= operand.kind == OperandKind::SLOT;
             if operand.kind == OperandKind::EDGE {
-                self.host.function.operands[index] =
+                self.out.function.operands[index] =
                     Operand::symbol(self.edge_label(block, operand.id)?, 0).tagged(operand.tag);
             }
         }
         if expands {
-            let operands = Operands::from_slice(self.host.function.operands_of(&instruction));
-            if self.host.call(|emit, host| emit.expand(host, instruction.opcode, operands[..].into()))? {
+            let operands = Operands::from_slice(self.out.function.operands_of(&instruction));
+            if self.out.call(|emit, host| emit.expand(host, instruction.opcode, operands[..].into()))? {
                 return Ok(());
             }
         }
-        self.host.state.code.push(instruction);
+        self.out.function.code.instructions.push(instruction);
         Ok(())
     }
 
@@ -240,7 +235,7 @@ impl Expansion<'_, '_> {
         if before == wanted {
             return;
         }
-        let function = &*self.host.function;
+        let function = &*self.out.function;
         let records = |code: &[InstructionData]| -> SmallVec<[[Operand; 3]; 16]> {
             let records = code.iter().filter(|instruction| instruction.opcode == Instruction::UNWIND);
             records.filter_map(|record| function.operands_of(record).try_into().ok()).collect()
@@ -257,7 +252,7 @@ impl Expansion<'_, '_> {
             saves.iter_mut().for_each(|save| save[0].value = UnwindRule::RESTORED.0.into());
         }
         for record in address.filter(|_| framed || before == Recorded::Frame).into_iter().chain(saves) {
-            self.host.push(Instruction::UNWIND, &record);
+            self.out.push(Instruction::UNWIND, &record);
         }
     }
 }

@@ -1,0 +1,190 @@
+//! One compilation: what a module's functions share, taking them through the [pipeline] on all cores, and joining them in
+//! input order.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::{Duration, Instant},
+};
+
+use tenon_emit::{Emitter, FunctionOutput, OutputOptions};
+use tenon_ir::{Attribute, Body, GlobalId, LayoutTolerance, Module, View};
+use tenon_machine::{Failure, Function};
+
+use crate::{
+    Contraction, FileType, Input, Options, Result, Warning,
+    demands::{self, Demands},
+    error::{Site, catching_panics, invalid},
+    pipeline::{self, StageMemory},
+    plugin::{LoadedTarget, Subtarget},
+    report::{self, Stop, Times, Watcher},
+    subtargets::Subtargets,
+    warnings, workers,
+};
+
+/// What a compilation gives.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Output {
+    /// The file.
+    pub bytes: Vec<u8>,
+    /// What the user should hear of, in the order of the functions.
+    pub warnings: Vec<Warning>,
+    /// The listings that the options asked for. They are for people: their form may change.
+    pub listings: String,
+    /// If the options asked, the time that each stage took, summed over all threads.
+    pub times: Vec<(&'static str, Duration)>,
+}
+
+/// What one thread reuses from function to function.
+#[derive(Default)]
+struct Worker {
+    body: Body,
+    stages: StageMemory,
+    times: Times,
+}
+
+/// What all functions of a module share.
+pub(crate) struct Job<'a> {
+    pub emitter: &'a Emitter<'a>,
+    pub options: &'a Options,
+    pub demands: Demands<'a>,
+    pub forbids_calls: bool,
+    module: &'a Module<'a>,
+    target: &'a LoadedTarget,
+    shared_library: bool,
+    is_native_system: bool,
+}
+
+/// What one function gives.
+struct Compiled {
+    /// Its code, unless only its picture is wanted.
+    output: Option<FunctionOutput>,
+    listings: String,
+    warnings: Vec<Warning>,
+}
+
+/// Reads and verifies a module, which needs no target. Of the options, only `jobs` matters.
+pub fn verify(input: &Input<'_>, options: &Options) -> Result<()> {
+    catching_panics(|| {
+        let mut module = input.read(options)?;
+        input.link_into(&mut module, options)?;
+        let functions: Vec<_> = module.definitions().collect();
+        let read = |body: &mut Body, index: usize| read_body(&module, functions[index], body);
+        workers::map(functions.len(), options.jobs, read).map(drop)
+    })
+}
+
+fn read_body(module: &Module<'_>, id: GlobalId, body: &mut Body) -> Result<()> {
+    module.read_body(id, body).map_err(|error| invalid(error).in_function(&module.global(id).name))
+}
+
+pub(crate) fn compile<'a>(
+    input: &Input<'a>,
+    mut module: Module<'a>,
+    (target, triple): (&LoadedTarget, &str),
+    options: &Options,
+    mut since: Instant,
+) -> Result<Output> {
+    let mut times = Times::default();
+    times.lap("module", &mut since);
+    let mut subtargets = Subtargets::new(target, triple, &module, options)?;
+    let tables = &subtargets.default().tables;
+    module
+        .set_target_layout(&tables.layout, LayoutTolerance { address_spaces: &tables.flexible_spaces })
+        .map_err(invalid)?;
+    times.lap("plugin", &mut since);
+    input.link_into(&mut module, options)?;
+    report::check_options(options, &module)?;
+    let choices = subtargets.choose_for_functions(&module)?;
+    let demands = Demands::of_module(&module, (&target.manifest, triple), subtargets.default(), options)?;
+    let is_executable = module.integer_flag("PIE Level").map_err(invalid)?.is_some_and(|level| level != 0);
+    let shared_library = options.position_independent && !is_executable;
+
+    let failed = |failure: Failure| {
+        target.error(failure.blame, format!("{}: {failure}", module.name())).at(Site::of_module(&module))
+    };
+    let output_options = OutputOptions {
+        object: options.file_type == FileType::Object,
+        position_independent: options.position_independent,
+        shared_library,
+        function_sections: options.function_sections,
+        data_sections: options.data_sections,
+    };
+    let emitter = Emitter::new(&module, subtargets.default().backend(), output_options).map_err(failed)?;
+    let job = Job {
+        module: &module,
+        target,
+        emitter: &emitter,
+        options,
+        demands,
+        shared_library,
+        is_native_system: demands::is_native_system(triple, &target.manifest),
+        forbids_calls: warnings::forbids_calls(&module),
+    };
+    let functions: Vec<_> = choices.into_iter().filter(|&(id, _)| emitter.is_emitted(id)).collect();
+    times.lap("module", &mut since);
+
+    let compile = |worker: &mut Worker, index: usize| {
+        job.compile_function(worker, functions[index].0, subtargets.get(functions[index].1))
+    };
+    let (mut compiled, workers) = workers::map(functions.len(), options.jobs, compile)?;
+    workers.iter().for_each(|worker| times.merge(&worker.times));
+
+    since = Instant::now();
+    let listings: String = compiled.iter().map(|function| function.listings.as_str()).collect();
+    if let FileType::Graph(_) = options.file_type {
+        return Ok(Output { bytes: listings.into_bytes(), ..Output::default() });
+    }
+    let warnings = compiled.iter_mut().flat_map(|function| std::mem::take(&mut function.warnings)).collect();
+    let bytes =
+        emitter.finish(compiled.into_iter().filter_map(|function| function.output).collect()).map_err(failed)?;
+    times.lap("join", &mut since);
+    Ok(Output { bytes, warnings, listings, times: if options.time_stages { times.0 } else { Vec::new() } })
+}
+
+impl Job<'_> {
+    fn compile_function(&self, worker: &mut Worker, id: GlobalId, subtarget: &Subtarget) -> Result<Compiled> {
+        let mut watcher = Watcher::new(self.options, &self.module.global(id).name, &mut worker.times);
+        read_body(self.module, id, &mut worker.body)?;
+        let view = worker.body.view(self.module);
+        let run = AssertUnwindSafe(|| pipeline::run(self, subtarget, view, &mut worker.stages, &mut watcher));
+        let outcome =
+            catch_unwind(run).unwrap_or_else(|panic| Err(Failure::internal(tenon_abi::panic_message(&*panic)).into()));
+        let Watcher { listings, warnings, .. } = watcher;
+        match outcome {
+            Ok(output) => Ok(Compiled { output: Some(output), listings, warnings }),
+            Err(Stop::Drawn) => Ok(Compiled { output: None, listings, warnings }),
+            Err(Stop::Failed(failure)) => {
+                let (site, message) = Site::of_instruction(&view, failure.location, &failure.message);
+                let separator = if listings.is_empty() { "" } else { "\n\n" };
+                Err(self.target.error(failure.blame, format!("{message}{separator}{listings}")).at(site))
+            }
+        }
+    }
+
+    /// The choices for the graph stages of the function in `view`.
+    pub fn graph_options(&self, view: &View<'_>) -> tenon_codegen::Options {
+        let function = self.module.global(view.body.function()).function();
+        let is_exempt = function.is_some_and(|function| function.attributes().function().has(Attribute::OPTIMIZE_NONE));
+        tenon_codegen::Options {
+            optimize: self.options.optimization != 0 && !is_exempt,
+            shared_library: self.shared_library,
+            is_foreign_system: !self.is_native_system,
+            verify: self.options.verify_stages,
+            contract: match self.options.contraction {
+                Contraction::Off => Some(false),
+                Contraction::On => None,
+                Contraction::Fast => Some(true),
+            },
+        }
+    }
+
+    /// A machine function as text.
+    pub fn listing(&self, subtarget: &Subtarget, function: &Function) -> Option<String> {
+        let tables = &subtarget.tables;
+        let global_name =
+            |index: u32| self.module.global(GlobalId::new(index as usize)).name.escape_ascii().to_string();
+        let rule_name = |rule: u16| tables.rules.get(usize::from(rule).checked_sub(1)?).cloned();
+        Some(function.display(&tables.description, &global_name, &rule_name).to_string())
+    }
+}
