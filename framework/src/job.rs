@@ -15,7 +15,7 @@ use crate::{
     demands::{self, Demands},
     error::{Site, catching_panics, invalid},
     pipeline::{self, StageMemory},
-    plugin::{LoadedTarget, Subtarget},
+    plugin::{FunctionScope, LoadedTarget, Subtarget},
     report::{self, Stop, Times, Watcher},
     subtargets::Subtargets,
     warnings, workers,
@@ -147,6 +147,7 @@ impl Job<'_> {
         let mut watcher = Watcher::new(self.options, &self.module.global(id).name, &mut worker.times);
         read_body(self.module, id, &mut worker.body)?;
         let view = worker.body.view(self.module);
+        let _plugin_state = FunctionScope::enter();
         let run = AssertUnwindSafe(|| pipeline::run(self, subtarget, view, &mut worker.stages, &mut watcher));
         let outcome =
             catch_unwind(run).unwrap_or_else(|panic| Err(Failure::internal(tenon_abi::panic_message(&*panic)).into()));

@@ -44,7 +44,7 @@ pub mod internal {
     pub use crate::{
         demands::{Row, Subject, Treatment},
         inspection::Inspection,
-        plugin::architecture,
+        plugin::{HOST, architecture},
         report::LISTED_STAGES,
         workers::map,
     };

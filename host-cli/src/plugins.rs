@@ -45,7 +45,7 @@ fn bundled() -> Result<Compiler> {
     use {tenon_nvptx as _, tenon_powerpc as _, tenon_riscv as _};
 
     let mut compiler = Compiler::new();
-    compiler.add_bundled(tenon_sdk::private::registered_targets())?;
+    compiler.add_bundled(tenon_sdk::private::registered_targets(&tenon::internal::HOST))?;
     Ok(compiler)
 }
 

@@ -5,7 +5,7 @@
 
 use crate::table::Made;
 use crate::{
-    Access, Builder, Graph, Node, Opcode, Operand, Parameter, ParameterFlags, Piece, Properties, Register,
+    Access, Builder, Condition, Graph, Node, Opcode, Operand, Parameter, ParameterFlags, Piece, Properties, Register,
     RegisterClass, Signature, SlotKind, Type, Value,
 };
 
@@ -34,7 +34,21 @@ struct Passed {
     part_count: usize,
     /// The size and alignment of the caller's copy, if its address travels in its place.
     copy: Option<(u64, u64)>,
+    /// For a `byval` parameter whose bytes travel among the arguments in memory: where. It has no parts.
+    in_stack: Option<StackBytes>,
 }
+
+#[derive(Clone, Copy, Debug)]
+struct StackBytes {
+    offset: u64,
+    size: u64,
+    /// The alignment of the caller's own object, which the offset has too.
+    alignment: u64,
+}
+
+/// The pointer to where the current function's result goes.
+#[derive(Default)]
+struct ResultPointer(Option<Value>);
 
 /// Where the pieces of a signature's parameters, or of its result, travel.
 #[derive(Clone, Debug, Default)]
@@ -72,14 +86,28 @@ impl Assignment {
         self.parts.extend(parts);
         let alignment = parameter.alignment.max(parameter.pointee_alignment);
         let copy = flags.contains(ParameterFlags::BY_VALUE).then_some((parameter.size, alignment));
-        self.pieces.push(Passed { ty: piece.ty, flags, part_count: self.parts.len() - first, copy });
+        self.pieces.push(Passed { ty: piece.ty, flags, part_count: self.parts.len() - first, copy, in_stack: None });
     }
 
     /// Assigns the next piece, which the caller stores at a multiple of `alignment` bytes. `part` is its address.
     pub fn push_by_reference(&mut self, piece: &Piece, alignment: u64, part: Part) {
         let copy = Some((piece.ty.bytes().into(), alignment));
         self.parts.push(part);
-        self.pieces.push(Passed { ty: piece.ty, flags: ParameterFlags::NONE, part_count: 1, copy });
+        self.pieces.push(Passed { ty: piece.ty, flags: ParameterFlags::NONE, part_count: 1, copy, in_stack: None });
+    }
+
+    /// Assigns the one piece of a `byval` parameter whose bytes travel `offset` bytes above the stack pointer. The
+    /// offset must be as aligned as the parameter's `pointee_alignment`, and the stack must be too.
+    pub fn push_in_stack(&mut self, parameter: &Parameter, piece: &Piece, offset: u64) {
+        let bytes = StackBytes { offset, size: parameter.size, alignment: parameter.pointee_alignment.max(1) };
+        assert!(offset.is_multiple_of(bytes.alignment), "a `byval` parameter is placed at less than its alignment");
+        self.pieces.push(Passed {
+            ty: piece.ty,
+            flags: parameter.flags,
+            part_count: 0,
+            copy: None,
+            in_stack: Some(bytes),
+        });
     }
 
     /// The parts so far, in order.
@@ -93,23 +121,36 @@ impl Assignment {
             Part::Stack(ty, offset) => offset + u64::from(ty.bytes()),
             Part::Register(..) => 0,
         };
-        self.parts.iter().map(end).max().unwrap_or(0)
+        let bytes = self.pieces.iter().filter_map(|piece| piece.in_stack);
+        self.parts.iter().map(end).chain(bytes.map(|bytes| bytes.offset + bytes.size)).max().unwrap_or(0)
     }
 
-    /// Whether an address within the caller's frame is passed, which rules out a tail call.
+    /// Whether the caller copies a parameter in memory, which rules out a tail call.
     pub fn has_copies(&self) -> bool {
-        self.pieces.iter().any(|piece| piece.copy.is_some())
+        self.pieces.iter().any(|piece| piece.copy.is_some() || piece.in_stack.is_some())
     }
 
     /// At a function's entry: gives the value of each piece.
     pub fn receive(&self, builder: &mut Builder<'_>) -> Vec<Value> {
-        self.collect(builder, |builder, _, part| match part {
+        let values = self.collect(builder, |builder, _, part| match part {
             Part::Register(ty, register) => builder.live_in(register, ty),
             Part::Stack(ty, offset) => {
                 let (address, access) = stack_place(builder, SlotKind::INCOMING, ty, offset);
                 builder.load(address, access)
             }
-        })
+        });
+        if let Some(position) =
+            self.pieces.iter().position(|piece| piece.flags.contains(ParameterFlags::RESULT_POINTER))
+        {
+            builder.state::<ResultPointer>().0 = Some(values[position]);
+        }
+        values
+    }
+
+    /// For a convention in which a function gives its `sret` pointer back in `register`: the operand to add to the
+    /// instruction that returns, if [`Assignment::receive`] received such a pointer.
+    pub fn return_result_pointer(builder: &mut Builder<'_>, register: Register) -> Option<Operand> {
+        Some(Operand::read(builder.state::<ResultPointer>().0?, RegisterClass::NONE).fixed(register))
     }
 
     /// Passes one value for each piece: stores the parts that go in memory, and gives the others as operands for the
@@ -119,6 +160,7 @@ impl Assignment {
         let mut registers = Vec::with_capacity(self.parts.len());
         for (piece, &value) in self.pieces.iter().zip(values) {
             match piece.copy {
+                _ if piece.in_stack.is_some() => {}
                 Some(copy) => registers.push((make_copy(builder, piece, value, copy), ParameterFlags::NONE)),
                 None if piece.is_whole() => registers.push((value, piece.flags)),
                 None => registers.extend(builder.split(value).into_iter().map(|part| (part, ParameterFlags::NONE))),
@@ -127,6 +169,12 @@ impl Assignment {
         assert_eq!(registers.len(), self.parts.len(), "each piece needs one part for each of its registers");
         if area == SlotKind::OUTGOING {
             builder.reserve_outgoing(self.stack_size());
+        }
+        for (piece, &value) in self.pieces.iter().zip(values) {
+            if let Some(bytes) = piece.in_stack {
+                let destination = bytes.address(builder, area);
+                copy_without_call(builder, destination, value, bytes);
+            }
         }
         let mut operands = Vec::with_capacity(self.parts.len());
         for ((value, flags), &part) in registers.into_iter().zip(&self.parts) {
@@ -163,6 +211,7 @@ impl Assignment {
             fetch(builder, position, self.parts[position])
         };
         let collect_piece = |piece: &Passed| match piece.copy {
+            _ if let Some(bytes) = piece.in_stack => bytes.address(builder, SlotKind::INCOMING),
             Some((_, alignment)) if !piece.flags.contains(ParameterFlags::BY_VALUE) => {
                 let address = next(builder);
                 builder.load(address, Access::new(piece.ty, alignment))
@@ -189,6 +238,43 @@ impl Passed {
     /// Whether it converts to its one part without being split.
     fn is_whole(&self) -> bool {
         self.part_count == 1 && !self.ty.is_vector()
+    }
+}
+
+impl StackBytes {
+    fn address(self, builder: &mut Builder<'_>, area: SlotKind) -> Value {
+        let slot = builder.slot(area, self.offset as i64, self.size, self.alignment);
+        builder.slot_address(slot)
+    }
+}
+
+/// Copies bytes to the arguments in memory. A call of `memcpy` could overwrite those with its own.
+fn copy_without_call(builder: &mut Builder<'_>, destination: Value, source: Value, bytes: StackBytes) {
+    const UNROLLED_WORDS: u64 = 8;
+    let word = builder.type_of(destination);
+    let step = u64::from(word.bytes());
+    let copy = |builder: &mut Builder<'_>, offset: Value, size: u64| {
+        let access = Access::new(Type::integer(8 * size as u32), bytes.alignment.min(size));
+        let [from, to] = [source, destination].map(|base| builder.apply(Opcode::ADD, [base, offset]));
+        let value = builder.load(from, access);
+        builder.store(value, to, access);
+    };
+    let mut done = 0;
+    if bytes.size / step > UNROLLED_WORDS {
+        done = bytes.size / step * step;
+        let ((head, offset), zero) = (builder.block(&[word]), builder.constant(word, 0));
+        builder.jump(head, &[zero]);
+        builder.switch_to(head);
+        copy(builder, offset[0], step);
+        let (next, end) =
+            (builder.apply_constant(Opcode::ADD, offset[0], step as i64), builder.constant(word, done as i64));
+        let goes_on = builder.compare(Condition::NE, next, end);
+        builder.branch_if(goes_on, head, &[next]);
+    }
+    while done < bytes.size {
+        let (offset, size) = (builder.constant(word, done as i64), step.min(1 << (bytes.size - done).ilog2()));
+        copy(builder, offset, size);
+        done += size;
     }
 }
 

@@ -3,8 +3,7 @@
 use tenon_abi::GraphHandle;
 
 use crate::{
-    Flags, KnownBits, Node, Opcode, Result, Slot, SlotFacts, SlotKind, Symbol, SymbolFacts, Text, Type, Value,
-    error::answered,
+    Flags, KnownBits, Node, Opcode, Slot, SlotFacts, SlotKind, Symbol, SymbolFacts, Text, Type, Value, error::answered,
 };
 
 /// The function being compiled. Nodes are read by value.
@@ -104,21 +103,6 @@ impl Graph<'_> {
         answered(self.0.function_attribute(function, key.into())).into_option().map(String::from)
     }
 
-    /// If the current function has the `probe-stack` attribute: how many bytes its stack may grow by without being
-    /// touched. This is a power of two, no more than `stack-probe-size` unless it is the stack's `alignment`.
-    pub fn probe_interval(&mut self, alignment: u64) -> Result<Option<u64>> {
-        const PAGE: u64 = 4096;
-        let function = self.function();
-        if self.function_attribute(function, "probe-stack").is_none() {
-            return Ok(None);
-        }
-        let size = match self.function_attribute(function, "stack-probe-size") {
-            Some(text) => text.parse().map_err(|_| format!("the `stack-probe-size` {text:?} is no number of bytes"))?,
-            None => PAGE,
-        };
-        Ok(Some(1 << size.clamp(alignment, 1 << 30).ilog2()))
-    }
-
     /// The value of a string attribute of one of the current function's parameters, numbered as the input has them.
     pub fn parameter_attribute(&mut self, position: u32, key: &str) -> Option<String> {
         answered(self.0.parameter_attribute(position, key.into())).into_option().map(String::from)
@@ -175,6 +159,7 @@ impl Graph<'_> {
     }
 
     /// Sets one of the target's own variables for this function. Later hooks, the emitter's too, can read it.
+    /// [`Graph::state`] keeps more than numbers. The key `0xff53_444b` is the SDK's.
     pub fn set_variable(&mut self, key: u32, value: i64) {
         answered(self.0.set_variable(key, value));
     }

@@ -7,7 +7,7 @@
 //! | [`Lower`] | Where arguments and results go | [`Builder`], [`Assignment`] |
 //! | [`Legalize`] | Which operations ([`Opcode`]) the machine has | [`Actions`], [`Builder`] |
 //! | [`Select`] | Which instructions do each, mostly by rules | [`Selector`] |
-//! | [`Emit`] | The frame, expansions and assembly text | [`Context`], [`Code`], [`Output`] |
+//! | [`Emit`] | The frame, expansions and assembly text | [`FramePolicy`], [`Context`], [`Code`], [`Output`] |
 //!
 //! [`Encode`] adds ELF objects. [`register_target!`] makes a target known, and [`export_plugin!`] turns a `cdylib`
 //! crate into a plugin that offers every target linked into it.
@@ -18,6 +18,7 @@
 #![deny(missing_docs)]
 
 mod adapter;
+mod arguments;
 pub mod assembler;
 mod builder;
 mod convention;
@@ -27,14 +28,18 @@ mod emit_context;
 mod emit_output;
 mod encode;
 mod error;
+mod frame;
 mod graph;
 mod inline_assembly;
+mod modifier;
 mod options;
 mod registry;
 mod selector;
+mod state;
 pub mod table;
 mod target;
 
+pub use arguments::{ArgumentRegisters, ArgumentStack};
 pub use builder::Builder;
 pub use convention::{Assignment, Part};
 pub use description::{Actions, Description};
@@ -43,6 +48,7 @@ pub use emit_context::{Code, Contents, Context, FunctionSignature};
 pub use emit_output::Output;
 pub use encode::Encode;
 pub use error::{Error, Result};
+pub use frame::{Frame, FramePolicy};
 pub use graph::Graph;
 pub use options::Options;
 pub use selector::Selector;

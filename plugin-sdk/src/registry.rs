@@ -9,7 +9,7 @@ use abi_stable::{
 };
 use tenon_abi::{HostApi, Outcome, Provider, ProviderBox, SubtargetBox};
 
-use crate::{Options, Result, Target, adapter, error::guard};
+use crate::{Options, Result, Target, adapter, error::guard, state};
 
 /// One registered target.
 #[derive(Clone, Copy)]
@@ -39,19 +39,20 @@ impl Provider for Registration {
 }
 
 /// The targets linked into this library, in an order that does not depend on the linker.
-pub fn registered_targets() -> Vec<ProviderBox> {
+pub fn registered_targets(host: &HostApi) -> Vec<ProviderBox> {
+    state::connect(host);
     let mut registrations: Vec<_> = inventory::iter::<Registration>().copied().collect();
     registrations.sort_by_key(|registration| registration.manifest);
     registrations.into_iter().map(|registration| ProviderBox::from_value(registration, TD_Opaque)).collect()
 }
 
 /// The root function of a plugin.
-pub extern "C" fn plugin_targets(_host: &'static HostApi) -> RVec<ProviderBox> {
+pub extern "C" fn plugin_targets(host: &'static HostApi) -> RVec<ProviderBox> {
     // A plugin has a panic hook of its own. Its panics reach the user as errors, so it need only print on request.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));
     }
-    registered_targets().into()
+    registered_targets(host).into()
 }
 
 /// A manifest as it lies in its section: followed by zeros.

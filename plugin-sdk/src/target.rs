@@ -1,7 +1,7 @@
 //! The traits that a target implements.
 //!
 //! One value of the target's type serves all threads for one CPU and feature set, so every method takes `&self`. What
-//! one hook must tell another about a function goes in [`Graph::set_variable`].
+//! one hook must tell another about a function goes in [`Graph::state`].
 
 use crate::{
     Actions, Assignment, Builder, CallFlags, Constraint, Description, Emit, Flags, Graph, KnownBits, Options,
@@ -78,9 +78,10 @@ pub trait Lower {
     fn leave(&self, builder: &mut Builder<'_>, signature: &Signature<'_>, values: &[Value]) -> Result<()>;
 
     /// Replaces a `VA_START`, `VA_ARG` or `VA_COPY`. By default a `va_list` is a pointer to arguments that each take
-    /// whole pointer-sized words, which serves all but `VA_START`. A node with no result is replaced by any value.
-    fn variadic(&self, _builder: &mut Builder<'_>, _value: Value) -> Result<Option<Value>> {
-        Ok(None)
+    /// whole pointer-sized words, which `arguments` lines up with [`Builder::save_variadic_words`]. A node with no
+    /// result is replaced by any value.
+    fn variadic(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
+        Ok(builder.start_variadic(value))
     }
 
     /// Replaces a `THREAD_LOCAL_ADDRESS`, or an `ADDRESS` whose action is `CUSTOM`. `None` leaves it for selection.

@@ -113,7 +113,7 @@ fn constants() -> Lines {
     values! {
         ENTRY_SYMBOL, MANIFEST_SECTION, FAULT, key::RESERVED, Entry::MAGIC, size_of::<Entry>(),
         std::mem::offset_of!(Entry, layout), std::mem::offset_of!(Entry, root),
-        LowerBox::ID, LegalizeBox::ID, SelectBox::ID, EmitBox::ID, EncodeBox::ID, HonourBox::ID,
+        LowerBox::ID, LegalizeBox::ID, SelectBox::ID, EmitBox::ID, EncodeBox::ID, HonourBox::ID, StateService::ID,
         Value::NONE.0, Register::NONE.0, RegisterClass::NONE.0, Symbol::NONE.0, Opcode::FIRST_TARGET.0,
         Instruction::FIRST_HOST.0, Instruction::COPY.0, Instruction::UNDEFINED.0, Instruction::LABEL.0,
         Instruction::LIVE_IN.0, Instruction::SPILL.0, Instruction::RELOAD.0, Instruction::PROLOGUE.0,
@@ -141,6 +141,7 @@ fn current() -> Lines {
         EmitBox::LAYOUT,
         EncodeBox::LAYOUT,
         HonourBox::LAYOUT,
+        StateService::LAYOUT,
     ];
     &layouts(roots.into()) | &constants()
 }

@@ -4,11 +4,10 @@
 
 use std::{error::Error as _, fs::File, path::Path};
 
-use abi_stable::{std_types::RStr, type_layout::TypeLayout};
 use object::{Architecture, Object, ObjectKind, ObjectSection, ReadCache};
-use tenon_abi::{ENTRY_SYMBOL, Entry, HostApi, MANIFEST_SECTION, ProviderBox, Root};
+use tenon_abi::{ENTRY_SYMBOL, Entry, MANIFEST_SECTION, ProviderBox, Root};
 
-use super::layout::check_layout;
+use super::{layout::check_layout, services::HOST};
 
 /// The machine that this host runs on, where the `object` crate's name for it is known.
 fn own_architecture() -> Option<Architecture> {
@@ -41,14 +40,8 @@ pub(super) fn read_manifests(path: &Path) -> Result<Vec<String>, String> {
     if manifests.is_empty() { Err("its manifest is empty".into()) } else { Ok(manifests) }
 }
 
-/// This host has no services beyond those that its interfaces pass.
-extern "C" fn query_service(_id: RStr<'_>, _layout: &'static TypeLayout) -> *const () {
-    std::ptr::null()
-}
-
 /// Runs the plugin's code, and gives the targets that it registers.
 pub(super) fn open(path: &Path) -> Result<Vec<ProviderBox>, String> {
-    static HOST: HostApi = HostApi { query: query_service };
     let explain = |error: libloading::Error| error.source().map_or(error.to_string(), ToString::to_string);
     // SAFETY: loading runs the library's constructors. The user named it, and it has a manifest.
     let library = unsafe { libloading::Library::new(path) }.map_err(explain)?;

@@ -3,6 +3,7 @@
 mod layout;
 mod library;
 mod manifest;
+mod services;
 mod subtarget;
 
 use std::{
@@ -17,6 +18,8 @@ use tenon_machine::{Blame, Failure};
 use crate::{Error, ErrorKind, Result};
 
 pub use manifest::Manifest;
+pub(crate) use services::FunctionScope;
+pub use services::HOST;
 pub(crate) use subtarget::Subtarget;
 
 /// The first part of a triple, by which a target is chosen.

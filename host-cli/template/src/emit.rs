@@ -1,9 +1,8 @@
 //! What follows register allocation: the stack frame, copies and spills, and assembly text.
-//!
-//! From the stack pointer up, a frame holds the arguments of calls, the locals, and the saved registers.
 
 use tenon_sdk::{
-    Anchor, Code, Context, Emit, FrameLayout, Instruction, Operand, Output, Register, Result, Style, Symbol, UnwindRule,
+    Anchor, Code, Context, Emit, FrameLayout, FramePolicy, Instruction, Operand, Output, Register, Result, Style,
+    Symbol, UnwindRule,
 };
 
 use crate::Machine;
@@ -41,39 +40,24 @@ fn load(code: &mut Code<'_>, register: Register, at: Anchor) {
     code.push(make::ld(register, at.offset, at.base));
 }
 
-/// Each saved register, and its offset from the stack pointer as it was on entry.
-fn saves(context: &mut Context<'_>) -> Vec<(Register, i64)> {
-    context.saved_registers().into_iter().zip((1..).map(|position| -8 * position)).collect()
-}
-
 impl Emit for Machine {
     fn style(&self) -> Style {
         Style::gnu(4, 4)
     }
 
     fn lay_out_frame(&self, context: &mut Context<'_>) -> Result<FrameLayout> {
-        let needs = context.frame_needs();
-        if needs.locals_alignment > STACK_ALIGNMENT {
-            return Err(format!("a stack variable cannot be aligned to {} bytes", needs.locals_alignment).into());
-        }
-        let locals = needs.outgoing_size.next_multiple_of(STACK_ALIGNMENT);
-        let size = (locals + needs.locals_size + 8 * saves(context).len() as u64).next_multiple_of(STACK_ALIGNMENT);
-        Ok(FrameLayout {
-            size,
-            outgoing: above_stack_pointer(0),
-            locals: above_stack_pointer(locals as i64),
-            incoming: above_stack_pointer(size as i64),
-            movable: true,
-        })
+        let saves = context.saved_registers().into_iter().map(|register| (register, 8));
+        Ok(FramePolicy::new(SP, STACK_ALIGNMENT).lay_out(context, saves, false)?.layout)
     }
 
     fn prologue(&self, code: &mut Code<'_>) -> Result<()> {
-        let size = code.frame_layout().size as i64;
+        let frame = code.frame();
+        let size = frame.layout.size as i64;
         if size > 0 {
             put_address(code, SP, above_stack_pointer(-size));
             code.unwind(UnwindRule::FRAME_ADDRESS, SP, size);
         }
-        for (register, offset) in saves(code) {
+        for &(register, offset) in &frame.saves {
             store(code, register, above_stack_pointer(size + offset));
             code.unwind(UnwindRule::SAVED_AT, register, offset);
         }
@@ -81,8 +65,9 @@ impl Emit for Machine {
     }
 
     fn epilogue(&self, code: &mut Code<'_>) -> Result<()> {
-        let size = code.frame_layout().size as i64;
-        for (register, offset) in saves(code) {
+        let frame = code.frame();
+        let size = frame.layout.size as i64;
+        for &(register, offset) in &frame.saves {
             load(code, register, above_stack_pointer(size + offset));
         }
         if size > 0 {

@@ -6,7 +6,7 @@ use tenon_sdk::{
 };
 
 use crate::RiscV;
-use crate::emit::frame::{FRAME_POINTER, PROBE_INTERVAL, SAVED_FRAME_POINTER, SAVED_RETURN_ADDRESS, STACK_ALIGNMENT};
+use crate::emit::frame::{FRAME_POINTER, SAVED_FRAME_POINTER, SAVED_RETURN_ADDRESS, STACK_ALIGNMENT};
 use crate::table::register::{A0, A1, SP, ZERO};
 use crate::table::{instruction, make};
 
@@ -78,7 +78,7 @@ impl Legalize for RiscV {
                 let values = [builder.live_in(A0, Type::I64), builder.live_in(A1, Type::I32)];
                 builder.tuple(&values)
             }
-            Opcode::DYNAMIC_ALLOCA => dynamic_alloca(builder, node),
+            Opcode::DYNAMIC_ALLOCA => dynamic_alloca(builder, node)?,
             Opcode::FRAME_ADDRESS => frame_address(builder, node.immediate),
             Opcode::RETURN_ADDRESS => {
                 let frame = frame_address(builder, node.immediate);
@@ -134,11 +134,11 @@ fn renumber_rounding_mode(builder: &mut Builder<'_>, mode: Value) -> Value {
     builder.apply_constant(Opcode::AND, digit, 7)
 }
 
-fn dynamic_alloca(builder: &mut Builder<'_>, node: Node) -> Value {
+fn dynamic_alloca(builder: &mut Builder<'_>, node: Node) -> Result<Value> {
     let top = builder.push(make::stack_top(Value::NONE), &[Type::I64]);
     let below = builder.apply(Opcode::SUB, [top, node.operands[0]]);
     let aligned = builder.apply_constant(Opcode::AND, below, -node.immediate.max(STACK_ALIGNMENT as i64));
-    let interval = builder.variable(PROBE_INTERVAL);
+    let interval = builder.probe_interval(STACK_ALIGNMENT)?.unwrap_or(0) as i64;
     let move_to = |builder: &mut Builder<'_>, top: Value| {
         builder.push(make::set_stack_top(top), &[]);
         if interval != 0 {
@@ -158,7 +158,7 @@ fn dynamic_alloca(builder: &mut Builder<'_>, node: Node) -> Value {
         builder.switch_to(done);
     }
     move_to(builder, aligned);
-    aligned
+    Ok(aligned)
 }
 
 /// The frame pointer of the function `depth` calls up.

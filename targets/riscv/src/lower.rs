@@ -3,13 +3,13 @@
 //! The front end has already turned C's structures into scalars, so only those are left to place.
 
 use tenon_sdk::{
-    Access, Assignment, Builder, Call, CallFlags, Constraint, Graph, Lower, Opcode, Operand, Parameter, ParameterFlags,
-    Part, Register, Result, Signature, SlotKind, SymbolFlags, ThreadLocalModel, Type, Value,
+    ArgumentRegisters, ArgumentStack, Assignment, Builder, Call, CallFlags, Constraint, Graph, Lower, Opcode, Operand,
+    Parameter, ParameterFlags, Part, Register, Result, Signature, SlotKind, SymbolFlags, ThreadLocalModel, Type, Value,
 };
 
 use crate::RiscV;
 use crate::emit::assemble::register_named;
-use crate::emit::frame::{PROBE_INTERVAL, STACK_ALIGNMENT, VARIADIC_BYTES, VARIADIC_OFFSET};
+use crate::emit::frame::STACK_ALIGNMENT;
 use crate::emit::modifier::Modifier;
 use crate::table::register::*;
 use crate::table::{class, instruction, make};
@@ -25,65 +25,53 @@ const STATIC_CHAIN: Register = T2;
 /// Marks an operand of inline assembly that is the address of a memory operand.
 pub(crate) const MEMORY_TAG: u8 = 1;
 
-/// How many registers of each kind, and how many bytes of stack, the arguments so far have taken.
-#[derive(Default)]
+/// The registers of each kind, and the stack, that the arguments so far have taken.
 struct Taken {
-    integers: usize,
-    floats: usize,
-    stack: u64,
+    integers: ArgumentRegisters<'static>,
+    floats: ArgumentRegisters<'static>,
+    stack: ArgumentStack,
 }
 
 impl Taken {
+    fn new(integers: &'static [Register], floats: &'static [Register]) -> Self {
+        let [integers, floats] = [integers, floats].map(ArgumentRegisters::new);
+        Self { integers, floats, stack: ArgumentStack::default() }
+    }
+
     fn word(&mut self) -> Part {
-        if let Some(&register) = INTEGER_ARGUMENTS.get(self.integers) {
-            self.integers += 1;
-            return Part::Register(Type::I64, register);
-        }
-        self.stack += 8;
-        Part::Stack(Type::I64, self.stack - 8)
+        self.integers.take(Type::I64).unwrap_or_else(|| self.stack.take(Type::I64))
     }
 
     /// A float goes in a float register while there is one, and from then on like an integer.
     fn scalar(&mut self, ty: Type, is_variadic: bool) -> Part {
-        match FLOAT_ARGUMENTS.get(self.floats) {
-            Some(&register) if ty.is_float() && ty.bits() <= 64 && !is_variadic => {
-                self.floats += 1;
-                Part::Register(if ty == Type::F64 { ty } else { Type::F32 }, register)
-            }
-            _ => self.word(),
-        }
+        float_register(ty).filter(|_| !is_variadic).and_then(|ty| self.floats.take(ty)).unwrap_or_else(|| self.word())
     }
 
     /// In `fastcc`, each part takes a register of its own kind, or else just its own size on the stack.
     fn fast(&mut self, ty: Type) -> Part {
-        let (ty, registers, taken) = match ty {
-            Type::F64 => (ty, &FAST_FLOAT_ARGUMENTS[..], &mut self.floats),
-            Type::F16 | Type::BF16 | Type::F32 => (Type::F32, &FAST_FLOAT_ARGUMENTS[..], &mut self.floats),
-            _ => (Type::I64, &FAST_INTEGER_ARGUMENTS[..], &mut self.integers),
-        };
-        if let Some(&register) = registers.get(*taken) {
-            *taken += 1;
-            return Part::Register(ty, register);
-        }
-        let offset = self.stack.next_multiple_of(ty.bytes().into());
-        self.stack = offset + u64::from(ty.bytes());
-        Part::Stack(ty, offset)
+        let Some(ty) = float_register(ty) else { return self.word() };
+        self.floats.take(ty).unwrap_or_else(|| self.stack.take(ty))
     }
 
     /// A value of two words is aligned on the stack, and if it is variadic, in registers too.
     fn align_pair(&mut self, is_variadic: bool) {
         if is_variadic {
-            self.integers = self.integers.next_multiple_of(2);
+            self.integers.align(2);
         }
-        if self.integers == INTEGER_ARGUMENTS.len() {
-            self.stack = self.stack.next_multiple_of(16);
+        if self.integers.left().is_empty() {
+            self.stack.take_bytes(0, 16);
         }
     }
 }
 
+/// The type in which a float register holds `ty`, if one can.
+fn float_register(ty: Type) -> Option<Type> {
+    (ty.is_float() && ty.bits() <= 64).then_some(if ty == Type::F64 { ty } else { Type::F32 })
+}
+
 /// Places the parameters of `signature`, or its result.
 fn assign(graph: &mut Graph<'_>, signature: &Signature<'_>, parameters: &[Parameter]) -> (Assignment, Taken) {
-    let (mut assignment, mut taken) = (Assignment::default(), Taken::default());
+    let (mut assignment, mut taken) = (Assignment::default(), Taken::new(&INTEGER_ARGUMENTS, &FLOAT_ARGUMENTS));
     for parameter in parameters {
         let is_variadic = parameter.flags.contains(ParameterFlags::VARIADIC);
         for piece in signature.pieces_of(parameter) {
@@ -107,7 +95,8 @@ fn assign(graph: &mut Graph<'_>, signature: &Signature<'_>, parameters: &[Parame
 }
 
 fn assign_fast(graph: &mut Graph<'_>, signature: &Signature<'_>) -> (Assignment, Taken) {
-    let (mut assignment, mut taken) = (Assignment::default(), Taken::default());
+    let (mut assignment, mut taken) =
+        (Assignment::default(), Taken::new(&FAST_INTEGER_ARGUMENTS, &FAST_FLOAT_ARGUMENTS));
     for parameter in signature.parameters {
         for piece in signature.pieces_of(parameter) {
             let (register, count) = graph.registers(piece.ty);
@@ -133,23 +122,6 @@ fn assign_result(graph: &mut Graph<'_>, signature: &Signature<'_>) -> Assignment
     assign(graph, signature, &[signature.result]).0
 }
 
-/// Stores the argument registers that no parameter took just below the arguments in memory, which makes one array.
-fn save_variadic_registers(builder: &mut Builder<'_>, named: &Taken) {
-    let registers = &INTEGER_ARGUMENTS[named.integers..];
-    let size = 8 * registers.len() as i64;
-    builder.set_variable(VARIADIC_BYTES, size);
-    builder.set_variable(VARIADIC_OFFSET, named.stack as i64 - size);
-    for (&register, offset) in registers.iter().zip((-size..).step_by(8)) {
-        let (word, address) = (builder.live_in(register, Type::I64), incoming_word(builder, offset));
-        builder.store(word, address, Access::new(Type::I64, 8));
-    }
-}
-
-fn incoming_word(builder: &mut Builder<'_>, offset: i64) -> Value {
-    let slot = builder.slot(SlotKind::INCOMING, offset, 8, 8);
-    builder.slot_address(slot)
-}
-
 impl Lower for RiscV {
     fn returns_directly(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> bool {
         let result = assign_result(graph, signature);
@@ -161,12 +133,10 @@ impl Lower for RiscV {
         if builder.function_attribute(function, "interrupt").is_some() {
             return Err("interrupt handlers are not supported on RISC-V".into());
         }
-        if let Some(interval) = builder.probe_interval(STACK_ALIGNMENT)? {
-            builder.set_variable(PROBE_INTERVAL, interval as i64);
-        }
+        builder.probe_interval(STACK_ALIGNMENT)?;
         let (parameters, taken) = assign_parameters(builder, signature)?;
         if signature.flags.contains(CallFlags::VARIADIC) {
-            save_variadic_registers(builder, &taken);
+            builder.save_variadic_words(taken.integers.left(), taken.stack.size());
         }
         Ok(parameters.receive(builder))
     }
@@ -174,7 +144,8 @@ impl Lower for RiscV {
     fn call(&self, builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Vec<Value>> {
         let (parameters, taken) = assign_parameters(builder, &call.signature)?;
         // The PLT and the dynamic linker overwrite the temporary registers, so arguments in those must go around them.
-        let uses_temporaries = taken.integers > INTEGER_ARGUMENTS.len() || taken.floats > FLOAT_ARGUMENTS.len();
+        let uses_temporaries =
+            taken.integers.taken() > INTEGER_ARGUMENTS.len() || taken.floats.taken() > FLOAT_ARGUMENTS.len();
         let symbol = builder.symbol_of(call.callee).filter(|&(symbol, offset)| {
             offset == 0 && (!uses_temporaries || builder.symbol_facts(symbol).flags.contains(SymbolFlags::LOCAL))
         });
@@ -198,15 +169,6 @@ impl Lower for RiscV {
         let results = assign_result(builder, signature).pass(builder, values, SlotKind::INCOMING);
         builder.push(make::ret(&results), &[]);
         Ok(())
-    }
-
-    fn variadic(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
-        let node = builder.node(value);
-        Ok((node.opcode == Opcode::VA_START).then(|| {
-            let offset = builder.variable(VARIADIC_OFFSET);
-            let first = incoming_word(builder, offset);
-            builder.store(first, node.operands[0], Access::new(Type::I64, 8))
-        }))
     }
 
     fn symbol(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {

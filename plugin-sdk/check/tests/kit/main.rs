@@ -4,6 +4,7 @@ mod faults;
 mod interpreter;
 mod machines;
 mod mistakes;
+mod services;
 mod targets;
 
 use std::{env, path::PathBuf};

@@ -45,8 +45,7 @@ impl Dialect for PowerPc {
     }
 
     fn operand(&self, output: &mut Output<'_>, value: &Expression, range: &'static Immediate) -> Result<i64> {
-        let known = Modifier::ALL.iter().find(|known| known.1 == value.modifier);
-        let modifier = known.ok_or_else(|| format!("the modifier {} is not known", value.modifier))?.0;
+        let modifier = Modifier::spelled(&value.modifier)?;
         if let Some(symbol) = value.symbol {
             return self.relocate(output, modifier.of(Operand::symbol(symbol, value.addend)), value.minus, range);
         }

@@ -112,8 +112,9 @@ impl PowerPc {
         minus: Option<Symbol>,
         range: &Immediate,
     ) -> Result<i64> {
-        let entry = Modifier::ALL.get(usize::from(operand.detail)).filter(|_| operand.kind == OperandKind::SYMBOL);
-        let &(modifier, suffix) = entry.ok_or("an operand is neither a number nor a symbol")?;
+        let modifier = (operand.kind == OperandKind::SYMBOL).then(|| Modifier::on(operand));
+        let modifier = modifier.ok_or("an operand is neither a number nor a symbol")?;
+        let suffix = modifier.spelling();
         let operand = got::entry_for(output, operand);
         let (modifier, minus) = match modifier {
             Modifier::Table => (Modifier::None, Some(output.external(got::START))),

@@ -81,7 +81,7 @@ impl PowerPc {
                 code.emit(indexed(self.word_row(STWU, STDU)), &[R0, R1, register(0)].map(Operand::register));
             }
             DYNAMIC_AREA => {
-                let offset = self.bottom_bytes(&code.frame_needs()) as i64;
+                let offset = self.frame_policy().outgoing_bytes(code) as i64;
                 add_offset(code, register(0), Anchor { base: R1, offset });
             }
             RESTORE_STACK => {

@@ -4,15 +4,17 @@
 //! made for `-fpic`, it has a table of its own in `.got2`, as with GCC, and `r30` points 32 KiB into that. The entries
 //! for globals come first, and are shared; those for a function's own symbols follow the function.
 
+use std::collections::BTreeMap;
+
 use tenon_sdk::{
     Code, Context, Instruction, Operand, Output, Register, Relocation, RelocationFlags, SectionFlags, Symbol,
     SymbolKind, ThreadLocalModel,
 };
 
 use super::modifier::Modifier;
+use crate::PowerPc;
 use crate::table::register::R30;
 use crate::table::{instruction, make};
-use crate::{PowerPc, variable};
 
 const SECTION: &str = ".got2";
 /// The label that the `Table` modifiers name.
@@ -27,6 +29,10 @@ const FIRST_GLOBAL: u32 = 1;
 /// The words that say where a thread-local variable is, each as its modifier and its relocation.
 const THREAD_OFFSET: [(&str, u32); 1] = [("@tprel", 73)];
 const MODULE_AND_OFFSET: [(&str, u32); 2] = [("@dtpmod", 68), ("@dtprel", 78)];
+
+/// The label of the entry for each of the function's own symbols.
+#[derive(Default)]
+struct OwnEntries(BTreeMap<Symbol, Symbol>);
 
 fn shared_entry(context: &mut Context<'_>, global: Symbol) -> Symbol {
     context.external(&format!(".Lgot2..{}", global.index()))
@@ -44,12 +50,9 @@ pub(super) fn entry_for(output: &mut Output<'_>, operand: Operand) -> Operand {
         output.raise(FIRST_GLOBAL + symbol.index() as u32, 1);
         shared_entry(output, symbol)
     } else {
-        let key = variable::FIRST_TABLE_ENTRY + symbol.0;
-        if output.variable(key) == 0 {
-            let label = output.label();
-            output.set_variable(key, label.0.into());
-        }
-        Symbol(output.variable(key) as u32)
+        let entry = output.state::<OwnEntries>().0.get(&symbol).copied().unwrap_or_else(|| output.label());
+        output.state::<OwnEntries>().0.insert(symbol, entry);
+        entry
     };
     Operand::symbol(entry, -BIAS).modified(operand.detail)
 }
@@ -125,22 +128,16 @@ impl PowerPc {
 
     /// Adds the entries for the current function's own symbols.
     pub(super) fn write_own_entries(&self, output: &mut Output<'_>) {
-        use SymbolKind as Kind;
-        if !self.has_own_table || output.variable(variable::USES_GOT) == 0 {
+        if !self.has_own_table {
             return;
         }
-        let mut entries = Vec::new();
-        for kind in [Kind::EXTERNAL, Kind::POOL, Kind::JUMP_TABLE, Kind::BLOCK_ADDRESS] {
-            let labelled =
-                output.symbols(kind).map(|symbol| (symbol, output.variable(variable::FIRST_TABLE_ENTRY + symbol.0)));
-            entries.extend(labelled.filter(|&(_, label)| label != 0));
-        }
+        let entries = output.state::<OwnEntries>().0.clone();
         if entries.is_empty() {
             return;
         }
         output.section(SECTION, SectionFlags::WRITABLE, 4);
         for (symbol, label) in entries {
-            output.define(Symbol(label as u32));
+            output.define(label);
             output.address(4, symbol, None, 0);
         }
         output.function_section();

@@ -20,8 +20,8 @@ use tenon_sdk::{
 use self::modifier::Modifier;
 use crate::PowerPc;
 use crate::select::CLEAR;
-use crate::subtarget::Abi;
-use crate::table::register::{R2, R12};
+use crate::subtarget::{Abi, FunctionState};
+use crate::table::register::{R2, R12, R30};
 use crate::table::{instruction, make};
 
 /// States `Tag_GNU_Power_ABI_FP`, by which the linker notices objects that disagree on the format of `long double`.
@@ -48,15 +48,13 @@ impl Emit for PowerPc {
     }
 
     fn frame_registers(&self, context: &mut Context<'_>) -> Vec<Register> {
-        frame::frame_registers(context)
+        let mut registers = self.frame_policy().registers(context);
+        registers.extend(context.state::<FunctionState>().uses_got.then_some(R30));
+        registers
     }
 
     fn lay_out_frame(&self, context: &mut Context<'_>) -> Result<FrameLayout> {
-        let layout = self.frame(context).layout();
-        if (!self.is_64_bit && layout.size >= 1 << 31) || context.frame_needs().locals_alignment >= 1 << 31 {
-            return Err("the stack frame is too large".into());
-        }
-        Ok(layout)
+        self.plan_frame(context)
     }
 
     fn prologue(&self, code: &mut Code<'_>) -> Result<()> {

@@ -1,77 +1,58 @@
 //! Relocation modifiers: which part of which address a symbol operand stands for.
 
-macro_rules! modifiers {
-    ($($(#[$meta:meta])* $name:ident $suffix:literal,)*) => {
-        /// A relocation modifier. Its number is an operand's `detail`.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum Modifier {
-            $($(#[$meta])* $name,)*
-        }
-
-        impl Modifier {
-            /// Every modifier, by number, with what follows the symbol in assembly.
-            pub const ALL: &[(Self, &str)] = &[$((Self::$name, $suffix)),*];
-        }
-    };
-}
-
-modifiers! {
-    None "",
-    /// The upper half, adjusted for the sign of the lower.
-    High "@ha",
-    Low "@l",
-    /// Of the distance from this instruction.
-    RelativeHigh "-.@ha",
-    RelativeLow "-.@l",
-    TocHigh "@toc@ha",
-    TocLow "@toc@l",
-    Got "@got",
-    GotHigh "@got@ha",
-    GotLow "@got@l",
-    Plt "@plt",
-    ThreadHigh "@tprel@ha",
-    ThreadLow "@tprel@l",
-    GotThread "@got@tprel",
-    GotThreadHigh "@got@tprel@ha",
-    GotThreadLow "@got@tprel@l",
-    /// Marks the addition of the thread pointer, for the linker to rewrite.
-    ThreadMarker "@tls",
-    GotDynamic "@got@tlsgd",
-    GotDynamicHigh "@got@tlsgd@ha",
-    GotDynamicLow "@got@tlsgd@l",
-    /// Marks the call of `__tls_get_addr`, for the linker to rewrite.
-    DynamicMarker "@tlsgd",
-    /// Those of the local-dynamic model, from here to the marker of its call.
-    ModuleHigh "@dtprel@ha",
-    ModuleLow "@dtprel@l",
-    GotModule "@got@tlsld",
-    GotModuleHigh "@got@tlsld@ha",
-    GotModuleLow "@got@tlsld@l",
-    ModuleMarker "@tlsld",
-    /// Of the distance from `r30` to the symbol's entry in the module's own table of addresses.
-    Table "-.Lgot2..start",
-    TableHigh "-.Lgot2..start@ha",
-    TableLow "-.Lgot2..start@l",
-    // Only assembly text has those below. A plain high half is not adjusted.
-    PlainHigh "@h",
-    Higher "@higher",
-    HigherAdjusted "@highera",
-    Highest "@highest",
-    HighestAdjusted "@highesta",
-    Local "@local",
-    Toc "@toc",
-    TocPlainHigh "@toc@h",
-    GotPlainHigh "@got@h",
-    Thread "@tprel",
-    ThreadPlainHigh "@tprel@h",
-    Module "@dtprel",
-    ModulePlainHigh "@dtprel@h",
-}
-
-impl Modifier {
-    /// `symbol` under this modifier.
-    pub fn of(self, symbol: tenon_sdk::Operand) -> tenon_sdk::Operand {
-        symbol.modified(self as u16)
+tenon_sdk::modifiers! {
+    /// Its spelling follows the symbol.
+    pub(crate) enum Modifier {
+        None = "",
+        /// The upper half, adjusted for the sign of the lower.
+        High = "@ha",
+        Low = "@l",
+        /// Of the distance from this instruction.
+        RelativeHigh = "-.@ha",
+        RelativeLow = "-.@l",
+        TocHigh = "@toc@ha",
+        TocLow = "@toc@l",
+        Got = "@got",
+        GotHigh = "@got@ha",
+        GotLow = "@got@l",
+        Plt = "@plt",
+        ThreadHigh = "@tprel@ha",
+        ThreadLow = "@tprel@l",
+        GotThread = "@got@tprel",
+        GotThreadHigh = "@got@tprel@ha",
+        GotThreadLow = "@got@tprel@l",
+        /// Marks the addition of the thread pointer, for the linker to rewrite.
+        ThreadMarker = "@tls",
+        GotDynamic = "@got@tlsgd",
+        GotDynamicHigh = "@got@tlsgd@ha",
+        GotDynamicLow = "@got@tlsgd@l",
+        /// Marks the call of `__tls_get_addr`, for the linker to rewrite.
+        DynamicMarker = "@tlsgd",
+        /// Those of the local-dynamic model, from here to the marker of its call.
+        ModuleHigh = "@dtprel@ha",
+        ModuleLow = "@dtprel@l",
+        GotModule = "@got@tlsld",
+        GotModuleHigh = "@got@tlsld@ha",
+        GotModuleLow = "@got@tlsld@l",
+        ModuleMarker = "@tlsld",
+        /// Of the distance from `r30` to the symbol's entry in the module's own table of addresses.
+        Table = "-.Lgot2..start",
+        TableHigh = "-.Lgot2..start@ha",
+        TableLow = "-.Lgot2..start@l",
+        // Only assembly text has those below. A plain high half is not adjusted.
+        PlainHigh = "@h",
+        Higher = "@higher",
+        HigherAdjusted = "@highera",
+        Highest = "@highest",
+        HighestAdjusted = "@highesta",
+        Local = "@local",
+        Toc = "@toc",
+        TocPlainHigh = "@toc@h",
+        GotPlainHigh = "@got@h",
+        Thread = "@tprel",
+        ThreadPlainHigh = "@tprel@h",
+        Module = "@dtprel",
+        ModulePlainHigh = "@dtprel@h",
     }
 }
 

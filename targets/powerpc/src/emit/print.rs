@@ -10,15 +10,11 @@ use crate::table::{TABLE, instruction, register};
 /// The branch mnemonics for a bit of a condition field that is set, and for one that is clear.
 pub(super) const TESTS: [&str; 8] = ["lt", "gt", "eq", "un", "ge", "le", "ne", "nu"];
 
-fn suffix(operand: Operand) -> &'static str {
-    Modifier::ALL.get(usize::from(operand.detail)).map_or("", |modifier| modifier.1)
-}
-
 fn symbol(output: &mut Output<'_>, operand: Operand) {
     let operand = super::got::entry_for(output, operand);
     output.symbol(Symbol(operand.id), operand.value);
     if operand.detail != 0 {
-        output.write(suffix(operand));
+        output.write(Modifier::on(operand).spelling());
     }
 }
 
@@ -37,7 +33,7 @@ impl PowerPc {
                     output.write("(");
                     symbol(output, marker);
                     output.write(")");
-                    output.write(suffix(helper));
+                    output.write(Modifier::on(helper).spelling());
                 }
                 (_, &[operand, ..]) if operand.kind == OperandKind::SYMBOL => symbol(output, operand),
                 _ => return Err(format!("cannot print an operand of {}", TABLE.row(row).name).into()),

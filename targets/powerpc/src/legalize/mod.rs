@@ -129,6 +129,7 @@ impl Legalize for PowerPc {
             Opcode::SHL | Opcode::LSHR => self.shift_pair(builder, &node),
             Opcode::ADD | Opcode::SUB => Some(self.add_pair(builder, &node)),
             Opcode::USUB_OVERFLOWS => Some(pairs::borrows(builder, &node)),
+            Opcode::DYNAMIC_ALLOCA => Some(self.dynamic_alloca(builder, node.operands[0], node.immediate)?),
             _ => self.system_operation(builder, &node),
         })
     }

@@ -1,10 +1,10 @@
 //! Operations on the machine's state: the stack and its frames, the rounding mode, the thread and the time base.
 
-use tenon_sdk::{Builder, Condition, Node, Opcode, Operand, Properties, SlotKind, Type, Value, table::Made};
+use tenon_sdk::{Builder, Condition, Node, Opcode, Operand, Properties, Result, SlotKind, Type, Value, table::Made};
 
+use crate::PowerPc;
 use crate::subtarget::Abi;
 use crate::table::{make, register};
-use crate::{PowerPc, variable};
 
 /// No processor that Linux runs on with an FPU has a shorter cache line.
 const CACHE_LINE: i64 = 32;
@@ -55,7 +55,6 @@ impl PowerPc {
                 self.effect(builder, make::ld(Value::NONE, -0x7010, register::R13))
             }
             Opcode::STACK_GUARD => self.effect(builder, make::lwz(Value::NONE, -0x7008, register::R2)),
-            Opcode::DYNAMIC_ALLOCA => self.dynamic_alloca(builder, first, node.immediate),
             Opcode::DYNAMIC_AREA_OFFSET => {
                 let (area, bottom) =
                     (builder.push(make::dynamic_area(Value::NONE), &[word]), self.frame_up(builder, 0));
@@ -137,11 +136,11 @@ impl PowerPc {
         builder.push(make::isync(), &[])
     }
 
-    fn dynamic_alloca(&self, builder: &mut Builder<'_>, size: Value, alignment: i64) -> Value {
+    pub(super) fn dynamic_alloca(&self, builder: &mut Builder<'_>, size: Value, alignment: i64) -> Result<Value> {
         let (word, slack) = (self.word(), (alignment - 16).max(0));
         let size = builder.apply_constant(Opcode::ADD, size, slack + 15);
         let (mut size, interval) =
-            (builder.apply_constant(Opcode::AND, size, -16), builder.variable(variable::PROBE_INTERVAL));
+            (builder.apply_constant(Opcode::AND, size, -16), builder.probe_interval(16)?.unwrap_or(0) as i64);
         if interval != 0 {
             let ((head, left), (done, last)) = (builder.block(&[word]), builder.block(&[word]));
             builder.jump(head, &[size]);
@@ -160,9 +159,9 @@ impl PowerPc {
         builder.push(make::grow_stack(change), &[]);
         let area = builder.push(make::dynamic_area(Value::NONE), &[word]);
         if slack == 0 {
-            return area;
+            return Ok(area);
         }
         let area = builder.apply_constant(Opcode::ADD, area, slack);
-        builder.apply_constant(Opcode::AND, area, -alignment)
+        Ok(builder.apply_constant(Opcode::AND, area, -alignment))
     }
 }

@@ -6,9 +6,9 @@ use tenon_sdk::{
 };
 
 use super::convention::{ARGUMENT_GPRS, Assignment, Part, class_of, nth};
-use crate::subtarget::{Abi, WORDS};
+use crate::PowerPc;
+use crate::subtarget::{Abi, FunctionState, WORDS};
 use crate::table::{TABLE, class, instruction, register, set};
-use crate::{PowerPc, variable};
 
 /// The bits of a call's `form` operand.
 pub(crate) mod form {
@@ -44,7 +44,7 @@ fn is_whole(ty: Type, part: Type) -> bool {
 fn jump_keeps_promise(builder: &mut Builder<'_>, callee: &Signature<'_>, assignment: &Assignment) -> bool {
     let is_preserved =
         |part: &Part| part.register.is_some_and(|register| TABLE.set(set::COLD_PRESERVED).contains(&register));
-    if builder.variable(variable::IS_COLD) == 0 || callee.is_coldcc() && !assignment.parts.iter().any(is_preserved) {
+    if !builder.state::<FunctionState>().is_cold || callee.is_coldcc() && !assignment.parts.iter().any(is_preserved) {
         return true;
     }
     // The calls that are compiled here count on no more than C preserves, so the promise is only to other modules.
@@ -52,7 +52,7 @@ fn jump_keeps_promise(builder: &mut Builder<'_>, callee: &Signature<'_>, assignm
     let is_excused = callee.flags.contains(CallFlags::MUST_TAIL)
         && builder.symbol_facts(function).flags.contains(SymbolFlags::INTERNAL);
     if is_excused {
-        builder.set_variable(variable::IS_COLD, 0);
+        builder.state::<FunctionState>().is_cold = false;
     }
     is_excused
 }
@@ -248,7 +248,7 @@ impl PowerPc {
         let area = self.parameter_area(signature, &assignment);
         let fits = |builder: &mut Builder<'_>| {
             area == 0
-                || self.abi == Abi::ElfV1 && area <= IN_GPRS && builder.variable(variable::LACKS_PARAMETER_AREA) == 0
+                || self.abi == Abi::ElfV1 && area <= IN_GPRS && !builder.state::<FunctionState>().lacks_parameter_area
         };
         let is_tail = (signature.flags.contains(CallFlags::MUST_TAIL)
             || (signature.flags.contains(CallFlags::TAIL) && fits(builder)))

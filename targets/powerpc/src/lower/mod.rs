@@ -12,8 +12,8 @@ use tenon_sdk::{Builder, Call, Constraint, Graph, Lower, Opcode, Result, Signatu
 pub(crate) use calls::form;
 pub(crate) use constraints::MEMORY_TAG;
 
-use crate::subtarget::Abi;
-use crate::{PowerPc, variable};
+use crate::PowerPc;
+use crate::subtarget::{Abi, FunctionState};
 
 impl Lower for PowerPc {
     fn returns_directly(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> bool {
@@ -22,13 +22,11 @@ impl Lower for PowerPc {
 
     fn arguments(&self, builder: &mut Builder<'_>, signature: &Signature<'_>) -> Result<Vec<Value>> {
         check_convention(signature)?;
-        if let Some(interval) = builder.probe_interval(16)? {
-            builder.set_variable(variable::PROBE_INTERVAL, interval as i64);
-        }
+        builder.probe_interval(16)?;
         if signature.is_coldcc() {
-            builder.set_variable(variable::IS_COLD, 1);
+            builder.state::<FunctionState>().is_cold = true;
         } else if signature.is_fastcc() && self.abi == Abi::ElfV1 {
-            builder.set_variable(variable::LACKS_PARAMETER_AREA, 1);
+            builder.state::<FunctionState>().lacks_parameter_area = true;
         }
         Ok(self.receive(builder, signature))
     }
@@ -43,8 +41,7 @@ impl Lower for PowerPc {
     }
 
     fn variadic(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
-        let node = builder.node(value);
-        self.lower_variadic(builder, &node)
+        if self.is_64_bit { Ok(builder.start_variadic(value)) } else { self.lower_record(builder, value).map(Some) }
     }
 
     fn symbol(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {

@@ -2,9 +2,10 @@
 
 use tenon_sdk::{Builder, Graph, Node, Operand, Register, Selector, Symbol, ThreadLocalModel, Value};
 
+use crate::PowerPc;
 use crate::emit::modifier::Modifier;
+use crate::subtarget::FunctionState;
 use crate::table::{make, operation};
-use crate::{PowerPc, variable};
 
 impl PowerPc {
     pub(super) fn thread_local_address(&self, builder: &mut Builder<'_>, symbol: Symbol) -> Value {
@@ -17,10 +18,7 @@ impl PowerPc {
             }
             ThreadLocalModel::LOCAL_DYNAMIC => {
                 // Any of the module's variables finds its block, so all ask by the first, and share the call.
-                if builder.variable(variable::MODULE_TLS_SYMBOL) == 0 {
-                    builder.set_variable(variable::MODULE_TLS_SYMBOL, i64::from(symbol.0) + 1);
-                }
-                let first = builder.variable(variable::MODULE_TLS_SYMBOL) as u32 - 1;
+                let first = builder.state::<FunctionState>().module_tls_symbol.get_or_insert(symbol).0;
                 let block = builder.add(Node::new(operation::MODULE_TLS_BLOCK, self.word(), []).with_extra(first));
                 let near = builder.push(make::addis(Value::NONE, block, Modifier::ModuleHigh.of(operand)), word);
                 builder.push(make::addi(Value::NONE, near, Modifier::ModuleLow.of(operand)), word)

@@ -3,14 +3,22 @@
 //! A 64-bit `va_list` points into the parameter save area. A 32-bit one is a record: how many GPRs and FPRs are used
 //! up, a byte each; then at 4 the next argument in memory, and at 8 the saved registers, GPRs first.
 
-use tenon_sdk::{Access, Builder, Condition, Node, Opcode, Result, Slot, SlotKind, Type, Value};
+use tenon_sdk::{Access, Builder, Condition, Opcode, Result, Slot, SlotKind, Type, Value};
 
 use super::convention::{ARGUMENT_GPRS, Assignment, SVR4_FPRS, nth};
+use crate::PowerPc;
 use crate::table::register;
-use crate::{PowerPc, variable};
 
 const SAVED_FPRS: u64 = 4 * ARGUMENT_GPRS;
 const RECORD: u64 = 12;
+
+/// What `va_start` puts in a 32-bit record.
+#[derive(Clone, Copy, Default)]
+struct FirstRecord {
+    counts: u64,
+    in_memory: u64,
+    saved: Slot,
+}
 
 fn field(builder: &mut Builder<'_>, list: Value, offset: i64, ty: Type) -> (Value, Access) {
     (builder.apply_constant(Opcode::ADD, list, offset), Access::new(ty, ty.bytes().into()))
@@ -18,19 +26,13 @@ fn field(builder: &mut Builder<'_>, list: Value, offset: i64, ty: Type) -> (Valu
 
 impl PowerPc {
     pub(super) fn save_variadic_registers(&self, builder: &mut Builder<'_>, named: &Assignment) {
-        builder.set_variable(variable::VARIADIC_OFFSET, named.size as i64);
         if self.is_64_bit {
-            for position in named.size / 8..ARGUMENT_GPRS {
-                let word = builder.live_in(nth(register::R3, position), Type::I64);
-                let (address, access) = self.parameter_slot(builder, SlotKind::INCOMING, 8 * position, Type::I64, 8);
-                builder.store(word, address, access);
-            }
-            return;
+            let left: Vec<_> = (named.size / 8..ARGUMENT_GPRS).map(|position| nth(register::R3, position)).collect();
+            return builder.save_variadic_words(&left, self.linkage_bytes() + named.size.max(8 * ARGUMENT_GPRS));
         }
         let slot = builder.slot(SlotKind::LOCAL, 0, SAVED_FPRS + 8 * SVR4_FPRS, 8);
-        builder.set_variable(variable::VARIADIC_SLOT, slot.0.into());
-        builder.set_variable(variable::NAMED_GPRS, named.gprs as i64);
-        builder.set_variable(variable::NAMED_FPRS, named.fprs as i64);
+        *builder.state() =
+            FirstRecord { counts: named.gprs << 24 | named.fprs << 16, in_memory: named.size, saved: slot };
         let gprs = (named.gprs..ARGUMENT_GPRS).map(|position| (nth(register::R3, position), Type::I32, 4 * position));
         let fprs =
             (named.fprs..SVR4_FPRS).map(|position| (nth(register::F1, position), Type::F64, SAVED_FPRS + 8 * position));
@@ -41,30 +43,24 @@ impl PowerPc {
         }
     }
 
-    pub(super) fn lower_variadic(&self, builder: &mut Builder<'_>, node: &Node) -> Result<Option<Value>> {
+    /// Replaces an operation on a 32-bit `va_list`.
+    pub(super) fn lower_record(&self, builder: &mut Builder<'_>, value: Value) -> Result<Value> {
+        let node = builder.node(value);
         let list = node.operands[0];
-        Ok(Some(match node.opcode {
+        Ok(match node.opcode {
             Opcode::VA_START => {
-                let offset = builder.variable(variable::VARIADIC_OFFSET) as u64;
-                let (in_memory, _) = self.parameter_slot(builder, SlotKind::INCOMING, offset, self.word(), 0);
-                if self.is_64_bit {
-                    return Ok(Some(builder.store(in_memory, list, self.word_access())));
-                }
-                let counts =
-                    builder.variable(variable::NAMED_GPRS) << 24 | builder.variable(variable::NAMED_FPRS) << 16;
-                let (counts, slot) =
-                    (builder.constant(Type::I32, counts), Slot(builder.variable(variable::VARIADIC_SLOT) as u32));
-                let saved = builder.slot_address(slot);
+                let FirstRecord { counts, in_memory, saved } = *builder.state();
+                let (in_memory, _) = self.parameter_slot(builder, SlotKind::INCOMING, in_memory, self.word(), 0);
+                let (counts, saved) = (builder.constant(Type::I32, counts as i64), builder.slot_address(saved));
                 let [.., last] = [(0, counts), (4, in_memory), (8, saved)].map(|(offset, value)| {
                     let (address, access) = field(builder, list, offset, Type::I32);
                     builder.store(value, address, access)
                 });
                 last
             }
-            _ if self.is_64_bit => return Ok(None),
             Opcode::VA_COPY => builder.copy((list, self.word_access()), (node.operands[1], self.word_access()), RECORD),
             _ => self.next_argument(builder, list, node.ty)?,
-        }))
+        })
     }
 
     fn next_argument(&self, builder: &mut Builder<'_>, list: Value, ty: Type) -> Result<Value> {

@@ -2,13 +2,14 @@
 
 use tenon_sdk::table::Kind;
 use tenon_sdk::{
-    Flags, Graph, Instruction, Node, Opcode, Operand, Properties, Register, Selector, Slot, SlotKind, Symbol,
-    SymbolFlags, Type, Value,
+    Flags, Graph, Instruction, Node, Opcode, Operand, Properties, Register, Selector, SlotKind, Symbol, SymbolFlags,
+    Type, Value,
 };
 
+use crate::PowerPc;
 use crate::emit::modifier::{Modifier, halves};
+use crate::subtarget::FunctionState;
 use crate::table::{TABLE, class, immediate, instruction, make, register};
-use crate::{PowerPc, variable};
 
 /// An offset goes into a relocation only if it is this small, so that the sum stays in the relocation's range.
 const FOLDED_OFFSET: u64 = 1 << 24;
@@ -53,7 +54,7 @@ impl PowerPc {
         if self.is_64_bit {
             return register::R2;
         }
-        graph.set_variable(variable::USES_GOT, 1);
+        graph.state::<FunctionState>().uses_got = true;
         register::R30
     }
 
@@ -193,11 +194,9 @@ impl PowerPc {
 
     /// Moves the integer in a float register to a general one, where only memory connects them.
     pub(crate) fn take_through_memory(&self, selector: &mut Selector<'_>, value: Value, bits: Value) {
-        if selector.variable(variable::TRANSFER_SLOT) == 0 {
-            let slot = selector.slot(SlotKind::LOCAL, 0, 8, 8);
-            selector.set_variable(variable::TRANSFER_SLOT, i64::from(slot.0) + 1);
-        }
-        let slot = Slot(selector.variable(variable::TRANSFER_SLOT) as u32 - 1);
+        let slot =
+            selector.state::<FunctionState>().transfer_slot.unwrap_or_else(|| selector.slot(SlotKind::LOCAL, 0, 8, 8));
+        selector.state::<FunctionState>().transfer_slot = Some(slot);
         selector.push(make::stfd(bits, 0, Operand::slot(slot, 0)));
         if selector.type_of(value) == Type::I64 {
             selector.push(make::ld(value, 0, Operand::slot(slot, 0)));

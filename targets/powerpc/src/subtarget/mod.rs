@@ -1,10 +1,12 @@
 //! What the triple, the CPU and the features choose.
 
 mod features;
+mod state;
 
 use tenon_sdk::{Access, Description, Operand, Options, Register, Result, Setting, Target, Type};
 
 use self::features::Features;
+pub(crate) use self::state::FunctionState;
 use crate::legalize;
 use crate::table::{TABLE, class, instruction, register, set};
 

@@ -71,8 +71,7 @@ impl Dialect for RiscV {
 
     fn operand(&self, output: &mut Output<'_>, value: &Expression, range: &'static Immediate) -> Result<i64> {
         let spelling = if value.modifier == "@plt" { "" } else { &value.modifier };
-        let known = Modifier::ALL.iter().find(|known| known.1 == spelling);
-        match (known.ok_or_else(|| format!("the modifier {spelling} is not known"))?.0, value.symbol) {
+        match (Modifier::spelled(spelling)?, value.symbol) {
             _ if value.minus.is_some() => Err("no relocation puts a distance in an instruction".into()),
             (modifier, Some(symbol)) => relocate(output, modifier.of(Operand::symbol(symbol, value.addend)), range),
             (Modifier::High, None) if *range == immediate::U20 => Ok(split(value.addend).0),

@@ -17,7 +17,7 @@ const JAL: u32 = 17;
 pub(crate) fn relocate(output: &mut Output<'_>, symbol: Operand, range: &Immediate) -> Result<i64> {
     // The linker finds a high part by way of the low part's label, so it must see both.
     let (linked, thread) = (Is::NEEDS_SYMBOL, Is::NEEDS_SYMBOL | Is::THREAD_LOCAL);
-    let (modifier, spelling) = Modifier::on(symbol);
+    let modifier = Modifier::on(symbol);
     let (number, flags) = match (modifier, *range) {
         (Modifier::None, immediate::NEAR) => (BRANCH, Is::RELATIVE),
         (Modifier::None, immediate::FAR) => (JAL, Is::RELATIVE),
@@ -34,7 +34,7 @@ pub(crate) fn relocate(output: &mut Output<'_>, symbol: Operand, range: &Immedia
         (Modifier::ThreadHigh, immediate::U20) => (29, thread),
         (Modifier::ThreadLow, immediate::S12) => (30, thread),
         (Modifier::ThreadLow, immediate::STORE_OFFSET) => (31, thread),
-        _ => return Err(format!("no relocation puts `{spelling}(symbol)` in this operand").into()),
+        _ => return Err(format!("no relocation puts `{}(symbol)` in this operand", modifier.spelling()).into()),
     };
     output.relocate(Relocation { number, flags, offset: 0 }, symbol.as_symbol(), None, symbol.value);
     Ok(0)

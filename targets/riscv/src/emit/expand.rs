@@ -3,7 +3,7 @@
 use tenon_sdk::table::Made;
 use tenon_sdk::{Anchor, Code, Instruction, Operand, OperandKind, Register};
 
-use super::frame::outgoing_bytes;
+use super::frame::POLICY;
 use super::modifier::{Modifier, split};
 use crate::table::instruction::*;
 use crate::table::register::{FT0, SP, T1, TP, ZERO};
@@ -56,11 +56,11 @@ pub(crate) fn expand(code: &mut Code<'_>, row: Instruction, operands: &[Operand]
             code.emit(equal.as_instruction(), &[Operand::register(ZERO), left, right]);
         }
         (STACK_TOP, _) => {
-            let offset = outgoing_bytes(&code.frame_needs());
+            let offset = POLICY.outgoing_bytes(code) as i64;
             add_offset(code, to, Anchor { base: SP, offset });
         }
         (SET_STACK_TOP, &[top]) => {
-            let offset = -outgoing_bytes(&code.frame_needs());
+            let offset = -(POLICY.outgoing_bytes(code) as i64);
             add_offset(code, SP, Anchor { base: top.as_register(), offset });
         }
         _ => return false,

@@ -14,7 +14,7 @@ use tenon_sdk::{
     Symbol,
 };
 
-use self::frame::Frame;
+use self::frame::POLICY;
 use self::modifier::Modifier;
 use crate::RiscV;
 use crate::lower::MEMORY_TAG;
@@ -40,20 +40,20 @@ impl Emit for RiscV {
     }
 
     fn frame_registers(&self, context: &mut Context<'_>) -> Vec<Register> {
-        frame::registers(&context.frame_needs())
+        POLICY.registers(context)
     }
 
     fn lay_out_frame(&self, context: &mut Context<'_>) -> Result<FrameLayout> {
-        Ok(Frame::of(context).layout())
+        frame::lay_out(context)
     }
 
     fn prologue(&self, code: &mut Code<'_>) -> Result<()> {
-        Frame::of(code).set_up(code);
+        frame::set_up(code);
         Ok(())
     }
 
     fn epilogue(&self, code: &mut Code<'_>) -> Result<()> {
-        Frame::of(code).take_down(code);
+        frame::take_down(code);
         Ok(())
     }
 
@@ -106,9 +106,9 @@ impl Emit for RiscV {
 
 fn print_symbol(output: &mut Output<'_>, symbol: Operand) {
     match Modifier::on(symbol) {
-        (Modifier::None, _) => output.symbol(symbol.as_symbol(), symbol.value),
-        (_, spelling) => {
-            write!(output, "{spelling}(");
+        Modifier::None => output.symbol(symbol.as_symbol(), symbol.value),
+        modifier => {
+            write!(output, "{}(", modifier.spelling());
             output.symbol(symbol.as_symbol(), symbol.value);
             output.write(")");
         }

@@ -4,18 +4,20 @@
 //! exchange them back. But where loads reach a store only through operations that treat all lanes alike, the
 //! exchanges cancel. A store is selected before those loads, and leaves each a note to do without its own.
 
+use std::collections::BTreeSet;
+
 use tenon_sdk::{Node, Opcode, Selector, Shape, Value};
 
 use super::lanes::period;
+use crate::PowerPc;
 use crate::table::{instruction, make, register};
-use crate::{PowerPc, variable};
 
 /// How many operands a store looks through.
 const LOOK_THROUGH: usize = 40;
 
-fn note(load: Value) -> u32 {
-    variable::FIRST_EXCHANGED_LOAD + load.0
-}
+/// The loads whose users want their doublewords exchanged.
+#[derive(Default)]
+struct ExchangedLoads(BTreeSet<Value>);
 
 /// The loads that `stored` is computed from, if exchanging the doublewords of each exchanges its own and no other's.
 fn exchangeable_loads(selector: &mut Selector<'_>, stored: Value) -> Option<Vec<Value>> {
@@ -47,7 +49,7 @@ fn exchangeable_loads(selector: &mut Selector<'_>, stored: Value) -> Option<Vec<
 
 impl PowerPc {
     pub(crate) fn load_vector(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
-        let (address, is_exchanged) = (node.operands[0], selector.variable(note(value)) != 0);
+        let (address, is_exchanged) = (node.operands[0], selector.state::<ExchangedLoads>().0.contains(&value));
         if node.access().alignment >= 16 && !is_exchanged {
             self.load(selector, value, instruction::LVX, address);
         } else if self.has.vsx && (self.is_big_endian || is_exchanged) {
@@ -76,7 +78,7 @@ impl PowerPc {
         let ([mut stored, address, ..], is_aligned) = (node.operands, node.access().alignment >= 16);
         let loads = (self.has.vsx && !self.is_big_endian).then(|| exchangeable_loads(selector, stored)).flatten();
         match loads {
-            Some(loads) => loads.into_iter().for_each(|load| selector.set_variable(note(load), 1)),
+            Some(loads) => selector.state::<ExchangedLoads>().0.extend(loads),
             None if is_aligned => return self.store(selector, value, instruction::STVX, stored, address),
             None if self.is_big_endian => {}
             None => {
