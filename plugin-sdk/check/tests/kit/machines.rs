@@ -125,3 +125,43 @@ fn a_plugin_that_lacks_a_later_interface_does_all_that_it_did() {
         Ok(Vec::new())
     );
 }
+
+#[test]
+fn structures_on_the_stack_and_a_returned_result_pointer_agree_with_gcc() {
+    let source = "declare i64 @inner(i64, ptr byval([23 x i8]) align 1, ptr byval([101 x i8]) align 1)
+        define i64 @middle(ptr byval([101 x i8]) align 1 %long, ptr byval([23 x i8]) align 1 %short, i64 %n) {
+          %sum = call i64 @inner(i64 %n, ptr byval([23 x i8]) align 1 %short, ptr byval([101 x i8]) align 1 %long)
+          ret i64 %sum
+        }
+        declare void @other()
+        define void @fill(ptr sret([3 x i64]) %to, i64 %n) {
+          store i64 %n, ptr %to
+          %is_zero = icmp eq i64 %n, 0
+          br i1 %is_zero, label %done, label %more
+        more:
+          call void @other()
+          br label %done
+        done:
+          ret void
+        }";
+    let peer = r#"
+        #include <stdio.h>
+        typedef struct { char bytes[23]; } Short;
+        typedef struct { char bytes[101]; } Long;
+        long middle(Long, Short, long), *fill(long *, long);
+        void other(void) {}
+        long inner(long n, Short s, Long l) {
+            for (int i = 0; i < 23; i++) n += s.bytes[i] == i + 1;
+            for (int i = 0; i < 101; i++) n += l.bytes[i] == 127 - i;
+            return n;
+        }
+        int main(void) {
+            Short s; Long l; long result[3];
+            for (int i = 0; i < 23; i++) s.bytes[i] = i + 1;
+            for (int i = 0; i < 101; i++) l.bytes[i] = 127 - i;
+            printf("%ld %d", middle(l, s, 1000), fill(result, 7) == result);
+        }"#;
+    for file_type in [FileType::Assembly, FileType::Object] {
+        assert_eq!(run_with_c(source, peer, file_type), "1124 1");
+    }
+}

@@ -13,8 +13,9 @@ mod table {
 }
 
 use tenon_sdk::{
-    Action, Actions, Assignment, Builder, Call, CallFlags, Description, Graph, Legalize, Lower, Opcode, Operand,
-    Options, Register, Result, Select, Selector, Signature, SlotKind, Target, Type, Value,
+    Action, Actions, ArgumentRegisters, ArgumentStack, Assignment, Builder, Call, CallFlags, Description, Graph,
+    Legalize, Lower, Opcode, Operand, Options, ParameterFlags, Register, Result, Select, Selector, Signature, SlotKind,
+    Target, Type, Value,
 };
 
 use table::{TABLE, class, immediate, make, register::*, set};
@@ -66,7 +67,20 @@ fn parameters_of(graph: &mut Graph<'_>, signature: &Signature<'_>) -> Result<Ass
     if signature.flags.contains(CallFlags::VARIADIC) {
         return Err("the sliver has no variadic functions".into());
     }
-    Ok(Assignment::in_words(graph, signature, signature.parameters, &ARGUMENTS))
+    let (mut registers, mut stack) = (ArgumentRegisters::new(&ARGUMENTS), ArgumentStack::default());
+    let mut assignment = Assignment::default();
+    for parameter in signature.parameters {
+        for piece in signature.pieces_of(parameter) {
+            if parameter.flags.contains(ParameterFlags::BY_VALUE) {
+                let offset = stack.take_bytes(parameter.size, parameter.pointee_alignment.max(8));
+                assignment.push_in_stack(parameter, piece, offset);
+            } else {
+                let word = |_| registers.take(Type::I64).unwrap_or_else(|| stack.take(Type::I64));
+                assignment.push(parameter, piece, (0..graph.registers(piece.ty).1).map(word));
+            }
+        }
+    }
+    Ok(assignment)
 }
 
 impl Lower for Sliver {
@@ -88,7 +102,8 @@ impl Lower for Sliver {
     }
 
     fn leave(&self, builder: &mut Builder<'_>, signature: &Signature<'_>, values: &[Value]) -> Result<()> {
-        let results = result_of(builder, signature).pass(builder, values, SlotKind::INCOMING);
+        let mut results = result_of(builder, signature).pass(builder, values, SlotKind::INCOMING);
+        results.extend(Assignment::return_result_pointer(builder, RAX));
         builder.push(make::ret(&results), &[]);
         Ok(())
     }
