@@ -115,14 +115,28 @@ impl<'a> Action<'a> {
         let row = self.model.instructions.get(name);
         let row = row.ok_or_else(|| cursor.error(format!("`{name}` is not an instruction")))?;
         let terms = cursor.list("(", ")", |cursor| self.term(cursor))?;
-        let count = row.operands.iter().filter(|operand| operand.is_input()).count();
+        let takes_term = |operand: &&Operand| operand.is_input() && operand.part.is_none_or(|(_, part)| part == 0);
+        let count = row.operands.iter().filter(takes_term).count();
         if terms.len() != count {
             return Err(cursor.error(format!("ill-typed: `{name}` takes {count} inputs, not {}", terms.len())));
         }
         self.requires.extend(row.requires.clone().filter(|condition| !self.requires.contains(condition)));
         let is_last = is_step && cursor.at_end();
         let (mut terms, mut arguments, mut outputs) = (terms.into_iter(), Vec::new(), Vec::new());
+        let mut parts = String::new();
         for operand in &row.operands {
+            if let Some((compound, part)) = operand.part {
+                if part == 0 {
+                    let method = &self.model.compounds.0[compound].1.method;
+                    parts = match terms.next().expect("the inputs were counted") {
+                        (code, Variable::Value(_)) => self.local(&format!("self.{method}(selector, {code})")),
+                        (code, Variable::Opaque) => code,
+                        _ => return Err(cursor.error(format!("ill-typed: a compound operand of `{name}` takes a value of the pattern, or a tuple from Rust"))),
+                    };
+                }
+                arguments.push(format!("{parts}.{part}"));
+                continue;
+            }
             if operand.is_input() {
                 let term = terms.next().expect("the inputs were counted");
                 let ill_typed = |why| cursor.error(format!("ill-typed: `{}` of `{name}` {why}", operand.name));

@@ -67,6 +67,7 @@ pub(crate) enum Role {
     Scratch,
 }
 
+#[derive(Clone)]
 pub(crate) enum Kind {
     /// A class, and the method that turns a rule's value into the operand.
     Register(usize, Option<String>),
@@ -75,11 +76,37 @@ pub(crate) enum Kind {
     List,
 }
 
+#[derive(Clone)]
 pub(crate) struct Operand {
     pub name: String,
     pub role: Role,
     pub kind: Kind,
     pub fixed: Option<usize>,
+    /// If it is a part of a compound operand: which kind of those, and which part.
+    pub part: Option<(usize, usize)>,
+}
+
+/// Several inputs that a rule gives as one, such as the base, index, scale and displacement of an address.
+pub(crate) struct Compound {
+    parts: Vec<Operand>,
+    syntax: Vec<Syntax>,
+    /// The method that turns a rule's value into a tuple of the parts.
+    pub method: String,
+}
+
+impl Compound {
+    pub fn read(model: &Model, cursor: &mut Cursor<'_>) -> Result<Self> {
+        let Instruction { operands: parts, syntax, .. } = Instruction::read_form(model, cursor)?;
+        let is_plain =
+            |part: &Operand| part.role == Role::Input && part.part.is_none() && !matches!(part.kind, Kind::List);
+        if parts.len() < 2 || !parts.iter().all(is_plain) {
+            return Err(
+                cursor.error("a compound operand has two or more parts, each a register that is read or an immediate")
+            );
+        }
+        cursor.expect("via")?;
+        Ok(Self { parts, syntax, method: cursor.name()?.to_owned() })
+    }
 }
 
 impl Operand {
@@ -87,11 +114,24 @@ impl Operand {
         matches!(self.role, Role::Input | Role::Tied(_))
     }
 
-    fn read(model: &Model, earlier: &[Operand], cursor: &mut Cursor<'_>) -> Result<Self> {
+    /// Reads an operand, which is several if it is compound.
+    fn read(model: &Model, earlier: &[Operand], cursor: &mut Cursor<'_>) -> Result<Vec<Self>> {
         let roles = [("out", Role::Output), ("early", Role::Early), ("scratch", Role::Scratch)];
         let mut role = roles.iter().find(|role| cursor.eat(role.0)).map_or(Role::Input, |role| role.1);
         let name = cursor.name()?.to_owned();
         cursor.expect(":")?;
+        if let Some(index) = cursor.peek_name().and_then(|kind| model.compounds.position(kind)) {
+            cursor.name()?;
+            if role != Role::Input {
+                return Err(cursor.error(format!("`{name}` must be a register")));
+            }
+            let own = |(position, part): (usize, &Self)| Self {
+                name: format!("{name}_{}", part.name),
+                part: Some((index, position)),
+                ..part.clone()
+            };
+            return Ok(model.compounds.0[index].1.parts.iter().enumerate().map(own).collect());
+        }
         let kind = if cursor.eat("...") {
             Kind::List
         } else {
@@ -113,10 +153,7 @@ impl Operand {
         if (role != Role::Input || fixed.is_some()) && !matches!(kind, Kind::Register(..)) {
             return Err(cursor.error(format!("`{name}` must be a register")));
         }
-        if earlier.iter().any(|operand| operand.name == name || matches!(operand.kind, Kind::List)) {
-            return Err(cursor.error(format!("`{name}` is declared twice, or follows a list")));
-        }
-        Ok(Self { name, role, kind, fixed })
+        Ok(vec![Self { name, role, kind, fixed, part: None }])
     }
 }
 
@@ -132,6 +169,8 @@ pub(crate) struct Instruction {
     pub syntax: Vec<Syntax>,
     /// A format, and its arguments as Rust.
     pub encoding: Option<(String, Vec<String>)>,
+    /// In place of that, Rust that gives its bytes.
+    pub encoder: Option<String>,
     pub properties: Properties,
     /// Rust expressions of operands.
     pub clobbers: Vec<String>,
@@ -141,13 +180,26 @@ pub(crate) struct Instruction {
 }
 
 impl Instruction {
-    pub fn read(model: &Model, cursor: &mut Cursor<'_>) -> Result<Self> {
+    /// Reads the operands, and the text if there is any.
+    fn read_form(model: &Model, cursor: &mut Cursor<'_>) -> Result<Self> {
         let mut row = Self::default();
-        cursor
-            .list("(", ")", |cursor| Operand::read(model, &row.operands, cursor).map(|new| row.operands.push(new)))?;
+        cursor.list("(", ")", |cursor| {
+            for new in Operand::read(model, &row.operands, cursor)? {
+                if row.operands.iter().any(|operand| operand.name == new.name || matches!(operand.kind, Kind::List)) {
+                    return Err(cursor.error(format!("`{}` is declared twice, or follows a list", new.name)));
+                }
+                row.operands.push(new);
+            }
+            Ok(())
+        })?;
         if let Some(text) = cursor.string() {
-            row.read_syntax(text, cursor)?;
+            row.read_syntax(model, text, cursor)?;
         }
+        Ok(row)
+    }
+
+    pub fn read(model: &Model, cursor: &mut Cursor<'_>) -> Result<Self> {
+        let mut row = Self::read_form(model, cursor)?;
         if cursor.eat("=") {
             row.read_encoding(model, cursor)?;
         }
@@ -179,12 +231,20 @@ impl Instruction {
         Ok(row)
     }
 
+    /// The compound operand with this name, and the position of its first part.
+    fn compound<'m>(&self, model: &'m Model, name: &str) -> Option<(usize, &'m Compound)> {
+        self.operands.iter().enumerate().find_map(|(position, operand)| {
+            let compound = &model.compounds.0[operand.part?.0].1;
+            (operand.name == format!("{name}_{}", compound.parts[0].name)).then_some((position, compound))
+        })
+    }
+
     fn position(&self, name: &str, cursor: &Cursor<'_>) -> Result<usize> {
         let position = self.operands.iter().position(|operand| operand.name == name);
         position.ok_or_else(|| cursor.error(format!("`{name}` is not an operand of the instruction")))
     }
 
-    fn read_syntax(&mut self, mut text: &str, cursor: &Cursor<'_>) -> Result<()> {
+    fn read_syntax(&mut self, model: &Model, mut text: &str, cursor: &Cursor<'_>) -> Result<()> {
         let mut plain = String::new();
         while let Some(at) = text.find(['{', '}']) {
             plain.push_str(&text[..at]);
@@ -197,8 +257,20 @@ impl Instruction {
             let hole = text.strip_prefix('{').and_then(|text| text.split_once('}'));
             let (hole, rest) = hole.ok_or_else(|| cursor.error("a brace that is printed is written twice"))?;
             let (name, style) = hole.split_once(':').unwrap_or((hole, ""));
-            let operand = Syntax::Operand(self.position(name, cursor)?, style.to_owned());
-            self.syntax.extend([Syntax::Text(std::mem::take(&mut plain)), operand]);
+            self.syntax.push(Syntax::Text(std::mem::take(&mut plain)));
+            match self.compound(model, name) {
+                Some((first, compound)) if style.is_empty() && !compound.syntax.is_empty() => {
+                    self.syntax.extend(compound.syntax.iter().map(|piece| match piece {
+                        Syntax::Text(text) => Syntax::Text(text.clone()),
+                        Syntax::Operand(position, style) => Syntax::Operand(first + position, style.clone()),
+                    }));
+                }
+                Some(_) if style.is_empty() => {
+                    return Err(cursor.error(format!("`{name}` has no text of its own; give it a style")));
+                }
+                Some((first, _)) => self.syntax.push(Syntax::Operand(first, style.to_owned())),
+                None => self.syntax.push(Syntax::Operand(self.position(name, cursor)?, style.to_owned())),
+            }
             text = rest;
         }
         self.syntax.push(Syntax::Text(plain + text));
@@ -207,6 +279,13 @@ impl Instruction {
     }
 
     fn read_encoding(&mut self, model: &Model, cursor: &mut Cursor<'_>) -> Result<()> {
+        if cursor.at("{") {
+            if self.operands.iter().any(|operand| operand.name == "output") {
+                return Err(cursor.error("`output` is taken: it is how Rust in an encoding sees the object"));
+            }
+            self.encoder = Some(cursor.rust()?);
+            return Ok(());
+        }
         let name = cursor.name()?;
         let format = model.formats.get(name).ok_or_else(|| cursor.error(format!("`{name}` is not a format")))?;
         let arguments = cursor.list("(", ")", |cursor| match cursor.peek_name() {

@@ -25,6 +25,7 @@ mod tree;
 
 use std::{env, fs, path::PathBuf, process};
 
+use order::Rank;
 pub use source::Error;
 use source::Result;
 
@@ -56,7 +57,9 @@ pub fn compile(sources: &[(&str, &str)]) -> Result<String> {
     for statement in &statements {
         let mut cursor = cursor::Cursor::new(statement);
         match cursor.name()? {
-            keyword @ ("rule" | "fallback") => rules.push((cursor, keyword == "fallback")),
+            "rule" => rules.push((cursor, Rank::Plain)),
+            "fallback" => rules.push((cursor, Rank::Fallback)),
+            "prefer" => rules.push((cursor, Rank::Preferred)),
             keyword => model.declare(keyword, &mut cursor)?,
         }
     }
@@ -65,11 +68,11 @@ pub fn compile(sources: &[(&str, &str)]) -> Result<String> {
     };
     let mut names = Vec::new();
     let mut variants = Vec::new();
-    for (mut cursor, fallback) in rules {
+    for (mut cursor, rank) in rules {
         if names.last() != Some(&cursor.place()) {
             names.push(cursor.place());
         }
-        variants.extend(order::variants(&model, &mut cursor, fallback, names.len())?);
+        variants.extend(order::variants(&model, &mut cursor, rank, names.len())?);
     }
     let mut out = String::new();
     let spaces = variants.iter().flat_map(|variant| &variant.flat.tests).flat_map(|(_, test)| test.spaces());

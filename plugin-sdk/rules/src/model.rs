@@ -6,7 +6,7 @@ use tenon_abi::{Traits, Type};
 
 use crate::{
     cursor::{Cursor, named},
-    instruction::{Format, Instruction},
+    instruction::{Compound, Format, Instruction},
     source::Result,
 };
 
@@ -91,6 +91,7 @@ pub(crate) struct Model {
     pub immediates: Names<Range>,
     /// A class, and the method that turns a value into the operand.
     pub operands: Names<(usize, String)>,
+    pub compounds: Names<Compound>,
     /// The number of operands, and the traits.
     pub operations: Names<(usize, Traits)>,
     pub attributes: Names<()>,
@@ -123,6 +124,7 @@ impl Model {
             "attribute" => self.attributes.add(name, (), cursor)?,
             "format" => self.formats.add(name, Format::read(cursor)?, cursor)?,
             "inst" => self.instructions.add(name, Instruction::read(self, cursor)?, cursor)?,
+            "operand" if cursor.at("(") => self.compounds.add(name, Compound::read(self, cursor)?, cursor)?,
             "operand" => {
                 let class = self.classes.position(cursor.name()?).ok_or_else(|| cursor.error("expected a class"))?;
                 cursor.expect("via")?;

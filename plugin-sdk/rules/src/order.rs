@@ -12,10 +12,20 @@ use crate::{
     source::{Error, Result},
 };
 
+/// What a rule does about one that matches some of the same nodes, when neither is a special case of the other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rank {
+    Plain,
+    /// It yields to those before it.
+    Fallback,
+    /// It wins, wherever it is written.
+    Preferred,
+}
+
 /// A rule with its commutative operands in one order.
 pub(crate) struct Variant {
-    place: String,
-    fallback: bool,
+    pub place: String,
+    rank: Rank,
     /// The number that listings know the rule by.
     pub number: usize,
     pub flat: Flat,
@@ -25,7 +35,7 @@ pub(crate) struct Variant {
 }
 
 /// Reads a rule.
-pub(crate) fn variants(model: &Model, cursor: &mut Cursor<'_>, fallback: bool, number: usize) -> Result<Vec<Variant>> {
+pub(crate) fn variants(model: &Model, cursor: &mut Cursor<'_>, rank: Rank, number: usize) -> Result<Vec<Variant>> {
     let pattern = Pattern::read(model, cursor, &[], true)?;
     if !matches!(pattern.tests.first(), Some(Test::Operation(_))) || pattern.traits.contains(Traits::HOST) {
         return Err(cursor.error("unreachable: the root must be an operation that a target selects"));
@@ -40,7 +50,7 @@ pub(crate) fn variants(model: &Model, cursor: &mut Cursor<'_>, fallback: bool, n
         let Action { code, requires: mut guards, .. } =
             Action::read(model, &mut { *cursor }, variables, &pattern.types)?;
         guards.extend(guard.clone());
-        let variant = Variant { place: cursor.place().to_owned(), fallback, number, flat, guards, code };
+        let variant = Variant { place: cursor.place().to_owned(), rank, number, flat, guards, code };
         // A guard may tell apart operands that the pattern does not.
         if guard.is_some() || !variants.iter().any(|known| known.covers(&variant)) {
             variants.push(variant);
@@ -111,18 +121,26 @@ pub(crate) fn by_root(mut variants: Vec<Variant>) -> Result<BTreeMap<String, Vec
         let Test::Operation(root) = &new.flat.tests[0].1 else { unreachable!("every root is an operation") };
         let rules = roots.entry(root.clone()).or_default();
         let is_twin = |old: &Variant| old.number == new.number && old.code == new.code && new.is_guarded();
+        let is_preferred = |rule: &Variant| rule.rank == Rank::Preferred;
+        let is_settled = |old: &Variant| new.rank == Rank::Fallback || is_preferred(old) != is_preferred(&new);
         for old in rules.iter().filter(|old| !is_twin(old)) {
             let complaint = match (old.covers(&new), new.covers(old)) {
                 (true, true) => "unreachable: it matches just what this one does:",
-                (false, false) if !new.fallback && !old.is_guarded() && !new.is_guarded() && old.overlaps(&new) => {
-                    "ambiguous: neither is a special case of the other; write `fallback` to yield to"
+                (false, false) if !is_settled(old) && !old.is_guarded() && !new.is_guarded() && old.overlaps(&new) => {
+                    "ambiguous: neither is a special case of the other; write `fallback` to yield to, or `prefer` to beat,"
                 }
                 _ => continue,
             };
             return Err(Error::new(&new.place, format!("{complaint} {}", old.place)));
         }
-        let position = rules.iter().position(|old| !is_twin(old) && old.covers(&new));
-        rules.insert(position.unwrap_or(rules.len()), new);
+        let is_beaten =
+            |old: &Variant| is_preferred(&new) && !is_preferred(old) && old.overlaps(&new) && !new.covers(old);
+        let position = rules.iter().position(|old| !is_twin(old) && (old.covers(&new) || is_beaten(old)));
+        // A preferred rule takes its own special cases forward with it, or it would hide them.
+        let later = rules.split_off(position.unwrap_or(rules.len()));
+        let (special, others): (Vec<_>, Vec<_>) =
+            later.into_iter().partition(|old| is_preferred(&new) && !is_twin(old) && new.covers(old));
+        rules.extend(special.into_iter().chain([new]).chain(others));
     }
     Ok(roots)
 }

@@ -79,7 +79,32 @@ pub(crate) fn write(
             put!(out, "{index} => {condition},");
         }
     }
-    put!(out, "_ => true,\n}}\n}}\n}}");
+    put!(out, "_ => true,\n}}\n}}");
+    encoder(model, out);
+    put!(out, "}}");
+}
+
+/// Writes the method that runs the encodings given as Rust, if there are any.
+fn encoder(model: &Model, out: &mut String) {
+    let mut arms = String::new();
+    for (index, (_, row)) in model.instructions.0.iter().enumerate() {
+        let Some(code) = &row.encoder else { continue };
+        let names: String = row
+            .operands
+            .iter()
+            .map(|operand| match operand.kind {
+                Kind::List => format!("ref {} @ ", operand.name),
+                _ => format!("{}, ", operand.name),
+            })
+            .collect();
+        put!(arms, "({index}, &[{names}..]) => {{ let bytes = {code}; output.data(bytes.as_ref()); }}");
+    }
+    if !arms.is_empty() {
+        put!(out, "/// Appends an instruction whose encoding is given as Rust, and says whether it is one.");
+        put!(out, "pub(crate) fn encode_by_rules(&self, output: &mut sdk::Output<'_>, instruction: sdk::Instruction,");
+        put!(out, "operands: &[sdk::Operand]) -> sdk::Result<bool> {{");
+        put!(out, "match (instruction.0, operands) {{\n{arms}_ => return Ok(false),\n}}\nOk(true)\n}}");
+    }
 }
 
 fn constants<T>(module: &str, ty: &str, first: usize, names: &Names<T>, out: &mut String) {

@@ -91,10 +91,7 @@ fn body(rule: &Variant) -> String {
         }
     }
     let extractors = rule.flat.tests.iter().filter_map(|(path, test)| match test {
-        Test::Extracts(method, names) if names.is_empty() => Some(format!("self.{method}(selector, {})", value(path))),
-        Test::Extracts(method, names) => {
-            Some(format!("let Some(({})) = self.{method}(selector, {})", names.join(", "), value(path)))
-        }
+        Test::Extracts(method, names) => Some(extraction(&rule.place, method, names, &value(path))),
         _ => None,
     });
     let guards =
@@ -103,6 +100,31 @@ fn body(rule: &Variant) -> String {
     put!(out, "if {} {{\nselector.set_rule({});", conditions.join(" && "), rule.number);
     put!(out, "{}return Ok(true);\n}}\n}}", rule.code);
     out
+}
+
+/// The condition that `method` accepts `value`, which binds `names`. Only the Rust compiler knows what the method gives,
+/// so that passes through a trait whose absence is reported with the rule's place.
+fn extraction(place: &str, method: &str, names: &[String], value: &str) -> String {
+    let parameters: String = (0..names.len()).map(|position| format!("T{position}, ")).collect();
+    let (binding, shape, wanted) = match names {
+        [] => (String::new(), "bool".to_owned(), "a `bool`".to_owned()),
+        [name] => (format!("let Some({name}) = "), "Option<T0>".to_owned(), "an `Option`".to_owned()),
+        _ => (
+            format!("let Some(({})) = ", names.join(", ")),
+            format!("Option<({parameters})>"),
+            format!("an `Option` of {} values", names.len()),
+        ),
+    };
+    let place = place.replace('{', "{{").replace('}', "}}");
+    let message = format!("{place}: `?{method}` must give {wanted} here, but gives `{{Self}}`");
+    format!(
+        "{binding}({{
+#[diagnostic::on_unimplemented(message = {message:?})]
+trait Extracted {{ type Same; fn same(self) -> Self::Same; }}
+impl<{parameters}> Extracted for {shape} {{ type Same = Self; #[inline] fn same(self) -> Self {{ self }} }}
+Extracted::same(self.{method}(selector, {value}))
+}})"
+    )
 }
 
 fn branch(rules: &[(Vec<String>, String)], depth: usize, out: &mut String) {

@@ -1,5 +1,7 @@
 //! Bad tables and rules fail with their file and line, and good ones are tried in the documented order.
 
+use std::{fs, path::Path, process::Command};
+
 const TABLE: &str = r#"
 target Toy
 register r0..r7
@@ -14,6 +16,8 @@ inst Addi(out d: Gpr, a: Gpr, k: S8)
 inst Addu(out d: Gpr, a: Gpr, k: U8)
 inst Fneg(out d: Fpr, a: Fpr)
 inst Store(a: Gpr, at: Gpr) stores
+operand Address = (base: Gpr, index: Gpr, scale: U4, offset: S8) "{offset}({base},{index},{scale})" via address
+inst Load(out d: Gpr, at: Address) "load {at}, {d}" loads
 "#;
 
 fn compile(rules: &str) -> Result<String, String> {
@@ -49,6 +53,12 @@ fn mistakes_name_their_line() {
         ("rule add.i32(a, k: U8) -> Addu(a, k)", "ambiguous"),
         ("rule sub.i32(a, &load(b)) -> Add(a, b)", "`&` would repeat `load`"),
         ("inst Neg(out d: Gpr) requires {self.a} requires {self.b}", "`requires` is given twice"),
+        ("rule load.i32(a) -> Load(a, a, 1, 0)", "ill-typed: `Load` takes 1 inputs, not 4"),
+        ("rule load.i32(a) -> Load(0)", "a compound operand of `Load` takes a value"),
+        ("operand Odd = (out a: Gpr, b: Gpr) via odd", "each a register that is read"),
+        ("inst Lea(out at: Address)", "`at` must be a register"),
+        ("inst Lea(at_base: Gpr, at: Address)", "`at_base` is declared twice"),
+        ("inst Put(output: Gpr) = {[0]}", "`output` is taken"),
         ("target Other", "`target` is declared twice"),
         ("inst Add(out d: Gpr)", "`Add` is declared twice"),
         ("inst Neg(out d: Gpr) \"neg {a}\"", "`a` is not an operand"),
@@ -102,4 +112,53 @@ fn a_commutative_operation_that_its_operands_key_is_one_rule() {
 fn a_rule_declares_the_address_spaces_that_it_names() {
     let code = compile("rule load.i64[space 256|257](a) -> Add(a, a)").unwrap();
     assert!(code.contains("ACCESSIBLE_SPACE, 256)") && code.contains("ACCESSIBLE_SPACE, 257)"));
+}
+
+#[test]
+fn a_preferred_rule_beats_its_rival_but_not_its_own_special_cases() {
+    let rules = "rule add.i32(a, k: S8) -> Addi(a, k)\nprefer add.i32(a, k: U8) -> Addu(a, k)";
+    assert_eq!(order(rules), [2, 1]);
+    assert_eq!(order("prefer add.i32(a, k: S8) -> Addi(a, k)\nrule add.i32(a, k: U8) -> Addu(a, k)"), [1, 2]);
+    let special =
+        "rule add.i32(a, k: S8) -> Addi(a, k)\nrule add.i32(a, 200) -> a\nprefer add.i32(a, k: U8) -> Addu(a, k)";
+    assert_eq!(order(special), [2, 3, 1]);
+    assert!(compile(&rules.replace("rule", "prefer")).unwrap_err().contains("ambiguous"));
+}
+
+#[test]
+fn a_compound_operand_is_one_input_of_a_rule_and_several_of_its_instruction() {
+    let code = compile("rule load.i32(a) -> Load(a)").unwrap();
+    assert!(code.contains("let local_2 = self.address(selector, a);"), "{code}");
+    assert!(code.contains("load(local_1, local_2.0, local_2.1, local_2.2, local_2.3)"), "{code}");
+    assert!(
+        code.contains(r#"Syntax::Text("load "), Syntax::Operand(4, ""), Syntax::Text("("), Syntax::Operand(1, "")"#)
+    );
+}
+
+/// What `rustc` says of the test of `pattern`, given a method that gives two values.
+fn extractor_errors(pattern: &str) -> String {
+    let code = compile(&format!("\nrule load.i32({pattern}) -> Load({{address}})")).unwrap();
+    let condition = code.split_once("if true && ").unwrap().1.split_once(" {\nselector.set_rule").unwrap().0;
+    let source = format!(
+        "pub struct Toy {{ operands: [u8; 1] }}
+        impl Toy {{
+            fn pair(&self, _: (), _: u8) -> Option<(u8, i64)> {{ None }}
+            pub fn select(&self, selector: (), node: Toy) {{ if {condition} {{}} }}
+        }}"
+    );
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    fs::write(folder.join("extractor.rs"), source).unwrap();
+    let arguments = "--edition=2024 --crate-type=lib --emit=metadata --error-format=short -Awarnings extractor.rs";
+    let output = Command::new("rustc").args(arguments.split(' ')).current_dir(folder).output().unwrap();
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn an_extractor_with_the_wrong_number_of_names_is_reported_at_its_rule() {
+    assert_eq!(extractor_errors("?pair(a, k)"), "");
+    for (pattern, wanted) in [("?pair(a, b, k)", "an `Option` of 3 values"), ("?pair", "a `bool`")] {
+        let errors = extractor_errors(pattern);
+        let expected = format!("toy.rules:2: `?pair` must give {wanted} here, but gives `Option<(u8, i64)>`");
+        assert!(errors.lines().next().unwrap().contains(&expected), "{errors}");
+    }
 }

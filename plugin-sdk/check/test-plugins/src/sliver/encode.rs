@@ -17,8 +17,8 @@ const PC32: u32 = 2;
 const PLT32: u32 = 4;
 const PC8: u32 = 15;
 /// The prefix that carries the fourth bit of register numbers, without and with the bit for 64-bit operands.
-const REX: u8 = 0x40;
-const REX_WIDE: u8 = 0x48;
+pub(super) const REX: u8 = 0x40;
+pub(super) const REX_WIDE: u8 = 0x48;
 
 fn number(register: Operand) -> u8 {
     TABLE.registers[register.as_register().index()].number as u8
@@ -41,6 +41,10 @@ fn in_memory(prefix: u8, opcode: i64, register: u8, offset: Operand, base: Opera
     let (offset, base) = (short(offset.value), number(base));
     let index = if base & 7 == 4 { vec![0x24] } else { Vec::new() };
     [head(prefix, opcode, register, if offset.len() == 1 { 1 } else { 2 }, base), index, offset].concat()
+}
+
+pub(super) fn access(prefix: u8, opcode: i64, register: Operand, offset: Operand, base: Operand) -> Vec<u8> {
+    in_memory(prefix, opcode, number(register), offset, base)
 }
 
 /// `start`, and then the distance from the instruction's end to `to`.
@@ -67,6 +71,9 @@ impl Encode for Sliver {
     }
 
     fn encode(&self, output: &mut Output<'_>, row: Instruction, operands: &[Operand]) -> Result<()> {
+        if self.encode_by_rules(output, row, operands)? {
+            return Ok(());
+        }
         let opcode = TABLE.attribute(row, OPCODE).unwrap_or(0);
         let digit = TABLE.attribute(row, DIGIT).map(|digit| digit as u8);
         let direct = |opcode, register, other| head(REX_WIDE, opcode, register, 3, number(other));
@@ -88,9 +95,7 @@ impl Encode for Sliver {
             (JCC, &[_, code, to], _) => reaching(output, &[0x70 | condition(code)?.1], PC8, to),
             (CMOV, &[d, _, b, _, code], _) => direct(0x0f40 | i64::from(condition(code)?.1), number(d), b),
             (PUSH_MEMORY | POP_MEMORY, &[k, base], Some(digit)) => in_memory(REX, opcode, digit, k, base),
-            (LEA | LOAD | LOAD8 | LOAD16 | STORE, &[r, k, base], _) => in_memory(REX_WIDE, opcode, number(r), k, base),
-            (LOAD32 | STORE8 | STORE32, &[r, k, base], _) => in_memory(REX, opcode, number(r), k, base),
-            (STORE16, &[r, k, base], _) => [vec![0x66], in_memory(REX, opcode, number(r), k, base)].concat(),
+            (LEA, &[d, k, base], _) => access(REX_WIDE, opcode, d, k, base),
             (CMP, &[_, a, b], _) => direct(opcode, number(a), b),
             (MUL | DIV, &[.., b], Some(digit)) => direct(opcode, digit, b),
             (SHL | SHR | SAR, &[d, ..], Some(digit)) => direct(opcode, digit, d),

@@ -8,6 +8,7 @@ mod table {
     use tenon_sdk::Operand;
 
     use super::Sliver;
+    use super::encode::{REX, REX_WIDE, access};
 
     include!(concat!(env!("OUT_DIR"), "/sliver.rs"));
 }
@@ -125,9 +126,9 @@ impl Legalize for Sliver {
 }
 
 impl Sliver {
-    fn address(&self, selector: &mut Selector<'_>, address: Value) -> Option<(i64, Value)> {
+    fn address(&self, selector: &mut Selector<'_>, address: Value) -> (i64, Value) {
         let (base, offset) = selector.base_and_offset(address);
-        Some(if immediate::S32.fits(offset) { (offset, base) } else { (0, address) })
+        if immediate::S32.fits(offset) { (offset, base) } else { (0, address) }
     }
 }
 
