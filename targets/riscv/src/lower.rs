@@ -4,7 +4,8 @@
 
 use tenon_sdk::{
     ArgumentRegisters, ArgumentStack, Assignment, Builder, Call, CallFlags, Constraint, Graph, Lower, Opcode, Operand,
-    Parameter, ParameterFlags, Part, Register, Result, Signature, SlotKind, SymbolFlags, ThreadLocalModel, Type, Value,
+    Parameter, ParameterFlags, Part, Register, Result, Signature, SlotKind, Symbol, SymbolFlags, ThreadLocalModel,
+    Type, Value,
 };
 
 use crate::RiscV;
@@ -122,8 +123,34 @@ fn assign_result(graph: &mut Graph<'_>, signature: &Signature<'_>) -> Assignment
     assign(graph, signature, &[signature.result]).0
 }
 
+fn first_vector(signature: &Signature<'_>) -> Option<Type> {
+    signature.pieces.iter().map(|piece| piece.ty).find(|ty| ty.is_vector())
+}
+
+/// A vector of the signature that `returns_directly` last saw. The next hook may see only a pointer in its place.
+#[derive(Default)]
+struct VectorResult(Option<Type>);
+
+impl RiscV {
+    /// Vectors always travel in scalar registers here. Where LLVM would use vector registers, both sides of a call must
+    /// therefore be ours, which is sure only for an internal `function`.
+    fn check_vectors(&self, graph: &mut Graph<'_>, signature: &Signature<'_>, function: Option<Symbol>) -> Result<()> {
+        if !self.has_vector_registers {
+            return Ok(());
+        }
+        let Some(ty) = graph.state::<VectorResult>().0.take().or(first_vector(signature)) else { return Ok(()) };
+        if function.is_some_and(|function| graph.symbol_facts(function).flags.contains(SymbolFlags::INTERNAL)) {
+            return Ok(());
+        }
+        Err(format!("passing {ty} between modules in the registers of a vector extension is not supported").into())
+    }
+}
+
 impl Lower for RiscV {
     fn returns_directly(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> bool {
+        if self.has_vector_registers {
+            graph.state::<VectorResult>().0 = first_vector(signature);
+        }
         let result = assign_result(graph, signature);
         result.parts().len() <= 2 && !result.has_copies()
     }
@@ -133,6 +160,7 @@ impl Lower for RiscV {
         if builder.function_attribute(function, "interrupt").is_some() {
             return Err("interrupt handlers are not supported on RISC-V".into());
         }
+        self.check_vectors(builder, signature, Some(function))?;
         builder.probe_interval(STACK_ALIGNMENT)?;
         let (parameters, taken) = assign_parameters(builder, signature)?;
         if signature.flags.contains(CallFlags::VARIADIC) {
@@ -142,6 +170,8 @@ impl Lower for RiscV {
     }
 
     fn call(&self, builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Vec<Value>> {
+        let callee = builder.symbol_of(call.callee).map(|(symbol, _)| symbol);
+        self.check_vectors(builder, &call.signature, callee)?;
         let (parameters, taken) = assign_parameters(builder, &call.signature)?;
         // The PLT and the dynamic linker overwrite the temporary registers, so arguments in those must go around them.
         let uses_temporaries =

@@ -9,6 +9,8 @@ use crate::table::{TABLE, class, instruction, set};
 pub struct RiscV {
     /// Decides only what `la` means in inline assembly.
     pub(crate) is_position_independent: bool,
+    /// Whether there is a vector extension, in whose registers LLVM passes vectors.
+    pub(crate) has_vector_registers: bool,
     /// A bit for each register that the user keeps from allocation.
     reserved: u32,
 }
@@ -59,6 +61,14 @@ fn reserved_registers(options: &Options<'_>) -> Result<u32> {
     Ok(reserved)
 }
 
+/// Whether the CPU or a feature brings `zve32x`, the least of the vector extensions.
+fn has_vector_registers(options: &Options<'_>) -> bool {
+    let brings = |name: &str| matches!(name, "v" | "xtheadvdot") || name.starts_with("zv") && !name.starts_with("zvl");
+    let by_cpu = matches!(options.cpu(), Some("sifive-p670" | "sifive-x280" | "spacemit-x60"));
+    let by_feature = options.features().any(|(name, _)| brings(name) && options.feature(name) == Some(true));
+    by_feature || (by_cpu && options.feature("zve32x") != Some(false))
+}
+
 impl Target for RiscV {
     fn new(options: &Options<'_>) -> Result<Self> {
         // Older front ends list as absent the parts that had no name of their own when their letter was defined.
@@ -72,8 +82,9 @@ impl Target for RiscV {
             return Err(format!("the RISC-V target does not support `{name}`").into());
         }
         let (is_position_independent, reserved) = (options.position_independent(), reserved_registers(options)?);
+        let has_vector_registers = has_vector_registers(options);
         match options.abi() {
-            None | Some("lp64d") => Ok(Self { is_position_independent, reserved }),
+            None | Some("lp64d") => Ok(Self { is_position_independent, has_vector_registers, reserved }),
             Some(other) => Err(format!("the RISC-V target has only the ABI lp64d, not {other}").into()),
         }
     }

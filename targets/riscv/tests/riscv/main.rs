@@ -172,3 +172,45 @@ fn what_is_not_supported_is_refused_by_name() {
         assert!(error.contains(message), "{error}");
     }
 }
+
+#[test]
+fn vectors_that_llvm_passes_in_vector_registers_stay_within_the_module() {
+    let bench = Bench::new(RISCV);
+    let compile = |body: &str, attributes: &str| {
+        let source = bench.write("ll", &format!("{body} attributes #0 = {{ {attributes} }}"));
+        bench.try_tenon(&source, &options(2, FileType::Object))
+    };
+    let internal = "define internal <8 x i32> @g(<8 x i32> %v) #0 { ret <8 x i32> %v }
+        declare void @h()
+        define void @f(ptr %p) #0 {
+          %v = call <8 x i32> @g(<8 x i32> zeroinitializer)
+          store <8 x i32> %v, ptr %p
+          call void @h()
+          ret void
+        }";
+    for vector in [r#""target-features"="+v""#, r#""target-features"="+zve32x""#, r#""target-cpu"="sifive-x280""#] {
+        compile(internal, vector).unwrap();
+        for visible in [
+            "define void @f(<2 x i32> %v) #0 { ret void }",
+            "define <8 x i32> @f() #0 { ret <8 x i32> zeroinitializer }",
+            "declare <8 x i32> @g() define void @f() #0 { call <8 x i32> @g() ret void }",
+            "define void @f(ptr %g) #0 { call void %g(<2 x i32> zeroinitializer) ret void }",
+        ] {
+            let error = compile(visible, vector).unwrap_err().to_string();
+            assert!(error.contains("vector extension"), "{error}");
+            compile(visible, "nounwind").unwrap();
+        }
+    }
+}
+
+#[test]
+fn the_user_can_reserve_a_register() {
+    let bench = Bench::new(RISCV);
+    let source = bench.write("ll", r#"define void @f() { call void asm sideeffect "", "~{x18}"() ret void }"#);
+    let saves = |features: &str| {
+        let mut options = options(2, FileType::Assembly);
+        options.features = features.into();
+        std::fs::read_to_string(bench.tenon(&source, &options)).unwrap().contains("sd s2")
+    };
+    assert!(saves("") && !saves("+reserve-x18"));
+}
