@@ -282,7 +282,7 @@ fn no_instruction_is_newer_than_the_cpu() {
 fn what_is_not_supported_is_refused_by_name() {
     let bench = Bench::new("powerpc64le");
     for (body, message) in [
-        ("define ghccc void @f() { ret void }", "calling convention 10"),
+        ("define ghccc void @f() { ret void }", "`ghccc`"),
         ("declare void @g()\ndefine void @f() { musttail call void @g()\n ret void }", "tail call"),
         (
             "declare i32 @llvm.ppc.darn32()\ndefine i32 @f() { %r = call i32 @llvm.ppc.darn32()\n ret i32 %r }",

@@ -148,7 +148,7 @@ fn what_is_not_supported_is_refused_by_name() {
     let bench = Bench::new(RISCV);
     for (body, message) in [
         ("define void @f(ptr %p, ...) { musttail call void (ptr, ...) %p(ptr %p, ...) ret void }", "tail call"),
-        ("define ghccc void @f() { ret void }", "calling convention 10"),
+        ("define ghccc void @f() { ret void }", "`ghccc`"),
         (r#"define void @f() "target-features"="-d" { ret void }"#, "`d` is switched off"),
         (r#"define void @f() "target-features"="+reserve-x10" { ret void }"#, "reserve-x10"),
         (r#"define void @f() "target-features"="+experimental-zicfilp" { ret void }"#, "zicfilp"),
@@ -177,7 +177,7 @@ fn what_is_not_supported_is_refused_by_name() {
 fn vectors_that_llvm_passes_in_vector_registers_stay_within_the_module() {
     let bench = Bench::new(RISCV);
     let compile = |body: &str, attributes: &str| {
-        let source = bench.write("ll", &format!("{body} attributes #0 = {{ {attributes} }}"));
+        let source = bench.write("ll", format!("{body} attributes #0 = {{ {attributes} }}"));
         bench.try_tenon(&source, &options(2, FileType::Object))
     };
     let internal = "define internal <8 x i32> @g(<8 x i32> %v) #0 { ret <8 x i32> %v }
