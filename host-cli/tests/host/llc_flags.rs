@@ -104,6 +104,18 @@ fn contraction_follows_the_flag() {
 }
 
 #[test]
+fn fast_divisions_and_roots_are_asked_for_as_of_llc() {
+    let folder = Folder::new();
+    folder.write(
+        "root.ll",
+        "define float @f(float %a, float %b) {\n%c = fdiv float %a, %b\n%d = call float @llvm.sqrt(float %c)\nret float %d\n}",
+    );
+    let ptx =
+        succeeds(folder.host(&["nvptx"], &["-nvptx-prec-divf32=1", "-nvptx-prec-sqrtf32=0", "root.ll", "-o", "-"]));
+    assert!(ptx.contains("div.full") && ptx.contains("sqrt.approx"), "{ptx}");
+}
+
+#[test]
 fn short_pointers_are_asked_for_as_of_llc() {
     let folder = Folder::new();
     folder.write(

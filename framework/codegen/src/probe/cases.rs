@@ -283,7 +283,7 @@ pub fn memory() -> Vec<Case> {
             cases.push(Case::new(
                 block,
                 block,
-                &format!("{start}; call void @llvm.{call}, i32 {length}, i1 false); %r = load $T, ptr @a"),
+                &format!("{start}; call void @llvm.{call}, i32 {length}, i1 false); %r = load $T, ptr @a, align 16"),
             ));
         }
     }
