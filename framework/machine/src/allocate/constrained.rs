@@ -5,6 +5,10 @@
 //!
 //! A target may use a reserved register for any spill or reload. So an operand that is fixed in one is allocated as if
 //! it were free, and is *relayed*: copied there right before the instruction, or from there right after it.
+//!
+//! Invariants:
+//! - The search changes nothing until every demand has a register.
+//! - No value that outlives the instruction is left only in a register that the instruction writes or clobbers.
 
 use tenon_abi::{OperandKind, Properties, Register, Value};
 

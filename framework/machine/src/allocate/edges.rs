@@ -1,6 +1,11 @@
 //! The moves that take each edge from the state at its source to the state that its target expects.
 //!
 //! They go at the end of the source if that has no other way out, and else in a new block on the edge.
+//!
+//! Invariants:
+//! - After an edge's moves, each value of the target's entry state is in its register, and is clean if that state says
+//!   so. Every other value that is live there is in its slot, or can be rematerialized.
+//! - The moves run on that edge alone.
 
 use tenon_abi::Value;
 

@@ -1,4 +1,8 @@
 //! The last steps of allocation: choosing where each value is stored, sharing slots, and putting the code together.
+//!
+//! Invariants:
+//! - Each reload is preceded, on every path, by a store of its value: either the one at the definition, or all those at
+//!   the evictions.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

@@ -1,4 +1,8 @@
 //! What is in registers on entry to a block: what its one predecessor left, or what most of several did.
+//!
+//! Invariants:
+//! - The registers of an entry state do not overlap, and each is in the class of its value.
+//! - Any such state is right, since `edges` later makes every predecessor meet it. The votes only make that cheap.
 
 use tenon_abi::{Instruction, Register, Value};
 

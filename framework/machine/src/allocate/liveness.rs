@@ -4,6 +4,11 @@
 //! points of its own, and defines its phis at the second; the arguments of its edges are read at its last point. A
 //! *position* is a block's place in the order. Each value is followed from its uses back to its definition, a whole
 //! loop at a time, so there is no table of blocks by values.
+//!
+//! Invariants:
+//! - A block comes after its dominators, and the blocks of a loop have consecutive positions.
+//! - A value's ranges are sorted and disjoint, and hold every point at which it is live. They may hold more, which
+//!   costs a register but is never wrong.
 
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, Value};
 
@@ -53,7 +58,7 @@ pub(super) struct ValueFacts {
     /// Its parts of [`Liveness::use_points`] and [`Liveness::ranges`].
     pub uses: Span,
     pub ranges: Span,
-    /// The instruction that makes it anew, or `NONE`.
+    /// The instruction that rematerializes it, or `NONE`.
     pub recipe: u32,
     /// Its own class, narrowed to suit its uses.
     pub class: RegisterClass,

@@ -3,6 +3,11 @@
 //! The plan is revised for the loop's duration: the values that it uses most get homes, if need be those of values
 //! that it uses less. A value that only passes through keeps its register on trial. If the loop turns out to need
 //! that register, the value is struck from all its blocks, and so is stored before the loop and reloaded after it.
+//!
+//! Invariants:
+//! - Every home that a loop changes is put back when the walk leaves that loop.
+//! - A value is struck from the saved states of all the loop's blocks or of none, so no edge within the loop reloads
+//!   it.
 
 use tenon_abi::{Instruction, Register, Value};
 

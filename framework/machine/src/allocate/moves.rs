@@ -1,4 +1,8 @@
 //! Parallel moves between registers, which may overlap, and slots.
+//!
+//! Invariants:
+//! - A place is written only once no pending move reads it or a register that overlaps it.
+//! - A register that is borrowed for a move holds its old value again afterwards.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_abi::{Instruction, Operand, Register, RegisterClass, Slot};
@@ -14,7 +18,7 @@ pub(super) enum Place {
     Register(Register),
     /// The slot of a web.
     Slot(u32),
-    /// Only a source: the instruction that makes the value anew.
+    /// Only a source: the instruction that rematerializes the value.
     Recipe(u32),
 }
 

@@ -2,6 +2,10 @@
 //!
 //! Homes never conflict with each other. A home that calls destroy is allowed: the walk then saves the value around
 //! those calls, which is right when they are rare.
+//!
+//! Invariants:
+//! - Two webs that are live at one point never have homes that overlap.
+//! - A home is only a preference: the code is right whatever the homes are.
 
 use tenon_abi::{Register, RegisterClass};
 

@@ -1,4 +1,8 @@
 //! The walk's register file: who is where, which register to take next, and whom to evict.
+//!
+//! Invariants:
+//! - `blocked` is the registers that overlap an occupied one, and `blockers` counts how many each overlaps. Only
+//!   `assign` and `release` change them.
 
 use tenon_abi::{Register, Value};
 

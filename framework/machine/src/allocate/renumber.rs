@@ -1,4 +1,8 @@
 //! Leaving SSA form for a target that keeps virtual registers: each web becomes one register of its class.
+//!
+//! Invariants:
+//! - The values of a web are never live together, so giving them one name changes no result. The copies on an edge act
+//!   as if they happened at once.
 
 use rustc_hash::FxHashSet;
 use tenon_abi::{Instruction, Operand, OperandKind, RegisterClass, Value};

@@ -1,7 +1,12 @@
 //! The walk that assigns registers, block by block in dominance order.
 //!
-//! At each point a live value is in at most one register. One that is in none is in its web's slot, or can be made
-//! anew. One that is in a register is *clean* if that holds as well.
+//! At each point a live value is in at most one register. One that is in none is in its web's slot, or can be
+//! rematerialized. One that is in a register is *clean* if that holds as well.
+//!
+//! Invariants:
+//! - No two occupied registers overlap. `holders` and each value's `register` always say the same.
+//! - A value is clean before it loses its register, unless it is dead.
+//! - Every block is walked after its dominators, so a value has been defined before any use of it is met.
 
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Register, RegisterClass, Value};
 
@@ -177,7 +182,7 @@ impl<'a> Walk<'a> {
     fn instruction(&mut self, index: usize, ends_block: bool) -> Result<(), String> {
         let instruction = self.function.instructions[index];
         self.origin = instruction.origin;
-        // A constant without a home is made where it is needed.
+        // A constant without a home is rematerialized where it is needed.
         if self.function.rematerializes(&instruction).is_some_and(|value| self.webs.home(value) == Register::NONE) {
             return Ok(());
         }

@@ -1,6 +1,11 @@
 //! Webs: sets of values with disjoint ranges that want one register and share one spill slot.
 //!
 //! A value that stays within its block, crosses no call and has no affinity gets a web only if it is spilled.
+//!
+//! Invariants:
+//! - No two values of a web are live at one point, so one slot, and one register, can serve them all.
+//! - Some register class suits every value of a web.
+//! - A value that is live across a call that returns twice joins no other, since the second return may read its slot.
 
 use std::collections::BTreeMap;
 
@@ -26,7 +31,7 @@ pub(super) struct Web {
     pub hint: Register,
     /// The register that it should be in, or `NONE`.
     pub home: Register,
-    /// It is one value that can be made anew.
+    /// It is one value that can be rematerialized.
     pub is_constant: bool,
     /// The summed frequencies of its uses, of its definitions, and of the calls that it crosses.
     pub uses: f32,

@@ -1,6 +1,6 @@
 //! Propagates copies, shares equal instructions and moves invariant ones out of loops, in one sweep.
 //!
-//! Constants are shared and hoisted freely, because the allocator makes one anew at its uses unless it can spare a
+//! Constants are shared and hoisted freely, because the allocator rematerializes one at its uses unless it can spare a
 //! register. Other instructions are shared only nearby, and hoisted only while the loop is likely to have room.
 
 use std::hash::BuildHasher;
