@@ -25,28 +25,32 @@ fn pair(ours: Layout, theirs: Layout) -> Pair {
 pub(super) fn check_layout<T: StableAbi>(what: &str, theirs: Layout) -> Result<(), String> {
     static PASSED: LazyLock<Mutex<FxHashSet<Pair>>> = LazyLock::new(Mutex::default);
     let mut passed = PASSED.lock().unwrap_or_else(PoisonError::into_inner);
-    let (mut pending, mut seen) =
-        (vec![(T::LAYOUT, theirs)], FxHashSet::with_capacity_and_hasher(400, Default::default()));
-    while let Some((ours, other)) = pending.pop() {
-        if !std::ptr::eq(ours, other)
-            && !passed.contains(&pair(ours, other))
-            && seen.insert(pair(ours, other))
-            && !is_equal(ours, other, &mut pending)
-        {
-            // Either order alone would let one side append.
-            let outcome = check_layout_compatibility(T::LAYOUT, theirs)
-                .and_then(|()| check_layout_compatibility(theirs, T::LAYOUT));
-            if outcome.is_err() {
-                return Err(format!(
-                    "its {what} does not have the layout of this host's; rebuild it with a released SDK"
-                ));
-            }
-            seen = FxHashSet::from_iter([pair(T::LAYOUT, theirs)]);
-            break;
+    match equal_pairs(T::LAYOUT, theirs, &passed) {
+        Some(pairs) => passed.extend(pairs),
+        None if is_compatible(T::LAYOUT, theirs) => passed.extend([pair(T::LAYOUT, theirs)]),
+        None => {
+            return Err(format!("its {what} does not have the layout of this host's; rebuild it with a released SDK"));
         }
     }
-    passed.extend(seen);
     Ok(())
+}
+
+/// `abi_stable`'s verdict. Either order alone would let one side append.
+fn is_compatible(ours: Layout, theirs: Layout) -> bool {
+    check_layout_compatibility(ours, theirs).is_ok() && check_layout_compatibility(theirs, ours).is_ok()
+}
+
+/// If two layouts are plainly equal, the pairs of types within them that have not `passed` yet.
+fn equal_pairs(ours: Layout, theirs: Layout, passed: &FxHashSet<Pair>) -> Option<FxHashSet<Pair>> {
+    let (mut pending, mut seen) = (vec![(ours, theirs)], FxHashSet::with_capacity_and_hasher(400, Default::default()));
+    while let Some((ours, theirs)) = pending.pop() {
+        let is_new =
+            !std::ptr::eq(ours, theirs) && !passed.contains(&pair(ours, theirs)) && seen.insert(pair(ours, theirs));
+        if is_new && !is_equal(ours, theirs, &mut pending) {
+            return None;
+        }
+    }
+    Some(seen)
 }
 
 /// Compares two layouts one level deep, and adds the pairs of types within them to `pending`.
@@ -108,4 +112,68 @@ fn is_same_field(ours: &TLField, theirs: &TLField, pending: &mut Vec<(Layout, La
                 theirs.fn_qualifs,
             )
         })
+}
+
+#[cfg(test)]
+#[allow(unsafe_code, non_local_definitions, reason = "abi_stable's macros expand to both")]
+mod tests {
+    use super::*;
+
+    /// Two layouts for each declaration of `Sample`, as two builds of one crate would give.
+    macro_rules! twins {
+        ($($(#[$attribute:meta])* { $($declaration:tt)* })*) => {
+            [$([
+                { #[derive(StableAbi)] $(#[$attribute])* $($declaration)* Sample::LAYOUT },
+                { #[derive(StableAbi)] $(#[$attribute])* $($declaration)* Sample::LAYOUT },
+            ]),*]
+        };
+    }
+
+    #[test]
+    #[expect(dead_code, reason = "only their layouts are used")]
+    fn plain_equality_agrees_with_the_checker() {
+        use abi_stable::std_types::{ROption, RSlice, RStr, RVec};
+        let layouts = twins! {
+            #[repr(C)] { struct Sample { a: u32, b: u32 } }
+            #[repr(C)] { struct Sample { a: u32, b: i32 } }
+            #[repr(C)] { struct Sample { b: u32, a: u32 } }
+            #[repr(C)] { struct Sample { a: u32, b: u32, c: () } }
+            #[repr(C, align(8))] { struct Sample { a: u32, b: u32 } }
+            #[repr(C)] { union Sample { a: u32, b: u32 } }
+            #[repr(C)] { struct Sample { a: u32 } }
+            #[repr(transparent)] { struct Sample { a: u32 } }
+            #[repr(C)] { struct Sample { a: std::num::NonZeroU32 } }
+            #[repr(C)] #[sabi(tag = abi_stable::tag!(1))] { struct Sample { a: u32 } }
+            #[repr(C)] { struct Sample { a: [u8; 4] } }
+            #[repr(C)] { struct Sample { a: [u16; 2] } }
+            #[repr(C)] { struct Sample { a: *const u8 } }
+            #[repr(C)] { struct Sample { a: *mut u8 } }
+            #[repr(C)] { struct Sample { a: &'static u8 } }
+            #[repr(C)] { struct Sample { a: RVec<ROption<u8>> } }
+            #[repr(C)] { struct Sample { a: RVec<ROption<i8>> } }
+            #[repr(C)] { struct Sample { a: RSlice<'static, u8> } }
+            #[repr(C)] { struct Sample { a: extern "C" fn(u32) } }
+            #[repr(C)] { struct Sample { a: unsafe extern "C" fn(u32) } }
+            #[repr(C)] { struct Sample { a: extern "C" fn(i32) } }
+            #[repr(C)] { struct Sample { a: extern "C" fn() -> u32 } }
+            #[repr(C)] { struct Sample { a: extern "C" fn(u32, u32) } }
+            #[repr(C)] { struct Sample { a: for<'a, 'b> extern "C" fn(RStr<'a>, RStr<'b>) -> RStr<'a> } }
+            #[repr(C)] { struct Sample { a: for<'a, 'b> extern "C" fn(RStr<'a>, RStr<'b>) -> RStr<'b> } }
+            #[repr(u8)] { enum Sample { A, B } }
+            #[repr(i8)] { enum Sample { A, B } }
+            #[repr(u8)] { enum Sample { A, B = 2 } }
+            #[repr(u8)] { enum Sample { A, B, C } }
+            #[repr(u8)] { enum Sample { B, A } }
+            #[repr(u8)] { enum Sample { A(u8), B } }
+            #[repr(u8)] { enum Sample { A, B(u8) } }
+        };
+        for (first, [ours, _]) in layouts.into_iter().enumerate() {
+            for (second, [_, theirs]) in layouts.into_iter().enumerate() {
+                let is_plainly_equal = equal_pairs(ours, theirs, &FxHashSet::default()).is_some();
+                assert_eq!(is_plainly_equal, first == second, "{first} and {second}");
+                // What is not plainly equal goes to the checker anyway.
+                assert!(!is_plainly_equal || is_compatible(ours, theirs), "{first} and {second}");
+            }
+        }
+    }
 }
