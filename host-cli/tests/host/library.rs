@@ -59,3 +59,31 @@ fn errors_say_whose_fault_they_are() {
         assert!(error.kind() == kind && error.to_string().contains("given.ll"), "{error:?}");
     }
 }
+
+#[test]
+fn errors_have_their_function_and_place_as_data() {
+    let located = r#"
+define void @f(ptr %p) !dbg !3 {
+  %x = load x86_fp80, ptr %p
+  %y = fadd x86_fp80 %x, %x, !dbg !4
+  store x86_fp80 %y, ptr %p
+  ret void
+}
+!1 = !DIFile(filename: "f.c", directory: "/")
+!3 = distinct !DISubprogram(name: "f", file: !1)
+!4 = !DILocation(line: 7, column: 9, scope: !3)"#;
+    let mut options = Options::default();
+    options.triple = Some("powerpc64le".into());
+    let error = |source: &str| compiler().compile(&Input::new("given.ll", source.as_bytes()), &options).unwrap_err();
+    let parts = |place: Option<&tenon::Place>| place.map(|place| (place.file.clone(), place.line, place.column));
+    let refusal = error(located);
+    assert_eq!((refusal.kind(), refusal.function()), (ErrorKind::Refused, Some("f")));
+    assert_eq!(parts(refusal.place()), Some(("given.ll".into(), Some(4), Some(3))));
+    assert_eq!(parts(refusal.source_place()), Some(("f.c".into(), Some(7), Some(9))));
+    let invalid = error(&located.replace("%x, %x", "%x, %p"));
+    assert_eq!((invalid.kind(), invalid.function()), (ErrorKind::Input, Some("f")));
+    assert_eq!(parts(invalid.place()), Some(("given.ll".into(), Some(4), Some(26))));
+    // A name from the input is no evidence of whose fault an error is.
+    let misleading = error(&located.replace("@f", "@\"the plugin is at fault: internal error\""));
+    assert_eq!(misleading.kind(), ErrorKind::Refused);
+}

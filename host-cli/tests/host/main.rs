@@ -4,6 +4,7 @@ mod check;
 mod command_line;
 mod demands;
 mod faults;
+mod files;
 mod finding;
 mod forms;
 mod library;
