@@ -3,7 +3,9 @@ TARGETS := $(patsubst targets/%/plugin/Cargo.toml,%,$(wildcard targets/*/plugin/
 BUILD := $(or $(CARGO_TARGET_DIR),target)
 PLUGIN_FILES := $(TARGETS:%=targets/lib%.so)
 HOST := $(BUILD)/release/host
-CUDA := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenon/cuda
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenon
+CUDA := $(CACHE)/cuda
+LINTERS := $(CACHE)/linters
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 ARCHIVE := tenon-$(VERSION)-$(shell uname -m)-linux
 PREFIX ?= /usr/local
@@ -11,7 +13,7 @@ PREFIX ?= /usr/local
 export PTXAS ?= $(CUDA)/nvidia/cuda_nvcc/bin/ptxas
 export LIBDEVICE ?= $(CUDA)/nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc
 
-.PHONY: all demo install dist tools test test-install test-stress test-gpu lint bench compare clean
+.PHONY: all demo install dist tools test test-install test-released test-stress test-gpu lint bench compare clean
 
 all:
 	cargo build --release --locked
@@ -24,7 +26,7 @@ demo: all
 install: all
 	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(HOST)
 	install -D -t "$(DESTDIR)$(PREFIX)/lib/tenon" $(PLUGIN_FILES)
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/tenon" README.md LICENSE-*
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/tenon" README.md CHANGELOG.md LICENSE-*
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/tenon/docs" docs/*
 
 dist:
@@ -41,6 +43,9 @@ test: tools
 test-install: tools
 	tools/test-install
 
+test-released: all tools
+	tools/test-released
+
 test-stress: tools
 	STRESS_SEEDS=500 cargo test --locked --package tenon-host --test host -- stress scaling
 	STRESS_SEEDS=300 cargo test --locked --package tenon-host --test executed
@@ -49,9 +54,14 @@ test-stress: tools
 test-gpu: tools
 	cargo test --locked --package tenon-nvptx --features gpu -- --nocapture --test-threads 1
 
-lint:
+$(LINTERS)/bin/ruff: | tools
+	python3 -m pip install --quiet --upgrade --target $(LINTERS) ruff==0.12.0 mypy==1.16.1
+
+lint: $(LINTERS)/bin/ruff
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
+	$(LINTERS)/bin/ruff check --no-cache benches
+	PYTHONPATH=$(LINTERS) python3 -m mypy --strict --cache-dir $(BUILD)/mypy benches/compare
 
 # PLUGINS may name further plugins, with colons between them.
 bench: all

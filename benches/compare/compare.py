@@ -1,28 +1,18 @@
 #!/usr/bin/env python3
 """Measures `host` beside llc-22 on real programs, and rewrites the table and the chart of docs/performance.md."""
 
-import json
 import os
 import re
-import subprocess
 import sys
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
-HERE = Path(__file__).resolve().parent
+from programs import HERE, PROGRAMS, bitcode, run
+
 ROOT = HERE.parent.parent
 TRIPLE = "powerpc64le-linux-gnu"
 RUNS = 3
-
-
-@dataclass(frozen=True)
-class Program:
-    name: str
-    crate: str
-    sources: list[str]
-    include: str
-    flags: list[str]
 
 
 @dataclass(frozen=True)
@@ -31,36 +21,6 @@ class Figures:
     mebibytes: float
     instructions: int
     size: int
-
-
-PROGRAMS = [
-    Program("lua", "lua-src", ["lua-5.4.9/*.c"], "lua-5.4.9", ["-DLUA_USE_POSIX", "-Dluai_makeseed(L)=1"]),
-    Program("sqlite", "libsqlite3-sys", ["sqlite3/sqlite3.c"], "sqlite3", ["-DSQLITE_OMIT_LOAD_EXTENSION", "-DSQLITE_ENABLE_MATH_FUNCTIONS"]),
-    Program("zlib", "libz-sys", ["src/zlib/*.c"], "src/zlib", ["-DHAVE_UNISTD_H", "-D_LARGEFILE64_SOURCE"]),
-    Program("zstd", "zstd-sys", ["zstd/lib/common/*.c", "zstd/lib/*compress/*.c"], "zstd/lib", ["-DZSTD_NO_TRACE"]),
-]  # fmt: skip
-
-
-def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    if done.returncode != 0:
-        sys.exit(f"{command[0]} failed:\n{done.stderr}")
-    return done
-
-
-def bitcode(program: Program, work: Path) -> Path:
-    """The whole program as one module, optimized by clang."""
-    module = work / f"{program.name}.bc"
-    if not module.exists():
-        metadata = json.loads(run("cargo", "metadata", "--format-version=1", "--manifest-path", HERE / "Cargo.toml").stdout)
-        root = next(Path(crate["manifest_path"]).parent for crate in metadata["packages"] if crate["name"] == program.crate)
-        sources = [HERE / f"drivers/{program.name}.c", *(file for glob in program.sources for file in sorted(root.glob(glob)))]
-        parts = [work / f"part{number}.bc" for number in range(len(sources))]
-        flags = [f"--target={TRIPLE}", "-O2", "-fPIC", "-w", f"-I{root / program.include}", f"-ffile-prefix-map={root}=."]
-        for source, part in zip(sources, parts):
-            run("clang-22", *flags, *program.flags, "-c", "-emit-llvm", source, "-o", part)
-        run("llvm-link-22", *parts, "-o", module)
-    return module
 
 
 def measure(compiler: list[str], module: Path, work: Path) -> tuple[Figures, str]:
@@ -113,7 +73,7 @@ def main(host: Path, work: Path) -> None:
     compilers = {"llc -O2": ["llc-22", "-O2"], "llc -O0": ["llc-22", "-O0"], "host -O2": own}
     results: dict[str, dict[str, Figures]] = {}
     for program in PROGRAMS:
-        measured = {name: measure(command, bitcode(program, work), work) for name, command in compilers.items()}
+        measured = {name: measure(command, bitcode(program, TRIPLE, work), work) for name, command in compilers.items()}
         if len({printed for _, printed in measured.values()}) != 1:
             sys.exit(f"the builds of {program.name} print different things")
         results[program.name] = {name: figures for name, (figures, _) in measured.items()}

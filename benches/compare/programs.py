@@ -1,0 +1,55 @@
+#!/usr/bin/env python3
+"""Real C programs, each as one module of bitcode. As a command, it builds them for a triple in a folder."""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    crate: str
+    sources: list[str]
+    include: str
+    flags: list[str]
+
+
+PROGRAMS = [
+    Program("lua", "lua-src", ["lua-5.4.9/*.c"], "lua-5.4.9", ["-DLUA_USE_POSIX", "-Dluai_makeseed(L)=1"]),
+    Program("sqlite", "libsqlite3-sys", ["sqlite3/sqlite3.c"], "sqlite3", ["-DSQLITE_OMIT_LOAD_EXTENSION", "-DSQLITE_ENABLE_MATH_FUNCTIONS"]),
+    Program("zlib", "libz-sys", ["src/zlib/*.c"], "src/zlib", ["-DHAVE_UNISTD_H", "-D_LARGEFILE64_SOURCE"]),
+    Program("zstd", "zstd-sys", ["zstd/lib/common/*.c", "zstd/lib/*compress/*.c"], "zstd/lib", ["-DZSTD_NO_TRACE"]),
+]  # fmt: skip
+
+
+def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if done.returncode != 0:
+        sys.exit(f"{command[0]} failed:\n{done.stderr}")
+    return done
+
+
+def bitcode(program: Program, triple: str, work: Path) -> Path:
+    """The whole program as one module, optimized by clang."""
+    module = work / f"{program.name}-{triple}.bc"
+    if not module.exists():
+        work.mkdir(parents=True, exist_ok=True)
+        metadata = json.loads(run("cargo", "metadata", "--format-version=1", "--manifest-path", HERE / "Cargo.toml").stdout)
+        root = next(Path(crate["manifest_path"]).parent for crate in metadata["packages"] if crate["name"] == program.crate)
+        sources = [HERE / f"drivers/{program.name}.c", *(file for glob in program.sources for file in sorted(root.glob(glob)))]
+        parts = [work / f"part{number}.bc" for number in range(len(sources))]
+        flags = [f"--target={triple}", "-O2", "-fPIC", "-w", f"-I{root / program.include}", f"-ffile-prefix-map={root}=."]
+        for source, part in zip(sources, parts):
+            run("clang-22", *flags, *program.flags, "-c", "-emit-llvm", source, "-o", part)
+        run("llvm-link-22", *parts, "-o", module)
+    return module
+
+
+if __name__ == "__main__":
+    for each in PROGRAMS:
+        print(bitcode(each, sys.argv[1], Path(sys.argv[2]).resolve()))
