@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tenon_codegen::Interfaces;
+use tenon_graph::Interfaces;
 use tenon_ir::Module;
 
 use crate::{Compiler, Options, Result, error::invalid, plugin::Subtarget, subtargets::Subtargets};
@@ -20,7 +20,7 @@ impl Inspection {
     }
 
     /// What code generation knows of it.
-    pub fn target(&self) -> (&tenon_codegen::Target, Interfaces<'_>) {
+    pub fn target(&self) -> (&tenon_graph::TargetTables, Interfaces<'_>) {
         (&self.0.tables, self.0.interfaces())
     }
 

@@ -164,10 +164,10 @@ impl Job<'_> {
     }
 
     /// The choices for the graph stages of the function in `view`.
-    pub fn graph_options(&self, view: &View<'_>) -> tenon_codegen::Options {
+    pub fn graph_options(&self, view: &View<'_>) -> tenon_graph::GraphOptions {
         let function = self.module.global(view.body.function()).function();
         let is_exempt = function.is_some_and(|function| function.attributes().function().has(Attribute::OPTIMIZE_NONE));
-        tenon_codegen::Options {
+        tenon_graph::GraphOptions {
             optimize: self.options.optimization != 0 && !is_exempt,
             shared_library: self.shared_library,
             is_foreign_system: !self.is_native_system,

@@ -1,51 +1,54 @@
 //! Tenon's code generator, from one function's IR to selected machine instructions. It is internal to the framework.
 //!
-//! [`GraphStages`] has its stages. They all work on one graph, through one editor, and ask the target
-//! for everything that depends on the machine.
+//! [`GraphStages`] has its stages. Each is a type of its own, which borrows the one editor of `tenon-graph`, and asks
+//! the target for everything that depends on the machine.
 
 mod build;
-mod combine;
-mod editor;
-mod evaluate;
-mod graph;
 mod improve;
 mod legalize;
 mod lower;
 mod prepare;
 pub mod probe;
 mod select;
-mod target;
+mod services;
+mod stage;
 #[cfg(test)]
 mod tests;
 
+use tenon_abi::{KnownBits, Node, Opcode, Type, Value};
+use tenon_graph::{Editor, EditorMemory, GraphOptions, Hooks, Interfaces, TargetTables};
 use tenon_ir::View;
 use tenon_machine::{Failure, Function};
 
-use editor::{Editor, Scratch};
-pub use target::{Interfaces, Target};
-
-/// The choices that are not the target's.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    /// Whether to run the stages that only make the code better.
-    pub optimize: bool,
-    /// Whether the code may end up in a shared library.
-    pub shared_library: bool,
-    /// Whether the operating system is another than the target was written for.
-    pub is_foreign_system: bool,
-    /// Whether to check the graph after legalizing and after improving it.
-    pub verify: bool,
-    /// Overrules the `contract` flag of every floating-point operation.
-    pub contract: Option<bool>,
-}
+use crate::services::CallPlugin;
 
 /// What one worker reuses from function to function.
 #[derive(Default)]
 pub struct Workspace {
-    graph: graph::Graph,
-    scratch: Scratch,
+    memory: EditorMemory,
+    hooks: StageHooks,
     build: build::BuildScratch,
     improve: improve::ImproveScratch,
+    select: select::Selection,
+}
+
+/// What the editor needs of the stages as it inserts a node.
+#[derive(Default)]
+struct StageHooks(legalize::Legalization);
+
+impl Hooks for StageHooks {
+    fn legalize(&self, editor: &mut Editor<'_>, node: &Node) -> Option<Value> {
+        self.0.replace(editor, node)
+    }
+
+    fn known_bits(&self, editor: &mut Editor<'_>, value: Value) -> Option<KnownBits> {
+        let select = editor.plugin.select;
+        editor.call_plugin(|graph| select.known_bits(graph, value))
+    }
+
+    fn expanding(&self) -> Option<(Opcode, Type)> {
+        self.0.outermost()
+    }
 }
 
 impl Workspace {
@@ -53,12 +56,13 @@ impl Workspace {
     pub fn start<'a>(
         &'a mut self,
         view: View<'a>,
-        target: (&'a Target, Interfaces<'a>),
-        options: Options,
+        target: (&'a TargetTables, Interfaces<'a>),
+        options: GraphOptions,
         machine: &'a mut Function,
     ) -> GraphStages<'a> {
-        let Self { graph, scratch, build, improve } = self;
-        GraphStages { editor: Editor::new(graph, scratch, machine, target, view, options), build, improve }
+        let Self { memory, hooks, build, improve, select } = self;
+        *hooks = StageHooks::default();
+        GraphStages { editor: Editor::new(memory, hooks, machine, target, view, options), build, improve, select }
     }
 }
 
@@ -67,25 +71,26 @@ pub struct GraphStages<'a> {
     editor: Editor<'a>,
     build: &'a mut build::BuildScratch,
     improve: &'a mut improve::ImproveScratch,
+    select: &'a mut select::Selection,
 }
 
-impl GraphStages<'_> {
+impl<'a> GraphStages<'a> {
     /// Makes the graph.
     pub fn build(&mut self) -> Result<(), Failure> {
         build::build(&mut self.editor, self.build);
-        self.outcome()
+        self.editor.outcome()
     }
 
     /// Runs the passes that need whole arguments, and pointers with their address spaces.
     pub fn prepare(&mut self) -> Result<(), Failure> {
         prepare::prepare(&mut self.editor);
-        self.outcome()
+        self.editor.outcome()
     }
 
     /// Hands arguments, calls and intrinsics to the target, and turns switches into branches.
     pub fn lower(&mut self) -> Result<(), Failure> {
-        lower::lower(&mut self.editor);
-        self.outcome()
+        lower::lower(&mut self.editor, &self.build.paired);
+        self.editor.outcome()
     }
 
     /// Leaves only the types and operations that the target declared.
@@ -102,8 +107,20 @@ impl GraphStages<'_> {
 
     /// Turns the graph into machine instructions in SSA form.
     pub fn select(mut self) -> Result<(), Failure> {
-        select::select(&mut self.editor);
-        self.outcome()
+        select::select(&mut self.editor, self.select);
+        self.editor.outcome()
+    }
+
+    /// Checks that the graph is well formed, and has only what the target declared.
+    pub fn verify(&mut self) -> Result<(), Failure> {
+        legalize::verify(&mut self.editor);
+        self.editor.outcome()
+    }
+
+    /// The graph as the last stage left it, with its uses counted.
+    pub fn inspect(&mut self) -> &Editor<'a> {
+        self.editor.analyze();
+        &self.editor
     }
 
     /// The graph as text.
@@ -117,13 +134,7 @@ impl GraphStages<'_> {
     }
 
     fn verified_outcome(&mut self) -> Result<(), Failure> {
-        if self.editor.options.verify && self.editor.failure.is_none() {
-            legalize::verify(&mut self.editor);
-        }
-        self.outcome()
-    }
-
-    fn outcome(&mut self) -> Result<(), Failure> {
-        self.editor.failure.take().map_or(Ok(()), Err)
+        self.editor.outcome()?;
+        if self.editor.options.verify { self.verify() } else { Ok(()) }
     }
 }

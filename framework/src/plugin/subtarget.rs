@@ -5,7 +5,7 @@
 use std::ptr::NonNull;
 
 use tenon_abi::{EmitBox, EncodeBox, HonourBox, Interface, LegalizeBox, LowerBox, SelectBox, SubtargetBox};
-use tenon_codegen::Interfaces;
+use tenon_graph::Interfaces;
 use tenon_ir::CallingConvention;
 
 use super::layout::check_layout;
@@ -41,7 +41,7 @@ impl<I: Interface> Borrowed<I> {
 }
 
 pub(crate) struct Subtarget {
-    pub tables: tenon_codegen::Target,
+    pub tables: tenon_graph::TargetTables,
     /// The names that it honours, if it lists them, and the calling conventions among those.
     honoured: Option<Vec<&'static str>>,
     pub conventions: Vec<CallingConvention>,
@@ -56,7 +56,7 @@ pub(crate) struct Subtarget {
 impl Subtarget {
     pub(super) fn new(owner: SubtargetBox) -> Result<Self, String> {
         let (lower, legalize, select) = (Borrowed::query(&owner)?, Borrowed::query(&owner)?, Borrowed::query(&owner)?);
-        let tables = tenon_codegen::Target::new(&owner, legalize.get())?;
+        let tables = tenon_graph::TargetTables::new(&owner, legalize.get())?;
         let (emit, encode) = (Borrowed::query(&owner)?, Borrowed::query_optional(&owner)?);
         let list = Borrowed::<HonourBox>::query_optional(&owner)?.map(|list| list.get().names().into_result());
         let honoured = list.transpose()?.map(|names| names.iter().map(|name| name.as_str()).collect::<Vec<_>>());

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tenon::{Compiler, ErrorKind, Manifest, Options, internal::Inspection};
 use tenon_abi::{EmitBox, Interface, LegalizeBox, LowerBox, Properties, SelectBox, Setting, Type};
-use tenon_codegen::Target;
+use tenon_graph::TargetTables;
 
 use crate::Report;
 
@@ -63,7 +63,7 @@ pub(crate) fn check_manifest(compiler: &Compiler, manifest: &Manifest, options: 
 }
 
 /// What is wrong with a subtarget's tables.
-pub(crate) fn faults_of(target: &Target) -> Vec<String> {
+pub(crate) fn faults_of(target: &TargetTables) -> Vec<String> {
     let (description, mut faults) = (&target.description, Vec::new());
     let pointer = Type::integer(target.layout.pointer_bits(0));
     if target.register_types().all(|(ty, _)| ty != pointer) {

@@ -6,7 +6,8 @@ use std::{
 };
 
 use tenon_abi::panic_message;
-use tenon_codegen::{Options, Workspace, probe::Entry};
+use tenon_codegen::{Workspace, probe::Entry};
+use tenon_graph::GraphOptions;
 use tenon_ir::{Body, LayoutTolerance, Module};
 use tenon_machine::{Blame, Function};
 
@@ -91,7 +92,7 @@ impl Session<'_> {
         let (optimize, shared_library) = (self.options.optimization != 0, self.options.position_independent);
         for id in module.definitions() {
             module.read_body(id, body).map_err(unreadable)?;
-            let options = Options { optimize, shared_library, verify: true, ..Options::default() };
+            let options = GraphOptions { optimize, shared_library, verify: true, ..GraphOptions::default() };
             let (trace, outcome) = workspace.trace(body.view(&module), self.subtarget.target(), options, machine);
             trial.asked.extend(&trace.asked);
             trial.rules.extend(trace.rules.iter().filter(|&&rule| rule != 0));

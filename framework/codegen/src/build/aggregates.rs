@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use tenon_abi::{Opcode, Type, Value};
+use tenon_graph::{Values, internal};
 use tenon_ir::{self as ir, TypeId};
 
 use super::Builder;
-use crate::graph::{Values, internal};
 
 /// An aggregate of no more pieces than this is short.
 const SHORT_LIST: usize = 32;
@@ -25,7 +25,7 @@ impl Builder<'_, '_> {
         let (ty, value) = (self.view.type_of(aggregate), self.operand(aggregate));
         if self.is_long_aggregate(value) {
             let element = self.operand(element);
-            return if self.failure.is_some() { value } else { self.patch(value, ty, indices, element) };
+            return if self.has_failed() { value } else { self.patch(value, ty, indices, element) };
         }
         let (range, mut pieces, element) = (self.member(ty, indices), self.unpacked(aggregate), self.unpacked(element));
         pieces.iter_mut().skip(range.start).zip(element).for_each(|(piece, new)| *piece = new);
@@ -49,7 +49,7 @@ impl Builder<'_, '_> {
             });
             ty = member;
         }
-        if self.failure.is_some() { 0..1 } else { start..start.saturating_add(count(ty).min(1 << 17)) }
+        if self.has_failed() { 0..1 } else { start..start.saturating_add(count(ty).min(1 << 17)) }
     }
 
     /// The type of a long aggregate's member number `index`, and the positions of its pieces.

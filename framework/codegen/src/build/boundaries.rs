@@ -1,10 +1,10 @@
 //! What a function does on entry and as it leaves: its arguments, its stack guard and the hooks of `-finstrument-functions`.
 
 use tenon_abi::{CallFlags, Node, Opcode, Type, Value};
+use tenon_graph::{Values, internal};
 use tenon_ir::Attribute;
 
 use super::Builder;
-use crate::graph::{Values, internal};
 
 /// The attributes that name the hooks, outermost first.
 const ENTRY_HOOKS: [&str; 2] = ["instrument-function-entry-inlined", "instrument-function-entry"];
@@ -19,7 +19,7 @@ impl<'a> Builder<'_, 'a> {
 
     pub(super) fn enter_function(&mut self) {
         if let Err(message) =
-            self.editor.scratch.signature.set_function(&self.editor.view, self.editor.view.body.function())
+            self.editor.graph.signature.set_function(&self.editor.view, self.editor.view.body.function())
         {
             return self.fail(message);
         }
@@ -30,7 +30,7 @@ impl<'a> Builder<'_, 'a> {
         let arguments = self.insert(Node::new(internal::ARGUMENTS, Type::TUPLE, []));
         for (index, &ty) in body.parameters().iter().enumerate() {
             let pieces: Values =
-                self.scratch.signature.parameters[index].pieces().map(|piece| self.result(arguments, piece)).collect();
+                self.graph.signature.parameters[index].pieces().map(|piece| self.result(arguments, piece)).collect();
             self.own.values[body.instructions().len() + index] = self.pack(ty, &pieces);
         }
         if self.exposures.is_some() {
@@ -49,7 +49,7 @@ impl<'a> Builder<'_, 'a> {
             self.location = user.index() as u32 + 1;
             return self.fail("a `naked` function cannot use its arguments");
         }
-        let signature = &mut self.editor.scratch.signature;
+        let signature = &mut self.editor.graph.signature;
         signature.parameters.clear();
         signature.pieces.drain(..signature.result.first_piece as usize);
         (signature.result.first_piece, signature.flags) = (0, signature.flags.without(CallFlags::VARIADIC));

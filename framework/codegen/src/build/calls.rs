@@ -1,11 +1,12 @@
 //! Calls, which keep their whole signature until lowering.
 
 use tenon_abi::{CallFlags, Node, Opcode, Piece, Shape, Type, Value};
+use tenon_graph::{CallSite, Edge, Values, internal};
 use tenon_ir::{self as ir, Attribute, Bundle, Callee, InstructionId, Operation, TailKind, TypeId};
 use tenon_machine::Span;
 
 use super::{Builder, graph_flags};
-use crate::graph::{CallSite, Edge, Values, internal};
+use crate::lower;
 
 /// A phi with more inputs than this is not searched for the result of each call that leads to it.
 const GATHERED_RETURNS: usize = 256;
@@ -60,7 +61,8 @@ impl<'a> Builder<'_, 'a> {
         let callee = call.target.as_global().and_then(|callee| view.module.global(callee).function());
         let is_cold = call.attributes.function().has(Attribute::COLD)
             || callee.is_some_and(|callee| callee.attributes().function().has(Attribute::COLD));
-        self.editor.graph.blocks[self.editor.current.index()].flags.cold |= is_cold;
+        let current = self.current();
+        self.graph.blocks[current.index()].flags.cold |= is_cold;
         if matches!(call.callee, Callee::Asm(asm) if asm.has_side_effects) {
             self.own.signature.flags = self.own.signature.flags.without(CallFlags::PURE | CallFlags::READ_ONLY);
         }
@@ -150,7 +152,7 @@ impl<'a> Builder<'_, 'a> {
         self.constant_string(operands[1])?;
         self.own.signature.set_call(&view, call).ok()?;
         let node = self.call_node(&operands, None, false);
-        let answer = self.lower_call_node(&node);
+        let answer = lower::lower_query(self, &node);
         if self.ty(answer) != node.ty || self.constant_of(answer).is_none() {
             return Some(self.refuse(node.ty, "the target did not answer its query with a constant"));
         }
@@ -161,7 +163,7 @@ impl<'a> Builder<'_, 'a> {
 
     /// A call of the signature in the scratch space.
     fn call_node(&mut self, operands: &[Value], assembly: Option<InstructionId>, has_edges: bool) -> Node {
-        let (graph, signature) = (&mut *self.editor.graph, &self.own.signature);
+        let (graph, signature) = (&mut self.editor.graph, &self.own.signature);
         self.editor.machine.tables.frame.calls_returns_twice |= signature.flags.contains(CallFlags::RETURNS_TWICE);
         let site = CallSite {
             convention: signature.convention,
@@ -183,7 +185,7 @@ impl<'a> Builder<'_, 'a> {
 
     /// Calls a function of the runtime that has no result.
     pub(super) fn call_by_name(&mut self, name: &str, arguments: &[Value]) {
-        self.own.signature = self.runtime_signature(Type::VOID, arguments, false);
+        self.own.signature = lower::runtime_signature(self, Type::VOID, arguments, false);
         let symbol = self.external(name);
         let operands: Values = [self.address(symbol)].into_iter().chain(arguments.iter().copied()).collect();
         let node = self.call_node(&operands, None, false);
@@ -192,7 +194,7 @@ impl<'a> Builder<'_, 'a> {
 
     /// Whether the function returns just what this call does, right after it.
     fn may_jump(&self, id: InstructionId) -> bool {
-        let (own, called) = (self.scratch.signature.result, self.own.signature.result);
+        let (own, called) = (self.graph.signature.result, self.own.signature.result);
         let extension = tenon_abi::ParameterFlags::SIGN_EXTEND | tenon_abi::ParameterFlags::ZERO_EXTEND;
         let (mut next, mut result) = (InstructionId::new(id.index() + 1), id);
         // Optimized IR gathers its returns in one block, which has a phi for the result.

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use tenon_abi::{Block, Node, Opcode, Type, Value};
+use tenon_graph::{Edge, Values, internal};
 use tenon_ir::{self as ir, BlockId, Callee, InstructionId, Operation, TypeId};
 use tenon_machine::BlockAddress;
 
 use super::{Builder, graph_block};
-use crate::graph::{Edge, Values, internal};
 
 /// A phi of more inputs than this gets them indexed, so that finding each edge's is not quadratic.
 const SEARCHED_INPUTS: usize = 16;
@@ -147,7 +147,7 @@ impl<'a> Builder<'_, 'a> {
         };
         if self.target.description.unrolling_ban().is_some() {
             for edge in &edges {
-                let flow = &self.editor.scratch.flow;
+                let flow = &self.editor.flow;
                 let is_back_edge = flow.position(edge.target) <= flow.position(self.editor.region);
                 if is_back_edge && self.view.is_unrolling_disabled(id) {
                     self.editor.graph.blocks[edge.target.index()].flags.rolled = true;

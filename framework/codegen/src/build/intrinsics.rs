@@ -1,10 +1,10 @@
 //! The target-independent intrinsics on scalars and memory. Most are one node; the hints are nothing at all.
 
-use tenon_abi::{Access, Condition, Flags, Node, Opcode, Type, Value};
+use tenon_abi::{Access, Condition, Flags, Node, Opcode, Setting, Type, Value};
+use tenon_graph::Values;
 use tenon_ir::{self as ir, Constant, FloatPredicate, Intrinsic, TypeId};
 
 use super::Builder;
-use crate::graph::Values;
 
 /// The operation of an intrinsic whose leading arguments are that operation's operands.
 fn direct(intrinsic: Intrinsic) -> Option<Opcode> {
@@ -370,5 +370,42 @@ impl<'a> Builder<'_, 'a> {
             }
             _ => return None,
         })
+    }
+
+    /// A comparison that raises "invalid operation" for any NaN if it `signals`, and else for a signalling one.
+    fn compare_strictly(&mut self, condition: Condition, operands: [Value; 2], signals: bool) -> Value {
+        let ty = self.ty(operands[0]);
+        if ty.is_vector() {
+            // Vector units mostly have just one kind of comparison for each condition.
+            let compare = |lane| {
+                let scalars = operands.map(|operand| self.lane(operand, lane));
+                self.compare_strictly(condition, scalars, signals)
+            };
+            let lanes: Values = (0..ty.lanes()).map(compare).collect();
+            return self.vector(ty.with_element(Type::I1), &lanes);
+        }
+        if signals {
+            self.insert(Node::new(Opcode::SIGNAL_UNORDERED, Type::VOID, operands).with_flags(Flags::STRICT));
+        }
+        self.insert(Node::new(Opcode::SETCC, Type::I1, operands).with_condition(condition).with_flags(Flags::STRICT))
+    }
+
+    /// Notes a sine or cosine that has just been built, if its block has the other of the same angle and one call
+    /// gives both.
+    fn pair_sine_and_cosine(&mut self, value: Value) {
+        let node = self.node(value);
+        let opposite = match node.opcode {
+            Opcode::FSIN => Opcode::FCOS,
+            Opcode::FCOS => Opcode::FSIN,
+            _ => return,
+        };
+        if self.target.wants(Setting::SINCOS)
+            && !self.target.has(node.opcode, node.ty)
+            && !node.flags.contains(Flags::STRICT)
+            && let Some(other) = self.find_equal(&Node { opcode: opposite, ..node })
+            && self.graph.facts(other).block == self.current()
+        {
+            self.own.paired.extend([value, other]);
+        }
     }
 }

@@ -1,10 +1,10 @@
 //! Addresses, stack variables, loads, stores and atomics.
 
 use tenon_abi::{Access, Condition, Flags, Node, Opcode, Ordering, Scope, Setting, Type, Value};
+use tenon_graph::{FunctionGraph, Values};
 use tenon_ir::{self as ir, AtomicOperation, TypeId};
 
 use super::Builder;
-use crate::graph::{Graph, Values};
 
 /// The largest stack variable with a slot of its own; a larger one is allocated at run time.
 const LARGEST_SLOT: u64 = 1 << 40;
@@ -69,7 +69,7 @@ impl Builder<'_, '_> {
             address = self.pointer_add(address, scaled);
         }
         // A loop that steps a pointer to its end can be counted only if it knows that the step does not wrap.
-        if flags.contains(Flags::NO_UNSIGNED_WRAP) && offset > 0 && indices.len() == 1 && !self.prepares() {
+        if flags.contains(Flags::NO_UNSIGNED_WRAP) && offset > 0 && indices.len() == 1 && !self.follows_pointers() {
             let step = self.constant(ty, offset);
             return self.insert(Node::new(Opcode::ADD, ty, [address, step]).with_flags(Flags::NO_UNSIGNED_WRAP));
         }
@@ -93,7 +93,7 @@ impl Builder<'_, '_> {
         let (size, space) = (self.view.allocation_size(allocated), self.stack_space());
         let address = match (
             self.shared_slots.get(&id),
-            self.slot_size(allocated, count).filter(|_| self.region == Graph::ENTRY),
+            self.slot_size(allocated, count).filter(|_| self.region == FunctionGraph::ENTRY),
         ) {
             (Some(&slot), _) => self.slot_address(slot),
             (_, Some(total)) => {
@@ -131,7 +131,7 @@ impl Builder<'_, '_> {
 
     #[inline]
     fn access(&mut self, ty: Type, address: ir::Value, access: ir::Access<'_>) -> Access {
-        self.has_atomics |= access.ordering != ir::Ordering::NotAtomic;
+        self.graph.has_atomics |= access.ordering != ir::Ordering::NotAtomic;
         let plain = Access::new(ty, access.alignment).in_space(self.accessed_space(address));
         let plain = match access.ordering {
             ir::Ordering::NotAtomic if matches!(address.kind(), ir::ValueKind::Constant(_)) => {

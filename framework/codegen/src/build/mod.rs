@@ -1,6 +1,6 @@
 //! Builds the graph of a function from its verified IR.
 //!
-//! Pointers become integers, and a first-class aggregate a `TUPLE` of its scalars and vectors. Graph blocks start out
+//! Pointers become integers, and a first-class aggregate a `TUPLE` of its scalars and vectors. FunctionGraph blocks start out
 //! numbered as the IR's are. A block that only folded branches lead to is not built, and one that only a jump leads to
 //! is built into the block before it.
 
@@ -11,23 +11,20 @@ mod control;
 mod intrinsics;
 mod lifetimes;
 mod memory;
+mod offsets;
 mod operands;
 mod protection;
 mod vector_intrinsics;
 
-use std::ops::{Deref, DerefMut};
-
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use tenon_abi::{Block, Condition, Flags, Node, Opcode, Piece, Slot, Type, Value};
+use tenon_graph::{Editor, Values, internal};
 use tenon_ir::{self as ir, BlockId, InstructionId, Operation, TypeId};
 use tenon_machine::Exposure;
 use tenon_values::OwnedSignature;
 
-use crate::{
-    editor::Editor,
-    graph::{Values, internal},
-};
+use crate::stage::borrows_editor;
 
 /// Memory that building reuses from function to function.
 #[derive(Default)]
@@ -42,6 +39,8 @@ pub(crate) struct BuildScratch {
     answers: Vec<(ir::Value, ir::Value, Value)>,
     signature: OwnedSignature,
     pieces: Vec<Piece>,
+    /// The sines and cosines that lowering takes from one call.
+    pub paired: FxHashSet<Value>,
 }
 
 struct Builder<'e, 'a> {
@@ -62,37 +61,18 @@ struct Builder<'e, 'a> {
     member_ends: FxHashMap<TypeId, Vec<usize>>,
 }
 
-impl<'a> Deref for Builder<'_, 'a> {
-    type Target = Editor<'a>;
-
-    #[inline]
-    fn deref(&self) -> &Editor<'a> {
-        self.editor
-    }
-}
-
-impl DerefMut for Builder<'_, '_> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        self.editor
-    }
-}
+borrows_editor!(Builder);
 
 pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
     let body = editor.view.body;
-    editor.scratch.flow.copy_from(body.flow());
-    editor.regions = body.block_count();
-    editor.stage = 1;
+    editor.begin_building();
     own.values.clear();
     own.values.resize(body.instructions().len() + body.parameters().len(), Value::NONE);
     own.phi_inputs.clear();
-
-    // Growing the table visits its nodes out of order, which is slow once they outgrow the caches.
-    editor.scratch.shared.reserve(body.instructions().len(), |_| unreachable!("it is empty"));
+    own.paired.clear();
     own.answers.clear();
     own.constants.clear();
     own.constants.resize(operands::REMEMBERED, None);
-    editor.scratch.reached.resize(editor.regions, 0);
 
     let is_special = |key| editor.own_attribute(key).is_some_and(|mode| !matches!(mode, "ieee" | "ieee,ieee"));
     let has_own_denormals = ["denormal-fp-math", "denormal-fp-math-f32"].into_iter().any(is_special);
@@ -110,8 +90,8 @@ pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
     builder.create_blocks();
     builder.exposures = builder.find_exposures();
     builder.share_slots();
-    for position in 0..builder.scratch.flow.order().len() {
-        let block = builder.scratch.flow.order()[position];
+    for position in 0..builder.flow.order().len() {
+        let block = builder.flow.order()[position];
         if !builder.may_be_reached(block) {
             continue;
         }
@@ -122,12 +102,12 @@ pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
         for id in body.block(BlockId::new(block.index())) {
             builder.location = id.index() as u32 + 1;
             builder.instruction(id);
-            if builder.failure.is_some() {
+            if builder.has_failed() {
                 return;
             }
         }
     }
-    builder.scratch.reached.clear();
+    builder.end_building();
 }
 
 fn graph_block(block: BlockId) -> Block {

@@ -4,11 +4,11 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 use tenon_abi::{Node, Opcode, Type, Value};
+use tenon_graph::{Values, global_symbol};
 use tenon_ir::{self as ir, Constant, ConstantId, GlobalId, TypeId, ValueKind};
 use tenon_machine::BlockAddress;
 
 use super::{Builder, graph_flags};
-use crate::{editor::symbols::global_symbol, graph::Values};
 
 /// The size of the table of constant operands.
 pub(super) const REMEMBERED: usize = 64;

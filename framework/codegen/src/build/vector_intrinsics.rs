@@ -1,10 +1,10 @@
 //! The target-independent intrinsics on vectors: reductions, rearrangements and masked accesses.
 
 use tenon_abi::{Condition, Flags, Node, Opcode, Type, Value};
+use tenon_graph::Values;
 use tenon_ir::{self as ir, Intrinsic};
 
 use super::Builder;
-use crate::graph::Values;
 
 fn reduction(intrinsic: Intrinsic) -> Option<Opcode> {
     Some(match intrinsic {

@@ -4,8 +4,9 @@
 //! so simplifying all values at once is as sound as simplifying one.
 
 use tenon_abi::{Flags, Node, Opcode, Type, Value};
+use tenon_graph::low_mask;
 
-use crate::{editor::Editor, graph::low_mask};
+use super::Improver;
 
 /// What the users of a value want of it.
 #[derive(Clone, Copy, Default)]
@@ -19,19 +20,19 @@ pub(super) struct Wants {
     pub part_in_loop: u16,
 }
 
-pub(super) fn find_wants(editor: &Editor<'_>, wants: &mut Vec<Wants>) {
-    let (graph, order) = (&*editor.graph, editor.scratch.flow.order());
+pub(super) fn find_wants(improver: &Improver<'_, '_>, wants: &mut Vec<Wants>) {
+    let (graph, order) = (&improver.graph, improver.flow.order());
     wants.clear();
     wants.resize(graph.nodes.len(), Wants::default());
     for edge in order.iter().flat_map(|&block| graph.edges_of(block)) {
         graph.arguments_of(edge).iter().for_each(|argument| wants[argument.index()].bits = u64::MAX);
     }
     for &value in order.iter().rev().flat_map(|&block| graph.nodes_of(block).iter().rev()) {
-        if editor.uses(value) == 0 {
+        if improver.uses(value) == 0 {
             continue;
         }
         let node = graph.node(value);
-        let (first, others) = editor.demands(node, wants[value.index()].bits);
+        let (first, others) = improver.demands(node, wants[value.index()].bits);
         for (position, operand) in graph.operands(node).iter().enumerate() {
             wants[operand.index()].bits |= if position == 0 { first } else { others };
         }
@@ -48,7 +49,7 @@ pub(super) fn find_wants(editor: &Editor<'_>, wants: &mut Vec<Wants>) {
     }
 }
 
-impl Editor<'_> {
+impl Improver<'_, '_> {
     /// The bits that `node` needs of its first operand and of the others, to get the `wanted` bits right.
     #[inline]
     fn demands(&self, node: &Node, wanted: u64) -> (u64, u64) {

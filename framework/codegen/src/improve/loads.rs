@@ -1,14 +1,14 @@
 //! Extensions, truncations and address updates folded into memory accesses.
 
 use tenon_abi::{Flags, Node, Opcode, Type, Value};
+use tenon_graph::{Key, low_mask};
 
-use super::demand::Wants;
-use crate::{editor::Editor, graph::low_mask, target::Key};
+use super::{Improver, demand::Wants};
 
 /// The greatest step that an update form must take.
 const UPDATE_STEP: u64 = 256;
 
-impl Editor<'_> {
+impl Improver<'_, '_> {
     fn has_access(&self, opcode: Opcode, ty: Type, node: &Node, memory: Type) -> bool {
         let key = Key { opcode, ty, second: memory, space: Some(node.access().address_space) };
         self.target.action(key) == tenon_abi::Action::LEGAL
@@ -59,7 +59,7 @@ impl Editor<'_> {
     pub(super) fn updating_access(&mut self, node: &Node, base: Value, step: Value) -> (Value, Value) {
         if node.ty == Type::VOID {
             let store = Node { opcode: Opcode::UPDATE_STORE, ..*node };
-            let sum = self.rebuild(&store, self.ty(base), &[node.operands[0], base, step]);
+            let sum = self.editor.rebuild(&store, self.ty(base), &[node.operands[0], base, step]);
             return (self.nothing(), sum);
         }
         let both = self.rebuild(&Node { opcode: Opcode::UPDATE_LOAD, ..*node }, Type::TUPLE, &[base, step]);
@@ -77,13 +77,13 @@ impl Editor<'_> {
         if !is_step || !self.can_update(node, self.constant_of(offset)?) {
             return None;
         }
-        let is_recent = self.graph.order[self.graph.block(self.current).nodes.start as usize..]
+        let is_recent = self.graph.order[self.graph.block(self.current()).nodes.start as usize..]
             .iter()
             .rev()
             .take(8)
             .take_while(|&&earlier| !self.graph.operands(self.graph.node(earlier)).contains(&address))
             .any(|&earlier| earlier == address);
-        let is_own = self.scratch.replacements.get(address.index()) == Some(&Value::NONE)
+        let is_own = self.replacements().get(address.index()) == Some(&Value::NONE)
             && (position == 0 || node.operands[0] != address);
         (is_recent && is_own).then(|| {
             let (value, sum) = self.updating_access(node, base, offset);

@@ -6,8 +6,9 @@ mod loops;
 mod phis;
 
 use tenon_abi::{Flags, Node, Opcode, Setting, Value};
+use tenon_graph::Editor;
 
-use crate::editor::Editor;
+use crate::{services::CallPlugin, stage::borrows_editor};
 
 /// Memory that improving reuses from function to function.
 #[derive(Default)]
@@ -17,48 +18,58 @@ pub(crate) struct ImproveScratch {
     loops: loops::Loops,
 }
 
+/// The editor, with this stage's rules.
+struct Improver<'e, 'a> {
+    editor: &'e mut Editor<'a>,
+}
+
+borrows_editor!(Improver);
+
 pub(crate) fn improve(editor: &mut Editor<'_>, own: &mut ImproveScratch) {
-    if !editor.options.optimize || editor.target.wants(Setting::OPTIMIZED_LATER) {
+    let improver = &mut Improver { editor };
+    if !improver.options.optimize || improver.target.wants(Setting::OPTIMIZED_LATER) {
         return;
     }
-    editor.analyze();
-    phis::bound_loop_phis(editor);
-    loops::merge_entries(editor);
-    editor.begin_stage();
-    demand::find_wants(editor, &mut own.wants);
-    own.loops.plan(editor, &mut own.wants);
-    editor.rewrite(|editor, value| {
-        if editor.graph.floats(value) {
-            return editor.combine_for_target(value);
+    improver.analyze();
+    phis::bound_loop_phis(improver);
+    loops::merge_entries(improver);
+    improver.begin_walk();
+    demand::find_wants(improver, &mut own.wants);
+    own.loops.plan(improver, &mut own.wants);
+    editor.rewrite(|editor, value| Improver { editor }.visit(own, value));
+}
+
+impl Improver<'_, '_> {
+    /// What replaces a node that the walk has come to.
+    #[inline]
+    fn visit(&mut self, own: &mut ImproveScratch, value: Value) -> Option<Value> {
+        if self.graph.floats(value) {
+            return self.combine_for_target(value);
         }
         // These promise something of bits that may be about to change, and nothing later needs them.
         let stale = Flags::NO_UNSIGNED_WRAP | Flags::NO_SIGNED_WRAP | Flags::EXACT;
-        let flags = &mut editor.graph.nodes[value.index()].flags;
+        let flags = &mut self.graph.nodes[value.index()].flags;
         *flags = flags.without(stale);
         let wants = own.wants[value.index()];
         if wants.part_in_loop != 0
-            && let Some(rewritten) = own.loops.rewrite(editor, value, wants.part_in_loop)
+            && let Some(rewritten) = own.loops.rewrite(self, value, wants.part_in_loop)
         {
             return Some(rewritten);
         }
-        let node = editor.node(value);
+        let node = self.node(value);
         let better = match node.opcode {
             Opcode::LOAD | Opcode::ZEXT_LOAD | Opcode::SEXT_LOAD => {
-                editor.improve_load(&node, wants).or_else(|| editor.update_address(&node, 0))
+                self.improve_load(&node, wants).or_else(|| self.update_address(&node, 0))
             }
-            Opcode::STORE | Opcode::TRUNC_STORE => {
-                editor.improve_store(&node).or_else(|| editor.update_address(&node, 1))
-            }
-            _ => editor.drop_unwanted_work(&node, wants.bits).or_else(|| editor.reassociate_offset(&node)),
+            Opcode::STORE | Opcode::TRUNC_STORE => self.improve_store(&node).or_else(|| self.update_address(&node, 1)),
+            _ => self.drop_unwanted_work(&node, wants.bits).or_else(|| self.reassociate_offset(&node)),
         };
         // Better known bits teach floating-point arithmetic nothing.
         let may_learn = !(Opcode::FADD..=Opcode::FPOW).contains(&node.opcode)
             && !matches!(node.opcode, Opcode::MACHINE | Opcode::JUMP);
-        better.or_else(|| editor.combine_for_target(value)).or_else(|| may_learn.then(|| editor.refresh(value)))
-    });
-}
+        better.or_else(|| self.combine_for_target(value)).or_else(|| may_learn.then(|| self.refresh(value)))
+    }
 
-impl Editor<'_> {
     fn combine_for_target(&mut self, value: Value) -> Option<Value> {
         let select = self.plugin.select;
         let is_wanted = self.target.combines(self.graph.node(value).opcode);
@@ -76,7 +87,7 @@ impl Editor<'_> {
         })?;
         let (inner, offset) = self.with_constant(Opcode::ADD, node.operands[side])?;
         // A sum from another block may be outside the loop, where it costs nothing.
-        (self.graph.facts(node.operands[side]).block == self.current).then(|| {
+        (self.graph.facts(node.operands[side]).block == self.current()).then(|| {
             let sum = self.add(inner, node.operands[1 - side]);
             self.add_constant(sum, offset)
         })

@@ -1,10 +1,12 @@
 //! Known bits of the phis that loops carry, which a single forward walk cannot learn.
 
-use crate::editor::Editor;
+use tenon_graph::{Bits, low_mask};
+
+use super::Improver;
 
 /// Marks the loop phis whose inputs are all narrow, whatever the phis themselves hold.
-pub(super) fn bound_loop_phis(editor: &mut Editor<'_>) {
-    let (graph, flow) = (&mut *editor.graph, &editor.scratch.flow);
+pub(super) fn bound_loop_phis(improver: &mut Improver<'_, '_>) {
+    let (graph, flow) = (&mut improver.editor.graph, &improver.editor.flow);
     if flow.loops().is_empty() {
         return;
     }
@@ -20,8 +22,7 @@ pub(super) fn bound_loop_phis(editor: &mut Editor<'_>) {
             };
             if let Some(known) = graph.bits(phi).filter(|known| bits < known.significant()) {
                 graph.nodes[phi.index()].immediate = bits.into();
-                graph.facts[phi.index()].known =
-                    crate::graph::Bits { zeros: known.zeros | !crate::graph::low_mask(bits), ..known }.finish();
+                graph.facts[phi.index()].known = Bits { zeros: known.zeros | !low_mask(bits), ..known }.finish();
             }
         }
     }

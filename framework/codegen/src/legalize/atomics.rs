@@ -1,22 +1,18 @@
 //! Atomic operations in terms of compare-and-swap, narrow ones in terms of words, and wide ones as library calls.
 
-use tenon_abi::{Access, Condition, Flags, Node, Opcode, Ordering, Scope, Setting, Type, Value};
+use tenon_abi::{Condition, Flags, Node, Opcode, Ordering, Scope, Setting, Type, Value};
+use tenon_graph::{Editor, Key, TypeAction, Values};
 use tenon_ir::limits::INTEGER_WIDTH;
 
-use crate::{editor::Editor, graph::Values, target::TypeAction};
+use super::Legalizer;
+use crate::lower;
 
 /// An ordering as the `__atomic` functions number it.
 fn library_order(ordering: Ordering) -> i64 {
     if ordering <= Ordering::RELAXED { 0 } else { ordering.0.into() }
 }
 
-impl Editor<'_> {
-    /// Whether the target does this access by itself.
-    pub(super) fn is_lock_free(&self, access: Access) -> bool {
-        let widest = self.target.setting(Setting::ATOMIC_BITS).unwrap_or(self.pointer_type(0).bits().into());
-        i64::from(access.ty.bits()) <= widest && access.alignment >= access.ty.bytes().into()
-    }
-
+impl Legalizer<'_, '_> {
     /// Legalizes an atomic node of any type.
     pub(super) fn legalize_atomic(&mut self, node: &Node) -> Option<Value> {
         let (access, mut operands) = (node.access(), self.operands(node));
@@ -48,7 +44,7 @@ impl Editor<'_> {
             return Some(retype(self, Opcode::ANYEXT, wide, access.ty));
         }
         let has = |editor: &Self, opcode| {
-            editor.target.action(crate::target::Key { opcode, ..editor.key(node) }) != tenon_abi::Action::EXPAND
+            editor.target.action(Key { opcode, ..editor.key(node) }) != tenon_abi::Action::EXPAND
         };
         let is_native = self.is_lock_free(access) && (self.target.is_legal(ty) || has(self, Opcode::COMPARE_SWAP));
         let [first, second, ..] = node.operands;
@@ -88,7 +84,7 @@ impl Editor<'_> {
 
     /// What an atomic operation stores, given what was there.
     fn atomic_update(&mut self, opcode: Opcode, old: Value, operands: &[Value]) -> Value {
-        let (value, zero) = (operands[0], self.constant_bits(self.ty(old), 0));
+        let (value, zero) = (operands[0], self.editor.constant_bits(self.ty(old), 0));
         let plain = match opcode {
             Opcode::COMPARE_SWAP => return self.select_if((old, Condition::EQ, value), operands[1], old),
             Opcode::ATOMIC_SWAP => return value,
@@ -133,7 +129,7 @@ impl Editor<'_> {
         let (access, given) = (node.access(), self.operands(node));
         let (memory, bits) = (access.ty, Type::integer(access.ty.bits()));
         let swaps = |unit: Type| {
-            let key = crate::target::Key {
+            let key = Key {
                 opcode: Opcode::COMPARE_SWAP,
                 ty: self.promoted(unit),
                 second: unit,
@@ -156,7 +152,7 @@ impl Editor<'_> {
         let (mut address, mut shift, mut whole) = (given[0], self.constant(unit, 0), access.part(unit, 0));
         if unit != bits {
             let (within, last) = (self.and_constant(address, unit.bytes() - 1), unit.bytes() - bits.bytes());
-            let byte = self.xor_constant(within, if self.is_big_endian() { last } else { 0 });
+            let byte = self.editor.xor_constant(within, if self.is_big_endian() { last } else { 0 });
             let byte = self.resize(unit, byte);
             (address, shift) = (self.and_constant(address, -i64::from(unit.bytes())), self.shl_constant(byte, 3));
             whole.alignment = unit.bytes().into();
@@ -165,7 +161,7 @@ impl Editor<'_> {
         let mask = self.shl(field, shift);
         let (others, guess) =
             (self.not(mask), self.load(address, whole.atomic(Ordering::NONE, access.scope), Flags::VOLATILE));
-        let extract = |editor: &mut Self, word| {
+        let extract = |editor: &mut Editor<'_>, word| {
             let shifted = editor.lshr(word, shift);
             let narrow = editor.resize(bits, shifted);
             editor.bitcast(memory, narrow)
@@ -194,7 +190,7 @@ impl Editor<'_> {
             Opcode::ATOMIC_SWAP => ("__atomic_exchange", first, &[second], true),
             _ => ("__atomic_compare_exchange", first, &[second, third], false),
         };
-        let size = self.constant(self.pointer_type(0), access.ty.bytes().into());
+        let size = self.editor.constant(self.pointer_type(0), access.ty.bytes().into());
         let mut arguments: Values = [size, self.cast_address(address, access.address_space, 0)][..].into();
         let slots: Vec<_> =
             (0..inputs.len() + usize::from(has_output)).map(|_| self.temporary_slot(access.ty)).collect();
@@ -211,7 +207,7 @@ impl Editor<'_> {
             };
             arguments.push(self.constant(Type::I32, library_order(on_failure)));
         }
-        self.call_runtime(name, Type::VOID, &arguments, true);
+        lower::call_runtime(self, name, Type::VOID, &arguments, true);
         // A failed exchange overwrites the expected value with the one that it found.
         let (slot, access) = slots[if has_output { slots.len() - 1 } else { 0 }];
         let old = self.load(slot, access, Flags::NONE);

@@ -1,11 +1,12 @@
 //! Bitcasts, which mean a store and a load, done in registers wherever the types allow.
 
 use tenon_abi::{Flags, Node, Opcode, Type, Value};
+use tenon_graph::{TypeAction, Values};
 use tenon_ir::limits::INTEGER_WIDTH;
 
-use crate::{editor::Editor, graph::Values, target::TypeAction};
+use super::Legalizer;
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     /// The legal vector that holds the lanes of `ty`, if one does.
     pub(super) fn vector_register(&self, ty: Type) -> Option<Type> {
         match self.target.type_action(ty) {
@@ -61,7 +62,7 @@ impl Editor<'_> {
     }
 
     pub(super) fn through_stack(&mut self, ty: Type, value: Value) -> Value {
-        let (slot, access) = self.temporary_slot(self.ty(value));
+        let (slot, access) = self.editor.temporary_slot(self.ty(value));
         self.store(value, slot, access, Flags::NONE);
         self.load(slot, access.part(ty, 0), Flags::NONE)
     }

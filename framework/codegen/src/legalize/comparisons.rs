@@ -3,10 +3,11 @@
 use std::cmp::Ordering;
 
 use tenon_abi::{Action, Condition, Node, Opcode, Type, Value};
+use tenon_graph::{TypeAction, Values};
 
-use crate::{editor::Editor, graph::Values, target::TypeAction};
+use super::Legalizer;
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     /// Legalizes the scalar types of a node that compares or chooses. Vector comparisons are left to their own module.
     pub(super) fn legalize_choice(&mut self, node: &Node) -> Option<Value> {
         let (first, operands) = (self.ty(node.operands[0]), self.operands(node));
@@ -25,14 +26,14 @@ impl Editor<'_> {
             });
         }
         if node.opcode == Opcode::SETCC {
-            let boolean = self.insert(Node { ty: self.target.boolean(), ..*node });
+            let boolean = self.editor.insert(Node { ty: self.target.boolean(), ..*node });
             return Some(self.wrap(node.ty, &[boolean]));
         }
         let (test, choices) = operands.split_at(operands.len() - 2);
         let [mut if_true, mut if_false] = [Values::new(), Values::new()];
         self.unwrap_registers(choices[0], &mut if_true);
         self.unwrap_registers(choices[1], &mut if_false);
-        let choose = |(first, second)| self.rebuild(node, self.ty(first), &[test, &[first, second]].concat());
+        let choose = |(first, second)| self.editor.rebuild(node, self.ty(first), &[test, &[first, second]].concat());
         let chosen: Values = if_true.into_iter().zip(if_false).map(choose).collect();
         Some(self.wrap_registers(node.ty, &chosen))
     }
@@ -50,7 +51,7 @@ impl Editor<'_> {
         let is_sign_extended = |editor: &Self, operand: Value| {
             let node = editor.graph.node(operand);
             let known =
-                (node.opcode == crate::graph::internal::PARTS).then(|| editor.graph.bits(node.operands[0])).flatten();
+                (node.opcode == tenon_graph::internal::PARTS).then(|| editor.graph.bits(node.operands[0])).flatten();
             node.opcode == Opcode::CONSTANT || known.is_some_and(|known| known.signed_significant() <= bits)
         };
         let extension = match () {
@@ -76,7 +77,7 @@ impl Editor<'_> {
 
     fn compare_pairs(&mut self, node: &Node) -> Value {
         let (condition, left, right) = (node.condition(), self.halves(node.operands[0]), self.halves(node.operands[1]));
-        let zero = self.constant(self.ty(left.0), 0);
+        let zero = self.editor.constant(self.ty(left.0), 0);
         if condition.is_equality() {
             let differences = [self.xor(left.0, right.0), self.xor(left.1, right.1)];
             let any = self.apply(Opcode::OR, differences);
@@ -149,7 +150,7 @@ impl Editor<'_> {
             return self.change_condition(node);
         }
         let test = |editor: &mut Self| {
-            editor.insert(
+            editor.editor.insert(
                 Node::new(Opcode::SETCC, editor.target.boolean(), [first, second])
                     .with_condition(node.condition())
                     .with_flags(node.flags),
@@ -158,7 +159,7 @@ impl Editor<'_> {
         let as_integer = |editor: &mut Self| {
             let wide = editor.target.integers().find(|wide| wide.bits() > 1).unwrap_or(compared);
             let value = if compared == Type::I1 { editor.zero_extend(wide, first) } else { first };
-            (value, editor.constant(editor.ty(value), 0))
+            (value, editor.editor.constant(editor.ty(value), 0))
         };
         let has_compare = self.target.has(Opcode::SETCC, compared);
         Some(match node.opcode {
@@ -215,7 +216,7 @@ impl Editor<'_> {
     }
 
     fn select_by_branch(&mut self, branch: Node, if_true: Value, if_false: Value) -> Value {
-        let ((join, phis), otherwise) = (self.new_block(&[self.ty(if_true)]), self.new_block(&[]).0);
+        let ((join, phis), otherwise) = (self.editor.new_block(&[self.ty(if_true)]), self.new_block(&[]).0);
         let edges = [self.edge(join, &[if_true]), self.edge(otherwise, &[])];
         self.terminate(branch, &edges);
         self.switch_to(otherwise);

@@ -5,8 +5,9 @@
 //! one tells equal from unordered. Without the second, comparing with the infinities finds a NaN.
 
 use tenon_abi::{Condition, Flags, Node, Opcode, Value};
+use tenon_graph::Edge;
 
-use crate::{editor::Editor, graph::Edge};
+use super::Legalizer;
 
 type Test = (Value, Condition, Value);
 
@@ -43,7 +44,7 @@ fn costs(takes_one: impl Fn(Condition) -> bool) -> [u8; 16] {
     }
 }
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     /// Rewrites a supported operation whose condition is not. Each step leads to conditions that cost less.
     pub(super) fn change_condition(&mut self, node: &Node) -> Option<Value> {
         let (condition, [left, right, ..]) = (node.condition(), node.operands);
@@ -104,7 +105,8 @@ impl Editor<'_> {
     /// Any floating-point comparison from `OLT` alone. A number is above one infinity or below the other.
     fn compare_by_less(&mut self, node: &Node) -> Value {
         let (outcomes, [left, right, ..]) = (node.condition().0, node.operands);
-        let [least, greatest] = [f64::NEG_INFINITY, f64::INFINITY].map(|infinity| self.float(self.ty(left), infinity));
+        let [least, greatest] =
+            [f64::NEG_INFINITY, f64::INFINITY].map(|infinity| self.editor.float(self.ty(left), infinity));
         let boolean = self.ty(left).with_element(tenon_abi::Type::I1);
         let less = Node::new(Opcode::SETCC, boolean, [left, right]).with_flags(node.flags);
         let mut is_less = |left, right| self.with_comparison(&less, (left, Condition::OLT, right));
@@ -124,7 +126,7 @@ impl Editor<'_> {
         match node.opcode {
             Opcode::SETCC => {
                 let boolean = build(self, &node);
-                self.xor_constant(boolean, self.truth(node.ty))
+                self.editor.xor_constant(boolean, self.truth(node.ty))
             }
             Opcode::SELECT_CC => {
                 node.operands.swap(2, 3);

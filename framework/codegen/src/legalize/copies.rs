@@ -2,10 +2,12 @@
 
 use smallvec::SmallVec;
 use tenon_abi::{Access, Condition, Flags, Node, Opcode, Setting, Type, Value};
+use tenon_graph::{Editor, Values};
 
-use crate::{editor::Editor, graph::Values};
+use super::Legalizer;
+use crate::lower;
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     pub(super) fn expand_copy(&mut self, node: &Node) -> Value {
         let [destination, source, length, _] = node.operands;
         let is_fill = node.opcode == Opcode::MEMSET;
@@ -19,7 +21,7 @@ impl Editor<'_> {
                 Opcode::MEMMOVE => ("memmove", source),
                 _ => ("memcpy", source),
             };
-            self.call_runtime(name, Type::VOID, &[destination, source, length], false);
+            lower::call_runtime(self, name, Type::VOID, &[destination, source, length], false);
         } else {
             self.copy_in_loop(node, alignment);
         }
@@ -65,14 +67,6 @@ impl Editor<'_> {
         Some(plan)
     }
 
-    /// The `ty` with the low byte of `byte` in all its bytes.
-    pub fn repeat_byte(&mut self, byte: Value, ty: Type) -> Value {
-        let byte = self.resize(Type::I8, byte);
-        let (wide, ones) = (self.zero_extend(ty.element(), byte), self.constant_with(ty.element(), |bit| bit % 8 == 0));
-        let lane = self.multiply(wide, ones);
-        if ty.is_vector() { self.splat(ty, lane) } else { lane }
-    }
-
     fn copy_inline(&mut self, node: &Node, plan: &[(Type, u64)]) {
         let (destination, source) = ((node.operands[0], node.access(), node.flags), node.operands[1]);
         // A move loads everything first. A copy takes a few pieces at a time, which needs fewer registers.
@@ -96,8 +90,8 @@ impl Editor<'_> {
         let [destination, source, length, _] = node.operands;
         let multiple = self.graph.bits(length).map_or(1, |known| 1 << known.zeros.trailing_ones().min(3));
         let size = alignment.min(multiple).min(self.target.word().bytes().into());
-        let (unit, zero) = (Type::integer(size as u32 * 8), self.constant(self.ty(length), 0));
-        let (mut start, mut step, mut end) = (zero, self.constant(self.ty(length), size as i64), length);
+        let (unit, zero) = (Type::integer(size as u32 * 8), self.editor.constant(self.ty(length), 0));
+        let (mut start, mut step, mut end) = (zero, self.editor.constant(self.ty(length), size as i64), length);
         if node.opcode == Opcode::MEMMOVE {
             // A destination above the source is filled from its end.
             let flat = self.target.space(Setting::FLAT_SPACE).unwrap_or(0);
@@ -115,7 +109,7 @@ impl Editor<'_> {
         let any = self.compare(Condition::NE, length, zero);
         self.when(any, [], |editor| {
             editor.repeat([start], |editor, [offset]| {
-                let at = |editor: &mut Self, base| {
+                let at = |editor: &mut Editor<'_>, base| {
                     let offset = editor.zero_extend(editor.ty(base), offset);
                     editor.add(base, offset)
                 };

@@ -4,17 +4,11 @@
 //! for an operation grows in step with the width: it passes over the words once, or loops over them in memory.
 
 use tenon_abi::{Access, Condition, Flags, Node, Opcode, Type, Value};
+use tenon_graph::Values;
 
-use crate::{editor::Editor, graph::Values};
+use super::Legalizer;
 
-/// An integer of no more words than this is halved, which gives straight code that keeps to registers.
-const MOST_HALVED_WORDS: u32 = 8;
-
-impl Editor<'_> {
-    pub fn is_long(&self, ty: Type) -> bool {
-        ty.is_integer() && !ty.is_vector() && ty.bits() > MOST_HALVED_WORDS * self.target.word().bits()
-    }
-
+impl Legalizer<'_, '_> {
     fn words(&mut self, value: Value) -> Values {
         let mut words = Values::new();
         self.unwrap_registers(value, &mut words);
@@ -48,7 +42,7 @@ impl Editor<'_> {
             }
             _ => return None,
         };
-        words.resize(count, self.constant(self.target.word(), 0));
+        words.resize(count, self.editor.constant(self.target.word(), 0));
         Some(self.wrap_registers(ty, &words))
     }
 
@@ -65,7 +59,7 @@ impl Editor<'_> {
 
     fn ripple_carry(&mut self, opcode: Opcode, left: Value, right: Value) -> Values {
         let (pairs, mut carry) =
-            (self.words(left).into_iter().zip(self.words(right)), self.constant(self.target.word(), 0));
+            (self.words(left).into_iter().zip(self.words(right)), self.editor.constant(self.target.word(), 0));
         let step = |(left, right)| {
             let (partial, first) = self.with_carry(opcode, left, right);
             let (whole, second) = self.with_carry(opcode, partial, carry);
@@ -110,11 +104,11 @@ impl Editor<'_> {
     /// The address of room for `count` words. All operations share it, since each reads its result out at once.
     fn scratch_words(&mut self, count: usize) -> Value {
         let size = u64::from(self.target.word().bytes());
-        let (slot, room) = self.scratch.words.filter(|&(_, room)| room >= count).unwrap_or_else(|| {
+        let (slot, room) = self.own.words.get().filter(|&(_, room)| room >= count).unwrap_or_else(|| {
             let room = count.next_power_of_two();
             (self.machine.tables.frame.add_local(room as u64 * size, size), room)
         });
-        self.scratch.words = Some((slot, room));
+        self.own.words.set(Some((slot, room)));
         self.slot_address(slot)
     }
 
@@ -125,13 +119,13 @@ impl Editor<'_> {
 
     fn store_words(&mut self, address: Value, words: &[Value]) {
         for (position, &word) in (0..).zip(words) {
-            self.store_part(self.word_place(address), word, position * u64::from(self.target.word().bytes()));
+            self.editor.store_part(self.word_place(address), word, position * u64::from(self.target.word().bytes()));
         }
     }
 
     fn load_word(&mut self, address: Value, position: usize) -> Value {
         let word = self.target.word();
-        self.load_part(self.word_place(address), word, position as u64 * u64::from(word.bytes()))
+        self.editor.load_part(self.word_place(address), word, position as u64 * u64::from(word.bytes()))
     }
 
     /// A shift by whole words picks a window of the value beside its filling; the rest is a funnel shift of each pair.
@@ -151,7 +145,7 @@ impl Editor<'_> {
             None => {
                 let base = self.scratch_words(row.len());
                 self.store_words(base, &row);
-                let start = self.zero_extend(self.ty(base), start);
+                let start = self.editor.zero_extend(self.ty(base), start);
                 let offset = self.multiply_constant(start, word.bytes());
                 let address = self.add(base, offset);
                 (0..=count).map(|position| self.load_word(address, position)).collect()
@@ -226,19 +220,5 @@ impl Editor<'_> {
             *word = self.or(upper, lower);
         }
         Some(if opcode == Opcode::UDIV { words } else { [remainder][..].into() })
-    }
-
-    /// The smallest part of a long integer that holds `bits` bits from `position` on, and their position in it.
-    pub fn narrow_to_field(&mut self, mut value: Value, mut position: u32, bits: u32) -> (Value, u32) {
-        let is_long = self.is_long(self.ty(value));
-        while is_long && !self.target.is_legal(self.ty(value)) && position + bits <= self.ty(value).bits() {
-            let parts = self.parts(value);
-            let width = self.ty(parts[0]).bits();
-            if position % width + bits > width {
-                break;
-            }
-            (value, position) = (parts[(position / width) as usize], position % width);
-        }
-        (value, position)
     }
 }

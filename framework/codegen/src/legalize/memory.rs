@@ -1,9 +1,10 @@
 //! Loads and stores of illegal types, odd sizes and too little alignment, as smaller ones.
 
 use tenon_abi::{Access, Flags, Node, Opcode, Type, Value};
+use tenon_graph::{TypeAction, Values};
 use tenon_ir::limits::INTEGER_WIDTH;
 
-use crate::{editor::Editor, graph::Values, target::TypeAction};
+use super::Legalizer;
 
 /// An address, what is accessed there, and how.
 type Place = (Value, Access, Flags);
@@ -13,7 +14,7 @@ fn first_share(count: u32) -> u32 {
     count.next_power_of_two() / 2
 }
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     fn is_aligned(&self, access: Access) -> bool {
         access.alignment >= self.target.access_alignment(access.ty)
     }

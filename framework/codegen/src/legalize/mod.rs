@@ -1,8 +1,8 @@
 //! Legalizing: rewrites each node until only types and operations that the target declared are left.
 //!
-//! It is one recursive step, [`Editor::legalize`], that runs as nodes are inserted. An expansion is written once, for
+//! It is one recursive step, [`Legalization::replace`], that runs as nodes are inserted. An expansion is written once, for
 //! any type, and whatever it inserts is legalized in turn. A value of an illegal type is a literal, or a `PARTS` node
-//! of smaller values; neither is in any block, and only this module looks inside them.
+//! of smaller values; neither is in any block, and only this stage and the editor look inside them.
 
 mod atomics;
 mod bitcast;
@@ -12,7 +12,6 @@ mod copies;
 mod expand;
 mod long;
 mod memory;
-mod parts;
 mod promote;
 mod runtime;
 mod shuffles;
@@ -22,151 +21,85 @@ mod strict;
 mod vectors;
 mod verify;
 
-use tenon_abi::{Action, Block, Flags, Node, Opcode, Shape, Traits, Type, Value};
+use std::cell::{Cell, RefCell};
+
+use smallvec::SmallVec;
+use tenon_abi::{Access, Action, Block, Flags, Node, Opcode, Slot, Traits, Type, Value};
+use tenon_graph::{Editor, Form, Key, TypeAction, Values};
 use tenon_machine::Failure;
 
-use crate::{
-    editor::Editor,
-    graph::Values,
-    target::{Key, TypeAction},
-};
+use crate::{services::CallPlugin, stage::borrows_editor};
 
 pub(crate) use verify::verify;
 
 /// How deep expansions may nest. The widest types need under half of this, so going past it means a loop.
 const DEPTH_LIMIT: usize = 200;
 
+/// A value, in a block, during a walk.
+type ValueAt = (Value, Block, u8);
+
+/// What legalizing remembers within a function. It is entered again by each insertion that it makes, hence the cells.
+#[derive(Default)]
+pub(crate) struct Legalization {
+    /// The operations being legalized, outermost first.
+    in_progress: RefCell<SmallVec<[(Opcode, Type); 16]>>,
+    /// The last vector that was stored for its lanes to be read, and where.
+    spilled: Cell<Option<(ValueAt, (Value, Access))>>,
+    /// The slot in which long integers are worked on, and how many words it holds.
+    words: Cell<Option<(Slot, usize)>>,
+}
+
+impl Legalization {
+    /// The legal nodes that replace `node`, which the target's tables do not accept; `None` if it stays after all.
+    pub fn replace(&self, editor: &mut Editor<'_>, node: &Node) -> Option<Value> {
+        Legalizer { editor, own: self }.examine(node)
+    }
+
+    pub fn outermost(&self) -> Option<(Opcode, Type)> {
+        self.in_progress.borrow().first().copied()
+    }
+}
+
+/// The editor, with this stage's rules.
+struct Legalizer<'e, 'a> {
+    editor: &'e mut Editor<'a>,
+    own: &'e Legalization,
+}
+
+borrows_editor!(Legalizer);
+
+/// Has the editor legalize from here on, and walks the graph so that it meets every node.
 pub(crate) fn legalize(editor: &mut Editor<'_>) {
     editor.analyze();
-    editor.legalizing = true;
+    editor.advance(Form::Legalizing);
     if !editor.is_all_legal() {
-        editor.begin_stage();
-        for position in 0..editor.scratch.flow.order().len() {
-            editor.legalize_phis(editor.scratch.flow.order()[position]);
+        editor.begin_walk();
+        for position in 0..editor.flow.order().len() {
+            legalize_phis(editor, editor.flow.order()[position]);
         }
         editor.rewrite(|_, _| None);
     }
-    editor.has_legalized = true;
+    editor.advance(Form::Legal);
 }
 
-impl Editor<'_> {
-    /// Whether no needed node has to change, as in most functions for a target with many types and operations.
-    fn is_all_legal(&self) -> bool {
-        let mut needed = self.graph.nodes.iter().zip(&self.scratch.uses).filter(|(_, uses)| **uses != 0);
-        needed.all(|(node, _)| self.target.always_has(node.opcode, node.ty) || self.is_left_alone(node))
+fn legalize_phis(editor: &mut Editor<'_>, block: Block) {
+    if editor.graph.parameters_of(block).iter().all(|&phi| editor.target.is_legal(editor.ty(phi))) {
+        return;
     }
-
-    fn legalize_phis(&mut self, block: Block) {
-        if self.graph.parameters_of(block).iter().all(|&phi| self.target.is_legal(self.ty(phi))) {
-            return;
-        }
-        let mut phis = Values::new();
-        for phi in Values::from_slice(self.graph.parameters_of(block)) {
-            if self.target.is_legal(self.ty(phi)) {
-                phis.push(phi);
-            } else {
-                self.scratch.replacements[phi.index()] = self.new_phi(self.ty(phi), &mut phis);
-            }
-        }
-        self.graph.set_parameters(block, &phis);
-    }
-
-    /// Makes the edge at this position pass one value for each legal phi.
-    pub fn legalize_edge(&mut self, position: usize) {
-        let edge = self.graph.edges[position];
-        if self.graph.arguments_of(&edge).iter().all(|&argument| self.target.is_legal(self.ty(argument))) {
-            return;
-        }
-        let mut registers = Values::new();
-        for argument in Values::from_slice(self.graph.arguments_of(&edge)) {
-            self.unwrap_registers(argument, &mut registers);
-        }
-        self.graph.edges[position].arguments = self.graph.list(&registers);
-    }
-
-    /// The entry of the action table that decides `node`.
-    #[inline]
-    pub fn key(&self, node: &Node) -> Key {
-        let (opcode, operand) = (node.opcode, |position: usize| self.ty(node.operands[position]));
-        match (opcode, opcode.shape()) {
-            (Opcode::SEXT_IN_REGISTER, _) => Key::new(opcode, node.ty, Type::integer(node.immediate as u32)),
-            (Opcode::SELECT | Opcode::SELECT_CC, _) | (_, Shape::Convert(_)) => Key::new(opcode, node.ty, operand(0)),
-            (Opcode::EXTRACT_ELEMENT, _) | (_, Shape::Test(_)) => Key::new(opcode, operand(0), Type::VOID),
-            (_, Shape::Access(_)) => {
-                let ty = match opcode {
-                    Opcode::STORE | Opcode::TRUNC_STORE | Opcode::ATOMIC_STORE | Opcode::UPDATE_STORE => operand(0),
-                    Opcode::UPDATE_LOAD => self.promoted(node.access().ty),
-                    _ => node.ty,
-                };
-                Key { opcode, ty, second: node.access().ty, space: Some(node.access().address_space) }
-            }
-            _ => Key::new(opcode, if node.ty == Type::TUPLE { Type::VOID } else { node.ty }, Type::VOID),
+    let mut phis = Values::new();
+    for phi in Values::from_slice(editor.graph.parameters_of(block)) {
+        if editor.target.is_legal(editor.ty(phi)) {
+            phis.push(phi);
+        } else {
+            let joined = editor.new_phi(editor.ty(phi), &mut phis);
+            editor.substitute(phi, joined);
         }
     }
+    editor.graph.set_parameters(block, &phis);
+}
 
-    /// The first type of `node` that no register holds.
-    #[inline(always)]
-    fn illegal_type(&self, node: &Node) -> Option<Type> {
-        let is_illegal = |ty: Type| !self.target.is_legal(ty) && ty != Type::VOID && ty != Type::TUPLE;
-        if is_illegal(node.ty) {
-            return Some(node.ty);
-        }
-        self.graph.operands(node).iter().map(|&operand| self.ty(operand)).find(|&ty| is_illegal(ty))
-    }
-
-    /// Whether a node of legal types that the table calls legal is so in its condition and alignment too.
-    #[inline(always)]
-    fn is_supported(&self, node: &Node) -> bool {
-        match node.opcode {
-            Opcode::SETCC | Opcode::SELECT_CC | Opcode::BRANCH_CC => {
-                self.target.has_condition(node.opcode, self.ty(node.operands[0]), node.condition())
-            }
-            opcode if (Opcode::LOAD..=Opcode::TRUNC_STORE).contains(&opcode) => {
-                let access = node.access();
-                access.alignment >= access.ty.bytes().into()
-                    || access.alignment >= self.target.access_alignment(access.ty)
-            }
-            opcode if (Opcode::ATOMIC_LOAD..=Opcode::ATOMIC_USUB_SAT).contains(&opcode) => {
-                self.is_lock_free(node.access())
-            }
-            Opcode::EXTRACT_ELEMENT => self.constant_of(node.operands[1]).is_some(),
-            Opcode::INSERT_ELEMENT => self.constant_of(node.operands[2]).is_some(),
-            Opcode::SHUFFLE => self.ty(node.operands[0]) == node.ty,
-            _ => true,
-        }
-    }
-
-    /// The legal nodes that replace `node`; `None` if it is legal as it is.
-    #[inline(always)]
-    pub fn legalize(&mut self, node: &Node) -> Option<Value> {
-        if self.target.always_has(node.opcode, node.ty) { None } else { self.examine(node) }
-    }
-
-    /// Whether `node` has legal types, and is one that the target takes as it is.
-    #[inline]
-    fn is_left_alone(&self, node: &Node) -> bool {
-        if self.illegal_type(node).is_some() {
-            return false;
-        }
-        if node.opcode.is_target() || node.opcode.traits().contains(Traits::HOST) {
-            return true;
-        }
-        let action = self.target.action(self.key(node));
-        if matches!(node.opcode, Opcode::ADDRESS | Opcode::FRAME_SLOT | Opcode::UNREACHABLE) || self.is_literal(node) {
-            return action != Action::CUSTOM || node.opcode == Opcode::CONSTANT;
-        }
-        action == Action::LEGAL && self.is_supported(node) && !self.may_multiply_instead(node)
-    }
-
-    /// Whether `node` is a division that may be quicker as a product, though the target has it.
-    fn may_multiply_instead(&self, node: &Node) -> bool {
-        (Opcode::SDIV..=Opcode::UREM).contains(&node.opcode) && !node.ty.is_vector() && self.options.optimize
-    }
-
+impl Legalizer<'_, '_> {
     fn examine(&mut self, node: &Node) -> Option<Value> {
-        if self.is_left_alone(node) {
-            return None;
-        }
         let illegal = self.illegal_type(node);
         if self.is_literal(node) && (node.operand_count == 0 || illegal == Some(node.ty)) {
             // A literal stays whole, where folds can see it, until a user needs its parts or selection pools it.
@@ -202,10 +135,10 @@ impl Editor<'_> {
 
     #[inline(never)]
     fn make_legal(&mut self, node: &Node, illegal: Option<Type>, action: Action) -> Option<Value> {
-        if self.in_progress.len() == DEPTH_LIMIT {
+        if self.own.in_progress.borrow().len() == DEPTH_LIMIT {
             return Some(self.refuse_loop(node));
         }
-        self.in_progress.push((node.opcode, self.key(node).ty));
+        self.own.in_progress.borrow_mut().push((node.opcode, self.key(node).ty));
         let outer = self.strict;
         self.strict |= node.flags & Flags::STRICT;
         let is_variable_lane = matches!(node.opcode, Opcode::EXTRACT_ELEMENT | Opcode::INSERT_ELEMENT);
@@ -226,10 +159,10 @@ impl Editor<'_> {
             }))
         });
         if legal.is_none() && illegal.is_some() {
-            self.blame_plugin(&format!("it kept {}, though no register holds its types", self.describe(node)));
+            self.editor.blame_plugin(&format!("it kept {}, though no register holds its types", self.describe(node)));
         }
         self.strict = outer;
-        self.in_progress.pop();
+        self.own.in_progress.borrow_mut().pop();
         legal
     }
 
@@ -245,9 +178,10 @@ impl Editor<'_> {
 
     #[cold]
     fn refuse_loop(&mut self, node: &Node) -> Value {
-        let (last, earlier) = (self.in_progress[DEPTH_LIMIT - 1], &self.in_progress[..DEPTH_LIMIT - 1]);
+        let in_progress = self.own.in_progress.borrow().clone();
+        let (last, earlier) = (in_progress[DEPTH_LIMIT - 1], &in_progress[..DEPTH_LIMIT - 1]);
         let start = earlier.iter().rposition(|&step| step == last).unwrap_or(0);
-        let steps: Vec<String> = self.in_progress[start..]
+        let steps: Vec<String> = in_progress[start..]
             .iter()
             .map(|&(opcode, ty)| format!("{} on {ty:#}", self.operation_name(opcode)))
             .collect();
@@ -293,6 +227,40 @@ impl Editor<'_> {
             Opcode::FREEZE => Some(self.freeze_registers(node.operands[0])),
             _ => None,
         }
+    }
+
+    /// Freezes each register of `value`. A boolean that was poison may be anything, and is made a proper one.
+    fn freeze_registers(&mut self, value: Value) -> Value {
+        let (ty, mut registers) = (self.ty(value), Values::new());
+        self.unwrap_registers(value, &mut registers);
+        for register in &mut registers {
+            let (frozen, own) = (self.apply(Opcode::FREEZE, [*register]), self.ty(*register));
+            *register = match () {
+                () if ty.element() != Type::I1 || own.element() == Type::I1 => frozen,
+                () if own.is_vector() => self.sign_mask(frozen),
+                () => self.and_constant(frozen, 1),
+            };
+        }
+        self.wrap_registers(ty, &registers)
+    }
+
+    /// [`Editor::repeat`], for a body that uses this stage's rules.
+    fn repeat<const COUNT: usize>(
+        &mut self,
+        initial: [Value; COUNT],
+        body: impl FnOnce(&mut Legalizer<'_, '_>, [Value; COUNT]) -> (Value, [Value; COUNT]),
+    ) -> [Value; COUNT] {
+        self.editor.repeat(initial, |editor, values| body(&mut Legalizer { editor, own: self.own }, values))
+    }
+
+    /// [`Editor::when`], likewise.
+    fn when<const COUNT: usize>(
+        &mut self,
+        condition: Value,
+        skipped: [Value; COUNT],
+        body: impl FnOnce(&mut Legalizer<'_, '_>) -> [Value; COUNT],
+    ) -> [Value; COUNT] {
+        self.editor.when(condition, skipped, |editor| body(&mut Legalizer { editor, own: self.own }))
     }
 }
 

@@ -1,19 +1,11 @@
 //! Doing an operation in a wider type, because its own is illegal or the table says `PROMOTE`.
 
 use tenon_abi::{Action, Flags, Node, Opcode, Shape, Type, Value};
+use tenon_graph::{Key, Values};
 
-use crate::{
-    editor::Editor,
-    graph::Values,
-    target::{Key, TypeAction},
-};
+use super::Legalizer;
 
-impl Editor<'_> {
-    /// The type that `ty` is promoted to, or `ty` itself.
-    pub fn promoted(&self, ty: Type) -> Type {
-        if let TypeAction::Promote(wide) = self.target.type_action(ty) { wide } else { ty }
-    }
-
+impl Legalizer<'_, '_> {
     /// Legalizes a scalar integer node with a type that is promoted.
     pub(super) fn promote_type(&mut self, node: &Node) -> Option<Value> {
         let (ty, first) = (node.ty, node.operands[0]);
@@ -26,11 +18,12 @@ impl Editor<'_> {
                 Some(self.resize(ty, converted))
             }
             Opcode::SINT_TO_FP | Opcode::UINT_TO_FP => {
-                let extended = self.extend(node.opcode == Opcode::SINT_TO_FP, self.promoted(self.ty(first)), first);
+                let extended =
+                    self.editor.extend(node.opcode == Opcode::SINT_TO_FP, self.promoted(self.ty(first)), first);
                 Some(self.convert(Opcode::SINT_TO_FP, ty, extended))
             }
             Opcode::MEMSET => {
-                let byte = self.zero_extend(self.promoted(self.ty(node.operands[1])), node.operands[1]);
+                let byte = self.editor.zero_extend(self.promoted(self.ty(node.operands[1])), node.operands[1]);
                 Some(self.rebuild(node, ty, &[first, byte, node.operands[2]]))
             }
             // The target's own test gives a boolean of the legal type.

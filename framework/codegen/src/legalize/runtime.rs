@@ -1,8 +1,10 @@
 //! Operations as calls of libgcc and the C library.
 
 use tenon_abi::{Flags, Node, Opcode, Setting, Type, Value};
+use tenon_graph::Values;
 
-use crate::{editor::Editor, graph::Values};
+use super::Legalizer;
+use crate::lower;
 
 /// GCC's name for a type, as it appears in the names of its helpers.
 fn mode(ty: Type) -> Option<&'static str> {
@@ -37,7 +39,7 @@ fn math_function(opcode: Opcode) -> Option<&'static str> {
     }
 }
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     pub fn has_runtime(&self) -> bool {
         self.target.wants(Setting::RUNTIME_LIBRARY)
     }
@@ -95,7 +97,7 @@ impl Editor<'_> {
         }
         // Where double-doubles exist, the usual names of the 128-bit helpers are theirs, and binary128's are renamed.
         let name = if is_double_double { &name } else { self.target.runtime_name(&name) };
-        let value = self.call_external(name, result, &operands, signed);
+        let value = lower::call_external(self, name, result, &operands, signed);
         Some(if result == ty { value } else { self.resize(ty, value) })
     }
 
@@ -113,11 +115,11 @@ impl Editor<'_> {
             Opcode::FSINCOS => (Type::VOID, &[ty, ty][..]),
             Opcode::FMODF => (ty, &[ty][..]),
             Opcode::FFREXP => (ty, &[Type::I32][..]),
-            _ => return Some(self.call_runtime(&name, ty, &arguments, true)),
+            _ => return Some(lower::call_runtime(self, &name, ty, &arguments, true)),
         };
         let slots: Vec<_> = stored.iter().map(|&ty| self.temporary_slot(ty)).collect();
         arguments.extend(slots.iter().map(|&(slot, access)| self.cast_address(slot, access.address_space, 0)));
-        let value = self.call_runtime(&name, returned, &arguments, true);
+        let value = lower::call_runtime(self, &name, returned, &arguments, true);
         let mut results: Values = (returned != Type::VOID).then_some(value).into_iter().collect();
         results.extend(slots.into_iter().map(|(slot, access)| self.load(slot, access, Flags::NONE)));
         Some(self.tuple(&results))

@@ -1,10 +1,11 @@
 //! Building vectors, reading and writing their lanes, and shuffling them.
 
 use tenon_abi::{Access, Condition, Flags, Node, Opcode, Type, Value};
+use tenon_graph::{TypeAction, Values};
 
-use crate::{editor::Editor, graph::Values, target::TypeAction};
+use super::Legalizer;
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     /// The scalar of a legal type that carries a lane into a legal vector, if one does.
     fn lane_carrier(&mut self, scalar: Value) -> Option<Value> {
         let wide = self.promoted(self.ty(scalar));
@@ -81,17 +82,17 @@ impl Editor<'_> {
     }
 
     fn spill_vector(&mut self, vector: Value) -> (Value, Access) {
-        let (slot, access) = self.temporary_slot(self.ty(vector));
+        let (slot, access) = self.editor.temporary_slot(self.ty(vector));
         self.store(vector, slot, access, Flags::NONE);
         (slot, access)
     }
 
     /// A slot that holds `vector` and is only read. Lanes tend to be taken one after another, and share it.
     fn spill_to_read(&mut self, vector: Value) -> (Value, Access) {
-        let key = (vector, self.current, self.stage);
-        let place = self.scratch.spilled.filter(|last| last.0 == key).map(|last| last.1);
+        let key = (vector, self.current(), self.walk_number());
+        let place = self.own.spilled.get().filter(|last| last.0 == key).map(|last| last.1);
         let place = place.unwrap_or_else(|| self.spill_vector(vector));
-        self.scratch.spilled = Some((key, place));
+        self.own.spilled.set(Some((key, place)));
         place
     }
 
@@ -104,7 +105,7 @@ impl Editor<'_> {
             index,
             (ty.lanes() - 1).into(),
         );
-        let index = self.resize(self.ty(slot), index);
+        let index = self.editor.resize(self.ty(slot), index);
         let offset = self.multiply_constant(index, size);
         (self.add(slot, offset), access.part(ty.element(), size.into()))
     }
@@ -119,7 +120,7 @@ impl Editor<'_> {
         let ty = self.ty(vector);
         let integer = self.packed(ty).filter(|_| self.target.is_legal(ty))?;
         let (bits, index) = (self.bitcast(integer, vector), self.resize(integer, index));
-        let position = self.xor_constant(index, if self.is_big_endian() { ty.lanes() - 1 } else { 0 });
+        let position = self.editor.xor_constant(index, if self.is_big_endian() { ty.lanes() - 1 } else { 0 });
         Some((bits, self.multiply_constant(position, ty.element_bits())))
     }
 
@@ -135,7 +136,7 @@ impl Editor<'_> {
             }
             (TypeAction::Mask(_), _) => {
                 let mask = self.part(vector);
-                let lane = self.rebuild(node, self.ty(mask).element(), &[mask, index]);
+                let lane = self.editor.rebuild(node, self.ty(mask).element(), &[mask, index]);
                 self.resize(Type::I1, lane)
             }
             (TypeAction::Scalarize, Some(lane)) => {
@@ -187,7 +188,7 @@ impl Editor<'_> {
         let mut parts = self.parts(vector);
         match (action, constant) {
             (TypeAction::Mask(_), _) => {
-                let lane = self.sign_extend(self.ty(parts[0]).element(), scalar);
+                let lane = self.editor.sign_extend(self.ty(parts[0]).element(), scalar);
                 parts[0] = self.apply(Opcode::INSERT_ELEMENT, [parts[0], lane, index]);
             }
             (TypeAction::Legal, Some(lane))
@@ -230,12 +231,12 @@ impl Editor<'_> {
             return self.load(whole.0, whole.1, Flags::NONE);
         };
         let (integer, lane) = (self.ty(bits), self.as_integer(scalar));
-        let (lane, field) = (self.zero_extend(integer, lane), self.low_bits(integer, self.ty(scalar).bits()));
+        let (lane, field) = (self.zero_extend(integer, lane), self.editor.low_bits(integer, self.ty(scalar).bits()));
         let (placed, mask) = (self.shl(lane, shift), self.shl(field, shift));
         let others = self.not(mask);
         let kept = self.and(bits, others);
         let merged = self.or(kept, placed);
-        self.bitcast(self.ty(vector), merged)
+        self.editor.bitcast(self.ty(vector), merged)
     }
 
     /// Legalizes or expands `SHUFFLE`.
@@ -247,7 +248,7 @@ impl Editor<'_> {
             (TypeAction::Mask(_), TypeAction::Mask(_))
         ) {
             let first = self.part(inputs[0]);
-            let second = self.sign_extend(self.ty(first), inputs[1]);
+            let second = self.editor.sign_extend(self.ty(first), inputs[1]);
             // Even an unspecified lane must be all ones or all zeros, so it repeats one of the first operand.
             let fillers = (0..source.lanes() as i32).cycle();
             let lanes: Vec<i32> =

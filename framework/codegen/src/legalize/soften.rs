@@ -2,11 +2,12 @@
 //! of doubles, and the rest are bits for integer code and the runtime library.
 
 use tenon_abi::{Condition, Flags, Node, Opcode, Shape, Type, Value};
+use tenon_graph::{Values, evaluate::Format};
 use tenon_ir::limits::INTEGER_WIDTH;
 
-use crate::{editor::Editor, graph::Values};
+use super::Legalizer;
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     pub(super) fn soften(&mut self, node: &Node) -> Option<Value> {
         let source = self.graph.operands(node).first().map_or(Type::VOID, |&operand| self.ty(operand));
         let soft = if node.ty.is_float() && !self.target.is_legal(node.ty) { node.ty } else { source };
@@ -72,7 +73,7 @@ impl Editor<'_> {
 
     /// Of `value` and its neighbour on the side of `error`, the one whose significand is odd.
     fn round_to_odd(&mut self, value: Value, error: Value) -> Value {
-        let (ty, zero) = (self.ty(value), self.float(self.ty(value), 0.0));
+        let (ty, zero) = (self.ty(value), self.editor.float(self.ty(value), 0.0));
         let (bits, error_bits) = (self.as_integer(value), self.as_integer(error));
         let signs = self.xor(bits, error_bits);
         let step = self.sign_mask(signs);
@@ -185,7 +186,7 @@ impl Editor<'_> {
                 self.compare_in_two_steps((left.0, right.0), (left.1, condition, right.1), condition, Condition::OEQ);
             return Some(self.use_boolean(node, holds));
         }
-        let format = crate::evaluate::Format::of(ty)?;
+        let format = Format::of(ty)?;
         self.signal_on_signalling_nans(&[left, right]);
         if ty.bits() == 16 && self.target.is_legal(Type::F32) && self.target.has_pair(Opcode::FPEXT, Type::F32, ty) {
             return Some(self.compare_wider(node, Type::F32));

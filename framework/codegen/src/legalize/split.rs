@@ -2,9 +2,9 @@
 
 use tenon_abi::{Condition, Node, Opcode, Type, Value};
 
-use crate::editor::Editor;
+use super::Legalizer;
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     pub(super) fn split(&mut self, node: &Node) -> Option<Value> {
         let (ty, [first, second, ..]) = (node.ty, node.operands);
         if node.opcode == Opcode::TRUNC && self.promoted(self.ty(first)) != self.ty(first) {

@@ -4,8 +4,9 @@
 //! or shows which way the current mode rounds.
 
 use tenon_abi::{Condition, Flags, Node, Opcode, Type, Value};
+use tenon_graph::evaluate::Format;
 
-use crate::{editor::Editor, evaluate::Format, graph::Values};
+use super::Legalizer;
 
 /// The bit of `IS_FPCLASS` for a signalling NaN.
 const SIGNALLING_NAN: i64 = 1;
@@ -24,7 +25,7 @@ pub(super) struct Truncated {
     pub is_zero: Value,
 }
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     /// Whether a strict operation is being expanded, on a machine that has exceptions and rounding modes.
     pub(super) fn sees_float_environment(&self) -> bool {
         self.strict != Flags::NONE && self.has_float_environment()
@@ -32,24 +33,6 @@ impl Editor<'_> {
 
     fn has_float_environment(&self) -> bool {
         self.target.offers(Opcode::GET_ROUNDING) && self.target.has(Opcode::FMUL, Type::F32)
-    }
-
-    /// A comparison that raises "invalid operation" for any NaN if it `signals`, and else for a signalling one.
-    pub fn compare_strictly(&mut self, condition: Condition, operands: [Value; 2], signals: bool) -> Value {
-        let ty = self.ty(operands[0]);
-        if ty.is_vector() {
-            // Vector units mostly have just one kind of comparison for each condition.
-            let compare = |lane| {
-                let scalars = operands.map(|operand| self.lane(operand, lane));
-                self.compare_strictly(condition, scalars, signals)
-            };
-            let lanes: Values = (0..ty.lanes()).map(compare).collect();
-            return self.vector(ty.with_element(Type::I1), &lanes);
-        }
-        if signals {
-            self.insert(Node::new(Opcode::SIGNAL_UNORDERED, Type::VOID, operands).with_flags(Flags::STRICT));
-        }
-        self.insert(Node::new(Opcode::SETCC, Type::I1, operands).with_condition(condition).with_flags(Flags::STRICT))
     }
 
     pub(super) fn expand_signal(&mut self, node: &Node) -> Option<Value> {
@@ -123,7 +106,8 @@ impl Editor<'_> {
         }
 
         // The last place of 2^25 is worth four, so adding the quarters to it rounds alike, and is as inexact.
-        let (last, sign) = (self.resize(Type::I32, bits), self.field(Type::I32, signed, self.ty(signed).bits() - 1));
+        let (last, sign) =
+            (self.resize(Type::I32, bits), self.editor.field(Type::I32, signed, self.ty(signed).bits() - 1));
         let (last, sign) = (self.and_constant(last, 1), self.shl_constant(sign, 31));
         let (base, fraction) =
             (self.or_constant(last, 2_f32.powi(25).to_bits()), self.convert(Opcode::SINT_TO_FP, Type::F32, quarters));

@@ -1,14 +1,11 @@
 //! Operations on vectors that no register holds: register by register where the target can, and else lane by lane.
 
 use tenon_abi::{Action, Flags, Node, Opcode, Shape, Type, Value};
+use tenon_graph::{Key, TypeAction, Values};
 
-use crate::{
-    editor::Editor,
-    graph::Values,
-    target::{Key, TypeAction},
-};
+use super::Legalizer;
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     fn is_mask(&self, ty: Type) -> bool {
         matches!(self.target.type_action(ty), TypeAction::Mask(_))
     }
@@ -99,7 +96,7 @@ impl Editor<'_> {
                 let (first, second) =
                     if self.is_literal(&self.node(first)) { (second, first) } else { (first, second) };
                 let left = self.part(first);
-                let right = self.sign_extend(self.ty(left), second);
+                let right = self.editor.sign_extend(self.ty(left), second);
                 self.apply(node.opcode, [left, right])
             }
             Opcode::SETCC if has_lanes(self, source) => self.insert(Node { ty: source.as_integer(), ..*node }),
@@ -218,7 +215,7 @@ impl Editor<'_> {
     pub(super) fn expand_reduction(&mut self, node: &Node) -> Value {
         let (opcode, mut vector) = (Opcode(node.immediate as u16), node.operands[0]);
         let combine = |editor: &mut Self, left, right| {
-            editor.insert(Node::new(opcode, editor.ty(left), [left, right]).with_flags(node.flags))
+            editor.editor.insert(Node::new(opcode, editor.ty(left), [left, right]).with_flags(node.flags))
         };
         let mut strays = Values::new();
         let holder = if self.is_mask(self.ty(vector)) { self.part(vector) } else { vector };

@@ -10,13 +10,12 @@ use tenon_abi::{
     Access, Block, CallFlags, Constraint, ConstraintKind, Flags, Instruction, Opcode, Operand, OperandKind, Piece,
     Properties, Register, RegisterClass, Setting, Signature, Type, Value,
 };
+use tenon_graph::{Edge, Values};
 use tenon_ir::{self as ir, Callee, InstructionId, Operation};
 use tenon_machine::Span;
 
-use crate::{
-    editor::Editor,
-    graph::{Edge, Values},
-};
+use super::Lowerer;
+use crate::services::CallPlugin;
 
 type Lowered<T> = Result<T, String>;
 
@@ -93,7 +92,7 @@ impl Statement {
     }
 }
 
-impl Editor<'_> {
+impl Lowerer<'_, '_> {
     pub(super) fn lower_assembly(
         &mut self,
         id: InstructionId,
@@ -228,7 +227,8 @@ impl Editor<'_> {
         members.iter().zip(pieces).fold(self.constant(whole, 0), |packed, (&member, piece)| {
             let bits = self.bitcast(Type::integer(piece.ty.bits()), member);
             let (bits, after) = (self.zero_extend(whole, bits), size - piece.offset - u64::from(piece.ty.bytes()));
-            let placed = self.shl_constant(bits, 8 * if self.is_big_endian() { after } else { piece.offset } as u32);
+            let placed =
+                self.editor.shl_constant(bits, 8 * if self.is_big_endian() { after } else { piece.offset } as u32);
             self.or(packed, placed)
         })
     }
@@ -363,9 +363,9 @@ impl Editor<'_> {
         }
         let (count, part) = (register_count(ty, register) as u32, Type::integer(register.bits()));
         let bits = self.bitcast(Type::integer(ty.bits()), value);
-        let bits = self.extend(self.is_passed_signed(value), Type::integer(count * part.bits()), bits);
+        let bits = self.editor.extend(self.is_passed_signed(value), Type::integer(count * part.bits()), bits);
         let spread = |position| {
-            let field = self.field(
+            let field = self.editor.field(
                 part,
                 bits,
                 part.bits() * if self.is_big_endian() { count - 1 - position } else { position },

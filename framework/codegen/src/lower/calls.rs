@@ -4,11 +4,13 @@ use tenon_abi::{
     Access, Block, CallFlags, Flags, Node, Opcode, Parameter, ParameterFlags, Piece, Properties, RawCall, Setting,
     Signature, SymbolFlags, Type, Value,
 };
+use tenon_graph::{Editor, Values};
 use tenon_values::OwnedSignature;
 
-use crate::{editor::Editor, graph::Values};
+use super::Lowerer;
+use crate::services::CallPlugin;
 
-impl Editor<'_> {
+impl Lowerer<'_, '_> {
     fn returns_directly(&mut self, signature: Signature<'_>) -> bool {
         let (lower, pieces) = (self.plugin.lower, signature.pieces_of(&signature.result));
         match pieces {
@@ -39,47 +41,47 @@ impl Editor<'_> {
     }
 
     pub(super) fn lower_arguments(&mut self) -> Value {
-        let (lower, own) = (self.plugin.lower, std::mem::take(&mut self.scratch.signature));
+        let (lower, own) = (self.plugin.lower, std::mem::take(&mut self.graph.signature));
         self.machine.tables.frame.is_variadic = own.flags.contains(CallFlags::VARIADIC);
         let indirect = (!self.returns_directly(own.borrow())).then(|| self.with_result_pointer(own.borrow()));
         let received =
             self.ask_plugin(|graph| lower.arguments(graph, indirect.as_ref().unwrap_or(&own).borrow().into()));
         let mut received = received.unwrap_or_else(|| self.nothing());
         if indirect.is_some() {
-            self.result_pointer = self.result(received, 0);
+            *self.result_pointer = Some(self.result(received, 0));
             let rest: Values =
                 (1..=own.result.first_piece as usize).map(|position| self.result(received, position)).collect();
             received = self.tuple(&rest);
         }
-        self.scratch.signature = own;
+        self.graph.signature = own;
         received
     }
 
     pub(super) fn lower_return(&mut self, values: &[Value]) -> Value {
-        let (lower, own) = (self.plugin.lower, std::mem::take(&mut self.scratch.signature));
-        if self.result_pointer == Value::NONE {
-            self.call_plugin(|graph| lower.leave(graph, own.borrow().into(), values.into()));
-        } else {
-            let place = (self.result_pointer, Access::new(Type::VOID, own.result.alignment), Flags::NONE);
+        let (lower, own) = (self.plugin.lower, std::mem::take(&mut self.graph.signature));
+        if let Some(pointer) = *self.result_pointer {
+            let place = (pointer, Access::new(Type::VOID, own.result.alignment), Flags::NONE);
             for (piece, &value) in own.pieces[own.result.pieces()].iter().zip(values) {
                 self.store_part(place, value, piece.offset);
             }
             let indirect = self.with_result_pointer(own.borrow());
             self.call_plugin(|graph| lower.leave(graph, indirect.borrow().into(), [][..].into()));
+        } else {
+            self.call_plugin(|graph| lower.leave(graph, own.borrow().into(), values.into()));
         }
-        if self.current != Block::NONE {
+        if self.current() != Block::NONE {
             self.blame_plugin("it left a function without an instruction that returns");
         }
-        self.scratch.signature = own;
+        self.graph.signature = own;
         self.nothing()
     }
 
-    pub fn lower_call_node(&mut self, node: &Node) -> Value {
+    pub(super) fn lower_call_node(&mut self, node: &Node) -> Value {
         let (site, operands) = (self.graph.calls[node.extra as usize], self.operands(node));
         // Lowering adds to neither list, so they can be lent out while it runs.
         let (parameters, pieces) = (std::mem::take(&mut self.graph.parameters), std::mem::take(&mut self.graph.pieces));
         let may_jump = site.flags.contains(CallFlags::MUST_TAIL)
-            || self.result_pointer == Value::NONE && !self.machine.tables.frame.calls_returns_twice;
+            || self.result_pointer.is_none() && !self.machine.tables.frame.calls_returns_twice;
         let flags = if may_jump { site.flags } else { site.flags.without(CallFlags::TAIL) };
         let signature = Signature::new(
             site.convention,
@@ -113,7 +115,7 @@ impl Editor<'_> {
             _ => self.lower_call(call),
         };
         (self.graph.parameters, self.graph.pieces) = (parameters, pieces);
-        if flags.contains(CallFlags::MUST_TAIL) && self.current != Block::NONE {
+        if flags.contains(CallFlags::MUST_TAIL) && self.current() != Block::NONE {
             self.fail("the target cannot make this a tail call");
         }
         if let Some(normal) = normal {
@@ -144,51 +146,18 @@ impl Editor<'_> {
         self.tuple(&pieces)
     }
 
-    /// The C signature of a runtime function. Its narrow integers are `signed` or not.
-    pub fn runtime_signature(&self, result: Type, arguments: &[Value], signed: bool) -> OwnedSignature {
-        let mut signature = OwnedSignature::default();
-        let convention = self.target.setting(Setting::EXTEND_RUNTIME_ARGUMENTS).unwrap_or(0);
-        for ty in arguments.iter().map(|&argument| self.ty(argument)).chain([result]) {
-            let is_narrow = convention != 0 && ty.is_integer() && ty.bits() < self.target.word().bits();
-            let is_signed = signed || convention == 2 && ty == Type::I32;
-            let flags =
-                if is_signed { ParameterFlags::SIGN_EXTEND } else { ParameterFlags::ZERO_EXTEND }.when(is_narrow);
-            let (first_piece, size) = (signature.pieces.len() as u32, u64::from(ty.bytes()).next_power_of_two());
-            signature.pieces.extend((ty != Type::VOID).then_some(Piece { ty, offset: 0 }));
-            let piece_count = signature.pieces.len() as u32 - first_piece;
-            let (size, alignment) = (size * u64::from(piece_count), size.min(16));
-            signature.parameters.push(Parameter {
-                flags,
-                first_piece,
-                piece_count,
-                size,
-                alignment,
-                ..Parameter::default()
-            });
-        }
-        signature.result = signature.parameters.pop().unwrap_or_default();
-        // Nothing is assumed of a result's upper bits, since the helper's own type may differ in sign or width.
-        signature.result.flags = ParameterFlags::NONE;
-        signature
-    }
-
-    /// Calls a function of libgcc or the C library, by its usual name.
-    pub fn call_runtime(&mut self, usual: &str, result: Type, arguments: &[Value], signed: bool) -> Value {
-        self.call_external(self.target.runtime_name(usual), result, arguments, signed)
-    }
-
-    pub fn call_external(&mut self, name: &str, result: Type, arguments: &[Value], signed: bool) -> Value {
+    pub(super) fn call_external(&mut self, name: &str, result: Type, arguments: &[Value], signed: bool) -> Value {
         let symbol = self.external(name);
         let is_defined = self.symbol_facts(symbol).is_some_and(|facts| facts.flags.contains(SymbolFlags::DEFINED));
         if !is_defined && !self.target.wants(Setting::RUNTIME_LIBRARY) {
-            let operation = self.in_progress.first().map(|&(opcode, ty)| format!("{opcode:?} on {ty:#}"));
+            let operation = self.expanding().map(|(opcode, ty)| format!("{opcode:?} on {ty:#}"));
             let operation = operation.unwrap_or_else(|| "this".into());
             return self.refuse(
                 result,
                 format!("{operation} needs the library function `{name}`, which the module does not define"),
             );
         }
-        let (signature, callee) = (self.runtime_signature(result, arguments, signed), self.address(symbol));
+        let (signature, callee) = (runtime_signature(self, result, arguments, signed), self.address(symbol));
         let call = RawCall {
             signature: signature.borrow().into(),
             callee,
@@ -199,6 +168,38 @@ impl Editor<'_> {
         let outer = (std::mem::take(&mut self.strict), std::mem::take(&mut self.exits));
         let results = self.lower_call(call);
         (self.strict, self.exits) = outer;
-        if result == Type::VOID || self.failure.is_some() { self.undefined(result) } else { self.result(results, 0) }
+        if result == Type::VOID || self.has_failed() { self.undefined(result) } else { self.result(results, 0) }
     }
+}
+
+/// The C signature of a runtime function. Its narrow integers are `signed` or not.
+pub(crate) fn runtime_signature(
+    editor: &Editor<'_>,
+    result: Type,
+    arguments: &[Value],
+    signed: bool,
+) -> OwnedSignature {
+    let mut signature = OwnedSignature::default();
+    let convention = editor.target.setting(Setting::EXTEND_RUNTIME_ARGUMENTS).unwrap_or(0);
+    for ty in arguments.iter().map(|&argument| editor.ty(argument)).chain([result]) {
+        let is_narrow = convention != 0 && ty.is_integer() && ty.bits() < editor.target.word().bits();
+        let is_signed = signed || convention == 2 && ty == Type::I32;
+        let flags = if is_signed { ParameterFlags::SIGN_EXTEND } else { ParameterFlags::ZERO_EXTEND }.when(is_narrow);
+        let (first_piece, size) = (signature.pieces.len() as u32, u64::from(ty.bytes()).next_power_of_two());
+        signature.pieces.extend((ty != Type::VOID).then_some(Piece { ty, offset: 0 }));
+        let piece_count = signature.pieces.len() as u32 - first_piece;
+        let (size, alignment) = (size * u64::from(piece_count), size.min(16));
+        signature.parameters.push(Parameter {
+            flags,
+            first_piece,
+            piece_count,
+            size,
+            alignment,
+            ..Parameter::default()
+        });
+    }
+    signature.result = signature.parameters.pop().unwrap_or_default();
+    // Nothing is assumed of a result's upper bits, since the helper's own type may differ in sign or width.
+    signature.result.flags = ParameterFlags::NONE;
+    signature
 }

@@ -6,47 +6,95 @@ mod calls;
 mod switches;
 mod variadic;
 
+use rustc_hash::FxHashSet;
 use tenon_abi::{Flags, Node, Opcode, Setting, Type, Value};
+use tenon_graph::{Edge, Editor, Form, internal};
 
-use crate::{
-    editor::Editor,
-    graph::{Edge, internal},
-};
+use crate::{services::CallPlugin, stage::borrows_editor};
+
+pub(crate) use calls::runtime_signature;
 
 /// How many `and`s and `or`s deep a condition is taken apart.
 const SPLIT_DEPTH: u32 = 4;
 
-pub(crate) fn lower(editor: &mut Editor<'_>) {
-    editor.begin_stage();
-    editor.has_lowered = true;
-    let (lower, splits) =
-        (editor.plugin.lower, editor.options.optimize && editor.target.wants(Setting::SPLIT_BRANCHES));
-    editor.rewrite(|editor, value| {
-        let node = editor.node(value);
-        match node.opcode {
-            internal::ARGUMENTS => Some(editor.lower_arguments()),
-            internal::CALL => Some(editor.lower_call_node(&node)),
-            internal::RETURN => Some(editor.lower_return(&editor.operands(&node))),
-            internal::SWITCH => Some(editor.lower_switch(&node)),
-            internal::POINTER_ADD => Some(editor.add(node.operands[0], node.operands[1])),
-            Opcode::VA_START | Opcode::VA_ARG | Opcode::VA_COPY => {
-                editor.ask_plugin(|graph| lower.variadic(graph, value)).or_else(|| editor.lower_variadic(&node))
-            }
-            Opcode::THREAD_LOCAL_ADDRESS => editor.ask_plugin(|graph| lower.symbol(graph, value)),
-            Opcode::BRANCH if splits && editor.is_compound(node.operands[0]) => {
-                Some(editor.split_branch(node.operands[0], editor.exit(0), editor.exit(1), SPLIT_DEPTH))
-            }
-            Opcode::FSIN | Opcode::FCOS if editor.scratch.paired.contains(&value) => {
-                let both = editor.insert(Node::new(Opcode::FSINCOS, Type::TUPLE, [node.operands[0]]));
-                Some(editor.result(both, usize::from(node.opcode == Opcode::FCOS)))
-            }
-            Opcode::FADD | Opcode::FSUB => editor.contract(&node),
-            _ => None,
-        }
-    });
+/// The editor, with this stage's rules.
+struct Lowerer<'e, 'a> {
+    editor: &'e mut Editor<'a>,
+    /// Where the function's result goes, if it is too large to return directly.
+    result_pointer: &'e mut Option<Value>,
 }
 
-impl Editor<'_> {
+borrows_editor!(Lowerer);
+
+/// `paired` has the sines and cosines to take from one call.
+pub(crate) fn lower(editor: &mut Editor<'_>, paired: &FxHashSet<Value>) {
+    editor.begin_walk();
+    editor.advance(Form::Lowered);
+    let result_pointer = &mut None;
+    editor.rewrite(|editor, value| Lowerer { editor, result_pointer }.visit(paired, value));
+}
+
+/// Lowers a call that the target answers while the graph is still being built.
+pub(crate) fn lower_query(editor: &mut Editor<'_>, call: &Node) -> Value {
+    Lowerer { editor, result_pointer: &mut None }.lower_call_node(call)
+}
+
+/// Calls a function of libgcc or the C library, by its usual name. Any stage may.
+pub(crate) fn call_runtime(
+    editor: &mut Editor<'_>,
+    usual: &str,
+    result: Type,
+    arguments: &[Value],
+    signed: bool,
+) -> Value {
+    call_external(editor, editor.target.runtime_name(usual), result, arguments, signed)
+}
+
+/// As `call_runtime`, by the very name.
+pub(crate) fn call_external(
+    editor: &mut Editor<'_>,
+    name: &str,
+    result: Type,
+    arguments: &[Value],
+    signed: bool,
+) -> Value {
+    Lowerer { editor, result_pointer: &mut None }.call_external(name, result, arguments, signed)
+}
+
+impl Lowerer<'_, '_> {
+    /// What replaces a node that the walk has come to.
+    #[inline]
+    fn visit(&mut self, paired: &FxHashSet<Value>, value: Value) -> Option<Value> {
+        let (node, lower) = (self.node(value), self.plugin.lower);
+        match node.opcode {
+            internal::ARGUMENTS => Some(self.lower_arguments()),
+            internal::CALL => Some(self.lower_call_node(&node)),
+            internal::RETURN => {
+                let values = self.operands(&node);
+                Some(self.lower_return(&values))
+            }
+            internal::SWITCH => Some(self.lower_switch(&node)),
+            internal::POINTER_ADD => Some(self.add(node.operands[0], node.operands[1])),
+            Opcode::VA_START | Opcode::VA_ARG | Opcode::VA_COPY => {
+                self.ask_plugin(|graph| lower.variadic(graph, value)).or_else(|| self.lower_variadic(&node))
+            }
+            Opcode::THREAD_LOCAL_ADDRESS => self.ask_plugin(|graph| lower.symbol(graph, value)),
+            Opcode::BRANCH if self.splits_branches() && self.is_compound(node.operands[0]) => {
+                Some(self.split_branch(node.operands[0], self.exit(0), self.exit(1), SPLIT_DEPTH))
+            }
+            Opcode::FSIN | Opcode::FCOS if paired.contains(&value) => {
+                let both = self.insert(Node::new(Opcode::FSINCOS, Type::TUPLE, [node.operands[0]]));
+                Some(self.result(both, usize::from(node.opcode == Opcode::FCOS)))
+            }
+            Opcode::FADD | Opcode::FSUB => self.contract(&node),
+            _ => None,
+        }
+    }
+
+    fn splits_branches(&self) -> bool {
+        self.options.optimize && self.target.wants(Setting::SPLIT_BRANCHES)
+    }
+
     fn is_compound(&self, condition: Value) -> bool {
         matches!(self.graph.node(condition).opcode, Opcode::AND | Opcode::OR) && self.uses(condition) == 1
     }
@@ -74,30 +122,6 @@ impl Editor<'_> {
         };
         self.switch_to(second);
         self.split_branch(node.operands[1], if_true, if_false, depth - 1)
-    }
-
-    /// Notes a sine or cosine that has just been built, if its block has the other of the same angle and one call
-    /// gives both.
-    pub fn pair_sine_and_cosine(&mut self, value: Value) {
-        let node = self.node(value);
-        let opposite = match node.opcode {
-            Opcode::FSIN => Opcode::FCOS,
-            Opcode::FCOS => Opcode::FSIN,
-            _ => return,
-        };
-        if self.target.wants(Setting::SINCOS)
-            && !self.target.has(node.opcode, node.ty)
-            && !node.flags.contains(Flags::STRICT)
-            && let Some(other) = self.find_equal(&Node { opcode: opposite, ..node })
-            && self.graph.facts(other).block == self.current
-        {
-            self.scratch.paired.extend([value, other]);
-        }
-    }
-
-    /// Whether a fused multiply-add is as quick on this type as a multiplication.
-    pub fn fuses(&self, ty: Type) -> bool {
-        self.target.has(Opcode::FMA, ty.element())
     }
 
     /// Fuses a multiplication into the addition or subtraction that uses it, where the flags allow.

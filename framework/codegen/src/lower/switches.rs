@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use tenon_abi::{Block, Condition, Node, Opcode, Setting, Type, Value};
+use tenon_graph::{Edge, TypeAction};
 
-use crate::{editor::Editor, graph::Edge, target::TypeAction};
+use super::Lowerer;
 
 /// Neighbouring values that take the same edge.
 #[derive(Clone, Copy)]
@@ -65,7 +66,7 @@ struct Switch {
     has_default: bool,
 }
 
-impl Editor<'_> {
+impl Lowerer<'_, '_> {
     pub(super) fn lower_switch(&mut self, node: &Node) -> Value {
         let operands = self.operands(node);
         let (mut value, ty) = (operands[0], self.ty(operands[0]));
@@ -250,7 +251,7 @@ impl Editor<'_> {
             cases.iter().zip(positions).for_each(|(case, position)| table[offsets(case)].fill(position));
             edges.extend(has_gaps.then_some(gap));
             let (index, table) =
-                (self.zero_extend(self.pointer_type(0), offset), self.machine.tables.jump_table(table));
+                (self.editor.zero_extend(self.pointer_type(0), offset), self.machine.tables.jump_table(table));
             self.terminate(Node::new(Opcode::TABLE_BRANCH, Type::VOID, [index]).with_extra(table.0), &edges);
             return;
         }

@@ -2,9 +2,9 @@
 
 use tenon_abi::{Access, Flags, Node, Opcode, Value};
 
-use crate::editor::Editor;
+use super::Lowerer;
 
-impl Editor<'_> {
+impl Lowerer<'_, '_> {
     pub(super) fn lower_variadic(&mut self, node: &Node) -> Option<Value> {
         let (list, word) = (node.operands[0], u64::from(self.pointer_type(0).bytes()));
         let pointer = Access::new(self.pointer_type(0), word);

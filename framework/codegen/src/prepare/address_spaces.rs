@@ -5,12 +5,10 @@
 //! and a `byval` parameter that is only read as cast from its parameter space.
 
 use tenon_abi::{Block, Flags, Node, Opcode, ParameterFlags, Setting, Shape, Traits, Value};
+use tenon_graph::{FunctionGraph, Values, internal};
 use tenon_machine::Span;
 
-use crate::{
-    editor::Editor,
-    graph::{Graph, Values, internal},
-};
+use super::Preparer;
 
 /// Where a flat address points.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,35 +41,35 @@ struct Inference {
     sources: Vec<(Value, u32)>,
 }
 
-pub(super) fn infer(editor: &mut Editor<'_>, flat: u32) {
-    editor.analyze();
+pub(super) fn infer(preparer: &mut Preparer<'_, '_>, flat: u32) {
+    preparer.analyze();
     let is_kernel =
-        editor.target.setting(Setting::KERNEL_CONVENTION) == Some(editor.scratch.signature.convention.into());
+        preparer.target.setting(Setting::KERNEL_CONVENTION) == Some(preparer.graph.signature.convention.into());
     let is_cast = |(node, &uses): (&Node, &u32)| uses != 0 && node.opcode == Opcode::ADDRESS_SPACE_CAST;
-    let has_casts = editor.graph.nodes.iter().zip(&editor.scratch.uses).any(is_cast);
+    let has_casts = preparer.graph.nodes.iter().zip(preparer.use_counts()).any(is_cast);
     if !is_kernel && !has_casts {
         return;
     }
-    editor.begin_stage();
+    preparer.begin_walk();
     let mut inference =
-        Inference { flat, origins: vec![Origin::Undecided; editor.graph.nodes.len()], sources: Vec::new() };
+        Inference { flat, origins: vec![Origin::Undecided; preparer.graph.nodes.len()], sources: Vec::new() };
     if is_kernel {
-        inference.seed_parameters(editor);
+        inference.seed_parameters(preparer);
     }
     if inference.sources.is_empty() && !has_casts {
         return;
     }
-    inference.solve(editor);
-    for position in 0..editor.scratch.flow.order().len() {
-        inference.convert_phis(editor, editor.scratch.flow.order()[position]);
+    inference.solve(preparer);
+    for position in 0..preparer.flow.order().len() {
+        inference.convert_phis(preparer, preparer.flow.order()[position]);
     }
-    editor.rewrite(|editor, value| inference.visit(editor, value));
+    preparer.walk(|preparer, value| inference.visit(preparer, value));
 }
 
 /// The needed nodes of all blocks, definitions before uses.
-fn needed<'a>(editor: &'a Editor<'_>) -> impl Iterator<Item = Value> + 'a {
-    let nodes = editor.scratch.flow.order().iter().flat_map(|&block| editor.graph.nodes_of(block));
-    nodes.copied().filter(|&value| editor.uses(value) != 0)
+fn needed<'a>(preparer: &'a Preparer<'_, '_>) -> impl Iterator<Item = Value> + 'a {
+    let nodes = preparer.flow.order().iter().flat_map(|&block| preparer.graph.nodes_of(block));
+    nodes.copied().filter(|&value| preparer.uses(value) != 0)
 }
 
 /// The position of the address among the operands of an access.
@@ -86,26 +84,26 @@ impl Inference {
         self.sources.push((value, space));
     }
 
-    fn seed_parameters(&mut self, editor: &mut Editor<'_>) {
+    fn seed_parameters(&mut self, preparer: &mut Preparer<'_, '_>) {
         let (arguments, global) =
-            (editor.graph.nodes_of(Graph::ENTRY)[0], editor.target.space(Setting::KERNEL_POINTER_SPACE));
-        for index in 0..editor.scratch.signature.parameters.len() {
-            let parameter = editor.scratch.signature.parameters[index];
+            (preparer.graph.nodes_of(FunctionGraph::ENTRY)[0], preparer.target.space(Setting::KERNEL_POINTER_SPACE));
+        for index in 0..preparer.graph.signature.parameters.len() {
+            let parameter = preparer.graph.signature.parameters[index];
             if !parameter.flags.contains(ParameterFlags::POINTER) || parameter.address_space != self.flat {
                 continue;
             }
-            let value = editor.result(arguments, parameter.first_piece as usize);
+            let value = preparer.result(arguments, parameter.first_piece as usize);
             if !parameter.flags.contains(ParameterFlags::BY_VALUE) {
                 let is_constant = parameter.flags.contains(ParameterFlags::NO_ALIAS | ParameterFlags::READ_ONLY);
                 global.into_iter().for_each(|global| self.seed(value, global, is_constant));
             } else if let (Some(space), Some(loads)) =
-                (editor.target.space(Setting::PARAMETER_SPACE), only_loads(editor, value))
+                (preparer.target.space(Setting::PARAMETER_SPACE), only_loads(preparer, value))
             {
-                editor.scratch.signature.parameters[index].flags |= ParameterFlags::IN_PLACE;
+                preparer.graph.signature.parameters[index].flags |= ParameterFlags::IN_PLACE;
                 self.seed(value, space, false);
                 // The pointers within it are as much the kernel's parameters as the others are.
                 let flat = self.flat;
-                for load in loads.into_iter().filter(|&load| loads_pointer(editor, load, flat)) {
+                for load in loads.into_iter().filter(|&load| loads_pointer(preparer, load, flat)) {
                     global.into_iter().for_each(|global| self.seed(load, global, false));
                 }
             }
@@ -113,8 +111,8 @@ impl Inference {
         self.sources.sort_unstable();
     }
 
-    fn origin(&self, editor: &Editor<'_>, value: Value) -> Origin {
-        let node = editor.graph.node(value);
+    fn origin(&self, preparer: &Preparer<'_, '_>, value: Value) -> Origin {
+        let node = preparer.graph.node(value);
         match (node.opcode, self.origins[value.index()]) {
             (Opcode::ADDRESS_SPACE_CAST, _) if node.immediate == self.flat.into() && !node.ty.is_vector() => {
                 Origin::Space { space: node.extra, is_constant: false }
@@ -126,25 +124,25 @@ impl Inference {
     }
 
     /// An origin only ever falls, at most three times, so going round until nothing changes ends soon.
-    fn solve(&mut self, editor: &mut Editor<'_>) {
-        let graph = &*editor.graph;
+    fn solve(&mut self, preparer: &mut Preparer<'_, '_>) {
+        let graph = &preparer.graph;
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
-            for &block in editor.scratch.flow.order() {
+            for &block in preparer.flow.order() {
                 for &value in graph.nodes_of(block) {
                     let node = graph.node(value);
                     self.origins[value.index()] = match node.opcode {
-                        internal::POINTER_ADD => self.origin(editor, node.operands[0]),
+                        internal::POINTER_ADD => self.origin(preparer, node.operands[0]),
                         Opcode::SELECT => {
-                            self.origin(editor, node.operands[1]).meet(self.origin(editor, node.operands[2]))
+                            self.origin(preparer, node.operands[1]).meet(self.origin(preparer, node.operands[2]))
                         }
                         _ => continue,
                     };
                 }
                 for edge in graph.edges_of(block) {
-                    let is_backward = editor.scratch.flow.position(edge.target) <= editor.scratch.flow.position(block);
+                    let is_backward = preparer.flow.position(edge.target) <= preparer.flow.position(block);
                     for (phi, &argument) in graph.parameters_of(edge.target).iter().zip(graph.arguments_of(edge)) {
-                        let met = self.origins[phi.index()].meet(self.origin(editor, argument));
+                        let met = self.origins[phi.index()].meet(self.origin(preparer, argument));
                         has_changed |= is_backward && met != self.origins[phi.index()];
                         self.origins[phi.index()] = met;
                     }
@@ -155,80 +153,83 @@ impl Inference {
             let node = graph.node(value);
             node.opcode == Opcode::LOAD
                 && !node.flags.contains(Flags::VOLATILE)
-                && matches!(self.origin(editor, node.operands[0]), Origin::Space { is_constant: true, .. })
+                && matches!(self.origin(preparer, node.operands[0]), Origin::Space { is_constant: true, .. })
         };
-        for load in needed(editor).filter(is_constant).collect::<Vec<_>>() {
-            editor.graph.nodes[load.index()].flags |= Flags::INVARIANT;
+        for load in needed(preparer).filter(is_constant).collect::<Vec<_>>() {
+            preparer.graph.nodes[load.index()].flags |= Flags::INVARIANT;
         }
     }
 
     /// Gives each phi that points into one space an address of that space. The old phi becomes a cast of the new.
-    fn convert_phis(&mut self, editor: &mut Editor<'_>, block: Block) {
+    fn convert_phis(&mut self, preparer: &mut Preparer<'_, '_>, block: Block) {
         let (mut phis, mut nodes) = (Values::new(), Vec::new());
-        for old in Values::from_slice(editor.graph.parameters_of(block)) {
+        for old in Values::from_slice(preparer.graph.parameters_of(block)) {
             let Origin::Space { space, .. } = self.origins[old.index()] else {
                 phis.push(old);
                 continue;
             };
-            let new = editor.new_phi(editor.pointer_type(space), &mut phis);
+            let new = preparer.editor.new_phi(preparer.pointer_type(space), &mut phis);
             self.origins.resize(new.index(), Origin::Anywhere);
             self.origins.push(self.origins[old.index()]);
-            editor.graph.nodes[old.index()] = cast(editor, new, space, self.flat);
-            editor.graph.facts[old.index()].traits = Traits::NONE;
+            preparer.graph.nodes[old.index()] = cast(preparer, new, space, self.flat);
+            preparer.graph.facts[old.index()].traits = Traits::NONE;
             nodes.push(old);
         }
         if !nodes.is_empty() {
-            editor.graph.set_parameters(block, &phis);
-            nodes.extend_from_slice(editor.graph.nodes_of(block));
-            editor.graph.blocks[block.index()].nodes = Span::append(&mut editor.graph.order, nodes);
+            preparer.graph.set_parameters(block, &phis);
+            nodes.extend_from_slice(preparer.graph.nodes_of(block));
+            preparer.graph.blocks[block.index()].nodes = Span::append(&mut preparer.graph.order, nodes);
         }
     }
 
     /// The address in its own space, and that space, if `value` is a cast to the flat one.
-    fn specific(&self, editor: &Editor<'_>, value: Value) -> Option<(Value, u32)> {
-        let cast = editor
+    fn specific(&self, preparer: &Preparer<'_, '_>, value: Value) -> Option<(Value, u32)> {
+        let cast = preparer
             .matching(Opcode::ADDRESS_SPACE_CAST, value)
             .filter(|cast| cast.immediate == self.flat.into() && !cast.ty.is_vector())?;
         Some((cast.operands[0], cast.extra))
     }
 
     /// `value` as a cast from the space that `source` is known to point into.
-    fn expose(&self, editor: &mut Editor<'_>, source: Value, value: Value) -> Value {
+    fn expose(&self, preparer: &mut Preparer<'_, '_>, source: Value, value: Value) -> Value {
         let Ok(position) = self.sources.binary_search_by_key(&source, |entry| entry.0) else { return value };
         let space = self.sources[position].1;
         // Lowering gives a parameter that is read in place its address in its own space already.
-        let is_own = Some(space) == editor.target.space(Setting::PARAMETER_SPACE);
-        let specific = if is_own { value } else { editor.cast_address(value, self.flat, space) };
-        editor.intern(cast(editor, specific, space, self.flat))
+        let is_own = Some(space) == preparer.target.space(Setting::PARAMETER_SPACE);
+        let specific = if is_own { value } else { preparer.cast_address(value, self.flat, space) };
+        preparer.editor.intern(cast(preparer, specific, space, self.flat))
     }
 
-    fn visit(&self, editor: &mut Editor<'_>, value: Value) -> Option<Value> {
-        let mut node = editor.node(value);
+    fn visit(&self, preparer: &mut Preparer<'_, '_>, value: Value) -> Option<Value> {
+        let mut node = preparer.node(value);
         let [first, second, third, _] = node.operands;
         match node.opcode {
             internal::ARGUMENTS if !self.sources.is_empty() => {
-                editor.place(value);
-                for position in 0..editor.graph.result_count(value) {
-                    let argument = editor.result(value, position);
-                    editor.scratch.replacements[argument.index()] = self.expose(editor, argument, argument);
+                preparer.place(value);
+                for position in 0..preparer.graph.result_count(value) {
+                    let argument = preparer.result(value, position);
+                    let exposed = self.expose(preparer, argument, argument);
+                    preparer.substitute(argument, exposed);
                 }
                 Some(value)
             }
             internal::POINTER_ADD => {
-                let (base, space) = self.specific(editor, first)?;
-                let offset = editor.sign_extend(editor.ty(base), second);
-                let sum = editor.pointer_add(base, offset);
-                Some(editor.cast_address(sum, space, self.flat))
+                let (base, space) = self.specific(preparer, first)?;
+                let offset = preparer.editor.sign_extend(preparer.ty(base), second);
+                let sum = preparer.pointer_add(base, offset);
+                Some(preparer.cast_address(sum, space, self.flat))
             }
             Opcode::SELECT | Opcode::SETCC => {
                 let pair = if node.opcode == Opcode::SELECT { [second, third] } else { [first, second] };
-                let ((left, space), (right, _)) =
-                    self.specific(editor, pair[0]).zip(self.specific(editor, pair[1])).filter(|(a, b)| a.1 == b.1)?;
+                let ((left, space), (right, _)) = self
+                    .specific(preparer, pair[0])
+                    .zip(self.specific(preparer, pair[1]))
+                    .filter(|(a, b)| a.1 == b.1)?;
                 if node.opcode == Opcode::SETCC {
-                    return Some(editor.rebuild(&node, node.ty, &[left, right]));
+                    return Some(preparer.rebuild(&node, node.ty, &[left, right]));
                 }
-                let chosen = editor.select(first, left, right);
-                Some(editor.cast_address(chosen, space, self.flat))
+                let chosen = preparer.select(first, left, right);
+                Some(preparer.cast_address(chosen, space, self.flat))
             }
             Opcode::MEMCPY | Opcode::MEMMOVE | Opcode::MEMSET => {
                 let (mut destination, mut source) = (node.access(), node.source());
@@ -237,63 +238,66 @@ impl Inference {
                     .enumerate()
                     .take(if node.opcode == Opcode::MEMSET { 1 } else { 2 })
                 {
-                    if let Some((address, space)) = self.specific(editor, node.operands[position]) {
+                    if let Some((address, space)) = self.specific(preparer, node.operands[position]) {
                         (node.operands[position], *access) = (address, access.in_space(space));
                     }
                 }
                 node = node.with_access(destination);
-                Some(editor.insert(if node.opcode == Opcode::MEMSET { node } else { node.with_source(source) }))
+                Some(preparer.insert(if node.opcode == Opcode::MEMSET { node } else { node.with_source(source) }))
             }
-            _ if editor.graph.facts(value).traits.contains(Traits::TERMINATOR) => {
-                self.convert_exits(editor);
+            _ if preparer.graph.facts(value).traits.contains(Traits::TERMINATOR) => {
+                self.convert_exits(preparer);
                 None
             }
             _ => {
                 let position = address_position(&node)?;
-                let (address, space) = self.specific(editor, node.operands[position])?;
+                let (address, space) = self.specific(preparer, node.operands[position])?;
                 node.operands[position] = address;
-                let moved = editor.insert(node.with_access(node.access().in_space(space)));
-                Some(self.expose(editor, value, moved))
+                let moved = preparer.insert(node.with_access(node.access().in_space(space)));
+                Some(self.expose(preparer, value, moved))
             }
         }
     }
 
-    fn convert_exits(&self, editor: &mut Editor<'_>) {
-        for position in editor.exits.range() {
-            let edge = editor.graph.edges[position];
-            let mut arguments = Values::from_slice(editor.graph.arguments_of(&edge));
+    fn convert_exits(&self, preparer: &mut Preparer<'_, '_>) {
+        for position in preparer.exits.range() {
+            let edge = preparer.graph.edges[position];
+            let mut arguments = Values::from_slice(preparer.graph.arguments_of(&edge));
             for (index, argument) in arguments.iter_mut().enumerate() {
-                let phi = editor.graph.parameters_of(edge.target)[index];
+                let phi = preparer.graph.parameters_of(edge.target)[index];
                 if let Some(&Origin::Space { space, .. }) = self.origins.get(phi.index()) {
-                    let ty = editor.ty(phi);
-                    *argument = if editor.is_undefined(*argument) {
-                        editor.undefined(ty)
+                    let ty = preparer.ty(phi);
+                    *argument = if preparer.is_undefined(*argument) {
+                        preparer.undefined(ty)
                     } else {
-                        editor.cast_address(*argument, self.flat, space)
+                        preparer.cast_address(*argument, self.flat, space)
                     };
                 }
             }
-            editor.graph.edges[position].arguments = editor.graph.list(&arguments);
+            preparer.graph.edges[position].arguments = preparer.graph.list(&arguments);
         }
     }
 }
 
-fn cast(editor: &Editor<'_>, address: Value, from: u32, to: u32) -> Node {
-    Node::new(Opcode::ADDRESS_SPACE_CAST, editor.pointer_type(to), [address]).with_extra(from).with_immediate(to.into())
+fn cast(preparer: &Preparer<'_, '_>, address: Value, from: u32, to: u32) -> Node {
+    Node::new(Opcode::ADDRESS_SPACE_CAST, preparer.pointer_type(to), [address])
+        .with_extra(from)
+        .with_immediate(to.into())
 }
 
-fn loads_pointer(editor: &Editor<'_>, load: Value, space: u32) -> bool {
-    let id = editor.graph.facts(load).location.checked_sub(1).map(|index| tenon_ir::InstructionId::new(index as usize));
-    id.is_some_and(|id| editor.view.ty(editor.view.body.instruction(id).ty) == tenon_ir::Type::Pointer(space))
+fn loads_pointer(preparer: &Preparer<'_, '_>, load: Value, space: u32) -> bool {
+    let id =
+        preparer.graph.facts(load).location.checked_sub(1).map(|index| tenon_ir::InstructionId::new(index as usize));
+    id.is_some_and(|id| preparer.view.ty(preparer.view.body.instruction(id).ty) == tenon_ir::Type::Pointer(space))
 }
 
 /// The loads through `pointer` and the addresses derived from it, if nothing else is done with any of them.
-fn only_loads(editor: &Editor<'_>, pointer: Value) -> Option<Vec<Value>> {
+fn only_loads(preparer: &Preparer<'_, '_>, pointer: Value) -> Option<Vec<Value>> {
     let (mut derived, mut loads) = (rustc_hash::FxHashSet::from_iter([pointer]), Vec::new());
-    for value in needed(editor) {
-        let node = editor.graph.node(value);
+    for value in needed(preparer) {
+        let node = preparer.graph.node(value);
         for (position, _) in
-            editor.graph.operands(node).iter().enumerate().filter(|(_, operand)| derived.contains(*operand))
+            preparer.graph.operands(node).iter().enumerate().filter(|(_, operand)| derived.contains(*operand))
         {
             match (node.opcode, position) {
                 (Opcode::LOAD, 0) if !node.flags.contains(Flags::VOLATILE) => loads.push(value),
@@ -305,6 +309,9 @@ fn only_loads(editor: &Editor<'_>, pointer: Value) -> Option<Vec<Value>> {
             derived.insert(value);
         }
     }
-    let edges = editor.scratch.flow.order().iter().flat_map(|&block| editor.graph.edges_of(block));
-    edges.flat_map(|edge| editor.graph.arguments_of(edge)).all(|argument| !derived.contains(argument)).then_some(loads)
+    let edges = preparer.flow.order().iter().flat_map(|&block| preparer.graph.edges_of(block));
+    edges
+        .flat_map(|edge| preparer.graph.arguments_of(edge))
+        .all(|argument| !derived.contains(argument))
+        .then_some(loads)
 }

@@ -3,9 +3,9 @@
 //! The slot is cut wherever an access begins or ends, and each segment is one variable.
 
 use tenon_abi::{Access, Block, Flags, Node, Opcode, Type, Value};
+use tenon_graph::Values;
 
-use super::variables::Variables;
-use crate::{editor::Editor, graph::Values};
+use super::{Preparer, variables::Variables};
 
 /// A larger slot stays in memory, since copying it would take a great many values.
 const LARGEST_SLOT: u64 = 1024;
@@ -41,27 +41,27 @@ struct Promotion {
 }
 
 /// Says whether any slot was promoted.
-pub(super) fn promote(editor: &mut Editor<'_>) -> bool {
-    if editor.machine.tables.frame.slots.is_empty()
-        || editor.machine.tables.frame.calls_returns_twice
-        || editor.failure.is_some()
+pub(super) fn promote(preparer: &mut Preparer<'_, '_>) -> bool {
+    if preparer.machine.tables.frame.slots.is_empty()
+        || preparer.machine.tables.frame.calls_returns_twice
+        || preparer.has_failed()
     {
         return false;
     }
-    editor.begin_stage();
+    preparer.begin_walk();
     let mut promotion = Promotion { segments: Vec::new(), variables: Variables::default() };
-    for (slot, touches) in editor.find_touches().into_iter().enumerate() {
+    for (slot, touches) in preparer.find_touches().into_iter().enumerate() {
         let segments = touches.map(|touches| cut(&touches, &mut promotion.variables)).unwrap_or_default();
         if !segments.is_empty() {
-            editor.machine.tables.frame.slots[slot].size = 0;
+            preparer.machine.tables.frame.slots[slot].size = 0;
         }
         promotion.segments.push(segments);
     }
     if promotion.segments.iter().all(Vec::is_empty) {
         return false;
     }
-    promotion.variables.place_phis(editor);
-    editor.rewrite(|editor, value| promotion.visit(editor, value));
+    promotion.variables.place_phis(preparer);
+    preparer.walk(|preparer, value| promotion.visit(preparer, value));
     true
 }
 
@@ -96,7 +96,7 @@ fn cut(touches: &[Touch], variables: &mut Variables) -> Vec<Segment> {
     segments
 }
 
-impl Editor<'_> {
+impl Preparer<'_, '_> {
     /// The slot and offset that an address is, if it is within one.
     fn slot_at(&self, address: Value) -> Option<(usize, u64)> {
         let inner = self.matching(Opcode::ADDRESS_SPACE_CAST, address).map_or(address, |cast| cast.operands[0]);
@@ -134,7 +134,7 @@ impl Editor<'_> {
                 pending.extend_from_slice(self.graph.operands(node));
             }
         };
-        for &block in self.scratch.flow.order() {
+        for &block in self.flow.order() {
             for node in self
                 .graph
                 .nodes_of(block)
@@ -177,7 +177,7 @@ impl Editor<'_> {
             return self.lane(value, offset as u32 / ty.bytes());
         }
         let (bits, offset) = (self.stored_bits(value), offset as u32);
-        let field = self.field(
+        let field = self.editor.field(
             Type::integer(ty.bits()),
             bits,
             8 * if self.is_big_endian() { own.bytes() - offset - ty.bytes() } else { offset },
@@ -188,76 +188,82 @@ impl Editor<'_> {
 
 impl Promotion {
     /// The segments that overlap `size` bytes at `address`, and the offset of that in its slot, if the slot is promoted.
-    fn covering(&self, editor: &Editor<'_>, address: Value, size: u64) -> Option<(Vec<Segment>, u64)> {
-        let (slot, start) = editor.slot_at(address)?;
+    fn covering(&self, preparer: &Preparer<'_, '_>, address: Value, size: u64) -> Option<(Vec<Segment>, u64)> {
+        let (slot, start) = preparer.slot_at(address)?;
         let segments = self.segments.get(slot).filter(|segments| !segments.is_empty())?;
         let later = &segments[segments.partition_point(|segment| segment.end() <= start)..];
         Some((later.iter().copied().take_while(|segment| segment.start < start + size).collect(), start))
     }
 
     /// The `ty` at `offset` bytes past `address`, from the slot's variables or else from memory.
-    fn read(&mut self, editor: &mut Editor<'_>, (address, access): (Value, Access), offset: u64, ty: Type) -> Value {
-        let (part, size) = (editor.offset(address, offset), u64::from(ty.bytes()));
-        let Some((segments, start)) = self.covering(editor, part, size) else {
-            return editor.load(part, access.part(ty, offset), Flags::NONE);
+    fn read(
+        &mut self,
+        preparer: &mut Preparer<'_, '_>,
+        (address, access): (Value, Access),
+        offset: u64,
+        ty: Type,
+    ) -> Value {
+        let (part, size) = (preparer.offset(address, offset), u64::from(ty.bytes()));
+        let Some((segments, start)) = self.covering(preparer, part, size) else {
+            return preparer.load(part, access.part(ty, offset), Flags::NONE);
         };
-        let values: Values = segments.iter().map(|segment| self.variables.read(editor, segment.variable)).collect();
+        let values: Values = segments.iter().map(|segment| self.variables.read(preparer, segment.variable)).collect();
         if let [only] = segments[..] {
-            return editor.bytes_of(values[0], start - only.start, ty);
+            return preparer.bytes_of(values[0], start - only.start, ty);
         }
         if segments.iter().all(|segment| segment.ty == ty.element())
             && segments.len() == ty.lanes() as usize
             && segments[0].start == start
         {
-            return editor.vector(ty, &values);
+            return preparer.vector(ty, &values);
         }
         let whole = Type::integer(ty.bytes() * 8);
-        let mut bits = editor.constant(whole, 0);
+        let mut bits = preparer.constant(whole, 0);
         for (segment, value) in segments.into_iter().zip(values) {
             let (from, to) = (segment.start.max(start), segment.end().min(start + size));
-            let piece = editor.bytes_of(value, from - segment.start, Type::integer((to - from) as u32 * 8));
+            let piece = preparer.bytes_of(value, from - segment.start, Type::integer((to - from) as u32 * 8));
             let (piece, position) = (
-                editor.zero_extend(whole, piece),
-                if editor.is_big_endian() { start + size - to } else { from - start },
+                preparer.zero_extend(whole, piece),
+                if preparer.is_big_endian() { start + size - to } else { from - start },
             );
-            let piece = editor.shl_constant(piece, position as i64 * 8);
-            bits = editor.or(bits, piece);
+            let piece = preparer.shl_constant(piece, position as i64 * 8);
+            bits = preparer.or(bits, piece);
         }
-        editor.bytes_of(bits, 0, ty)
+        preparer.bytes_of(bits, 0, ty)
     }
 
-    fn visit(&mut self, editor: &mut Editor<'_>, value: Value) -> Option<Value> {
-        let node = editor.node(value);
-        self.variables.pass_along_exits(editor, value);
+    fn visit(&mut self, preparer: &mut Preparer<'_, '_>, value: Value) -> Option<Value> {
+        let node = preparer.node(value);
+        self.variables.pass_along_exits(preparer, value);
         let (first, second) = (node.operands[0], node.operands[1]);
-        let (size, ..) = editor.touch_through(&node, usize::from(node.opcode == Opcode::STORE))?;
+        let (size, ..) = preparer.touch_through(&node, usize::from(node.opcode == Opcode::STORE))?;
         let (segments, start) = match node.opcode {
             Opcode::LOAD => {
                 return self
-                    .covering(editor, first, size)
-                    .map(|_| self.read(editor, (first, node.access()), 0, node.ty));
+                    .covering(preparer, first, size)
+                    .map(|_| self.read(preparer, (first, node.access()), 0, node.ty));
             }
-            Opcode::STORE => self.covering(editor, second, size)?,
-            Opcode::MEMSET => self.covering(editor, first, size)?,
-            _ => self.covering(editor, first, size).or_else(|| self.covering(editor, second, size))?,
+            Opcode::STORE => self.covering(preparer, second, size)?,
+            Opcode::MEMSET => self.covering(preparer, first, size)?,
+            _ => self.covering(preparer, first, size).or_else(|| self.covering(preparer, second, size))?,
         };
         let fetch = |segment: &Segment| match node.opcode {
-            Opcode::STORE => editor.bytes_of(first, segment.start - start, segment.ty),
+            Opcode::STORE => preparer.bytes_of(first, segment.start - start, segment.ty),
             Opcode::MEMSET => {
-                let bits = editor.repeat_byte(second, Type::integer(segment.ty.bytes() * 8));
-                editor.bytes_of(bits, 0, segment.ty)
+                let bits = preparer.repeat_byte(second, Type::integer(segment.ty.bytes() * 8));
+                preparer.bytes_of(bits, 0, segment.ty)
             }
-            _ => self.read(editor, (second, node.source()), segment.start - start, segment.ty),
+            _ => self.read(preparer, (second, node.source()), segment.start - start, segment.ty),
         };
         let values: Values = segments.iter().map(fetch).collect();
-        let is_promoted = node.opcode == Opcode::STORE || self.covering(editor, first, size).is_some();
+        let is_promoted = node.opcode == Opcode::STORE || self.covering(preparer, first, size).is_some();
         for (segment, value) in segments.into_iter().zip(values) {
             if is_promoted {
-                self.variables.write(editor, segment.variable, value);
-            } else if !editor.is_undefined(value) {
-                editor.store_part((first, node.access(), Flags::NONE), value, segment.start - start);
+                self.variables.write(preparer, segment.variable, value);
+            } else if !preparer.is_undefined(value) {
+                preparer.store_part((first, node.access(), Flags::NONE), value, segment.start - start);
             }
         }
-        Some(editor.nothing())
+        Some(preparer.nothing())
     }
 }

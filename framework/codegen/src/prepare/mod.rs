@@ -3,53 +3,60 @@
 
 mod address_spaces;
 mod allocas;
-mod offsets;
 mod subnormals;
 mod variables;
 mod vectorize;
 
-use tenon_abi::{Opcode, Setting};
+use tenon_abi::{Opcode, Setting, Value};
+use tenon_graph::Editor;
 
-use crate::editor::Editor;
+use crate::stage::borrows_editor;
 
 /// Promoting a variable that held another's address frees that one too, so promotion is tried this many times.
 const PROMOTION_ROUNDS: usize = 3;
 
+/// The editor, with what the passes share. Each pass has its own state besides.
+struct Preparer<'e, 'a> {
+    editor: &'e mut Editor<'a>,
+}
+
+borrows_editor!(Preparer);
+
+impl Preparer<'_, '_> {
+    /// Walks the graph with one pass's rules.
+    #[inline]
+    fn walk(&mut self, mut rules: impl FnMut(&mut Preparer<'_, '_>, Value) -> Option<Value>) {
+        self.rewrite(|editor, value| rules(&mut Preparer { editor }, value));
+    }
+}
+
 pub(crate) fn prepare(editor: &mut Editor<'_>) {
-    subnormals::zero_operands(editor);
-    if !editor.prepares() {
+    let preparer = &mut Preparer { editor };
+    subnormals::zero_operands(preparer);
+    if !preparer.follows_pointers() {
         return;
     }
-    if !editor.options.optimize {
+    if !preparer.options.optimize {
         // What an atomic operation becomes depends on its space, which is slow to test for while running.
-        if let Some(flat) = editor.target.space(Setting::FLAT_SPACE).filter(|_| editor.has_atomics) {
-            address_spaces::infer(editor, flat);
+        if let Some(flat) = preparer.target.space(Setting::FLAT_SPACE).filter(|_| preparer.graph.has_atomics) {
+            address_spaces::infer(preparer, flat);
         }
         return;
     }
-    if editor.target.wants(Setting::PROMOTE_ALLOCAS) {
+    if preparer.target.wants(Setting::PROMOTE_ALLOCAS) {
         for _ in 0..PROMOTION_ROUNDS {
-            if !allocas::promote(editor) {
+            if !allocas::promote(preparer) {
                 break;
             }
         }
     }
-    if let Some(flat) = editor.target.space(Setting::FLAT_SPACE) {
-        address_spaces::infer(editor, flat);
+    if let Some(flat) = preparer.target.space(Setting::FLAT_SPACE) {
+        address_spaces::infer(preparer, flat);
     }
-    let mut accesses = editor.graph.nodes.iter().filter(|node| matches!(node.opcode, Opcode::LOAD | Opcode::STORE));
-    if let Some(bytes) = editor.target.setting(Setting::VECTORIZE_BYTES)
+    let mut accesses = preparer.graph.nodes.iter().filter(|node| matches!(node.opcode, Opcode::LOAD | Opcode::STORE));
+    if let Some(bytes) = preparer.target.setting(Setting::VECTORIZE_BYTES)
         && accesses.nth(1).is_some()
     {
-        vectorize::merge_accesses(editor, bytes as u64);
-    }
-}
-
-impl Editor<'_> {
-    /// Whether any pass that follows pointers may run.
-    pub fn prepares(&self) -> bool {
-        let is_set = |setting| self.target.setting(setting).is_some();
-        is_set(Setting::FLAT_SPACE)
-            || self.options.optimize && (is_set(Setting::PROMOTE_ALLOCAS) || is_set(Setting::VECTORIZE_BYTES))
+        vectorize::merge_accesses(preparer, bytes as u64);
     }
 }

@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use tenon_abi::{Block, Traits, Type, Value};
+use tenon_graph::Values;
 
-use crate::{editor::Editor, graph::Values};
+use super::Preparer;
 
 #[derive(Default)]
 pub(super) struct Variables {
@@ -22,8 +23,8 @@ impl Variables {
     }
 
     /// Adds the phis, before the graph is rewritten. Those that nothing reads are dropped by the next stage.
-    pub fn place_phis(&mut self, editor: &mut Editor<'_>) {
-        let (flow, count) = (&editor.scratch.flow, editor.graph.blocks.len());
+    pub fn place_phis(&mut self, preparer: &mut Preparer<'_, '_>) {
+        let (flow, count) = (&preparer.flow, preparer.graph.blocks.len());
         let mut frontiers = vec![Vec::new(); count];
         for &join in flow.order().iter().filter(|&&block| flow.predecessors(block).len() > 1) {
             for &from in flow.predecessors(join) {
@@ -47,42 +48,42 @@ impl Variables {
             }
         }
         for (block, variables) in (0..).map(Block).zip(&self.merged).filter(|(_, variables)| !variables.is_empty()) {
-            let mut phis = Values::from_slice(editor.graph.parameters_of(block));
+            let mut phis = Values::from_slice(preparer.graph.parameters_of(block));
             for &variable in variables {
-                self.values.insert((block, variable), editor.new_phi(self.declared[variable].0, &mut phis));
+                self.values.insert((block, variable), preparer.new_phi(self.declared[variable].0, &mut phis));
             }
-            editor.graph.set_parameters(block, &phis);
+            preparer.graph.set_parameters(block, &phis);
         }
     }
 
-    pub fn write(&mut self, editor: &Editor<'_>, variable: usize, value: Value) {
-        self.values.insert((editor.region, variable), value);
+    pub fn write(&mut self, preparer: &Preparer<'_, '_>, variable: usize, value: Value) {
+        self.values.insert((preparer.region, variable), value);
     }
 
     /// The value that reaches the place being rewritten.
-    pub fn read(&mut self, editor: &mut Editor<'_>, variable: usize) -> Value {
-        let flow = &editor.scratch.flow;
-        let dominators = std::iter::successors(Some(editor.region), |&block| flow.dominator(block));
+    pub fn read(&mut self, preparer: &mut Preparer<'_, '_>, variable: usize) -> Value {
+        let flow = &preparer.flow;
+        let dominators = std::iter::successors(Some(preparer.region), |&block| flow.dominator(block));
         let passed: Vec<Block> =
             dominators.clone().take_while(|&block| !self.values.contains_key(&(block, variable))).collect();
         let found = dominators.skip(passed.len()).find_map(|block| self.values.get(&(block, variable)).copied());
-        let value = found.unwrap_or_else(|| editor.undefined(self.declared[variable].0));
+        let value = found.unwrap_or_else(|| preparer.undefined(self.declared[variable].0));
         self.values.extend(passed.into_iter().map(|block| ((block, variable), value)));
         value
     }
 
     /// If `value` ends its block, gives its edges the arguments for the new phis.
-    pub fn pass_along_exits(&mut self, editor: &mut Editor<'_>, value: Value) {
-        if !editor.graph.facts(value).traits.contains(Traits::TERMINATOR) {
+    pub fn pass_along_exits(&mut self, preparer: &mut Preparer<'_, '_>, value: Value) {
+        if !preparer.graph.facts(value).traits.contains(Traits::TERMINATOR) {
             return;
         }
-        for position in editor.exits.range() {
-            let edge = editor.graph.edges[position];
-            let mut arguments = Values::from_slice(editor.graph.arguments_of(&edge));
+        for position in preparer.exits.range() {
+            let edge = preparer.graph.edges[position];
+            let mut arguments = Values::from_slice(preparer.graph.arguments_of(&edge));
             for index in 0..self.merged[edge.target.index()].len() {
-                arguments.push(self.read(editor, self.merged[edge.target.index()][index]));
+                arguments.push(self.read(preparer, self.merged[edge.target.index()][index]));
             }
-            editor.graph.edges[position].arguments = editor.graph.list(&arguments);
+            preparer.graph.edges[position].arguments = preparer.graph.list(&arguments);
         }
     }
 }

@@ -5,8 +5,9 @@
 
 use rustc_hash::FxHashMap;
 use tenon_abi::{Access, Flags, Node, Opcode, Setting, Traits, Type, Value};
+use tenon_graph::Values;
 
-use crate::{editor::Editor, graph::Values};
+use super::Preparer;
 
 /// The most groups that are open at once, and the most accesses in one, which keeps a long block linear.
 const OPEN_GROUPS: usize = 16;
@@ -43,25 +44,25 @@ struct Plan {
     merger_of: FxHashMap<Value, usize>,
 }
 
-pub(super) fn merge_accesses(editor: &mut Editor<'_>, widest: u64) {
-    editor.begin_stage();
+pub(super) fn merge_accesses(preparer: &mut Preparer<'_, '_>, widest: u64) {
+    preparer.begin_walk();
     let mut plan = Plan::default();
-    for &block in editor.scratch.flow.order() {
+    for &block in preparer.flow.order() {
         let mut open = Vec::new();
         for (position, &value) in
-            editor.graph.nodes_of(block).iter().enumerate().filter(|(_, value)| editor.uses(**value) != 0)
+            preparer.graph.nodes_of(block).iter().enumerate().filter(|(_, value)| preparer.uses(**value) != 0)
         {
-            if editor.graph.facts(value).traits.intersects(Traits::EFFECT | Traits::READS | Traits::TERMINATOR) {
-                editor.note_access(&mut open, value, position).into_iter().for_each(|group| plan.add(group, widest));
+            if preparer.graph.facts(value).traits.intersects(Traits::EFFECT | Traits::READS | Traits::TERMINATOR) {
+                preparer.note_access(&mut open, value, position).into_iter().for_each(|group| plan.add(group, widest));
             }
         }
     }
     if !plan.mergers.is_empty() {
-        editor.rewrite(|editor, value| plan.visit(editor, value));
+        preparer.walk(|preparer, value| plan.visit(preparer, value));
     }
 }
 
-impl Editor<'_> {
+impl Preparer<'_, '_> {
     /// What an address is based on (a value, or a symbol or slot with no offset), and its offset from that.
     fn base_of(&self, address: Value) -> ((Value, u32), i64) {
         let (base, offset) = self.constant_offset(address).unwrap_or((address, 0));
@@ -150,33 +151,33 @@ impl Plan {
         }
     }
 
-    fn visit(&mut self, editor: &mut Editor<'_>, value: Value) -> Option<Value> {
+    fn visit(&mut self, preparer: &mut Preparer<'_, '_>, value: Value) -> Option<Value> {
         let merger = &mut self.mergers[*self.merger_of.get(&value)?];
-        let (node, first): (Node, Member) = (editor.node(value), merger.members[0]);
+        let (node, first): (Node, Member) = (preparer.node(value), merger.members[0]);
         let own = merger.members.iter().find(|member| member.value == value)?;
         let ty = first.access.ty.vector(merger.members.iter().map(|member| member.access.ty.lanes()).sum());
         let (distance, is_store) = (own.offset - first.offset, node.opcode == Opcode::STORE);
         if value == merger.anchor {
             let (address, access) = (
-                editor.offset(node.operands[usize::from(is_store)], distance.wrapping_neg() as u64),
+                preparer.offset(node.operands[usize::from(is_store)], distance.wrapping_neg() as u64),
                 first.access.part(ty, 0),
             );
             if is_store {
-                let lanes_of = |member: &Member| match editor.node(member.value).operands[0] {
-                    stored if member.access.ty.is_vector() => editor.lanes(stored),
+                let lanes_of = |member: &Member| match preparer.node(member.value).operands[0] {
+                    stored if member.access.ty.is_vector() => preparer.lanes(stored),
                     stored => [stored][..].into(),
                 };
                 let lanes: Values = merger.members.iter().flat_map(lanes_of).collect();
-                let vector = editor.vector(ty, &lanes);
-                return Some(editor.store(vector, address, access, node.flags));
+                let vector = preparer.vector(ty, &lanes);
+                return Some(preparer.store(vector, address, access, node.flags));
             }
-            merger.loaded = editor.load(address, access, node.flags);
+            merger.loaded = preparer.load(address, access, node.flags);
         }
         let lane = distance as u32 / ty.element().bytes();
         Some(match node.ty {
-            Type::VOID => editor.nothing(),
-            own if own.is_vector() => editor.subvector(merger.loaded, lane, own.lanes()),
-            _ => editor.lane(merger.loaded, lane),
+            Type::VOID => preparer.nothing(),
+            own if own.is_vector() => preparer.subvector(merger.loaded, lane, own.lanes()),
+            _ => preparer.lane(merger.loaded, lane),
         })
     }
 }

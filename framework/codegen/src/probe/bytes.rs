@@ -2,8 +2,7 @@
 
 use smallvec::SmallVec;
 use tenon_abi::Type;
-
-use crate::evaluate::{Format, truncate};
+use tenon_graph::evaluate::{Format, truncate};
 
 /// The lanes of a value. `None` is poison.
 pub type Lanes = SmallVec<[Option<u128>; 1]>;

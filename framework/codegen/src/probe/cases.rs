@@ -1,8 +1,7 @@
 //! Small functions that read `%a`, `%b` and `%c` and leave one result, for every operation and a spread of types.
 
 use tenon_abi::Type;
-
-use crate::evaluate::{Format, convert_float, truncate};
+use tenon_graph::evaluate::{Format, convert_float, truncate};
 
 /// The body of one function.
 #[derive(Clone, Debug)]
@@ -78,7 +77,7 @@ pub fn types(names: &str) -> impl Iterator<Item = Type> + Clone {
 
 /// An integer constant, in every lane of a case's input.
 pub fn constant(ty: Type, value: i64) -> String {
-    let value = crate::graph::sign_extend(value, ty.element_bits());
+    let value = tenon_graph::sign_extend(value, ty.element_bits());
     if ty.is_vector() { format!("splat ($E {value})") } else { value.to_string() }
 }
 

@@ -5,13 +5,13 @@
 
 use smallvec::SmallVec;
 use tenon_abi::{Node, Opcode as O, Traits, Type, Value};
+use tenon_graph::{
+    Editor, FunctionGraph,
+    evaluate::{evaluate, holds, signed, truncate},
+    internal,
+};
 
 use super::{ByteOrder, Lanes};
-use crate::{
-    editor::Editor,
-    evaluate::{evaluate, holds, signed, truncate},
-    graph::{Graph, internal},
-};
 
 /// Global number `n` lies at `n * REGION`, and the frame's slots after `GLOBALS` of them.
 pub const REGION: usize = 256;
@@ -46,7 +46,7 @@ impl<'e, 'a> Interpreter<'e, 'a> {
 
     /// `None` if the behaviour is undefined.
     pub fn run(&mut self) -> Option<()> {
-        let (graph, mut block) = (&*self.editor.graph, Graph::ENTRY);
+        let (graph, mut block) = (&self.editor.graph, FunctionGraph::ENTRY);
         for _ in 0..2_000_000 {
             let (&last, nodes) = graph.nodes_of(block).split_last().unwrap();
             for &value in nodes.iter().filter(|&&value| self.editor.uses(value) != 0) {
@@ -105,7 +105,7 @@ impl<'e, 'a> Interpreter<'e, 'a> {
     }
 
     fn unspecified(&self, ty: Type) -> Option<u128> {
-        self.editor.legalizing.then(|| truncate(GARBAGE, ty.element_bits()))
+        self.editor.is_legalizing().then(|| truncate(GARBAGE, ty.element_bits()))
     }
 
     fn place(&self, node: &Node, address: &Lanes) -> std::ops::Range<usize> {
@@ -137,7 +137,7 @@ impl<'e, 'a> Interpreter<'e, 'a> {
                 return Some(inputs[0]? | truncate(GARBAGE << source.element_bits(), node.ty.element_bits()));
             }
             let inputs: Option<SmallVec<[_; 4]>> = inputs.drain(..).collect();
-            let is_either_zero = matches!(node.opcode, O::FMINNUM | O::FMAXNUM) && self.editor.legalizing;
+            let is_either_zero = matches!(node.opcode, O::FMINNUM | O::FMAXNUM) && self.editor.is_legalizing();
             inputs.and_then(|inputs| evaluate(node, source, &inputs).or(is_either_zero.then_some(inputs[0]))).or(self
                 .unspecified(node.ty)
                 .map(|garbage| if node.opcode.traits().contains(Traits::TRAPS) { 0 } else { garbage }))

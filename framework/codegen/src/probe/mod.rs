@@ -5,14 +5,15 @@ mod bytes;
 pub mod cases;
 mod interpreter;
 
-use tenon_abi::{Action, Opcode, RegisterClass, Type};
+use tenon_abi::{Opcode, Type};
+use tenon_graph::{GraphOptions, Interfaces, TargetTables};
 use tenon_ir::View;
 use tenon_machine::{Failure, Function};
 
+use crate::{GraphStages, Workspace};
+
 pub use bytes::{ByteOrder, Lanes, agrees};
 pub use interpreter::{Interpreter, REGION};
-
-use crate::{GraphStages, Interfaces, Options, Target, Workspace, editor::Editor, target::Key};
 
 /// The operations that have no expansion.
 pub const CORE: &[Opcode] = &[
@@ -52,16 +53,16 @@ impl Workspace {
     pub fn trace(
         &mut self,
         view: View<'_>,
-        target: (&Target, Interfaces<'_>),
-        options: Options,
+        target: (&TargetTables, Interfaces<'_>),
+        options: GraphOptions,
         machine: &mut Function,
     ) -> (Trace, Result<(), Failure>) {
-        self.scratch.selection.trace = Some(Box::default());
+        self.select.trace = Some(Box::default());
         let mut stages = self.start(view, target, options, machine);
         let earlier =
             [GraphStages::build, GraphStages::prepare, GraphStages::lower, GraphStages::legalize, GraphStages::improve];
         let outcome = earlier.iter().try_for_each(|stage| stage(&mut stages)).and_then(|()| stages.select());
-        let mut trace = *self.scratch.selection.trace.take().unwrap_or_default();
+        let mut trace = *self.select.trace.take().unwrap_or_default();
         if outcome.is_ok() {
             trace.rules.extend(machine.instructions.iter().map(|instruction| instruction.origin.rule));
         }
@@ -72,33 +73,14 @@ impl Workspace {
     pub fn interpret<T>(
         &mut self,
         view: View<'_>,
-        target: (&Target, Interfaces<'_>),
+        target: (&TargetTables, Interfaces<'_>),
         machine: &mut Function,
         work: impl FnOnce(&mut Interpreter<'_, '_>) -> T,
     ) -> Result<T, Failure> {
-        let editor = &mut Editor::new(&mut self.graph, &mut self.scratch, machine, target, view, Options::default());
-        crate::build::build(editor, &mut self.build);
-        editor.failure.take().map_or(Ok(()), Err)?;
+        let mut stages = self.start(view, target, GraphOptions::default(), machine);
+        stages.build()?;
+        let editor = &mut stages.editor;
         editor.analyze();
         Ok(work(&mut Interpreter::new(editor)))
-    }
-}
-
-impl Target {
-    /// The legal types, narrowest first, and their classes.
-    pub fn register_types(&self) -> impl Iterator<Item = (Type, RegisterClass)> {
-        self.types.iter().filter_map(|&ty| Some((ty, self.class_of(ty)?)))
-    }
-
-    /// The entries of the action table that are `LEGAL` on a type that a register holds, or on any.
-    pub fn legal_entries(&self) -> Vec<Entry> {
-        let applies = |key: &Key| key.ty == Type::VOID || self.is_legal(key.ty);
-        let legal = self.actions.entries.iter().filter(|&(key, &action)| action == Action::LEGAL && applies(key));
-        legal.map(|(key, _)| (key.opcode, key.ty, key.second)).collect()
-    }
-
-    /// The name of an operation, which may be the target's own.
-    pub fn name_of(&self, opcode: Opcode) -> String {
-        self.operation(opcode).map_or_else(|| format!("{opcode:?}"), |operation| operation.0.clone())
     }
 }

@@ -1,9 +1,8 @@
 //! How likely each edge is, from the input's weights or else by rule of thumb, and so how often each block runs.
 
 use tenon_abi::{Block, Condition, Opcode};
+use tenon_graph::FunctionGraph;
 use tenon_machine::ControlFlow;
-
-use crate::graph::Graph;
 
 /// The weight of an edge into a cold block, and of one that leaves a loop, where any other has weight 1.
 const COLD_WEIGHT: f32 = 1.0 / 2048.0;
@@ -44,14 +43,14 @@ impl Frequencies {
     }
 
     /// Marks the cold blocks, and turns the weights of each block's edges into probabilities.
-    pub fn weigh_edges(&mut self, graph: &mut Graph, flow: &ControlFlow) {
+    pub fn weigh_edges(&mut self, graph: &mut FunctionGraph, flow: &ControlFlow) {
         for &block in flow.order().iter().rev() {
             let edges = graph.edges_of(block);
             let is_dead_end = graph.terminator(block).is_some_and(|node| node.opcode == Opcode::UNREACHABLE);
             let is_doomed = !edges.is_empty() && edges.iter().all(|edge| graph.block(edge.target).flags.cold);
             graph.blocks[block.index()].flags.cold |= is_dead_end || is_doomed;
         }
-        graph.blocks[Graph::ENTRY.index()].flags.cold = false;
+        graph.blocks[FunctionGraph::ENTRY.index()].flags.cold = false;
         let cycles = flow.is_irreducible().then(|| cycles(graph.blocks.len(), flow));
         for &block in flow.order() {
             let (range, own_loop) = (graph.block(block).edges.range(), flow.loop_of(block));
@@ -93,7 +92,7 @@ impl Frequencies {
     }
 
     /// Wu and Larus's propagation: each loop, inner ones first, finds how much of its header's flow comes back.
-    pub fn compute(&mut self, graph: &Graph, flow: &ControlFlow) {
+    pub fn compute(&mut self, graph: &FunctionGraph, flow: &ControlFlow) {
         let loops = flow.loops();
         self.of_block.clear();
         self.of_block.resize(graph.blocks.len(), 0.0);
@@ -127,7 +126,7 @@ impl Frequencies {
     }
 
     /// Propagates again, adding what the edges that lead back to no loop's header carry.
-    fn lap(&mut self, graph: &Graph, flow: &ControlFlow) {
+    fn lap(&mut self, graph: &FunctionGraph, flow: &ControlFlow) {
         self.carried.clear();
         self.carried.resize(graph.blocks.len(), 0.0);
         for &block in flow.order() {
@@ -141,7 +140,7 @@ impl Frequencies {
     }
 
     /// Spreads one entry to the first of `blocks` over them, and gives the share that comes back to it.
-    fn propagate(&mut self, graph: &Graph, flow: &ControlFlow, blocks: &[Block]) -> f32 {
+    fn propagate(&mut self, graph: &FunctionGraph, flow: &ControlFlow, blocks: &[Block]) -> f32 {
         for block in blocks {
             self.of_block[block.index()] = self.carried.get(block.index()).copied().unwrap_or(0.0);
         }

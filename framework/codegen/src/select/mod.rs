@@ -11,9 +11,10 @@ use tenon_abi::{
     Access, Action, Block, Flags, Instruction, Node, Opcode, Operand, Properties, Register, RegisterClass, Traits,
     Type, Value,
 };
+use tenon_graph::{Editor, Values};
 use tenon_machine::{Origin, Span};
 
-use crate::{editor::Editor, graph::Values, probe::Trace};
+use crate::{probe::Trace, services::call_selecting, stage::borrows_editor};
 
 /// How many nodes a value may be moved past, to be computed with one of its users.
 const TAKE_OVER_DISTANCE: usize = 12;
@@ -21,7 +22,6 @@ const TAKE_OVER_DISTANCE: usize = 12;
 /// The state of selection, reused from function to function.
 #[derive(Default)]
 pub(crate) struct Selection {
-    pub is_active: bool,
     /// Whether an instruction reads the value.
     demanded: Vec<bool>,
     /// For each node, a number that it shares only with those that no effect or block boundary separates it from.
@@ -46,69 +46,82 @@ pub(crate) struct Selection {
     pub trace: Option<Box<Trace>>,
 }
 
-pub(crate) fn select(editor: &mut Editor<'_>) {
-    editor.analyze();
-    let mut frequencies = std::mem::take(&mut editor.scratch.selection.frequencies);
-    frequencies.weigh_edges(editor.graph, &editor.scratch.flow);
-    if editor.isolate_constant_edges() {
-        editor.graph.analyze_flow(&mut editor.scratch.flow);
-    }
-    frequencies.compute(editor.graph, &editor.scratch.flow);
-    editor.machine.clear_code();
-    for &block in editor.scratch.flow.order() {
-        let (own, data) = (editor.machine.add_block(frequencies.of(block)), editor.graph.block(block));
-        (editor.machine.blocks[own.index()].address, editor.machine.blocks[own.index()].flags) =
-            (data.address, data.flags);
-    }
-    editor.scratch.selection.frequencies = frequencies;
-    editor.begin_selection();
-    for position in (0..editor.scratch.flow.order().len()).rev() {
-        editor.select_block(editor.scratch.flow.order()[position], Block(position as u32));
-    }
-    editor.scratch.selection.is_active = false;
-    editor.resolve_aliases();
+/// The editor, with the state of selection.
+pub(crate) struct Selector<'e, 'a> {
+    pub editor: &'e mut Editor<'a>,
+    pub own: &'e mut Selection,
 }
 
-impl Editor<'_> {
+borrows_editor!(Selector);
+
+pub(crate) fn select(editor: &mut Editor<'_>, own: &mut Selection) {
+    let mut selector = Selector { editor, own };
+    selector.analyze();
+    let mut frequencies = std::mem::take(&mut selector.own.frequencies);
+    frequencies.weigh_edges(&mut selector.editor.graph, &selector.editor.flow);
+    if selector.isolate_constant_edges() {
+        selector.editor.graph.analyze_flow(&mut selector.editor.flow);
+    }
+    frequencies.compute(&selector.graph, &selector.editor.flow);
+    selector.editor.machine.clear_code();
+    for &block in selector.editor.flow.order() {
+        let (own, data) =
+            (selector.editor.machine.add_block(frequencies.of(block)), selector.editor.graph.block(block));
+        (selector.editor.machine.blocks[own.index()].address, selector.editor.machine.blocks[own.index()].flags) =
+            (data.address, data.flags);
+    }
+    selector.own.frequencies = frequencies;
+    selector.begin_selection();
+    for position in (0..selector.editor.flow.order().len()).rev() {
+        selector.select_block(selector.editor.flow.order()[position], Block(position as u32));
+    }
+    selector.resolve_aliases();
+}
+
+impl Selector<'_, '_> {
     fn begin_selection(&mut self) {
-        let (selection, count) = (&mut self.scratch.selection, self.graph.nodes.len());
-        selection.is_active = true;
+        let (selection, count) = (&mut *self.own, self.editor.graph.nodes.len());
         selection.demanded.clear();
         selection.demanded.resize(count, false);
         selection.aliases.clear();
         selection.taken.clear();
         selection.stretches.resize(count, 0);
         let mut stretch = 0;
-        for &block in self.scratch.flow.order() {
-            for &value in self.graph.nodes_of(block) {
+        for &block in self.editor.flow.order() {
+            for &value in self.editor.graph.nodes_of(block) {
                 selection.stretches[value.index()] = stretch;
-                stretch += u32::from(self.graph.facts(value).traits.intersects(Traits::EFFECT | Traits::TERMINATOR));
+                stretch +=
+                    u32::from(self.editor.graph.facts(value).traits.intersects(Traits::EFFECT | Traits::TERMINATOR));
             }
             // A phi's inputs may be defined in a block that is selected before the edge is, by way of a loop.
-            for edge in self.graph.edges_of(block) {
-                self.graph.arguments_of(edge).iter().for_each(|argument| selection.demanded[argument.index()] = true);
+            for edge in self.editor.graph.edges_of(block) {
+                self.editor
+                    .graph
+                    .arguments_of(edge)
+                    .iter()
+                    .for_each(|argument| selection.demanded[argument.index()] = true);
             }
         }
     }
 
     fn select_block(&mut self, block: Block, own: Block) {
-        let phis = Values::from_slice(self.graph.parameters_of(block));
+        let phis = Values::from_slice(self.editor.graph.parameters_of(block));
         for &phi in &phis {
             let class = self.class_of(phi);
-            self.machine.set_class(phi, class);
+            self.editor.machine.set_class(phi, class);
         }
-        self.machine.set_parameters(own, phis);
+        self.editor.machine.set_parameters(own, phis);
         let mut live_ins = SmallVec::<[_; 8]>::new();
-        for index in self.graph.block(block).nodes.range().rev() {
-            let value = self.graph.order[index];
-            let (node, traits) = (self.graph.node(value), self.graph.facts(value).traits);
-            let results = if node.ty == Type::TUPLE { self.graph.result_count(value) } else { 0 };
-            let is_read = self.scratch.selection.demanded[value.index()..=value.index() + results].contains(&true);
-            if !is_read && !traits.intersects(Traits::EFFECT | Traits::TERMINATOR) || self.failure.is_some() {
+        for index in self.editor.graph.block(block).nodes.range().rev() {
+            let value = self.editor.graph.order[index];
+            let (node, traits) = (self.editor.graph.node(value), self.editor.graph.facts(value).traits);
+            let results = if node.ty == Type::TUPLE { self.editor.graph.result_count(value) } else { 0 };
+            let is_read = self.own.demanded[value.index()..=value.index() + results].contains(&true);
+            if !is_read && !traits.intersects(Traits::EFFECT | Traits::TERMINATOR) || self.has_failed() {
                 continue;
             }
-            if self.scratch.selection.taken.contains(&value) {
-                self.scratch.selection.taken.retain(|&taken| taken != value);
+            if self.own.taken.contains(&value) {
+                self.own.taken.retain(|&taken| taken != value);
                 continue;
             }
             if node.opcode == Opcode::LIVE_IN {
@@ -116,22 +129,22 @@ impl Editor<'_> {
                 continue;
             }
             if node.opcode == Opcode::TABLE_BRANCH {
-                self.machine.tables.jump_tables[node.symbol().index()].block = own;
+                self.editor.machine.tables.jump_tables[node.symbol().index()].block = own;
             }
-            self.location = self.graph.facts(value).location;
-            self.scratch.selection.stretch = self.scratch.selection.stretches[value.index()];
-            self.scratch.selection.earlier = Span { end: index as u32, ..self.graph.block(block).nodes };
+            self.location = self.editor.graph.facts(value).location;
+            self.own.stretch = self.own.stretches[value.index()];
+            self.own.earlier = Span { end: index as u32, ..self.editor.graph.block(block).nodes };
             self.select_node(value, value);
             if traits.contains(Traits::TERMINATOR) {
                 self.add_edges(block, own);
             }
             self.materialize();
         }
-        if !live_ins.is_empty() || self.graph.block(block).flags.landing_pad {
+        if !live_ins.is_empty() || self.editor.graph.block(block).flags.landing_pad {
             self.share_live_ins(&mut live_ins);
-            self.machine.push_live_ins(&self.target.description, &live_ins);
+            self.editor.machine.push_live_ins(&self.editor.target.description, &live_ins);
         }
-        self.machine.end_block(own);
+        self.editor.machine.end_block(own);
     }
 
     /// A register arrives once, however often lowering asked for it.
@@ -147,31 +160,31 @@ impl Editor<'_> {
     }
 
     fn add_edges(&mut self, block: Block, own: Block) {
-        for position in self.graph.block(block).edges.range() {
-            let edge = self.graph.edges[position];
+        for position in self.editor.graph.block(block).edges.range() {
+            let edge = self.editor.graph.edges[position];
             let arguments: Values =
-                edge.arguments.range().map(|index| self.register_of(self.graph.lists[index])).collect();
-            self.machine.add_edge(own, Block(self.scratch.flow.position(edge.target)), edge.weight, arguments);
+                edge.arguments.range().map(|index| self.register_of(self.editor.graph.lists[index])).collect();
+            self.editor.machine.add_edge(own, Block(self.editor.flow.position(edge.target)), edge.weight, arguments);
         }
     }
 
     /// Selects the floating nodes that the last instructions read, to go before them.
     fn materialize(&mut self) {
-        while let Some(&(value, register)) = self.scratch.selection.floating.get(self.scratch.selection.materialized) {
-            self.scratch.selection.materialized += 1;
+        while let Some(&(value, register)) = self.own.floating.get(self.own.materialized) {
+            self.own.materialized += 1;
             self.select_node(value, register);
         }
-        self.scratch.selection.floating.clear();
-        self.scratch.selection.materialized = 0;
+        self.own.floating.clear();
+        self.own.materialized = 0;
     }
 
     fn class_of(&self, value: Value) -> RegisterClass {
-        self.target.class_of(self.ty(value)).unwrap_or(RegisterClass::NONE)
+        self.editor.target.class_of(self.ty(value)).unwrap_or(RegisterClass::NONE)
     }
 
     /// Emits the instructions that put `value` in `register`, as one group.
     fn select_node(&mut self, value: Value, register: Value) {
-        let (node, selection) = (*self.graph.node(value), &mut self.scratch.selection);
+        let (node, selection) = (*self.editor.graph.node(value), &mut *self.own);
         let is_atomic = (Opcode::FENCE..=Opcode::ATOMIC_USUB_SAT).contains(&node.opcode);
         selection.root = (value, register);
         selection.properties =
@@ -182,7 +195,7 @@ impl Editor<'_> {
                 let operand = Operand::write(value, self.class_of(value));
                 self.emit_instruction(Instruction::UNDEFINED, Properties::NONE, &[operand], 0);
             }
-            Opcode::FREEZE if self.target.description.has_assertions() => {
+            Opcode::FREEZE if self.editor.target.description.has_assertions() => {
                 let class = self.class_of(value);
                 let operands = [Operand::write(value, class), Operand::read(node.operands[0], class)];
                 self.emit_instruction(Instruction::COPY, tenon_machine::FREEZES, &operands, 0);
@@ -195,9 +208,9 @@ impl Editor<'_> {
                 let load = self.pool_load(value);
                 self.select_node(load, register);
             }
-            _ => self.fail(format!("the target cannot select {}", self.describe(&node))),
+            _ => self.editor.fail(format!("the target cannot select {}", self.describe(&node))),
         }
-        self.machine.end_group();
+        self.editor.machine.end_group();
     }
 
     fn ask_target(&mut self, value: Value, node: &Node) -> bool {
@@ -206,12 +219,12 @@ impl Editor<'_> {
         let select = self.plugin.select;
         if is_optional
             && node.opcode != Opcode::FLOAT_CONSTANT
-            && !matches!(self.target.action(self.key(node)), Action::LEGAL | Action::CUSTOM)
+            && !matches!(self.editor.target.action(self.key(node)), Action::LEGAL | Action::CUSTOM)
         {
             return false;
         }
-        let is_selected = self.call_plugin(|graph| select.select(graph, value)).unwrap_or(true);
-        if self.scratch.selection.trace.is_some() {
+        let is_selected = call_selecting(self.editor, self.own, |graph| select.select(graph, value)).unwrap_or(true);
+        if self.own.trace.is_some() {
             self.trace_request(node, !is_selected && !is_optional);
         }
         is_selected
@@ -220,7 +233,7 @@ impl Editor<'_> {
     #[cold]
     fn trace_request(&mut self, node: &Node, is_stuck: bool) {
         let key = self.key(node);
-        if let Some(trace) = self.scratch.selection.trace.as_mut().filter(|trace| !trace.is_stuck) {
+        if let Some(trace) = self.own.trace.as_mut().filter(|trace| !trace.is_stuck) {
             trace.asked.push((key.opcode, key.ty, key.second));
             trace.is_stuck = is_stuck;
         }
@@ -229,20 +242,22 @@ impl Editor<'_> {
     /// A floating load of a literal from the constant pool.
     fn pool_load(&mut self, literal: Value) -> Value {
         let (ty, bytes) = (self.ty(literal), self.literal_bytes(literal));
-        let symbol = self.machine.tables.constant(&bytes, bytes.len() as u64);
+        let symbol = self.editor.machine.tables.constant(&bytes, bytes.len() as u64);
         let space = self.symbol_facts(symbol).map_or(0, |facts| facts.address_space);
-        let address =
-            self.create(Node::new(Opcode::ADDRESS, self.pointer_type(space), []).with_extra(symbol.0), Traits::FLOATS);
+        let address = self
+            .editor
+            .create(Node::new(Opcode::ADDRESS, self.pointer_type(space), []).with_extra(symbol.0), Traits::FLOATS);
         let load =
             Node::new(Opcode::LOAD, ty, [address]).with_access(Access::new(ty, bytes.len() as u64).in_space(space));
         self.create(load.with_flags(Flags::INVARIANT), Traits::FLOATS)
     }
 
     fn emit_selected(&mut self, value: Value, node: &Node) {
-        let selected = self.graph.selected[node.extra as usize];
+        let selected = self.editor.graph.selected[node.extra as usize];
         let mut operands =
-            SmallVec::<[Operand; 16]>::from_slice(&self.graph.machine_operands[selected.operands.range()]);
-        let (mut uses, mut results) = (self.graph.operands(node).iter(), value.0 + u32::from(node.ty == Type::TUPLE)..);
+            SmallVec::<[Operand; 16]>::from_slice(&self.editor.graph.machine_operands[selected.operands.range()]);
+        let (mut uses, mut results) =
+            (self.editor.graph.operands(node).iter(), value.0 + u32::from(node.ty == Type::TUPLE)..);
         for operand in &mut operands {
             if operand.is_use() {
                 operand.id = uses.next().map_or(operand.id, |value| value.0);
@@ -256,11 +271,11 @@ impl Editor<'_> {
     /// The register that holds `value` for the instruction being emitted.
     #[inline(always)]
     fn register_of(&mut self, value: Value) -> Value {
-        let selection = &mut self.scratch.selection;
+        let selection = &mut *self.own;
         if value == selection.root.0 {
             return selection.root.1;
         }
-        if !self.graph.floats(value) {
+        if !self.editor.graph.floats(value) {
             selection.demanded.get_mut(value.index()).into_iter().for_each(|demanded| *demanded = true);
             return value;
         }
@@ -268,14 +283,14 @@ impl Editor<'_> {
     }
 
     fn register_of_floating(&mut self, value: Value) -> Value {
-        let selection = &self.scratch.selection;
+        let selection = &*self.own;
         // Only those yet to be selected will come before this instruction. A few are enough to look through.
         let waiting = selection.floating[selection.materialized..].iter().rev().take(8);
         if let Some(&(_, register)) = waiting.into_iter().find(|entry| entry.0 == value) {
             return register;
         }
         let register = self.create(Node::new(Opcode::TEMPORARY, Type::VOID, []), Traits::HOST);
-        self.scratch.selection.floating.push((value, register));
+        self.own.floating.push((value, register));
         register
     }
 
@@ -287,7 +302,7 @@ impl Editor<'_> {
         operands: &[Operand],
         rule: u16,
     ) {
-        let start = self.machine.operands.len();
+        let start = self.editor.machine.operands.len();
         for &(mut operand) in operands {
             let value = Value(operand.id);
             if operand.is_use() {
@@ -296,34 +311,33 @@ impl Editor<'_> {
                 if operand.detail == RegisterClass::NONE.0 {
                     operand.detail = self.class_of(value).0;
                 }
-                if value == self.scratch.selection.root.0 {
-                    operand.id = self.scratch.selection.root.1.0;
+                if value == self.own.root.0 {
+                    operand.id = self.own.root.1.0;
                 }
             }
-            self.machine.push_operand(operand);
+            self.editor.machine.push_operand(operand);
         }
-        let (properties, origin) =
-            (properties | self.scratch.selection.properties, Origin { location: self.location, rule });
-        self.machine.push_from(&self.target.description, instruction, start, properties, origin);
+        let (properties, origin) = (properties | self.own.properties, Origin { location: self.location, rule });
+        self.editor.machine.push_from(&self.editor.target.description, instruction, start, properties, origin);
     }
 
     /// Says that `value` is whatever register holds `same`.
     pub fn alias_register(&mut self, value: Value, same: Value) {
-        let (root, same) = (self.scratch.selection.root, self.register_of(same));
+        let (root, same) = (self.own.root, self.register_of(same));
         self.set_alias(if value == root.0 { root.1 } else { value }, same);
     }
 
     fn set_alias(&mut self, register: Value, same: Value) {
-        let aliases = &mut self.scratch.selection.aliases;
+        let aliases = &mut self.own.aliases;
         if aliases.len() <= register.index() {
-            aliases.resize(self.graph.nodes.len(), Value::NONE);
+            aliases.resize(self.editor.graph.nodes.len(), Value::NONE);
         }
         aliases[register.index()] = same;
     }
 
     fn resolve_aliases(&mut self) {
-        let aliases = &mut self.scratch.selection.aliases;
-        if aliases.is_empty() || self.failure.is_some() {
+        let aliases = &mut self.own.aliases;
+        if aliases.is_empty() || self.editor.has_failed() {
             return;
         }
         let mut resolve = |register: &mut u32| {
@@ -338,17 +352,18 @@ impl Editor<'_> {
                 aliases[start] = Value(*register);
             }
         };
-        self.machine
+        self.editor
+            .machine
             .operands
             .iter_mut()
             .filter(|operand| operand.is_use())
             .for_each(|operand| resolve(&mut operand.id));
-        self.machine.value_lists.iter_mut().for_each(|value| resolve(&mut value.0));
+        self.editor.machine.value_lists.iter_mut().for_each(|value| resolve(&mut value.0));
     }
 
     /// Lets the node being selected define `value`, if that is pure, near, and not used in between.
     pub fn take_over(&mut self, value: Value) -> bool {
-        let (graph, selection) = (&*self.graph, &mut self.scratch.selection);
+        let (graph, selection) = (&self.editor.graph, &mut *self.own);
         let is_pure = graph.facts(value).traits.without(Traits::COMMUTATIVE) == Traits::NONE;
         let stops = |&&earlier: &&Value| {
             let node = graph.node(earlier);
@@ -367,21 +382,21 @@ impl Editor<'_> {
         }
         agrees
     }
+}
 
-    /// Whether the node being selected or combined may compute `value` as a part of itself, and gains by it.
-    #[inline]
-    pub fn is_foldable(&self, value: Value) -> bool {
-        let (traits, selection) = (self.graph.facts(value).traits, &self.scratch.selection);
-        if traits.contains(Traits::FLOATS) {
-            return true;
-        }
-        if self.uses(value) != 1
-            || traits.intersects(Traits::EFFECT | Traits::HOST)
-            || self.graph.node(value).opcode == Opcode::PHI
-        {
-            return false;
-        }
-        let stays = traits.intersects(Traits::READS | Traits::TRAPS);
-        !stays || selection.is_active && selection.stretches.get(value.index()) == Some(&selection.stretch)
+/// Whether the node being selected or combined may compute `value` as a part of itself, and gains by it.
+#[inline]
+pub(crate) fn is_foldable(editor: &Editor<'_>, selection: Option<&Selection>, value: Value) -> bool {
+    let traits = editor.graph.facts(value).traits;
+    if traits.contains(Traits::FLOATS) {
+        return true;
     }
+    if editor.uses(value) != 1
+        || traits.intersects(Traits::EFFECT | Traits::HOST)
+        || editor.graph.node(value).opcode == Opcode::PHI
+    {
+        return false;
+    }
+    let stays = traits.intersects(Traits::READS | Traits::TRAPS);
+    !stays || selection.is_some_and(|own| own.stretches.get(value.index()) == Some(&own.stretch))
 }

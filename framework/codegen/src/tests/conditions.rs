@@ -37,7 +37,7 @@ fn check_sets(
 ) {
     let inputs: Vec<Inputs> = pairs.iter().map(|&[a, b]| [a, b, 0].map(|lane| vec![Some(lane.into())])).collect();
     let cases = [false, true].map(|branches| every_condition(ty, instruction, names, branches));
-    let expected = with_graph(&cases[0], &Loaded::new(Machine::bare()), true, |editor| run(editor, &cases[0], &inputs));
+    let expected = with_graph(&cases[0], &Loaded::new(Machine::bare()), true, |stages| run(stages, &cases[0], &inputs));
     for number in 0..1_u32 << all.len() {
         let set: Vec<Condition> =
             (0..).zip(all).filter(|(bit, _)| number >> bit & 1 != 0).map(|each| *each.1).collect();
@@ -50,8 +50,8 @@ fn check_sets(
         let others = if ty.is_float() { &[Condition::EQ, Condition::SLT][..] } else { &[] };
         let (types, conditions) = (vec![Type::I32, Type::F32], Some([&set, others].concat()));
         let loaded = Loaded::new(Machine { types, conditions, legal: [CORE, legal].concat(), ..Machine::bare() });
-        let actual = with_graph(case, &loaded, number % 5 == 0, |editor| {
-            make_legal(editor).map(|()| run(editor, case, &inputs))
+        let actual = with_graph(case, &loaded, number % 5 == 0, |stages| {
+            make_legal(stages).map(|()| run(stages, case, &inputs))
         });
         match actual {
             Ok(actual) => assert!(is_sufficient(&set) && actual == expected, "{set:?}, {legal:?}: {actual:x?}"),

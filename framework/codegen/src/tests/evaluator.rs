@@ -3,13 +3,13 @@
 use std::{fmt::Write, process::Command};
 
 use tenon_abi::{Node, Opcode, Type};
+use tenon_graph::evaluate::evaluate;
 
 use super::{
     Interpreter, Loaded, Machine, agrees,
     cases::{self, Case, types},
     module_text, random_inputs, run, with_graph,
 };
-use crate::evaluate::evaluate;
 
 #[test]
 fn integers_agree_with_rust() {
@@ -75,9 +75,9 @@ fn built_graphs_agree_with_lli() {
     let (mut functions, mut calls, mut table, mut expected) = (String::new(), Vec::new(), String::new(), Vec::new());
     for (number, case) in cases.iter().enumerate() {
         functions += &case.function(&format!("f{number}"));
-        with_graph(case, &loaded, true, |editor| {
+        with_graph(case, &loaded, true, |stages| {
             let inputs = random_inputs(case, 24);
-            let results = run(editor, case, &inputs);
+            let results = run(stages, case, &inputs);
             for (inputs, result) in inputs.into_iter().zip(results).filter(|(_, result)| result[0].is_some()) {
                 for lanes in &inputs {
                     lanes[0].unwrap().to_le_bytes().iter().for_each(|byte| write!(table, "\\{byte:02x}").unwrap());
@@ -108,8 +108,8 @@ fn built_graphs_agree_with_lli() {
         String::from_utf8_lossy(&output.stderr)
     );
 
-    with_graph(&cases[0], &loaded, true, |editor| {
-        let interpreter = Interpreter::new(editor);
+    with_graph(&cases[0], &loaded, true, |stages| {
+        let interpreter = Interpreter::new(stages.inspect());
         for ((case, inputs, result), bytes) in expected.iter().zip(output.stdout.chunks(16)) {
             let theirs = interpreter.order.decode(case.output, bytes);
             assert!(

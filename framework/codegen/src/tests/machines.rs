@@ -5,8 +5,9 @@ use abi_stable::{
     std_types::{ROption, RSlice, RStr},
 };
 use tenon_abi::{Opcode as O, *};
+use tenon_graph::{Interfaces, TargetTables};
 
-use crate::{Interfaces, Target, probe::CORE};
+use crate::probe::CORE;
 
 #[derive(Clone, Debug)]
 pub struct Machine {
@@ -153,7 +154,7 @@ impl Machine {
 /// A machine as the stages need it.
 pub struct Loaded {
     pub machine: Machine,
-    pub target: Target,
+    pub target: TargetTables,
     lower: LowerBox,
     legalize: LegalizeBox,
     select: SelectBox,
@@ -162,7 +163,7 @@ pub struct Loaded {
 impl Loaded {
     pub fn new(machine: Machine) -> Self {
         let legalize = LegalizeBox::from_value(machine.clone(), TD_Opaque);
-        let target = Target::new(&SubtargetBox::from_value(machine.clone(), TD_Opaque), &legalize).unwrap();
+        let target = TargetTables::new(&SubtargetBox::from_value(machine.clone(), TD_Opaque), &legalize).unwrap();
         let (lower, select) =
             (LowerBox::from_value(machine.clone(), TD_Opaque), SelectBox::from_value(machine.clone(), TD_Opaque));
         Self { machine, target, lower, legalize, select }

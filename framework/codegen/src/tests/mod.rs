@@ -5,19 +5,19 @@ mod conditions;
 mod evaluator;
 mod machines;
 
-use machines::{Loaded, Machine};
 use tenon_abi::{Action, Opcode, Type};
+use tenon_graph::GraphOptions;
 use tenon_ir::{Body, LayoutTolerance, Module};
 use tenon_machine::Function;
 
 use crate::{
-    Options, Workspace,
-    editor::Editor,
+    GraphStages, Workspace,
     probe::{
         CORE, Interpreter, REGION, agrees,
         cases::{self, Case, types},
     },
 };
+use machines::{Loaded, Machine};
 
 type Inputs = [Vec<Option<u128>>; 3];
 type Lanes = Vec<Option<u128>>;
@@ -27,40 +27,27 @@ fn module_text(functions: &str) -> String {
 }
 
 /// Builds the graph of `case`, and lets `test` take it further.
-fn with_graph<T>(case: &Case, loaded: &Loaded, optimize: bool, test: impl FnOnce(&mut Editor<'_>) -> T) -> T {
+fn with_graph<T>(case: &Case, loaded: &Loaded, optimize: bool, test: impl FnOnce(&mut GraphStages<'_>) -> T) -> T {
     let text = module_text(&case.function("f"));
     let mut module = Module::read("case", text.as_bytes()).unwrap_or_else(|error| panic!("{error}\n{text}"));
     module.set_target_layout(&loaded.target.layout, LayoutTolerance { address_spaces: &[] }).unwrap();
     let (mut body, mut workspace, mut machine) = (Body::default(), Workspace::default(), Function::default());
     module.read_body(module.definitions().next().unwrap(), &mut body).unwrap_or_else(|error| panic!("{error}\n{text}"));
-    let (options, target) = (Options { optimize, ..Options::default() }, (&loaded.target, loaded.interfaces()));
-    let editor = &mut Editor::new(
-        &mut workspace.graph,
-        &mut workspace.scratch,
-        &mut machine,
-        target,
-        body.view(&module),
-        options,
-    );
-    crate::build::build(editor, &mut workspace.build);
-    test(editor)
+    let (options, target) =
+        (GraphOptions { optimize, verify: true, ..GraphOptions::default() }, (&loaded.target, loaded.interfaces()));
+    let mut stages = workspace.start(body.view(&module), target, options, &mut machine);
+    stages.build().unwrap();
+    test(&mut stages)
 }
 
-fn make_legal(editor: &mut Editor<'_>) -> Result<(), String> {
-    let improve = |editor: &mut Editor<'_>| crate::improve::improve(editor, &mut Default::default());
-    let verify = crate::legalize::verify;
-    let stages: [fn(&mut Editor<'_>); 6] =
-        [crate::prepare::prepare, crate::lower::lower, crate::legalize::legalize, verify, improve, verify];
-    stages.iter().try_for_each(|stage| {
-        stage(editor);
-        editor.failure.take().map_or(Ok(()), |failure| Err(failure.message))
-    })
+fn make_legal(stages: &mut GraphStages<'_>) -> Result<(), String> {
+    let later = [GraphStages::prepare, GraphStages::lower, GraphStages::legalize, GraphStages::improve];
+    later.iter().try_for_each(|stage| stage(stages)).map_err(|failure| failure.message)
 }
 
 /// The result for each set of inputs; empty where the behaviour is undefined.
-fn run(editor: &mut Editor<'_>, case: &Case, inputs: &[Inputs]) -> Vec<Lanes> {
-    editor.analyze();
-    let mut interpreter = Interpreter::new(editor);
+fn run(stages: &mut GraphStages<'_>, case: &Case, inputs: &[Inputs]) -> Vec<Lanes> {
+    let mut interpreter = Interpreter::new(stages.inspect());
     let run = |inputs: &Inputs| {
         interpreter.memory[..3 * REGION].fill(Some(0x5a));
         for (position, lanes) in inputs.iter().enumerate() {
@@ -95,20 +82,20 @@ fn check(machines: Vec<Machine>, cases: impl IntoIterator<Item = Case>, inputs: 
             (position == 0 || (number + position) % 3 == 0) && (loaded.machine.has_floats() || !case.needs_floats)
         };
         for (position, loaded) in machines.iter().enumerate().filter(suits) {
-            let outcome = with_graph(&case, loaded, (number + position) % 4 != 0, |editor| {
+            let outcome = with_graph(&case, loaded, (number + position) % 4 != 0, |stages| {
                 let expected =
-                    expected[usize::from(loaded.machine.big_endian)].get_or_insert_with(|| run(editor, &case, &inputs));
-                make_legal(editor)?;
-                let actual = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(editor, &case, &inputs)));
+                    expected[usize::from(loaded.machine.big_endian)].get_or_insert_with(|| run(stages, &case, &inputs));
+                make_legal(stages)?;
+                let actual = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(stages, &case, &inputs)));
                 let actual =
-                    actual.map_err(|panic| format!("{}\n{}", tenon_abi::panic_message(&*panic), editor.listing()))?;
+                    actual.map_err(|panic| format!("{}\n{}", tenon_abi::panic_message(&*panic), stages.listing()))?;
                 match (0..inputs.len()).find(|&index| !agrees(case.output, &expected[index], &actual[index])) {
                     Some(index) => Err(format!(
                         "{:x?} gives {:x?}, not {:x?}\n{}",
                         inputs[index],
                         actual[index],
                         expected[index],
-                        editor.listing()
+                        stages.listing()
                     )),
                     None => Ok(()),
                 }
@@ -237,10 +224,9 @@ fn each_core_operation_is_needed_and_named_when_missing() {
 #[test]
 fn the_verifier_rejects_what_the_target_did_not_declare() {
     let case = Case::new(Type::I32, Type::I32, "%r = mul $a, %b");
-    let failure = with_graph(&case, &Loaded::new(Machine::bare()), true, |editor| {
-        crate::lower::lower(editor);
-        crate::legalize::verify(editor);
-        editor.failure.take()
+    let failure = with_graph(&case, &Loaded::new(Machine::bare()), true, |stages| {
+        stages.lower().unwrap();
+        stages.verify().err()
     });
     assert!(failure.unwrap().message.contains("mul i32 (i32, i32) is not legal"));
 }

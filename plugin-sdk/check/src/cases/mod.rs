@@ -6,13 +6,11 @@ mod patterns;
 mod unjudged;
 
 use tenon_abi::{Setting, Type};
-use tenon_codegen::{
-    Target,
-    probe::{
-        REGION,
-        cases::{self as operations, spell, types},
-    },
+use tenon_codegen::probe::{
+    REGION,
+    cases::{self as operations, spell, types},
 };
+use tenon_graph::TargetTables;
 
 /// How many random chains of operations there are.
 const CHAINS: u64 = 200;
@@ -129,7 +127,7 @@ fn each(input: Type, output: Type, names: &str, body: &str) -> Vec<Case> {
 }
 
 /// The cases for a target whose pointers are as wide as `word`: on its own types, and on some that it must make of those.
-pub(crate) fn all(target: &Target, word: Type) -> Vec<Case> {
+pub(crate) fn all(target: &TargetTables, word: Type) -> Vec<Case> {
     let own: Vec<Type> = target.register_types().map(|(ty, _)| ty).collect();
     let with_own = |names: &str, is_wanted: fn(Type) -> bool| {
         let mut all: Vec<Type> = types(names).collect();

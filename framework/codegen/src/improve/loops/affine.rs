@@ -3,9 +3,10 @@
 
 use smallvec::SmallVec;
 use tenon_abi::{Flags, Node, Opcode, Type, Value};
+use tenon_graph::sign_extend;
 use tenon_machine::LoopId;
 
-use crate::{editor::Editor, graph::sign_extend};
+use crate::improve::Improver;
 
 /// A sum with more terms than this is not followed.
 const TERMS: usize = 4;
@@ -89,18 +90,18 @@ impl Invariant {
     }
 
     /// Computes it in the current block, from what its values have been replaced by.
-    pub fn build(&self, editor: &mut Editor<'_>, ty: Type) -> Value {
-        let mut sum = editor.constant(ty, 0);
+    pub fn build(&self, improver: &mut Improver<'_, '_>, ty: Type) -> Value {
+        let mut sum = improver.constant(ty, 0);
         let (added, subtracted) = (|term: &&Term| term.times > 0, |term: &&Term| term.times < 0);
         for term in self.terms.iter().filter(added).chain(self.terms.iter().filter(subtracted)) {
-            let mut product = editor.latest(term.factors[0]);
+            let mut product = improver.latest(term.factors[0]);
             if term.factors[1] != Value::NONE {
-                product = editor.apply(Opcode::MUL, [product, editor.latest(term.factors[1])]);
+                product = improver.editor.apply(Opcode::MUL, [product, improver.latest(term.factors[1])]);
             }
-            let product = editor.multiply_constant(product, term.times.wrapping_abs());
-            sum = editor.apply(if term.times > 0 { Opcode::ADD } else { Opcode::SUB }, [sum, product]);
+            let product = improver.multiply_constant(product, term.times.wrapping_abs());
+            sum = improver.apply(if term.times > 0 { Opcode::ADD } else { Opcode::SUB }, [sum, product]);
         }
-        editor.add_constant(sum, self.constant)
+        improver.add_constant(sum, self.constant)
     }
 }
 
@@ -159,20 +160,21 @@ impl Forms {
     }
 
     /// The form of `node`, which is in the loop `id`, from those of its operands.
-    pub fn derive(&self, editor: &mut Editor<'_>, id: LoopId, node: &Node) -> Option<Affine> {
+    pub fn derive(&self, improver: &mut Improver<'_, '_>, id: LoopId, node: &Node) -> Option<Affine> {
         let [left, right, ..] = node.operands;
-        let is_known = |value| self.get(value).is_some() || editor.is_outside(id, value);
+        let is_known = |value| self.get(value).is_some() || improver.is_outside(id, value);
         if !is_known(left) || !is_known(right) {
             return None;
         }
-        let mut operand =
-            |value| self.get(value).cloned().unwrap_or_else(|| Affine { varying: None, rest: editor.invariant(value) });
+        let mut operand = |value| {
+            self.get(value).cloned().unwrap_or_else(|| Affine { varying: None, rest: improver.invariant(value) })
+        };
         let (left, right) = (operand(left), operand(right));
         let mut form = match node.opcode {
             Opcode::SUB => left.plus(&right, -1),
             Opcode::MUL => left.times(&right).or_else(|| right.times(&left)),
             Opcode::SHL => {
-                let amount = editor.constant_of(node.operands[1]).filter(|amount| (0..32).contains(amount))?;
+                let amount = improver.constant_of(node.operands[1]).filter(|amount| (0..32).contains(amount))?;
                 Affine::default().plus(&left, 1 << amount)
             }
             _ => left.plus(&right, 1),
@@ -192,14 +194,14 @@ pub(super) fn is_scalar(ty: Type) -> bool {
     matches!(ty, Type::I32 | Type::I64)
 }
 
-impl Editor<'_> {
+impl Improver<'_, '_> {
     pub(super) fn is_outside(&self, id: LoopId, value: Value) -> bool {
         let node = self.graph.node(value);
         let home = if node.opcode == Opcode::RESULT { node.operands[0] } else { value };
         if self.graph.floats(home) {
             return node.operand_count == 0;
         }
-        !self.scratch.flow.loop_contains(id, self.graph.facts(home).block)
+        !self.flow.loop_contains(id, self.graph.facts(home).block)
     }
 
     /// A value from outside the loop, with its constant part set apart.
@@ -215,6 +217,6 @@ impl Editor<'_> {
 
     /// What stands for a value that the stage has passed.
     fn latest(&self, value: Value) -> Value {
-        self.scratch.replacements.get(value.index()).copied().filter(|&new| new != Value::NONE).unwrap_or(value)
+        self.replacements().get(value.index()).copied().filter(|&new| new != Value::NONE).unwrap_or(value)
     }
 }

@@ -2,32 +2,30 @@
 
 use smallvec::SmallVec;
 use tenon_abi::{Block, Setting, Traits};
+use tenon_graph::{Edge, Values};
 use tenon_machine::LoopId;
 
-use crate::{
-    editor::Editor,
-    graph::{Edge, Values},
-};
+use crate::improve::Improver;
 
 /// The positions of edges.
 type Entries = SmallVec<[usize; 4]>;
 
-pub(in crate::improve) fn merge_entries(editor: &mut Editor<'_>) {
-    if !editor.target.wants(Setting::STEP_POINTERS) {
+pub(in crate::improve) fn merge_entries(improver: &mut Improver<'_, '_>) {
+    if !improver.target.wants(Setting::STEP_POINTERS) {
         return;
     }
-    for index in 0..editor.scratch.flow.loops().len() {
+    for index in 0..improver.flow.loops().len() {
         let id = LoopId(index as u32);
-        if let Some(entries) = editor.entries_to_merge(id) {
-            editor.merge(editor.scratch.flow.loops()[index].header, &entries);
+        if let Some(entries) = improver.entries_to_merge(id) {
+            improver.merge(improver.flow.loops()[index].header, &entries);
         }
     }
 }
 
-impl Editor<'_> {
+impl Improver<'_, '_> {
     /// The edges into the loop, if they are several, unless its header or its latch shows that it gets no plan anyway.
     fn entries_to_merge(&self, id: LoopId) -> Option<Entries> {
-        let flow = &self.scratch.flow;
+        let flow = &self.flow;
         let header = flow.loops()[id.index()].header;
         let sources = Some(flow.predecessors(header)).filter(|sources| sources.len() > 2)?;
         let (inside, mut outside): (SmallVec<[Block; 4]>, _) =
@@ -43,15 +41,15 @@ impl Editor<'_> {
     }
 
     fn merge(&mut self, header: Block, entries: &[usize]) {
-        let passed = |editor: &Self, edge: usize, position: usize| {
-            editor.graph.arguments_of(&editor.graph.edges[edge])[position]
+        let passed = |improver: &Self, edge: usize, position: usize| {
+            improver.graph.arguments_of(&improver.graph.edges[edge])[position]
         };
         let (mut arguments, mut phis) = (Values::new(), Values::new());
         let mut differing = SmallVec::<[usize; 8]>::new();
         for position in 0..self.graph.parameters_of(header).len() {
             let mut argument = passed(self, entries[0], position);
             if entries.iter().any(|&edge| passed(self, edge, position) != argument) {
-                argument = self.create(self.node(self.graph.parameters_of(header)[position]), Traits::READS);
+                argument = self.editor.create(self.node(self.graph.parameters_of(header)[position]), Traits::READS);
                 phis.push(argument);
                 differing.push(position);
             }
@@ -65,6 +63,6 @@ impl Editor<'_> {
             let arguments = self.graph.list(&kept);
             self.graph.edges[edge] = Edge { target: block, arguments, ..self.graph.edges[edge] };
         }
-        self.scratch.is_analyzed = false;
+        self.forget_analysis();
     }
 }

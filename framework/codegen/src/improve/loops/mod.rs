@@ -10,16 +10,15 @@ mod survey;
 
 use smallvec::SmallVec;
 use tenon_abi::{Block, Node, Opcode, Setting, Type, Value};
+use tenon_graph::{Edge, Values};
 use tenon_machine::{LoopId, Span};
 
 use super::demand::Wants;
-use crate::{
-    editor::Editor,
-    graph::{Edge, Values},
-};
+use crate::improve::Improver;
 use affine::{Forms, Invariant};
-pub(super) use entries::merge_entries;
 use survey::{Access, Count, Shape, Survey, address_position};
+
+pub(super) use entries::merge_entries;
 
 /// A loop gets at most this many new pointers and distances, since each takes a register.
 const REGISTERS: usize = 16;
@@ -87,9 +86,9 @@ impl Prepared {
 
 impl Loops {
     /// Plans each loop, gives its header the new phis, and notes in `wants` the nodes that take part.
-    pub fn plan(&mut self, editor: &mut Editor<'_>, wants: &mut [Wants]) {
-        let flow = &editor.scratch.flow;
-        if flow.loops().is_empty() || flow.is_irreducible() || !editor.target.wants(Setting::STEP_POINTERS) {
+    pub fn plan(&mut self, improver: &mut Improver<'_, '_>, wants: &mut [Wants]) {
+        let flow = &improver.flow;
+        if flow.loops().is_empty() || flow.is_irreducible() || !improver.target.wants(Setting::STEP_POINTERS) {
             return;
         }
         self.plans.clear();
@@ -105,19 +104,25 @@ impl Loops {
         members.extend(looped.filter(|member| self.is_innermost[member.0.index()]));
         members.sort_by_key(|member| member.0.index());
         for members in members.chunk_by(|a, b| a.0 == b.0) {
-            let (flow, (id, header)) = (&editor.scratch.flow, members[0]);
+            let (flow, (id, header)) = (&improver.flow, members[0]);
             let &[first, second] = flow.predecessors(header) else { continue };
             let (entry, latch) = if flow.loop_contains(id, first) { (second, first) } else { (first, second) };
             let blocks: SmallVec<[Block; 8]> = members.iter().map(|member| member.1).collect();
             let shape = Shape { id, header, entry, latch, blocks: &blocks };
-            if let Some(survey) = editor.survey(&shape, &mut self.forms) {
-                self.plan_loop(editor, &shape, survey, wants);
+            if let Some(survey) = improver.survey(&shape, &mut self.forms) {
+                self.plan_loop(improver, &shape, survey, wants);
             }
         }
         self.members = members;
     }
 
-    fn plan_loop(&mut self, editor: &mut Editor<'_>, shape: &Shape<'_>, mut survey: Survey, wants: &mut [Wants]) {
+    fn plan_loop(
+        &mut self,
+        improver: &mut Improver<'_, '_>,
+        shape: &Shape<'_>,
+        mut survey: Survey,
+        wants: &mut [Wants],
+    ) {
         let &Shape { header, entry, latch, .. } = shape;
         let mut plan = Plan { header, entry, latch, pointers: Vec::new(), distances: Vec::new(), count: None };
         // A family is the accesses that move together. The sort keeps their order.
@@ -126,18 +131,18 @@ impl Loops {
         let is_alone = families.clone().count() == 1;
         for family in families {
             if self.rewrites.len() + family.len() < usize::from(BRANCH) {
-                self.plan_family(editor, &mut plan, (&survey, is_alone), family, wants);
+                self.plan_family(improver, &mut plan, (&survey, is_alone), family, wants);
             }
         }
         plan.count = survey.count;
         if plan.pointers.is_empty() && plan.count.is_none() {
             return;
         }
-        let mut phis = Values::from_slice(editor.graph.parameters_of(header));
+        let mut phis = Values::from_slice(improver.graph.parameters_of(header));
         phis.extend(plan.pointers.iter().map(|pointer| pointer.phi));
-        editor.graph.set_parameters(header, &phis);
+        improver.graph.set_parameters(header, &phis);
         for block in [entry, latch] {
-            editor.graph.nodes_of(block).last().inspect(|last| wants[last.index()].part_in_loop = BRANCH);
+            improver.graph.nodes_of(block).last().inspect(|last| wants[last.index()].part_in_loop = BRANCH);
         }
         self.plan_of[shape.id.index()] = Some(self.plans.len());
         self.plans.push(plan);
@@ -147,7 +152,7 @@ impl Loops {
     /// apart share a pointer, and one that has no such neighbour is reached by its distance from the leader.
     fn plan_family(
         &mut self,
-        editor: &mut Editor<'_>,
+        improver: &mut Improver<'_, '_>,
         plan: &mut Plan,
         (survey, is_alone): (&Survey, bool),
         family: &[Access],
@@ -157,14 +162,14 @@ impl Loops {
         let induction = survey.inductions[varying.phi].as_ref()?;
         let scaled = |sum: &Invariant| Some(Invariant::default().plus(&sum.times(varying.factor)?, varying.times));
         let (origin, step) = (scaled(&induction.start)?, scaled(&induction.step)?);
-        let updates = |editor: &Editor<'_>, access: &Access, wants: &[Wants]| {
-            let (node, wants) = (editor.graph.node(access.node), wants[access.node.index()]);
+        let updates = |improver: &Improver<'_, '_>, access: &Access, wants: &[Wants]| {
+            let (node, wants) = (improver.graph.node(access.node), wants[access.node.index()]);
             // An update form does not extend the sign, which another load may do for nothing.
             let is_extended = wants.sign_extensions > wants.zero_extensions
-                && editor.target.has_pair(Opcode::SEXT_LOAD, wants.widest, node.access().ty);
+                && improver.target.has_pair(Opcode::SEXT_LOAD, wants.widest, node.access().ty);
             access.is_on_every_trip
                 && !is_extended
-                && step.as_number().is_some_and(|step| editor.can_update(node, step))
+                && step.as_number().is_some_and(|step| improver.can_update(node, step))
         };
         // An address is free if it is the counter, as it is or stepped, plus one register or one constant.
         let is_free = |access: &Access| {
@@ -172,7 +177,7 @@ impl Loops {
             (varying.factor, varying.times) == (Value::NONE, 1) && (is_indexed || access.rest.as_number().is_some())
         };
         let saves_sums = family.iter().any(|access| access.is_on_every_trip && !is_free(access));
-        let saves_counter = induction.is_replaceable && (updates(editor, leader, wants) || !is_alone);
+        let saves_counter = induction.is_replaceable && (updates(improver, leader, wants) || !is_alone);
         if !saves_sums && !saves_counter {
             return None;
         }
@@ -191,7 +196,7 @@ impl Loops {
                 None => return None,
             }
         }
-        let (ty, leading) = (editor.ty(editor.graph.parameters_of(plan.header)[varying.phi]), plan.pointers.len());
+        let (ty, leading) = (improver.ty(improver.graph.parameters_of(plan.header)[varying.phi]), plan.pointers.len());
         let mut places = SmallVec::<[_; REGISTERS]>::new();
         for (position, &(first, is_spread)) in groups.iter().enumerate() {
             if position != 0 && !is_spread {
@@ -199,7 +204,7 @@ impl Loops {
                 plan.distances.push((Prepared::new(first.rest.clone().plus(&leader.rest, -1)), ty));
                 continue;
             }
-            let (steps, phi) = (updates(editor, first, wants), editor.new_phi(ty, &mut Values::new()));
+            let (steps, phi) = (updates(improver, first, wants), improver.new_phi(ty, &mut Values::new()));
             let start = origin.clone().plus(&first.rest, 1).plus(&step, -i64::from(steps));
             places.push((plan.pointers.len(), steps, None));
             plan.pointers.push(Pointer { phi, start, step: Prepared::new(step.clone()), current: phi });
@@ -216,56 +221,56 @@ impl Loops {
     }
 
     /// Does the part of the plans that falls to `value`. Gives its replacement, or `None` if it has only been changed.
-    pub fn rewrite(&mut self, editor: &mut Editor<'_>, value: Value, part: u16) -> Option<Value> {
+    pub fn rewrite(&mut self, improver: &mut Improver<'_, '_>, value: Value, part: u16) -> Option<Value> {
         if part == BRANCH {
-            return Some(self.rewrite_branch(editor, value));
+            return Some(self.rewrite_branch(improver, value));
         }
-        let (rewrite, node) = (&self.rewrites[usize::from(part) - 1], editor.node(value));
+        let (rewrite, node) = (&self.rewrites[usize::from(part) - 1], improver.node(value));
         let plan = &mut self.plans[rewrite.plan];
         let pointer = &mut plan.pointers[rewrite.pointer];
         if rewrite.steps {
-            let (value, sum) = editor.updating_access(&node, pointer.phi, pointer.step.value);
+            let (value, sum) = improver.updating_access(&node, pointer.phi, pointer.step.value);
             pointer.current = sum;
             return Some(value);
         }
         let address = match rewrite.distance {
-            Distance::Constant(offset) => editor.add_constant(pointer.current, offset),
-            Distance::Prepared(position) => editor.add(pointer.current, plan.distances[position].0.value),
+            Distance::Constant(offset) => improver.add_constant(pointer.current, offset),
+            Distance::Prepared(position) => improver.add(pointer.current, plan.distances[position].0.value),
         };
-        editor.graph.nodes[value.index()].operands[address_position(&node)?] = address;
+        improver.graph.nodes[value.index()].operands[address_position(&node)?] = address;
         None
     }
 
     /// A branch may close one loop and enter others.
-    fn rewrite_branch(&mut self, editor: &mut Editor<'_>, branch: Value) -> Value {
+    fn rewrite_branch(&mut self, improver: &mut Improver<'_, '_>, branch: Value) -> Value {
         let (mut entered, mut counted) = (SmallVec::<[_; 2]>::new(), None);
-        for position in editor.exits.range() {
-            let edge = editor.graph.edges[position];
-            let planned = editor.scratch.flow.loop_headed_by(edge.target).and_then(|id| self.plan_of[id.index()]);
+        for position in improver.exits.range() {
+            let edge = improver.graph.edges[position];
+            let planned = improver.flow.loop_headed_by(edge.target).and_then(|id| self.plan_of[id.index()]);
             let Some((number, plan)) = planned.map(|number| (number, &self.plans[number])) else { continue };
-            if plan.entry == editor.region {
-                let block = editor.new_block(&[]).0;
-                editor.graph.edges[position] = Edge { target: block, arguments: Span::default(), ..edge };
+            if plan.entry == improver.region {
+                let block = improver.new_block(&[]).0;
+                improver.graph.edges[position] = Edge { target: block, arguments: Span::default(), ..edge };
                 entered.push((block, edge, number));
-            } else if plan.latch == editor.region {
-                let mut arguments = Values::from_slice(editor.graph.arguments_of(&edge));
+            } else if plan.latch == improver.region {
+                let mut arguments = Values::from_slice(improver.graph.arguments_of(&edge));
                 for &Pointer { phi, ref step, current, .. } in &plan.pointers {
-                    arguments.push(if current == phi { editor.add(phi, step.value) } else { current });
+                    arguments.push(if current == phi { improver.add(phi, step.value) } else { current });
                 }
-                editor.graph.edges[position].arguments = editor.graph.list(&arguments);
-                counted = plan.count.is_some().then_some(position - editor.exits.start as usize);
+                improver.graph.edges[position].arguments = improver.graph.list(&arguments);
+                counted = plan.count.is_some().then_some(position - improver.exits.start as usize);
             }
         }
         let branch = match counted {
             Some(back) => {
-                let edges = [editor.exit(back), editor.exit(1 - back)];
-                editor.terminate(Node::new(Opcode::LOOP_BRANCH, Type::VOID, []), &edges)
+                let edges = [improver.exit(back), improver.exit(1 - back)];
+                improver.terminate(Node::new(Opcode::LOOP_BRANCH, Type::VOID, []), &edges)
             }
-            None => editor.refresh(branch),
+            None => improver.refresh(branch),
         };
         for (block, edge, number) in entered {
-            editor.switch_to(block);
-            self.plans[number].enter(editor, edge);
+            improver.switch_to(block);
+            self.plans[number].enter(improver, edge);
         }
         branch
     }
@@ -273,20 +278,20 @@ impl Loops {
 
 impl Plan {
     /// Fills the block before the loop, and ends it by taking `edge`.
-    fn enter(&mut self, editor: &mut Editor<'_>, edge: Edge) {
-        let mut arguments = Values::from_slice(editor.graph.arguments_of(&edge));
+    fn enter(&mut self, improver: &mut Improver<'_, '_>, edge: Edge) {
+        let mut arguments = Values::from_slice(improver.graph.arguments_of(&edge));
         for Pointer { phi, start, step, .. } in &mut self.pointers {
-            let ty = editor.ty(*phi);
-            arguments.push(start.build(editor, ty));
-            step.value = step.sum.build(editor, ty);
+            let ty = improver.ty(*phi);
+            arguments.push(start.build(improver, ty));
+            step.value = step.sum.build(improver, ty);
         }
         for (distance, ty) in &mut self.distances {
-            distance.value = distance.sum.build(editor, *ty);
+            distance.value = distance.sum.build(improver, *ty);
         }
         if let Some(count) = &self.count {
-            let trips = count.build(editor);
-            editor.insert(Node::new(Opcode::SET_LOOP_COUNT, Type::VOID, [trips]));
+            let trips = count.build(improver);
+            improver.insert(Node::new(Opcode::SET_LOOP_COUNT, Type::VOID, [trips]));
         }
-        editor.jump(self.header, &arguments);
+        improver.jump(self.header, &arguments);
     }
 }

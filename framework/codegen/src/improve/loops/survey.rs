@@ -5,7 +5,7 @@ use tenon_abi::{Block, Condition, Flags, Node, Opcode, Properties, Setting, Trai
 use tenon_machine::LoopId;
 
 use super::affine::{Affine, Forms, Invariant, Varying, is_linear, is_scalar};
-use crate::editor::Editor;
+use crate::improve::Improver;
 
 /// A loop with more phis than this is left alone.
 const PHIS: usize = 48;
@@ -42,19 +42,19 @@ pub(super) struct Count {
 
 impl Count {
     /// Computes the number of trips as a word.
-    pub fn build(&self, editor: &mut Editor<'_>) -> Value {
+    pub fn build(&self, improver: &mut Improver<'_, '_>) -> Value {
         let from = self.first.clone().plus(&Invariant::number(self.step), -i64::from(self.cannot_wrap));
         let distance = if self.stepped == self.compared {
             let distance = Invariant::default().plus(&self.limit.clone().plus(&from, -1), self.step.signum());
-            distance.build(editor, self.compared)
+            distance.build(improver, self.compared)
         } else {
-            let (limit, from) = (self.limit.build(editor, self.compared), from.build(editor, self.stepped));
-            let from = editor.resize(self.compared, from);
-            if self.step > 0 { editor.subtract(limit, from) } else { editor.subtract(from, limit) }
+            let (limit, from) = (self.limit.build(improver, self.compared), from.build(improver, self.stepped));
+            let from = improver.resize(self.compared, from);
+            if self.step > 0 { improver.subtract(limit, from) } else { improver.subtract(from, limit) }
         };
-        let steps = editor.lshr_constant(distance, self.step.trailing_zeros());
-        let steps = editor.zero_extend(editor.target.word(), steps);
-        editor.add_constant(steps, !self.cannot_wrap)
+        let steps = improver.lshr_constant(distance, self.step.trailing_zeros());
+        let steps = improver.editor.zero_extend(improver.target.word(), steps);
+        improver.add_constant(steps, !self.cannot_wrap)
     }
 }
 
@@ -84,7 +84,7 @@ pub(super) fn address_position(node: &Node) -> Option<usize> {
     }
 }
 
-impl Editor<'_> {
+impl Improver<'_, '_> {
     pub(super) fn ends_plainly(&self, block: Block) -> bool {
         let last = self.graph.terminator(block).map(|node| node.opcode);
         matches!(last, Some(Opcode::JUMP | Opcode::BRANCH | Opcode::BRANCH_CC))
@@ -134,7 +134,7 @@ impl Editor<'_> {
         };
         let mut accesses = Vec::new();
         for &block in shape.blocks {
-            let is_on_every_trip = self.scratch.flow.dominates(block, shape.latch);
+            let is_on_every_trip = self.flow.dominates(block, shape.latch);
             for index in self.graph.block(block).nodes.range() {
                 let (value, node) = (self.graph.order[index], self.node(self.graph.order[index]));
                 if self.uses(value) == 0 {
@@ -201,7 +201,7 @@ impl Editor<'_> {
 
         // A larger step could pass the limit by, unless both are multiples of it, or nothing else ends the loop and
         // the step may not wrap.
-        let flow = &self.scratch.flow;
+        let flow = &self.flow;
         let leaves = |&&block: &&Block| flow.successors(block).iter().any(|&next| !flow.loop_contains(shape.id, next));
         let has_one_exit = shape.blocks.iter().filter(leaves).eq([&shape.latch]);
         let stepping = self.graph.node(counter);

@@ -3,9 +3,9 @@
 use tenon_abi::{Condition, Node, Opcode, Type, Value};
 use tenon_ir::limits::INTEGER_WIDTH;
 
-use crate::editor::Editor;
+use crate::legalize::Legalizer;
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     pub(super) fn expand_arithmetic(&mut self, node: &Node) -> Option<Value> {
         let [left, right, ..] = node.operands;
         let ty = self.ty(left);
@@ -87,7 +87,7 @@ impl Editor<'_> {
 
     /// The comparison that tells whether an operation overflows.
     fn overflow_test(&mut self, opcode: Opcode, left: Value, right: Value) -> (Value, Condition, Value) {
-        let (ty, width, zero) = (self.ty(left), self.ty(left).element_bits(), self.constant(self.ty(left), 0));
+        let (ty, width, zero) = (self.ty(left), self.ty(left).element_bits(), self.editor.constant(self.ty(left), 0));
         match opcode {
             Opcode::UADD_OVERFLOWS if self.constant_of(right) == Some(1) => {
                 (self.add(left, right), Condition::EQ, zero)

@@ -2,9 +2,9 @@
 
 use tenon_abi::{Node, Opcode, Type, Value};
 
-use crate::editor::Editor;
+use crate::legalize::Legalizer;
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     pub(super) fn expand_bits(&mut self, node: &Node) -> Value {
         let (ty, width, [first, second, third, _]) = (node.ty, node.ty.element_bits(), node.operands);
         match node.opcode {

@@ -2,10 +2,11 @@
 
 use rustc_apfloat::{Float, Round, ieee::Quad};
 use tenon_abi::{Condition, Node, Opcode, Type, Value};
+use tenon_graph::evaluate::{Format, convert_float};
 
-use crate::{editor::Editor, evaluate::Format};
+use crate::legalize::Legalizer;
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     pub(super) fn expand_conversion(&mut self, node: &Node) -> Option<Value> {
         let (ty, value) = (node.ty, node.operands[0]);
         let source = self.ty(value);
@@ -165,7 +166,7 @@ impl Editor<'_> {
         // A power of two is exact in any format, or else infinite, and both serve as a bound.
         let bound = Quad::from_u128(1).value.scalbn_r(magnitude as i32, Round::NearestTiesToEven);
         let constant = |editor: &mut Self, number: Quad| {
-            editor.constant_bits(source, crate::evaluate::convert_float(Type::F128, number.to_bits(), source))
+            editor.constant_bits(source, convert_float(Type::F128, number.to_bits(), source))
         };
         let (above, below) = (constant(self, bound), constant(self, if signed { -bound } else { Quad::ZERO }));
         let (greatest, zero) = (self.low_bits(ty, magnitude), self.constant(ty, 0));

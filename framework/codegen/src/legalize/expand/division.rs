@@ -1,8 +1,9 @@
 //! Division: by a constant as a product, remainders through quotients, and long division where nothing else will do.
 
 use tenon_abi::{Condition, Flags, Node, Opcode, Setting, Type, Value};
+use tenon_graph::low_mask;
 
-use crate::{editor::Editor, graph::low_mask};
+use crate::legalize::Legalizer;
 
 /// The least shift and its multiplier such that `x * multiplier >> (width + shift)` is `x / divisor` for every `x` of
 /// `precision` bits (Granlund and Montgomery, PLDI 1994). The multiplier may have one bit more than `width`.
@@ -17,7 +18,7 @@ fn reciprocal(divisor: u64, width: u32, precision: u32) -> (u128, u32) {
     (0..=enough).find_map(attempt).unwrap_or((0, enough))
 }
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     /// A division or remainder by a constant without dividing, if that is worthwhile and possible.
     pub fn divide_by_constant(&mut self, node: &Node) -> Option<Value> {
         let (ty, width, [dividend, divisor, ..]) = (node.ty, node.ty.element_bits(), node.operands);

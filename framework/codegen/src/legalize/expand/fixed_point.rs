@@ -2,9 +2,9 @@
 
 use tenon_abi::{Condition, Node, Opcode, Type, Value};
 
-use crate::editor::Editor;
+use crate::legalize::Legalizer;
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     pub(super) fn expand_fixed_point(&mut self, node: &Node) -> Value {
         let (ty, width, scale) = (node.ty, node.ty.element_bits(), node.immediate);
         let signed = matches!(node.opcode, Opcode::SMUL_FIXED | Opcode::SDIV_FIXED);
@@ -42,7 +42,7 @@ impl Editor<'_> {
     fn shifted(&mut self, opcode: Opcode, value: Value, amount: u32) -> Value {
         match (opcode, amount == self.ty(value).bits()) {
             (Opcode::ASHR, true) => self.sign_mask(value),
-            (_, true) => self.constant(self.ty(value), 0),
+            (_, true) => self.editor.constant(self.ty(value), 0),
             (_, false) => self.apply_constant(opcode, value, amount.into()),
         }
     }

@@ -1,10 +1,11 @@
 //! Floating-point operations by way of their bits, of comparisons, or of simpler arithmetic.
 
 use tenon_abi::{Condition, Flags, Node, Opcode, Setting, Type, Value};
+use tenon_graph::evaluate::Format;
 
-use crate::{editor::Editor, evaluate::Format};
+use crate::legalize::Legalizer;
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     pub(super) fn expand_float(&mut self, node: &Node) -> Option<Value> {
         let [first, second, ..] = node.operands;
         let (ty, format) = (self.ty(first), Format::of(self.ty(first)));
@@ -158,7 +159,7 @@ impl Editor<'_> {
 
     /// By repeated squaring.
     fn integer_power(&mut self, base: Value, exponent: Value) -> Value {
-        let (one, magnitude) = (self.float(self.ty(base), 1.0), self.apply(Opcode::ABS, [exponent]));
+        let (one, magnitude) = (self.editor.float(self.ty(base), 1.0), self.apply(Opcode::ABS, [exponent]));
         let [power, ..] = self.repeat([one, base, magnitude], |editor, [power, square, rest]| {
             let (is_odd, product) = (editor.resize(Type::I1, rest), editor.apply(Opcode::FMUL, [power, square]));
             let rest = editor.lshr_constant(rest, 1);

@@ -2,8 +2,9 @@
 //! unless the operation is strict.
 
 use tenon_abi::{Condition, Opcode, Type, Value};
+use tenon_graph::evaluate::Format;
 
-use crate::{editor::Editor, evaluate::Format, legalize::strict::Truncated};
+use crate::legalize::{Legalizer, strict::Truncated};
 
 /// A positive number: `significand * 2^(exponent - (width - 1))`, where the significand's top bit is set. Zero has a
 /// zero significand and any exponent.
@@ -14,14 +15,14 @@ struct Unpacked {
     exponent: Value,
 }
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     /// The number that an unsigned integer times two to the `i32` exponent is.
     fn normalize(&mut self, whole: Value, exponent: Value) -> Unpacked {
         let zeros = self.apply(Opcode::CTLZ, [whole]);
         // Zero has as many leading zeros as bits, which is too far to shift.
-        let zeros = self.and_constant(zeros, self.ty(whole).bits() - 1);
+        let zeros = self.editor.and_constant(zeros, self.ty(whole).bits() - 1);
         let (significand, zeros) = (self.shl(whole, zeros), self.zero_extend(Type::I32, zeros));
-        let top = self.add_constant(exponent, self.ty(whole).bits() - 1);
+        let top = self.editor.add_constant(exponent, self.ty(whole).bits() - 1);
         Unpacked { significand, exponent: self.subtract(top, zeros) }
     }
 
@@ -32,7 +33,7 @@ impl Editor<'_> {
         // A subnormal number has the exponent of the least normal one, and no hidden bit.
         let exponent = self.apply_constant(Opcode::UMAX, field, 1);
         let excess = self.add_constant(exponent, -1);
-        let excess = self.zero_extend(self.ty(magnitude), excess);
+        let excess = self.editor.zero_extend(self.ty(magnitude), excess);
         let excess = self.shl_constant(excess, format.fraction);
         (self.subtract(magnitude, excess), self.add_constant(exponent, -format.bias - i64::from(format.fraction)))
     }
@@ -83,7 +84,7 @@ impl Editor<'_> {
 
     /// The number of type `ty` with these bits, and the sign of the integer `signed`.
     fn with_sign(&mut self, ty: Type, magnitude: Value, signed: Value) -> Value {
-        let sign = self.field(ty.as_integer(), signed, self.ty(signed).bits() - 1);
+        let sign = self.editor.field(ty.as_integer(), signed, self.ty(signed).bits() - 1);
         let sign = self.shl_constant(sign, ty.bits() - 1);
         let bits = self.or(magnitude, sign);
         self.bitcast(ty, bits)
@@ -97,14 +98,14 @@ impl Editor<'_> {
     /// The same, where the result for an infinity or a NaN is not used, and so must raise no exception.
     fn unpack_finite(&mut self, mut magnitude: Value, format: Format) -> Unpacked {
         if self.sees_float_environment() {
-            let (is_finite, zero) = (self.is_finite(magnitude, format), self.constant(self.ty(magnitude), 0));
+            let (is_finite, zero) = (self.is_finite(magnitude, format), self.editor.constant(self.ty(magnitude), 0));
             magnitude = self.select(is_finite, magnitude, zero);
         }
         self.unpack(magnitude, format)
     }
 
     fn is_finite(&mut self, magnitude: Value, format: Format) -> Value {
-        let infinity = self.constant_bits(self.ty(magnitude), format.infinity());
+        let infinity = self.editor.constant_bits(self.ty(magnitude), format.infinity());
         self.compare(Condition::ULT, magnitude, infinity)
     }
 
@@ -120,7 +121,8 @@ impl Editor<'_> {
         let payload = self.field(integer, payload, from.fraction.saturating_sub(to.fraction));
         let (infinity, quiet) =
             (self.constant_bits(integer, to.infinity()), self.constant_bits(integer, to.infinity() | to.quiet()));
-        let (nan, own_infinity) = (self.or(payload, quiet), self.constant_bits(self.ty(magnitude), from.infinity()));
+        let (nan, own_infinity) =
+            (self.or(payload, quiet), self.editor.constant_bits(self.ty(magnitude), from.infinity()));
         let (special, is_finite) =
             (self.select_if((magnitude, Condition::EQ, own_infinity), infinity, nan), self.is_finite(magnitude, from));
         let result = self.select(is_finite, finite, special);
@@ -130,7 +132,8 @@ impl Editor<'_> {
     pub(super) fn float_from_integer(&mut self, ty: Type, value: Value, signed: bool) -> Option<Value> {
         let (format, zero) = (Format::of(ty)?, self.constant(Type::I32, 0));
         let whole = if signed { self.apply(Opcode::ABS, [value]) } else { value };
-        let whole = self.zero_extend(Type::integer(self.ty(value).bits().max(format.width).next_power_of_two()), whole);
+        let whole =
+            self.editor.zero_extend(Type::integer(self.ty(value).bits().max(format.width).next_power_of_two()), whole);
         let number = self.normalize(whole, zero);
         let sign = if signed { value } else { zero };
         let bits = self.pack(number, format, sign);
@@ -184,8 +187,8 @@ impl Editor<'_> {
         let (ty, bits) = (self.ty(dividend), self.as_integer(dividend));
         let (top, bottom) = (self.magnitude(dividend, 0), self.magnitude(divisor, 0));
         let (infinity, nan) = (
-            self.constant_bits(self.ty(top), format.infinity()),
-            self.constant_bits(self.ty(top), format.infinity() | format.quiet()),
+            self.editor.constant_bits(self.ty(top), format.infinity()),
+            self.editor.constant_bits(self.ty(top), format.infinity() | format.quiet()),
         );
         let below = self.add_constant(bottom, -1);
         let conditions = [self.is_finite(top, format), self.compare(Condition::ULT, below, infinity)];

@@ -9,10 +9,11 @@ mod floats;
 mod formats;
 
 use tenon_abi::{Action, Flags, Node, Opcode, Type, Value};
+use tenon_graph::Key;
 
-use crate::{editor::Editor, target::Key};
+use crate::{legalize::Legalizer, lower};
 
-impl Editor<'_> {
+impl Legalizer<'_, '_> {
     /// Expands a node whose types are legal, or a scalar one that its type's own rules leave to a formula.
     pub fn expand(&mut self, node: &Node) -> Option<Value> {
         match node.opcode {
@@ -90,8 +91,8 @@ impl Editor<'_> {
             Opcode::GET_ROUNDING => self.constant(node.ty, 1),
             Opcode::ADJUST_TRAMPOLINE => node.operands[0],
             Opcode::DEBUG_TRAP => self.insert(Node::new(Opcode::TRAP, Type::VOID, [])),
-            Opcode::CLEAR_CACHE => self.call_runtime("__clear_cache", Type::VOID, &node.operands[..2], false),
-            Opcode::TRAP => self.call_runtime("abort", Type::VOID, &[], false),
+            Opcode::CLEAR_CACHE => lower::call_runtime(self, "__clear_cache", Type::VOID, &node.operands[..2], false),
+            Opcode::TRAP => lower::call_runtime(self, "abort", Type::VOID, &[], false),
 
             Opcode::STACK_GUARD => {
                 let symbol = self.external("__stack_chk_guard");

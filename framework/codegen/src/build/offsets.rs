@@ -1,0 +1,69 @@
+//! Constant offsets split from indices, so that neighbouring accesses share one address.
+
+use tenon_abi::{Flags, Opcode, Type, Value};
+
+use super::Builder;
+
+/// How many operations deep a constant is looked for.
+const DEPTH: u32 = 5;
+
+impl Builder<'_, '_> {
+    /// `index` as a sum of a value and a constant.
+    pub(super) fn separate_constant(&mut self, index: Value) -> (Value, i64) {
+        let ty = self.ty(index);
+        (!ty.is_vector() && self.options.optimize)
+            .then(|| self.separate(index, ty, None, DEPTH))
+            .flatten()
+            .unwrap_or((index, 0))
+    }
+
+    /// Separates `value`, extended to `ty` with or without its sign, if it holds a constant.
+    fn separate(&mut self, value: Value, ty: Type, signed: Option<bool>, depth: u32) -> Option<(Value, i64)> {
+        let (node, depth) = (self.node(value), depth.checked_sub(1)?);
+        let [left, right, ..] = node.operands;
+        // An extension distributes only over what does not wrap in its own sense.
+        let is_exact = match signed {
+            None => true,
+            Some(true) => node.flags.contains(Flags::NO_SIGNED_WRAP),
+            Some(false) => node.flags.contains(Flags::NO_UNSIGNED_WRAP),
+        };
+        let constant = |editor: &Self| {
+            if signed == Some(false) {
+                editor.unsigned_of(right).map(|bits| bits as i64)
+            } else {
+                editor.constant_of(right)
+            }
+        };
+        let widen = |editor: &mut Self, value| editor.extend(signed == Some(true), ty, value);
+        match node.opcode {
+            Opcode::SEXT | Opcode::ZEXT if signed.is_none() => {
+                let as_signed = (node.opcode == Opcode::SEXT || node.flags.contains(Flags::NON_NEGATIVE))
+                    .then(|| self.separate(left, ty, Some(true), depth));
+                as_signed
+                    .flatten()
+                    .or_else(|| (node.opcode == Opcode::ZEXT).then(|| self.separate(left, ty, Some(false), depth))?)
+            }
+            Opcode::ADD | Opcode::OR
+                if node.flags.contains(Flags::DISJOINT) || node.opcode == Opcode::ADD && is_exact =>
+            {
+                let first = self.separate(left, ty, signed, depth);
+                if let Some(constant) = constant(self) {
+                    let (rest, inner) = first.unwrap_or_else(|| (widen(self, left), 0));
+                    return Some((rest, inner.wrapping_add(constant)));
+                }
+                let second = self.separate(right, ty, signed, depth);
+                first.or(second)?;
+                let [first, second] = [(first, left), (second, right)]
+                    .map(|(found, whole)| found.unwrap_or_else(|| (widen(self, whole), 0)));
+                Some((self.add(first.0, second.0), first.1.wrapping_add(second.1)))
+            }
+            Opcode::SHL | Opcode::MUL if is_exact => {
+                let factor = constant(self)?;
+                let factor = if node.opcode == Opcode::SHL { 1_i64.checked_shl(factor as u32)? } else { factor };
+                let (rest, inner) = self.separate(left, ty, signed, depth)?;
+                Some((self.multiply_constant(rest, factor), inner.wrapping_mul(factor)))
+            }
+            _ => None,
+        }
+    }
+}

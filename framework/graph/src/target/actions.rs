@@ -1,0 +1,114 @@
+//! The action table: what the legalizer does with each operation and type.
+
+use rustc_hash::FxHashMap;
+use tenon_abi::{Action, Condition, Opcode, Shape, Type};
+
+use super::{HOST_OPCODES, TargetTables};
+
+/// What an action depends on. A type that does not apply is `VOID`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub opcode: Opcode,
+    pub ty: Type,
+    pub second: Type,
+    pub space: Option<u32>,
+}
+
+impl Key {
+    #[inline]
+    pub fn new(opcode: Opcode, ty: Type, second: Type) -> Self {
+        Self { opcode, ty, second, space: None }
+    }
+}
+
+#[derive(Default)]
+pub struct ActionTable {
+    pub entries: FxHashMap<Key, Action>,
+    pub conditions: FxHashMap<(Opcode, Type), u64>,
+    /// For each opcode and legal type, its action if no further key matters.
+    dense: Vec<Option<Action>>,
+    /// For each opcode, whether it is legal or custom on any type.
+    offered: Vec<bool>,
+    /// For each opcode and legal type, whether a node of them is legal whatever else it says.
+    plain: Vec<bool>,
+    has_spaces: bool,
+}
+
+impl ActionTable {
+    /// Derives the quick paths, once all entries are in.
+    pub fn finish(&mut self, types: &[Type]) {
+        self.offered = vec![false; HOST_OPCODES];
+        self.has_spaces = self.entries.keys().any(|key| key.space.is_some());
+        self.dense = vec![Some(Action::EXPAND); HOST_OPCODES * types.len()];
+        // An entry for a type overrules one for any type, and one with a further key sends both to the search.
+        let rank =
+            |key: &Key| if key.second != Type::VOID || key.space.is_some() { 2 } else { (key.ty != Type::VOID).into() };
+        for round in 0..3_u8 {
+            for (key, &action) in self.entries.iter().filter(|entry| rank(entry.0) == round) {
+                let row = usize::from(key.opcode.0);
+                self.offered[row] |= matches!(action, Action::LEGAL | Action::CUSTOM);
+                for (cell, &ty) in self.dense[row * types.len()..].iter_mut().zip(types) {
+                    if key.ty == ty || key.ty == Type::VOID {
+                        *cell = (round < 2).then_some(action);
+                    }
+                }
+            }
+        }
+        let is_plain = |(cell, action): (usize, &Option<Action>)| match Opcode((cell / types.len()) as u16) {
+            Opcode::CONSTANT => true,
+            Opcode::FLOAT_CONSTANT => action.is_some_and(|action| action != Action::CUSTOM),
+            // Division by a constant is expanded even where it is legal, and the table has a second key for the other.
+            opcode if (Opcode::SDIV..=Opcode::UREM).contains(&opcode) || opcode == Opcode::SEXT_IN_REGISTER => false,
+            opcode => matches!(opcode.shape(), Shape::Uniform(1..)) && *action == Some(Action::LEGAL),
+        };
+        self.plain = self.dense.iter().enumerate().map(is_plain).collect();
+    }
+
+    fn search(&self, key: Key) -> Action {
+        let in_space = |space| {
+            let keys = [(key.ty, key.second), (key.ty, Type::VOID), (Type::VOID, key.second), (Type::VOID, Type::VOID)];
+            keys.into_iter().find_map(|(ty, second)| self.entries.get(&Key { opcode: key.opcode, ty, second, space }))
+        };
+        let specific = key.space.filter(|_| self.has_spaces).and_then(|space| in_space(Some(space)));
+        specific.or_else(|| in_space(None)).copied().unwrap_or(Action::EXPAND)
+    }
+}
+
+impl TargetTables {
+    #[inline]
+    pub fn action(&self, key: Key) -> Action {
+        let row = usize::from(key.opcode.0) * self.types.len();
+        let quick = self.type_index(key.ty).and_then(|index| *self.actions.dense.get(row + index)?);
+        quick.unwrap_or_else(|| self.actions.search(key))
+    }
+
+    /// Whether every node of this operation and type is legal, which spares the legalizer a look at most.
+    #[inline(always)]
+    pub fn always_has(&self, opcode: Opcode, ty: Type) -> bool {
+        let row = usize::from(opcode.0) * self.types.len();
+        self.type_index(ty).is_some_and(|index| self.actions.plain.get(row + index) == Some(&true))
+    }
+
+    /// Whether the target has the operation on any type.
+    #[inline]
+    pub fn offers(&self, opcode: Opcode) -> bool {
+        self.actions.offered.get(usize::from(opcode.0)).is_some_and(|&offered| offered)
+    }
+
+    /// Whether the target does the operation on this legal type by itself.
+    #[inline]
+    pub fn has(&self, opcode: Opcode, ty: Type) -> bool {
+        self.has_pair(opcode, ty, Type::VOID)
+    }
+
+    #[inline]
+    pub fn has_pair(&self, opcode: Opcode, ty: Type, second: Type) -> bool {
+        self.is_legal(ty) && matches!(self.action(Key::new(opcode, ty, second)), Action::LEGAL | Action::CUSTOM)
+    }
+
+    /// Whether a comparing operation supports `condition` on operands of type `ty`.
+    #[inline]
+    pub fn has_condition(&self, opcode: Opcode, ty: Type, condition: Condition) -> bool {
+        self.actions.conditions.get(&(opcode, ty)).is_none_or(|supported| supported >> (condition.0 & 63) & 1 != 0)
+    }
+}
