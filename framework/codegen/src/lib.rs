@@ -8,19 +8,18 @@ mod improve;
 mod legalize;
 mod lower;
 mod prepare;
-pub mod probe;
 mod select;
 mod services;
 mod stage;
-#[cfg(test)]
-mod tests;
+mod trace;
 
 use tenon_abi::{KnownBits, Node, Opcode, Type, Value};
 use tenon_graph::{Editor, EditorMemory, GraphOptions, Hooks, Interfaces, TargetTables};
 use tenon_ir::View;
 use tenon_machine::{Failure, Function};
 
-use crate::services::CallPlugin;
+use services::CallPlugin;
+pub use trace::{Entry, Trace};
 
 /// What one worker reuses from function to function.
 #[derive(Default)]

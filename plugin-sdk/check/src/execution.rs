@@ -7,10 +7,10 @@ use std::{
 
 use tenon::{FileType, Input};
 use tenon_abi::Type;
-use tenon_codegen::probe::{ByteOrder, Lanes};
 
 use crate::{
     Report,
+    probe::{ByteOrder, Lanes},
     program::{self, Form, printed_bytes},
     report::indent,
     runner::Outcome,

@@ -14,6 +14,7 @@
 
 mod cases;
 mod execution;
+mod probe;
 mod program;
 mod report;
 mod runner;

@@ -4,10 +4,10 @@
 use std::fmt::Write;
 
 use tenon_abi::Type;
-use tenon_codegen::probe::REGION;
 
 use crate::{
     cases::Case,
+    probe::REGION,
     samples::{GUARD, Sample},
 };
 

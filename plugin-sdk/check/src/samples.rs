@@ -1,9 +1,11 @@
 //! The inputs of a case, and the results that the interpreter gives for them.
 
 use fastrand::Rng;
-use tenon_codegen::probe::{ByteOrder, Interpreter, Lanes, REGION, agrees, cases::sample};
 
-use crate::cases::Case;
+use crate::{
+    cases::Case,
+    probe::{ByteOrder, Interpreter, Lanes, REGION, agrees, cases::sample},
+};
 
 /// What follows a result in memory, and must still be there afterwards.
 pub(crate) const GUARD: u8 = 0x5a;

@@ -7,11 +7,12 @@ use std::{
 
 use tenon::{Options, internal::Inspection};
 use tenon_abi::{Opcode, Type};
-use tenon_codegen::probe::{CORE, Entry};
+use tenon_codegen::Entry;
 
 use crate::{
     Check, Report,
     cases::{self, Case},
+    probe::CORE,
     program,
     report::indent,
     tables,

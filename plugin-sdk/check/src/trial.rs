@@ -6,13 +6,14 @@ use std::{
 };
 
 use tenon_abi::panic_message;
-use tenon_codegen::{Workspace, probe::Entry};
+use tenon_codegen::{Entry, Workspace};
 use tenon_graph::GraphOptions;
 use tenon_ir::{Body, LayoutTolerance, Module};
 use tenon_machine::{Blame, Function};
 
 use crate::{
     cases::Case,
+    probe::Interpreter,
     program,
     samples::{Oracle, Sample},
     session::Session,
@@ -125,7 +126,9 @@ impl Session<'_> {
         let text = self.globals.clone() + &case.reference_function();
         let module = self.read(&text)?;
         module.definitions().try_for_each(|id| module.read_body(id, body)).map_err(unreadable)?;
-        let outcome = workspace.interpret(body.view(&module), self.subtarget.target(), machine, |interpreter| {
+        let mut stages = workspace.start(body.view(&module), self.subtarget.target(), GraphOptions::default(), machine);
+        let outcome = stages.build().map(|()| {
+            let interpreter = &mut Interpreter::new(stages.inspect());
             work(&mut Oracle::new(case, interpreter))
         });
         outcome.map_err(|failure| Setback::Fault(failure.message))

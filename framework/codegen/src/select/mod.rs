@@ -14,7 +14,7 @@ use tenon_abi::{
 use tenon_graph::{Editor, Values};
 use tenon_machine::{Origin, Span};
 
-use crate::{probe::Trace, services::call_selecting, stage::borrows_editor};
+use crate::{Trace, services::call_selecting, stage::borrows_editor};
 
 /// How many nodes a value may be moved past, to be computed with one of its users.
 const TAKE_OVER_DISTANCE: usize = 12;

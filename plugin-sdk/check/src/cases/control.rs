@@ -1,9 +1,9 @@
 //! Branches, switches and loops.
 
 use tenon_abi::Type;
-use tenon_codegen::probe::cases::types;
 
 use super::{Case, each};
+use crate::probe::cases::types;
 
 const INTEGER_CONDITIONS: &str = "eq ne ult ule ugt uge slt sle sgt sge";
 const FLOAT_CONDITIONS: &str = "oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une";

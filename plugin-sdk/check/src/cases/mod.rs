@@ -6,11 +6,12 @@ mod patterns;
 mod unjudged;
 
 use tenon_abi::{Setting, Type};
-use tenon_codegen::probe::{
+use tenon_graph::TargetTables;
+
+use crate::probe::{
     REGION,
     cases::{self as operations, spell, types},
 };
-use tenon_graph::TargetTables;
 
 /// How many random chains of operations there are.
 const CHAINS: u64 = 200;

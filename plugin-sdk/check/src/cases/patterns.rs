@@ -1,9 +1,9 @@
 //! Constants at the edges of instruction fields, pairs of operations, and addresses.
 
 use tenon_abi::Type;
-use tenon_codegen::probe::cases::{constant, types};
 
 use super::{Case, control::BRANCH, each};
+use crate::probe::cases::{constant, types};
 
 /// Numbers on both sides of the limits of common fields, and masks.
 fn edges(ty: Type) -> Vec<i64> {

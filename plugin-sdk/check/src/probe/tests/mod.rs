@@ -6,16 +6,14 @@ mod evaluator;
 mod machines;
 
 use tenon_abi::{Action, Opcode, Type};
+use tenon_codegen::{GraphStages, Workspace};
 use tenon_graph::GraphOptions;
 use tenon_ir::{Body, LayoutTolerance, Module};
 use tenon_machine::Function;
 
-use crate::{
-    GraphStages, Workspace,
-    probe::{
-        CORE, Interpreter, REGION, agrees,
-        cases::{self, Case, types},
-    },
+use crate::probe::{
+    CORE, Interpreter, REGION, agrees,
+    cases::{self, Case, types},
 };
 use machines::{Loaded, Machine};
 
@@ -233,7 +231,7 @@ fn the_verifier_rejects_what_the_target_did_not_declare() {
 
 #[test]
 fn the_manual_lists_the_core_and_accounts_for_every_operation() {
-    let manual = include_str!("../../../../docs/legalizing.md");
+    let manual = include_str!("../../../../../docs/legalizing.md");
     let is_in = |text: &str, opcode: Opcode| text.contains(&format!("`{}`", opcode.name().unwrap()));
     let core_rows = manual.split("## ").find(|section| section.starts_with("The core")).unwrap().lines();
     let core: String = core_rows.filter_map(|row| row.split('|').nth(1)).collect();

@@ -1,9 +1,4 @@
-//! What this crate's tests and the conformance kit share: small cases for every operation, an interpreter that gives
-//! their right results, and a record of what selection did.
-
-mod bytes;
-pub mod cases;
-mod interpreter;
+//! A record of what selection did, for the conformance kit.
 
 use tenon_abi::{Opcode, Type};
 use tenon_graph::{GraphOptions, Interfaces, TargetTables};
@@ -11,28 +6,6 @@ use tenon_ir::View;
 use tenon_machine::{Failure, Function};
 
 use crate::{GraphStages, Workspace};
-
-pub use bytes::{ByteOrder, Lanes, agrees};
-pub use interpreter::{Interpreter, REGION};
-
-/// The operations that have no expansion.
-pub const CORE: &[Opcode] = &[
-    Opcode::ADD,
-    Opcode::AND,
-    Opcode::OR,
-    Opcode::XOR,
-    Opcode::SHL,
-    Opcode::LSHR,
-    Opcode::ASHR,
-    Opcode::LOAD,
-    Opcode::STORE,
-    Opcode::ZEXT_LOAD,
-    Opcode::TRUNC_STORE,
-    Opcode::TRUNC,
-    Opcode::ZEXT,
-    Opcode::BRANCH_CC,
-    Opcode::COMPARE_SWAP,
-];
 
 /// An operation, and the two types that key it in the action table.
 pub type Entry = (Opcode, Type, Type);
@@ -67,20 +40,5 @@ impl Workspace {
             trace.rules.extend(machine.instructions.iter().map(|instruction| instruction.origin.rule));
         }
         (trace, outcome)
-    }
-
-    /// Lets `work` run the body that `view` shows, as it is before any stage has changed it.
-    pub fn interpret<T>(
-        &mut self,
-        view: View<'_>,
-        target: (&TargetTables, Interfaces<'_>),
-        machine: &mut Function,
-        work: impl FnOnce(&mut Interpreter<'_, '_>) -> T,
-    ) -> Result<T, Failure> {
-        let mut stages = self.start(view, target, GraphOptions::default(), machine);
-        stages.build()?;
-        let editor = &mut stages.editor;
-        editor.analyze();
-        Ok(work(&mut Interpreter::new(editor)))
     }
 }
