@@ -15,7 +15,7 @@ flag_set! {
         TRAPS = 3,
         /// It ends its block.
         TERMINATOR = 4,
-        /// When all its operands float (or it has none), it has no home block and is computed at each use.
+        /// It is unpinned if all its operands are (or it has none): it has no home block, and is rematerialized at each use.
         FLOATS = 5,
         /// Its node describes a memory access; see [`Node::access`](crate::Node::access).
         MEMORY = 6,

@@ -9,7 +9,7 @@ use crate::{
 
 /// What follows a result in memory, and must still be there afterwards.
 pub(crate) const GUARD: u8 = 0x5a;
-/// How often a lane whose result is unspecified is drawn anew.
+/// How often a lane whose result is unspecified is redrawn.
 const ATTEMPTS: usize = 12;
 
 /// `%a`, `%b` and `%c`.

@@ -25,7 +25,7 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// The value of a constant operand, which `make` gives unless it was asked lately. One that floats serves everywhere.
+    /// The value of a constant operand, which `make` gives unless it was asked lately. An unpinned one serves everywhere.
     #[inline]
     fn remembered(&mut self, operand: ir::Value, make: impl FnOnce(&mut Self) -> Value) -> Value {
         let slot = FxBuildHasher.hash_one(operand) as usize % REMEMBERED;
@@ -35,7 +35,7 @@ impl Builder<'_, '_> {
             return value;
         }
         let value = make(self);
-        if self.graph.floats(value) {
+        if self.graph.is_unpinned(value) {
             self.own.constants[slot] = Some((operand, value));
         }
         value

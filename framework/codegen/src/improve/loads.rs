@@ -73,7 +73,7 @@ impl Improver<'_, '_> {
         let address = node.operands[position];
         let [base, offset, ..] = self.matching(Opcode::ADD, address)?.operands;
         // The sum then replaces the base in its register, so nothing else may need the base, nor have needed the sum.
-        let is_step = self.uses(address) > 1 && self.uses(base) == 1 && !self.graph.floats(base);
+        let is_step = self.uses(address) > 1 && self.uses(base) == 1 && !self.graph.is_unpinned(base);
         if !is_step || !self.can_update(node, self.constant_of(offset)?) {
             return None;
         }

@@ -43,7 +43,7 @@ impl Improver<'_, '_> {
     /// What replaces a node that the walk has come to.
     #[inline]
     fn visit(&mut self, own: &mut ImproveScratch, value: Value) -> Option<Value> {
-        if self.graph.floats(value) {
+        if self.graph.is_unpinned(value) {
             return self.combine_for_target(value);
         }
         // These promise something of bits that may be about to change, and nothing later needs them.

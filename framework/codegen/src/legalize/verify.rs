@@ -46,7 +46,7 @@ fn verify_node(editor: &mut Editor<'_>, node: &Node, block: Block, defined: &[bo
 
 fn verify_use(editor: &mut Editor<'_>, value: Value, block: Block, defined: &[bool]) {
     let node = editor.node(value);
-    if editor.graph.floats(value) {
+    if editor.graph.is_unpinned(value) {
         return verify_node(editor, &node, block, defined);
     }
     let source = if node.opcode == Opcode::RESULT { node.operands[0] } else { value };

@@ -121,12 +121,12 @@ impl Preparer<'_, '_> {
         let slots = &self.machine.tables.frame.slots;
         let mut found: Vec<_> = slots.iter().map(|slot| (slot.size <= LARGEST_SLOT).then(Vec::new)).collect();
         let escape = |found: &mut Vec<Option<_>>, value: Value| {
-            if self.graph.node(value).opcode <= Opcode::WIDE_CONSTANT || !self.graph.floats(value) {
+            if self.graph.node(value).opcode <= Opcode::WIDE_CONSTANT || !self.graph.is_unpinned(value) {
                 return;
             }
             let mut pending: Values = [value][..].into();
             while let Some(node) =
-                pending.pop().filter(|&value| self.graph.floats(value)).map(|value| self.graph.node(value))
+                pending.pop().filter(|&value| self.graph.is_unpinned(value)).map(|value| self.graph.node(value))
             {
                 if node.opcode == Opcode::FRAME_SLOT {
                     found[node.slot().index()] = None;

@@ -18,7 +18,7 @@ impl Selector<'_, '_> {
             }
             for position in edges.range() {
                 let edge = self.graph.edges[position];
-                let is_constant = |value: &&_| self.graph.floats(**value) && !self.is_undefined(**value);
+                let is_constant = |value: &&_| self.graph.is_unpinned(**value) && !self.is_undefined(**value);
                 let constants = self.graph.arguments_of(&edge).iter().filter(is_constant).count();
                 // The block costs a jump when the edge is taken; the constants cost their number when it is not.
                 let is_cheaper = constants as f32 * (1.0 - edge.weight) > edge.weight * 1.5;

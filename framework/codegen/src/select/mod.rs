@@ -1,7 +1,7 @@
 //! The selection driver: asks the target for the instructions of each needed node, users before what they use.
 //!
 //! A value is its own virtual register. A node is selected only if it is an effect or an instruction has read it, so
-//! whatever the target folds into its users costs nothing. A floating node is selected afresh at each use.
+//! whatever the target folds into its users costs nothing. An unpinned node is rematerialized at each use.
 
 mod edges;
 mod frequency;
@@ -28,8 +28,8 @@ pub(crate) struct Selection {
     stretches: Vec<u32>,
     /// For each value that needs no instruction, the value whose register it shares.
     aliases: Vec<Value>,
-    /// The floating nodes that the instructions just emitted read, and the registers that they expect them in.
-    floating: Vec<(Value, Value)>,
+    /// The unpinned nodes that the instructions just emitted read, and the registers that they expect them in.
+    unpinned: Vec<(Value, Value)>,
     /// How many of those have been selected.
     materialized: usize,
     /// The node being selected, and the register for its value.
@@ -168,13 +168,13 @@ impl Selector<'_, '_> {
         }
     }
 
-    /// Selects the floating nodes that the last instructions read, to go before them.
+    /// Selects the unpinned nodes that the last instructions read, to go before them.
     fn materialize(&mut self) {
-        while let Some(&(value, register)) = self.own.floating.get(self.own.materialized) {
+        while let Some(&(value, register)) = self.own.unpinned.get(self.own.materialized) {
             self.own.materialized += 1;
             self.select_node(value, register);
         }
-        self.own.floating.clear();
+        self.own.unpinned.clear();
         self.own.materialized = 0;
     }
 
@@ -239,7 +239,7 @@ impl Selector<'_, '_> {
         }
     }
 
-    /// A floating load of a literal from the constant pool.
+    /// An unpinned load of a literal from the constant pool.
     fn pool_load(&mut self, literal: Value) -> Value {
         let (ty, bytes) = (self.ty(literal), self.literal_bytes(literal));
         let symbol = self.editor.machine.tables.constant(&bytes, bytes.len() as u64);
@@ -275,22 +275,22 @@ impl Selector<'_, '_> {
         if value == selection.root.0 {
             return selection.root.1;
         }
-        if !self.editor.graph.floats(value) {
+        if !self.editor.graph.is_unpinned(value) {
             selection.demanded.get_mut(value.index()).into_iter().for_each(|demanded| *demanded = true);
             return value;
         }
-        self.register_of_floating(value)
+        self.register_of_unpinned(value)
     }
 
-    fn register_of_floating(&mut self, value: Value) -> Value {
+    fn register_of_unpinned(&mut self, value: Value) -> Value {
         let selection = &*self.own;
         // Only those yet to be selected will come before this instruction. A few are enough to look through.
-        let waiting = selection.floating[selection.materialized..].iter().rev().take(8);
+        let waiting = selection.unpinned[selection.materialized..].iter().rev().take(8);
         if let Some(&(_, register)) = waiting.into_iter().find(|entry| entry.0 == value) {
             return register;
         }
         let register = self.create(Node::new(Opcode::TEMPORARY, Type::VOID, []), Traits::HOST);
-        self.own.floating.push((value, register));
+        self.own.unpinned.push((value, register));
         register
     }
 

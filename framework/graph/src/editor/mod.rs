@@ -434,10 +434,10 @@ impl Editor<'_> {
             traits = traits.without(Traits::READS | Traits::FLOATS) | Traits::EFFECT;
         }
         if traits.contains(Traits::FLOATS) {
-            // One level of operands is enough for addresses and vectors, and keeps the depth of floating trees bounded.
+            // One level of operands is enough for addresses and vectors, and keeps the depth of unpinned trees bounded.
             let is_shallow = |&operand: &Value| {
                 let inner = self.graph.operands(self.graph.node(operand));
-                self.graph.floats(operand) && inner.iter().all(|&leaf| self.graph.node(leaf).operand_count == 0)
+                self.graph.is_unpinned(operand) && inner.iter().all(|&leaf| self.graph.node(leaf).operand_count == 0)
             };
             return if self.graph.operands(node).iter().all(is_shallow) {
                 traits

@@ -219,15 +219,15 @@ impl Editor<'_> {
     #[inline]
     fn replacement(&mut self, value: Value, rules: &mut impl Rules) -> Value {
         match self.scratch.replacements.get(value.index()) {
-            Some(&Value::NONE) if self.graph.floats(value) => self.rewrite_floating(value, rules),
+            Some(&Value::NONE) if self.graph.is_unpinned(value) => self.rewrite_unpinned(value, rules),
             Some(&Value::NONE) | None => value,
             Some(&replacement) => replacement,
         }
     }
 
-    /// A floating node is visited at its first use, and at every use if what replaces it needs a block.
+    /// An unpinned node is visited at its first use, and at every use if what replaces it needs a block.
     #[inline(never)]
-    fn rewrite_floating(&mut self, value: Value, rules: &mut impl Rules) -> Value {
+    fn rewrite_unpinned(&mut self, value: Value, rules: &mut impl Rules) -> Value {
         let node = self.node(value);
         let mut replacement = value;
         if node.operand_count != 0 {
@@ -241,7 +241,7 @@ impl Editor<'_> {
         if replacement == value {
             replacement = rules(self, value).unwrap_or(value);
         }
-        if self.graph.floats(replacement) {
+        if self.graph.is_unpinned(replacement) {
             self.scratch.replacements[value.index()] = replacement;
         }
         replacement

@@ -50,11 +50,11 @@ impl Editor<'_> {
         boxes + &arrows + "}\n"
     }
 
-    /// A value that floats has no box: its user's label shows it.
+    /// An unpinned value has no box: its user's label shows it.
     fn draw_use(&self, arrows: &mut String, value: Value, user: Value) {
         let node = self.graph.node(value);
         let source = if node.opcode == Opcode::RESULT { node.operands[0] } else { value };
-        if !self.graph.floats(source) {
+        if !self.graph.is_unpinned(source) {
             let _ = writeln!(arrows, "  v{} -> v{};", source.0, user.0);
         }
     }

@@ -2,7 +2,8 @@
 //!
 //! Nodes live in one arena for all stages, and a value is its node's index. A block lists its nodes in an order that
 //! keeps effects as the source had them and definitions before uses, and ends in a terminator. Some nodes are in no
-//! list: those that float, phis (a block's parameters), and the `RESULT`s that follow a node of several values.
+//! list: unpinned ones such as constants, phis (a block's parameters), and the `RESULT`s that follow a node of several
+//! values.
 
 mod draw;
 mod known;
@@ -54,7 +55,7 @@ pub struct Facts {
     pub block: Block,
     /// One more than the index of the input instruction that it came from; zero for none.
     pub location: u32,
-    /// Its operation's, adjusted for its flags. `FLOATS` means that this very node does.
+    /// Its operation's, adjusted for its flags. `FLOATS` means that this very node is unpinned.
     pub traits: Traits,
     /// The last walk that put it in a block.
     pub(crate) walk: u8,
@@ -164,8 +165,9 @@ impl FunctionGraph {
         &self.facts[value.index()]
     }
 
+    /// Whether `value` has no home block, as a constant has none, and so is rematerialized at each use.
     #[inline]
-    pub fn floats(&self, value: Value) -> bool {
+    pub fn is_unpinned(&self, value: Value) -> bool {
         self.facts(value).traits.contains(Traits::FLOATS)
     }
 

@@ -68,7 +68,7 @@ impl Editor<'_> {
         let show = |&value: &Value| match self.graph.node(value) {
             node if node.opcode == Opcode::RESULT => format!("v{}.{}", node.operands[0].0, node.immediate),
             node if node.opcode == Opcode::CONSTANT => format!("{}", node.immediate),
-            node if self.graph.floats(value) => format!("({})", self.show_node(node)),
+            node if self.graph.is_unpinned(value) => format!("({})", self.show_node(node)),
             _ => format!("v{}", value.0),
         };
         values.iter().map(show).collect::<Vec<_>>().join(", ")

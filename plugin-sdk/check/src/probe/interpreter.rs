@@ -101,7 +101,11 @@ impl<'e, 'a> Interpreter<'e, 'a> {
 
     fn get(&mut self, value: Value) -> Lanes {
         let node = self.editor.graph.node(value);
-        if self.editor.graph.floats(value) { self.compute(value, node) } else { self.values[value.index()].clone() }
+        if self.editor.graph.is_unpinned(value) {
+            self.compute(value, node)
+        } else {
+            self.values[value.index()].clone()
+        }
     }
 
     fn unspecified(&self, ty: Type) -> Option<u128> {

@@ -198,7 +198,7 @@ impl Improver<'_, '_> {
     pub(super) fn is_outside(&self, id: LoopId, value: Value) -> bool {
         let node = self.graph.node(value);
         let home = if node.opcode == Opcode::RESULT { node.operands[0] } else { value };
-        if self.graph.floats(home) {
+        if self.graph.is_unpinned(home) {
             return node.operand_count == 0;
         }
         !self.flow.loop_contains(id, self.graph.facts(home).block)

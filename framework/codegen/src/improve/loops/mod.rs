@@ -1,8 +1,8 @@
-//! Innermost loops that call nothing: addresses that follow from a counter become pointers that step by themselves,
-//! and the trips are counted by the hardware where it can.
+//! Strength reduction of innermost loops that call nothing: addresses that follow from an induction variable become
+//! induction variables themselves, and the hardware counts the trips where it can.
 //!
 //! Each loop is planned before the stage's walk, which then carries the plan out as it meets the loop's entry, its
-//! accesses and its latch. The old counter goes if nothing else needs it.
+//! accesses and its latch. The old induction variable goes if nothing else needs it.
 
 mod affine;
 mod entries;
@@ -45,7 +45,7 @@ struct Pointer {
 struct Rewrite {
     plan: usize,
     pointer: usize,
-    /// It is the first to use the pointer, and steps it as it does.
+    /// It is the first to use the pointer, and increments it as it does.
     steps: bool,
     distance: Distance,
 }
@@ -171,7 +171,7 @@ impl Loops {
                 && !is_extended
                 && step.as_number().is_some_and(|step| improver.can_update(node, step))
         };
-        // An address is free if it is the counter, as it is or stepped, plus one register or one constant.
+        // An address is free if it is the induction variable, old or incremented, plus one register or one constant.
         let is_free = |access: &Access| {
             let is_indexed = access.rest.is_one_value() && [0, step.constant].contains(&access.rest.constant);
             (varying.factor, varying.times) == (Value::NONE, 1) && (is_indexed || access.rest.as_number().is_some())

@@ -1,4 +1,4 @@
-//! What one innermost loop does: how its phis step, what it accesses, and how often it runs.
+//! What one innermost loop does: its induction variables, what it accesses, and how often it runs.
 
 use smallvec::SmallVec;
 use tenon_abi::{Block, Condition, Flags, Node, Opcode, Properties, Setting, Traits, Type, Value};
@@ -12,7 +12,7 @@ const PHIS: usize = 48;
 /// The greatest step of a counted loop, which keeps a 64-bit one from ever wrapping around.
 const COUNTED_STEP: u64 = 1 << 12;
 
-/// A phi that grows by the same amount on each trip.
+/// An induction variable: a phi that grows by the same amount on each trip.
 pub(super) struct Induction {
     pub start: Invariant,
     pub step: Invariant,
@@ -34,7 +34,7 @@ pub(super) struct Count {
     first: Invariant,
     step: i64,
     /// The type of `first`, and the perhaps narrower one of `limit`.
-    stepped: Type,
+    induction: Type,
     compared: Type,
     /// Whether all the steps together stay below the range of `compared`, or as good as.
     cannot_wrap: bool,
@@ -44,11 +44,11 @@ impl Count {
     /// Computes the number of trips as a word.
     pub fn build(&self, improver: &mut Improver<'_, '_>) -> Value {
         let from = self.first.clone().plus(&Invariant::number(self.step), -i64::from(self.cannot_wrap));
-        let distance = if self.stepped == self.compared {
+        let distance = if self.induction == self.compared {
             let distance = Invariant::default().plus(&self.limit.clone().plus(&from, -1), self.step.signum());
             distance.build(improver, self.compared)
         } else {
-            let (limit, from) = (self.limit.build(improver, self.compared), from.build(improver, self.stepped));
+            let (limit, from) = (self.limit.build(improver, self.compared), from.build(improver, self.induction));
             let from = improver.resize(self.compared, from);
             if self.step > 0 { improver.subtract(limit, from) } else { improver.subtract(from, limit) }
         };
@@ -173,7 +173,7 @@ impl Improver<'_, '_> {
         Some(Survey { inductions, accesses, count: count.map(|count| count.0) })
     }
 
-    /// How often the latch runs, if it leaves just when a stepped value, which this gives too, reaches a limit.
+    /// How often the latch runs, if it leaves just when an induction variable, which this gives too, reaches a limit.
     fn count_trips(
         &mut self,
         shape: &Shape<'_>,
@@ -204,13 +204,13 @@ impl Improver<'_, '_> {
         let flow = &self.flow;
         let leaves = |&&block: &&Block| flow.successors(block).iter().any(|&next| !flow.loop_contains(shape.id, next));
         let has_one_exit = shape.blocks.iter().filter(leaves).eq([&shape.latch]);
-        let stepping = self.graph.node(counter);
+        let increment = self.graph.node(counter);
         let never_wraps = has_one_exit
             && counter == tested
-            && stepping.opcode == Opcode::ADD
-            && stepping.operands[0] == self.graph.parameters_of(shape.header)[varying.phi]
+            && increment.opcode == Opcode::ADD
+            && increment.operands[0] == self.graph.parameters_of(shape.header)[varying.phi]
             && form.rest == induction.step
-            && stepping.flags.intersects(Flags::NO_UNSIGNED_WRAP | Flags::NO_SIGNED_WRAP);
+            && increment.flags.intersects(Flags::NO_UNSIGNED_WRAP | Flags::NO_SIGNED_WRAP);
         let low = step.unsigned_abs() - 1;
         let is_multiple = |value: Value| self.graph.facts(value).known.zeros & low == low;
         let meets_limit = low == 0
@@ -222,7 +222,7 @@ impl Improver<'_, '_> {
         let count = Count {
             limit: self.invariant(limit),
             first: induction.start.clone().plus(&form.rest, 1),
-            stepped: self.ty(counter),
+            induction: self.ty(counter),
             compared,
             step,
             cannot_wrap: never_wraps || compared == word && (low == 0 || word == Type::I64),
