@@ -56,10 +56,10 @@ pub use target::{Call, Legalize, Lower, Select, Target};
 #[doc(inline)]
 pub use tenon_abi::{
     Access, Action, Anchor, Attribute, Block, CallFlags, Condition, Constraint, ConstraintKind, DataAddress,
-    Declaration, Flags, FrameFlags, FrameLayout, FrameNeeds, GlobalFacts, GlobalKind, Instruction, KnownBits, Linkage,
-    Node, ObjectFormat, Opcode, Operand, OperandKind, Ordering, Parameter, ParameterFlags, Piece, Properties, Register,
-    RegisterClass, RegisterSet, Relocation, RelocationFlags, Scope, SectionFlags, Setting, Shape, Signature, Slot,
-    SlotFacts, SlotKind, Style, StyleFlags, Symbol, SymbolFacts, SymbolFlags, SymbolKind, Text, ThreadLocalModel,
+    Declaration, Family, Flags, FrameFlags, FrameLayout, FrameNeeds, GlobalFacts, GlobalKind, Instruction, KnownBits,
+    Linkage, Node, ObjectFormat, Opcode, Operand, OperandKind, Ordering, Parameter, ParameterFlags, Piece, Properties,
+    Register, RegisterClass, RegisterSet, Relocation, RelocationFlags, Scope, SectionFlags, Setting, Shape, Signature,
+    Slot, SlotFacts, SlotKind, Style, StyleFlags, Symbol, SymbolFacts, SymbolFlags, SymbolKind, Text, ThreadLocalModel,
     Traits, Type, UnwindRule, Value,
 };
 

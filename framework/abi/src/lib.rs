@@ -33,7 +33,7 @@ pub use host::*;
 pub use interfaces::*;
 pub use machine::*;
 pub use node::*;
-pub use opcode::{Opcode, Shape, Traits};
+pub use opcode::{Family, Opcode, Shape, Traits};
 pub use plugin::*;
 pub use services::*;
 pub use symbol::*;

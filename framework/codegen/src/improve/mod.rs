@@ -5,7 +5,7 @@ mod loads;
 mod loops;
 mod phis;
 
-use tenon_abi::{Flags, Node, Opcode, Setting, Value};
+use tenon_abi::{Family, Flags, Node, Opcode, Setting, Value};
 use tenon_graph::Editor;
 
 use crate::{services::CallPlugin, stage::borrows_editor};
@@ -65,8 +65,7 @@ impl Improver<'_, '_> {
             _ => self.drop_unwanted_work(&node, wants.bits).or_else(|| self.reassociate_offset(&node)),
         };
         // Better known bits teach floating-point arithmetic nothing.
-        let may_learn = !(Opcode::FADD..=Opcode::FPOW).contains(&node.opcode)
-            && !matches!(node.opcode, Opcode::MACHINE | Opcode::JUMP);
+        let may_learn = !node.opcode.is_in(Family::FLOAT) && !matches!(node.opcode, Opcode::MACHINE | Opcode::JUMP);
         better.or_else(|| self.combine_for_target(value)).or_else(|| may_learn.then(|| self.refresh(value)))
     }
 

@@ -25,7 +25,10 @@ impl Legalizer<'_, '_> {
             let address = operands.remove(address);
             return Some(self.private_atomic(node, address, &operands));
         }
-        let is_move = node.opcode <= Opcode::ATOMIC_SWAP;
+        let is_move = matches!(
+            node.opcode,
+            Opcode::ATOMIC_LOAD | Opcode::ATOMIC_STORE | Opcode::COMPARE_SWAP | Opcode::ATOMIC_SWAP
+        );
         let mut retype = |editor: &mut Self, conversion, new: Type, memory| {
             for (_, operand) in operands.iter_mut().enumerate().filter(|(position, _)| *position != address) {
                 *operand = editor.convert(conversion, new, *operand);

@@ -24,7 +24,7 @@ mod verify;
 use std::cell::{Cell, RefCell};
 
 use smallvec::SmallVec;
-use tenon_abi::{Access, Action, Block, Flags, Node, Opcode, Slot, Traits, Type, Value};
+use tenon_abi::{Access, Action, Block, Family, Flags, Node, Opcode, Slot, Traits, Type, Value};
 use tenon_graph::{Editor, Form, Key, TypeAction, Values};
 use tenon_machine::Failure;
 
@@ -265,5 +265,5 @@ impl Legalizer<'_, '_> {
 }
 
 fn is_atomic(node: &Node) -> bool {
-    (Opcode::ATOMIC_LOAD..=Opcode::ATOMIC_USUB_SAT).contains(&node.opcode)
+    node.opcode.is_in(Family::ATOMIC)
 }

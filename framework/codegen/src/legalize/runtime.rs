@@ -68,11 +68,22 @@ impl Legalizer<'_, '_> {
         let mut result = ty;
         let name = match node.opcode {
             Opcode::FADD | Opcode::FSUB | Opcode::FMUL | Opcode::FDIV => {
-                let operation = ["add", "sub", "mul", "div"][usize::from(node.opcode.0 - Opcode::FADD.0)];
+                let operation = match node.opcode {
+                    Opcode::FADD => "add",
+                    Opcode::FSUB => "sub",
+                    Opcode::FMUL => "mul",
+                    _ => "div",
+                };
                 if is_double_double { format!("__gcc_q{operation}") } else { format!("__{operation}{}3", mode(ty)?) }
             }
             Opcode::MUL | Opcode::SDIV | Opcode::UDIV | Opcode::SREM | Opcode::UREM => {
-                let operation = ["mul", "div", "udiv", "mod", "umod"][usize::from(node.opcode.0 - Opcode::MUL.0)];
+                let operation = match node.opcode {
+                    Opcode::MUL => "mul",
+                    Opcode::SDIV => "div",
+                    Opcode::UDIV => "udiv",
+                    Opcode::SREM => "mod",
+                    _ => "umod",
+                };
                 format!("__{operation}{}3", mode(ty).filter(|_| ty.bits() >= self.target.word().bits())?)
             }
             Opcode::FPOWI => format!("__powi{}2", mode(ty)?),

@@ -2,7 +2,7 @@
 //!
 //! The slot is cut wherever an access begins or ends, and each segment is one variable.
 
-use tenon_abi::{Access, Block, Flags, Node, Opcode, Type, Value};
+use tenon_abi::{Access, Block, Family, Flags, Node, Opcode, Type, Value};
 use tenon_graph::Values;
 
 use super::{Preparer, variables::Variables};
@@ -121,7 +121,7 @@ impl Preparer<'_, '_> {
         let slots = &self.machine.tables.frame.slots;
         let mut found: Vec<_> = slots.iter().map(|slot| (slot.size <= LARGEST_SLOT).then(Vec::new)).collect();
         let escape = |found: &mut Vec<Option<_>>, value: Value| {
-            if self.graph.node(value).opcode <= Opcode::WIDE_CONSTANT || !self.graph.is_unpinned(value) {
+            if self.graph.node(value).opcode.is_in(Family::SCALAR_LITERAL) || !self.graph.is_unpinned(value) {
                 return;
             }
             let mut pending: Values = [value][..].into();

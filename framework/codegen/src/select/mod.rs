@@ -8,8 +8,8 @@ mod frequency;
 
 use smallvec::SmallVec;
 use tenon_abi::{
-    Access, Action, Block, Flags, Instruction, Node, Opcode, Operand, Properties, Register, RegisterClass, Traits,
-    Type, Value,
+    Access, Action, Block, Family, Flags, Instruction, Node, Opcode, Operand, Properties, Register, RegisterClass,
+    Traits, Type, Value,
 };
 use tenon_graph::{Editor, Values};
 use tenon_machine::{Origin, Span};
@@ -185,7 +185,7 @@ impl Selector<'_, '_> {
     /// Emits the instructions that put `value` in `register`, as one group.
     fn select_node(&mut self, value: Value, register: Value) {
         let (node, selection) = (*self.editor.graph.node(value), &mut *self.own);
-        let is_atomic = (Opcode::FENCE..=Opcode::ATOMIC_USUB_SAT).contains(&node.opcode);
+        let is_atomic = node.opcode == Opcode::FENCE || node.opcode.is_in(Family::ATOMIC);
         selection.root = (value, register);
         selection.properties =
             Properties::EFFECT.when(is_atomic || node.flags.intersects(Flags::VOLATILE | Flags::STRICT));

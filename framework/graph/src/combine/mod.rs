@@ -11,7 +11,7 @@ pub mod subnormals;
 mod vectors;
 
 use smallvec::SmallVec;
-use tenon_abi::{Flags, Node, Opcode, Shape, Traits, Type, Value};
+use tenon_abi::{Family, Flags, Node, Opcode, Shape, Traits, Type, Value};
 
 use crate::{
     editor::Editor,
@@ -24,7 +24,6 @@ impl Editor<'_> {
     #[inline]
     pub fn simplify(&mut self, node: &mut Node) -> Option<Value> {
         match node.opcode {
-            opcode if (Opcode::LOAD..=Opcode::CYCLE_COUNTER).contains(&opcode) => None,
             Opcode::SETCC | Opcode::SELECT_CC | Opcode::BRANCH_CC => self.simplify_comparison(node),
             Opcode::SELECT => self.simplify_select(node),
             Opcode::BRANCH => self.simplify_branch(node),
@@ -33,7 +32,9 @@ impl Editor<'_> {
             | Opcode::EXTRACT_ELEMENT
             | Opcode::INSERT_ELEMENT
             | Opcode::SHUFFLE => self.simplify_vector(node),
-            opcode if (Opcode::FREEZE..=Opcode::ADDRESS_SPACE_CAST).contains(&opcode) => self.simplify_pure(node),
+            opcode if opcode.is_in(Family::IDENTITY | Family::INTEGER | Family::FLOAT | Family::CONVERSION) => {
+                self.simplify_pure(node)
+            }
             internal::POINTER_ADD => self.simplify_pointer_add(node),
             _ => None,
         }
@@ -52,7 +53,7 @@ impl Editor<'_> {
                 node.operands.swap(0, 1);
             }
         }
-        if (Opcode::TRUNC..=Opcode::ADDRESS_SPACE_CAST).contains(&node.opcode) {
+        if node.opcode.is_in(Family::CONVERSION) {
             self.simplify_conversion(node)
         } else if node.ty.is_integer() && matches!(node.opcode.shape(), Shape::Uniform(_)) {
             self.simplify_integer(node)

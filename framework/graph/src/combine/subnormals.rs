@@ -3,7 +3,7 @@
 //! The mode is `"output,input"`. An input mode of `preserve-sign` or `positive-zero` must be obeyed, where an output mode
 //! only permits flushing. Under `dynamic` the machine's own behaviour holds, which here is IEEE's.
 
-use tenon_abi::{Flags, Node, Opcode, Setting, Type};
+use tenon_abi::{Family, Flags, Node, Opcode, Setting, Type};
 
 use crate::{editor::Editor, evaluate::Format, graph::Values};
 
@@ -64,7 +64,7 @@ fn reads_numbers(node: &Node) -> bool {
         Opcode::SETCC | Opcode::SELECT_CC | Opcode::BRANCH_CC | Opcode::FPEXT | Opcode::FPTRUNC | Opcode::REDUCE => {
             true
         }
-        opcode => (Opcode::FADD..=Opcode::FPOW).contains(&opcode),
+        opcode => opcode.is_in(Family::FLOAT),
     }
 }
 
@@ -73,7 +73,7 @@ fn has_flushing_form(node: &Node) -> bool {
     match node.opcode {
         Opcode::FREM | Opcode::FLDEXP | Opcode::FFREXP | Opcode::FMODF | Opcode::FROUND | Opcode::FTANH => false,
         Opcode::FPTRUNC => node.ty.element() != Type::BF16,
-        opcode if (Opcode::FSINCOS..=Opcode::FPOW).contains(&opcode) => node.flags.contains(Flags::APPROXIMATE),
+        opcode if opcode.is_in(Family::TRANSCENDENTAL) => node.flags.contains(Flags::APPROXIMATE),
         _ => true,
     }
 }

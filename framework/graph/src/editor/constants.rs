@@ -1,7 +1,7 @@
 //! Making and reading constants of any width. A constant asked for in a vector type fills every lane.
 
 use smallvec::SmallVec;
-use tenon_abi::{Node, Opcode, Type, Value};
+use tenon_abi::{Family, Node, Opcode, Type, Value};
 
 use super::Editor;
 use crate::{
@@ -140,7 +140,7 @@ impl Editor<'_> {
     /// Whether `node` is a constant or undefined, or a vector of such.
     #[inline]
     pub fn is_literal(&self, node: &Node) -> bool {
-        let is_scalar = |node: &Node| node.opcode <= Opcode::WIDE_CONSTANT;
+        let is_scalar = |node: &Node| node.opcode.is_in(Family::SCALAR_LITERAL);
         is_scalar(node)
             || matches!(node.opcode, Opcode::SPLAT | Opcode::BUILD_VECTOR)
                 && self.graph.operands(node).iter().all(|&lane| is_scalar(self.graph.node(lane)))

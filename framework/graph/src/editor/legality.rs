@@ -1,6 +1,6 @@
 //! What the target's tables say of a node. Only a node that they do not accept is handed to the legalizer.
 
-use tenon_abi::{Access, Action, Node, Opcode, Setting, Shape, Traits, Type, Value};
+use tenon_abi::{Access, Action, Family, Node, Opcode, Setting, Shape, Traits, Type, Value};
 
 use super::Editor;
 use crate::target::Key;
@@ -64,14 +64,12 @@ impl Editor<'_> {
             Opcode::SETCC | Opcode::SELECT_CC | Opcode::BRANCH_CC => {
                 self.target.has_condition(node.opcode, self.ty(node.operands[0]), node.condition())
             }
-            opcode if (Opcode::LOAD..=Opcode::TRUNC_STORE).contains(&opcode) => {
+            opcode if opcode.is_in(Family::PLAIN_ACCESS) => {
                 let access = node.access();
                 access.alignment >= access.ty.bytes().into()
                     || access.alignment >= self.target.access_alignment(access.ty)
             }
-            opcode if (Opcode::ATOMIC_LOAD..=Opcode::ATOMIC_USUB_SAT).contains(&opcode) => {
-                self.is_lock_free(node.access())
-            }
+            opcode if opcode.is_in(Family::ATOMIC) => self.is_lock_free(node.access()),
             Opcode::EXTRACT_ELEMENT => self.constant_of(node.operands[1]).is_some(),
             Opcode::INSERT_ELEMENT => self.constant_of(node.operands[2]).is_some(),
             Opcode::SHUFFLE => self.ty(node.operands[0]) == node.ty,
@@ -97,7 +95,7 @@ impl Editor<'_> {
 
     /// Whether `node` is a division that may be quicker as a product, though the target has it.
     pub fn may_multiply_instead(&self, node: &Node) -> bool {
-        (Opcode::SDIV..=Opcode::UREM).contains(&node.opcode) && !node.ty.is_vector() && self.options.optimize
+        node.opcode.is_in(Family::DIVISION) && !node.ty.is_vector() && self.options.optimize
     }
 
     /// Whether the target does this access by itself.

@@ -17,7 +17,9 @@ use std::hash::Hasher;
 use hashbrown::HashTable;
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
-use tenon_abi::{Block, CallFlags, Flags, KnownBits, Node, Opcode, Properties, SymbolKind, Traits, Type, Value};
+use tenon_abi::{
+    Block, CallFlags, Family, Flags, KnownBits, Node, Opcode, Properties, SymbolKind, Traits, Type, Value,
+};
 use tenon_ir::View;
 use tenon_machine::{ControlFlow, Failure, Function, Span};
 
@@ -293,9 +295,9 @@ impl Editor<'_> {
     }
 
     fn uses_float_environment(&self, node: &Node) -> bool {
-        (Opcode::FADD..=Opcode::FPOW).contains(&node.opcode)
+        node.opcode.is_in(Family::FLOAT)
             && !matches!(node.opcode, Opcode::FNEG | Opcode::FABS | Opcode::FCOPYSIGN | Opcode::IS_FPCLASS)
-            || (Opcode::FPEXT..=Opcode::UINT_TO_FP).contains(&node.opcode)
+            || node.opcode.is_in(Family::FLOAT_CONVERSION)
             || node.opcode == Opcode::SETCC && !node.condition().is_integer()
     }
 

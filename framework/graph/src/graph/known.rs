@@ -2,7 +2,7 @@
 //!
 //! They hold for every value but poison, for which a target may compute other bits. So none passes a `FREEZE`.
 
-use tenon_abi::{KnownBits, Node, Opcode, Type};
+use tenon_abi::{Family, KnownBits, Node, Opcode, Type};
 
 use super::FunctionGraph;
 
@@ -202,9 +202,7 @@ impl FunctionGraph {
             Opcode::PHI if node.immediate != 0 => Bits::at_most(node.immediate as u32, width),
             Opcode::SEXT_LOAD => Bits { signs: width + 1 - node.access().ty.element_bits(), ..Bits::unknown(width) },
             Opcode::ZEXT_LOAD => Bits::at_most(node.access().ty.element_bits(), width),
-            opcode if (Opcode::ATOMIC_LOAD..=Opcode::ATOMIC_USUB_SAT).contains(&opcode) => {
-                Bits::at_most(node.access().ty.element_bits(), width)
-            }
+            opcode if opcode.is_in(Family::ATOMIC) => Bits::at_most(node.access().ty.element_bits(), width),
             Opcode::EXTRACT_ELEMENT => Bits::at_most(self.node(node.operands[0]).ty.element_bits(), width),
             Opcode::SPLAT => other(0)?.truncate(width),
             _ => return None,

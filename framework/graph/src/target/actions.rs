@@ -1,7 +1,7 @@
 //! The action table: what the legalizer does with each operation and type.
 
 use rustc_hash::FxHashMap;
-use tenon_abi::{Action, Condition, Opcode, Shape, Type};
+use tenon_abi::{Action, Condition, Family, Opcode, Shape, Type};
 
 use super::{HOST_OPCODES, TargetTables};
 
@@ -58,7 +58,7 @@ impl ActionTable {
             Opcode::CONSTANT => true,
             Opcode::FLOAT_CONSTANT => action.is_some_and(|action| action != Action::CUSTOM),
             // Division by a constant is expanded even where it is legal, and the table has a second key for the other.
-            opcode if (Opcode::SDIV..=Opcode::UREM).contains(&opcode) || opcode == Opcode::SEXT_IN_REGISTER => false,
+            opcode if opcode.is_in(Family::DIVISION) || opcode == Opcode::SEXT_IN_REGISTER => false,
             opcode => matches!(opcode.shape(), Shape::Uniform(1..)) && *action == Some(Action::LEGAL),
         };
         self.plain = self.dense.iter().enumerate().map(is_plain).collect();

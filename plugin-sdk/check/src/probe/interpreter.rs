@@ -4,7 +4,7 @@
 //! the bits that an any-extension adds.
 
 use smallvec::SmallVec;
-use tenon_abi::{Node, Opcode as O, Traits, Type, Value};
+use tenon_abi::{Family, Node, Opcode as O, Traits, Type, Value};
 use tenon_graph::{
     Editor, FunctionGraph,
     evaluate::{evaluate, holds, signed, truncate},
@@ -184,7 +184,7 @@ impl<'e, 'a> Interpreter<'e, 'a> {
                 }
                 Lanes::new()
             }
-            opcode if (O::COMPARE_SWAP..=O::ATOMIC_USUB_SAT).contains(&opcode) => self.update(node, &operands),
+            opcode if opcode.is_in(Family::READ_MODIFY_WRITE) => self.update(node, &operands),
             O::BITCAST => self.order.decode(ty, &self.order.encode(source, &operands[0])),
             O::SPLAT => one(operands[0][0]),
             O::BUILD_VECTOR => operands.iter().map(|lane| narrow(lane[0])).collect(),

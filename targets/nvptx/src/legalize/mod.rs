@@ -2,7 +2,9 @@
 
 pub(crate) mod atomics;
 
-use tenon_sdk::{Action, Actions, Builder, Condition, Flags, Legalize, Node, Opcode as Op, Result, Type, Value};
+use tenon_sdk::{
+    Action, Actions, Builder, Condition, Family, Flags, Legalize, Node, Opcode as Op, Result, Type, Value,
+};
 
 use crate::{
     Nvptx,
@@ -238,7 +240,7 @@ impl Legalize for Nvptx {
         Ok(match node.opcode {
             Op::LOAD | Op::STORE => self.access_vector(builder, node)?,
             Op::STACK_GUARD => return Err("PTX has no stack protector".into()),
-            opcode if (Op::ATOMIC_LOAD..=Op::ATOMIC_USUB_SAT).contains(&opcode) => match node.access().ty {
+            opcode if opcode.is_in(Family::ATOMIC) => match node.access().ty {
                 Type::I128 => self.access_wide(builder, node)?,
                 _ => Some(atomics::legalize(builder, value, node)),
             },

@@ -4,8 +4,8 @@
 //! an acquiring or releasing one. Before sm_70 there are only volatile accesses and `membar`.
 
 use tenon_sdk::{
-    Access, Builder, Flags, Graph, Node, Opcode, Operand, Ordering, Output, Properties, Result, Scope, Selector, Type,
-    Value,
+    Access, Builder, Family, Flags, Graph, Node, Opcode, Operand, Ordering, Output, Properties, Result, Scope,
+    Selector, Type, Value,
 };
 
 use crate::{
@@ -223,8 +223,7 @@ impl Nvptx {
     /// Emits the `membar` that makes the access just selected acquire, where no modifier can.
     pub(crate) fn end_access(&self, selector: &mut Selector<'_>, value: Value) -> Result<()> {
         let node = selector.node(value);
-        let is_read = (Opcode::ATOMIC_LOAD..=Opcode::ATOMIC_USUB_SAT).contains(&node.opcode)
-            && node.opcode != Opcode::ATOMIC_STORE;
+        let is_read = node.opcode.is_in(Family::ATOMIC) && node.opcode != Opcode::ATOMIC_STORE;
         if is_read && self.ordered_access(node).ordering.acquires() {
             let fence = self.fence(selector, node.access())?;
             selector.push(make::fence(fence));

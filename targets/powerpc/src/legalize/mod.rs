@@ -6,7 +6,7 @@ mod system;
 mod vector_conversions;
 mod vectors;
 
-use tenon_sdk::{Action, Actions, Builder, Description, Legalize, Opcode, Result, Type, Value};
+use tenon_sdk::{Action, Actions, Builder, Description, Family, Legalize, Opcode, Result, Traits, Type, Value};
 
 pub(crate) use system::{float_status, set_rounding};
 
@@ -118,11 +118,12 @@ impl Legalize for PowerPc {
 
     fn custom(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
         let node = builder.node(value);
+        let is_lanewise = node.ty.is_vector() && !node.opcode.is_in(Family::VECTOR | Family::SYSTEM);
         Ok(match node.opcode {
-            _ if node.ty.is_vector() && node.opcode < Opcode::LOAD && !self.has.vsx => {
+            _ if is_lanewise && !node.opcode.traits().contains(Traits::MEMORY) && !self.has.vsx => {
                 altivec_is_exact_enough(builder, &node).then_some(value)
             }
-            _ if node.ty.is_vector() && node.opcode < Opcode::BUILD_VECTOR => self.change_lane_width(builder, &node),
+            _ if is_lanewise => self.change_lane_width(builder, &node),
             Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => self.float_to_integer(builder, &node),
             Opcode::SINT_TO_FP | Opcode::UINT_TO_FP => self.integer_to_float(builder, &node),
             Opcode::SPLAT | Opcode::BUILD_VECTOR | Opcode::STORE => self.custom_vector(builder, value, &node),

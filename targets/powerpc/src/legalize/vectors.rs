@@ -1,6 +1,6 @@
 //! Which operations on vectors AltiVec and VSX have, and how the others are built.
 
-use tenon_sdk::{Access, Action, Actions, Builder, Condition, Flags, Node, Opcode, SlotKind, Type, Value};
+use tenon_sdk::{Access, Action, Actions, Builder, Condition, Family, Flags, Node, Opcode, SlotKind, Type, Value};
 
 use crate::PowerPc;
 use crate::subtarget::{DOUBLES, DOUBLEWORDS, SINGLES};
@@ -91,7 +91,7 @@ impl PowerPc {
             return Some(builder.add(store.with_access(node.access().part(Type::I128, 0))));
         }
         let (ty, lanes) = (node.ty, builder.operands(value));
-        let is_literal = lanes.iter().all(|&lane| builder.node(lane).opcode <= Opcode::WIDE_CONSTANT);
+        let is_literal = lanes.iter().all(|&lane| builder.node(lane).opcode.is_in(Family::SCALAR_LITERAL));
         let given: Vec<Value> =
             lanes.iter().copied().filter(|&lane| builder.node(lane).opcode != Opcode::UNDEFINED).collect();
         if let (&[only], false, true) = (&given[..], is_literal, self.moves_lanes(ty) && lanes.len() > 1) {

@@ -1,6 +1,6 @@
 //! Subtraction, products, minima, and overflowing and saturating arithmetic.
 
-use tenon_abi::{Condition, Node, Opcode, Type, Value};
+use tenon_abi::{Condition, Family, Node, Opcode, Type, Value};
 use tenon_ir::limits::INTEGER_WIDTH;
 
 use crate::legalize::Legalizer;
@@ -34,8 +34,12 @@ impl Legalizer<'_, '_> {
                 self.subtract(flipped, sign)
             }
             Opcode::SMIN | Opcode::SMAX | Opcode::UMIN | Opcode::UMAX => {
-                let condition = [Condition::SLT, Condition::SGT, Condition::ULT, Condition::UGT]
-                    [usize::from(node.opcode.0 - Opcode::SMIN.0)];
+                let condition = match node.opcode {
+                    Opcode::SMIN => Condition::SLT,
+                    Opcode::SMAX => Condition::SGT,
+                    Opcode::UMIN => Condition::ULT,
+                    _ => Condition::UGT,
+                };
                 self.select_if((left, condition, right), left, right)
             }
             Opcode::SCMP | Opcode::UCMP => {
@@ -69,11 +73,11 @@ impl Legalizer<'_, '_> {
                 let limit = if signed { self.limit_towards(left) } else { self.constant(ty, -1) };
                 self.select_if((restored, Condition::EQ, left), shifted, limit)
             }
-            opcode if (Opcode::SADD_OVERFLOWS..=Opcode::UMUL_OVERFLOWS).contains(&opcode) => {
+            opcode if opcode.is_in(Family::OVERFLOW) => {
                 let (first, condition, second) = self.overflow_test(opcode, left, right);
                 self.insert(Node::new(Opcode::SETCC, node.ty, [first, second]).with_condition(condition))
             }
-            opcode if (Opcode::SMUL_FIXED..=Opcode::UDIV_FIXED).contains(&opcode) => self.expand_fixed_point(node),
+            opcode if opcode.is_in(Family::FIXED_POINT) => self.expand_fixed_point(node),
             _ => return None,
         })
     }

@@ -10,7 +10,7 @@ impl Legalizer<'_, '_> {
         let signed = matches!(node.opcode, Opcode::SMUL_FIXED | Opcode::SDIV_FIXED);
         // There may be no type twice as wide as a long integer.
         if self.is_long(ty) {
-            let (wrapped, overflows, sign) = if node.opcode <= Opcode::UMUL_FIXED {
+            let (wrapped, overflows, sign) = if matches!(node.opcode, Opcode::SMUL_FIXED | Opcode::UMUL_FIXED) {
                 self.long_fixed_product(node, signed)
             } else {
                 self.long_fixed_quotient(node, signed)
@@ -22,7 +22,7 @@ impl Legalizer<'_, '_> {
             2 * width + u32::from(node.opcode == Opcode::SDIV_FIXED && scale >= width.into()),
         ));
         let [left, right] = [node.operands[0], node.operands[1]].map(|operand| self.extend(signed, wide, operand));
-        let exact = if node.opcode <= Opcode::UMUL_FIXED {
+        let exact = if matches!(node.opcode, Opcode::SMUL_FIXED | Opcode::UMUL_FIXED) {
             let product = self.multiply(left, right);
             self.apply_constant(if signed { Opcode::ASHR } else { Opcode::LSHR }, product, scale)
         } else {

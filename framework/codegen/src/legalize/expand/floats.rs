@@ -1,6 +1,6 @@
 //! Floating-point operations by way of their bits, of comparisons, or of simpler arithmetic.
 
-use tenon_abi::{Condition, Flags, Node, Opcode, Setting, Type, Value};
+use tenon_abi::{Condition, Family, Flags, Node, Opcode, Setting, Type, Value};
 use tenon_graph::evaluate::Format;
 
 use crate::legalize::Legalizer;
@@ -40,15 +40,13 @@ impl Legalizer<'_, '_> {
                 let one = self.float(ty, 1.0);
                 self.apply(Opcode::FMUL, [first, one])
             }
-            opcode if (Opcode::FMINNUM..=Opcode::FMAXIMUMNUM).contains(&opcode) => self.expand_extremum(node),
+            opcode if opcode.is_in(Family::EXTREMUM) => self.expand_extremum(node),
             Opcode::FSINCOS if !self.target.wants(Setting::SINCOS) => {
                 let results = [Opcode::FSIN, Opcode::FCOS].map(|opcode| self.insert(Node { opcode, ty, ..*node }));
                 self.tuple(&results)
             }
             _ if prefers_library => return self.library_call(node),
-            opcode if (Opcode::FFLOOR..=Opcode::FROUNDEVEN).contains(&opcode) && !is_soft => {
-                self.expand_rounding(opcode, first, format?)
-            }
+            opcode if opcode.is_in(Family::ROUNDING) && !is_soft => self.expand_rounding(opcode, first, format?),
             Opcode::FMODF => {
                 let (whole, zero) = (self.apply(Opcode::FTRUNC, [first]), self.float(ty, 0.0));
                 let difference = self.apply(Opcode::FSUB, [first, whole]);
@@ -73,7 +71,7 @@ impl Legalizer<'_, '_> {
         let is_minimum = matches!(node.opcode, Opcode::FMINNUM | Opcode::FMINIMUM | Opcode::FMINIMUMNUM);
         let mut result =
             self.select_if((left, if is_minimum { Condition::OLT } else { Condition::OGT }, right), left, right);
-        if node.opcode > Opcode::FMAXNUM && !node.flags.contains(Flags::NO_SIGNED_ZEROS) {
+        if !matches!(node.opcode, Opcode::FMINNUM | Opcode::FMAXNUM) && !node.flags.contains(Flags::NO_SIGNED_ZEROS) {
             // Equal numbers differ at most in the sign of a zero.
             let larger = if ty == Type::DOUBLE_DOUBLE { self.convert(Opcode::FPTRUNC, Type::F64, left) } else { left };
             let bits = self.as_integer(larger);

@@ -8,7 +8,7 @@ mod fixed_point;
 mod floats;
 mod formats;
 
-use tenon_abi::{Action, Flags, Node, Opcode, Type, Value};
+use tenon_abi::{Action, Family, Flags, Node, Opcode, Type, Value};
 use tenon_graph::Key;
 
 use crate::{legalize::Legalizer, lower};
@@ -30,7 +30,7 @@ impl Legalizer<'_, '_> {
             Opcode::INSERT_ELEMENT => self.legalize_insert(node),
             Opcode::SHUFFLE => Some(self.legalize_shuffle(node)),
             Opcode::REDUCE => Some(self.expand_reduction(node)),
-            _ if node.operand_count == 0 || node.ty == Type::VOID || node.opcode >= Opcode::DYNAMIC_ALLOCA => {
+            _ if node.operand_count == 0 || node.ty == Type::VOID || node.opcode.is_in(Family::SYSTEM) => {
                 self.expand_system(node)
             }
             _ if self.ty(node.operands[0]).is_vector() && !self.expands_in_vectors(node, self.ty(node.operands[0])) => {
@@ -45,15 +45,11 @@ impl Legalizer<'_, '_> {
             Opcode::SDIV | Opcode::UDIV | Opcode::SREM | Opcode::UREM | Opcode::SDIV_REM | Opcode::UDIV_REM => {
                 self.expand_division(node)
             }
-            opcode
-                if (Opcode::ROTL..=Opcode::FSHR).contains(&opcode)
-                    || (Opcode::CTPOP..=Opcode::SEXT_IN_REGISTER).contains(&opcode) =>
-            {
-                Some(self.expand_bits(node))
-            }
-            opcode if opcode <= Opcode::UCMP => self.expand_arithmetic(node),
-            opcode if opcode <= Opcode::FPOW => self.expand_float(node),
-            _ => self.expand_conversion(node),
+            opcode if opcode.is_in(Family::BIT_MANIPULATION) => Some(self.expand_bits(node)),
+            opcode if opcode.is_in(Family::INTEGER) => self.expand_arithmetic(node),
+            opcode if opcode.is_in(Family::FLOAT) => self.expand_float(node),
+            opcode if opcode.is_in(Family::CONVERSION) => self.expand_conversion(node),
+            _ => None,
         }
     }
 
@@ -70,7 +66,8 @@ impl Legalizer<'_, '_> {
             Op::SDIV | Op::UDIV | Op::SREM | Op::UREM if has_constant => &[Op::MUL, Op::LSHR, Op::ASHR],
             Op::UMUL_HIGH | Op::SMUL_HIGH => &[Op::MUL, Op::LSHR, Op::ASHR],
             Op::SMIN | Op::SMAX | Op::UMIN | Op::UMAX | Op::SCMP | Op::UCMP | Op::IS_FPCLASS => &[Op::SETCC],
-            opcode if (Op::SADD_SAT..=Op::USUB_OVERFLOWS).contains(&opcode) => &[Op::SETCC, Op::ADD, Op::ASHR],
+            Op::SMUL_OVERFLOWS | Op::UMUL_OVERFLOWS => return false,
+            opcode if opcode.is_in(Family::SATURATING | Family::OVERFLOW) => &[Op::SETCC, Op::ADD, Op::ASHR],
             _ => return false,
         };
         let integer = register.as_integer();

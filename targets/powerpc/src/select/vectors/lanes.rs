@@ -1,6 +1,6 @@
 //! Making vectors from scalars and constants, taking lanes out, and shuffling.
 
-use tenon_sdk::{Instruction, Node, Opcode, Operand, Selector, Type, Value};
+use tenon_sdk::{Family, Instruction, Node, Opcode, Operand, Selector, Type, Value};
 
 use crate::PowerPc;
 use crate::subtarget::{DOUBLES, SINGLES};
@@ -91,7 +91,7 @@ impl PowerPc {
         let lanes = selector.operands(value);
         let nodes: Vec<Node> = lanes.iter().map(|&lane| selector.node(lane)).collect();
         let size = ty.element().bytes() as usize;
-        if nodes.iter().all(|node| node.opcode <= Opcode::WIDE_CONSTANT) {
+        if nodes.iter().all(|node| node.opcode.is_in(Family::SCALAR_LITERAL)) {
             let mut bytes = [None; 16];
             for lane in 0..ty.lanes() as usize {
                 let node = nodes[lane % nodes.len()];
