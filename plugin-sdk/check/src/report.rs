@@ -8,8 +8,9 @@ pub struct Report {
     /// What was done for each triple, and what is worth knowing but is no fault.
     notes: Vec<String>,
     faults: Vec<String>,
-    /// The rules by file and line, and whether each fired for some triple.
-    rules: BTreeMap<(String, u32), (String, bool)>,
+    /// The rules by file, line and name, and whether each fired for some triple.
+    rules: BTreeMap<(String, u32, String), bool>,
+    pub(crate) refused: usize,
     pub(crate) compiled: usize,
     pub(crate) executed: usize,
 }
@@ -27,7 +28,7 @@ impl Report {
 
     /// The names of the rules that no case used.
     pub fn unused_rules(&self) -> impl Iterator<Item = &str> {
-        self.rules.values().filter(|rule| !rule.1).map(|rule| rule.0.as_str())
+        self.rules.iter().filter(|rule| !rule.1).map(|rule| rule.0.2.as_str())
     }
 
     /// How many cases were compiled, over all triples.
@@ -49,9 +50,10 @@ impl Report {
     }
 
     pub(crate) fn rule(&mut self, name: &str, has_fired: bool) {
-        let place = name.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)));
+        let place = name.split(" (").next().and_then(|place| place.rsplit_once(':'));
+        let place = place.and_then(|(file, line)| Some((file, line.parse().ok()?)));
         let (file, line) = place.unwrap_or((name, 0));
-        self.rules.entry((file.to_owned(), line)).or_insert((name.to_owned(), false)).1 |= has_fired;
+        *self.rules.entry((file.to_owned(), line, name.to_owned())).or_default() |= has_fired;
     }
 }
 
@@ -63,16 +65,20 @@ pub(crate) fn indent(depth: usize, text: &str) -> String {
 impl fmt::Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.notes.iter().try_for_each(|note| writeln!(formatter, "{note}"))?;
-        let unused: Vec<_> = self.rules.iter().filter(|rule| !rule.1.1).map(|rule| rule.0).collect();
+        let unused: Vec<_> = self.rules.iter().filter(|rule| !rule.1).map(|rule| rule.0).collect();
         if !self.rules.is_empty() {
             writeln!(formatter, "{} of {} rules never fired", unused.len(), self.rules.len())?;
         }
         for places in unused.chunk_by(|one, next| one.0 == next.0) {
-            let lines: Vec<_> = places.iter().filter(|place| place.1 != 0).map(|place| place.1.to_string()).collect();
-            writeln!(formatter, "  {}{}{}", places[0].0, if lines.is_empty() { "" } else { ":" }, lines.join(", "))?;
+            let file = &places[0].0;
+            let lines: Vec<_> = places.iter().map(|place| place.2[file.len()..].trim_start_matches(':')).collect();
+            writeln!(formatter, "  {file}{}{}", if places[0].1 == 0 { "" } else { ":" }, lines.join(", "))?;
         }
         self.faults.iter().try_for_each(|fault| writeln!(formatter, "fault: {fault}"))?;
-        let counts = format!("{} cases compiled, {} run", self.compiled, self.executed);
+        let mut counts = format!("{} cases compiled, {} run", self.compiled, self.executed);
+        if self.refused != 0 {
+            counts += &format!(", {} refused", self.refused);
+        }
         match self.faults.len() {
             0 => writeln!(formatter, "passed: {counts}"),
             1 => writeln!(formatter, "failed with 1 fault: {counts}"),

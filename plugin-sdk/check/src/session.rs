@@ -79,6 +79,7 @@ impl<'a> Session<'a> {
         if self.check.only.is_empty() {
             self.report_unreached(&trials, report);
         }
+        report.refused += refused;
         report.compiled += counts.compiled;
         report.executed += counts.run;
     }

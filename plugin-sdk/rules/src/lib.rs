@@ -57,9 +57,9 @@ pub fn compile(sources: &[(&str, &str)]) -> Result<String> {
     for statement in &statements {
         let mut cursor = cursor::Cursor::new(statement);
         match cursor.name()? {
-            "rule" => rules.push((cursor, Rank::Plain)),
-            "fallback" => rules.push((cursor, Rank::Fallback)),
-            "prefer" => rules.push((cursor, Rank::Preferred)),
+            "rule" => rules.push((statement.name(), cursor, Rank::Plain)),
+            "fallback" => rules.push((statement.name(), cursor, Rank::Fallback)),
+            "prefer" => rules.push((statement.name(), cursor, Rank::Preferred)),
             keyword => model.declare(keyword, &mut cursor)?,
         }
     }
@@ -68,10 +68,8 @@ pub fn compile(sources: &[(&str, &str)]) -> Result<String> {
     };
     let mut names = Vec::new();
     let mut variants = Vec::new();
-    for (mut cursor, rank) in rules {
-        if names.last() != Some(&cursor.place()) {
-            names.push(cursor.place());
-        }
+    for (name, mut cursor, rank) in rules {
+        names.push(name);
         variants.extend(order::variants(&model, &mut cursor, rank, names.len())?);
     }
     let mut out = String::new();

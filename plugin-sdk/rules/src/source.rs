@@ -26,7 +26,16 @@ impl std::error::Error for Error {}
 pub(crate) struct Statement {
     /// `file:line`.
     pub place: String,
+    /// The cells of the `for` rows that it was made from, if any.
+    row: String,
     pub text: String,
+}
+
+impl Statement {
+    /// What listings and reports call it: `file:line`, and in a `for`, `file:line (cells)`.
+    pub fn name(&self) -> String {
+        if self.row.is_empty() { self.place.clone() } else { format!("{} ({})", self.place, self.row) }
+    }
 }
 
 type Line<'a> = (usize, &'a str);
@@ -55,7 +64,8 @@ fn expand(file: &str, mut lines: &[Line<'_>], bindings: &Bindings, statements: &
         };
         if !first.trim_start().starts_with("for ") {
             let length = 1 + lines[1..].iter().take_while(|line| indent(line.1) > indent(first)).count();
-            statements.push(Statement { place, text: join(&lines[..length]) });
+            let cells: Vec<_> = bindings.iter().map(|binding| &*binding.1).filter(|cell| !cell.is_empty()).collect();
+            statements.push(Statement { place, row: cells.join(" "), text: join(&lines[..length]) });
             lines = &lines[length..];
             continue;
         }

@@ -22,7 +22,7 @@ fn registers(members: &[usize]) -> String {
 pub(crate) fn write(
     model: &Model,
     target: &str,
-    rules: &[&str],
+    rules: &[String],
     spaces: &std::collections::BTreeSet<i64>,
     out: &mut String,
 ) {
@@ -155,7 +155,7 @@ fn constructor(index: usize, name: &str, row: &Instruction, out: &mut String) {
     put!(out, "sdk::table::Made {{ instruction: sdk::Instruction({index}), operands: {operands} }}\n}}");
 }
 
-fn table(model: &Model, rules: &[&str], out: &mut String) {
+fn table(model: &Model, rules: &[String], out: &mut String) {
     put!(out, "{QUIET}\npub(crate) static TABLE: sdk::table::Table = {{");
     put!(out, "use sdk::table::{{Class, Encoding, Kind, OperandRow, RegisterRow, Row, Syntax, Table}};");
     put!(out, "Table {{\nregisters: &[");
