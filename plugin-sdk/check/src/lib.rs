@@ -25,17 +25,20 @@ mod trial;
 
 use std::time::Duration;
 
+pub use cases::Case;
 pub use report::Report;
 use runner::Runner;
 use session::Session;
 /// The library that loads the targets to check.
 pub use tenon;
 use tenon::{Compiler, Manifest, Options};
+pub use tenon_abi::Type;
 
 /// What to check, and how.
 pub struct Check<'a> {
     compiler: &'a Compiler,
     options: Options,
+    cases: Vec<Case>,
     only: String,
     skipped: Vec<String>,
     seed: u64,
@@ -51,6 +54,7 @@ impl<'a> Check<'a> {
         Self {
             compiler,
             options,
+            cases: Vec::new(),
             only: String::new(),
             skipped: Vec::new(),
             seed: 0,
@@ -65,6 +69,13 @@ impl<'a> Check<'a> {
     #[must_use]
     pub fn options(self, options: Options) -> Self {
         Self { options, ..self }
+    }
+
+    /// Adds cases of the target's own, such as for its intrinsics. To refuse one is a fault.
+    #[must_use]
+    pub fn cases(mut self, cases: impl IntoIterator<Item = Case>) -> Self {
+        self.cases.extend(cases);
+        self
     }
 
     /// Takes only the cases whose IR contains `text`.

@@ -14,7 +14,7 @@ use crate::{
     cases::{self, Case},
     probe::CORE,
     program,
-    report::indent,
+    report::{Reach, indent},
     tables,
     trial::{Scratch, Setback, Trial},
 };
@@ -55,7 +55,7 @@ impl<'a> Session<'a> {
     pub fn run(&self, report: &mut Report) {
         let (target, triple) = (self.subtarget.target().0, self.triple);
         tables::faults_of(target).into_iter().for_each(|fault| report.fault(format!("{triple}: {fault}")));
-        let cases = cases::all(target, self.word);
+        let cases = cases::all(target, self.word, &self.check.cases);
         // A case's number seeds its samples, which are then the same when it is chosen alone.
         let is_chosen =
             |body: &str| body.contains(&self.check.only) && !self.check.skipped.iter().any(|text| body.contains(text));
@@ -65,8 +65,12 @@ impl<'a> Session<'a> {
         }
         let trials = self.in_parallel(&chosen, |scratch, &(number, case), _| self.try_case(scratch, case, number));
         let selected: Vec<&Trial<'_>> = trials.iter().filter(|trial| trial.setback.is_none()).collect();
-        let fired: BTreeSet<u16> = selected.iter().flat_map(|trial| &trial.rules).copied().collect();
-        (1..).zip(&target.rules).for_each(|(number, name)| report.rule(name, fired.contains(&number)));
+        let mut reached = vec![Reach::Unused; target.rules.len() + 1];
+        for trial in &selected {
+            let reach = if trial.samples.is_empty() { Reach::Compiled } else { Reach::Run };
+            trial.rules.iter().for_each(|&rule| reached[usize::from(rule)] = reached[usize::from(rule)].max(reach));
+        }
+        target.rules.iter().zip(&reached[1..]).for_each(|(name, &reach)| report.rule(name, reach));
 
         let (refusals, refused) = self.report_setbacks(&trials, report);
         let counts = self.build_and_run(&selected, report);

@@ -100,7 +100,7 @@ impl Session<'_> {
             trial.size += trace.rules.len();
             outcome.map_err(|failure| match trace.asked.last() {
                 Some(&entry) if trace.is_stuck => Setback::NoRule(entry),
-                _ if trial.case.is_required => Setback::Fault(failure.message),
+                _ if trial.case.is_covered_by(self.subtarget.target().0) => Setback::Fault(failure.message),
                 _ => Setback::new(failure.blame == Blame::Unsupported, &failure.message),
             })?;
         }

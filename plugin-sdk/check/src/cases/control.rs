@@ -50,6 +50,14 @@ pub(super) fn flow() -> Vec<Case> {
     let mut cases = each(Type::I1, Type::I8, "false true", &format!("%t = xor $a, OP; {BRANCH}"));
     let constant = "br $a, label %x, label %y; x:; store volatile i8 0, ptr @r; br label %y; y:; %r = phi i1 [true, %x], [%b, %entry]";
     cases.push(Case::new(Type::I1, Type::I1, constant));
+    for effect in ["fence seq_cst", "fence acquire", "fence release"]
+        .into_iter()
+        .map(String::from)
+        .chain([0, 1].map(|writes| format!("call void @llvm.prefetch.p0(ptr @c, i32 {writes}, i32 3, i32 1)")))
+    {
+        let body = format!("store $a, ptr @c; {effect}; %r = load $T, ptr @c");
+        cases.push(Case::new(Type::I32, Type::I32, &body).meaning("%r = bitcast $a to $R"));
+    }
     for ty in types("i8 i16 i32 i64") {
         let all = |part: fn(i32) -> String| (-3..21).map(part).collect::<String>();
         let arms = all(|key| format!("$T {key}, label %arm{key} "));

@@ -1,11 +1,12 @@
 //! The cases: every operation on a spread of types, and the shapes that selection rules tend to look for.
 
+mod atomics;
 mod calls;
 mod control;
 mod patterns;
 mod unjudged;
 
-use tenon_abi::{Setting, Type};
+use tenon_abi::{Opcode, Setting, Type};
 use tenon_graph::TargetTables;
 
 use crate::probe::{
@@ -17,8 +18,9 @@ use crate::probe::{
 const CHAINS: u64 = 200;
 
 /// A function that reads `%a`, `%b` and `%c` from `@a`, `@b` and `@c`, and stores `%r` in `@r`.
-pub(crate) struct Case {
-    pub test: operations::Case,
+#[derive(Clone)]
+pub struct Case {
+    pub(crate) test: operations::Case,
     /// Further definitions. `$F` in their names, there and in the body, is the function's own.
     helpers: String,
     /// A body that gives the same `%r`, where the interpreter cannot run the real one.
@@ -26,25 +28,37 @@ pub(crate) struct Case {
     /// Whether the operands are plain loads, which a rule may fold, and not volatile ones.
     folds: bool,
     /// Whether its result can be judged.
-    pub runs: bool,
-    /// Whether the core suffices for it, so that no target may refuse it.
-    pub is_required: bool,
+    pub(crate) runs: bool,
+    /// Whether it needs something that no declaration of a target promises, such as variadic functions.
+    is_optional: bool,
+    /// Whether the target's author gave it.
+    is_own: bool,
     /// Whether the programs that run the other cases rest on what it tests.
-    pub is_basic: bool,
+    pub(crate) is_basic: bool,
 }
 
 impl From<operations::Case> for Case {
     fn from(test: operations::Case) -> Self {
-        let is_atomic = ["atomic", "cmpxchg"].iter().any(|word| test.body.contains(word));
-        let is_required = test.input.is_integer() && test.output.is_integer() && !is_atomic;
         let runs = test.input.bytes().max(test.output.bytes()) as usize <= REGION;
-        Self { test, helpers: String::new(), reference: None, folds: false, runs, is_required, is_basic: false }
+        Self {
+            test,
+            helpers: String::new(),
+            reference: None,
+            folds: false,
+            runs,
+            is_optional: false,
+            is_own: false,
+            is_basic: false,
+        }
     }
 }
 
 impl Case {
-    /// See [`operations::Case::new`] for what `body` may abbreviate.
-    fn new(input: Type, output: Type, body: &str) -> Self {
+    /// The case whose `body` computes `%r`, of the type `output`, from operands of the type `input`.
+    ///
+    /// In the IR, `; ` ends a line, `$T` and `$R` are the two types, `$t` and `$r` are those as an intrinsic's name
+    /// spells them, `$E` is the input's element, `$B` is a boolean of the input's shape, and `$a` is `$T %a`.
+    pub fn new(input: Type, output: Type, body: &str) -> Self {
         operations::Case::new(input, output, body).into()
     }
 
@@ -52,12 +66,17 @@ impl Case {
         operations::Case::new(self.test.input, self.test.output, text).body
     }
 
-    /// This case, which a target may refuse, and which means the same as `reference`.
-    fn meaning(self, reference: &str) -> Self {
-        Self { reference: Some(self.expand(reference)), is_required: false, ..self }
+    /// This case, which gives the same `%r` as the body `reference`. The evaluator runs that in its place, since it knows
+    /// no calls and no intrinsics of a target.
+    #[must_use]
+    pub fn meaning(self, reference: &str) -> Self {
+        Self { reference: Some(self.expand(reference)), is_optional: true, ..self }
     }
 
-    fn with_helpers(self, helpers: &str) -> Self {
+    /// This case, with further functions and variables. Their names start with `@$F.`, which keeps them apart from
+    /// those of other cases.
+    #[must_use]
+    pub fn with_helpers(self, helpers: &str) -> Self {
         Self { helpers: self.expand(helpers) + "\n", ..self }
     }
 
@@ -67,11 +86,25 @@ impl Case {
 
     /// This case, which a target may refuse, and which is only compiled.
     fn unjudged(self) -> Self {
-        Self { runs: false, is_required: false, ..self }
+        Self { runs: false, is_optional: true, ..self }
+    }
+
+    /// Whether the declarations of `target` cover it, so that a refusal is a fault. They cover all integers, the
+    /// floating-point types that registers hold, and atomics if any is declared.
+    pub(crate) fn is_covered_by(&self, target: &TargetTables) -> bool {
+        let is_held = |ty: Type| ty.is_integer() || target.register_types().any(|held| held.0 == ty.element());
+        let has_atomics = || target.legal_entries().iter().any(|entry| entry.0 == Opcode::COMPARE_SWAP);
+        let words = || self.test.body.split([' ', '\n', '>', ',']);
+        let mut named = types("f16 bf16 f32 f64 f128").filter(|&ty| words().any(|word| word == spell(ty)));
+        self.is_own
+            || !self.is_optional
+                && [self.test.input, self.test.output].into_iter().all(is_held)
+                && named.all(is_held)
+                && (!words().any(|word| word.starts_with("atomic") || word == "cmpxchg") || has_atomics())
     }
 
     /// Whether its frame may be too large, or too strictly aligned, for a target to lay out.
-    pub fn strains_frame(&self) -> bool {
+    pub(crate) fn strains_frame(&self) -> bool {
         self.test.body.contains("alloca") || !self.helpers.is_empty() && self.test.input.is_vector()
     }
 
@@ -81,7 +114,7 @@ impl Case {
     }
 
     /// How many bytes of `@a`, `@b` and `@c` it may read.
-    pub fn extents(&self) -> [usize; 3] {
+    pub(crate) fn extents(&self) -> [usize; 3] {
         let (input, output) = (self.test.input.bytes() as usize, self.test.output.bytes() as usize);
         ["a", "b", "c"].map(|name| {
             match ['@', '%'].map(|sigil| Self::mentions(&self.test.body, &format!("{sigil}{name}"))) {
@@ -102,19 +135,19 @@ impl Case {
     }
 
     /// Its function under this name, and the helpers.
-    pub fn functions(&self, name: &str) -> String {
+    pub(crate) fn functions(&self, name: &str) -> String {
         let statements = self.statements(&self.test.body);
         format!("{}define void @$F() {{\nentry:\n{statements}\nret void\n}}\n", self.helpers).replace("$F", name)
     }
 
     /// The function that the interpreter runs.
-    pub fn reference_function(&self) -> String {
+    pub(crate) fn reference_function(&self) -> String {
         let statements = self.statements(self.reference.as_ref().unwrap_or(&self.test.body));
         format!("define void @reference() {{\nentry:\n{statements}\nret void\n}}\n")
     }
 
     /// The case as a report shows it.
-    pub fn listing(&self) -> String {
+    pub(crate) fn listing(&self) -> String {
         const LINES: usize = 24;
         let text = (self.helpers.clone() + &self.statements(&self.test.body)).replace("$F", "case");
         let lines: Vec<_> = text.lines().collect();
@@ -128,7 +161,7 @@ fn each(input: Type, output: Type, names: &str, body: &str) -> Vec<Case> {
 }
 
 /// The cases for a target whose pointers are as wide as `word`: on its own types, and on some that it must make of those.
-pub(crate) fn all(target: &TargetTables, word: Type) -> Vec<Case> {
+pub(crate) fn all(target: &TargetTables, word: Type, own_cases: &[Case]) -> Vec<Case> {
     let own: Vec<Type> = target.register_types().map(|(ty, _)| ty).collect();
     let with_own = |names: &str, is_wanted: fn(Type) -> bool| {
         let mut all: Vec<Type> = types(names).collect();
@@ -164,5 +197,9 @@ pub(crate) fn all(target: &TargetTables, word: Type) -> Vec<Case> {
         cases.extend(arithmetic.map(|case| Case::from(case).unjudged()));
     }
     cases.extend(unjudged::effects(word));
+    cases.extend(types("i32 i64").flat_map(atomics::orderings));
+    cases.extend(floats.iter().flat_map(|&ty| atomics::float(ty)));
+    cases.extend(floats.iter().flat_map(|&ty| patterns::strict(ty)));
+    cases.extend(own_cases.iter().map(|case| Case { is_own: true, ..case.clone() }));
     cases
 }

@@ -47,6 +47,7 @@ pub(super) fn integer(ty: Type) -> Vec<Case> {
         cases.extend(each(ty, ty, "fshl fshr", &format!("%r = call $T @llvm.OP.$t($a, $a, $T {amount})")));
     }
     for bits in [8, 16, 32].into_iter().filter(|&bits| bits < width && !ty.is_vector()) {
+        cases.push(Case::new(ty, ty, &format!("%x = shl $a, {0}; %r = ashr $T %x, {0}", width - bits)));
         let widen = format!("%x = OP i{bits} %a to $R; %y = OP i{bits} %b to $R");
         for rest in ["%r = mul $R %x, %y", "%r = shl $R %x, 3", &format!("%z = shl $R %x, {bits}; %r = or $R %z, %y")] {
             cases.extend(each(Type::integer(bits), ty, "sext zext", &format!("{widen}; {rest}")));
@@ -56,6 +57,7 @@ pub(super) fn integer(ty: Type) -> Vec<Case> {
         let wide = format!("i{}", 2 * width);
         let high = format!("%z = mul {wide} %x, %y; %h = lshr {wide} %z, {width}; %r = trunc {wide} %h to $R");
         cases.extend(each(ty, ty, "sext zext", &format!("%x = OP $a to {wide}; %y = OP $b to {wide}; {high}")));
+        cases.extend(each(ty, ty, "shl lshr ashr", &format!("%n = and $b, {}; %r = OP $a, %n", width - 1)));
         cases.extend(each(ty, ty, "s u", "%x = OPdiv $a, %b; %y = OPrem $a, %b; %r = xor $T %x, %y"));
     }
     cases
@@ -94,19 +96,47 @@ pub(super) fn float(ty: Type) -> Vec<Case> {
         let number = if ty.is_vector() { format!("splat ($E {number})") } else { number.into() };
         cases.push(Case::new(ty, ty, &format!("%r = bitcast $T {number} to $R")));
         cases.extend(each(ty, ty, "fadd fmul fdiv", &format!("%r = OP $T {number}, %a")));
+        let join =
+            format!("x:; store volatile i8 0, ptr @r; br label %y; y:; %r = phi $T [{number}, %x], [%a, %entry]");
+        cases.push(Case::new(ty, ty, &format!("%t = load i1, ptr @b; br i1 %t, label %x, label %y; {join}")));
     }
+    // Adding zero hides the sign of a zero, which the flag leaves open.
+    let unsigned = |flag| {
+        format!("%x = fneg $a; %y = call {flag} $T @llvm.fma.$t($T %x, $b, $c); %r = fadd $T %y, zeroinitializer")
+    };
+    cases.push(Case::new(ty, ty, &unsigned("nsz")).meaning(&unsigned("")));
     // The arithmetic keeps a bitcast from becoming a load or a store of the other type.
     let bits = ty.as_integer();
     cases.push(Case::new(ty, bits, "%x = fneg $a; %y = bitcast $T %x to $R; %r = add $R %y, %y"));
     cases.push(Case::new(bits, ty, "%x = add $a, %b; %y = bitcast $T %x to $R; %r = fadd $R %y, %y"));
     for integer in types("i16 i32 i64").map(|integer| ty.with_element(integer)) {
         cases.extend(each(ty, integer, "fptosi fptoui", "%r = OP $a to $R").into_iter().map(Case::folding));
+        cases.extend(each(ty, integer, "fptosi fptoui", "%r = call $R @llvm.OP.sat.$r.$t($a)"));
         cases.extend(each(integer, ty, "sitofp uitofp", "%r = OP $a to $R").into_iter().map(Case::folding));
     }
     cases
 }
 
-/// Loads and stores of `ty`: at offsets, indexed, extending, reversed, in loops and atomic.
+/// Strict operations, which give what the plain ones do in the default mode.
+pub(super) fn strict(ty: Type) -> Vec<Case> {
+    let (mut cases, call) = (Vec::new(), "%r = call $R @llvm.experimental.constrained");
+    let end = "metadata !\"fpexcept.strict\") strictfp";
+    for name in ["fadd", "fsub", "fmul", "fdiv"] {
+        let body = format!("{call}.{name}.$t($a, $b, metadata !\"round.dynamic\", {end}");
+        cases.push(Case::new(ty, ty, &body).meaning(&format!("%r = {name} $a, %b")));
+    }
+    for (name, condition) in ["fcmp", "fcmps"].into_iter().flat_map(|name| ["oeq", "olt", "ole"].map(|c| (name, c))) {
+        let body = format!("{call}.{name}.$t($a, $b, metadata !\"{condition}\", {end}");
+        cases.push(Case::new(ty, ty.with_element(Type::I1), &body).meaning(&format!("%r = fcmp {condition} $a, %b")));
+    }
+    if ty.element_bits() < 64 {
+        let body = format!("{call}.fpext.$r.$t($a, {end}");
+        cases.push(Case::new(ty, ty.with_element(Type::F64), &body).meaning("%r = fpext $a to $R"));
+    }
+    cases
+}
+
+/// Loads and stores of `ty`: at offsets, indexed, extending, reversed and in loops.
 pub(super) fn memory(ty: Type, word: Type) -> Vec<Case> {
     let (mut cases, size) = (Vec::new(), i64::from(ty.bytes()));
     let align = format!("align {}", size.min(16));
@@ -138,6 +168,13 @@ pub(super) fn memory(ty: Type, word: Type) -> Vec<Case> {
             "%y = insertelement $T poison, $E %x, i32 0; %r = shufflevector $T %y, $T poison, <{} x i32> zeroinitializer",
             ty.lanes()
         );
+        let lanes: Vec<_> =
+            (1..=ty.lanes()).map(|lane| format!("$E {lane}{}", if ty.is_float() { ".0" } else { "" })).collect();
+        cases.push(Case::new(
+            ty,
+            ty,
+            &format!("%t = load i1, ptr @b; %r = select i1 %t, $a, $T <{}>", lanes.join(", ")),
+        ));
         cases.extend(
             ["load", "load volatile"].map(|load| Case::new(ty, ty, &format!("%x = {load} $E, ptr @a; {splat}"))),
         );
@@ -156,18 +193,6 @@ fn integer_memory(ty: Type) -> Vec<Case> {
     if ty.bits() > 8 {
         cases.push(Case::new(ty, ty, "%x = call $T @llvm.bswap.$t($a); %r = add $T %x, %b"));
         cases.push(Case::new(ty, ty, "%x = add $a, %b; %r = call $T @llvm.bswap.$t($T %x)"));
-    }
-    if ty == Type::I64 {
-        let both = "store i64 %old, ptr getelementptr (i8, ptr @c, i32 8); %r = load $R, ptr @c";
-        let update = format!("store $a, ptr @c; %old = atomicrmw OP ptr @c, $b monotonic; {both}");
-        cases.extend(each(ty, Type::I128, "xchg add sub and nand or xor max min umax umin", &update));
-        let swap = "%x = cmpxchg ptr @c, $b, $T 7 seq_cst seq_cst; %old = extractvalue {$T, i1} %x, 0";
-        cases.push(Case::new(ty, Type::I128, &format!("store $a, ptr @c; {swap}; {both}")));
-        cases.push(Case::new(
-            ty,
-            ty,
-            "store atomic $a, ptr @c seq_cst, align 8; %r = load atomic $T, ptr @c seq_cst, align 8",
-        ));
     }
     cases.into_iter().map(Case::folding).collect()
 }

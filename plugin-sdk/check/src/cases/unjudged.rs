@@ -4,7 +4,7 @@ use tenon_abi::Type;
 
 use super::{Case, each};
 
-/// Library functions, strict and relaxed arithmetic, and atomics on a floating-point type.
+/// Library functions, relaxed arithmetic, and atomics on a floating-point type.
 pub(super) fn float(ty: Type) -> impl Iterator<Item = Case> {
     let unary = "sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10 sqrt canonicalize";
     let mut cases = each(ty, ty, unary, "%r = call $T @llvm.OP.$t($a)");
@@ -13,9 +13,6 @@ pub(super) fn float(ty: Type) -> impl Iterator<Item = Case> {
     cases.extend(each(ty, ty, "fmuladd", "%r = call $T @llvm.OP.$t($a, $b, $c)"));
     cases.extend(each(ty, ty, "fadd fsub fdiv", "%x = fmul fast $a, %b; %r = OP fast $c, %x"));
     cases.extend(each(ty, ty, "sincos modf", "%x = call {$T, $T} @llvm.OP.$t($a); %r = extractvalue {$T, $T} %x, 0"));
-    let strict = "metadata !\"round.dynamic\", metadata !\"fpexcept.strict\") strictfp";
-    let strict = format!("%r = call $T @llvm.experimental.constrained.OP.$t($a, $b, {strict}");
-    cases.extend(each(ty, ty, "fadd fsub fmul fdiv", &strict));
     if !ty.is_vector() {
         cases.extend(each(ty, ty, "powi ldexp", "%n = load i32, ptr @b; %r = call $T @llvm.OP.$t.i32($a, i32 %n)"));
         cases.extend(each(
@@ -41,15 +38,12 @@ pub(super) fn float(ty: Type) -> impl Iterator<Item = Case> {
 /// Operations on the state of the machine.
 pub(super) fn effects(word: Type) -> impl Iterator<Item = Case> {
     let effects = [
-        "fence seq_cst",
-        "fence acquire",
         "call void @llvm.trap()",
         "call void @llvm.debugtrap()",
         "%t = icmp eq $a, %b; br i1 %t, label %x, label %y; x:; call void @llvm.trap(); unreachable; y:",
-        "call void @llvm.prefetch.p0(ptr @c, i32 0, i32 3, i32 1)",
-        "call void @llvm.prefetch.p0(ptr @c, i32 1, i32 3, i32 1)",
         "%x = call i32 @llvm.get.rounding(); call void @llvm.set.rounding(i32 %x)",
         "%x = call i64 @llvm.readcyclecounter(); store i64 %x, ptr @c",
+        "%x = call i64 @llvm.readsteadycounter(); store i64 %x, ptr @c",
         "%x = call ptr @llvm.frameaddress.p0(i32 0); store ptr %x, ptr @c",
         "%x = call ptr @llvm.returnaddress(i32 0); store ptr %x, ptr @c",
         "%x = call ptr @llvm.eh.dwarf.cfa(i32 0); store ptr %x, ptr @c",

@@ -54,6 +54,7 @@ impl Nvptx {
             actions.set(Action::LEGAL, &[Op::CONSTANT, Op::TRUNC, Op::ZEXT, Op::SEXT, Op::ANYEXT], types);
             actions.set(Action::LEGAL, BITWISE, types);
         }
+        actions.set_pairs(Action::EXPAND, &[Op::ANYEXT], WORDS, &[Type::I1]);
         actions.set(Action::LEGAL, BIT_COUNTS, WORDS);
         actions.set(Action::PROMOTE, BIT_COUNTS, &[Type::I16]);
         actions.set(Action::LEGAL, &[Op::ROTL, Op::ROTR, Op::FSHL, Op::FSHR], &[Type::I32]);
@@ -113,7 +114,7 @@ impl Nvptx {
             let moves = [Op::ATOMIC_LOAD, Op::ATOMIC_STORE];
             actions.set_in_space(space::GENERIC, Action::CUSTOM, &moves, types, &[Type::VOID]);
         }
-        let narrowing = [Op::ZEXT_LOAD, Op::SEXT_LOAD, Op::TRUNC_STORE];
+        let narrowing = [Op::ZEXT_LOAD, Op::TRUNC_STORE];
         actions.set_pairs(Action::LEGAL, &narrowing, INTEGERS, &[Type::I8, Type::I16, Type::I32]);
         let widest = if self.has_wide_accesses() { 256 } else { 128 };
         for element in [Type::I8].into_iter().chain(SCALARS) {
@@ -231,7 +232,7 @@ impl Legalize for Nvptx {
         actions.set(Action::LEGAL, &[Op::CYCLE_COUNTER, Op::STEADY_COUNTER], &[Type::I64]);
         actions.set(Action::CUSTOM, &[Op::STACK_GUARD], &[Type::I64]);
         if self.version.0 >= 60 {
-            actions.set(Action::LEGAL, &[Op::TABLE_BRANCH], INTEGERS);
+            actions.set(Action::LEGAL, &[Op::TABLE_BRANCH], &[Type::I64]);
         }
     }
 

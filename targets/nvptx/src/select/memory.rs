@@ -39,7 +39,6 @@ pub(crate) struct Modifiers {
     is_volatile: bool,
     /// Through the read-only cache.
     is_invariant: bool,
-    is_signed: bool,
     lanes: u8,
     /// The width of a lane; zero if the instruction spells its own type.
     bits: u8,
@@ -47,33 +46,15 @@ pub(crate) struct Modifiers {
 
 impl Modifiers {
     fn pack(self) -> i64 {
-        let Self { ordering, scope, space, is_volatile, is_invariant, is_signed, lanes, bits } = self;
+        let Self { ordering, scope, space, is_volatile, is_invariant, lanes, bits } = self;
         let scope = scope.map_or(0, |scope| scope.0 + 1);
-        i64::from_le_bytes([
-            ordering.0,
-            scope,
-            space,
-            is_volatile.into(),
-            is_invariant.into(),
-            is_signed.into(),
-            lanes,
-            bits,
-        ])
+        i64::from_le_bytes([ordering.0, scope, space, is_volatile.into(), is_invariant.into(), lanes, bits, 0])
     }
 
     pub fn unpack(packed: i64) -> Self {
-        let [ordering, scope, space, volatile, invariant, signed, lanes, bits] = packed.to_le_bytes();
+        let [ordering, scope, space, volatile, invariant, lanes, bits, _] = packed.to_le_bytes();
         let (ordering, scope) = (Ordering(ordering), scope.checked_sub(1).map(Scope));
-        Self {
-            ordering,
-            scope,
-            space,
-            is_volatile: volatile != 0,
-            is_invariant: invariant != 0,
-            is_signed: signed != 0,
-            lanes,
-            bits,
-        }
+        Self { ordering, scope, space, is_volatile: volatile != 0, is_invariant: invariant != 0, lanes, bits }
     }
 
     pub fn print(self, output: &mut Output<'_>) -> Result<()> {
@@ -90,7 +71,7 @@ impl Modifiers {
         let parts = [ordering, self.scope.map_or("", scope_suffix), space::suffix(self.space.into())?, cache, lanes];
         parts.iter().filter(|part| !part.is_empty()).for_each(|part| output.write(part));
         if self.bits != 0 {
-            output.write(if self.is_signed { ".s" } else { ".b" });
+            output.write(".b");
             output.integer(self.bits.into());
         }
         Ok(())
@@ -173,7 +154,6 @@ impl Nvptx {
         let mut modifiers = Modifiers { space: space as u8, ..Modifiers::default() };
         if is_load || is_store(node) {
             (modifiers.lanes, modifiers.bits) = (lanes as u8, (access.ty.bits() / lanes) as u8);
-            modifiers.is_signed = node.opcode == Opcode::SEXT_LOAD;
             modifiers.is_volatile =
                 is_shared(space) && (node.flags.contains(Flags::VOLATILE) || access.ordering != Ordering::NONE);
             modifiers.is_invariant =
@@ -291,7 +271,7 @@ impl Nvptx {
 }
 
 fn is_load(node: Node) -> bool {
-    matches!(node.opcode, Opcode::LOAD | Opcode::ZEXT_LOAD | Opcode::SEXT_LOAD | Opcode::ATOMIC_LOAD)
+    matches!(node.opcode, Opcode::LOAD | Opcode::ZEXT_LOAD | Opcode::ATOMIC_LOAD)
 }
 
 fn is_store(node: Node) -> bool {
