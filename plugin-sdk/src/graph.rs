@@ -54,7 +54,8 @@ impl Graph<'_> {
         answered(self.0.data(value)).into_vec()
     }
 
-    /// How many operands and edges used `value` when this stage began. It is a guide to profit, not to correctness.
+    /// How many operands and edges used `value` when this stage began. While selecting it is exact, since the graph
+    /// no longer changes. In earlier stages it is a guide to profit, not to correctness.
     #[inline]
     pub fn uses(&mut self, value: Value) -> u32 {
         answered(self.0.uses(value))

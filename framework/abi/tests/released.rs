@@ -101,9 +101,9 @@ fn constants() -> Lines {
         };
     }
     sets! {
-        Action Attribute CallFlags Condition ConstraintKind Declaration Flags FrameFlags GlobalKind Linkage OperandKind
-        Ordering ParameterFlags Properties RelocationFlags Scope SectionFlags Setting SlotKind StyleFlags SymbolFlags
-        SymbolKind ThreadLocalModel Traits UnwindRule
+        Action Attribute CallFlags Condition ConstraintKind Declaration Family Flags FrameFlags GlobalKind Linkage
+        OperandKind Ordering ParameterFlags Properties RelocationFlags Scope SectionFlags Setting SlotKind StyleFlags
+        SymbolFlags SymbolKind ThreadLocalModel Traits UnwindRule
     }
     // These also pin how facts are packed into numbers.
     let (value, class) = (Value(1), RegisterClass(2));

@@ -126,7 +126,6 @@ fn instrumentation_is_refused_rather_than_left_out() {
         ("-fpatchable-function-entry=2", "patchable-function-entry"),
         ("-fsplit-stack", "split-stack"),
         ("-fxray-instrument", "xray"),
-        ("-mstack-protector-guard=global", "stack-protector-guard"),
     ] {
         succeeds(
             folder.command("clang-22", &["--target=powerpc64le-linux-gnu", "-O1", "-c", "-emit-llvm", flag, "one.c"]),

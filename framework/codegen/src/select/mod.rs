@@ -57,6 +57,13 @@ borrows_editor!(Selector);
 pub(crate) fn select(editor: &mut Editor<'_>, own: &mut Selection) {
     let mut selector = Selector { editor, own };
     selector.analyze();
+    if selector.options.verify {
+        // Targets rely on exact use counts while selecting, so those that an earlier stage left must not be stale.
+        let kept = selector.use_counts().to_vec();
+        selector.forget_analysis();
+        selector.analyze();
+        assert!(selector.use_counts().starts_with(&kept), "the use counts are stale");
+    }
     let mut frequencies = std::mem::take(&mut selector.own.frequencies);
     frequencies.weigh_edges(&mut selector.editor.graph, &selector.editor.flow);
     if selector.isolate_constant_edges() {

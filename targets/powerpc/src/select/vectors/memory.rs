@@ -3,6 +3,7 @@
 //! On a little-endian machine, an unaligned VSX access exchanges the two doublewords, and another instruction must
 //! exchange them back. But where loads reach a store only through operations that treat all lanes alike, the
 //! exchanges cancel. A store is selected before those loads, and leaves each a note to do without its own.
+//! That is right only if nothing else reads the exchanged values, which the use counts tell: in selection they are exact.
 
 use std::collections::BTreeSet;
 
