@@ -133,13 +133,15 @@ struct VectorResult(Option<Type>);
 
 impl RiscV {
     /// Vectors always travel in scalar registers here. Where LLVM would use vector registers, both sides of a call must
-    /// therefore be ours, which is sure only for an internal `function`.
+    /// therefore be ours. They are for an internal `fastcc` function, a convention that the optimizer gives only to
+    /// functions whose address is never taken.
     fn check_vectors(&self, graph: &mut Graph<'_>, signature: &Signature<'_>, function: Option<Symbol>) -> Result<()> {
         if !self.has_vector_registers {
             return Ok(());
         }
         let Some(ty) = graph.state::<VectorResult>().0.take().or(first_vector(signature)) else { return Ok(()) };
-        if function.is_some_and(|function| graph.symbol_facts(function).flags.contains(SymbolFlags::INTERNAL)) {
+        let is_internal = |function| graph.symbol_facts(function).flags.contains(SymbolFlags::INTERNAL);
+        if signature.is_fastcc() && function.is_some_and(is_internal) {
             return Ok(());
         }
         Err(format!("passing {ty} between modules in the registers of a vector extension is not supported").into())

@@ -180,10 +180,10 @@ fn vectors_that_llvm_passes_in_vector_registers_stay_within_the_module() {
         let source = bench.write("ll", format!("{body} attributes #0 = {{ {attributes} }}"));
         bench.try_tenon(&source, &options(2, FileType::Object))
     };
-    let internal = "define internal <8 x i32> @g(<8 x i32> %v) #0 { ret <8 x i32> %v }
+    let internal = "define internal fastcc <8 x i32> @g(<8 x i32> %v) #0 { ret <8 x i32> %v }
         declare void @h()
         define void @f(ptr %p) #0 {
-          %v = call <8 x i32> @g(<8 x i32> zeroinitializer)
+          %v = call fastcc <8 x i32> @g(<8 x i32> zeroinitializer)
           store <8 x i32> %v, ptr %p
           call void @h()
           ret void
@@ -192,6 +192,7 @@ fn vectors_that_llvm_passes_in_vector_registers_stay_within_the_module() {
         compile(internal, vector).unwrap();
         for visible in [
             "define void @f(<2 x i32> %v) #0 { ret void }",
+            "@p = global ptr @f define internal void @f(<2 x i32> %v) #0 { ret void }",
             "define <8 x i32> @f() #0 { ret <8 x i32> zeroinitializer }",
             "declare <8 x i32> @g() define void @f() #0 { call <8 x i32> @g() ret void }",
             "define void @f(ptr %g) #0 { call void %g(<2 x i32> zeroinitializer) ret void }",
