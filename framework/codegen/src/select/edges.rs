@@ -16,6 +16,10 @@ impl Selector<'_, '_> {
             if !matches!(last, Some(Opcode::BRANCH | Opcode::BRANCH_CC | Opcode::LOOP_BRANCH | Opcode::TABLE_BRANCH)) {
                 continue;
             }
+            // The tool that allocates virtual registers moves constants itself, and is misled by such a block.
+            if edges.len() <= 2 && !self.target.description.allocates() {
+                continue;
+            }
             for position in edges.range() {
                 let edge = self.graph.edges[position];
                 let is_constant = |value: &&_| self.graph.is_unpinned(**value) && !self.is_undefined(**value);

@@ -455,6 +455,14 @@ impl Liveness {
         &self.values[value.index()]
     }
 
+    /// The instruction that defines `value`, unless that is a phi.
+    pub fn definition<'f>(&self, function: &'f Function, value: Value) -> Option<&'f InstructionData> {
+        let facts = self.value(value);
+        let block = &self.blocks[facts.position as usize];
+        let index = ((facts.def - block.points.start) / 2).checked_sub(1)?;
+        function.instructions_of(block.block).get(index as usize)
+    }
+
     #[inline]
     pub fn ranges_of(&self, value: Value) -> &[Span] {
         &self.ranges[self.value(value).ranges.range()]

@@ -19,6 +19,7 @@ mod liveness;
 mod loops;
 mod moves;
 mod occupancy;
+mod phis;
 mod plan;
 mod registers;
 mod renumber;

@@ -1,19 +1,18 @@
 //! Leaving SSA form for a target that keeps virtual registers: each web becomes one register of its class.
 //!
 //! Invariants:
-//! - The values of a web are never live together, so giving them one name changes no result. The copies on an edge act
-//!   as if they happened at once.
+//! - The values of a web are never live together, so giving them one name changes no result.
 
-use rustc_hash::FxHashSet;
 use tenon_abi::{Instruction, Operand, OperandKind, RegisterClass, Value};
 
 use super::NONE;
 use super::liveness::Liveness;
+use super::phis::PhiCopies;
 use super::webs::Webs;
 use crate::{Description, Function, InstructionData, Origin, Span};
 
 /// A virtual register after renumbering.
-type Name = (RegisterClass, u32);
+pub(super) type Name = (RegisterClass, u32);
 
 pub(super) fn run(
     function: &mut Function,
@@ -37,41 +36,17 @@ pub(super) fn run(
             None => fresh(class),
         };
     }
+    let phis = PhiCopies::plan(function, liveness, webs, &names, &mut fresh);
     let room = Vec::with_capacity(function.instructions.capacity());
     let old = std::mem::replace(&mut function.instructions, room);
-    let mut edge_copies = Vec::new();
     for facts in &liveness.blocks {
         let (block, start) = (facts.block, function.instructions.len());
+        phis.enter(function, block);
         for &instruction in &old[function.block(block).instructions.range()] {
             rename(function, instruction, &names, &mut fresh);
         }
         function.blocks[block.index()].instructions = Span::new(start, function.instructions.len());
-        let by_address = function.jumps_indirectly(block);
-        for edge in function.block(block).edges.range() {
-            let data = &function.edges[edge];
-            let pairs = function.parameters_of(data.target).iter().zip(function.arguments_of(data));
-            edge_copies.extend(
-                pairs.map(|(to, from)| (names[to.index()], names[from.index()])).filter(|(to, from)| to != from),
-            );
-            if edge_copies.is_empty() {
-                continue;
-            }
-            let (mut holder, mut start) = (block, start);
-            if function.ends_in_branch(block) {
-                (holder, start) = (function.split_edge(block, edge, by_address), function.instructions.len());
-            }
-            // A source that an earlier copy would overwrite is set aside first.
-            let mut written = FxHashSet::default();
-            for (to, from) in &mut edge_copies {
-                if written.contains(from) {
-                    let aside = fresh(from.0);
-                    copy(function, aside, std::mem::replace(from, aside));
-                }
-                written.insert(*to);
-            }
-            edge_copies.drain(..).for_each(|(to, from)| copy(function, to, from));
-            function.blocks[holder.index()].instructions = Span::new(start, function.instructions.len());
-        }
+        phis.leave(function, facts, &mut fresh);
     }
 }
 
@@ -115,7 +90,7 @@ fn rename(
     results.into_iter().for_each(|(to, from)| copy(function, to, from));
 }
 
-fn copy(function: &mut Function, to: Name, from: Name) {
+pub(super) fn copy(function: &mut Function, to: Name, from: Name) {
     let operands = [Operand::write(Value(to.1), to.0), Operand::read(Value(from.1), from.0)];
     let instruction = function.make(Instruction::COPY, &operands, Origin::default());
     function.instructions.push(instruction);

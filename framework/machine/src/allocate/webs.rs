@@ -176,7 +176,7 @@ impl Webs {
 }
 
 impl Web {
-    fn overlaps(&self, range: Span) -> bool {
+    pub fn overlaps(&self, range: Span) -> bool {
         let after = self.ranges.partition_point(|other| other.end <= range.start);
         self.ranges.get(after).is_some_and(|other| other.start < range.end)
             || self.tree.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start)

@@ -6,6 +6,7 @@ mod bulk;
 mod cuda;
 mod device;
 mod directives;
+mod edges;
 mod floats;
 mod front_ends;
 mod handwritten;

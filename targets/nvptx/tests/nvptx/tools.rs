@@ -131,6 +131,15 @@ impl Module {
         attempt(&[&variable("PTXAS"), "-O0", "-arch", self.cpu, "-o", "/dev/null", "-"], ptx.as_bytes())
     }
 
+    /// What ptxas says as it optimizes our PTX.
+    pub fn remarks(&self) -> String {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, self.assembled(2)).unwrap();
+        let mut command = Command::new(variable("PTXAS"));
+        let output = command.args(["-v", "-arch", self.cpu, "-o", "/dev/null"]).arg(file.path()).output().unwrap();
+        String::from_utf8(output.stderr).unwrap()
+    }
+
     pub fn llc_assembles(&self) -> bool {
         self.try_llc().and_then(|ptx| self.ptxas(&ptx)).is_ok()
     }
