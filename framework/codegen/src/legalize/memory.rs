@@ -1,6 +1,6 @@
 //! Loads and stores of illegal types, odd sizes and too little alignment, as smaller ones.
 
-use tenon_abi::{Access, Flags, Node, Opcode, Type, Value};
+use tenon_abi::{Access, Flags, Node, Opcode, Setting, Type, Value};
 use tenon_graph::{TypeAction, Values};
 use tenon_ir::limits::INTEGER_WIDTH;
 
@@ -133,6 +133,7 @@ impl Legalizer<'_, '_> {
             }
             TypeAction::Promote(_) | TypeAction::Split(_) => {
                 let low = self.part(value);
+                let low = self.unmasked(low, memory.bits()).unwrap_or(low);
                 return Some(self.store_low(place, low, memory, 0));
             }
             _ => match self.cut(ty, access) {
@@ -199,5 +200,16 @@ impl Legalizer<'_, '_> {
         self.store_part(place, low, 0);
         let high = self.subvector(value, first, ty.lanes() - first);
         Some(self.store_part(place, high, u64::from(first) * size))
+    }
+
+    /// `value` without a mask that keeps all its low `bits`, where no later stage would drop that.
+    fn unmasked(&mut self, value: Value, bits: u32) -> Option<Value> {
+        if !self.target.wants(Setting::OPTIMIZED_LATER) {
+            return None;
+        }
+        let wide = self.matching(Opcode::TRUNC, value).map_or(value, |truncation| truncation.operands[0]);
+        let (inner, _) = self.with_constant(Opcode::AND, wide).filter(|(_, mask)| mask.trailing_ones() >= bits)?;
+        let ty = self.ty(value);
+        Some(self.resize(ty, inner))
     }
 }

@@ -175,6 +175,11 @@ impl Editor<'_> {
         next
     }
 
+    /// Forbids unrolling the loop that the current block heads.
+    pub fn keep_rolled(&mut self) {
+        self.graph.blocks[self.current.index()].flags.rolled = true;
+    }
+
     /// The values that `body` gives, which runs only if `condition` holds, and otherwise `skipped`.
     pub fn when<const COUNT: usize>(
         &mut self,

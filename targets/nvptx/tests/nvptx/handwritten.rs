@@ -288,3 +288,43 @@ fn an_aggregate_operand_of_assembly_is_its_bytes_or_its_first_member() {
         assert_eq!(device.download::<u32>(out), [7, 12, 7, 9, 0x3c00_0003]);
     });
 }
+
+#[test]
+fn a_byte_store_drops_only_a_mask_that_keeps_the_byte() {
+    let module = Module::text(
+        "define ptx_kernel void @run(ptr %out, i32 %word) {
+           %bytes = bitcast i32 %word to <4 x i8>
+           %second = extractelement <4 x i8> %bytes, i32 1
+           store volatile i8 %second, ptr %out
+           %masked = and i32 %word, 127
+           %low = trunc i32 %masked to i8
+           %next = getelementptr i8, ptr %out, i64 1
+           store volatile i8 %low, ptr %next
+           ret void
+         }",
+    );
+    module.each(|device| {
+        let output = device.zeros(4);
+        device.run("run", 1, 1, arguments![output, 0x1234_d6f8_u32]);
+        assert_eq!(device.download::<u8>(output), [0xd6, 0x78, 0, 0]);
+    });
+    assert_eq!(module.assembled(2).matches("and.").count(), 1);
+}
+
+#[test]
+fn the_loop_of_a_wide_division_stays_rolled() {
+    let module = Module::text(
+        "define ptx_kernel void @run(ptr %out, i128 %a, i128 %b) {
+           %remainder = srem i128 %a, %b
+           store i128 %remainder, ptr %out
+           ret void
+         }",
+    );
+    let (dividend, divisor) = (-(7_i128 << 100) - 12345, (3_i128 << 70) + 1);
+    module.each(|device| {
+        let output = device.zeros(16);
+        device.run("run", 1, 1, arguments![output, dividend, divisor]);
+        assert_eq!(device.download::<u8>(output), (dividend % divisor).to_le_bytes());
+    });
+    assert!(module.assembled(2).contains("nounroll"));
+}

@@ -147,6 +147,8 @@ impl Legalizer<'_, '_> {
     ) -> [Value; 2] {
         let (ty, start) = (self.ty(dividend), [dividend, remainder, self.constant(Type::I32, steps.into())]);
         let [quotient, remainder, _] = self.repeat(start, |editor, [bits, remainder, count]| {
+            // The count is a constant, which would tempt a later tool to unroll every step.
+            editor.keep_rolled();
             // The dividend's bits leave at the top as the quotient's come in at the bottom.
             let (one, carries) = (editor.constant(ty, 1), editor.compare_constant(Condition::SLT, remainder, 0));
             let raised = editor.apply(Opcode::FSHL, [remainder, bits, one]);
