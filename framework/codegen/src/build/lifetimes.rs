@@ -4,11 +4,13 @@
 
 use std::cmp::Reverse;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_abi::{Block, Setting, Slot};
 use tenon_ir::{Attribute, BlockId, Callee, InstructionId, Intrinsic, Opcode, Operation, View};
 use tenon_machine::Exposure;
 
 use super::Builder;
+use crate::prepare::LARGEST_SLOT;
 
 /// A set of variables. They are compared in batches of this many, the largest first, up to so many batches.
 type Set = u128;
@@ -94,12 +96,25 @@ impl Markers {
     }
 }
 
-impl Builder<'_, '_> {
-    /// Makes the slots of the variables whose lifetimes are marked. Promotion, where a target wants it, needs them apart.
-    pub(super) fn share_slots(&mut self) {
-        if self.target.wants(Setting::PROMOTE_ALLOCAS) {
-            return;
+/// The instructions to whose results a variable index is added, at once or after constant ones.
+fn variably_indexed(view: &View<'_>) -> FxHashSet<InstructionId> {
+    let (body, mut roots, mut indexed) = (view.body, FxHashMap::default(), FxHashSet::default());
+    for id in body.flow().order().iter().flat_map(|block| body.block(BlockId::new(block.index()))) {
+        let Operation::GetElementPtr { base, indices, .. } = view.operation(id) else { continue };
+        let Some(base) = base.as_instruction() else { continue };
+        let root = roots.get(&base).copied().unwrap_or(base);
+        if indices.iter().all(|index| view.signed(*index).is_some()) {
+            roots.insert(id, root);
+        } else {
+            indexed.insert(root);
         }
+    }
+    indexed
+}
+
+impl Builder<'_, '_> {
+    /// Makes the slots of the variables whose lifetimes are marked.
+    pub(super) fn share_slots(&mut self) {
         let (view, entry) = (self.view, self.view.body.block(BlockId::new(0)));
         let variable = |id| match view.operation(id) {
             Operation::Alloca { allocated, count, alignment } => {
@@ -110,6 +125,11 @@ impl Builder<'_, '_> {
         let entry_length = entry.len();
         let allocas = entry.filter(|&id| view.body.instruction(id).opcode == Opcode::Alloca);
         let mut variables: Vec<Variable> = allocas.filter_map(variable).collect();
+        // Promotion needs its variables apart, so only those that it would not take may share.
+        if variables.len() > 1 && self.options.optimize && self.target.wants(Setting::PROMOTE_ALLOCAS) {
+            let indexed = variably_indexed(&view);
+            variables.retain(|variable| variable.size > LARGEST_SLOT || indexed.contains(&variable.id));
+        }
         let Some(mut markers) = (variables.len() > 1).then(|| Markers::find(&view)).flatten() else { return };
 
         // A variable that nothing starts is alive throughout.

@@ -29,6 +29,7 @@ impl Builder<'_, '_> {
         base: ir::Value,
         indices: &[ir::Value],
         flags: Flags,
+        is_in_bounds: bool,
     ) -> Value {
         let view = self.view;
         let widen = |builder: &mut Self, value: Value| {
@@ -59,7 +60,8 @@ impl Builder<'_, '_> {
             let index = widen(self, index);
             let mut index = self.sign_extend(ty, index);
             if self.target.setting(Setting::VECTORIZE_BYTES).is_some() {
-                let (variable, constant) = self.separate_constant(index);
+                let object = (is_in_bounds && stride > 0).then_some(base);
+                let (variable, constant) = self.separate_constant(index, object);
                 (index, offset) = (variable, offset.wrapping_add(constant.wrapping_mul(stride)));
                 if let Some((inner, constant)) = self.constant_offset(address) {
                     (address, offset) = (inner, offset.wrapping_add(constant));

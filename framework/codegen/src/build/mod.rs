@@ -246,6 +246,10 @@ impl Builder<'_, '_> {
             }
             Operation::VaArg(list) => self.next_argument(ty, list),
             Operation::LandingPad { .. } => self.landing_pad(ty),
+            Operation::GetElementPtr { indexed, base, indices } => {
+                let is_in_bounds = instruction.flags.contains(ir::Flags::IN_BOUNDS);
+                self.element_address(self.graph_type(ty), indexed, base, indices, flags, is_in_bounds)
+            }
             operation => self.expression(operation, ty, flags),
         };
         self.own.values[id.index()] = value;
@@ -286,7 +290,7 @@ impl Builder<'_, '_> {
                 return self.pack(result, &pieces);
             }
             Operation::GetElementPtr { indexed, base, indices } => {
-                return self.element_address(ty, indexed, base, indices, flags);
+                return self.element_address(ty, indexed, base, indices, flags, false);
             }
             Operation::ExtractElement { vector, index } => {
                 Node::new(Opcode::EXTRACT_ELEMENT, ty, [self.operand(vector), self.lane_index(index)])

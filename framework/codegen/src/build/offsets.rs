@@ -1,20 +1,39 @@
 //! Constant offsets split from indices, so that neighbouring accesses share one address.
 
-use tenon_abi::{Flags, Opcode, Type, Value};
+use tenon_abi::{Flags, Opcode, SymbolFlags, Type, Value};
+use tenon_graph::internal;
 
 use super::Builder;
 
 /// How many operations deep a constant is looked for.
 const DEPTH: u32 = 5;
+/// Two numbers of less magnitude than this have a difference that fits 32 bits.
+const SMALL: u64 = 1 << 30;
 
 impl Builder<'_, '_> {
-    /// `index` as a sum of a value and a constant.
-    pub(super) fn separate_constant(&mut self, index: Value) -> (Value, i64) {
+    /// `index` as a sum of a value and a constant. It stays within the object that `within` points into, if that is given.
+    pub(super) fn separate_constant(&mut self, index: Value, within: Option<Value>) -> (Value, i64) {
         let ty = self.ty(index);
         (!ty.is_vector() && self.options.optimize)
-            .then(|| self.separate(index, ty, None, DEPTH))
+            .then(|| self.separate(index, ty, None, DEPTH).or_else(|| self.separate_bounded(index, within?)))
             .flatten()
             .unwrap_or((index, 0))
+    }
+
+    /// An index into a small variable is small. If it is a sum with a small constant, then that sum did not wrap.
+    fn separate_bounded(&mut self, index: Value, within: Value) -> Option<(Value, i64)> {
+        let sum = self.matching(Opcode::SEXT, index)?.operands[0];
+        let (rest, constant) = self.with_constant(Opcode::ADD, sum)?;
+        let bases = std::iter::successors(Some(self.node(within)), |node| {
+            matches!(node.opcode, internal::POINTER_ADD | Opcode::ADDRESS_SPACE_CAST)
+                .then(|| self.node(node.operands[0]))
+        });
+        let variable = bases.take(DEPTH as usize).find(|node| node.opcode == Opcode::ADDRESS)?;
+        let facts = self.symbol_facts(variable.symbol())?;
+        let is_final = facts.flags.contains(SymbolFlags::DEFINED) && !facts.flags.contains(SymbolFlags::WEAK);
+        let is_small = (1..SMALL).contains(&facts.size) && constant.unsigned_abs() < SMALL;
+        let ty = self.ty(index);
+        (is_final && is_small && self.ty(sum).bits() >= 32).then(|| (self.sign_extend(ty, rest), constant))
     }
 
     /// Separates `value`, extended to `ty` with or without its sign, if it holds a constant.

@@ -1,14 +1,18 @@
 //! Inferring address spaces: an access through a flat address moves to the space that the address was cast from.
 //!
 //! One optimistic analysis finds the space of every phi. After it, casts are pushed down through additions and
-//! selects until an access absorbs them. A kernel's pointer parameters count as cast from the target's global space,
-//! and a `byval` parameter that is only read as cast from its parameter space.
+//! selects until an access absorbs them. A kernel's pointer parameters count as cast from the target's global space, as
+//! do its integers that serve only as flat addresses, and a `byval` parameter that is only read as cast from its
+//! parameter space.
 
-use tenon_abi::{Block, Flags, Node, Opcode, ParameterFlags, Setting, Shape, Traits, Value};
+use tenon_abi::{Block, Flags, Node, Opcode, ParameterFlags, Setting, Shape, SymbolFlags, Traits, Value};
 use tenon_graph::{FunctionGraph, Values, internal};
 use tenon_machine::Span;
 
-use super::Preparer;
+use super::{Preparer, pointer_uses};
+
+/// How many additions and casts an address is followed through to find its variable.
+const BASE_DEPTH: usize = 6;
 
 /// Where a flat address points.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,9 +49,11 @@ pub(super) fn infer(preparer: &mut Preparer<'_, '_>, flat: u32) {
     preparer.analyze();
     let is_kernel =
         preparer.target.setting(Setting::KERNEL_CONVENTION) == Some(preparer.graph.signature.convention.into());
-    let is_cast = |(node, &uses): (&Node, &u32)| uses != 0 && node.opcode == Opcode::ADDRESS_SPACE_CAST;
-    let has_casts = preparer.graph.nodes.iter().zip(preparer.use_counts()).any(is_cast);
-    if !is_kernel && !has_casts {
+    let tells_origin = |(node, &uses): (&Node, &u32)| {
+        uses != 0 && (node.opcode == Opcode::ADDRESS_SPACE_CAST || constant_variable(preparer, node).is_some())
+    };
+    let has_origins = preparer.graph.nodes.iter().zip(preparer.use_counts()).any(tells_origin);
+    if !is_kernel && !has_origins {
         return;
     }
     preparer.begin_walk();
@@ -56,7 +62,7 @@ pub(super) fn infer(preparer: &mut Preparer<'_, '_>, flat: u32) {
     if is_kernel {
         inference.seed_parameters(preparer);
     }
-    if inference.sources.is_empty() && !has_casts {
+    if inference.sources.is_empty() && !has_origins {
         return;
     }
     inference.solve(preparer);
@@ -67,13 +73,13 @@ pub(super) fn infer(preparer: &mut Preparer<'_, '_>, flat: u32) {
 }
 
 /// The needed nodes of all blocks, definitions before uses.
-fn needed<'a>(preparer: &'a Preparer<'_, '_>) -> impl Iterator<Item = Value> + 'a {
+pub(super) fn needed<'a>(preparer: &'a Preparer<'_, '_>) -> impl Iterator<Item = Value> + 'a {
     let nodes = preparer.flow.order().iter().flat_map(|&block| preparer.graph.nodes_of(block));
     nodes.copied().filter(|&value| preparer.uses(value) != 0)
 }
 
 /// The position of the address among the operands of an access.
-fn address_position(node: &Node) -> Option<usize> {
+pub(super) fn address_position(node: &Node) -> Option<usize> {
     let is_store = matches!(node.opcode, Opcode::STORE | Opcode::TRUNC_STORE | Opcode::ATOMIC_STORE);
     matches!(node.opcode.shape(), Shape::Access(_)).then_some(is_store.into())
 }
@@ -85,37 +91,65 @@ impl Inference {
     }
 
     fn seed_parameters(&mut self, preparer: &mut Preparer<'_, '_>) {
-        let (arguments, global) =
-            (preparer.graph.nodes_of(FunctionGraph::ENTRY)[0], preparer.target.space(Setting::KERNEL_POINTER_SPACE));
+        let arguments = preparer.graph.nodes_of(FunctionGraph::ENTRY)[0];
+        let (flat, address_type) = (self.flat, preparer.pointer_type(self.flat));
+        let (mut pointers, mut integers, mut structures) = (Vec::new(), Vec::new(), Vec::new());
         for index in 0..preparer.graph.signature.parameters.len() {
             let parameter = preparer.graph.signature.parameters[index];
-            if !parameter.flags.contains(ParameterFlags::POINTER) || parameter.address_space != self.flat {
+            let is_pointer = parameter.flags.contains(ParameterFlags::POINTER);
+            if parameter.piece_count != 1 || is_pointer && parameter.address_space != flat {
                 continue;
             }
             let value = preparer.result(arguments, parameter.first_piece as usize);
-            if !parameter.flags.contains(ParameterFlags::BY_VALUE) {
-                let is_constant = parameter.flags.contains(ParameterFlags::NO_ALIAS | ParameterFlags::READ_ONLY);
-                global.into_iter().for_each(|global| self.seed(value, global, is_constant));
-            } else if let (Some(space), Some(loads)) =
-                (preparer.target.space(Setting::PARAMETER_SPACE), only_loads(preparer, value))
-            {
-                preparer.graph.signature.parameters[index].flags |= ParameterFlags::IN_PLACE;
-                self.seed(value, space, false);
-                // The pointers within it are as much the kernel's parameters as the others are.
-                let flat = self.flat;
-                for load in loads.into_iter().filter(|&load| loads_pointer(preparer, load, flat)) {
-                    global.into_iter().for_each(|global| self.seed(load, global, false));
-                }
+            if !is_pointer {
+                integers.push(value);
+            } else if parameter.flags.contains(ParameterFlags::BY_VALUE) {
+                structures.push((index, value));
+            } else {
+                pointers.push((value, parameter.flags.contains(ParameterFlags::NO_ALIAS | ParameterFlags::READ_ONLY)));
             }
         }
+        // The pointers within a structure are as much the kernel's parameters as the others are.
+        for load in self.read_in_place(preparer, &structures) {
+            if loads_pointer(preparer, load, flat) {
+                pointers.push((load, false));
+            } else {
+                integers.push(load);
+            }
+        }
+        if let Some(global) = preparer.target.space(Setting::KERNEL_POINTER_SPACE) {
+            integers.retain(|&integer| preparer.ty(integer) == address_type);
+            pointer_uses::keep_addresses(preparer, &mut integers, flat);
+            pointers.extend(integers.into_iter().map(|integer| (integer, false)));
+            pointers.into_iter().for_each(|(value, is_constant)| self.seed(value, global, is_constant));
+        }
         self.sources.sort_unstable();
+    }
+
+    /// Leaves in the parameter space those of the `byval` parameters that are only read, and gives the loads from them.
+    /// Each is a position and a value. They are tried together first, since a select or a phi may choose between them.
+    fn read_in_place(&mut self, preparer: &mut Preparer<'_, '_>, structures: &[(usize, Value)]) -> Vec<Value> {
+        let space = preparer.target.space(Setting::PARAMETER_SPACE);
+        let Some(space) = space.filter(|_| !structures.is_empty()) else { return Vec::new() };
+        // Until lowering, such a parameter has a flat address's type, which a phi in its own space must then share.
+        let may_merge = preparer.pointer_type(space) == preparer.pointer_type(self.flat);
+        let mut attempt = |group: &[(usize, Value)]| {
+            let loads = pointer_uses::only_loads(preparer, group.iter().map(|entry| entry.1), may_merge)?;
+            for &(index, value) in group {
+                preparer.graph.signature.parameters[index].flags |= ParameterFlags::IN_PLACE;
+                self.seed(value, space, false);
+            }
+            Some(loads)
+        };
+        let together = (structures.len() > 1).then(|| attempt(structures)).flatten();
+        together.unwrap_or_else(|| structures.chunks(1).filter_map(attempt).flatten().collect())
     }
 
     fn origin(&self, preparer: &Preparer<'_, '_>, value: Value) -> Origin {
         let node = preparer.graph.node(value);
         match (node.opcode, self.origins[value.index()]) {
             (Opcode::ADDRESS_SPACE_CAST, _) if node.immediate == self.flat.into() && !node.ty.is_vector() => {
-                Origin::Space { space: node.extra, is_constant: false }
+                Origin::Space { space: node.extra, is_constant: is_in_constant_variable(preparer, node.operands[0]) }
             }
             (Opcode::UNDEFINED | Opcode::PHI | Opcode::SELECT | internal::POINTER_ADD, origin)
             | (_, origin @ Origin::Space { .. }) => origin,
@@ -153,7 +187,10 @@ impl Inference {
             let node = graph.node(value);
             node.opcode == Opcode::LOAD
                 && !node.flags.contains(Flags::VOLATILE)
-                && matches!(self.origin(preparer, node.operands[0]), Origin::Space { is_constant: true, .. })
+                && match self.origin(preparer, node.operands[0]) {
+                    Origin::Space { is_constant, .. } => is_constant,
+                    _ => is_in_constant_variable(preparer, node.operands[0]),
+                }
         };
         for load in needed(preparer).filter(is_constant).collect::<Vec<_>>() {
             preparer.graph.nodes[load.index()].flags |= Flags::INVARIANT;
@@ -291,27 +328,18 @@ fn loads_pointer(preparer: &Preparer<'_, '_>, load: Value, space: u32) -> bool {
     id.is_some_and(|id| preparer.view.ty(preparer.view.body.instruction(id).ty) == tenon_ir::Type::Pointer(space))
 }
 
-/// The loads through `pointer` and the addresses derived from it, if nothing else is done with any of them.
-fn only_loads(preparer: &Preparer<'_, '_>, pointer: Value) -> Option<Vec<Value>> {
-    let (mut derived, mut loads) = (rustc_hash::FxHashSet::from_iter([pointer]), Vec::new());
-    for value in needed(preparer) {
-        let node = preparer.graph.node(value);
-        for (position, _) in
-            preparer.graph.operands(node).iter().enumerate().filter(|(_, operand)| derived.contains(*operand))
-        {
-            match (node.opcode, position) {
-                (Opcode::LOAD, 0) if !node.flags.contains(Flags::VOLATILE) => loads.push(value),
-                (internal::POINTER_ADD, 0) | (Opcode::MEMCPY, 1) => {}
-                _ => return None,
-            }
-        }
-        if node.opcode == internal::POINTER_ADD && derived.contains(&node.operands[0]) {
-            derived.insert(value);
-        }
-    }
-    let edges = preparer.flow.order().iter().flat_map(|&block| preparer.graph.edges_of(block));
-    edges
-        .flat_map(|edge| preparer.graph.arguments_of(edge))
-        .all(|argument| !derived.contains(argument))
-        .then_some(loads)
+/// The space of the variable whose address `node` is, if that is a constant in global memory.
+fn constant_variable(preparer: &Preparer<'_, '_>, node: &Node) -> Option<u32> {
+    let facts = (node.opcode == Opcode::ADDRESS).then(|| preparer.symbol_facts(node.symbol()))??;
+    let global = preparer.target.space(Setting::GLOBAL_SPACE);
+    global.filter(|&global| facts.address_space == global && facts.flags.contains(SymbolFlags::CONSTANT))
+}
+
+/// Whether `address` is a few additions and casts away from such a variable.
+fn is_in_constant_variable(preparer: &Preparer<'_, '_>, address: Value) -> bool {
+    let bases = std::iter::successors(Some(preparer.graph.node(address)), |node| {
+        matches!(node.opcode, internal::POINTER_ADD | Opcode::ADDRESS_SPACE_CAST)
+            .then(|| preparer.graph.node(node.operands[0]))
+    });
+    bases.take(BASE_DEPTH).any(|node| constant_variable(preparer, node).is_some())
 }

@@ -8,7 +8,7 @@ use tenon_graph::Values;
 use super::{Preparer, variables::Variables};
 
 /// A larger slot stays in memory, since copying it would take a great many values.
-const LARGEST_SLOT: u64 = 1024;
+pub(crate) const LARGEST_SLOT: u64 = 1024;
 
 /// A part of a slot that no access divides.
 #[derive(Clone, Copy)]

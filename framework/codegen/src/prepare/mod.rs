@@ -3,6 +3,7 @@
 
 mod address_spaces;
 mod allocas;
+mod pointer_uses;
 mod subnormals;
 mod variables;
 mod vectorize;
@@ -10,6 +11,7 @@ mod vectorize;
 use tenon_abi::{Opcode, Setting, Value};
 use tenon_graph::Editor;
 
+pub(crate) use self::allocas::LARGEST_SLOT;
 use crate::stage::borrows_editor;
 
 /// Promoting a variable that held another's address frees that one too, so promotion is tried this many times.

@@ -18,6 +18,7 @@ mod matrices;
 mod narrow;
 mod operations;
 mod options;
+mod spaces;
 #[cfg(feature = "gpu")]
 mod timing;
 mod tools;
