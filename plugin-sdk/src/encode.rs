@@ -58,6 +58,12 @@ impl Output<'_> {
         answered(self.host().align(alignment));
     }
 
+    /// In an object: keeps the next `size` bytes from crossing a multiple of `boundary`, a power of two up to 64. Call
+    /// it before their relocations are recorded, since it may pad.
+    pub fn keep_within(&mut self, size: u32, boundary: u32) {
+        self.declare(Symbol::NONE, Declaration::UNSPLIT, None, i64::from(boundary) << 32 | i64::from(size));
+    }
+
     pub(crate) fn offset(&mut self) -> u64 {
         answered(self.host().align(1))
     }

@@ -93,6 +93,9 @@ open_set! {
         EQUAL = 10,
         /// The linker places its zeroed bytes, at a multiple of the number.
         COMMON = 11,
+        /// A fact about the code that follows, with no symbol. As many bytes as the number's low 32 bits say lie between
+        /// two neighbouring multiples of its high ones, a power of two up to 64. The host pads to keep it so.
+        UNSPLIT = 32,
     }
 }
 

@@ -460,6 +460,14 @@ impl abi::Emission for Host<'_> {
 
     fn declare(&mut self, symbol: Symbol, fact: Declaration, second: Symbol, number: i64) -> Answer<()> {
         self.writing(|writer, name, _| {
+            if fact == Declaration::UNSPLIT {
+                let (size, boundary) = (u64::from(number as u32), number as u64 >> 32);
+                if !boundary.is_power_of_two() || !(size..=64).contains(&boundary) {
+                    return Err(Failure::plugin(format!("it asked to keep {size} bytes within {boundary}")));
+                }
+                writer.object()?.keep_within(size, boundary);
+                return Ok(());
+            }
             let fact = match (fact, (second != Symbol::NONE).then(|| name(second)).transpose()?) {
                 (Declaration::TARGET_BITS, _) => Fact::TargetBits(number as u8),
                 (Declaration::SIZE, None) => Fact::Size(number as u64),

@@ -89,10 +89,14 @@ impl Assembler<'_, '_> {
         for (row, form) in forms.iter().filter(|form| form.1.len() == arguments.len()) {
             match (self.read_operands(row, form, arguments), row.encoding) {
                 (Ok((mut numbers, deferred)), Some(encoding)) => {
+                    self.dialect.start_instruction(self.output, encoding.bytes);
                     for (position, value, range) in deferred {
                         numbers[position] = self.dialect.operand(self.output, &value, range)?;
                     }
-                    self.integer((encoding.bits)(&numbers) | extra_bits, encoding.bytes);
+                    let (bits, unit) = ((encoding.bits)(&numbers) | extra_bits, self.dialect.code_unit());
+                    for below in (0..encoding.bytes).step_by(unit).rev() {
+                        self.integer(bits >> (8 * below), unit.min(encoding.bytes - below));
+                    }
                     return Ok(());
                 }
                 (outcome, _) => first_fault = first_fault.or(outcome.err()),

@@ -26,6 +26,14 @@ pub trait Dialect {
     /// Whether the most significant byte of data and instructions comes first.
     fn is_big_endian(&self) -> bool;
 
+    /// An instruction of more bytes than this is several such units, the most significant first in either byte order.
+    fn code_unit(&self) -> usize {
+        8
+    }
+
+    /// Comes before the relocations and the bytes of each instruction of the table.
+    fn start_instruction(&self, _output: &mut Output<'_>, _bytes: usize) {}
+
     /// The register with this name.
     fn register(&self, name: &str) -> Option<Register> {
         self.forms().table().register(name)

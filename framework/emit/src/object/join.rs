@@ -53,7 +53,7 @@ fn lay_out(format: &Format<'_>, parts: &[&Part], sections: &mut Vec<Section>) ->
         if whole.flags.contains(SectionFlags::ZEROED) && !piece.bytes.is_empty() {
             return Err(format!("the section {} can hold only zeros", piece.section.name.escape_ascii()));
         }
-        whole.align(format, piece.alignment)?;
+        whole.make_room_for(format, piece)?;
         starts.push(Place { piece: number as u32, offset: whole.size() });
         whole.bytes.extend_from_slice(&piece.bytes);
         whole.grow(piece.zeros)?;

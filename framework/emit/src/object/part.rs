@@ -13,6 +13,9 @@ use crate::sink::{Expression, Fact, Handler, LocalKind, Name, Section, Sink};
 /// Up to this many pieces, a search is quicker than a hash table.
 const FEW_PIECES: usize = 16;
 
+/// The greatest boundary that an instruction can be kept from crossing.
+pub(super) const PERIOD: u64 = 64;
+
 /// What tells one section from another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct SectionName {
@@ -29,6 +32,9 @@ pub(super) struct Piece {
     pub flags: SectionFlags,
     pub entry_size: u64,
     pub alignment: u64,
+    /// Bit `n` is set if the piece may not start `n` bytes past a multiple of [`PERIOD`], since an instruction would then
+    /// cross a boundary. Bit 0 never is, so any alignment can still be met.
+    pub bad_starts: u64,
     pub bytes: Vec<u8>,
     /// Its size if it takes no room in the file. It then has no bytes.
     pub zeros: u64,
@@ -61,9 +67,27 @@ impl Piece {
 
     /// Pads to a multiple of `alignment` bytes, in code with instructions that do nothing.
     pub fn align(&mut self, format: &Format<'_>, alignment: u64) -> Result<(), String> {
-        let (start, step) = (self.bytes.len(), usize::from(format.facts.padding_size));
         self.alignment = self.alignment.max(alignment);
-        self.grow(self.size().wrapping_neg() & (alignment - 1))?;
+        self.pad(format, self.size().wrapping_neg() & (alignment - 1))
+    }
+
+    /// Pads to the next place where `piece` may start.
+    pub fn make_room_for(&mut self, format: &Format<'_>, piece: &Self) -> Result<(), String> {
+        self.align(format, piece.alignment)?;
+        if piece.bad_starts == 0 {
+            return Ok(());
+        }
+        self.alignment = self.alignment.max(PERIOD);
+        let mut start = self.size();
+        while piece.bad_starts >> (start % PERIOD) & 1 != 0 {
+            start = (start + 1).next_multiple_of(piece.alignment.max(format.facts.padding_size.into()));
+        }
+        self.pad(format, start - self.size())
+    }
+
+    fn pad(&mut self, format: &Format<'_>, count: u64) -> Result<(), String> {
+        let (start, step) = (self.bytes.len(), usize::from(format.facts.padding_size));
+        self.grow(count)?;
         if self.flags.contains(SectionFlags::CODE) && (1..=4).contains(&step) {
             self.bytes[start..].rchunks_exact_mut(step).for_each(|at| format.store(at, format.facts.padding.into()));
         }
@@ -211,7 +235,15 @@ impl<'a> Encoder<'a> {
         let Section { flags, entry_size, .. } = *section;
         match pieces.get_mut(self.current) {
             Some(piece) => piece.admit(flags, entry_size),
-            None => pieces.push(Piece { section: name, flags, entry_size, alignment: 1, bytes: Vec::new(), zeros: 0 }),
+            None => pieces.push(Piece {
+                section: name,
+                flags,
+                entry_size,
+                alignment: 1,
+                bad_starts: 0,
+                bytes: Vec::new(),
+                zeros: 0,
+            }),
         }
     }
 
@@ -219,6 +251,19 @@ impl<'a> Encoder<'a> {
     pub fn align(&mut self, alignment: u64) {
         let aligned = self.part.pieces[self.current].align(&self.format, alignment);
         self.check(aligned);
+    }
+
+    /// Keeps the next `size` bytes from crossing a multiple of `boundary`. Aligning the whole piece to that would waste
+    /// half a boundary on each function, so it only loses the few starts that would split these bytes.
+    pub fn keep_within(&mut self, size: u64, boundary: u64) {
+        let piece = &mut self.part.pieces[self.current];
+        let room = boundary - piece.size() % boundary;
+        let padded = piece.pad(&self.format, if size > room { room } else { 0 });
+        for before in 1..size {
+            let start = (piece.size() + before).wrapping_neg() % boundary;
+            piece.bad_starts |= (u64::MAX / (u64::MAX >> (PERIOD - boundary))) << start;
+        }
+        self.check(padded);
     }
 
     /// Has a field of what is appended next await `symbol - minus + addend`.

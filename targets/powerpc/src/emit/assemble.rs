@@ -9,6 +9,7 @@ use tenon_sdk::{Declaration, Operand, Output, Result, Symbol};
 use super::encode::{TOC_BASE, local_entry_bits};
 use super::mnemonics::respell;
 use super::modifier::Modifier;
+use super::prefixes;
 use crate::PowerPc;
 use crate::subtarget::Abi;
 use crate::table::{TABLE, immediate};
@@ -29,6 +30,16 @@ impl Dialect for PowerPc {
 
     fn is_big_endian(&self) -> bool {
         self.is_big_endian
+    }
+
+    fn code_unit(&self) -> usize {
+        4
+    }
+
+    fn start_instruction(&self, output: &mut Output<'_>, bytes: usize) {
+        if bytes == 8 {
+            prefixes::make_room(output);
+        }
     }
 
     fn constant(&self, name: &str) -> Option<i64> {
@@ -88,17 +99,19 @@ impl Dialect for PowerPc {
                 let (function, bits) = (assembler.symbol(function)?, local_entry_bits(assembler.number(offset)?)?);
                 assembler.output().declare(function, Declaration::TARGET_BITS, None, bits);
             }
-            ("bl", [target]) if target.starts_with("__tls_get_addr(") => {
-                let (marker, suffix) = target["__tls_get_addr(".len()..].rsplit_once(')').ok_or("a `)` is missing")?;
+            ("bl", [target]) if target.starts_with("__tls_get_addr") && target.contains('(') => {
+                let (helper, rest) = target.split_once('(').unwrap_or_default();
+                let (marker, suffix) = rest.rsplit_once(')').ok_or("a `)` is missing")?;
                 let marker = assembler.expression(marker)?;
                 self.operand(assembler.output(), &marker, &immediate::FAR)?;
-                assembler.instruction(name, &[&format!("__tls_get_addr{suffix}")], 0)?;
+                assembler.instruction(name, &[&format!("{helper}{suffix}")], 0)?;
             }
             (_, &[to, from, amount, mask]) if is_rotation => {
                 let (first, last) = mask_bounds(assembler.number(mask)?).ok_or("the mask is not one run of bits")?;
                 return self.statement(assembler, name, &[to, from, amount, &first.to_string(), &last.to_string()]);
             }
             _ if name.starts_with('.') => return Ok(false),
+            _ if prefixes::assemble(assembler, name, arguments)? => {}
             _ => {
                 // Older processors read the bits of a hint differently, and none needs them.
                 let spelling = respell(name, arguments, self.is_64_bit, |name| self.forms().contains(name));

@@ -7,8 +7,8 @@ use tenon_sdk::{
     Symbol,
 };
 
-use super::got;
 use super::modifier::Modifier;
+use super::{got, prefixes};
 use crate::PowerPc;
 use crate::subtarget::Abi;
 use crate::table::{TABLE, format, immediate, instruction};
@@ -19,6 +19,8 @@ const REL24: u32 = 10;
 const REL14: u32 = 11;
 const ADDR16_DS: u32 = 56;
 const ADDR16_LO_DS: u32 = 57;
+const D34: u32 = 128;
+const PCREL34: u32 = 132;
 const REL16: u32 = 249;
 /// The TOC pointer of this object, as a doubleword.
 pub(super) const TOC_BASE: Relocation = Relocation { number: 51, flags: Is::NEEDS_SYMBOL, offset: 0 };
@@ -32,12 +34,18 @@ pub(super) fn local_entry_bits(offset: i64) -> Result<i64> {
     }
 }
 
+fn out_of_range(value: i64) -> String {
+    format!("{value} is out of range for its instruction")
+}
+
 /// The field of an instruction that a symbol goes in.
 #[derive(Clone, Copy, PartialEq)]
 enum Field {
     Half,
     /// A halfword whose two low bits belong to the opcode.
     Displacement,
+    /// The 34 bits that a prefix and its suffix share.
+    Long,
     NearBranch,
     FarBranch,
     Other,
@@ -48,6 +56,7 @@ impl Field {
         match *range {
             immediate::S16 | immediate::U16 | immediate::EITHER16 => Self::Half,
             immediate::DS => Self::Displacement,
+            immediate::S34 => Self::Long,
             immediate::NEAR => Self::NearBranch,
             immediate::FAR => Self::FarBranch,
             _ => Self::Other,
@@ -67,6 +76,18 @@ impl PowerPc {
             (M::Plt, Field::FarBranch) => return whole(if is_wide { REL24 } else { 18 }, Is::RELATIVE | got),
             (M::Local, Field::FarBranch) => return whole(if is_wide { REL24 } else { 23 }, Is::RELATIVE | got),
             (M::ThreadMarker, _) => return whole(67, thread),
+            (M::NoToc | M::RelativeThreadMarker, _) | (_, Field::Long) if !is_wide => return None,
+            (M::NoToc, Field::FarBranch) => return whole(116, Is::RELATIVE | got),
+            // The linker tells it from the other marker by its odd address.
+            (M::RelativeThreadMarker, _) => return whole(67, thread).map(|marker| Relocation { offset: 1, ..marker }),
+            (M::None, Field::Long) => return whole(D34, Is::NONE),
+            (M::Relative, Field::Long) => return whole(PCREL34, Is::RELATIVE),
+            (M::GotRelative, Field::Long) => return whole(133, Is::RELATIVE | got),
+            (M::Thread, Field::Long) => return whole(146, thread),
+            (M::Module, Field::Long) => return whole(147, thread),
+            (M::GotDynamicRelative, Field::Long) => return whole(148, Is::RELATIVE | thread),
+            (M::GotModuleRelative, Field::Long) => return whole(149, Is::RELATIVE | thread),
+            (M::GotThreadRelative, Field::Long) => return whole(150, Is::RELATIVE | thread),
             (M::DynamicMarker, _) => return whole(if is_wide { 107 } else { 95 }, thread),
             (M::ModuleMarker, _) => return whole(if is_wide { 108 } else { 96 }, thread),
             (_, Field::Half | Field::Displacement) => {}
@@ -128,8 +149,17 @@ impl PowerPc {
         let is_from_here = matches!(modifier, Modifier::RelativeHigh | Modifier::RelativeLow);
         let addend = operand.value.wrapping_add(if is_from_here { relocation.offset.into() } else { 0 });
         output.relocate(relocation, Symbol(operand.id), minus, addend);
-        let is_marker = modifier == Modifier::ThreadMarker;
+        let is_marker = matches!(modifier, Modifier::ThreadMarker | Modifier::RelativeThreadMarker);
         Ok(if is_marker { TABLE.registers[self.thread_pointer().index()].number.into() } else { 0 })
+    }
+
+    /// Sets `bits` in a halfword or a word of code.
+    #[inline]
+    fn fill(&self, field: &mut [u8], bits: i64) {
+        let last = field.len() - 1;
+        for (position, byte) in field.iter_mut().enumerate() {
+            *byte |= (bits >> (8 * if self.is_big_endian { last - position } else { position })) as u8;
+        }
     }
 
     #[inline]
@@ -165,7 +195,15 @@ impl Encode for PowerPc {
             self.relocate(output, operands[1], None, &immediate::FAR)?;
             operands = &operands[..1];
         }
+        let is_prefixed = prefixes::is_prefixed(TABLE.row(row));
+        if is_prefixed {
+            prefixes::make_room(output);
+        }
         let (bits, _) = TABLE.encode(row, operands, |operand, range| self.relocate(output, operand, None, range))?;
+        if is_prefixed {
+            let relative = if prefixes::is_relative(operands) { prefixes::RELATIVE } else { 0 };
+            self.word_of_code(output, (bits | relative) >> 32);
+        }
         self.word_of_code(output, bits);
         Ok(())
     }
@@ -175,6 +213,13 @@ impl Encode for PowerPc {
     }
 
     fn apply(&self, number: u32, value: i64, bytes: &mut [u8]) -> Result<()> {
+        if matches!(number, D34 | PCREL34) {
+            let words = bytes.get_mut(..8).filter(|_| immediate::S34.fits(value));
+            let (prefix, suffix) = words.ok_or_else(|| out_of_range(value))?.split_at_mut(4);
+            self.fill(prefix, value >> 16 & 0x3_ffff);
+            self.fill(suffix, value & 0xffff);
+            return Ok(());
+        }
         let (size, bits, fits) = match if number >= REL16 { number - REL16 + ADDR16 } else { number } {
             REL24 => (4, value & 0x3ff_fffc, immediate::FAR.fits(value)),
             REL14 => (4, value & 0xfffc, immediate::NEAR.fits(value)),
@@ -186,12 +231,7 @@ impl Encode for PowerPc {
             6 => (2, value.wrapping_add(0x8000) >> 16, true),
             _ => return Err(format!("the relocation of type {number} needs an address").into()),
         };
-        let Some(field) = bytes.get_mut(..size).filter(|_| fits) else {
-            return Err(format!("{value} is out of range for its instruction").into());
-        };
-        for (position, byte) in field.iter_mut().enumerate() {
-            *byte |= (bits >> (8 * if self.is_big_endian { size - 1 - position } else { position })) as u8;
-        }
+        self.fill(bytes.get_mut(..size).filter(|_| fits).ok_or_else(|| out_of_range(value))?, bits);
         Ok(())
     }
 }

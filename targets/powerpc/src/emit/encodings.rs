@@ -55,8 +55,13 @@ fn every_instruction_is_encoded_as_the_assembler_does() {
         let instruction = Instruction(index as u16);
         for operands in samples(row, &mut random, registers) {
             let symbolic = |operand: Operand, _| panic!("{:?} is no number", Symbol(operand.id));
-            let (bits, _) = TABLE.encode(instruction, &operands, symbolic).unwrap();
-            lines.push((row.name, text(instruction, &operands), bits as u32));
+            let (bits, bytes) = TABLE.encode(instruction, &operands, symbolic).unwrap();
+            // Each takes a doubleword, so that no prefixed one needs padding.
+            let (text, bits) = match (text(instruction, &operands), bytes) {
+                (text, 4) => (text + "; .long 0", bits << 32),
+                (text, _) => (text, bits),
+            };
+            lines.push((row.name, text, bits));
         }
     }
 
@@ -65,13 +70,13 @@ fn every_instruction_is_encoded_as_the_assembler_does() {
         let mut command = Command::new(format!("powerpc64-linux-gnu-{tool}"));
         command.args(arguments.split(' ')).current_dir(folder.path()).env("LC_ALL", "C").output().unwrap()
     };
-    let assemble = |lines: &[(&str, String, u32)]| {
+    let assemble = |lines: &[(&str, String, u64)]| {
         let source = lines.iter().fold(String::new(), |mut source, line| {
             writeln!(source, "{}", line.1).unwrap();
             source
         });
         fs::write(folder.path().join("all.s"), source).unwrap();
-        String::from_utf8(run("as", "-a64 -mpower8 -W all.s -o all.o").stderr).unwrap()
+        String::from_utf8(run("as", "-a64 -mpower10 -many -W all.s -o all.o").stderr).unwrap()
     };
     let mut invalid = BTreeSet::new();
     for error in assemble(&lines).lines().filter(|line| line.contains("Error:")) {
@@ -85,14 +90,14 @@ fn every_instruction_is_encoded_as_the_assembler_does() {
     assert!(run("objcopy", "-O binary -j .text all.o all.bin").status.success());
     let bytes = fs::read(folder.path().join("all.bin")).unwrap();
 
-    assert_eq!(bytes.len(), 4 * lines.len());
+    assert_eq!(bytes.len(), 8 * lines.len());
     assert_eq!(lines.iter().map(|line| line.0).collect::<BTreeSet<_>>().len(), printed.count());
     let mut wrong = Vec::new();
     for ((name, text, ours), &theirs) in lines.iter().zip(bytes.as_chunks().0) {
         // The assembler makes `mtocrf` of an `mtcrf` that names one field, and they do the same.
-        let theirs = u32::from_be_bytes(theirs) & !(u32::from(text.starts_with("mtcrf")) << 20);
+        let theirs = u64::from_be_bytes(theirs) & !(u64::from(text.starts_with("mtcrf")) << 52);
         if *ours != theirs && wrong.last().is_none_or(|(last, _)| last != name) {
-            wrong.push((*name, format!("`{text}` is {theirs:08x}, not {ours:08x}")));
+            wrong.push((*name, format!("`{text}` is {theirs:016x}, not {ours:016x}")));
         }
     }
     assert!(wrong.is_empty(), "{wrong:#?}");

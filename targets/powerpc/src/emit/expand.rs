@@ -4,14 +4,14 @@ use tenon_sdk::{Anchor, Code, FrameFlags, Instruction, Operand, OperandKind, Reg
 
 use super::got::find_got;
 use super::modifier::Modifier;
-use super::moves::{add_offset, copy, first_bit, load_constant};
+use super::moves::{add_offset, copy, first_bit};
 use crate::PowerPc;
 use crate::lower::form;
 use crate::select::{CLEAR, EQUAL, indexed};
 use crate::subtarget::Abi;
 use crate::table::instruction::*;
-use crate::table::make;
-use crate::table::register::{CR0, R0, R1, R2, R3, R11, R29, R30, R31};
+use crate::table::register::{CR0, R0, R1, R2, R3, R11, R13, R29, R30, R31};
+use crate::table::{immediate, make};
 
 impl PowerPc {
     pub(super) fn expand_one(&self, code: &mut Code<'_>, row: Instruction, operands: &[Operand]) -> Result<bool> {
@@ -23,14 +23,26 @@ impl PowerPc {
                 let at = code.slot_address(operands[1]);
                 self.spill_or_reload(code, row == Instruction::SPILL, register(0), at)?;
             }
-            CONSTANT => load_constant(code, register(0), number(1)),
+            CONSTANT => self.make_constant(code, register(0), number(1)),
             SLOT_ADDRESS => {
                 let at = code.slot_address(operands[1]);
-                add_offset(code, register(0), at);
+                if self.has_long_immediates() && !immediate::S16.fits(at.offset) && immediate::S34.fits(at.offset) {
+                    code.push(make::paddi(register(0), at.base, at.offset));
+                } else {
+                    add_offset(code, register(0), at);
+                }
+            }
+            DIRECT_ADDRESS | GOT_ADDRESS | INITIAL_EXEC_ADDRESS | DYNAMIC_TLS_ADDRESS | MODULE_TLS_BLOCK
+                if self.has.pc_relative =>
+            {
+                expand_relative_address(code, row, register(0), operands[2]);
             }
             ADDRESS_HIGH | DIRECT_ADDRESS | GOT_ADDRESS | INITIAL_EXEC_ADDRESS | DYNAMIC_TLS_ADDRESS
             | MODULE_TLS_BLOCK => {
                 self.expand_address(code, row, register(0), register(1), operands[2]);
+            }
+            LOCAL_EXEC_ADDRESS if self.has.pc_relative => {
+                code.push(make::paddi(register(0), R13, Modifier::Thread.of(operands[1])));
             }
             LOCAL_EXEC_ADDRESS => {
                 code.push(make::addis(register(0), self.thread_pointer(), Modifier::ThreadHigh.of(operands[1])));
@@ -189,7 +201,8 @@ impl PowerPc {
         }
         let target = Register(callee.id as u16);
         let toc = if self.abi == Abi::ElfV1 { 40 } else { 24 };
-        if self.is_64_bit {
+        let keeps_toc = self.is_64_bit && !self.has.pc_relative;
+        if keeps_toc {
             code.push(make::std(R2, toc, R1));
         }
         if self.abi == Abi::ElfV1 {
@@ -201,10 +214,27 @@ impl PowerPc {
         }
         code.push(make::mtctr(if self.abi == Abi::ElfV1 { R0 } else { target }));
         code.emit(if is_tail { BCTR } else { BCTRL }, &[]);
-        if self.is_64_bit {
+        if keeps_toc {
             code.push(make::ld(R2, toc, R1));
         }
     }
+}
+
+fn expand_relative_address(code: &mut Code<'_>, row: Instruction, to: Register, symbol: Operand) {
+    use Modifier as M;
+    let (entry, marker) = match row {
+        DIRECT_ADDRESS => return code.push(make::paddi(to, R0, M::Relative.of(symbol))),
+        GOT_ADDRESS => return code.push(make::pld(to, M::GotRelative.of(symbol), R0)),
+        INITIAL_EXEC_ADDRESS => {
+            code.push(make::pld(to, M::GotThreadRelative.of(symbol), R0));
+            return code.push(make::add_tls(to, to, M::RelativeThreadMarker.of(symbol)));
+        }
+        DYNAMIC_TLS_ADDRESS => (M::GotDynamicRelative, M::DynamicMarker),
+        _ => (M::GotModuleRelative, M::ModuleMarker),
+    };
+    let helper = Operand::symbol(code.external("__tls_get_addr"), 0);
+    code.push(make::paddi(to, R0, entry.of(symbol)));
+    code.push(make::bl_tls(M::NoToc.of(helper), marker.of(symbol)));
 }
 
 fn expand_atomic(code: &mut Code<'_>, row: Instruction, operands: &[Operand]) {

@@ -10,6 +10,7 @@ mod got;
 mod mnemonics;
 pub(crate) mod modifier;
 mod moves;
+pub(crate) mod prefixes;
 mod print;
 
 use tenon_sdk::{
@@ -89,7 +90,7 @@ impl Emit for PowerPc {
     }
 
     fn size(&self, context: &mut Context<'_>, _: Instruction, operands: &[Operand]) -> u32 {
-        context.inline_assembly_size(operands, 4)
+        context.inline_assembly_size(operands, prefixes::LONGEST_INSTRUCTION)
     }
 
     fn start_module(&self, output: &mut Output<'_>) -> Result<()> {
@@ -127,7 +128,18 @@ impl Emit for PowerPc {
             return Ok(());
         }
         output.define(function);
-        if self.abi == Abi::ElfV2 && output.mentions(R2) {
+        if self.has.pc_relative {
+            // It has one entry point, and leaves `r2` to whatever it calls.
+            if output.is_object() {
+                output.declare(function, Declaration::TARGET_BITS, None, encode::local_entry_bits(1)?);
+            } else {
+                // Only for this CPU does the assembler let the linker put prefixed instructions in its stubs.
+                output.write_once("\t.machine power10\n\t.machine \"any\"\n");
+                output.write("\t.localentry ");
+                output.symbol(function, 0);
+                output.write(", 1\n");
+            }
+        } else if self.abi == Abi::ElfV2 && output.mentions(R2) {
             // A caller with another TOC enters here, with this address in `r12`; any other skips these two.
             let toc = output.external(".TOC.");
             let high = make::addis(R2, R12, Modifier::RelativeHigh.of(Operand::symbol(toc, 0)));

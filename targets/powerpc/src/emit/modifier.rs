@@ -39,6 +39,17 @@ tenon_sdk::modifiers! {
         Table = "-.Lgot2..start",
         TableHigh = "-.Lgot2..start@ha",
         TableLow = "-.Lgot2..start@l",
+        /// Of the distance from a prefixed instruction, from here to `GotModuleRelative`.
+        Relative = "@pcrel",
+        GotRelative = "@got@pcrel",
+        GotThreadRelative = "@got@tprel@pcrel",
+        GotDynamicRelative = "@got@tlsgd@pcrel",
+        GotModuleRelative = "@got@tlsld@pcrel",
+        RelativeThreadMarker = "@tls@pcrel",
+        /// Of a call from code that keeps no TOC pointer.
+        NoToc = "@notoc",
+        Thread = "@tprel",
+        Module = "@dtprel",
         // Only assembly text has those below. A plain high half is not adjusted.
         PlainHigh = "@h",
         Higher = "@higher",
@@ -49,10 +60,15 @@ tenon_sdk::modifiers! {
         Toc = "@toc",
         TocPlainHigh = "@toc@h",
         GotPlainHigh = "@got@h",
-        Thread = "@tprel",
         ThreadPlainHigh = "@tprel@h",
-        Module = "@dtprel",
         ModulePlainHigh = "@dtprel@h",
+    }
+}
+
+impl Modifier {
+    /// Whether it makes a prefixed instruction PC-relative.
+    pub(crate) fn is_pc_relative(self) -> bool {
+        (Self::Relative as u16..=Self::GotModuleRelative as u16).contains(&(self as u16))
     }
 }
 

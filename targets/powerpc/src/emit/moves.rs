@@ -102,6 +102,35 @@ impl PowerPc {
         if self.is_64_bit { wide } else { narrow }
     }
 
+    /// As [`load_constant`], but in at most three instructions where they can be prefixed.
+    pub(super) fn make_constant(&self, code: &mut Code<'_>, to: Register, number: i64) {
+        let is_short =
+            |number: i64| immediate::S16.fits(number) || number & 0xffff == 0 && i32::try_from(number).is_ok();
+        if !self.has_long_immediates() || is_short(number) || to == R0 {
+            return load_constant(code, to, number);
+        }
+        let (trailing, leading) = (i64::from(number.trailing_zeros()), i64::from(number.leading_zeros()));
+        let filled = number << leading >> (leading + trailing);
+        if immediate::S34.fits(number) {
+            code.push(make::pli(to, number));
+        } else if immediate::S34.fits(filled) {
+            self.make_constant(code, to, filled);
+            code.push(make::rldic(to, to, trailing, leading));
+        } else if number >> 32 == number << 32 >> 32 {
+            self.make_constant(code, to, number >> 32);
+            code.push(make::rldimi(to, to, to, 32, 0));
+        } else {
+            let low = number << 32 >> 32;
+            self.make_constant(code, to, number.wrapping_sub(low) >> 32);
+            code.push(make::rldicr(to, to, 32, 31));
+            if immediate::S16.fits(low) {
+                code.push(make::addi(to, to, low));
+            } else {
+                code.push(make::paddi(to, to, low));
+            }
+        }
+    }
+
     /// A load or store of `data` at `at`, however far that is.
     pub(super) fn memory(&self, code: &mut Code<'_>, row: Instruction, data: Register, at: Anchor) {
         let [data_operand, base] = [data, at.base].map(Operand::register);
@@ -109,7 +138,10 @@ impl PowerPc {
             Kind::Immediate(range) if range.fits(at.offset) => {
                 return code.emit(row, &[data_operand, Operand::immediate(at.offset), base]);
             }
-            Kind::Immediate(_) => indexed(row),
+            Kind::Immediate(_) => match self.prefixed(row).filter(|_| immediate::S34.fits(at.offset)) {
+                Some(row) => return code.emit(row, &[data_operand, Operand::immediate(at.offset), base]),
+                None => indexed(row),
+            },
             _ => row,
         };
         load_constant(code, R0, at.offset);

@@ -3,6 +3,7 @@
 use tenon_sdk::{Emit, Instruction, Operand, OperandKind, Output, Result, Symbol};
 
 use super::modifier::Modifier;
+use super::prefixes;
 use crate::PowerPc;
 use crate::lower::MEMORY_TAG;
 use crate::table::{TABLE, instruction, register};
@@ -30,16 +31,22 @@ impl PowerPc {
                 ("test", [test, ..]) => output.write(TESTS[test.value as usize]),
                 ("tls", &[helper, marker, ..]) => {
                     output.symbol(Symbol(helper.id), helper.value);
+                    let (modifier, is_ahead) = (Modifier::on(helper).spelling(), self.is_64_bit);
+                    output.write(if is_ahead { modifier } else { "" });
                     output.write("(");
                     symbol(output, marker);
                     output.write(")");
-                    output.write(Modifier::on(helper).spelling());
+                    output.write(if is_ahead { "" } else { modifier });
                 }
                 (_, &[operand, ..]) if operand.kind == OperandKind::SYMBOL => symbol(output, operand),
                 _ => return Err(format!("cannot print an operand of {}", TABLE.row(row).name).into()),
             }
             Ok(())
-        })
+        })?;
+        if self.has.pc_relative && prefixes::is_relative(operands) {
+            output.write(", 1");
+        }
+        Ok(())
     }
 
     /// The template of inline assembly with its operands filled in, under GCC's modifiers.

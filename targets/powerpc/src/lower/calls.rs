@@ -2,12 +2,13 @@
 
 use tenon_sdk::{
     Access, Builder, Call, CallFlags, Opcode, Operand, Parameter, ParameterFlags, Properties, Result, Signature,
-    SlotKind, SymbolFlags, Type, Value,
+    SlotKind, Symbol, SymbolFlags, Type, Value,
 };
 
 use super::convention::{ARGUMENT_GPRS, Assignment, Part, class_of, nth};
 use crate::PowerPc;
-use crate::subtarget::{Abi, FunctionState, WORDS};
+use crate::emit::modifier::Modifier;
+use crate::subtarget::{Abi, FunctionState, WORDS, is_power10};
 use crate::table::{TABLE, class, instruction, register, set};
 
 /// The bits of a call's `form` operand.
@@ -301,19 +302,41 @@ impl PowerPc {
             // ELFv2 code finds its TOC from its own address in `r12`.
             return (
                 Operand::read(address, class::GPR).fixed(register::R12),
-                if self.is_64_bit { form::FOREIGN } else { 0 },
+                if self.is_64_bit && !self.has.pc_relative { form::FOREIGN } else { 0 },
             );
         };
         let symbol = Operand::symbol(node.symbol(), 0);
-        if self.is_64_bit {
-            let shares_toc =
-                flags.contains(SymbolFlags::LOCAL | SymbolFlags::DEFINED) && !flags.contains(SymbolFlags::WEAK);
+        if self.has.pc_relative {
+            (Modifier::NoToc.of(symbol), 0)
+        } else if self.is_64_bit {
+            let shares_toc = flags.contains(SymbolFlags::LOCAL | SymbolFlags::DEFINED)
+                && !flags.contains(SymbolFlags::WEAK)
+                && !self.may_lose_toc(builder, node.symbol());
             (symbol, if shares_toc { 0 } else { form::FOREIGN })
         } else if self.is_position_independent && !flags.contains(SymbolFlags::LOCAL) {
             (self.through_plt(node.symbol()), form::FOREIGN)
         } else {
             (symbol, 0)
         }
+    }
+
+    /// Whether `callee`, a function of this module, may be PC-relative though the current one is not.
+    fn may_lose_toc(&self, builder: &mut Builder<'_>, callee: Symbol) -> bool {
+        if self.abi != Abi::ElfV2 || self.is_large {
+            return false;
+        }
+        let choice = |builder: &mut Builder<'_>, function| {
+            ["target-cpu", "target-features"].map(|key| builder.function_attribute(function, key))
+        };
+        let theirs = choice(builder, callee);
+        let [cpu, features] = theirs.each_ref().map(Option::as_deref);
+        if cpu.is_none_or(|cpu| cpu.is_empty() || is_power10(cpu))
+            || features.is_some_and(|list| list.contains("pcrel"))
+        {
+            let own = builder.function();
+            return choice(builder, own) != theirs;
+        }
+        false
     }
 
     /// Stores the arguments that go in memory, and adds those that go in registers to `operands`.

@@ -20,6 +20,9 @@ impl PowerPc {
                 // Any of the module's variables finds its block, so all ask by the first, and share the call.
                 let first = builder.state::<FunctionState>().module_tls_symbol.get_or_insert(symbol).0;
                 let block = builder.add(Node::new(operation::MODULE_TLS_BLOCK, self.word(), []).with_extra(first));
+                if self.has.pc_relative {
+                    return builder.push(make::paddi(Value::NONE, block, Modifier::Module.of(operand)), word);
+                }
                 let near = builder.push(make::addis(Value::NONE, block, Modifier::ModuleHigh.of(operand)), word);
                 builder.push(make::addi(Value::NONE, near, Modifier::ModuleLow.of(operand)), word)
             }

@@ -8,7 +8,8 @@ use crate::table::{instruction, make};
 impl PowerPc {
     fn barrier(&self, selector: &mut Selector<'_>, node: &Node, is_full: bool) {
         if node.access().scope != Scope::SINGLE_THREAD {
-            selector.emit(if is_full || !self.has.light_sync { instruction::SYNC } else { instruction::LWSYNC }, &[]);
+            let is_full = is_full || self.has.only_full_sync || self.has.e500;
+            selector.emit(if is_full { instruction::SYNC } else { instruction::LWSYNC }, &[]);
         }
     }
 

@@ -70,7 +70,7 @@ impl PowerPc {
         let exact = [Condition::OGE, Condition::OLE, Condition::FULT, Condition::FUGT];
         let position = exact.iter().position(|exact| exact.0 & cared == accepted & cared)?;
         // The difference of equal infinities is a NaN.
-        (self.has.fsel && (is_against_zero || node.flags.contains(Flags::NO_INFINITIES))).then_some(SignTest {
+        (self.has_fsel && (is_against_zero || node.flags.contains(Flags::NO_INFINITIES))).then_some(SignTest {
             is_reversed: position % 2 == 1,
             is_inverted: position >= 2,
             is_against_zero,

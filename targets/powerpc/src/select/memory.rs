@@ -9,7 +9,7 @@ use tenon_sdk::{
 use crate::PowerPc;
 use crate::emit::modifier::{Modifier, halves};
 use crate::subtarget::FunctionState;
-use crate::table::{TABLE, class, immediate, instruction, make, register};
+use crate::table::{TABLE, attribute, class, immediate, instruction, make, register};
 
 /// An offset goes into a relocation only if it is this small, so that the sum stays in the relocation's range.
 const FOLDED_OFFSET: u64 = 1 << 24;
@@ -49,22 +49,38 @@ pub(super) fn update_access(selector: &mut Selector<'_>, value: Value, node: &No
 }
 
 impl PowerPc {
-    /// The register that points to the global offset table or the TOC.
+    /// The prefixed form of a row that has a displacement, if this subtarget has one.
+    pub(crate) fn prefixed(&self, row: Instruction) -> Option<Instruction> {
+        let has_one = self.has_long_immediates() && TABLE.attribute(row, attribute::PREFIXABLE).is_some();
+        has_one.then_some(Instruction(row.0 + 2))
+    }
+
+    /// The register that points to the global offset table or the TOC; `r0` if code is PC-relative and has none.
     pub(crate) fn table_pointer(&self, graph: &mut Graph<'_>) -> Register {
-        if self.is_64_bit {
+        if self.has.pc_relative {
+            return register::R0;
+        } else if self.is_64_bit {
             return register::R2;
         }
         graph.state::<FunctionState>().uses_got = true;
         register::R30
     }
 
-    /// The register that the address of `symbol` is a link-time constant away from, if there is one; `r0` is zero.
+    /// The register that the address of `symbol` is a link-time constant away from, if there is one. `r0` stands
+    /// for zero, or in PC-relative code for the instruction's own address.
     fn direct_base(&self, graph: &mut Graph<'_>, symbol: Symbol) -> Option<Register> {
         if !self.is_64_bit {
             return (!self.is_position_independent).then_some(register::R0);
         }
         let is_own = graph.symbol_facts(symbol).flags.contains(SymbolFlags::LOCAL | SymbolFlags::DEFINED);
-        (is_own && !self.is_large).then_some(register::R2)
+        (is_own && !self.is_large).then(|| self.table_pointer(graph))
+    }
+
+    /// The displacement and base with which a prefixed instruction reaches `symbol` plus `offset`, if one can.
+    pub(crate) fn relative_mode(&self, graph: &mut Graph<'_>, symbol: Symbol, offset: i64) -> Option<[Operand; 2]> {
+        let reaches =
+            self.has.pc_relative && offset.unsigned_abs() < FOLDED_OFFSET && self.direct_base(graph, symbol).is_some();
+        reaches.then(|| [Modifier::Relative.of(Operand::symbol(symbol, offset)), Operand::register(register::R0)])
     }
 
     pub(crate) fn symbol_address(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
@@ -104,9 +120,8 @@ impl PowerPc {
     ) -> [Operand; 2] {
         let base = selector.temporary();
         let is_aligned = step == 1 || (selector.symbol_facts(symbol).alignment as i64 | offset) & (step - 1) == 0;
-        if let Some(from) =
-            self.direct_base(selector, symbol).filter(|_| is_aligned && offset.unsigned_abs() < FOLDED_OFFSET)
-        {
+        let has_halves = !self.has.pc_relative && is_aligned && offset.unsigned_abs() < FOLDED_OFFSET;
+        if let Some(from) = self.direct_base(selector, symbol).filter(|_| has_halves) {
             let operand = Operand::symbol(symbol, offset);
             selector.push(make::address_high(base, from, operand));
             return [if self.is_64_bit { Modifier::TocLow } else { Modifier::Low }.of(operand), gpr(base)];
@@ -147,9 +162,16 @@ impl PowerPc {
                 [Operand::immediate(0), Operand::slot(node.slot(), node.immediate.wrapping_add(offset))]
             }
             (Opcode::ADDRESS, _) => {
-                self.symbol_mode(selector, node.symbol(), node.immediate.wrapping_add(offset), range.step)
+                let offset = node.immediate.wrapping_add(offset);
+                if let Some(long) = self.prefixed(row)
+                    && let Some(operands) = self.relative_mode(selector, node.symbol(), offset)
+                {
+                    return (long, operands);
+                }
+                self.symbol_mode(selector, node.symbol(), offset, range.step)
             }
             (_, Some((0, low))) if range.fits(low) => [Operand::immediate(low), gpr(base)],
+            _ if let Some(long) = self.prefixed(row) => return (long, [Operand::immediate(offset), gpr(base)]),
             (_, Some((high, low))) if range.fits(low) => {
                 let near = selector.temporary();
                 selector.push(make::addis(near, base, high));
@@ -187,8 +209,13 @@ impl PowerPc {
         let (bits, size) = (node.immediate, node.ty.bytes() as usize);
         let bytes = if self.is_big_endian { &bits.to_be_bytes()[8 - size..] } else { &bits.to_le_bytes()[..size] };
         let symbol = selector.pool(bytes, size as u64);
-        let [displacement, base] = self.symbol_mode(selector, symbol, 0, 1);
-        let row = if node.ty == Type::F32 { instruction::LFS_CONSTANT } else { instruction::LFD_CONSTANT };
+        let pick = |single, double| if node.ty == Type::F32 { single } else { double };
+        let (row, [displacement, base]) = match self.relative_mode(selector, symbol, 0) {
+            Some(operands) => (pick(instruction::PLFS_CONSTANT, instruction::PLFD_CONSTANT), operands),
+            None => {
+                (pick(instruction::LFS_CONSTANT, instruction::LFD_CONSTANT), self.symbol_mode(selector, symbol, 0, 1))
+            }
+        };
         selector.emit(row, &[Operand::write(value, class::FPR), displacement, base]);
     }
 

@@ -3,10 +3,14 @@
 mod features;
 mod state;
 
-use tenon_sdk::{Access, Description, Operand, Options, Register, Result, Setting, Target, Type};
+use tenon_sdk::{
+    Access, Attribute, Description, Instruction, Operand, Options, Register, Result, Setting, Target, Type,
+};
 
 use self::features::Features;
+pub(crate) use self::features::is_power10;
 pub(crate) use self::state::FunctionState;
+use crate::emit::prefixes::{LONGEST_INSTRUCTION, is_prefixed};
 use crate::legalize;
 use crate::table::{TABLE, class, instruction, register, set};
 
@@ -47,6 +51,7 @@ pub struct PowerPc {
     pub(crate) tabulates_thread_locals: bool,
     /// The value of `Tag_GNU_Power_ABI_FP`, if the module states its format of `long double`.
     pub(crate) float_abi: Option<u8>,
+    pub(crate) has_fsel: bool,
     pub(crate) has: Features,
 }
 
@@ -80,9 +85,13 @@ impl Target for PowerPc {
         // The code of the medium model serves for the small one too.
         let is_large = options.get("code-model") == Some("large");
         let mut has = Features::of(options.cpu().filter(|&cpu| cpu != "generic").unwrap_or(default_cpu));
-        options.features().try_for_each(|(name, on)| has.switch(name, on))?;
+        options.features().for_each(|(name, on)| has.switch(name, on));
+        has.check()?;
         let is_64_bit = abi != Abi::Svr4;
         has.direct_move &= is_64_bit;
+        has.quadword_atomics &= is_64_bit;
+        // Only ELFv2 has the relocations, and they reach no further than 8 GiB.
+        has.pc_relative &= abi == Abi::ElfV2 && !is_large;
         let is_position_independent = options.position_independent();
         let is_big_endian = !architecture.ends_with("le");
         let has_own_table = !is_64_bit && is_position_independent && !options.allows_small_got();
@@ -96,6 +105,7 @@ impl Target for PowerPc {
             has_own_table,
             tabulates_thread_locals,
             float_abi,
+            has_fsel: options.cpu() != Some("601"),
             has,
         })
     }
@@ -107,6 +117,10 @@ impl Target for PowerPc {
 
     fn describe(&self, description: &mut Description<'_>) {
         self.describe_table(description);
+        // A prefixed instruction may follow a `nop` that keeps it from crossing a boundary.
+        for (index, _) in TABLE.rows.iter().enumerate().filter(|(_, row)| is_prefixed(row)) {
+            description.attribute(Instruction(index as u16), Attribute::SIZE, LONGEST_INSTRUCTION.into());
+        }
         description.data_layout(self.data_layout(), &[]);
         description.reserve(&[register::R0, register::R1, register::R2, register::R13]);
         description.callee_saved(TABLE.set(set::PRESERVED));
@@ -116,7 +130,7 @@ impl Target for PowerPc {
         }
         for ty in [Type::F32, Type::F64] {
             description.register_type(ty, class::FPR);
-            description.access_alignment(ty, if self.has.vsx { 1 } else { 4 });
+            description.access_alignment(ty, if self.has.unaligned_floats { 1 } else { 4 });
         }
         description.access_alignment(Type::I16, 1);
         for &ty in self.vectors() {
@@ -146,6 +160,11 @@ impl PowerPc {
     pub(crate) fn vectors(&self) -> &'static [Type] {
         const ALL: &[Type] = &[BYTES, HALFWORDS, WORDS, SINGLES, DOUBLEWORDS, DOUBLES];
         &ALL[..if self.has.vsx { 6 } else { 4 * usize::from(self.has.altivec) }]
+    }
+
+    /// Whether scalar code has 34-bit immediates and displacements.
+    pub(crate) fn has_long_immediates(&self) -> bool {
+        self.has.prefixed && self.is_64_bit
     }
 
     pub(crate) fn data_layout(&self) -> &'static str {
