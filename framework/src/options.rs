@@ -67,6 +67,8 @@ pub struct Options {
     pub cpu: Option<String>,
     /// Features to switch on or off after each function's own, as in `+vsx,-altivec`.
     pub features: String,
+    /// The variant of the target's ABI, such as `lp64d`. A module's `target-abi` flag must agree with it.
+    pub abi: Option<String>,
     /// 0 skips the stages that only make the code better; 1 to 3 all run them.
     pub optimization: u8,
     /// Whether the code may be loaded at any address. It may by default.
@@ -106,6 +108,7 @@ impl Default for Options {
             architecture: None,
             cpu: None,
             features: String::new(),
+            abi: None,
             optimization: 2,
             position_independent: true,
             code_model: None,

@@ -39,6 +39,21 @@ fn code_model(module: &Module<'_>, options: &Options) -> Result<Option<&'static 
     Ok(number.map(|number| NAMES.get(number).copied().unwrap_or("unknown")))
 }
 
+/// The ABI that the options or the module name. The front end has compiled for the module's, so no option can change it.
+fn abi(module: &Module<'_>, options: &Options) -> Result<Option<String>> {
+    let stated = module.flags().map_err(invalid)?.iter().find_map(|flag| match flag {
+        (name, Metadata::String(abi)) if name == key::TARGET_ABI => Some(abi.escape_ascii().to_string()),
+        _ => None,
+    });
+    match (options.abi.clone(), stated) {
+        (Some(chosen), Some(stated)) if chosen != stated => {
+            let message = format!("the module is for the ABI {stated}, and the options ask for {chosen}");
+            Err(ErrorKind::Options.error(message).within(module.name()))
+        }
+        (chosen, stated) => Ok(chosen.or(stated)),
+    }
+}
+
 /// The options that follow from the module, but which a target's own option of the same name replaces.
 fn module_facts(module: &Module<'_>) -> Result<impl Iterator<Item = (&'static str, String)>> {
     let float_abi = module.flags().map_err(invalid)?.iter().find_map(|flag| match flag {
@@ -76,12 +91,7 @@ impl<'a> Subtargets<'a> {
                 .map_err(|error| error.within(module.name()))?;
             common.push((key::CODE_MODEL.into(), model.into()));
         }
-        common.extend(module.flags().map_err(invalid)?.iter().find_map(|flag| match flag {
-            (name, Metadata::String(abi)) if name == key::TARGET_ABI => {
-                Some((name.clone(), abi.escape_ascii().to_string()))
-            }
-            _ => None,
-        }));
+        common.extend(abi(module, options)?.map(|abi| (key::TARGET_ABI.to_owned(), abi)));
         let facts = module_facts(module)?.filter(|fact| manifest.options.iter().all(|own| own != fact.0));
         common.extend(facts.map(|(key, value)| (key.to_owned(), value)));
         // The last of several values wins, and a target reads the first that it is given.

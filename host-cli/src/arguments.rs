@@ -135,6 +135,9 @@ pub struct Arguments {
     /// Features to switch on or off; `help` lists them
     #[arg(long, value_name = "+A,-B", allow_hyphen_values = true, help_heading = TARGET)]
     mattr: Vec<String>,
+    /// The variant of the target's ABI, such as lp64d or elfv2 [default: the module's, else the triple's]
+    #[arg(long, value_name = "ABI", help_heading = TARGET)]
+    target_abi: Option<String>,
     /// An option of the target's own, from those that --list-targets shows
     #[arg(long, value_name = "NAME[=VALUE]", help_heading = TARGET)]
     target_option: Vec<String>,
@@ -221,6 +224,7 @@ impl Arguments {
         options.architecture = self.march.clone();
         options.cpu = self.mcpu.clone().or(defaults.mcpu.clone()).filter(|cpu| !cpu.is_empty());
         options.features = defaults.mattr.iter().chain(&self.mattr).cloned().collect::<Vec<_>>().join(",");
+        options.abi = self.target_abi.clone().filter(|abi| !abi.is_empty());
         options.target_options = target_options(defaults.target_option.iter().chain(&self.target_option));
         for (name, value) in [
             ("nvptx-short-ptr", self.nvptx_short_ptr.map(|on| on.to_string())),

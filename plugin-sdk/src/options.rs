@@ -36,7 +36,7 @@ impl<'a> Options<'a> {
         self.features().filter(|feature| feature.0 == name).last().map(|feature| feature.1)
     }
 
-    /// The variant of the calling convention that the module's `target-abi` flag names.
+    /// The variant of the calling convention that the user or the module's `target-abi` flag names.
     pub fn abi(&self) -> Option<&'a str> {
         self.get(key::TARGET_ABI)
     }

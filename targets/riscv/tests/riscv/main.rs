@@ -205,6 +205,20 @@ fn vectors_that_llvm_passes_in_vector_registers_stay_within_the_module() {
 }
 
 #[test]
+fn the_chosen_abi_reaches_the_target_and_must_be_the_modules() {
+    let bench = Bench::new(RISCV);
+    let compile = |module: &str, abi: &str| {
+        let mut options = options(2, FileType::Object);
+        options.abi = Some(abi.into());
+        bench.try_tenon(&bench.write("ll", module), &options).map_err(|error| error.to_string())
+    };
+    let flagged = r#"!llvm.module.flags = !{!0} !0 = !{i32 1, !"target-abi", !"lp64d"}"#;
+    assert_eq!(compile("", "lp64d").unwrap(), compile(flagged, "lp64d").unwrap());
+    assert!(compile("", "lp64").unwrap_err().contains("not lp64"));
+    assert!(compile(flagged, "lp64f").unwrap_err().contains("the options ask for lp64f"));
+}
+
+#[test]
 fn the_user_can_reserve_a_register() {
     let bench = Bench::new(RISCV);
     let source = bench.write("ll", r#"define void @f() { call void asm sideeffect "", "~{x18}"() ret void }"#);
