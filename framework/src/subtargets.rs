@@ -8,6 +8,7 @@ use tenon_ir::{GlobalId, Metadata, Module};
 
 use crate::{
     CodeModel, ErrorKind, Options, Result,
+    demands::Subject,
     error::invalid,
     plugin::{Choices, LoadedTarget, Subtarget},
 };
@@ -68,6 +69,22 @@ fn module_facts(module: &Module<'_>) -> Result<impl Iterator<Item = (&'static st
     Ok(facts.into_iter().filter_map(|(key, value)| Some((key, value?))))
 }
 
+/// The module flags that only a target can know, and whose values are strings or lists of them.
+fn target_flags(module: &Module<'_>) -> Result<Choices> {
+    let is_known = |name: &str| Subject::Flag.rows().iter().any(|row| row.names.contains(&name));
+    let mut flags = Choices::new();
+    for (name, value) in module.flags().map_err(invalid)?.iter().filter(|flag| !is_known(&flag.0)) {
+        let members = match value {
+            Metadata::Tuple(ids) => ids.iter().flatten().map(|&id| module.view().metadata(id)).collect(),
+            single => Ok(vec![single.clone()]),
+        };
+        let text = |member| if let Metadata::String(text) = member { String::from_utf8(text).ok() } else { None };
+        let texts: Option<Vec<_>> = members.map_err(invalid)?.into_iter().map(text).collect();
+        flags.extend(texts.map(|texts| ([key::MODULE_FLAG, name].concat(), texts.join(","))));
+    }
+    Ok(flags)
+}
+
 impl<'a> Subtargets<'a> {
     pub fn new(target: &'a LoadedTarget, triple: &str, module: &Module<'_>, options: &'a Options) -> Result<Self> {
         let manifest = &target.manifest;
@@ -94,6 +111,7 @@ impl<'a> Subtargets<'a> {
         common.extend(abi(module, options)?.map(|abi| (key::TARGET_ABI.to_owned(), abi)));
         let facts = module_facts(module)?.filter(|fact| manifest.options.iter().all(|own| own != fact.0));
         common.extend(facts.map(|(key, value)| (key.to_owned(), value)));
+        common.extend(target_flags(module)?);
         // The last of several values wins, and a target reads the first that it is given.
         for option in options.target_options.iter().rev() {
             manifest.require("option", &option.0, &manifest.options)?;

@@ -46,6 +46,12 @@ impl<'a> Options<'a> {
         self.get(key::FLOAT_ABI)
     }
 
+    /// The value of a module flag that the host does not know, if that is a string or a list of them, which commas then
+    /// separate. [`Graph::module_flag`](crate::Graph::module_flag) reads a number.
+    pub fn module_flag(&self, name: &str) -> Option<&'a str> {
+        self.pairs.iter().find(|pair| pair.0.strip_prefix(key::MODULE_FLAG) == Some(name)).map(|pair| pair.1)
+    }
+
     /// Whether the module was made for `-fpic`, which unlike `-fPIC` accepts a limit on the size of the GOT.
     pub fn allows_small_got(&self) -> bool {
         self.get(key::PIC_LEVEL) == Some("1")

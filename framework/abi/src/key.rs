@@ -22,6 +22,9 @@ pub const FLOAT_ABI: &str = "float-abi";
 pub const PIC_LEVEL: &str = "pic-level";
 /// How many thread-local variables the module names, rounded up to a power of two, if it names any.
 pub const THREAD_LOCALS: &str = "thread-locals";
+/// With its name after this: a module flag that the host does not know, and whose value is a string or a list of them.
+/// Commas separate those.
+pub const MODULE_FLAG: &str = "module-flag:";
 
 /// The names that no target's own option may have. Any other name is the target's if its manifest lists it.
 pub const RESERVED: [&str; 8] =

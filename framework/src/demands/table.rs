@@ -1,7 +1,7 @@
 //! Everything that a module can say which LLVM's back ends act on, and what Tenon does about each.
 //!
-//! The lists in `docs/support.md` are generated from this. A quoted attribute, a kind of metadata or a module flag that has no row is one
-//! that no back end of LLVM 22 reads, and is harmless.
+//! The lists in `docs/support.md` are generated from this. A quoted attribute or a kind of metadata that has no row is one
+//! that no back end of LLVM 22 reads, and is harmless. A module flag that has none is the target's to read or ignore.
 
 /// The kinds of name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -271,7 +271,7 @@ const FLAGS: &[Row] = &[
     harmless(&["direct-access-external-data", "SemanticInterposition", "RtLibUseGOT"],
         "Each symbol says whether it is `dso_local`, and a call through the PLT reaches the same function"),
     harmless(&["CG Profile", "ProfileSummary", "Large Data Threshold", "SmallDataLimit"], "Hints for placing code and data"),
-    harmless(&["wchar_size", "min_enum_size", "riscv-isa", "cf-branch-label-scheme", "cfi-normalize-integers"],
+    harmless(&["wchar_size", "min_enum_size", "cfi-normalize-integers"],
         "They describe what is in the IR already"),
     harmless(&["SDK Version", "darwin.target_variant.triple", "Objective-C Image Info Version", "Swift ABI Version",
         "ms-kernel", "eh-asynch", "import-call-optimization", "winx64-eh-unwindv2"],

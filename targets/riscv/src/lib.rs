@@ -4,7 +4,7 @@
 //!
 //! | File | Says |
 //! |---|---|
-//! | `subtarget.rs` | What the features choose, and the register types and settings |
+//! | `extensions.rs`, `subtarget.rs` | What the features choose, and the register types and settings |
 //! | `registers.rules`, `instructions.rules`, `pseudos.rules` | What the machine has |
 //! | `lower.rs` | Where arguments and results go |
 //! | `legalize.rs` | Which operations the rules will see |
@@ -15,6 +15,7 @@
 //! nearly all of those extensions again, since the table says which instructions leave their results extended.
 
 mod emit;
+mod extensions;
 mod legalize;
 mod lower;
 mod select;

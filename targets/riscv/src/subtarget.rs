@@ -2,13 +2,20 @@
 
 use tenon_sdk::{Description, Options, Register, Result, Setting, Target, Type};
 
+use crate::emit::attributes::function_options;
+use crate::extensions::{Extensions, is_among};
 use crate::table::{TABLE, class, instruction, set};
 
-/// A RISC-V subtarget. Code is the same for every CPU, and position-independent whether or not it has to be.
-#[derive(Clone, Copy, Debug)]
+/// A RISC-V subtarget. Code is position-independent whether or not it has to be.
+#[derive(Clone, Debug)]
 pub struct RiscV {
     /// Decides only what `la` means in inline assembly.
     pub(crate) is_position_independent: bool,
+    pub(crate) extensions: Extensions,
+    /// What the front end says that the whole module needs.
+    pub(crate) module_extensions: Extensions,
+    /// The directives that the text of each function starts with.
+    pub(crate) function_options: Option<String>,
     /// Whether there is a vector extension, in whose registers LLVM passes vectors.
     pub(crate) has_vector_registers: bool,
     /// A bit for each register that the user keeps from allocation.
@@ -16,20 +23,11 @@ pub struct RiscV {
 }
 
 /// The features that change the convention, what the instructions mean, or what all code must do.
-const REFUSED_FEATURES: [&str; 12] = [
-    "32bit",
-    "e",
-    "zfinx",
-    "zdinx",
-    "zhinx",
-    "zhinxmin",
-    "zce",
-    "zcmp",
-    "zcmt",
-    "zicfilp",
-    "experimental-zicfilp",
-    "tagged-globals",
-];
+const REFUSED_FEATURES: &str = "32bit e rvi20u32 experimental-rvm23u32 zfinx zdinx zhinx zhinxmin zce zcmp zcmt zicfilp \
+    experimental-zicfilp exact-asm tagged-globals";
+
+/// The CPUs that have no floating-point unit.
+const INTEGER_CPUS: &str = "sifive-s21 sifive-s51 syntacore-scr3-rv64";
 
 /// Each part of RV64GC, and the letter that includes it.
 const PARTS: [(&str, &str); 13] = [
@@ -61,14 +59,6 @@ fn reserved_registers(options: &Options<'_>) -> Result<u32> {
     Ok(reserved)
 }
 
-/// Whether the CPU or a feature brings `zve32x`, the least of the vector extensions.
-fn has_vector_registers(options: &Options<'_>) -> bool {
-    let brings = |name: &str| matches!(name, "v" | "xtheadvdot") || name.starts_with("zv") && !name.starts_with("zvl");
-    let by_cpu = matches!(options.cpu(), Some("sifive-p670" | "sifive-x280" | "spacemit-x60"));
-    let by_feature = options.features().any(|(name, _)| brings(name) && options.feature(name) == Some(true));
-    by_feature || (by_cpu && options.feature("zve32x") != Some(false))
-}
-
 impl Target for RiscV {
     fn new(options: &Options<'_>) -> Result<Self> {
         // Older front ends list as absent the parts that had no name of their own when their letter was defined.
@@ -78,15 +68,25 @@ impl Target for RiscV {
         if let Some((name, _)) = PARTS.iter().find(is_missing) {
             return Err(format!("the RISC-V target needs all of RV64GC, and `{name}` is switched off").into());
         }
-        if let Some(name) = REFUSED_FEATURES.iter().find(|name| options.feature(name) == Some(true)) {
+        if let Some(name) = REFUSED_FEATURES.split(' ').find(|name| options.feature(name) == Some(true)) {
             return Err(format!("the RISC-V target does not support `{name}`").into());
         }
-        let (is_position_independent, reserved) = (options.position_independent(), reserved_registers(options)?);
-        let has_vector_registers = has_vector_registers(options);
-        match options.abi() {
-            None | Some("lp64d") => Ok(Self { is_position_independent, has_vector_registers, reserved }),
-            Some(other) => Err(format!("the RISC-V target has only the ABI lp64d, not {other}").into()),
+        if let Some(cpu) = options.cpu().filter(|cpu| is_among(cpu, INTEGER_CPUS) && options.feature("d").is_none()) {
+            return Err(format!("the RISC-V target needs all of RV64GC, and {cpu} has no floating point").into());
         }
+        if let Some(other) = options.abi().filter(|&abi| abi != "lp64d") {
+            return Err(format!("the RISC-V target has only the ABI lp64d, not {other}").into());
+        }
+        let extensions = Extensions::chosen(options);
+        let module_extensions = Extensions::named(options.module_flag("riscv-isa").unwrap_or(""));
+        Ok(Self {
+            is_position_independent: options.position_independent(),
+            function_options: function_options(&extensions, &module_extensions),
+            has_vector_registers: extensions.has("zve32x"),
+            reserved: reserved_registers(options)?,
+            extensions,
+            module_extensions,
+        })
     }
 
     fn honours(&self) -> Option<Vec<&'static str>> {

@@ -1,6 +1,7 @@
 //! The hooks that follow register allocation, and assembly text.
 
 pub(crate) mod assemble;
+pub(crate) mod attributes;
 mod compress;
 mod encode;
 #[cfg(test)]
@@ -78,6 +79,7 @@ impl Emit for RiscV {
     }
 
     fn start_module(&self, output: &mut Output<'_>) -> Result<()> {
+        self.write_attributes(output);
         if !output.is_object() {
             // If the linker could shorten code, exception tables could not hold the distances between its labels.
             write!(
@@ -89,9 +91,30 @@ impl Emit for RiscV {
         Ok(())
     }
 
+    fn start_function(&self, output: &mut Output<'_>) -> Result<()> {
+        if !output.is_object() {
+            output.write(self.function_options.as_deref().unwrap_or(""));
+        }
+        let function = output.function();
+        output.define(function);
+        Ok(())
+    }
+
+    fn end_function(&self, output: &mut Output<'_>) -> Result<()> {
+        if self.function_options.is_some() && !output.is_object() {
+            output.write("\t.option pop\n");
+        }
+        Ok(())
+    }
+
     fn print(&self, output: &mut Output<'_>, row: Instruction, operands: &[Operand]) -> Result<()> {
         if row == instruction::INLINE_ASSEMBLY {
-            return self.assembly_text(output, operands).map(|text| output.write(text));
+            let text = self.assembly_text(output, operands)?;
+            if !text.is_empty() {
+                self.enable_later_extensions(output);
+            }
+            output.write(text);
+            return Ok(());
         }
         TABLE.print(row, operands, output, |output, style, operands| {
             match (style, operands[0]) {

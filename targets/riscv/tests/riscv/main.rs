@@ -1,5 +1,7 @@
 //! The RISC-V target, tested by running what it makes under qemu.
 
+mod extensions;
+
 use tenon::FileType;
 use tenon_testing::expressions::{compare, scalar_program, vector_program};
 use tenon_testing::{Bench, conventions, floats, frames, linking, options, signatures};
@@ -213,8 +215,9 @@ fn the_chosen_abi_reaches_the_target_and_must_be_the_modules() {
         bench.try_tenon(&bench.write("ll", module), &options).map_err(|error| error.to_string())
     };
     let flagged = r#"!llvm.module.flags = !{!0} !0 = !{i32 1, !"target-abi", !"lp64d"}"#;
-    assert_eq!(compile("", "lp64d").unwrap(), compile(flagged, "lp64d").unwrap());
-    assert!(compile("", "lp64").unwrap_err().contains("not lp64"));
+    let plain = "@x = external global i8";
+    assert_eq!(compile(plain, "lp64d").unwrap(), compile(flagged, "lp64d").unwrap());
+    assert!(compile(plain, "lp64").unwrap_err().contains("not lp64"));
     assert!(compile(flagged, "lp64f").unwrap_err().contains("the options ask for lp64f"));
 }
 
