@@ -151,6 +151,6 @@ impl<T: Target> abi::Select for Adapter<T> {
     }
 
     fn select(&self, graph: GraphHandle<'_>, value: Value) -> Outcome<bool> {
-        guard(|| self.0.select(&mut Selector { graph: Graph(graph), rule: 0 }, value))
+        guard(|| self.0.select(&mut Selector { graph: Graph(graph), rule: 0, renamed: Vec::new() }, value))
     }
 }

@@ -11,6 +11,8 @@ use crate::{Graph, Instruction, Operand, Properties, Value, error::answered};
 pub struct Selector<'a> {
     pub(crate) graph: Graph<'a>,
     pub(crate) rule: u16,
+    /// Values, each with the register that stands in for it; see [`Selector::renaming`].
+    pub(crate) renamed: Vec<(Value, Value)>,
 }
 
 impl<'a> Deref for Selector<'a> {
@@ -55,7 +57,33 @@ impl Selector<'_> {
     /// Appends an instruction that has further properties this once.
     #[inline]
     pub fn emit_with(&mut self, instruction: Instruction, properties: Properties, operands: &[Operand]) {
+        if !self.renamed.is_empty() {
+            return self.emit_renamed(instruction, properties, operands);
+        }
         answered(self.graph.0.emit(instruction, properties, operands.into(), self.rule));
+    }
+
+    #[cold]
+    fn emit_renamed(&mut self, instruction: Instruction, properties: Properties, operands: &[Operand]) {
+        let rename = |&operand: &Operand| {
+            let is_virtual = operand.is_use() || operand.is_def();
+            if is_virtual { Operand { id: self.name_of(Value(operand.id)).0, ..operand } } else { operand }
+        };
+        let operands: Vec<Operand> = operands.iter().map(rename).collect();
+        answered(self.graph.0.emit(instruction, properties, operands[..].into(), self.rule));
+    }
+
+    fn name_of(&self, value: Value) -> Value {
+        self.renamed.iter().find(|pair| pair.0 == value).map_or(value, |pair| pair.1)
+    }
+
+    /// Runs `select` with the first value of each pair replaced by the second, in all that it emits. The same rules
+    /// then compute a node on another representation of its operands, such as one with the lanes in another order.
+    pub fn renaming<T>(&mut self, pairs: Vec<(Value, Value)>, select: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.renamed, pairs);
+        let outcome = select(self);
+        self.renamed = outer;
+        outcome
     }
 
     /// Asks to compute `value`, a pure operand that others use too, along with the node being selected, as an
@@ -69,6 +97,6 @@ impl Selector<'_> {
     /// Says that `value` needs no instruction: it is whatever register holds `same`.
     #[inline]
     pub fn alias(&mut self, value: Value, same: Value) {
-        answered(self.graph.0.alias(value, same, self.rule));
+        answered(self.graph.0.alias(self.name_of(value), self.name_of(same), self.rule));
     }
 }

@@ -16,7 +16,9 @@ use crate::PowerPc;
 
 impl Select for PowerPc {
     fn select(&self, selector: &mut Selector<'_>, value: Value) -> Result<bool> {
-        if self.select_by_rules(selector, value)? {
+        if self.exchanges_doublewords() && self.select_twin(selector, value)?
+            || self.select_by_rules(selector, value)?
+        {
             return Ok(true);
         }
         let node = selector.node(value);

@@ -1,59 +1,16 @@
 //! Loading and storing vectors.
-//!
-//! On a little-endian machine, an unaligned VSX access exchanges the two doublewords, and another instruction must
-//! exchange them back. But where loads reach a store only through operations that treat all lanes alike, the
-//! exchanges cancel. A store is selected before those loads, and leaves each a note to do without its own.
-//! That is right only if nothing else reads the exchanged values, which the use counts tell: in selection they are exact.
 
-use std::collections::BTreeSet;
+use tenon_sdk::{Node, Selector, Value};
 
-use tenon_sdk::{Node, Opcode, Selector, Shape, Value};
-
-use super::lanes::period;
 use crate::PowerPc;
 use crate::table::{instruction, make, register};
 
-/// How many operands a store looks through.
-const LOOK_THROUGH: usize = 40;
-
-/// The loads whose users want their doublewords exchanged.
-#[derive(Default)]
-struct ExchangedLoads(BTreeSet<Value>);
-
-/// The loads that `stored` is computed from, if exchanging the doublewords of each exchanges its own and no other's.
-fn exchangeable_loads(selector: &mut Selector<'_>, stored: Value) -> Option<Vec<Value>> {
-    // Each value that is met, and how many of its uses have not been.
-    let (mut pending, mut met, mut loads) = (vec![stored], Vec::<(Value, u32)>::new(), Vec::new());
-    for _ in 0..LOOK_THROUGH {
-        let Some(value) = pending.pop() else { return met.iter().all(|entry| entry.1 == 0).then_some(loads) };
-        if let Some(entry) = met.iter_mut().find(|entry| entry.0 == value) {
-            entry.1 -= 1;
-            continue;
-        }
-        let node = selector.node(value);
-        if period(selector, value) <= 8 {
-            continue;
-        }
-        met.push((value, selector.uses(value) - 1));
-        match (node.opcode, node.opcode.shape()) {
-            _ if !node.ty.is_vector() => return None,
-            (Opcode::LOAD, _) => loads.push(value),
-            (Opcode::FREEZE | Opcode::REDUCE, _) => return None,
-            (Opcode::SELECT | Opcode::SETCC, _) | (_, Shape::Uniform(_) | Shape::Convert(_)) => {
-                pending.extend(&node.operands[..node.operand_count as usize]);
-            }
-            _ => return None,
-        }
-    }
-    None
-}
-
 impl PowerPc {
     pub(crate) fn load_vector(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
-        let (address, is_exchanged) = (node.operands[0], selector.state::<ExchangedLoads>().0.contains(&value));
-        if node.access().alignment >= 16 && !is_exchanged {
+        let address = node.operands[0];
+        if node.access().alignment >= 16 {
             self.load(selector, value, instruction::LVX, address);
-        } else if self.has.vsx && (self.is_big_endian || is_exchanged) {
+        } else if self.has.vsx && self.is_big_endian {
             self.load(selector, value, instruction::LXVD2X, address);
         } else if self.has.vsx {
             let exchanged = selector.temporary();
@@ -77,9 +34,8 @@ impl PowerPc {
 
     pub(crate) fn store_vector(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
         let ([mut stored, address, ..], is_aligned) = (node.operands, node.access().alignment >= 16);
-        let loads = (self.has.vsx && !self.is_big_endian).then(|| exchangeable_loads(selector, stored)).flatten();
-        match loads {
-            Some(loads) => selector.state::<ExchangedLoads>().0.extend(loads),
+        match self.exchanges_doublewords().then(|| self.twin_for_store(selector, stored)).flatten() {
+            Some(twin) => stored = twin,
             None if is_aligned => return self.store(selector, value, instruction::STVX, stored, address),
             None if self.is_big_endian => {}
             None => {
