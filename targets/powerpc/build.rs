@@ -8,6 +8,7 @@ fn main() {
         "src/select.rules",
         "src/vector_instructions.rules",
         "src/vector_select.rules",
+        "src/builtins.rules",
         "src/assembly.rules",
     ]);
 }

@@ -227,7 +227,7 @@ impl Description {
 
     /// Whether allocation keeps clear of `register`.
     #[inline]
-    pub(crate) fn is_reserved(&self, register: Register) -> bool {
+    pub fn is_reserved(&self, register: Register) -> bool {
         !self.allocatable.contains(register.index())
     }
 

@@ -15,6 +15,7 @@ mod table {
     use tenon_sdk::{Flags, Operand};
 
     use crate::PowerPc;
+    use crate::select::is_short;
 
     include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 }

@@ -29,6 +29,8 @@ pub fn both_ways() -> [Options; 2] {
 /// A folder in which programs for one architecture are built.
 pub struct Bench {
     pub architecture: &'static str,
+    /// The CPU that every compiler but GCC compiles for, and that qemu emulates, if that is not the usual one.
+    cpu: Option<&'static str>,
     compiler: Compiler,
     folder: TempDir,
     files: AtomicUsize,
@@ -40,7 +42,16 @@ impl Bench {
         let plugin = if architecture == "riscv64" { "libriscv.so" } else { "libpowerpc.so" };
         let mut compiler = Compiler::new();
         compiler.load(env::current_exe().unwrap().with_file_name(plugin)).unwrap();
-        Self { architecture, compiler, folder: TempDir::new().unwrap(), files: AtomicUsize::new(0) }
+        Self { architecture, cpu: None, compiler, folder: TempDir::new().unwrap(), files: AtomicUsize::new(0) }
+    }
+
+    /// The same for `pwr9` or `pwr10`.
+    pub fn with_cpu(self, cpu: &'static str) -> Self {
+        Self { cpu: Some(cpu), ..self }
+    }
+
+    fn cpu_flag(&self) -> String {
+        self.cpu.map(|cpu| format!("-mcpu={cpu}")).unwrap_or_default()
     }
 
     fn triple(&self) -> String {
@@ -83,6 +94,7 @@ impl Bench {
         if source.extension().is_some_and(|extension| extension == "ll") {
             return source.to_owned();
         }
+        let flags = format!("{} {flags}", self.cpu_flag());
         self.make(
             "ll",
             &format!("clang-22 --target={}-linux-gnu -O2 -w -fPIC -S -emit-llvm {flags}", self.architecture),
@@ -94,6 +106,7 @@ impl Bench {
     pub fn try_tenon(&self, ir: &Path, options: &Options) -> tenon::Result<Vec<u8>> {
         let mut options = options.clone();
         options.triple = Some(self.triple());
+        options.cpu = options.cpu.or(self.cpu.map(Into::into));
         Ok(self.compiler.compile(&Input::new(&ir.to_string_lossy(), &fs::read(ir).unwrap()), &options)?.bytes)
     }
 
@@ -105,7 +118,7 @@ impl Bench {
     pub fn llc(&self, ir: &Path) -> PathBuf {
         // IR that names no features gets the usual ones, and no attributes that GNU ld 2.40 does not know.
         let riscv = "-mattr=+m,+a,+f,+d,+c -target-abi=lp64d";
-        let flags = if self.architecture == "riscv64" { riscv } else { "" };
+        let flags = if self.architecture == "riscv64" { riscv } else { &self.cpu_flag() };
         let command = format!("llc-22 -O1 -mtriple={} {flags} -relocation-model=pic -filetype=obj", self.triple());
         let object = self.make("o", &command, &[ir], "");
         self.tool("llvm-objcopy-22 -R .riscv.attributes", &[&object]);
@@ -137,6 +150,7 @@ impl Bench {
             "riscv64" => "qemu-riscv64",
             _ => "qemu-ppc -cpu g4",
         };
+        let qemu = qemu.replace("power8", &self.cpu.unwrap_or("pwr8").replace("pwr", "power"));
         self.tool(&format!("timeout 60 {qemu} {flags} -L /usr/{}-linux-gnu", self.architecture), &[program])
     }
 

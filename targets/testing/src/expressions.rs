@@ -167,9 +167,12 @@ pub fn vector_program(random: &mut Rng) -> String {
 }
 
 /// Compares with GCC for each of an architecture's `cpus`, on a program of its own.
-pub fn compare(architecture: &'static str, cpus: &[&str], program: fn(&mut Rng) -> String) {
+pub fn compare(architecture: &'static str, cpus: &[&'static str], program: fn(&mut Rng) -> String) {
     let bench = Bench::new(architecture);
     let source = bench.write("c", program(&mut Rng::with_seed(architecture.len() as u64)));
     let expected = bench.output_of(&[&bench.gcc(&source, "-O0")]);
-    cpus.iter().for_each(|cpu| bench.expect(&bench.ir(&source, &format!("-mcpu={cpu}")), &[], &expected));
+    for &cpu in cpus {
+        let bench = if matches!(cpu, "pwr9" | "pwr10") { &Bench::new(architecture).with_cpu(cpu) } else { &bench };
+        bench.expect(&bench.ir(&source, &format!("-mcpu={cpu}")), &[], &expected);
+    }
 }

@@ -108,6 +108,10 @@ impl<'a> Builder<'_, 'a> {
                 self.constant(ty, -i64::from(wants_most && !is_empty))
             }
             Is::StackGuard => self.secret(),
+            Is::ReadRegister | Is::ReadVolatileRegister | Is::WriteRegister => {
+                let written = call.arguments.get(1).map(|&value| self.operand(value));
+                self.named_register(self.metadata_argument(call.arguments[0]).unwrap_or_default(), ty, written)
+            }
             Is::Trap | Is::DebugTrap | Is::UbsanTrap
                 if let Some(name) = self.view.string_attribute(call.attributes.function(), "trap-func-name")
                     && !name.is_empty() =>

@@ -14,6 +14,7 @@ mod memory;
 mod offsets;
 mod operands;
 mod protection;
+mod registers;
 mod vector_intrinsics;
 
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -70,6 +70,8 @@ struct Statement {
     /// For each numbered operand, its constraint if it is a register output.
     ties: Vec<Option<Constraint>>,
     outputs: Vec<Output>,
+    /// The operands that take one register of their own choice, each with its position and its codes.
+    flexible: Vec<(usize, String)>,
     properties: Properties,
 }
 
@@ -148,7 +150,7 @@ impl Lowerer<'_, '_> {
             statement.ties.push(None);
             let text = constraint.trim_start_matches(['=', '&', '*', '%', '!']);
             let has = |mark| constraint[..constraint.len() - text.len()].contains(mark);
-            let codes = codes(text);
+            let (codes, first) = (codes(text), statement.operands.len());
             if has('!') {
                 label += 1;
                 statement.operands.push(Operand::edge(label));
@@ -180,6 +182,9 @@ impl Lowerer<'_, '_> {
                     self.add_input(&mut statement, &codes, loaded)?;
                 }
             }
+            if statement.operands.len() == first + 1 && statement.operands[first].value < 0 && !has('*') {
+                statement.flexible.push((first, codes.concat()));
+            }
         }
         let has_exits = numbers_exit || label as usize <= self.exits.len().saturating_sub(1);
         if results.len() != usize::from(numbers_exit) || !has_exits {
@@ -187,6 +192,7 @@ impl Lowerer<'_, '_> {
         }
 
         statement.tie_early_outputs();
+        self.use_last_resort(&mut statement);
         let template = str::from_utf8(assembly.text).map_err(|_| "the assembly is not UTF-8")?;
         let template = self.machine.tables.add_text(&renumber(template, &statement.positions)?);
         let operands = [&[Operand::text(template)], &statement.operands[..], &statement.clobbers].concat();
@@ -216,6 +222,43 @@ impl Lowerer<'_, '_> {
         }
         values.extend(exit_number);
         Ok(self.tuple(&values))
+    }
+
+    /// Where the clobbers leave a class a register short, puts operands in the reserved register that the target
+    /// gives for their code followed by `!`.
+    fn use_last_resort(&mut self, statement: &mut Statement) {
+        for (position, code) in std::mem::take(&mut statement.flexible) {
+            let operand = statement.operands[position];
+            if !(operand.kind == OperandKind::USE || operand.is_def()) {
+                continue;
+            }
+            let mut free = self.target.description.class(RegisterClass(operand.detail)).members;
+            statement.clobbers.iter().for_each(|clobber| free.remove(clobber.id as usize));
+            let tied = |other: &Operand| other.kind == OperandKind::TIED_USE && other.value == 1 + position as i64;
+            let tie = statement.operands.iter().position(tied);
+            // Registers are needed on the way in and on the way out, and by some operands at both times.
+            let is_early = |other: &Operand| other.is_use() || other.kind == OperandKind::EARLY_DEF;
+            let times: [&dyn Fn(&Operand) -> bool; 2] = [&is_early, &|other| other.is_def()];
+            let own = times.into_iter().filter(|is_then| tie.is_some() || is_then(&operand));
+            let rivals = |is_then: &dyn Fn(&Operand) -> bool| -> Vec<Option<Register>> {
+                let rivals = statement.operands.iter().filter(|other| is_then(other) && other.detail == operand.detail);
+                rivals.map(|other| other.fixed_register()).collect()
+            };
+            let rivals: Vec<_> = own.map(rivals).collect();
+            let takes_one = |fixed: &&Option<Register>| fixed.is_none_or(|fixed| free.contains(fixed.index()));
+            if rivals.iter().any(|rivals| rivals.iter().filter(takes_one).count() > free.len() as usize)
+                && let Some(Constraint { register, .. }) =
+                    self.choose(&[&(code + "!")], Type::VOID, ConstraintKind::REGISTER)
+                && !statement.clobbers.iter().any(|clobber| clobber.as_register() == register)
+                && !rivals.iter().any(|rivals| rivals.contains(&Some(register)))
+                && (tie.is_none() || operand.kind != OperandKind::EARLY_DEF)
+            {
+                statement.operands[position] = operand.fixed(register);
+                if let Some(input) = tie.map(|tie| &mut statement.operands[tie]) {
+                    *input = Operand { kind: OperandKind::USE, ..*input }.fixed(register);
+                }
+            }
+        }
     }
 
     /// An aggregate of `size` bytes as the integer that has them. If no register takes that, it is its first member.

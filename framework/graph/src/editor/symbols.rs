@@ -1,7 +1,7 @@
 //! The symbols that a function's graph can name.
 
 use tenon_abi::{Node, Opcode, Setting, Symbol, SymbolFacts, SymbolFlags, SymbolKind, Value};
-use tenon_ir::{Constant, Global, GlobalId};
+use tenon_ir::{Constant, Global, GlobalId, GlobalKind};
 
 use super::Editor;
 use crate::graph::internal;
@@ -74,8 +74,13 @@ impl<'a> Editor<'a> {
         self.function_attribute(global_symbol(self.view.body.function()), key)
     }
 
+    /// An alias has the attributes of the function that it names.
     pub fn function_attribute(&self, function: Symbol, key: &str) -> Option<&'a str> {
-        self.view.string_attribute(self.global_of(function)?.function()?.attributes().function(), key)
+        let mut global = self.global_of(function)?;
+        if let GlobalKind::Alias(named) = global.kind {
+            global = self.view.module.global(named.as_global()?);
+        }
+        self.view.string_attribute(global.function()?.attributes().function(), key)
     }
 
     /// The C string at `address`, if that is within a constant global.

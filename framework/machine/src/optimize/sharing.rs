@@ -32,7 +32,7 @@ struct ValueFacts {
 struct Known {
     instruction: InstructionData,
     block: Block,
-    /// The stretch of code, between calls and block boundaries, in which it was seen.
+    /// The stretch of code, between calls and the places where paths join, in which it was seen.
     stretch: u32,
 }
 
@@ -44,14 +44,19 @@ pub(super) struct Sharing {
     known: FxHashMap<u64, Known>,
     /// For each loop, how many instructions other than constants have left it.
     departures: Vec<usize>,
+    /// For each block, the stretch that it ends in.
+    last_stretches: Vec<u32>,
 }
 
 impl Sharing {
     pub fn run(&mut self, function: &mut Function, description: &Description, flow: &ControlFlow) {
         self.prepare(function, flow);
-        let mut stretch = 0;
+        let mut fresh = 1..;
         for &block in flow.order() {
-            stretch += 1;
+            let mut stretch = match *flow.predecessors(block) {
+                [only] if flow.position(only) < flow.position(block) => self.last_stretches[only.index()],
+                _ => fresh.next().unwrap_or(0),
+            };
             function.parameters_of(block).iter().for_each(|parameter| self.values[parameter.index()].block = block);
             let range = function.block(block).instructions.range();
             let branch = if function.ends_in_branch(block) { range.end } else { 0 };
@@ -68,11 +73,14 @@ impl Sharing {
                         operand.id = self.values[operand.id as usize].replacement.0;
                     }
                 }
-                stretch += u32::from(instruction.properties.contains(Properties::CALL));
+                if instruction.properties.intersects(Properties::CALL | Properties::HAS_EDGES) {
+                    stretch = fresh.next().unwrap_or(0);
+                }
                 if self.is_gone(function, description, flow, Known { instruction, block, stretch }) {
                     function.instructions[index].opcode = Instruction::NONE;
                 }
             }
+            self.last_stretches[block.index()] = stretch;
         }
         for value in &mut function.value_lists {
             if self.values[value.index()].replacement != Value::NONE {
@@ -87,6 +95,7 @@ impl Sharing {
         if self.known.capacity() > 4 * function.instructions.len().max(256) {
             self.known.shrink_to(0);
         }
+        self.last_stretches.resize(function.blocks.len(), 0);
         self.departures.clear();
         self.departures.resize(flow.loops().len(), 0);
         self.values.clear();
@@ -126,8 +135,8 @@ impl Sharing {
         let key = FxBuildHasher.hash_one((instruction.opcode, class, inputs));
         let travels = constant.is_some() && !instruction.properties.contains(Properties::CHEAP);
         if let Some(known) = self.known.get(&key)
-            && (known.stretch == this.stretch
-                || ((travels || known.stretch == 0) && flow.dominates(known.block, origin)))
+            && (known.stretch == this.stretch || travels || known.stretch == 0)
+            && flow.dominates(known.block, origin)
             && let [result, known_inputs @ ..] = function.operands_of(&known.instruction)
             && (known.instruction.opcode, function.classes[result.id as usize], known_inputs)
                 == (instruction.opcode, class, inputs)

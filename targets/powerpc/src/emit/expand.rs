@@ -2,15 +2,16 @@
 
 use tenon_sdk::{Anchor, Code, FrameFlags, Instruction, Operand, OperandKind, Register, Result};
 
+use super::atomics::{expand_atomic, expand_quadword};
 use super::got::find_got;
 use super::modifier::Modifier;
 use super::moves::{add_offset, copy, first_bit};
 use crate::PowerPc;
 use crate::lower::form;
 use crate::select::{CLEAR, EQUAL, indexed};
-use crate::subtarget::Abi;
+use crate::subtarget::{Abi, FunctionState};
 use crate::table::instruction::*;
-use crate::table::register::{CR0, R0, R1, R2, R3, R11, R13, R29, R30, R31};
+use crate::table::register::{R0, R1, R2, R3, R11, R12, R13, R29, R30, R31};
 use crate::table::{immediate, make};
 
 impl PowerPc {
@@ -22,6 +23,17 @@ impl PowerPc {
             Instruction::SPILL | Instruction::RELOAD => {
                 let at = code.slot_address(operands[1]);
                 self.spill_or_reload(code, row == Instruction::SPILL, register(0), at)?;
+            }
+            // Inline assembly wants it in `r0`, which cannot be a base. So `r12` waits there, and the two are exchanged.
+            DIRECT_ADDRESS | GOT_ADDRESS | POOL_CONSTANT | LOCAL_EXEC_ADDRESS | INITIAL_EXEC_ADDRESS
+                if register(0) == R0 =>
+            {
+                code.push(make::mr(R0, R12));
+                self.expand_one(code, row, &[&[Operand::register(R12)], &operands[1..]].concat())?;
+                [R0, R12, R0].into_iter().for_each(|to| code.push(make::xor(to, R0, R12)));
+            }
+            POOL_CONSTANT if self.has.pc_relative => {
+                code.push(make::pld(register(0), Modifier::Relative.of(operands[2]), R0));
             }
             CONSTANT => self.make_constant(code, register(0), number(1)),
             SLOT_ADDRESS => {
@@ -38,7 +50,7 @@ impl PowerPc {
                 expand_relative_address(code, row, register(0), operands[2]);
             }
             ADDRESS_HIGH | DIRECT_ADDRESS | GOT_ADDRESS | INITIAL_EXEC_ADDRESS | DYNAMIC_TLS_ADDRESS
-            | MODULE_TLS_BLOCK => {
+            | MODULE_TLS_BLOCK | POOL_CONSTANT => {
                 self.expand_address(code, row, register(0), register(1), operands[2]);
             }
             LOCAL_EXEC_ADDRESS if self.has.pc_relative => {
@@ -53,7 +65,8 @@ impl PowerPc {
                 code.push(make::mtctr(register(0)));
                 code.push(make::bctr());
             }
-            SAVE_ALL => {}
+            SAVE_ALL | COMPILER_BARRIER => {}
+            CONDITION_FIELD => copy(code, register(0), register(1))?,
             SET_JUMP | LONG_JUMP => self.expand_jump_buffer(code, row),
             FCMPU_EITHER => {
                 let first = first_bit(register(0));
@@ -88,6 +101,7 @@ impl PowerPc {
                 code.push(make::subfe(register(1), register(5), register(3)));
             }
             ATOMIC_UPDATE | ATOMIC_COMPARE_SWAP => expand_atomic(code, row, operands),
+            QUAD_LOAD | QUAD_STORE | QUAD_UPDATE | QUAD_COMPARE_SWAP => expand_quadword(code, row, operands),
             GROW_STACK => {
                 self.load_register(code, R0, Anchor { base: R1, offset: 0 });
                 code.emit(indexed(self.word_row(STWU, STDU)), &[R0, R1, register(0)].map(Operand::register));
@@ -200,9 +214,9 @@ impl PowerPc {
             return;
         }
         let target = Register(callee.id as u16);
-        let toc = if self.abi == Abi::ElfV1 { 40 } else { 24 };
+        let toc = self.toc_offset();
         let keeps_toc = self.is_64_bit && !self.has.pc_relative;
-        if keeps_toc {
+        if keeps_toc && !code.state::<FunctionState>().saves_toc_once {
             code.push(make::std(R2, toc, R1));
         }
         if self.abi == Abi::ElfV1 {
@@ -235,27 +249,4 @@ fn expand_relative_address(code: &mut Code<'_>, row: Instruction, to: Register, 
     let helper = Operand::symbol(code.external("__tls_get_addr"), 0);
     code.push(make::paddi(to, R0, entry.of(symbol)));
     code.push(make::bl_tls(M::NoToc.of(helper), marker.of(symbol)));
-}
-
-fn expand_atomic(code: &mut Code<'_>, row: Instruction, operands: &[Operand]) {
-    let (&[old, at, operand, last, bytes, ..], zero) = (operands, Operand::register(R0)) else { return };
-    let size = bytes.value.ilog2() as usize;
-    let (again, done) = (code.label(), code.label());
-    let unless_equal =
-        |code: &mut Code<'_>, label| code.push(make::branch_if(EQUAL + CLEAR, CR0, Operand::symbol(label, 0)));
-    code.place(again);
-    code.emit([LBARX, LHARX, LWARX, LDARX][size], &[old, zero, at]);
-    let new = if row == ATOMIC_COMPARE_SWAP {
-        code.emit(if bytes.value == 8 { CMPD } else { CMPW }, &[Operand::register(CR0), old, operand]);
-        unless_equal(code, done);
-        last
-    } else if last.value == MR.0.into() {
-        operand
-    } else {
-        code.emit(Instruction(last.value as u16), &[zero, operand, old]);
-        zero
-    };
-    code.emit([STBCX, STHCX, STWCX, STDCX][size], &[new, zero, at]);
-    unless_equal(code, again);
-    code.place(done);
 }

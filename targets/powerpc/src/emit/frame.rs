@@ -8,7 +8,7 @@ use tenon_sdk::{
 use super::moves::{add_offset, class_of, load_constant};
 use crate::PowerPc;
 use crate::subtarget::FunctionState;
-use crate::table::register::{CR2, LR, R0, R1, R11, R12, R29, R31};
+use crate::table::register::{CR2, LR, R0, R1, R2, R11, R12, R29, R31};
 use crate::table::{TABLE, class, instruction, make, set};
 
 /// A 64-bit function that calls nothing may use this much below the stack pointer.
@@ -23,6 +23,14 @@ const ALL_FIELDS: i64 = 0xff;
 /// Whether one `stdu` makes the frame, and the stack pointer then reaches all that is saved.
 fn is_simple(frame: &Frame) -> bool {
     frame.layout.size <= NEAR_FRAME.min(frame.probe_interval.unwrap_or(u64::MAX)) && frame.realignment.is_none()
+}
+
+/// Where the hash of the return address is, if there is one, and the registers that are saved.
+fn split_hash(frame: &Frame) -> (Option<i64>, &[(Register, i64)]) {
+    match &frame.saves[..] {
+        [(R0, offset), rest @ ..] => (Some(*offset), rest),
+        all => (None, all),
+    }
 }
 
 impl PowerPc {
@@ -41,6 +49,8 @@ impl PowerPc {
                 || registers.contains(&LR),
         );
         state.saves_link = saves_link;
+        // Where the stack pointer moves, so does the place for the TOC pointer.
+        state.saves_toc_once = state.restores_toc && !needs.flags.contains(FrameFlags::DYNAMIC_ALLOCA);
         if is_cold {
             let exists = |&&register: &&Register| self.has.altivec || class_of(register) != class::VR;
             registers.extend(
@@ -57,7 +67,9 @@ impl PowerPc {
             _ => (register, self.word_bytes().into()),
         };
         let saves = registers.into_iter().filter(|&register| register != LR).map(with_size);
-        let frame = self.frame_policy().lay_out(context, saves, saves_link)?;
+        // The hash of the return address comes first, and is listed as `r0`.
+        let hash = (saves_link && self.has.return_protection).then_some((R0, 8));
+        let frame = self.frame_policy().lay_out(context, hash.into_iter().chain(saves), saves_link)?;
         if (!self.is_64_bit && frame.layout.size >= 1 << 31) || needs.locals_alignment >= 1 << 31 {
             return Err("the stack frame is too large".into());
         }
@@ -70,11 +82,15 @@ impl PowerPc {
     }
 
     pub(super) fn set_up_frame(&self, code: &mut Code<'_>) {
-        let (frame, FunctionState { saves_link, uses_got, .. }) = (code.frame(), *code.state());
+        let (frame, FunctionState { saves_link, uses_got, saves_toc_once, .. }) = (code.frame(), *code.state());
+        let (hash, saves) = split_hash(&frame);
         let (size, link) = (frame.layout.size as i64, self.return_address_offset());
         if saves_link {
             code.push(make::mflr(R0));
             self.store_register(code, R0, Anchor { base: R1, offset: link });
+        }
+        if let Some(offset) = hash {
+            code.push(make::hashst(R0, offset, R1));
         }
         let mut top = Anchor { base: R1, offset: size };
         if !is_simple(&frame) {
@@ -91,16 +107,16 @@ impl PowerPc {
             );
             code.unwind(UnwindRule::FRAME_ADDRESS, R1, size);
         }
-        for (position, &(register, offset)) in frame.saves.iter().enumerate() {
+        for (position, &(register, offset)) in saves.iter().enumerate() {
             let at = Anchor { offset: top.offset + offset, ..top };
             if class_of(register) != class::CR {
                 self.store_register(code, register, at);
-            } else if position == 0 || frame.saves[position - 1].1 != offset {
+            } else if position == 0 || saves[position - 1].1 != offset {
                 code.push(make::mfcr(R0));
                 self.memory(code, instruction::STW, R0, at);
             }
         }
-        for (register, offset) in saves_link.then_some((LR, link)).into_iter().chain(frame.saves.iter().copied()) {
+        for (register, offset) in saves_link.then_some((LR, link)).into_iter().chain(saves.iter().copied()) {
             code.unwind(UnwindRule::SAVED_AT, self.as_unwound(register), offset);
         }
         if frame.realignment.is_some() {
@@ -112,6 +128,9 @@ impl PowerPc {
         let incoming = frame.layout.incoming;
         if incoming != top {
             code.unwind(UnwindRule::FRAME_ADDRESS, incoming.base, incoming.offset);
+        }
+        if saves_toc_once {
+            code.push(make::std(R2, self.toc_offset(), R1));
         }
         if uses_got {
             self.find_table(code);
@@ -160,6 +179,7 @@ impl PowerPc {
 
     pub(super) fn take_down_frame(&self, code: &mut Code<'_>) {
         let (frame, FunctionState { saves_link, is_cold, .. }) = (code.frame(), *code.state());
+        let (hash, saves) = split_hash(&frame);
         let mut top = Anchor { base: R1, offset: frame.layout.size as i64 };
         if !is_simple(&frame) || frame.is_dynamic {
             top = Anchor { base: R11, offset: 0 };
@@ -172,22 +192,26 @@ impl PowerPc {
             self.load_register(code, R0, Anchor { offset: top.offset + self.return_address_offset(), ..top });
             code.push(make::mtlr(R0));
         }
-        for (position, &(register, offset)) in frame.saves.iter().enumerate() {
+        for (position, &(register, offset)) in saves.iter().enumerate() {
             let at = Anchor { offset: top.offset + offset, ..top };
             if class_of(register) != class::CR {
                 self.load_register(code, register, at);
-            } else if position == 0 || frame.saves[position - 1].1 != offset {
+            } else if position == 0 || saves[position - 1].1 != offset {
                 self.memory(code, instruction::LWZ, R0, at);
                 code.push(make::mtcrf(if is_cold { ALL_FIELDS } else { PRESERVED_FIELDS }, R0));
             }
         }
         if frame.layout.size > 0 {
             // Once the frame is gone, only the red zone keeps what was saved.
-            for &(register, _) in frame.saves.iter().filter(|save| save.1.unsigned_abs() > frame.red_zone) {
+            for &(register, _) in saves.iter().filter(|save| save.1.unsigned_abs() > frame.red_zone) {
                 code.unwind(UnwindRule::RESTORED, self.as_unwound(register), 0);
             }
             add_offset(code, R1, top);
             code.unwind(UnwindRule::FRAME_ADDRESS, R1, 0);
+        }
+        if let Some(offset) = hash {
+            code.push(make::mflr(R0));
+            code.push(make::hashchk(R0, offset, R1));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Extended mnemonics (Power ISA 2.07, book I, appendix E), as other ways to spell the rows of the table.
+//! Extended mnemonics (Power ISA 3.1, book I, appendix C), as other ways to spell the rows of the table.
 
 use tenon_sdk::assembler::expand_alias;
 
@@ -60,13 +60,45 @@ const EXTENDED: &[(&str, &str)] = &[
     ("mftb", "mfspr A,B"),
     ("mftbl", "mfspr A,268"),
     ("mftbu", "mfspr A,269"),
-    ("mfpvr", "mfspr A,287"),
-    ("mfppr", "mfspr A,896"),
-    ("mtppr", "mtspr 896,A"),
-    ("mfvrsave", "mfspr A,256"),
-    ("mtvrsave", "mtspr 256,A"),
-    ("hwsync", "sync 0"),
-    ("ptesync", "sync 2"),
+    ("lnia", "addpcis A,0"),
+    ("subpcis", "addpcis A,-(B)"),
+    ("miso", "or 26,26,26"),
+    ("mdoio", "or 29,29,29"),
+    ("mdoom", "or 30,30,30"),
+    ("exser", "ori 31,31,0"),
+    ("sc", "sc 0"),
+    ("sync", "sync A,0"),
+    ("hwsync", "sync 0,0"),
+    ("ptesync", "sync 2,0"),
+    ("phwsync", "sync 4,0"),
+    ("plwsync", "sync 5,0"),
+    ("stncisync", "sync 1,1"),
+    ("stcisync", "sync 0,2"),
+    ("stsync", "sync 0,3"),
+    ("wait", "wait 0,0"),
+    ("wait", "wait A,0"),
+    ("waitrsv", "wait 1,0"),
+    ("pause_short", "wait 2,0"),
+    ("paste", "paste A,B,1"),
+    ("tbegin", "tbegin 0"),
+    ("tend", "tend 0"),
+    ("tendall", "tend 1"),
+    ("tsuspend", "tsr 0"),
+    ("tresume", "tsr 1"),
+    ("mtmsrd", "mtmsrd A,0"),
+    ("slbia", "slbia 0"),
+    ("tlbie", "tlbie A,B,0,0,0"),
+    ("tlbiel", "tlbiel A,0,0,0,0"),
+    ("rfebb", "rfebb 1"),
+    ("dcbfl", "dcbf A,B,1"),
+    ("dcbflp", "dcbf A,B,3"),
+    ("dcbfps", "dcbf A,B,4"),
+    ("dcbstps", "dcbf A,B,6"),
+    ("dcbtct", "dcbt A,B"),
+    ("dcbtstct", "dcbtst A,B"),
+    ("dcbtds", "dcbt A,B,C"),
+    ("dcbtstds", "dcbtst A,B,C"),
+    ("dcbna", "dcbt A,B,17"),
     ("blrl", "bclrl 20,0"),
     ("vnot", "vnor A,B,B"),
     ("xxmr", "xxlor A,B,B"),
@@ -87,11 +119,34 @@ const EXTENDED: &[(&str, &str)] = &[
     ("mtvrwz", "mtvsrwz 32+(A),B"),
     ("xvmovsp", "xvcpsgnsp A,B,B"),
     ("xvmovdp", "xvcpsgndp A,B,B"),
-    ("mtfsfi", "mtfsfi A,B,0"),
     ("dcbtct", "dcbt A,B,C"),
     ("dcbtstct", "dcbtst A,B,C"),
     ("dcbtt", "dcbt A,B,16"),
     ("dcbtstt", "dcbtst A,B,16"),
+];
+
+/// The special registers that have a name after `mf` and `mt`.
+const SPECIAL_REGISTERS: [(&str, u16); 20] = [
+    ("udscr", 3),
+    ("uamr", 13),
+    ("dscr", 17),
+    ("dsisr", 18),
+    ("dar", 19),
+    ("dec", 22),
+    ("srr0", 26),
+    ("srr1", 27),
+    ("cfar", 28),
+    ("amr", 29),
+    ("tfhar", 128),
+    ("tfiar", 129),
+    ("texasr", 130),
+    ("texasru", 131),
+    ("vrsave", 256),
+    ("pvr", 287),
+    ("tar", 815),
+    ("ppr", 896),
+    ("ppr32", 898),
+    ("pir", 1023),
 ];
 
 /// The instructions that record overflow with an `o`, and their result with a `.`.
@@ -100,7 +155,7 @@ const OVERFLOWING: &str = "add addc adde addme addze subf subfc subfe subfme sub
 /// The others that record their result with a `.`, besides the floating-point ones.
 const RECORDING: &str = "mulhw mulhwu mulhd mulhdu and andc or orc xor nand nor eqv mr extsb extsh extsw cntlzw cntlzd \
     slw srw sraw srawi sld srd srad sradi rlwinm rlwnm rlwimi rldicl rldicr rldic rldimi rldcl rldcr rotlw rotld mffs \
-    mtfsf mtfsfi mtfsb0 mtfsb1";
+    mtfsf mtfsfi mtfsb0 mtfsb1 cnttzw cnttzd extswsli";
 
 /// The bit of a condition field that each condition tests, and whether it wants that set.
 const CONDITIONS: [(&str, u8, bool); 12] = [
@@ -196,6 +251,16 @@ fn trap(mnemonic: &str, arguments: &[&str]) -> Option<Spelling> {
     Some(Spelling::new(format!("{width}{suffix}"), [options.to_string()], arguments))
 }
 
+fn special_move(mnemonic: &str, arguments: &[&str]) -> Option<Spelling> {
+    let ((direction, name), &[register]) = (mnemonic.split_at_checked(2)?, arguments) else { return None };
+    let number = SPECIAL_REGISTERS.iter().find(|row| row.0 == name)?.1.to_string();
+    match direction {
+        "mf" => Some(Spelling::new("mfspr".into(), [register.into(), number], &[])),
+        "mt" => Some(Spelling::new("mtspr".into(), [number], arguments)),
+        _ => None,
+    }
+}
+
 /// What an instruction stands for, or `None` if it is to be looked up as it is. `is_known` says which mnemonics the
 /// table has. Without `has_hints`, those of branches are dropped.
 pub(super) fn respell(
@@ -220,6 +285,7 @@ pub(super) fn respell(
     let plain = overflowing.unwrap_or(plain);
     let mut spelling = extended(plain, arguments)
         .or_else(|| trap(plain, arguments))
+        .or_else(|| special_move(plain, arguments))
         .unwrap_or_else(|| Spelling::new(plain.into(), [], arguments));
     let name = spelling.mnemonic.as_str();
     let is_float = name.starts_with('f') && !["fcmp", "fmrg", "ft"].iter().any(|start| name.starts_with(start));

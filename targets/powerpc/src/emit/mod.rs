@@ -1,6 +1,7 @@
 //! Everything after allocation: frames, expansions, branches, and the entry points of functions.
 
 mod assemble;
+mod atomics;
 mod encode;
 #[cfg(test)]
 mod encodings;
@@ -19,6 +20,7 @@ use tenon_sdk::{
 };
 
 use self::modifier::Modifier;
+pub(crate) use self::moves::is_laborious;
 use crate::PowerPc;
 use crate::select::CLEAR;
 use crate::subtarget::{Abi, FunctionState};

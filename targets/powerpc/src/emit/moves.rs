@@ -54,6 +54,19 @@ pub(super) fn load_constant(code: &mut Code<'_>, to: Register, number: i64) {
     }
 }
 
+/// Whether making `number` takes more time and room than loading it: over three plain instructions, or two if they can
+/// be prefixed.
+pub(crate) fn is_laborious(number: i64, has_prefixes: bool) -> bool {
+    let (high, bits) = (number >> 32, if has_prefixes { 34 } else { 32 });
+    let (trailing, leading) = (number.trailing_zeros(), number.leading_zeros());
+    let fits = |number: i64| matches!(number >> (bits - 1), 0 | -1);
+    if fits(number) || fits(number << leading >> (leading + trailing)) || high == number << 32 >> 32 {
+        return false;
+    }
+    let halves = [!immediate::S16.fits(high), high & 0xffff != 0, number & 0xffff_0000 != 0, number & 0xffff != 0];
+    has_prefixes || halves.into_iter().filter(|&is_needed| is_needed).count() > 2
+}
+
 /// Puts the address `at` in `to`.
 pub(super) fn add_offset(code: &mut Code<'_>, to: Register, at: Anchor) {
     match halves(at.offset) {

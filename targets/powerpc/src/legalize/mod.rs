@@ -2,12 +2,14 @@
 
 mod conversions;
 mod pairs;
+mod quadwords;
 mod system;
 mod vector_conversions;
 mod vectors;
 
 use tenon_sdk::{Action, Actions, Builder, Description, Family, Legalize, Opcode, Result, Traits, Type, Value};
 
+pub(crate) use quadwords::quadword_access;
 pub(crate) use system::{float_status, set_rounding};
 
 use self::vectors::altivec_is_exact_enough;
@@ -44,6 +46,8 @@ impl Legalize for PowerPc {
         legal(true, &[O::ADD, O::SUB, O::MUL, O::SDIV, O::UDIV, O::SMUL_HIGH, O::UMUL_HIGH], integers, any);
         legal(true, &[O::AND, O::OR, O::XOR, O::SHL, O::LSHR, O::ASHR, O::ROTL, O::CTLZ, O::BSWAP], integers, any);
         legal(has.population_count, &[O::CTPOP], integers, any);
+        legal(has.isa_3_0, &[O::SREM, O::UREM, O::CTTZ], integers, any);
+        legal(has.isa_3_0, &[O::SCMP, O::UCMP], integers, integers);
         legal(true, &[O::TRUNC, O::ZEXT, O::SEXT, O::ANYEXT], integers, integers);
         legal(true, &[O::SEXT_IN_REGISTER], integers, &[Type::I8, Type::I16, Type::I32]);
         legal(true, &[O::ZEXT_LOAD, O::TRUNC_STORE], integers, &[Type::I8, Type::I16, Type::I32]);
@@ -114,6 +118,9 @@ impl Legalize for PowerPc {
             any,
         );
         actions.set(Action::CUSTOM, &[O::CYCLE_COUNTER, O::STEADY_COUNTER], &[Type::I64]);
+        if has.quadword_atomics {
+            actions.set_pairs(Action::CUSTOM, quadwords::ATOMICS, &[Type::I128], &[Type::I128]);
+        }
     }
 
     fn custom(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
@@ -129,6 +136,7 @@ impl Legalize for PowerPc {
             Opcode::SPLAT | Opcode::BUILD_VECTOR | Opcode::STORE => self.custom_vector(builder, value, &node),
             Opcode::SHL | Opcode::LSHR => self.shift_pair(builder, &node),
             Opcode::ADD | Opcode::SUB => Some(self.add_pair(builder, &node)),
+            opcode if opcode.is_in(Family::ATOMIC) => Some(self.quadword_atomic(builder, &node)),
             Opcode::USUB_OVERFLOWS => Some(pairs::borrows(builder, &node)),
             Opcode::DYNAMIC_ALLOCA => Some(self.dynamic_alloca(builder, node.operands[0], node.immediate)?),
             _ => self.system_operation(builder, &node),

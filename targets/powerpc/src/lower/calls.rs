@@ -275,6 +275,9 @@ impl PowerPc {
             return Ok(Vec::new());
         }
         builder.reserve_outgoing(self.linkage_bytes() + area);
+        if callee.is_use() && self.is_64_bit && !self.has.pc_relative {
+            builder.state::<FunctionState>().restores_toc = true;
+        }
         let results = self.assign_result(builder, signature).ok_or("the result does not fit in registers")?;
         operands.push(Operand::clobber_set(set::VOLATILE));
         operands.extend(

@@ -41,6 +41,8 @@ impl PowerPc {
         );
         Some(match code {
             "r" | "b" => plain,
+            // Only `b` rules `r0` out, but it is taken only when nothing else is left.
+            "r!" => Constraint { register: register::R0, ..plain },
             "f" | "d" => fpr,
             "v" if self.has.altivec => vr,
             "wa" | "wd" | "wf" | "ws" | "ww" | "wi" if self.has.vsx => {

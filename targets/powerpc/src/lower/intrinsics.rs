@@ -5,16 +5,8 @@ use tenon_sdk::table::Kind;
 use tenon_sdk::{Access, Builder, Call, Instruction, Node, Opcode, Operand, Properties, Result, Type, Value};
 
 use crate::PowerPc;
-use crate::legalize::{float_status, set_rounding};
 use crate::subtarget::WORDS;
 use crate::table::{TABLE, class, instruction, make, operation, register};
-
-/// The scalar intrinsics that mean what the instruction of their name does.
-const SCALAR: &[&str] = &[
-    "sync", "lwsync", "isync", "eieio", "bpermd", "cmpb", "divwe", "divweu", "divde", "divdeu", "fsel", "mulhd",
-    "mulhdu", "mulhw", "mulhwu", "fctidz", "fctiwz", "fcfid", "dcbt", "dcbtst", "dcbf", "dcbst", "dcbz", "mffs",
-    "mtfsf",
-];
 
 fn complement(builder: &mut Builder<'_>, vector: Value) -> Value {
     builder.apply_constant(Opcode::XOR, vector, -1)
@@ -34,6 +26,9 @@ impl PowerPc {
         let Some(name) = name.strip_prefix("llvm.ppc.") else { return Ok(None) };
         let result = call.signature.pieces_of(&call.signature.result).first().map(|piece| piece.ty);
         let words: Vec<&str> = name.split('.').collect();
+        if let Some(values) = self.lower_builtin(builder, &words, call.arguments, result)? {
+            return Ok(Some(values));
+        }
         let unaligned = |ty| Access::new(ty, 1);
         let value = match (&words[..], call.arguments, result) {
             (["vsx", "lxvw4x" | "lxvd2x"], &[address], Some(ty)) => builder.load(address, unaligned(ty)),
@@ -52,17 +47,6 @@ impl PowerPc {
             (["unpack", "longdouble"], &[pair, position], Some(_)) => {
                 let position = builder.constant_of(position).ok_or("the half of a long double must be a constant")?;
                 builder.split(pair)[usize::from(position != 0)]
-            }
-            (["fixed", "addr", "ld"], &[word], Some(Type::I32)) => self.processor_word(builder, word)?,
-            (["setflm"], &[status], Some(Type::F64)) => {
-                let old = builder.push(make::mffs(Value::NONE), &[Type::F64]);
-                builder.push(make::mtfsf(0xff, status), &[]);
-                old
-            }
-            (["setrnd"], &[mode], Some(Type::F64)) => {
-                let (mode, old) = (builder.apply_constant(Opcode::AND, mode, 3), float_status(builder));
-                set_rounding(builder, old, mode);
-                builder.convert(Opcode::BITCAST, Type::F64, old)
             }
             (["vsx", "xxleqv"], &[a, b], Some(_)) => {
                 let difference = builder.apply(Opcode::XOR, [a, b]);
@@ -102,9 +86,6 @@ impl PowerPc {
                         self.row_named(name)
                     }
                     [name @ ("bcdadd" | "bcdsub")] => self.row_named(name),
-                    [_, "with", "hint"] => None,
-                    ["readflm"] => Some(instruction::MFFS),
-                    ["iospace", name] | [name, ..] if SCALAR.contains(&name) => self.row_named(name),
                     _ => None,
                 };
                 let Some(row) = row else { return Ok(None) };
@@ -112,18 +93,6 @@ impl PowerPc {
             }
         };
         Ok(Some(result.map(|_| value).into_iter().collect()))
-    }
-
-    /// What `__builtin_cpu_supports` and `__builtin_cpu_is` test. glibc keeps both words of capabilities, as one
-    /// doubleword, and then the processor's number, in the thread control block.
-    fn processor_word(&self, builder: &mut Builder<'_>, word: Value) -> Result<Value> {
-        let capabilities = if self.is_64_bit { -0x7068 } else { -0x7040 };
-        let offset = match builder.constant_of(word) {
-            Some(word @ (1 | 2)) => capabilities + if (word == 1) == self.is_big_endian { 0 } else { 4 },
-            Some(3) => capabilities + 12,
-            _ => return Err("no such word describes the processor".into()),
-        };
-        Ok(builder.push(make::lwz(Value::NONE, offset, self.thread_pointer()), &[Type::I32]))
     }
 
     fn row_named(&self, name: &str) -> Option<Instruction> {

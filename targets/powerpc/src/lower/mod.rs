@@ -1,5 +1,6 @@
 //! Lowering: the calling conventions, thread-local addresses, intrinsics and inline assembly.
 
+mod builtins;
 mod calls;
 mod constraints;
 mod convention;

@@ -6,27 +6,32 @@ use crate::PowerPc;
 use crate::table::{instruction, make};
 
 impl PowerPc {
-    fn barrier(&self, selector: &mut Selector<'_>, node: &Node, is_full: bool) {
-        if node.access().scope != Scope::SINGLE_THREAD {
-            let is_full = is_full || self.has.only_full_sync || self.has.e500;
-            selector.emit(if is_full { instruction::SYNC } else { instruction::LWSYNC }, &[]);
-        }
+    fn barrier(&self, node: &Node, is_full: bool) -> Option<Instruction> {
+        let is_full = is_full || self.has.only_full_sync || self.has.e500;
+        let row = if is_full { instruction::SYNC } else { instruction::LWSYNC };
+        (node.access().scope != Scope::SINGLE_THREAD).then_some(row)
     }
 
     pub(crate) fn fence(&self, selector: &mut Selector<'_>, _: Value, node: Node) {
-        self.barrier(selector, &node, node.access().ordering == Ordering::SEQUENTIAL);
+        if let Some(row) = self.barrier(&node, node.access().ordering == Ordering::SEQUENTIAL) {
+            selector.emit(row, &[]);
+        }
     }
 
-    /// Emits `access` between the barriers that the ordering of `node` needs.
-    fn ordered(&self, selector: &mut Selector<'_>, node: &Node, access: impl FnOnce(&mut Selector<'_>)) {
+    /// What the ordering of an atomic access needs before it, and after it.
+    pub(crate) fn barriers(&self, node: &Node) -> [Option<Instruction>; 2] {
         let ordering = node.access().ordering;
-        if ordering.releases() {
-            self.barrier(selector, node, ordering == Ordering::SEQUENTIAL);
-        }
+        [
+            self.barrier(node, ordering == Ordering::SEQUENTIAL).filter(|_| ordering.releases()),
+            self.barrier(node, false).filter(|_| ordering.acquires() && node.opcode != Opcode::ATOMIC_STORE),
+        ]
+    }
+
+    fn ordered(&self, selector: &mut Selector<'_>, node: &Node, access: impl FnOnce(&mut Selector<'_>)) {
+        let [before, after] = self.barriers(node);
+        before.into_iter().for_each(|row| selector.emit(row, &[]));
         access(selector);
-        if ordering.acquires() && node.opcode != Opcode::ATOMIC_STORE {
-            self.barrier(selector, node, false);
-        }
+        after.into_iter().for_each(|row| selector.emit(row, &[]));
     }
 
     pub(crate) fn atomic_access(&self, selector: &mut Selector<'_>, value: Value, node: Node) {

@@ -7,7 +7,7 @@ use tenon_sdk::{Instruction, Node, Opcode, Operand, Selector, Type, Value};
 
 use crate::PowerPc;
 use crate::emit::modifier;
-use crate::table::{class, make};
+use crate::table::{class, immediate, instruction, make};
 
 const LOW_WORD: u64 = 0xffff_ffff;
 /// How many operations a chain may have.
@@ -36,6 +36,11 @@ fn shifted(bits: u64, shift: i32) -> u64 {
 
 pub(super) fn width_mask(ty: Type) -> u64 {
     if ty == Type::I64 { u64::MAX } else { LOW_WORD }
+}
+
+/// Whether `value` is a constant that an instruction can hold.
+pub(crate) fn is_short(selector: &mut Selector<'_>, value: Value) -> bool {
+    selector.constant_of(value).is_some_and(|constant| immediate::S16.fits(constant))
 }
 
 /// The lowest and the highest bit of a mask that is one run of ones.
@@ -160,13 +165,21 @@ impl PowerPc {
                 Form::ClearLeft { rotation: 0, first } => Some(Form::ClearBoth { rotation: 0, first }),
                 form => matches!(form, Form::Word { .. } | Form::ClearBoth { .. }).then_some(form),
             };
-            let Some((field, form)) = self.longest_chain(selector, inserted, inner, accept) else { continue };
+            let Some((field, mut form)) = self.longest_chain(selector, inserted, inner, accept) else { continue };
             let outer = selector.node(into);
             let cleared = (outer.opcode == Opcode::AND).then(|| selector.constant_of(outer.operands[1])).flatten();
             if cleared.is_some_and(|kept| !kept as u64 & width_mask(node.ty) == field.mask) {
                 into = outer.operands[0];
-            } else if outer.opcode == Opcode::CONSTANT || field.mask & !selector.known_bits(into).zeros != 0 {
+            } else if outer.opcode == Opcode::CONSTANT {
                 continue;
+            } else if let room = selector.known_bits(into).zeros
+                && field.mask & !room != 0
+            {
+                // The field may have room all the same, if its upper bits are zeros.
+                let unused = (field.mask & !selector.known_bits(inserted).zeros).leading_zeros();
+                let mask = field.mask & u64::MAX.unbounded_shr(unused);
+                let Some(narrower) = accept(Field { mask, ..field }).filter(|_| mask & !room == 0) else { continue };
+                form = narrower;
             }
             return match form {
                 Form::Word { rotation, first, last } => {
@@ -195,6 +208,21 @@ impl PowerPc {
         selector.push(make::rldimi(value, new_low, new_high, 32, 0));
     }
 
+    /// Matches an argument or a result that is known to fit in a word, and gives the row that says how.
+    pub(crate) fn promise(&self, selector: &mut Selector<'_>, value: Value) -> Option<Instruction> {
+        let node = selector.node(value);
+        match (node.opcode, node.immediate) {
+            (Opcode::ASSERT_SEXT, ..=32) => Some(instruction::ASSERT_SIGNED),
+            (Opcode::ASSERT_ZEXT, 32) => Some(instruction::ASSERT_UNSIGNED),
+            (Opcode::ASSERT_ZEXT, ..32) => Some(instruction::ASSERT_POSITIVE),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn assert_extension(&self, selector: &mut Selector<'_>, value: Value, row: Instruction, whole: Value) {
+        selector.emit(row, &[Operand::write(value, class::GPR), Operand::read(whole, class::GPR)]);
+    }
+
     /// Matches a constant that `addis` and `addi` add, and `addi` alone does not.
     pub(crate) fn halves(&self, selector: &mut Selector<'_>, value: Value) -> Option<(i64, i64)> {
         let node = selector.node(value);
@@ -204,6 +232,9 @@ impl PowerPc {
     }
 
     pub(crate) fn add_halves(&self, selector: &mut Selector<'_>, value: Value, source: Value, high: i64, low: i64) {
+        if low != 0 && self.has_long_immediates() {
+            return selector.push(make::paddi(value, source, (high << 16) + low));
+        }
         let partial = if low == 0 { value } else { selector.temporary() };
         selector.push(make::addis(partial, source, high));
         if low != 0 {

@@ -1,6 +1,6 @@
 //! Comparisons. Each is made afresh for the branch, choice or boolean that needs it; the host shares equal ones.
 
-use tenon_sdk::{Condition, Flags, Node, Opcode, Operand, Selector, Type, Value};
+use tenon_sdk::{Condition, Flags, Instruction, Node, Opcode, Operand, Selector, Type, Value};
 
 use super::bits::width_mask;
 use crate::PowerPc;
@@ -77,8 +77,25 @@ impl PowerPc {
         })
     }
 
+    /// Matches C's `a > b ? a : b` and its kin.
+    fn extremum(&self, node: Node) -> Option<(Instruction, [Value; 2])> {
+        let [left, right, if_true, if_false] = node.operands;
+        let (is_greater, choices) = match node.condition() {
+            _ if !self.has.power9_vector => return None,
+            Condition::OGT | Condition::OLT => (node.condition() == Condition::OGT, [if_true, if_false]),
+            Condition::FULE | Condition::FUGE => (node.condition() == Condition::FULE, [if_false, if_true]),
+            _ => return None,
+        };
+        let row = if is_greater == (choices[0] == left) { instruction::XSMAXCDP } else { instruction::XSMINCDP };
+        (choices == [left, right] || choices == [right, left]).then_some((row, choices))
+    }
+
     pub(crate) fn choose_float(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
         let [left, right, if_true, if_false] = node.operands;
+        if let Some((row, [first, second])) = self.extremum(node) {
+            let [first, second] = [first, second].map(|operand| Operand::read(operand, class::FPR));
+            return selector.emit(row, &[Operand::write(value, class::FPR), first, second]);
+        }
         let Some(test) = self.sign_test(selector, node) else {
             let test = self.test(selector, node);
             return self.choose(selector, value, test, if_true, if_false);
@@ -218,12 +235,87 @@ impl PowerPc {
         }
     }
 
+    /// A choice by a comparison. Only the first choice of `isel` can be zero for free.
+    pub(crate) fn choose_by(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+        let [_, _, if_true, if_false] = node.operands;
+        let zero = [if_false, if_true].into_iter().position(|choice| selector.constant_of(choice) == Some(0));
+        let test = match zero {
+            Some(position) => self.test_that_sets(selector, node, position == 1),
+            None => self.test(selector, node),
+        };
+        self.choose(selector, value, test, if_true, if_false);
+    }
+
+    /// As [`Self::test`], but where a neighbouring constant allows it, the bit is set just when the result is `holds`.
+    fn test_that_sets(&self, selector: &mut Selector<'_>, node: Node, holds: bool) -> Test {
+        let (condition, other) = (node.condition(), selector.node(node.operands[1]));
+        let (is_strict, is_less) = (condition.0 & 1 == 0, condition.0 & 4 != 0);
+        // Zero is left alone, since a record form may compare with it.
+        let is_adjustable = |&constant: &i64| constant != 0 && (-0x7fff..0x7fff).contains(&constant);
+        let constant = other.constant().filter(is_adjustable).filter(|&constant| condition.is_signed() || constant > 0);
+        let Some(constant) = constant.filter(|_| !condition.is_equality() && is_strict != holds) else {
+            return self.test(selector, node);
+        };
+        let row = match (condition.is_signed(), other.ty == Type::I64) {
+            (true, false) => instruction::CMPWI,
+            (true, true) => instruction::CMPDI,
+            (false, false) => instruction::CMPLWI,
+            (false, true) => instruction::CMPLDI,
+        };
+        // `x < k` fails just when `x > k - 1`, and `x >= k` holds just then.
+        let (neighbour, bit) = if is_less == is_strict { (constant - 1, GREATER) } else { (constant + 1, LESS) };
+        let (field, left) = (selector.temporary(), Operand::read(node.operands[0], class::GPR));
+        selector.emit(row, &[Operand::write(field, class::CR), left, Operand::immediate(neighbour)]);
+        Test { field, bit, if_set: holds }
+    }
+
+    /// A choice by whether `both` of two comparisons hold, or else either.
+    pub(crate) fn choose_twice(
+        &self,
+        selector: &mut Selector<'_>,
+        value: Value,
+        both: bool,
+        booleans: [Value; 2],
+        if_true: Value,
+        if_false: Value,
+    ) {
+        let inner = selector.temporary();
+        let outer = if both { [inner, if_false] } else { [if_true, inner] };
+        for (result, boolean, [if_true, if_false]) in
+            [(inner, booleans[0], [if_true, if_false]), (value, booleans[1], outer)]
+        {
+            let Test { field, bit, if_set } = self.test_boolean(selector, boolean);
+            let (set, clear) = if if_set { (if_true, if_false) } else { (if_false, if_true) };
+            selector.push(make::isel(result, set, clear, field, bit));
+        }
+    }
+
+    /// Matches a comparison that is made a number, of either width.
+    pub(crate) fn comparison(&self, selector: &mut Selector<'_>, value: Value) -> Option<Value> {
+        let node = selector.node(value);
+        let boolean = if node.opcode == Opcode::ZEXT { node.operands[0] } else { value };
+        (selector.node(boolean).opcode == Opcode::SETCC).then_some(boolean)
+    }
+
+    /// Makes 0 or -1 of a comparison.
+    pub(crate) fn set_mask(&self, selector: &mut Selector<'_>, value: Value, boolean: Value) {
+        match self.test_boolean(selector, boolean) {
+            Test { field, bit, if_set: true } => selector.push(make::setnbc(value, field, bit)),
+            Test { field, bit, .. } => selector.push(make::setnbcr(value, field, bit)),
+        }
+    }
+
     /// Makes 0 or 1 of a comparison.
     pub(crate) fn set_condition(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
-        if node.condition().is_equality() {
+        if self.has.isa_3_1 {
+            return match self.test(selector, node) {
+                Test { field, bit, if_set: true } => selector.push(make::setbc(value, field, bit)),
+                Test { field, bit, .. } => selector.push(make::setbcr(value, field, bit)),
+            };
+        } else if node.condition().is_equality() {
             return self.set_equality(selector, value, node);
         }
-        let Test { field, bit, if_set } = self.test(selector, node);
+        let Test { field, bit, if_set } = self.test_that_sets(selector, node, !self.has.isel);
         if !self.has.isel {
             let raw = if if_set { value } else { selector.temporary() };
             selector.push(make::condition_bit(raw, field, bit));

@@ -7,6 +7,7 @@ use tenon_sdk::{
 };
 
 use crate::PowerPc;
+use crate::emit::is_laborious;
 use crate::emit::modifier::{Modifier, halves};
 use crate::subtarget::FunctionState;
 use crate::table::{TABLE, attribute, class, immediate, instruction, make, register};
@@ -203,6 +204,15 @@ impl PowerPc {
 
     pub(crate) fn store(&self, selector: &mut Selector<'_>, _: Value, row: Instruction, stored: Value, address: Value) {
         self.access(selector, row, stored, address, Properties::NONE);
+    }
+
+    pub(crate) fn long_constant(&self, selector: &mut Selector<'_>, value: Value, number: i64) {
+        if self.is_large || !is_laborious(number, self.has_long_immediates()) {
+            return selector.push(make::constant(value, number));
+        }
+        let symbol = selector.pool(&if self.is_big_endian { number.to_be_bytes() } else { number.to_le_bytes() }, 8);
+        let base = self.table_pointer(selector);
+        selector.push(make::pool_constant(value, base, Operand::symbol(symbol, 0)));
     }
 
     pub(crate) fn float_constant(&self, selector: &mut Selector<'_>, value: Value, node: Node) {

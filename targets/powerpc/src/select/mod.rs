@@ -9,6 +9,7 @@ mod vectors;
 
 use tenon_sdk::{Opcode, Result, Select, Selector, Value};
 
+pub(crate) use bits::is_short;
 pub(crate) use compare::{CLEAR, EQUAL, GREATER, LESS, UNORDERED};
 pub(crate) use memory::indexed;
 

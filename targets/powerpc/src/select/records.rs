@@ -1,7 +1,7 @@
 //! Record forms, which compare their result with zero in `cr0`. They look at the whole register, so in 64-bit code an
-//! `i32` has them only where they clear its upper half, and then only for equality.
+//! `i32` has them only where they extend its sign, or for equality where they clear its upper half.
 
-use tenon_sdk::{Instruction, Node, Opcode, Operand, Selector, Value};
+use tenon_sdk::{Instruction, Node, Opcode, Operand, Selector, Type, Value};
 
 use super::bits::{Form, width_mask};
 use crate::PowerPc;
@@ -46,6 +46,19 @@ impl PowerPc {
             Opcode::OR => OR_RECORD,
             Opcode::XOR => XOR_RECORD,
             Opcode::SHL | Opcode::LSHR => Instruction::NONE,
+            // These fill the whole register with the sign.
+            Opcode::SEXT => return with_numbers(EXTSW_RECORD, left, &[]),
+            Opcode::SEXT_IN_REGISTER => {
+                return with_numbers(
+                    [EXTSB_RECORD, EXTSH_RECORD, EXTSW_RECORD][node.immediate as usize / 16],
+                    left,
+                    &[],
+                );
+            }
+            Opcode::ASHR if node.ty == Type::I32 => {
+                let amount = selector.constant_of(right).filter(|&amount| immediate::U5.fits(amount))?;
+                return with_numbers(SRAWI_RECORD, left, &[amount]);
+            }
             _ => return None,
         };
         match (node.opcode, selector.constant_of(right)) {

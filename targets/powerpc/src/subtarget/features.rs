@@ -149,10 +149,7 @@ impl Features {
         if let Some((_, choice)) = without_fpu.into_iter().find(|choice| choice.0) {
             return Err(format!("PowerPC without its FPU is not supported, which `{choice}` asks for").into());
         }
-        match [(self.return_protection, "rop-protect"), (self.aix, "aix")].into_iter().find(|choice| choice.0) {
-            Some((_, name)) => Err(format!("the feature {name} is not supported").into()),
-            None => Ok(()),
-        }
+        if self.aix { Err("the feature aix is not supported".into()) } else { Ok(()) }
     }
 }
 

@@ -88,6 +88,9 @@ impl Target for PowerPc {
         options.features().for_each(|(name, on)| has.switch(name, on));
         has.check()?;
         let is_64_bit = abi != Abi::Svr4;
+        if has.return_protection && !(is_64_bit && has.isa_2_07) {
+            return Err("the feature rop-protect needs 64-bit code for POWER8 or later".into());
+        }
         has.direct_move &= is_64_bit;
         has.quadword_atomics &= is_64_bit;
         // Only ELFv2 has the relocations, and they reach no further than 8 GiB.
@@ -140,6 +143,7 @@ impl Target for PowerPc {
         for (setting, value) in [
             (Setting::RUNTIME_LIBRARY, 1),
             (Setting::SINCOS, 1),
+            (Setting::ATOMIC_BITS, if self.has.quadword_atomics { 128 } else { self.word().bits().into() }),
             (Setting::ORDINARY_SPACES, 1 << 24),
             (Setting::LONG_DOUBLE, Type::DOUBLE_DOUBLE.0.into()),
             (Setting::EXTEND_RUNTIME_ARGUMENTS, 1),
@@ -206,6 +210,11 @@ impl PowerPc {
     /// Where a function saves its return address, in its caller's frame.
     pub(crate) fn return_address_offset(&self) -> i64 {
         if self.is_64_bit { 16 } else { 4 }
+    }
+
+    /// Where a 64-bit function keeps its TOC pointer across a call, in its own frame.
+    pub(crate) fn toc_offset(&self) -> i64 {
+        if self.abi == Abi::ElfV1 { 40 } else { 24 }
     }
 
     /// Clobbers every register that a function must preserve, and that this CPU has.

@@ -6,6 +6,10 @@ use tenon_sdk::{Slot, Symbol};
 pub(crate) struct FunctionState {
     /// Whether 32-bit code needs `r30` to point to the global offset table, or to the module's own table.
     pub uses_got: bool,
+    /// Whether it calls through a pointer, and then needs its TOC pointer back.
+    pub restores_toc: bool,
+    /// Whether the prologue saves the TOC pointer for all those calls.
+    pub saves_toc_once: bool,
     /// Whether the prologue saves `lr`.
     pub saves_link: bool,
     /// Whether the function preserves the registers of `coldcc`.

@@ -44,11 +44,13 @@ fn facts(bench: &Bench, object: &Path) -> Vec<String> {
 fn objects_hold_what_the_assembler_makes() {
     for bench in ARCHITECTURES.map(Bench::new) {
         let relocations = if bench.architecture == "powerpc" { "relocations32.s" } else { "relocations64.s" };
-        for name in ["mnemonics.s", "directives.s", relocations] {
+        let later = (bench.architecture != "powerpc").then_some(("power10.s", "-Wa,-mpower10"));
+        let sources = ["mnemonics.s", "directives.s", relocations].map(|name| (name, "-Wa,-mpower8"));
+        for (name, flags) in sources.into_iter().chain(later) {
             let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/assembly").join(name);
             let ours =
                 bench.tenon(&module(&bench, &fs::read_to_string(&source).unwrap()), &options(2, FileType::Object));
-            let (ours, theirs) = (facts(&bench, &ours), facts(&bench, &bench.gcc(&source, "-Wa,-mpower8")));
+            let (ours, theirs) = (facts(&bench, &ours), facts(&bench, &bench.gcc(&source, flags)));
             let (ours, theirs) = (ours.join("\n"), theirs.join("\n"));
             let difference = ours.lines().zip(theirs.lines()).find(|(ours, theirs)| ours != theirs);
             assert!(ours == theirs && ours.contains(".text"), "{} {name}: {difference:#?}", bench.architecture);

@@ -302,8 +302,16 @@ fn what_is_not_supported_is_refused_by_name() {
             r#"define i64 @f() { %r = callbr i64 asm "", "={r0},!i"() to label %a [label %b] a: ret i64 %r b: ret i64 0 }"#,
             "reserved register",
         ),
-        ("define void @f(ptr %p) { call void @llvm.ppc.dcbt.with.hint(ptr %p, i32 8) ret void }", "dcbt.with.hint"),
-        ("define void @f() \"target-features\"=\"+rop-protect\" { ret void }", "rop-protect"),
+        ("define void @f(ptr %p) { call void @llvm.ppc.dcbt.with.hint(ptr %p, i32 32) ret void }", "do not fit"),
+        (r#"define void @f() "target-cpu"="pwr7" "target-features"="+rop-protect" { ret void }"#, "rop-protect"),
+        (
+            r#"define i64 @f() { %r = call i64 @llvm.read_register.i64(metadata !0) ret i64 %r } !0 = !{!"r5"}"#,
+            "r5 is allocated",
+        ),
+        (
+            r#"define i64 @f() { %r = call i64 @llvm.read_register.i64(metadata !0) ret i64 %r } !0 = !{!"x"}"#,
+            "no register \"x\"",
+        ),
         ("define void @f() \"target-features\"=\"-hard-float\" { ret void }", "FPU"),
         (r#"define void @f() "target-features"="-fpu" { ret void }"#, "`-fpu`"),
         (r#"define void @f() "target-features"="+efpu2" { ret void }"#, "`+efpu2`"),

@@ -7,7 +7,7 @@ use crate::ARCHITECTURES;
 
 #[test]
 fn scalar_expressions_agree_with_gcc() {
-    compare("powerpc64le", &["pwr8"], scalar_program);
+    compare("powerpc64le", &["pwr8", "pwr9", "pwr10"], scalar_program);
     compare("powerpc64", &["ppc64"], scalar_program);
     compare("powerpc", &["ppc"], scalar_program);
 }

@@ -1,10 +1,12 @@
 //! The PowerPC target, tested by running what it makes under qemu, for all three ABIs.
 
 mod assembler;
+mod builtins;
 mod cases;
 mod debugging;
 mod environment;
 mod generated;
+mod later_cpus;
 mod linking;
 mod objects;
 mod selection;

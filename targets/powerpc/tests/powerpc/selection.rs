@@ -63,6 +63,32 @@ fn scalars() {
 }
 
 #[test]
+fn later_scalars() {
+    check(
+        "powerpc64le",
+        &[
+            ("", "long f(long a) { return a * 0x123456789abcdef; }", "ld !oris"),
+            ("", "long f(long a, long b, long c) { return a > 3 && b < 9 ? c : a; }", "isel isel !and"),
+            ("", "void f(void (*g)(void)) { g(); g(); g(); }", "std std std"),
+            (
+                "-mcpu=pwr9",
+                "long f(long a, long b, int c) { return a % b * b + ((long)(c + 1) << 3); }",
+                "modsd maddld extswsli",
+            ),
+            ("-mcpu=pwr9", "int f(long a, long b) { return a < b ? -1 : a > b; }", "setb !isel"),
+            ("-mcpu=pwr9", "double f(double a, double b) { return a < b ? b : a; }", "xsmaxcdp !fcmpu"),
+            ("-mcpu=pwr10", "long f(long a, long b) { return -(a < b) ^ (a > 4); }", "setnbc setbc !isel"),
+            (
+                "-mcpu=pwr10",
+                "static volatile int v; int f(void) { return __builtin_bswap32(v + 100000); }",
+                "plwz paddi brw",
+            ),
+            ("-mcpu=pwr10", "int f(int (*g)(void)) { return g(); }", "bctr !mflr"),
+        ],
+    );
+}
+
+#[test]
 fn loops() {
     let walk = |test: &str| {
         format!("double f(double *p, double *end) {{ double s = 0; do s += *p++; while (p {test} end); return s; }}")
