@@ -114,6 +114,8 @@ pub struct OperandRow {
     pub kind: Kind,
     /// Whether it is an output.
     pub written: bool,
+    /// The position of the output that it is tied to.
+    pub tied: Option<usize>,
     #[doc(hidden)]
     pub non_exhaustive: (),
 }
@@ -160,14 +162,14 @@ pub struct Encoding {
 }
 
 impl Table {
-    /// Describes all of the table, given the size and alignment of each class's spill slot.
+    /// Describes all of the table, given the size and alignment of each class's spill slot, and whether it exists.
     #[doc(hidden)]
-    pub fn describe(&self, description: &mut Description<'_>, spill_slots: &[(u32, u32)]) {
+    pub fn describe(&self, description: &mut Description<'_>, classes: &[(u32, u32, bool)]) {
         for register in self.registers {
             description.register(register.name, register.units, register.dwarf);
         }
-        for (class, &(size, alignment)) in self.classes.iter().zip(spill_slots) {
-            description.class(class.name, class.members, size, alignment);
+        for (class, &(size, alignment, exists)) in self.classes.iter().zip(classes) {
+            description.class(class.name, if exists { class.members } else { &[] }, size, alignment);
         }
         for set in self.sets {
             description.register_set(set);

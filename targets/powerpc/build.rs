@@ -7,8 +7,11 @@ fn main() {
         "src/pseudos.rules",
         "src/select.rules",
         "src/vector_instructions.rules",
-        "src/vector_select.rules",
         "src/builtins.rules",
+        "src/newer_vector_instructions.rules",
+        "src/vector_select.rules",
+        "src/quad.rules",
+        "src/matrix.rules",
         "src/assembly.rules",
     ]);
 }

@@ -90,6 +90,9 @@ flag_set! {
         RETURNS_TWICE = 10,
         /// A call or inline assembly that ends its block, because it may also leave by an abnormal edge.
         HAS_EDGES = 11,
+        /// Its ties are between a register tuple and its sub-registers, in the order of their numbers. It either joins
+        /// them, as `def, tied use...`, or splits the tuple, as `def..., tied use`, and has no other operand.
+        SUB_REGISTERS = 16,
     }
 }
 

@@ -183,13 +183,17 @@ impl Checker<'_> {
 
     fn step_original(&self, instruction: &InstructionData, state: &mut State) -> Result<(), String> {
         let (old, new) = (self.before.operands_of(instruction), self.after.operands_of(instruction));
+        let is_tuple = instruction.properties.contains(Properties::SUB_REGISTERS) && self.description.allocates();
+        if is_tuple && !self.parts_fill_whole(old, new) {
+            return Err("the parts are not the sub-registers of the whole".into());
+        }
         for (position, (&operand, &allocated)) in old.iter().zip(new).enumerate() {
             let holds = |values: &Values| values.contains(&self.name(Value(operand.id)));
             if operand.is_use() && !state.get(&location(allocated)).is_some_and(holds) {
                 return Err(format!("operand {position} does not hold %{}", operand.id));
             }
             let is_right = if operand.is_use() || operand.is_def() {
-                self.meets_constraints(old, new, position)
+                self.meets_constraints(old, new, position, is_tuple)
             } else {
                 operand == allocated
             };
@@ -213,9 +217,17 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn meets_constraints(&self, old: &[Operand], new: &[Operand], position: usize) -> bool {
+    /// Whether the parts of a tuple lie within its whole, in rising order.
+    fn parts_fill_whole(&self, old: &[Operand], new: &[Operand]) -> bool {
+        let splits = old.get(1).is_some_and(|second| second.is_def());
+        let Some((whole, parts)) = (if splits { new.split_last() } else { new.split_first() }) else { return false };
+        let units = |operand: &Operand| self.description.register(operand.as_register()).units;
+        parts.iter().all(|part| (units(part) - units(whole)).is_empty()) && parts.is_sorted_by(|a, b| a.id < b.id)
+    }
+
+    fn meets_constraints(&self, old: &[Operand], new: &[Operand], position: usize, is_tuple: bool) -> bool {
         let (operand, place) = (old[position], location(new[position]));
-        let tie = (operand.kind == OperandKind::TIED_USE).then_some(operand.value as usize);
+        let tie = (operand.kind == OperandKind::TIED_USE && !is_tuple).then_some(operand.value as usize);
         if tie.is_some_and(|def| location(new[def]) != place) {
             return false;
         }

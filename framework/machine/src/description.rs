@@ -24,7 +24,7 @@ pub struct RegisterFacts {
     pub units: Mask,
     /// The registers that share a unit with it, itself included.
     pub aliases: Mask,
-    /// The same registers as a list.
+    /// Of those, itself and the members of classes, as a list.
     pub(crate) alias_list: SmallVec<[Register; 4]>,
 }
 
@@ -41,6 +41,8 @@ pub struct ClassFacts {
     pub spill_size: u32,
     /// The alignment of a spill slot, in bytes.
     pub spill_alignment: u32,
+    /// Whether its members are tuples: each holds several registers of other classes.
+    pub(crate) has_tuples: bool,
 }
 
 /// One row of the instruction table.
@@ -113,7 +115,14 @@ impl Description {
             return Err("too many register classes".into());
         }
         let (order, members) = (members.to_vec(), self.mask_of(members)?);
-        self.classes.push(ClassFacts { name: name.into(), order, members, spill_size, spill_alignment });
+        self.classes.push(ClassFacts {
+            name: name.into(),
+            order,
+            members,
+            spill_size,
+            spill_alignment,
+            has_tuples: false,
+        });
         Ok(RegisterClass(self.classes.len() as u16 - 1))
     }
 
@@ -184,10 +193,18 @@ impl Description {
 
     /// Derives what the passes need. Nothing may be described after this.
     pub fn finish(&mut self) {
-        let units: Vec<Mask> = self.registers.iter().map(|register| register.units).collect();
-        for register in &mut self.registers {
-            register.aliases = (0..units.len()).filter(|&other| units[other].intersects(&register.units)).collect();
-            register.alias_list = register.aliases.registers().collect();
+        let mut holders = [Mask::EMPTY; Mask::CAPACITY];
+        for (number, register) in self.registers.iter().enumerate() {
+            register.units.iter().for_each(|unit| holders[unit].insert(number));
+        }
+        let members = self.classes.iter().fold(Mask::EMPTY, |all, class| all | class.members);
+        for (number, register) in self.registers.iter_mut().enumerate() {
+            register.aliases = register.units.iter().fold(Mask::EMPTY, |all, unit| all | holders[unit]);
+            register.alias_list = (register.aliases & (members | Mask::from_iter([number]))).registers().collect();
+        }
+        for class in 0..self.classes.len() {
+            let first = self.classes[class].order.first();
+            self.classes[class].has_tuples = first.is_some_and(|&first| self.sub_registers(first, members).len() > 1);
         }
         self.set_aliases = self.sets.iter().map(|&set| self.aliases_of(set)).collect();
         self.callee_saved_aliases = self.aliases_of(self.callee_saved.iter().map(|saved| saved.index()).collect());
@@ -223,6 +240,13 @@ impl Description {
     /// The registers that overlap any of `registers`.
     pub fn aliases_of(&self, registers: Mask) -> Mask {
         registers.iter().fold(Mask::EMPTY, |all, register| all | self.registers[register].aliases)
+    }
+
+    /// Those of the registers `among` that are a proper part of `whole`.
+    pub(crate) fn sub_registers(&self, whole: Register, among: Mask) -> Mask {
+        let whole = self.register(whole);
+        let is_inside = |units: Mask| units != whole.units && (units - whole.units).is_empty();
+        (whole.aliases & among).iter().filter(|&part| is_inside(self.registers[part].units)).collect()
     }
 
     /// Whether allocation keeps clear of `register`.

@@ -53,6 +53,8 @@ pub(crate) struct Class {
     pub numbers: Vec<usize>,
     pub size: String,
     pub alignment: String,
+    /// Whether the subtarget has its members, as Rust.
+    pub requires: String,
 }
 
 /// The multiples of `step` from `least` to `greatest`.
@@ -192,6 +194,7 @@ impl Model {
         if cursor.eat("numbers") {
             class.numbers = self.read_registers(cursor)?;
         }
+        class.requires = if cursor.eat("requires") { cursor.rust()? } else { "true".into() };
         Ok(class)
     }
 

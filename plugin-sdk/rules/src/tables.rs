@@ -62,7 +62,8 @@ pub(crate) fn write(
     put!(out, "}}");
     table(model, rules, out);
 
-    let sizes = joined(&model.classes.0, |(_, class)| format!("({}, {})", class.size, class.alignment));
+    let sizes =
+        joined(&model.classes.0, |(_, class)| format!("({}, {}, {})", class.size, class.alignment, class.requires));
     put!(
         out,
         "{QUIET}\nimpl {target} {{\n/// Describes the registers, classes, sets, operations, instructions and rules."
@@ -185,8 +186,9 @@ fn table(model: &Model, rules: &[String], out: &mut String) {
                 Kind::Immediate(kind, _) => format!("Immediate(&immediate::{})", kind.to_shouty_snake_case()),
                 Kind::List => "List".to_owned(),
             };
+            let tied = if let Role::Tied(position) = operand.role { Some(position) } else { None };
             format!(
-                "OperandRow {{ name: {:?}, kind: Kind::{kind}, written: {}, {MORE} }}",
+                "OperandRow {{ name: {:?}, kind: Kind::{kind}, written: {}, tied: {tied:?}, {MORE} }}",
                 operand.name,
                 !operand.is_input()
             )

@@ -133,9 +133,10 @@ impl Assembler<'_, '_> {
             Kind::Register(class) => {
                 // A class leaves out the registers that allocation must not use, and its field has room for them.
                 let class = &self.dialect.forms().table.classes[class.index()];
-                let greatest = class.members.iter().map(|member| class.numbers[member.index()]).max().unwrap_or(0);
-                let number = self.number(text)?;
-                (number, (0..i64::from((greatest + 1).next_power_of_two())).contains(&number))
+                // A bit that is clear in all their numbers, as in those of pairs, is not in the field.
+                let bits = class.members.iter().fold(0, |bits, member| bits | class.numbers[member.index()]);
+                let (number, step) = (self.number(text)?, 1 << bits.trailing_zeros());
+                (number, (0..i64::from((bits + 1).next_power_of_two())).contains(&number) && number % step == 0)
             }
             Kind::Immediate(range) => {
                 let is_small = range.greatest.abs_diff(range.least) <= WIDEST_SMALL_RANGE;

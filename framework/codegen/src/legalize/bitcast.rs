@@ -25,6 +25,9 @@ impl Legalizer<'_, '_> {
     pub(super) fn legalize_bitcast(&mut self, node: &Node) -> Option<Value> {
         let (ty, value) = (node.ty, node.operands[0]);
         let source = self.ty(value);
+        if self.target.is_bit_vector(source) || self.target.is_bit_vector(ty) {
+            return Some(self.through_stack(ty, value));
+        }
         if let (Some(from), Some(to)) = (self.vector_register(source), self.vector_register(ty))
             && from.bits() == to.bits()
         {

@@ -35,6 +35,7 @@ impl Legalizer<'_, '_> {
         let is_carrier = |ty: &&Type| {
             ty.is_vector()
                 && ty.is_integer()
+                && ty.element() != Type::I1
                 && ty.bits() > target.word().bits()
                 && target.has_pair(Opcode::LOAD, **ty, **ty)
         };

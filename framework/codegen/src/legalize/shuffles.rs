@@ -29,6 +29,14 @@ impl Legalizer<'_, '_> {
     pub(super) fn legalize_build(&mut self, node: &Node) -> Option<Value> {
         let (ty, lanes) = (node.ty, self.lanes_of_build(node));
         let parts: Values = match self.target.type_action(ty) {
+            TypeAction::Legal if self.target.is_bit_vector(ty) => {
+                let mut bits: Values = lanes.into_iter().map(|lane| self.resize(Type::I1, lane)).collect();
+                if self.is_big_endian() {
+                    bits.reverse();
+                }
+                let integer = self.concatenate_bits(Type::integer(ty.bits()), &bits);
+                return Some(self.through_stack(ty, integer));
+            }
             TypeAction::Legal => {
                 let carriers: Option<Values> =
                     self.operands(node).into_iter().map(|lane| self.lane_carrier(lane)).collect();
@@ -59,9 +67,10 @@ impl Legalizer<'_, '_> {
         self.load(slot, access, Flags::NONE)
     }
 
-    /// The integer that a legal vector can be moved to and from whole, if it is as small as one.
+    /// The integer that a legal vector can be moved to and from whole, if it is as small as one or is only bits.
     fn packed(&self, ty: Type) -> Option<Type> {
-        Some(Type::integer(ty.bits())).filter(|&integer| self.target.has_pair(Opcode::BITCAST, integer, ty))
+        let is_moved = |&integer: &Type| self.target.has_pair(Opcode::BITCAST, integer, ty);
+        Some(Type::integer(ty.bits())).filter(|integer| is_moved(integer) || self.target.is_bit_vector(ty))
     }
 
     /// Expands `BUILD_VECTOR` or `SPLAT` on legal types.
@@ -130,6 +139,7 @@ impl Legalizer<'_, '_> {
         let (source, constant) = (self.ty(vector), self.unsigned_of(index).map(|lane| lane as u32));
         let (element, wide) = (source.element(), self.promoted(node.ty));
         let lane = match (self.target.type_action(source), constant) {
+            (TypeAction::Legal, _) if self.target.is_bit_vector(source) => self.extract_bit(vector, index),
             (TypeAction::Legal, _) if wide != node.ty && self.target.is_legal(wide) => {
                 let lane = self.insert(Node { ty: wide, ..*node });
                 return Some(self.resize(node.ty, lane));
@@ -171,6 +181,18 @@ impl Legalizer<'_, '_> {
         Some(if element.is_integer() { self.zero_extend(node.ty, lane) } else { lane })
     }
 
+    /// A lane of a bit vector, by way of the byte that holds it.
+    fn extract_bit(&mut self, vector: Value, index: Value) -> Value {
+        let (slot, access) = self.spill_to_read(vector);
+        let (bytes, byte_index) = (Type::I8.vector(access.ty.bytes()), self.lshr_constant(index, 3));
+        let (address, access) = self.lane_in_memory((slot, access.part(bytes, 0)), byte_index);
+        let (byte, position) = (self.load(address, access, Flags::NONE), self.resize(Type::I8, index));
+        let position = self.editor.xor_constant(position, if self.is_big_endian() { 7 } else { 0 });
+        let position = self.and_constant(position, 7);
+        let shifted = self.lshr(byte, position);
+        self.resize(Type::I1, shifted)
+    }
+
     /// Legalizes or expands `INSERT_ELEMENT`.
     pub(super) fn legalize_insert(&mut self, node: &Node) -> Option<Value> {
         let (ty, [vector, given, index, _]) = (node.ty, node.operands);
@@ -200,7 +222,7 @@ impl Legalizer<'_, '_> {
                     .collect();
                 return Some(self.shuffle(vector, filled, &lanes));
             }
-            (_, None) if self.prefers_selects(ty) => {
+            (_, None) if self.prefers_selects(ty) && action != TypeAction::Legal => {
                 for (lane, part) in (0..).zip(&mut parts) {
                     let is_this = self.compare_constant(Condition::EQ, index, lane);
                     *part = self.select(is_this, scalar, *part);

@@ -69,6 +69,12 @@ impl TargetTables {
         self.type_index(ty).is_some()
     }
 
+    /// Whether `ty` is a vector of booleans that a register holds as it is in memory, one bit for each.
+    #[inline]
+    pub fn is_bit_vector(&self, ty: Type) -> bool {
+        ty.is_vector() && ty.element() == Type::I1 && self.is_legal(ty)
+    }
+
     /// The legal scalar integers, narrowest first.
     pub fn integers(&self) -> impl DoubleEndedIterator<Item = Type> {
         self.types.iter().copied().filter(|ty| ty.is_integer() && !ty.is_vector())
@@ -114,7 +120,10 @@ impl TargetTables {
             return TypeAction::Scalarize;
         }
         if ty.element() == Type::I1 && !self.is_legal(Type::I1) {
-            let vectors = self.types.iter().filter(|legal| legal.is_vector() && legal.is_integer());
+            let vectors = self
+                .types
+                .iter()
+                .filter(|legal| legal.is_vector() && legal.is_integer() && legal.element() != Type::I1);
             let closest = vectors.min_by_key(|legal| (legal.lanes() < ty.lanes(), legal.lanes().abs_diff(ty.lanes())));
             return closest.map_or(TypeAction::Scalarize, |legal| TypeAction::Mask(ty.with_element(legal.element())));
         }

@@ -10,7 +10,7 @@
 //! - The search changes nothing until every demand has a register.
 //! - No value that outlives the instruction is left only in a register that the instruction writes or clobbers.
 
-use tenon_abi::{OperandKind, Properties, Register, Value};
+use tenon_abi::{Operand, OperandKind, Properties, Register, Value};
 
 use super::NONE;
 use super::moves::{Move, Place};
@@ -42,6 +42,26 @@ pub(super) struct Demand {
 }
 
 impl Demand {
+    /// The demand of the operand at `index`, which has `register` already, or else `NONE`.
+    #[inline]
+    pub fn new(index: u32, operand: Operand, register: Register) -> Self {
+        let (this, none) = ((index, Value(operand.id)), (NONE, Value::NONE));
+        let ((use_operand, read), (def_operand, written)) = if operand.is_def() { (none, this) } else { (this, none) };
+        Self {
+            use_operand,
+            def_operand,
+            read,
+            written,
+            is_early_def: operand.kind == OperandKind::EARLY_DEF,
+            allowed: Mask::EMPTY,
+            relay: Register::NONE,
+            untried: Mask::EMPTY,
+            register,
+            early_taken: Mask::EMPTY,
+            late_taken: Mask::EMPTY,
+        }
+    }
+
     fn is_early(&self) -> bool {
         self.read != Value::NONE || self.is_early_def
     }
@@ -64,8 +84,13 @@ impl Walk<'_> {
     /// Allocates and emits `instruction`, or says what is wrong with it.
     pub fn constrained(&mut self, instruction: InstructionData, ends_block: bool) -> Result<(), &'static str> {
         let mut demands = std::mem::take(&mut self.scratch.demands);
-        let clobbers = self.gather(instruction, &mut demands).ok_or(UNSATISFIABLE)?;
-        self.search(&mut demands).ok_or(UNSATISFIABLE)?;
+        let mut clobbers = Mask::EMPTY;
+        if instruction.properties.contains(Properties::SUB_REGISTERS) {
+            self.place_tuple(instruction, &mut demands).ok_or("does not tie a tuple to each of its sub-registers")?;
+        } else {
+            clobbers = self.gather(instruction, &mut demands).ok_or(UNSATISFIABLE)?;
+            self.search(&mut demands).ok_or(UNSATISFIABLE)?;
+        }
         self.make_room(&demands, clobbers, instruction.properties);
         for demand in &demands {
             for operand in [demand.use_operand, demand.def_operand].into_iter().filter(|&operand| operand != NONE) {
@@ -146,21 +171,10 @@ impl Walk<'_> {
                     let is_constant = || operand.is_use() && self.liveness.value(Value(operand.id)).recipe != NONE;
                     let fixed = operand.fixed_register().filter(|_| relay.is_none() || is_constant());
                     has_choice |= fixed.is_none();
-                    let (this, none) = ((index, Value(operand.id)), (NONE, Value::NONE));
-                    let ((use_operand, read), (def_operand, written)) =
-                        if operand.is_def() { (none, this) } else { (this, none) };
                     demands.push(Demand {
-                        use_operand,
-                        def_operand,
-                        read,
-                        written,
-                        is_early_def: operand.kind == OperandKind::EARLY_DEF,
                         allowed: fixed.map_or_else(|| *self.allowed(operand), |fixed| Mask::from_iter([fixed.index()])),
                         relay: relay.unwrap_or(Register::NONE),
-                        untried: Mask::EMPTY,
-                        register: fixed.unwrap_or(Register::NONE),
-                        early_taken: Mask::EMPTY,
-                        late_taken: Mask::EMPTY,
+                        ..Demand::new(index, operand, fixed.unwrap_or(Register::NONE))
                     });
                 }
                 OperandKind::TIED_USE => has_ties = true,

@@ -104,6 +104,8 @@ pub(super) struct Liveness {
     pub contested: Mask,
     /// The even points of the calls that return twice.
     pub returns_twice: Vec<u32>,
+    /// The instructions that join or split a register tuple, with their frequencies.
+    pub tuples: Vec<(InstructionData, f32)>,
     /// Points and positions of the uses, grouped by value.
     use_points: Vec<(u32, u32)>,
     ranges: Vec<Span>,
@@ -142,6 +144,7 @@ impl Liveness {
         self.affinities.clear();
         self.calls.clear();
         self.returns_twice.clear();
+        self.tuples.clear();
         (self.call_clobbers, self.contested) = (Mask::EMPTY, Mask::EMPTY);
         for position in 0..self.blocks.len() as u32 {
             self.scan_block(function, description, position)?;
@@ -279,6 +282,10 @@ impl Liveness {
                         _ => operands.first().filter(|_| instruction.opcode == Instruction::COPY),
                     };
                     if let Some(def) = partner.filter(|partner| partner.is_def()) {
+                        let is_new = || self.tuples.last().is_none_or(|last| last.0.operands != instruction.operands);
+                        if instruction.properties.contains(Properties::SUB_REGISTERS) && is_new() {
+                            self.tuples.push((*instruction, frequency));
+                        }
                         self.affinities.push(Affinity { to: Value(def.id), from: self.uses.len() as u32, frequency });
                     }
                     self.read(Use { value, point, position, weight: frequency }, operand.value >= 0)?;

@@ -19,6 +19,9 @@ use crate::Mask;
 /// A loop with more levels of loops inside it is entered like any join, so that no code is scanned more often.
 const HEIGHT_LIMIT: u32 = 8;
 
+/// The values from outside a loop that have homes to lend it, each with the weight of its uses there.
+type Lenders = smallvec::SmallVec<[(f32, Value); 32]>;
+
 struct OpenLoop {
     facts: LoopFacts,
     entry_frequency: f32,
@@ -132,7 +135,7 @@ impl Walk<'_> {
         let (liveness, description) = (self.liveness, self.description);
         let mut taken = self.plan.occupancy.query(facts.points);
         let lends = |vote: &Vote| liveness.value(vote.value).def < facts.points.start;
-        let mut lenders: smallvec::SmallVec<[(f32, Value); 32]> = (ranking.iter().rev())
+        let mut lenders: Lenders = (ranking.iter().rev())
             .filter(|(_, vote)| lends(vote) && self.webs.home(vote.value) != Register::NONE)
             .map(|(weight, vote)| (*weight, vote.value))
             .collect();
@@ -156,8 +159,31 @@ impl Walk<'_> {
                 let (_, lender) = lenders.remove(at);
                 self.set_home(value, self.webs.home(lender));
                 self.set_home(lender, Register::NONE);
+            } else if description.class(class).has_tuples {
+                self.borrow_tuple(value, wanted, gain - 2.0 * entry_frequency, ranking, &mut lenders);
             }
         }
+    }
+
+    /// Gives `value` one of the `wanted` tuples, if the lenders that are at home in its parts lose less than `gain`.
+    #[cold]
+    fn borrow_tuple(&mut self, value: Value, wanted: Mask, gain: f32, ranking: &[(f32, Vote)], lenders: &mut Lenders) {
+        let is_in = |walk: &Self, tuple, other| walk.aliases(tuple).contains(walk.webs.home(other).index());
+        let loss = |tuple: Register| -> f32 {
+            let weight =
+                |other| lenders.iter().find(|lender| lender.1 == other).map_or(f32::INFINITY, |lender| lender.0);
+            ranking.iter().map(|entry| entry.1.value).filter(|&other| is_in(self, tuple, other)).map(weight).sum()
+        };
+        let cheapest = wanted.registers().map(|tuple| (loss(tuple), tuple)).min_by(|a, b| a.0.total_cmp(&b.0));
+        let Some((_, tuple)) = cheapest.filter(|cheapest| cheapest.0 < gain) else { return };
+        lenders.retain(|&mut (_, lender)| {
+            let lends = is_in(self, tuple, lender);
+            if lends {
+                self.set_home(lender, Register::NONE);
+            }
+            !lends
+        });
+        self.set_home(value, tuple);
     }
 
     fn set_home(&mut self, value: Value, home: Register) {

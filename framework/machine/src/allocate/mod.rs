@@ -5,7 +5,8 @@
 //! 3. [`plan`] gives the most valuable webs a *home* register, weighing calls by their frequency.
 //! 4. [`walk`] assigns registers in dominance order. Homes are only its preferences: it evicts by next-use distance
 //!    and moves values wherever an instruction demands it, so it never fails on a satisfiable instruction.
-//!    [`joins`] and [`loops`] choose what is in registers where control flow meets.
+//!    [`joins`] and [`loops`] choose what is in registers where control flow meets, and [`tuples`] where
+//!    sub-registers are joined or split.
 //! 5. [`edges`] reconciles the two ends of each edge, and [`finish`] places the stores and shares the slots.
 //!
 //! Afterwards no virtual register or block parameter is left, and new blocks on edges follow the old ones.
@@ -23,6 +24,7 @@ mod phis;
 mod plan;
 mod registers;
 mod renumber;
+mod tuples;
 mod walk;
 mod webs;
 
@@ -59,7 +61,7 @@ impl Allocator {
         self.liveness.compute(function, description, flow).map_err(crate::Failure::plugin)?;
         self.webs.coalesce(function, description, &mut self.liveness);
         if description.allocates() {
-            self.plan.choose_homes(description, &self.liveness, &mut self.webs);
+            self.plan.choose_homes(function, description, &self.liveness, &mut self.webs);
             let (liveness, webs, plan) = (&self.liveness, &mut self.webs, &mut self.plan);
             walk::Walk::new(function, description, liveness, webs, plan, &mut self.scratch).run(&shared_targets)?;
         } else {

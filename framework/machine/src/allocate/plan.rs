@@ -13,7 +13,7 @@ use super::NONE;
 use super::liveness::Liveness;
 use super::occupancy::Occupancy;
 use super::webs::{Web, Webs};
-use crate::{Description, Mask};
+use crate::{Description, Function, Mask};
 
 /// What a callee-saved register must save, in runs of the entry block, to be worth its own save and restore.
 const CALLEE_SAVED_COST: f32 = 1.0;
@@ -23,7 +23,7 @@ pub(super) struct Plan {
     pub occupancy: Occupancy,
     /// The callee-saved registers that nothing uses yet.
     pub untouched: Mask,
-    /// The first few registers of each class, which are left to short-lived values.
+    /// The first few registers of each class, which are left to short-lived values. Tuples are too few for that.
     temporaries: Vec<Mask>,
     callee_saved_cost: f32,
     queue: Vec<(u32, u32)>,
@@ -42,14 +42,24 @@ impl Web {
 }
 
 impl Plan {
-    pub fn choose_homes(&mut self, description: &Description, liveness: &Liveness, webs: &mut Webs) {
+    pub fn choose_homes(
+        &mut self,
+        function: &Function,
+        description: &Description,
+        liveness: &Liveness,
+        webs: &mut Webs,
+    ) {
         self.occupancy.reset(liveness.point_count());
         self.untouched = description.callee_saved_aliases();
         self.callee_saved_cost = CALLEE_SAVED_COST * liveness.blocks[0].frequency;
         self.temporaries.clear();
         self.temporaries.extend(description.classes().iter().map(|class| -> Mask {
-            class.order.iter().take((class.order.len() / 4).min(3)).map(|register| register.index()).collect()
+            let count = if class.has_tuples { 0 } else { (class.order.len() / 4).min(3) };
+            class.order.iter().take(count).map(|register| register.index()).collect()
         }));
+        if !liveness.tuples.is_empty() {
+            self.house_tuples(function, description, liveness, webs);
+        }
 
         // Webs that cross calls get the first pick of the registers that survive them.
         let crossing_gain = |web: &Web| web.memory_cost().min(web.saving_cost());
@@ -93,11 +103,16 @@ impl Plan {
         }
         let hinted = Some(web.hint).filter(|hint| free.contains(hint.index()));
         if let Some(home) = hinted.or_else(|| self.pick(description, liveness, web.class, free, gain)) {
-            web.home = home;
-            let aliases = description.register(home).aliases;
-            self.untouched -= aliases;
-            web.ranges.iter().for_each(|&range| self.occupancy.insert(range, aliases));
+            self.give_home(description, web, home);
         }
+    }
+
+    #[inline]
+    pub fn give_home(&mut self, description: &Description, web: &mut Web, home: Register) {
+        web.home = home;
+        let aliases = description.register(home).aliases;
+        self.untouched -= aliases;
+        web.ranges.iter().for_each(|&range| self.occupancy.insert(range, aliases));
     }
 
     /// The best of the `free` registers for a long-lived value that would `gain` so much from one.

@@ -162,7 +162,8 @@ fn each(input: Type, output: Type, names: &str, body: &str) -> Vec<Case> {
 
 /// The cases for a target whose pointers are as wide as `word`: on its own types, and on some that it must make of those.
 pub(crate) fn all(target: &TargetTables, word: Type, own_cases: &[Case]) -> Vec<Case> {
-    let own: Vec<Type> = target.register_types().map(|(ty, _)| ty).collect();
+    // Lane by lane, the cases on a bit vector would be huge. Its target's own cases serve.
+    let own: Vec<Type> = target.register_types().map(|(ty, _)| ty).filter(|&ty| !target.is_bit_vector(ty)).collect();
     let with_own = |names: &str, is_wanted: fn(Type) -> bool| {
         let mut all: Vec<Type> = types(names).collect();
         let more: Vec<_> = own.iter().filter(|&&ty| is_wanted(ty) && !all.contains(&ty)).collect();

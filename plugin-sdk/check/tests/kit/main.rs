@@ -4,6 +4,7 @@ mod faults;
 mod interpreter;
 mod machines;
 mod mistakes;
+mod powerpc_vectors;
 mod services;
 mod targets;
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fs, os::unix::process::ExitStatusExt, path::Pat
 use tenon::{Compiler, FileType, Input, Options};
 use tenon_check::{Case, Check, Report, Type};
 
-use crate::{load, options, passes};
+use crate::{load, options, passes, powerpc_vectors};
 
 /// No case can run these and go on. `traps_end_the_program` runs the traps, and nothing reaches `unreachable`.
 const ENDINGS: [&str; 3] = ["trap", "debug_trap", "unreachable"];
@@ -27,7 +27,7 @@ fn each_rule_has_run(target: &str, reports: &[Report]) {
     assert!(missed.is_empty(), "no case runs these rules:\n{}", missed.join("\n"));
 }
 
-fn ty(name: &str) -> Type {
+pub(crate) fn ty(name: &str) -> Type {
     name.parse().unwrap()
 }
 
@@ -111,8 +111,15 @@ fn powerpc_passes() {
     let big = options("powerpc64-unknown-linux-gnu", FileType::Assembly);
     let mut narrow = options("powerpc-unknown-linux-gnu", FileType::Object);
     narrow.cpu = Some("g4".into());
+    let (mut little10, mut big10) = (little.clone(), big.clone());
+    (little10.cpu, big10.cpu) = (Some("pwr10".into()), Some("pwr10".into()));
     // The libraries of big-endian PowerPC do not have fp128.
     let reports = [
+        passed(under_qemu(&compiler, little10, "qemu-ppc64le -cpu power10").cases(powerpc_vectors::cases()), 7000),
+        passed(
+            under_qemu(&compiler, big10, "qemu-ppc64 -cpu power10").cases(powerpc_vectors::cases()).only(" x "),
+            1000,
+        ),
         passed(
             under_qemu(&compiler, little, "qemu-ppc64le -cpu power8")
                 .cases(altivec_cases())

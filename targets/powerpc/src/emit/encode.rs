@@ -55,7 +55,7 @@ impl Field {
     fn of(range: &Immediate) -> Self {
         match *range {
             immediate::S16 | immediate::U16 | immediate::EITHER16 => Self::Half,
-            immediate::DS => Self::Displacement,
+            immediate::DS | immediate::DQ => Self::Displacement,
             immediate::S34 => Self::Long,
             immediate::NEAR => Self::NearBranch,
             immediate::FAR => Self::FarBranch,

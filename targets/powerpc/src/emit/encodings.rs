@@ -13,10 +13,11 @@ use super::print::TESTS;
 use crate::table::{TABLE, instruction};
 
 /// Why the assembler may refuse operands that are each within their range.
-const INVALID_FORMS: [&str; 11] = [
+const INVALID_FORMS: [&str; 12] = [
     "incompatible L operand value",
     "illegal WC operand value",
     "illegal PL operand value",
+    "VSR overlaps ACC operand",
     "invalid register operand when updating",
     "index register in load range",
     "invalid conditional option",

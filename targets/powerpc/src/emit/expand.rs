@@ -65,12 +65,12 @@ impl PowerPc {
                 code.push(make::mtctr(register(0)));
                 code.push(make::bctr());
             }
-            SAVE_ALL | COMPILER_BARRIER => {}
+            SAVE_ALL | COMPILER_BARRIER | JOIN_PAIR | SPLIT_PAIR => {}
             CONDITION_FIELD => copy(code, register(0), register(1))?,
             SET_JUMP | LONG_JUMP => self.expand_jump_buffer(code, row),
-            FCMPU_EITHER => {
+            FCMPU_EITHER | XSCMPUQP_EITHER => {
                 let first = first_bit(register(0));
-                code.push(make::fcmpu(register(0), register(1), register(2)));
+                code.emit(if row == FCMPU_EITHER { FCMPU } else { XSCMPUQP }, &operands[..3]);
                 code.push(make::cror(first + EQUAL, first + number(3), first + number(4)));
             }
             CONDITION_BIT => {

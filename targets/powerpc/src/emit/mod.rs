@@ -13,6 +13,7 @@ pub(crate) mod modifier;
 mod moves;
 pub(crate) mod prefixes;
 mod print;
+mod tuples;
 
 use tenon_sdk::{
     Code, Context, Declaration, Emit, Encode, FrameLayout, Instruction, Operand, Output, Register, Result,
@@ -111,6 +112,10 @@ impl Emit for PowerPc {
     }
 
     fn start_function(&self, output: &mut Output<'_>) -> Result<()> {
+        if self.has.power9_vector && !self.has.pc_relative && !output.is_object() {
+            // For an earlier CPU the assembler takes `lxvx` and `stxvx` as names of the accesses that exchange doublewords.
+            output.write_once("\t.machine power9\n\t.machine \"any\"\n");
+        }
         let function = output.function();
         if self.abi == Abi::ElfV1 {
             // The function's symbol names its descriptor: the code, the TOC, and a static chain.

@@ -4,18 +4,23 @@ use tenon_sdk::table::Kind;
 use tenon_sdk::{Anchor, Code, Instruction, Operand, Register, RegisterClass, Result};
 
 use super::modifier::halves;
+use super::tuples;
 use crate::PowerPc;
 use crate::select::indexed;
 use crate::table::instruction::*;
-use crate::table::register::{CR0, F0, LR, R0, R1, R3, V0};
+use crate::table::register::{ACC0, CR0, F0, LR, R0, R1, R3, V0, VP0, VS0};
 use crate::table::{TABLE, class, immediate, make};
 
 pub(super) fn class_of(register: Register) -> RegisterClass {
     match register {
-        _ if register < F0 || register >= LR => class::GPR,
+        _ if register < F0 => class::GPR,
         _ if register < V0 => class::FPR,
         _ if register < CR0 => class::VR,
-        _ => class::CR,
+        _ if register < LR => class::CR,
+        _ if register < VS0 => class::GPR,
+        _ if register < VP0 => class::ROW,
+        _ if register < ACC0 => class::PAIR,
+        _ => class::ACC,
     }
 }
 
@@ -88,6 +93,9 @@ pub(super) fn copy(code: &mut Code<'_>, to: Register, from: Register) -> Result<
         (class::GPR, class::GPR) => code.push(make::mr(to, from)),
         (class::FPR, class::FPR) => code.push(make::fmr(to, from)),
         (class::VR, class::VR) => code.push(make::vmr(to, from)),
+        (class::VR | class::ROW, class::VR | class::ROW) => code.push(make::xxmr(to, from)),
+        (class::PAIR, class::PAIR) => tuples::copy_pair(code, to, from),
+        (class::ACC, class::ACC) => tuples::copy_accumulator(code, to, from),
         (class::CR, class::CR) => code.push(make::mcrf(to, from)),
         // A field in a GPR is its low four bits.
         (class::GPR, class::CR) => {
@@ -164,7 +172,10 @@ impl PowerPc {
     pub(super) fn store_register(&self, code: &mut Code<'_>, register: Register, at: Anchor) {
         let row = match class_of(register) {
             class::FPR => STFD,
+            class::VR | class::ROW if self.has.power9_vector => STXV,
             class::VR => STVX,
+            class::PAIR => STXVP,
+            class::ACC => return self.store_accumulator(code, register, at),
             _ => self.word_row(STW, STD),
         };
         self.memory(code, row, register, at);
@@ -173,7 +184,10 @@ impl PowerPc {
     pub(super) fn load_register(&self, code: &mut Code<'_>, register: Register, at: Anchor) {
         let row = match class_of(register) {
             class::FPR => LFD,
+            class::VR | class::ROW if self.has.power9_vector => LXV,
             class::VR => LVX,
+            class::PAIR => LXVP,
+            class::ACC => return self.load_accumulator(code, register, at),
             _ => self.word_row(LWZ, LD),
         };
         self.memory(code, row, register, at);

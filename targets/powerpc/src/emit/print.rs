@@ -6,7 +6,7 @@ use super::modifier::Modifier;
 use super::prefixes;
 use crate::PowerPc;
 use crate::lower::MEMORY_TAG;
-use crate::table::{TABLE, instruction, register};
+use crate::table::{TABLE, class, instruction};
 
 /// The branch mnemonics for a bit of a condition field that is set, and for one that is clear.
 pub(super) const TESTS: [&str; 8] = ["lt", "gt", "eq", "un", "ge", "le", "ne", "nu"];
@@ -63,9 +63,9 @@ impl PowerPc {
                 (OperandKind::REGISTER, "L") if is_memory => format!("{}({})", self.word_bytes(), number()),
                 (OperandKind::REGISTER, "" | "a") if is_memory || modifier == "a" => format!("0({})", number()),
                 (OperandKind::REGISTER, "x") => {
-                    (number() + if operand.as_register() >= register::V0 { 32 } else { 0 }).to_string()
+                    TABLE.classes[class::VSR.index()].numbers[operand.id as usize].to_string()
                 }
-                (OperandKind::REGISTER, "" | "L") => number().to_string(),
+                (OperandKind::REGISTER, "" | "L" | "A") => number().to_string(),
                 _ => return None,
             })
         })

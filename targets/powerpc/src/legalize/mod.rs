@@ -1,10 +1,13 @@
 //! Which operations the hardware has, and how the rest that are particular to it are made.
 
 mod conversions;
+mod matrices;
 mod pairs;
+mod quads;
 mod quadwords;
 mod system;
 mod vector_conversions;
+mod vector_int128;
 mod vectors;
 
 use tenon_sdk::{Action, Actions, Builder, Description, Family, Legalize, Opcode, Result, Traits, Type, Value};
@@ -125,6 +128,9 @@ impl Legalize for PowerPc {
 
     fn custom(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
         let node = builder.node(value);
+        if let Some(answer) = self.custom_in_vector_unit(builder, value, &node) {
+            return Ok(answer);
+        }
         let is_lanewise = node.ty.is_vector() && !node.opcode.is_in(Family::VECTOR | Family::SYSTEM);
         Ok(match node.opcode {
             _ if is_lanewise && !node.opcode.traits().contains(Traits::MEMORY) && !self.has.vsx => {

@@ -1,11 +1,11 @@
-//! Conversions between doubles and 32-bit lanes. VSX takes and leaves those in the upper word of each doubleword.
+//! Conversions that change the width of lanes. VSX takes and leaves 32-bit ones in the upper word of each doubleword.
 
 use tenon_sdk::{Action, Actions, Builder, Flags, Instruction, Node, Opcode, Operand, Properties, Type, Value};
 
 use crate::PowerPc;
 use crate::subtarget::DOUBLES;
-use crate::table::class;
 use crate::table::instruction::*;
+use crate::table::{class, operation};
 
 /// Each operation, the lanes that it gives and takes, and the instruction that does two of them.
 const CONVERSIONS: [(Opcode, Type, Type, Instruction); 6] = [
@@ -24,6 +24,31 @@ impl PowerPc {
                 actions.set_pairs(Action::CUSTOM, &[opcode], &[to.vector(lanes)], &[from.vector(lanes)]);
             }
         }
+        let widest = if self.has.power8_vector { 64 } else { 32 * u32::from(self.has.altivec) };
+        for (from, to) in
+            [(8, 16), (8, 32), (16, 32), (8, 64), (16, 64), (32, 64)].into_iter().filter(|row| row.1 <= widest)
+        {
+            for lanes in [2, 4, 8, 16, 32] {
+                let [from, to] = [from, to].map(|bits| Type::integer(bits).vector(lanes));
+                actions.set_pairs(Action::CUSTOM, &[Opcode::SEXT], &[to], &[from]);
+            }
+        }
+    }
+
+    /// Sign-extends a vector by doubling the width of its lanes, half a register at a time.
+    pub(super) fn unpack(&self, builder: &mut Builder<'_>, node: &Node, source: Type) -> Value {
+        let (mut registers, mut bits) = (builder.split(node.operands[0]), source.element_bits());
+        let halves = if self.is_big_endian { [0, 1] } else { [1, 0] };
+        while bits < node.ty.element_bits() {
+            bits *= 2;
+            let ty = Type::integer(bits).vector(128 / bits);
+            let nodes = registers.iter().flat_map(|&register| {
+                halves.map(|half| Node::new(operation::UNPACK, ty, [register]).with_immediate(half))
+            });
+            registers =
+                nodes.take(source.lanes().div_ceil(ty.lanes()) as usize).map(|node| builder.add(node)).collect();
+        }
+        builder.join(node.ty, &registers)
     }
 
     pub(crate) fn change_lane_width(&self, builder: &mut Builder<'_>, node: &Node) -> Option<Value> {

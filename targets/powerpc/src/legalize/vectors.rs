@@ -1,10 +1,15 @@
 //! Which operations on vectors AltiVec and VSX have, and how the others are built.
 
-use tenon_sdk::{Access, Action, Actions, Builder, Condition, Family, Flags, Node, Opcode, SlotKind, Type, Value};
+use tenon_sdk::{
+    Access, Action, Actions, Builder, Condition, Family, Flags, Node, Opcode, Operand, Properties, SlotKind, Type,
+    Value,
+};
 
+use super::vector_int128::QUADWORD;
 use crate::PowerPc;
-use crate::subtarget::{DOUBLES, DOUBLEWORDS, SINGLES};
-use crate::table::make;
+use crate::subtarget::{ACCUMULATOR, BYTES, DOUBLES, DOUBLEWORDS, HALFWORDS, SINGLES, WORDS};
+use crate::table::instruction::*;
+use crate::table::{class, make};
 
 /// Whether AltiVec may do an operation on floats. It always rounds to nearest, raises no exception, and in the mode
 /// that Linux sets takes subnormal operands and results for zeros of the same sign.
@@ -69,6 +74,75 @@ impl PowerPc {
         self.conversion_actions(actions);
         actions.conditions(&[O::SETCC], &integers, &[Condition::EQ, Condition::SGT, Condition::UGT]);
         actions.conditions(&[O::SETCC], &floats, &[Condition::OEQ, Condition::OGT, Condition::OGE]);
+        self.quadword_actions(actions);
+        if has.power9_altivec {
+            actions.set(Action::LEGAL, &[O::CTTZ], &integers);
+            actions.conditions(&[O::SETCC], &narrow, &[Condition::EQ, Condition::NE, Condition::SGT, Condition::UGT]);
+        }
+        if has.power9_vector {
+            actions.set(Action::LEGAL, &[O::BSWAP], &[HALFWORDS, WORDS, DOUBLEWORDS]);
+            actions.set_pairs(Action::LEGAL, &[O::SEXT_IN_REGISTER], &[WORDS, DOUBLEWORDS], &[Type::I8, Type::I16]);
+            actions.set_pairs(Action::LEGAL, &[O::SEXT_IN_REGISTER], &[DOUBLEWORDS], &[Type::I32]);
+        }
+        if has.power10_vector {
+            actions.set(Action::LEGAL, &[O::MUL, O::SMUL_HIGH, O::UMUL_HIGH], &[WORDS, DOUBLEWORDS]);
+            actions.set(Action::CUSTOM, &[O::SDIV, O::UDIV, O::SREM, O::UREM], &[WORDS, DOUBLEWORDS]);
+        }
+        if self.has_quads() {
+            actions.set(Action::CUSTOM, &[O::EXTRACT_ELEMENT], &[BYTES, HALFWORDS, WORDS, SINGLES]);
+            actions.set(Action::CUSTOM, &[O::INSERT_ELEMENT], if has.power10_vector { all } else { &[] });
+            self.quad_actions(actions);
+        }
+        self.matrix_actions(actions);
+    }
+
+    /// The answer for a `CUSTOM` node that the files on the vector unit have asked for, if it is one of those.
+    pub(super) fn custom_in_vector_unit(
+        &self,
+        builder: &mut Builder<'_>,
+        value: Value,
+        node: &Node,
+    ) -> Option<Option<Value>> {
+        let source = if node.operand_count == 0 { Type::VOID } else { builder.type_of(node.operands[0]) };
+        let involves = |ty| node.ty == ty || source == ty;
+        Some(match node.opcode {
+            Opcode::EXTRACT_ELEMENT | Opcode::INSERT_ELEMENT => self.variable_lane(builder, value, node, source),
+            Opcode::SEXT => Some(self.unpack(builder, node, source)),
+            _ if involves(QUADWORD) => Some(self.on_quadword(builder, node)),
+            _ if involves(ACCUMULATOR) => Some(self.access_accumulator(builder, node)),
+            _ if involves(Type::F16) || involves(Type::F128) => Some(self.convert_format(builder, node, source)),
+            opcode if opcode.is_in(Family::DIVISION) && node.ty.is_vector() => {
+                // The host multiplies instead of dividing by a constant.
+                let divisor = builder.node(node.operands[1]);
+                let constant = (divisor.opcode == Opcode::SPLAT).then(|| builder.constant_of(divisor.operands[0]));
+                constant.flatten().is_none_or(|constant| constant == 0).then_some(value)
+            }
+            _ => return None,
+        })
+    }
+
+    /// Takes or replaces the lane that a register names. The rules take a constant one, and a shuffle replaces it.
+    fn variable_lane(&self, builder: &mut Builder<'_>, value: Value, node: &Node, ty: Type) -> Option<Value> {
+        let (takes, index) = (node.opcode == Opcode::EXTRACT_ELEMENT, node.operands[node.operand_count as usize - 1]);
+        if builder.constant_of(index).is_some() {
+            return takes.then_some(value);
+        }
+        let (size, integer) = (ty.element().bytes().ilog2(), Type::integer(ty.element_bits().max(32)));
+        let at = Operand::read(builder.apply_constant(Opcode::SHL, index, size.into()), class::GPR);
+        let (vector, side) = (node.operands[0], usize::from(!self.is_big_endian));
+        if takes {
+            let row = [[VEXTUBLX, VEXTUBRX], [VEXTUHLX, VEXTUHRX], [VEXTUWLX, VEXTUWRX]][size as usize][side];
+            let operands = [Operand::write(Value::NONE, class::GPR), at, Operand::read(vector, class::VR)];
+            let lane =
+                builder.machine(row, Properties::NONE, &operands, &[if ty.is_float() { integer } else { node.ty }]);
+            return Some(builder.convert(Opcode::BITCAST, node.ty, lane));
+        }
+        let rows = [[VINSBLX, VINSBRX], [VINSHLX, VINSHRX], [VINSWLX, VINSWRX], [VINSDLX, VINSDRX]];
+        let lane =
+            builder.convert(if ty.is_float() { Opcode::BITCAST } else { Opcode::ANYEXT }, integer, node.operands[1]);
+        let [result, into] = [Operand::write(Value::NONE, class::VR), Operand::tied(vector, class::VR, 0)];
+        let operands = [result, into, at, Operand::read(lane, class::GPR)];
+        Some(builder.machine(rows[size as usize][side], Properties::NONE, &operands, &[ty]))
     }
 
     /// Whether a lane of `ty` gets to and from a scalar register without going through memory.

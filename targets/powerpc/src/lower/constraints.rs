@@ -3,7 +3,7 @@
 use tenon_sdk::{Constraint, ConstraintKind, Register, Type};
 
 use crate::PowerPc;
-use crate::subtarget::WORDS;
+use crate::subtarget::{ACCUMULATOR, PAIR, WORDS};
 use crate::table::{TABLE, class, register};
 
 /// Marks an operand that is the address of a memory operand.
@@ -43,6 +43,8 @@ impl PowerPc {
             "r" | "b" => plain,
             // Only `b` rules `r0` out, but it is taken only when nothing else is left.
             "r!" => Constraint { register: register::R0, ..plain },
+            "d" | "wD" if ty == ACCUMULATOR && self.has_accumulators() => Constraint { class: class::ACC, ty, ..plain },
+            "v" | "wa" if ty == PAIR && self.has_pairs() => Constraint { class: class::PAIR, ty, ..plain },
             "f" | "d" => fpr,
             "v" if self.has.altivec => vr,
             "wa" | "wd" | "wf" | "ws" | "ww" | "wi" if self.has.vsx => {

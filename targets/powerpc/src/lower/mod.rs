@@ -7,6 +7,7 @@ mod convention;
 mod intrinsics;
 mod threads;
 mod variadic;
+mod vector_intrinsics;
 
 use tenon_sdk::{Builder, Call, Constraint, Graph, Lower, Opcode, Result, Signature, Type, Value};
 
@@ -14,7 +15,7 @@ pub(crate) use calls::form;
 pub(crate) use constraints::MEMORY_TAG;
 
 use crate::PowerPc;
-use crate::subtarget::{Abi, FunctionState};
+use crate::subtarget::{ACCUMULATOR, Abi, FunctionState, PAIR};
 
 impl Lower for PowerPc {
     fn returns_directly(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> bool {
@@ -22,7 +23,7 @@ impl Lower for PowerPc {
     }
 
     fn arguments(&self, builder: &mut Builder<'_>, signature: &Signature<'_>) -> Result<Vec<Value>> {
-        check_convention(signature)?;
+        self.check_convention(signature)?;
         builder.probe_interval(16)?;
         if signature.is_coldcc() {
             builder.state::<FunctionState>().is_cold = true;
@@ -33,7 +34,7 @@ impl Lower for PowerPc {
     }
 
     fn call(&self, builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Vec<Value>> {
-        check_convention(&call.signature)?;
+        self.check_convention(&call.signature)?;
         self.make_call(builder, call)
     }
 
@@ -60,7 +61,15 @@ impl Lower for PowerPc {
     }
 }
 
-fn check_convention(signature: &Signature<'_>) -> Result<()> {
-    let refusal = || format!("calling convention {} is not supported on PowerPC", signature.convention).into();
-    signature.follows_c().then_some(()).ok_or_else(refusal)
+impl PowerPc {
+    fn check_convention(&self, signature: &Signature<'_>) -> Result<()> {
+        let is_tuple = |ty: Type| ty == PAIR || ty == ACCUMULATOR && self.has_accumulators();
+        if self.has_pairs()
+            && let Some(piece) = signature.pieces.iter().find(|piece| is_tuple(piece.ty))
+        {
+            return Err(format!("no calling convention of POWER10 passes or returns a {:#}", piece.ty).into());
+        }
+        let refusal = || format!("calling convention {} is not supported on PowerPC", signature.convention).into();
+        signature.follows_c().then_some(()).ok_or_else(refusal)
+    }
 }

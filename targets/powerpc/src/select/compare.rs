@@ -156,8 +156,16 @@ impl PowerPc {
         match (bits.next(), bits.next()) {
             (Some(bit), None) if condition.is_integer() => return Test { field, bit, if_set },
             (Some(bit), None) => {
-                selector.push(make::fcmpu(field, left, right));
+                let is_quad = selector.type_of(left) == Type::F128;
+                selector.push(if is_quad {
+                    make::xscmpuqp(field, left, right)
+                } else {
+                    make::fcmpu(field, left, right)
+                });
                 return Test { field, bit, if_set };
+            }
+            (Some(first), Some(second)) if selector.type_of(left) == Type::F128 => {
+                selector.push(make::xscmpuqp_either(field, left, right, first, second));
             }
             (Some(first), Some(second)) => selector.push(make::fcmpu_either(field, left, right, first, second)),
             // No bit at all: nothing is less than itself.
@@ -222,7 +230,7 @@ impl PowerPc {
     ) {
         let (set, clear) = if test.if_set { (if_true, if_false) } else { (if_false, if_true) };
         let (Test { field, bit, .. }, ty) = (test, selector.type_of(value));
-        if ty.is_vector() {
+        if ty.bits() == 128 {
             selector.push(make::select_vr(value, set, clear, field, bit));
         } else if ty.is_float() {
             selector.push(make::select_fpr(value, set, clear, field, bit));

@@ -2,6 +2,7 @@
 
 mod features;
 mod state;
+mod vectors;
 
 use tenon_sdk::{
     Access, Attribute, Description, Instruction, Operand, Options, Register, Result, Setting, Target, Type,
@@ -10,6 +11,7 @@ use tenon_sdk::{
 use self::features::Features;
 pub(crate) use self::features::is_power10;
 pub(crate) use self::state::FunctionState;
+pub(crate) use self::vectors::{ACCUMULATOR, PAIR};
 use crate::emit::prefixes::{LONGEST_INSTRUCTION, is_prefixed};
 use crate::legalize;
 use crate::table::{TABLE, class, instruction, register, set};
@@ -140,6 +142,7 @@ impl Target for PowerPc {
             description.register_type(ty, class::VR);
             description.access_alignment(ty, 1);
         }
+        self.describe_wide_types(description);
         for (setting, value) in [
             (Setting::RUNTIME_LIBRARY, 1),
             (Setting::SINCOS, 1),

@@ -8,7 +8,10 @@ mod environment;
 mod generated;
 mod later_cpus;
 mod linking;
+mod matrices;
 mod objects;
 mod selection;
+mod vector_intrinsics;
+mod vector_unit;
 
 const ARCHITECTURES: [&str; 3] = ["powerpc64le", "powerpc64", "powerpc"];

@@ -60,7 +60,7 @@ fn exchangeable(selector: &mut Selector<'_>, stored: Value) -> Option<Vec<Value>
 impl PowerPc {
     /// Whether unaligned accesses exchange the doublewords.
     pub(crate) fn exchanges_doublewords(&self) -> bool {
-        self.has.vsx && !self.is_big_endian
+        self.has.vsx && !self.is_big_endian && !self.has.power9_vector
     }
 
     /// The register that holds `stored` exchanged at no cost, if there can be one.

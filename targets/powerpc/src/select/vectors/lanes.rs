@@ -1,21 +1,17 @@
-//! Making vectors from scalars and constants, taking lanes out, and shuffling.
+//! Making vectors from scalars, taking lanes out, and shuffling.
 
 use tenon_sdk::{Family, Instruction, Node, Opcode, Operand, Selector, Type, Value};
 
 use crate::PowerPc;
 use crate::subtarget::{DOUBLES, SINGLES};
 use crate::table::instruction::*;
-use crate::table::{class, immediate, make};
+use crate::table::{TABLE, class, make};
 
 /// For each byte in register order: which byte it takes of two registers side by side, if that matters.
 type Picks = [Option<usize>; 16];
 
 /// An instruction that rearranges the bytes of two registers, its immediate, and which byte it puts at each place.
 type Permutation = (Instruction, Option<i64>, fn(usize, usize, usize) -> usize, usize);
-
-fn vector(value: Value) -> Operand {
-    Operand::read(value, class::VR)
-}
 
 /// Every permutation that needs no control vector. The functions take a place, the immediate, and a lane size.
 fn permutations() -> impl Iterator<Item = Permutation> {
@@ -26,6 +22,7 @@ fn permutations() -> impl Iterator<Item = Permutation> {
     let pack: fn(_, _, _) -> _ = |place: usize, _: usize, size: usize| place / size * 2 * size + size + place % size;
     let alternate: fn(_, _, _) -> _ =
         |place: usize, _: usize, odd: usize| place / 4 % 2 * 16 + place / 8 * 8 + odd + place % 4;
+    let reverse: fn(_, _, _) -> _ = |place: usize, _: usize, size: usize| place ^ (size - 1);
     let plain = [
         (VMRGHB, high, 1),
         (VMRGHH, high, 2),
@@ -38,17 +35,27 @@ fn permutations() -> impl Iterator<Item = Permutation> {
         (VPKUDUM, pack, 4),
         (VMRGEW, alternate, 0),
         (VMRGOW, alternate, 4),
+        (XXBRH, reverse, 2),
+        (XXBRW, reverse, 4),
+        (XXBRD, reverse, 8),
+        (XXBRQ, reverse, 16),
     ];
     let splat: fn(_, _, _) -> _ = |place: usize, lane: usize, size: usize| lane * size + place % size;
     let halves: fn(_, _, _) -> _ =
         |place: usize, halves: usize, _: usize| place / 8 * 16 + (halves >> (1 - place / 8) & 1) * 8 + place % 8;
     let shift: fn(_, _, _) -> _ = |place: usize, bytes: usize, _: usize| place + bytes;
+    let insert: fn(_, _, _) -> _ = |place: usize, at: usize, size: usize| {
+        if (at..at + size).contains(&place) { 24 - size + place - at } else { place }
+    };
     let counted = [
         (XXPERMDI, halves, 0, 4),
         (VSLDOI, shift, 0, 16),
         (VSPLTW, splat, 4, 4),
         (VSPLTH, splat, 2, 8),
         (VSPLTB, splat, 1, 16),
+        (VINSERTW, insert, 4, 13),
+        (VINSERTH, insert, 2, 15),
+        (VINSERTB, insert, 1, 16),
     ];
     let counted = counted
         .into_iter()
@@ -76,16 +83,6 @@ impl PowerPc {
         if self.is_big_endian { lane } else { ty.lanes() as usize - 1 - lane }
     }
 
-    /// Loads constant bytes that are given in register order.
-    fn constant_vector(&self, selector: &mut Selector<'_>, value: Value, mut bytes: [u8; 16]) {
-        if !self.is_big_endian {
-            bytes.reverse();
-        }
-        let (symbol, address) = (selector.pool(&bytes, 16), selector.temporary());
-        self.address_of(selector, address, symbol, 0);
-        selector.push(make::lvx_constant(value, address));
-    }
-
     /// Selects a `SPLAT` or a `BUILD_VECTOR`.
     pub(crate) fn build(&self, selector: &mut Selector<'_>, value: Value, ty: Type) {
         let lanes = selector.operands(value);
@@ -109,7 +106,11 @@ impl PowerPc {
             selector.push(make::put_single(moved, first));
             return selector.push(make::vspltw(value, moved, 0));
         }
-        selector.push(make::mtvrd(moved, first));
+        match size {
+            4 if self.has.power9_vector => return selector.push(make::mtvsrws(value, first)),
+            8 if self.has.power9_vector => return selector.push(make::mtvsrdd(value, first, last)),
+            _ => selector.push(make::mtvrd(moved, first)),
+        }
         match size {
             1 => selector.push(make::vspltb(value, moved, 7)),
             2 => selector.push(make::vsplth(value, moved, 3)),
@@ -123,32 +124,6 @@ impl PowerPc {
         }
     }
 
-    fn literal(&self, selector: &mut Selector<'_>, value: Value, bytes: [Option<u8>; 16]) {
-        for (row, size) in [(VSPLTISW, 4), (VSPLTISH, 2), (VSPLTISB, 1)] {
-            let number =
-                bytes.iter().skip(size - 1).step_by(size).flatten().next().map_or(0, |&low| i64::from(low as i8));
-            let splat = |place: usize| number.to_be_bytes()[8 - size + place % size];
-            if immediate::S5.fits(number) && (0..16).all(|place| bytes[place].is_none_or(|byte| byte == splat(place))) {
-                return selector.emit(row, &[Operand::write(value, class::VR), Operand::immediate(number)]);
-            }
-        }
-        self.constant_vector(selector, value, bytes.map(|byte| byte.unwrap_or(0)));
-    }
-
-    /// A shift reads only the low bits of each lane's last byte, so a splat of bytes often serves.
-    pub(crate) fn shift_amount(&self, selector: &mut Selector<'_>, amount: Value) -> Value {
-        let node = selector.node(amount);
-        let constant = (node.opcode == Opcode::SPLAT).then(|| selector.constant_of(node.operands[0])).flatten();
-        let width = i64::from(node.ty.element_bits());
-        let choices =
-            constant.into_iter().flat_map(|constant| [constant & (width - 1), (constant & (width - 1)) - width]);
-        choices.into_iter().find(|&number| immediate::S5.fits(number)).map_or(amount, |number| {
-            let splat = selector.temporary();
-            selector.push(make::vspltisb(splat, number));
-            splat
-        })
-    }
-
     pub(crate) fn extract(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
         let [mut source, index, ..] = node.operands;
         let ty = selector.type_of(source);
@@ -158,17 +133,17 @@ impl PowerPc {
             return selector.push(make::take_double(value, source, source, start / 32));
         }
         let rotation = if ty == SINGLES { start / 8 } else { start / 64 * 8 };
-        if rotation != 0 {
+        let takes_second = rotation != 0 && ty != SINGLES && self.has.power9_vector;
+        if rotation != 0 && !takes_second {
             let whole = std::mem::replace(&mut source, selector.temporary());
             selector.push(make::vsldoi(source, whole, whole, rotation));
         }
         if ty == SINGLES {
-            selector.push(make::take_single(value, source));
-        } else if bits == 64 {
-            selector.push(make::mfvrd(value, source));
-        } else {
-            let doubleword = selector.temporary();
-            selector.push(make::mfvrd(doubleword, source));
+            return selector.push(make::take_single(value, source));
+        }
+        let doubleword = if bits == 64 { value } else { selector.temporary() };
+        selector.push(if takes_second { make::mfvsrld(doubleword, source) } else { make::mfvrd(doubleword, source) });
+        if bits < 64 {
             selector.push(make::rldicl(value, doubleword, (start + bits) % 64, 64 - bits));
         }
     }
@@ -205,15 +180,14 @@ impl PowerPc {
             return selector.alias(value, same);
         }
         for (row, number, pick, size) in permutations().filter(|permutation| self.has_instruction(permutation.0)) {
-            if let Some([first, second]) = operands_for(&|place| pick(place, number.unwrap_or(0) as usize, size)) {
-                let second = (!matches!(row, VSPLTB | VSPLTH | VSPLTW)).then_some(vector(second));
-                let operands = [
-                    Some(Operand::write(value, class::VR)),
-                    Some(vector(first)),
-                    second,
-                    number.map(Operand::immediate),
-                ];
-                return selector.emit(row, &operands.into_iter().flatten().collect::<Vec<_>>());
+            if let Some(sources) = operands_for(&|place| pick(place, number.unwrap_or(0) as usize, size)) {
+                let inputs = TABLE.row(row).operands[1..].iter().filter(|operand| operand.kind.range().is_none());
+                let inputs = inputs.zip(sources).map(|(declared, source)| match declared.tied {
+                    Some(result) => Operand::tied(source, class::VR, result),
+                    None => Operand::read(source, class::VR),
+                });
+                let operands = [Operand::write(value, class::VR)].into_iter().chain(inputs);
+                return selector.emit(row, &operands.chain(number.map(Operand::immediate)).collect::<Vec<_>>());
             }
         }
         let control = selector.temporary();

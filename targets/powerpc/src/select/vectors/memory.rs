@@ -1,20 +1,52 @@
 //! Loading and storing vectors.
 
-use tenon_sdk::{Node, Selector, Value};
+use tenon_sdk::{Instruction, Node, Opcode, Operand, RegisterClass, Selector, Value};
 
 use crate::PowerPc;
-use crate::table::{instruction, make, register};
+use crate::select::indexed;
+use crate::table::{class, instruction, make, register};
 
 impl PowerPc {
+    /// A row whose displacement is a multiple of 16, or in 32-bit code, which has no relocation for that, its indexed form.
+    pub(crate) fn displaced(&self, row: Instruction) -> Instruction {
+        if self.is_64_bit { row } else { indexed(row) }
+    }
+
+    /// A new register with what `row` loads.
+    pub(crate) fn loaded(&self, selector: &mut Selector<'_>, row: Instruction, address: Value) -> Value {
+        let loaded = selector.temporary();
+        self.load(selector, loaded, row, address);
+        loaded
+    }
+
+    /// `lxv` or `stxv`, with a register of any class.
+    fn access_quadword(&self, selector: &mut Selector<'_>, row: Instruction, data: Operand, address: Value) {
+        let (row, [second, third]) = self.mode(selector, self.displaced(row), address);
+        selector.emit(row, &[data, second, third]);
+    }
+
+    /// `vector` in a register from which it can enter an accumulator.
+    pub(crate) fn row(&self, selector: &mut Selector<'_>, vector: Value) -> Value {
+        let (node, row) = (selector.node(vector), selector.temporary());
+        let written = Operand::write(row, class::ROW);
+        if node.opcode == Opcode::LOAD && selector.can_fold(vector) {
+            self.access_quadword(selector, instruction::LXV, written, node.operands[0]);
+        } else {
+            selector.emit(Instruction::COPY, &[written, Operand::read(vector, RegisterClass::NONE)]);
+        }
+        row
+    }
+
     pub(crate) fn load_vector(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
         let address = node.operands[0];
-        if node.access().alignment >= 16 {
+        if self.has.power9_vector {
+            self.access_quadword(selector, instruction::LXV, Operand::write(value, class::VSR), address);
+        } else if node.access().alignment >= 16 {
             self.load(selector, value, instruction::LVX, address);
         } else if self.has.vsx && self.is_big_endian {
             self.load(selector, value, instruction::LXVD2X, address);
         } else if self.has.vsx {
-            let exchanged = selector.temporary();
-            self.load(selector, exchanged, instruction::LXVD2X, address);
+            let exchanged = self.loaded(selector, instruction::LXVD2X, address);
             selector.push(make::xxpermdi(value, exchanged, exchanged, 2));
         } else {
             // The two aligned vectors that hold its first and its last byte.
@@ -34,6 +66,10 @@ impl PowerPc {
 
     pub(crate) fn store_vector(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
         let ([mut stored, address, ..], is_aligned) = (node.operands, node.access().alignment >= 16);
+        if self.has.power9_vector {
+            let class = if self.has_accumulators() { class::VSR_OR_ROW } else { class::VSR };
+            return self.access_quadword(selector, instruction::STXV, Operand::read(stored, class), address);
+        }
         match self.exchanges_doublewords().then(|| self.twin_for_store(selector, stored)).flatten() {
             Some(twin) => stored = twin,
             None if is_aligned => return self.store(selector, value, instruction::STVX, stored, address),
@@ -46,13 +82,7 @@ impl PowerPc {
         self.store(selector, value, instruction::STXVD2X, stored, address);
     }
 
-    pub(crate) fn splat_word(&self, selector: &mut Selector<'_>, value: Value, address: Value) {
-        let loaded = selector.temporary();
-        self.load(selector, loaded, instruction::LXSIWZX, address);
-        selector.push(make::vspltw(value, loaded, 1));
-    }
-
-    /// Stores a word or doubleword that `extracted` takes from a vector. The store wants it to end at byte 8.
+    /// Stores the lane that `extracted` takes from a vector. The store wants it to end at byte 8.
     pub(crate) fn store_lane(&self, selector: &mut Selector<'_>, value: Value, extracted: Value, address: Value) {
         let [mut source, index, ..] = selector.node(extracted).operands;
         let (ty, lane) = (selector.type_of(source), selector.constant_of(index).unwrap_or(0));
@@ -62,12 +92,7 @@ impl PowerPc {
             let whole = std::mem::replace(&mut source, selector.temporary());
             selector.push(make::vsldoi(source, whole, whole, rotation as i64));
         }
-        self.store(
-            selector,
-            value,
-            if size == 8 { instruction::STXSDX } else { instruction::STXSIWX },
-            source,
-            address,
-        );
+        let rows = [instruction::STXSIBX, instruction::STXSIHX, instruction::STXSIWX, instruction::STXSDX];
+        self.store(selector, value, rows[size.ilog2() as usize], source, address);
     }
 }

@@ -18,12 +18,14 @@ impl PowerPc {
         builder.add(Node::new(operation::COMPARE_LANES, WORDS, operands).with_immediate(row.0.into()))
     }
 
-    /// The condition field that the decimal operation `row` sets.
-    pub(crate) fn decimal_field(&self, builder: &mut Builder<'_>, row: Instruction, operands: [Value; 2]) -> Value {
-        let [a, b] = operands.map(|operand| Operand::read(builder.convert(Opcode::BITCAST, WORDS, operand), class::VR));
-        let [field, sum] =
-            [Operand::write(Value::NONE, class::CR).fixed(register::CR6), Operand::write(Value::NONE, class::VR)];
-        let both = builder.machine(row, Properties::NONE, &[field, sum, a, b], &[Type::I32, WORDS]);
+    /// The condition field that the record form `row` sets.
+    pub(crate) fn recorded_field(&self, builder: &mut Builder<'_>, row: Instruction, inputs: &[Value]) -> Value {
+        let mut operands =
+            vec![Operand::write(Value::NONE, class::CR).fixed(register::CR6), Operand::write(Value::NONE, class::VR)];
+        operands.extend(
+            inputs.iter().map(|&input| Operand::read(builder.convert(Opcode::BITCAST, WORDS, input), class::VR)),
+        );
+        let both = builder.machine(row, Properties::NONE, &operands, &[Type::I32, WORDS]);
         builder.result(both, 0)
     }
 
@@ -54,6 +56,10 @@ impl PowerPc {
 
     /// Makes 0 or 1 of a vector predicate.
     pub(crate) fn predicate(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+        if self.has.isa_3_1 {
+            let make = if node.immediate & CLEAR == 0 { make::setbc } else { make::setbcr };
+            return selector.push(make(value, node.operands[0], node.immediate & !CLEAR));
+        }
         let bit = if node.immediate & CLEAR == 0 { value } else { selector.temporary() };
         selector.push(make::condition_bit(bit, node.operands[0], node.immediate & !CLEAR));
         if bit != value {
