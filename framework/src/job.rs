@@ -109,6 +109,7 @@ pub(crate) fn compile<'a>(
         shared_library,
         function_sections: options.function_sections,
         data_sections: options.data_sections,
+        include_folders: options.include_folders.clone(),
     };
     let emitter = Emitter::new(&module, subtargets.default().backend(), output_options).map_err(failed)?;
     let job = Job {
@@ -124,10 +125,10 @@ pub(crate) fn compile<'a>(
     let functions: Vec<_> = choices.into_iter().filter(|&(id, _)| emitter.is_emitted(id)).collect();
     times.lap("module", &mut since);
 
-    let compile = |worker: &mut Worker, index: usize| {
-        job.compile_function(worker, functions[index].0, subtargets.get(functions[index].1))
-    };
-    let (mut compiled, workers) = workers::map(functions.len(), options.jobs, compile)?;
+    if !functions.is_empty() {
+        emitter.preview_module_assembly().map_err(failed)?;
+    }
+    let (mut compiled, workers) = job.compile_functions(&functions, &subtargets)?;
     workers.iter().for_each(|worker| times.merge(&worker.times));
 
     since = Instant::now();
@@ -143,6 +144,35 @@ pub(crate) fn compile<'a>(
 }
 
 impl Job<'_> {
+    /// Compiles functions, each given with the number of its subtarget, on all cores. Those whose assembly text depends
+    /// on an earlier one's are then compiled again, in order.
+    fn compile_functions(
+        &self,
+        functions: &[(GlobalId, usize)],
+        subtargets: &Subtargets<'_>,
+    ) -> Result<(Vec<Compiled>, Vec<Worker>)> {
+        let memory = &self.emitter.memory;
+        let compile = |worker: &mut Worker, index: usize| {
+            self.compile_function(worker, functions[index].0, subtargets.get(functions[index].1))
+        };
+        let attempt = |worker: &mut Worker, index: usize| match compile(worker, index) {
+            Err(error) if !memory.is_used_by(functions[index].0) => Err(error),
+            outcome => Ok(outcome),
+        };
+        let (outcomes, mut workers) = workers::map(functions.len(), self.options.jobs, attempt)?;
+        let is_used = memory.is_used();
+        let settle = |(index, mut outcome): (usize, Result<Compiled>)| {
+            if is_used {
+                if memory.discard_if_stale(functions[index].0) {
+                    outcome = compile(&mut workers[0], index);
+                }
+                memory.settle(Some(functions[index].0));
+            }
+            outcome
+        };
+        Ok((outcomes.into_iter().enumerate().map(settle).collect::<Result<_>>()?, workers))
+    }
+
     fn compile_function(&self, worker: &mut Worker, id: GlobalId, subtarget: &Subtarget) -> Result<Compiled> {
         let mut watcher = Watcher::new(self.options, &self.module.global(id).name, &mut worker.times);
         read_body(self.module, id, &mut worker.body)?;

@@ -1,5 +1,7 @@
 //! The choices for one compilation.
 
+use std::path::PathBuf;
+
 /// What to write.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -83,6 +85,8 @@ pub struct Options {
     pub function_sections: bool,
     /// Whether each variable gets a section of its own.
     pub data_sections: bool,
+    /// The folders in which `.incbin` and `.include` find files for an object, in order. No other file is ever read.
+    pub include_folders: Vec<PathBuf>,
     /// Holds for the functions that have no `frame-pointer` attribute.
     pub frame_pointer: Option<FramePointer>,
     /// Options that the target's manifest lists, and their values.
@@ -116,6 +120,7 @@ impl Default for Options {
             file_type: FileType::Assembly,
             function_sections: false,
             data_sections: false,
+            include_folders: Vec::new(),
             frame_pointer: None,
             target_options: Vec::new(),
             ignored_attributes: Vec::new(),

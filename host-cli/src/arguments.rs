@@ -104,6 +104,9 @@ pub struct Arguments {
     /// Take the definitions that the module needs from this library of IR
     #[arg(long, value_name = "FILE", help_heading = FILES)]
     pub link: Vec<PathBuf>,
+    /// Let `.incbin` and `.include` in assembly text read files from this folder
+    #[arg(short = 'I', value_name = "FOLDER", help_heading = FILES)]
+    include: Vec<PathBuf>,
     /// Drop an attribute that would be an error; one that is unknown in bitcode goes by its number
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = FILES)]
     ignore_attribute: Vec<String>,
@@ -264,6 +267,7 @@ impl Arguments {
             FramePointer::All => tenon::FramePointer::All,
         });
 
+        options.include_folders = self.include.clone();
         options.ignored_attributes = self.ignore_attribute.clone();
         options.jobs = self.jobs.map_or(0, usize::from);
         options.verify_stages = self.verify_machineinstrs == Some(true);

@@ -45,7 +45,7 @@ fn respell(command: &clap::Command, words: &mut [OsString]) {
             continue;
         };
         let name = rest.split(|&byte| byte == b'=').next().unwrap_or(rest);
-        let is_short = name.len() <= 1 || name[0] == b'O';
+        let is_short = name.len() <= 1 || matches!(name[0], b'O' | b'I');
         let option = command.get_arguments().find(|option| match name {
             [letter] => option.get_short() == Some(char::from(*letter)),
             _ => option.get_long().is_some_and(|long| long.as_bytes() == name),

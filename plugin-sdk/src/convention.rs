@@ -50,6 +50,10 @@ struct StackBytes {
 #[derive(Default)]
 struct ResultPointer(Option<Value>);
 
+/// For each piece of the current function's parameters that its caller has copied in memory: the address of the copy.
+#[derive(Default)]
+struct IncomingCopies(Vec<Value>);
+
 /// Where the pieces of a signature's parameters, or of its result, travel.
 #[derive(Clone, Debug, Default)]
 pub struct Assignment {
@@ -125,20 +129,23 @@ impl Assignment {
         self.parts.iter().map(end).chain(bytes.map(|bytes| bytes.offset + bytes.size)).max().unwrap_or(0)
     }
 
-    /// Whether the caller copies a parameter in memory, which rules out a tail call.
+    /// Whether the caller copies a parameter in memory, which rules out any tail call but a `musttail` one.
     pub fn has_copies(&self) -> bool {
         self.pieces.iter().any(|piece| piece.copy.is_some() || piece.in_stack.is_some())
     }
 
     /// At a function's entry: gives the value of each piece.
     pub fn receive(&self, builder: &mut Builder<'_>) -> Vec<Value> {
-        let values = self.collect(builder, |builder, _, part| match part {
+        let (values, copies) = self.collect(builder, |builder, _, part| match part {
             Part::Register(ty, register) => builder.live_in(register, ty),
             Part::Stack(ty, offset) => {
                 let (address, access) = stack_place(builder, SlotKind::INCOMING, ty, offset);
                 builder.load(address, access)
             }
         });
+        if !copies.is_empty() {
+            builder.state::<IncomingCopies>().0 = copies;
+        }
         if let Some(position) =
             self.pieces.iter().position(|piece| piece.flags.contains(ParameterFlags::RESULT_POINTER))
         {
@@ -158,10 +165,15 @@ impl Assignment {
     pub fn pass(&self, builder: &mut Builder<'_>, values: &[Value], area: SlotKind) -> Vec<Operand> {
         // Making a copy may take a call, so all are made before anything is stored where a call would overwrite it.
         let mut registers = Vec::with_capacity(self.parts.len());
+        let is_jump = area == SlotKind::INCOMING && self.has_copies();
+        let mut reused = if is_jump { self.refill_incoming_copies(builder, values) } else { Vec::new() }.into_iter();
         for (piece, &value) in self.pieces.iter().zip(values) {
             match piece.copy {
-                _ if piece.in_stack.is_some() => {}
-                Some(copy) => registers.push((make_copy(builder, piece, value, copy), ParameterFlags::NONE)),
+                _ if piece.in_stack.is_some() => _ = reused.next(),
+                Some(copy) => {
+                    let address = reused.next().unwrap_or_else(|| make_copy(builder, piece, value, copy));
+                    registers.push((address, ParameterFlags::NONE));
+                }
                 None if piece.is_whole() => registers.push((value, piece.flags)),
                 None => registers.extend(builder.split(value).into_iter().map(|part| (part, ParameterFlags::NONE))),
             }
@@ -171,7 +183,7 @@ impl Assignment {
             builder.reserve_outgoing(self.stack_size());
         }
         for (piece, &value) in self.pieces.iter().zip(values) {
-            if let Some(bytes) = piece.in_stack {
+            if let Some(bytes) = piece.in_stack.filter(|_| !is_jump) {
                 let destination = bytes.address(builder, area);
                 copy_without_call(builder, destination, value, bytes);
             }
@@ -190,6 +202,25 @@ impl Assignment {
         operands
     }
 
+    /// For a `musttail` call, whose parameters are those of the current function: puts the copies where that function's
+    /// own were, which outlive its frame, and gives their addresses.
+    fn refill_incoming_copies(&self, builder: &mut Builder<'_>, values: &[Value]) -> Vec<Value> {
+        let homes = builder.state::<IncomingCopies>().0.clone();
+        let copied = self.pieces.iter().zip(values).filter_map(|(piece, &value)| Some((piece, value, piece.extent()?)));
+        assert_eq!(copied.clone().count(), homes.len(), "a tail call passes copies that `receive` did not receive");
+        // One argument may lie in the home of another, so all are read before any is written.
+        let mut writes = Vec::new();
+        for ((piece, value, extent), &home) in copied.zip(&homes) {
+            match piece.flags.contains(ParameterFlags::BY_VALUE) {
+                true if value == home => {}
+                true => writes.push((piece, make_copy(builder, piece, value, extent), extent, home)),
+                false => writes.push((piece, value, extent, home)),
+            }
+        }
+        writes.into_iter().for_each(|(piece, value, extent, home)| fill_copy(builder, piece, value, extent, home));
+        homes
+    }
+
     /// For the assignment of a result: adds the instruction that makes the call, with the [`Call`](crate::Call)'s
     /// `properties`, and gives the value of each piece.
     pub fn call(&self, builder: &mut Builder<'_>, made: Made<Vec<Operand>>, properties: Properties) -> Vec<Value> {
@@ -200,21 +231,28 @@ impl Assignment {
             types.push(ty);
         }
         let results = builder.machine(made.instruction, properties, &operands, &types);
-        self.collect(builder, |builder, position, _| builder.result(results, position))
+        self.collect(builder, |builder, position, _| builder.result(results, position)).0
     }
 
-    /// Puts each piece together from its parts, which `fetch` gives.
-    fn collect(&self, builder: &mut Builder<'_>, fetch: impl Fn(&mut Builder<'_>, usize, Part) -> Value) -> Vec<Value> {
-        let mut positions = 0..;
+    /// Puts each piece together from its parts, which `fetch` gives. Also gives the address of each copy in memory.
+    fn collect(
+        &self,
+        builder: &mut Builder<'_>,
+        fetch: impl Fn(&mut Builder<'_>, usize, Part) -> Value,
+    ) -> (Vec<Value>, Vec<Value>) {
+        let (mut positions, mut copies) = (0.., Vec::new());
         let mut next = |builder: &mut Builder<'_>| {
             let position = positions.next().unwrap_or_default();
             fetch(builder, position, self.parts[position])
         };
-        let collect_piece = |piece: &Passed| match piece.copy {
-            _ if let Some(bytes) = piece.in_stack => bytes.address(builder, SlotKind::INCOMING),
-            Some((_, alignment)) if !piece.flags.contains(ParameterFlags::BY_VALUE) => {
-                let address = next(builder);
-                builder.load(address, Access::new(piece.ty, alignment))
+        let collect_piece = |piece: &Passed| match piece.extent() {
+            Some((_, alignment)) if piece.part_count <= 1 => {
+                let in_stack = piece.in_stack.map(|bytes| bytes.address(builder, SlotKind::INCOMING));
+                let address = in_stack.unwrap_or_else(|| next(builder));
+                let is_pointer = piece.flags.contains(ParameterFlags::BY_VALUE);
+                let address = if is_pointer { builder.narrow(address, piece.ty, piece.flags) } else { address };
+                copies.push(address);
+                if is_pointer { address } else { builder.load(address, Access::new(piece.ty, alignment)) }
             }
             _ if piece.is_whole() => {
                 let part = next(builder);
@@ -230,11 +268,16 @@ impl Assignment {
                 builder.join(piece.ty, &registers)
             }
         };
-        self.pieces.iter().map(collect_piece).collect()
+        (self.pieces.iter().map(collect_piece).collect(), copies)
     }
 }
 
 impl Passed {
+    /// The size and alignment of the caller's copy in memory, if it makes one.
+    fn extent(&self) -> Option<(u64, u64)> {
+        self.copy.or(self.in_stack.map(|bytes| (bytes.size, bytes.alignment)))
+    }
+
     /// Whether it converts to its one part without being split.
     fn is_whole(&self) -> bool {
         self.part_count == 1 && !self.ty.is_vector()
@@ -288,12 +331,16 @@ fn stack_place(builder: &mut Builder<'_>, area: SlotKind, ty: Type, offset: u64)
 fn make_copy(builder: &mut Builder<'_>, piece: &Passed, value: Value, (size, alignment): (u64, u64)) -> Value {
     let slot = builder.slot(SlotKind::LOCAL, 0, size, alignment);
     let address = builder.slot_address(slot);
+    fill_copy(builder, piece, value, (size, alignment), address);
+    address
+}
+
+fn fill_copy(builder: &mut Builder<'_>, piece: &Passed, value: Value, (size, alignment): (u64, u64), address: Value) {
     if piece.flags.contains(ParameterFlags::BY_VALUE) {
         builder.copy((address, Access::new(Type::I8, alignment)), (value, Access::new(Type::I8, 1)), size);
     } else {
         builder.store(value, address, Access::new(piece.ty, alignment));
     }
-    address
 }
 
 impl Builder<'_> {

@@ -68,9 +68,8 @@ impl Output<'_> {
         answered(self.host().align(1))
     }
 
-    /// Gives DWARF's number for the stack pointer.
-    pub(crate) fn start_unwind_record(&mut self) -> u16 {
-        answered(self.host().unwind_record(true))
+    pub(crate) fn start_unwind_record(&mut self) {
+        answered(self.host().unwind_record(true));
     }
 
     pub(crate) fn unwind_rule(&mut self, rule: UnwindRule, register: u16, number: i64) {

@@ -1,9 +1,17 @@
 //! The templates of inline assembly: filling in their operands, and bounding their size.
 
+use std::collections::HashMap;
+
+use crate::assembler::macro_key;
+use crate::error::answered;
+use crate::services::assemble_service;
 use crate::{Context, Operand, OperandKind, Result, Style, StyleFlags, Text};
 
 /// What is assumed of a count that is not a plain number.
 const UNKNOWN_COUNT: u32 = 1 << 16;
+
+/// The most macros whose bodies are looked into.
+const MACRO_LIMIT: usize = 256;
 
 /// `template` with only the alternative numbered `dialect` of each `$(first$|second$)`.
 fn in_dialect(template: &str, dialect: usize) -> Result<String> {
@@ -92,8 +100,28 @@ impl Context<'_> {
     /// At most how many bytes an inline-assembly instruction takes, if no machine instruction in its GNU-style text
     /// takes more than `instruction_size`.
     pub fn inline_assembly_size(&mut self, operands: &[Operand], instruction_size: u32) -> u32 {
-        let (mut size, mut repeats) = (0u32, vec![1u32]);
-        for statement in self.template(operands).unwrap_or_default().split(['\n', ';']) {
+        let template = self.template(operands).unwrap_or_default();
+        self.bound_size(&template, instruction_size, &mut HashMap::new())
+    }
+
+    /// The same for a statement, if it invokes a macro that the module's own assembly or an earlier function defines.
+    fn macro_size(&mut self, name: &str, instruction_size: u32, macros: &mut HashMap<String, u32>) -> Option<u32> {
+        let key = macro_key(name);
+        if !macros.contains_key(&key) && macros.len() < MACRO_LIMIT && answered(self.0.is_object()) {
+            let definition =
+                answered((assemble_service().ok()?.recall)(&mut self.0, key.as_str().into())).into_option()?;
+            // That is its size if it invokes itself.
+            macros.insert(key.clone(), UNKNOWN_COUNT);
+            let size = self.bound_size(definition.split_once('\n')?.1, instruction_size, macros);
+            macros.insert(key.clone(), size);
+        }
+        macros.get(&key).copied()
+    }
+
+    fn bound_size(&mut self, text: &str, instruction_size: u32, macros: &mut HashMap<String, u32>) -> u32 {
+        // Each block that is open: the size before it, how often it counts, and the macro that it defines.
+        let (mut size, mut blocks) = (0u32, Vec::<(u32, u32, Option<String>)>::new());
+        for statement in text.split(['\n', ';']) {
             // A colon that follows the first word is in an operand or a comment.
             let mut unlabelled = statement;
             while let Some((label, rest)) = unlabelled.split_once(':')
@@ -102,22 +130,35 @@ impl Context<'_> {
                 unlabelled = rest;
             }
             let mut words = unlabelled.split([' ', '\t', ',']).filter(|word| !word.is_empty());
-            let (Some(first), times) = (words.next(), repeats.last().copied().unwrap_or(1)) else { continue };
-            let count = words.next().and_then(|count| count.parse().ok()).unwrap_or(UNKNOWN_COUNT);
+            let Some(first) = words.next() else { continue };
+            let second = words.next().unwrap_or("");
+            let count = second.parse().unwrap_or(UNKNOWN_COUNT);
+            let mut open = |times: usize, name: Option<String>| {
+                blocks.push((std::mem::take(&mut size), times as u32, name));
+                0
+            };
             let bytes = match first {
-                ".rept" => {
-                    repeats.push(times.saturating_mul(count));
-                    0
+                ".rept" => open(count as usize, None),
+                ".irp" => open(words.count().max(1), None),
+                ".irpc" => open(statement.len(), None),
+                ".pushsection" => open(second.contains(".text").into(), None),
+                ".macro" => {
+                    macros.insert(macro_key(second), UNKNOWN_COUNT);
+                    open(0, Some(macro_key(second)))
                 }
-                ".endr" => repeats.pop().map_or(0, |_| 0),
-                ".space" | ".skip" | ".zero" | ".balign" => count,
+                ".endr" | ".endm" | ".popsection" => blocks.pop().map_or(0, |(before, times, name)| {
+                    macros.extend(name.map(|name| (name, size)));
+                    std::mem::replace(&mut size, before).saturating_mul(times)
+                }),
+                ".space" | ".skip" | ".zero" | ".balign" | ".incbin" | ".include" => count,
                 ".fill" => count.saturating_mul(8),
                 ".align" | ".p2align" => 1 << count.min(16),
+                _ if let Some(size) = self.macro_size(first, instruction_size, macros) => size,
                 _ if first.starts_with('.') => 8 * statement.len() as u32,
                 _ => instruction_size,
             };
-            size = size.saturating_add(bytes.saturating_mul(times));
+            size = size.saturating_add(bytes);
         }
-        size
+        blocks.into_iter().fold(size, |size, block| size.saturating_add(block.0))
     }
 }

@@ -35,6 +35,7 @@ mod modifier;
 mod options;
 mod registry;
 mod selector;
+mod services;
 mod state;
 pub mod table;
 mod target;
@@ -58,9 +59,9 @@ pub use tenon_abi::{
     Access, Action, Anchor, Attribute, Block, CallFlags, Condition, Constraint, ConstraintKind, DataAddress,
     Declaration, Family, Flags, FrameFlags, FrameLayout, FrameNeeds, GlobalFacts, GlobalKind, Instruction, KnownBits,
     Linkage, Node, ObjectFormat, Opcode, Operand, OperandKind, Ordering, Parameter, ParameterFlags, Piece, Properties,
-    Register, RegisterClass, RegisterSet, Relocation, RelocationFlags, Scope, SectionFlags, Setting, Shape, Signature,
-    Slot, SlotFacts, SlotKind, Style, StyleFlags, Symbol, SymbolFacts, SymbolFlags, SymbolKind, Text, ThreadLocalModel,
-    Traits, Type, UnwindRule, Value,
+    Register, RegisterClass, RegisterSet, Relaxation, Relocation, RelocationFlags, Scope, SectionFlags, Setting, Shape,
+    ShortForm, Signature, Slot, SlotFacts, SlotKind, Style, StyleFlags, Symbol, SymbolFacts, SymbolFlags, SymbolKind,
+    Text, ThreadLocalModel, Traits, Type, UnwindRule, Value,
 };
 
 /// What the macros and the host need. It is no part of the SDK's promise.

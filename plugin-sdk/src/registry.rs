@@ -9,7 +9,7 @@ use abi_stable::{
 };
 use tenon_abi::{HostApi, Outcome, Provider, ProviderBox, SubtargetBox};
 
-use crate::{Options, Result, Target, adapter, error::guard, state};
+use crate::{Options, Result, Target, adapter, error::guard, services, state};
 
 /// One registered target.
 #[derive(Clone, Copy)]
@@ -41,6 +41,7 @@ impl Provider for Registration {
 /// The targets linked into this library, in an order that does not depend on the linker.
 pub fn registered_targets(host: &HostApi) -> Vec<ProviderBox> {
     state::connect(host);
+    services::connect(host);
     let mut registrations: Vec<_> = inventory::iter::<Registration>().copied().collect();
     registrations.sort_by_key(|registration| registration.manifest);
     registrations.into_iter().map(|registration| ProviderBox::from_value(registration, TD_Opaque)).collect()

@@ -44,13 +44,13 @@ pub struct Call<'a> {
 
 impl Call<'_> {
     /// Whether this call, with its `parameters` so assigned, can be a jump. It can if it is marked `tail` and passes
-    /// nothing in memory, or is marked `musttail`, when its parameters in memory replace the caller's own. One
+    /// nothing in memory, or is marked `musttail`, when its parameters and copies in memory replace the caller's own. One
     /// that must pass the caller's `...` on cannot, since no assignment holds those.
     pub fn may_jump(&self, parameters: &Assignment) -> bool {
         let flags = self.signature.flags;
         (flags.contains(CallFlags::MUST_TAIL) || (flags.contains(CallFlags::TAIL) && parameters.stack_size() == 0))
             && !flags.contains(CallFlags::MUST_TAIL | CallFlags::VARIADIC)
-            && !parameters.has_copies()
+            && (flags.contains(CallFlags::MUST_TAIL) || !parameters.has_copies())
             && !self.properties.intersects(Properties::HAS_EDGES | Properties::RETURNS_TWICE)
     }
 }

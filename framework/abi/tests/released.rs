@@ -103,7 +103,7 @@ fn constants() -> Lines {
     sets! {
         Action Attribute CallFlags Condition ConstraintKind Declaration Family Flags FrameFlags GlobalKind Linkage
         OperandKind Ordering ParameterFlags Properties RelocationFlags Scope SectionFlags Setting SlotKind StyleFlags
-        SymbolFlags SymbolKind ThreadLocalModel Traits UnwindRule
+        SymbolFlags SymbolKind ThreadLocalModel Traits UnwindFact UnwindRule
     }
     // These also pin how facts are packed into numbers.
     let (value, class) = (Value(1), RegisterClass(2));
@@ -114,6 +114,7 @@ fn constants() -> Lines {
         ENTRY_SYMBOL, MANIFEST_SECTION, FAULT, key::RESERVED, Entry::MAGIC, size_of::<Entry>(),
         std::mem::offset_of!(Entry, layout), std::mem::offset_of!(Entry, root),
         LowerBox::ID, LegalizeBox::ID, SelectBox::ID, EmitBox::ID, EncodeBox::ID, HonourBox::ID, StateService::ID,
+        RelaxService::ID, AssembleService::ID,
         Value::NONE.0, Register::NONE.0, RegisterClass::NONE.0, Symbol::NONE.0, Opcode::FIRST_TARGET.0,
         Instruction::FIRST_HOST.0, Instruction::COPY.0, Instruction::UNDEFINED.0, Instruction::LABEL.0,
         Instruction::LIVE_IN.0, Instruction::SPILL.0, Instruction::RELOAD.0, Instruction::PROLOGUE.0,
@@ -142,6 +143,8 @@ fn current() -> Lines {
         EncodeBox::LAYOUT,
         HonourBox::LAYOUT,
         StateService::LAYOUT,
+        RelaxService::LAYOUT,
+        AssembleService::LAYOUT,
     ];
     &layouts(roots.into()) | &constants()
 }

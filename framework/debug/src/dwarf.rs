@@ -8,7 +8,7 @@ use gimli::{Encoding, Format, LineEncoding, RunTimeEndian, SectionId, constants 
 use rustc_hash::FxHashMap;
 use tenon_ir::{DataLayout, GlobalId, SourceFile, Subprogram};
 
-use crate::DebugFunction;
+use crate::{DebugFunction, is_rigid};
 
 /// How many attributes the entry of a function or an inlined call can have.
 const MOST_ATTRIBUTES: usize = 6;
@@ -168,7 +168,7 @@ impl<'a> Unit<'a> {
     fn set_extent(&mut self, entry: UnitEntryId, function: &DebugFunction, spans: &[(u64, u64)]) {
         if let &[(from, to)] = spans {
             let low = AttributeValue::Address(self.address(function, from));
-            let high = if self.is_object {
+            let high = if self.is_object && is_rigid(&function.relaxable, from, to) {
                 AttributeValue::Udata(to - from)
             } else {
                 AttributeValue::Address(self.address(function, to))
@@ -177,7 +177,7 @@ impl<'a> Unit<'a> {
             return self.dwarf.unit.get_mut(entry).set(dw::DW_AT_high_pc, high);
         }
         // GNU addr2line does not recognize a 32-bit base address.
-        let ranges = if self.is_object && self.dwarf.unit.address_size() == 8 {
+        let ranges = if self.is_object && self.dwarf.unit.address_size() == 8 && function.relaxable.is_empty() {
             let base = Range::BaseAddress { address: self.address(function, 0) };
             [base].into_iter().chain(spans.iter().map(|&(begin, end)| Range::OffsetPair { begin, end })).collect()
         } else {
@@ -208,17 +208,30 @@ impl<'a> Unit<'a> {
         id
     }
 
+    /// Gives the distance to `offset` from `base`, the last address that the line table states. If the linker may change
+    /// that distance, the table states a new address.
+    fn advance(&mut self, function: &DebugFunction, base: &mut u64, offset: u64) -> u64 {
+        if !is_rigid(&function.relaxable, *base, offset) {
+            let address = self.address(function, offset);
+            self.dwarf.unit.line_program.set_address(address);
+            *base = offset;
+        }
+        offset - *base
+    }
+
     fn add_lines(&mut self, function: &DebugFunction, files: &[FileId]) {
-        let start = self.address(function, 0);
-        let program = &mut self.dwarf.unit.line_program;
-        program.begin_sequence(Some(start));
+        let (start, mut base) = (self.address(function, 0), 0);
+        self.dwarf.unit.line_program.begin_sequence(Some(start));
         for (index, &(offset, position)) in function.rows.iter().enumerate() {
+            let offset = self.advance(function, &mut base, offset);
+            let program = &mut self.dwarf.unit.line_program;
             let row = program.row();
             (row.address_offset, row.file, row.prologue_end) = (offset, files[position.file], index == 1);
             (row.line, row.column) = (position.line.into(), position.column.into());
             program.generate_row();
         }
-        program.end_sequence(function.end);
+        let end = self.advance(function, &mut base, function.end);
+        self.dwarf.unit.line_program.end_sequence(end);
     }
 
     fn add_function(&mut self, function: &'a DebugFunction, files: &[FileId]) {

@@ -7,6 +7,13 @@ use tenon_ir::{CompileUnit, EmissionKind, GlobalId, LocationId, MetadataId, Sour
 /// Code that is inlined deeper than this, or in a cycle, counts as the function's own.
 const DEEPEST: usize = 256;
 
+/// Whether the distance between two offsets is final, if the linker may delete bytes at the sorted `relaxable` ones.
+#[inline]
+pub fn is_rigid(relaxable: &[u64], first: u64, second: u64) -> bool {
+    let next = relaxable.partition_point(|&offset| offset < first.min(second));
+    relaxable.get(next).is_none_or(|&offset| offset >= first.max(second))
+}
+
 /// The source files that one function mentions.
 #[derive(Default)]
 pub struct Files {
@@ -67,6 +74,8 @@ pub struct DebugFunction {
     pub(crate) file: usize,
     pub(crate) unit: CompileUnit,
     pub(crate) end: u64,
+    /// The points at which the linker may delete bytes, in order.
+    pub(crate) relaxable: Vec<u64>,
     pub(crate) rows: Vec<(u64, Position)>,
     /// Each with its file.
     pub(crate) callees: Vec<(Subprogram, usize)>,
@@ -85,13 +94,21 @@ struct Reader<'a> {
 }
 
 impl DebugFunction {
-    /// Describes the function in `view`, whose location changes at the points in `rows` and whose last is `end`.
-    pub fn new(view: &View<'_>, files: &mut Files, rows: &[(u64, LocationId)], end: u64) -> Option<Self> {
+    /// Describes the function in `view`, whose location changes at the points in `rows` and whose last is `end`. The linker
+    /// may delete bytes at the `relaxable` ones.
+    pub fn new(
+        view: &View<'_>,
+        files: &mut Files,
+        rows: &[(u64, LocationId)],
+        end: u64,
+        relaxable: &[u64],
+    ) -> Option<Self> {
         let subprogram = view.subprogram(view.body.subprogram().filter(|_| end > 0)?)?;
         let unit = view.compile_unit(subprogram.unit?).filter(|unit| unit.emission_kind != EmissionKind::NoDebug)?;
         let (id, file) = (view.body.function(), files.enter(view, subprogram.id, subprogram.file)?);
         let first = vec![(0, Position { file, line: subprogram.scope_line.max(subprogram.line), column: 0 })];
-        let function = Self { id, subprogram, file, unit, end, rows: first, callees: Vec::new(), inlined: Vec::new() };
+        let (relaxable, (callees, inlined)) = (relaxable.to_vec(), Default::default());
+        let function = Self { id, subprogram, file, unit, end, relaxable, rows: first, callees, inlined };
         let known = FxHashMap::with_capacity_and_hasher(rows.len(), FxBuildHasher);
         let (calls, callee_of_scope) = Default::default();
         let mut reader = Reader { view, function, files, known, calls, callee_of_scope };

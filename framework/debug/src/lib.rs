@@ -9,5 +9,5 @@ mod dwarf;
 mod function;
 
 pub use dwarf::{Dwarf, Reference, Referent, describe_module};
-pub use function::{DebugFunction, Files};
+pub use function::{DebugFunction, Files, is_rigid};
 pub use gimli::SectionId;

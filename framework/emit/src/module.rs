@@ -1,6 +1,7 @@
 //! One module's output: the names and facts that all functions share, and joining their parts.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_abi::{
@@ -11,7 +12,7 @@ use tenon_machine::{Description, Failure, Function};
 use tenon_values::{Base, Contents, Sum, symbol_facts, value_type};
 
 use crate::FunctionOutput;
-use crate::object::{Encoder, Format};
+use crate::object::{Encoder, Format, Memory};
 use crate::services::Host;
 use crate::sink::{Group, Section, Sink};
 use crate::writer::Writer;
@@ -29,6 +30,8 @@ pub struct OutputOptions {
     pub function_sections: bool,
     /// Each variable gets a section of its own.
     pub data_sections: bool,
+    /// The only folders whose files assembly text may include.
+    pub include_folders: Vec<PathBuf>,
 }
 
 /// The parts of a subtarget that emission needs.
@@ -53,6 +56,8 @@ pub struct Emitter<'a> {
     pub(crate) member_flags: FxHashMap<&'a [u8], SectionFlags>,
     /// The members of `llvm.used`, which the linker must keep.
     pub(crate) retained: FxHashSet<GlobalId>,
+    /// What the target's assembler remembers.
+    pub memory: Memory,
     target: Backend<'a>,
     names: Vec<Cow<'a, [u8]>>,
     /// The numbers of the `llvm.*` globals, in order.
@@ -86,10 +91,11 @@ impl<'a> Emitter<'a> {
                 })
             }
         };
-        let (names, member_flags, retained) = Default::default();
+        let (names, member_flags, retained, memory) = Default::default();
         let reserved =
             module.global_ids().filter(|&id| module.global(id).is_reserved()).map(|id| id.index() as u32).collect();
-        let mut emitter = Self { module, options, style, format, member_flags, retained, target, names, reserved };
+        let mut emitter =
+            Self { module, options, style, format, member_flags, retained, memory, target, names, reserved };
         emitter.names = module.global_ids().map(|id| emitter.spell(id)).collect::<Result<_, _>>()?;
         for (id, global) in module.global_ids().zip(module.globals()) {
             let Some(section) = emitter.named_section(id) else { continue };
@@ -226,6 +232,23 @@ impl<'a> Emitter<'a> {
         GlobalFacts { kind, linkage: linkage(global.linkage), symbol: self.facts(id), ty, target, referenced }
     }
 
+    /// For an object: assembles the module's own assembly ahead of the functions, only to learn what it leaves in the
+    /// [`Memory`] for theirs.
+    pub fn preview_module_assembly(&self) -> Result<(), Failure> {
+        let Some(format) = self.format.filter(|_| !self.module.assembly.is_empty()) else { return Ok(()) };
+        let (mut nothing, mut raised) = (Function::default(), FxHashMap::default());
+        let mut host = Host::new(self, self.target, None, &mut nothing, &mut raised);
+        host.writer = Some(Writer::new(self, None, 0));
+        self.assemble_module(format, &mut host)?;
+        self.memory.settle(None);
+        Ok(())
+    }
+
+    fn assemble_module(&self, format: Format<'_>, host: &mut Host<'_>) -> Result<(), Failure> {
+        let assembled = host.call(|_, host| format.encode.assemble(host, self.module.assembly[..].into()));
+        assembled.map_err(|failure| failure.within("in module-level assembly"))
+    }
+
     /// Joins the functions, in the order given, with the rest of the module.
     pub fn finish(&self, functions: Vec<FunctionOutput>) -> Result<Vec<u8>, Failure> {
         let (mut nothing, mut raised) = (Function::default(), FxHashMap::<u32, i64>::default());
@@ -283,8 +306,7 @@ impl<'a> Emitter<'a> {
     ) -> Result<Vec<u8>, Failure> {
         host.call(|emit, host| emit.start_module(host))?;
         if !self.module.assembly.is_empty() {
-            host.call(|_, host| format.encode.assemble(host, self.module.assembly[..].into()))
-                .map_err(|failure| failure.within("in module-level assembly"))?;
+            self.assemble_module(format, &mut host)?;
         }
         host.call(|emit, host| emit.end_module(host))?;
         let rest = host.writer.and_then(|writer| writer.encoder).map(|encoder| encoder.finish()).transpose()?;

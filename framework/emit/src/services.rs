@@ -111,13 +111,13 @@ impl<'a> Host<'a> {
     }
 
     #[inline]
-    fn answer<T>(&mut self, service: impl FnOnce(&mut Self) -> Result<T, Failure>) -> Answer<T> {
+    pub fn answer<T>(&mut self, service: impl FnOnce(&mut Self) -> Result<T, Failure>) -> Answer<T> {
         let result = catch_unwind(AssertUnwindSafe(|| service(self)));
         let result = result.unwrap_or_else(|payload| Err(Failure::internal(panic_message(&*payload))));
         result.map_err(|failure| self.failure = Some(failure)).ok().into()
     }
 
-    fn global_id(&self, symbol: Symbol) -> Result<GlobalId, Failure> {
+    pub fn global_id(&self, symbol: Symbol) -> Result<GlobalId, Failure> {
         match name_of(self.emitter, self.id, self.function, symbol)? {
             Name::Global(id) => Ok(id),
             _ => Err(Failure::plugin("it took a symbol for a global that is none")),
@@ -136,7 +136,7 @@ impl<'a> Host<'a> {
 
     /// Runs `work` on the writer, with a way to name symbols.
     #[inline]
-    fn writing(
+    pub fn writing(
         &mut self,
         work: impl for<'n> FnOnce(
             &mut Writer<'a>,
@@ -157,10 +157,13 @@ impl<'a> Host<'a> {
         self.writing(|writer, _, _| writer.text().map(drop))
     }
 
-    fn encoding<T>(&mut self, work: impl FnOnce(&mut Encoder<'a>) -> T) -> Answer<T> {
-        self.answer(|host| {
-            Ok(work(host.writer.as_mut().ok_or_else(|| Failure::plugin("no object is being written"))?.object()?))
-        })
+    #[inline]
+    pub fn encoder(&mut self) -> Result<&mut Encoder<'a>, Failure> {
+        self.writer.as_mut().ok_or_else(|| Failure::plugin("no object is being written"))?.object()
+    }
+
+    pub fn encoding<T>(&mut self, work: impl FnOnce(&mut Encoder<'a>) -> T) -> Answer<T> {
+        self.answer(|host| host.encoder().map(work))
     }
 
     fn append_checked(&mut self, opcode: Instruction, operands: &[Operand]) -> Result<(), Failure> {

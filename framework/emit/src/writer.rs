@@ -98,6 +98,12 @@ impl<'a> Writer<'a> {
         if is_use && self.assembly.emitter.has_local_alias(id) { Name::LocalAlias(id) } else { name }
     }
 
+    /// In an object: gives the function's branches their final sizes.
+    fn settle_code(&mut self) {
+        let Some(savings) = self.encoder.as_mut().map(Encoder::settle_code) else { return };
+        self.rows.iter_mut().for_each(|row| row.0 = savings.moved(row.0));
+    }
+
     /// The current place in the function `id`, for debug information.
     fn point(&mut self, id: GlobalId) -> u64 {
         self.encoder.as_ref().map(Encoder::offset).unwrap_or_else(|| {
@@ -229,10 +235,12 @@ impl<'a> Host<'a> {
         }
         self.write_code(view, unwinds)?;
         self.call(|emit, host| emit.end_function(host))?;
+        self.out().settle_code();
         if view.body.subprogram().is_some() {
             let writer = self.out();
             let end = writer.point(id);
-            writer.debug = DebugFunction::new(view, &mut writer.files, &writer.rows, end).map(Box::new);
+            let relaxable = writer.encoder.as_ref().map_or(&[][..], Encoder::relaxable_offsets);
+            writer.debug = DebugFunction::new(view, &mut writer.files, &writer.rows, end, relaxable).map(Box::new);
         }
         if personality.is_some() {
             self.define(end)?;

@@ -14,7 +14,10 @@ pub static HOST: HostApi = HostApi { query };
 
 extern "C" fn query(id: RStr<'_>, layout: &'static TypeLayout) -> *const () {
     static STATE: StateService = StateService { current: current_state };
-    offer(&STATE, id.as_str(), layout).unwrap_or(ptr::null())
+    offer(&STATE, id.as_str(), layout)
+        .or_else(|| offer(&tenon_emit::RELAX, id.as_str(), layout))
+        .or_else(|| offer(&tenon_emit::ASSEMBLE, id.as_str(), layout))
+        .unwrap_or(ptr::null())
 }
 
 fn offer<S: Service>(service: &'static S, id: &str, layout: &'static TypeLayout) -> Option<*const ()> {

@@ -1,8 +1,10 @@
-//! The directives for symbols, data, alignment and unwind records.
+//! The directives for symbols, data and alignment.
 
 use super::Assembler;
-use super::statements::string;
-use crate::{Declaration, Result, UnwindRule};
+use super::statements::{split_name, string, unquote};
+use crate::error::answered;
+use crate::services::assemble_service;
+use crate::{Declaration, Result};
 
 /// The most bytes that one directive may fill, or align to.
 const FILL_LIMIT: u64 = 1 << 28;
@@ -12,7 +14,7 @@ fn fact(name: &str) -> Option<Declaration> {
         ".globl" | ".global" => Declaration::GLOBAL,
         ".weak" => Declaration::WEAK,
         ".local" => Declaration::LOCAL,
-        ".hidden" => Declaration::HIDDEN,
+        ".hidden" | ".internal" => Declaration::HIDDEN,
         ".protected" => Declaration::PROTECTED,
         _ => return None,
     })
@@ -26,6 +28,17 @@ fn data_size(name: &str) -> Option<u32> {
         ".8byte" | ".quad" => 8,
         _ => return None,
     })
+}
+
+/// DWARF's LEB128.
+pub(super) fn variable_length(mut number: i128, is_signed: bool) -> Vec<u8> {
+    let (mut bytes, last) = (Vec::new(), if is_signed { -64..64 } else { 0..128 });
+    while !last.contains(&number) {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8 & 0x7f);
+    bytes
 }
 
 impl Assembler<'_, '_> {
@@ -57,7 +70,7 @@ impl Assembler<'_, '_> {
 
     fn fill(&mut self, count: u64, size: u64, value: &str) -> Result<()> {
         let value = self.number(value)? as u64;
-        if count * size > FILL_LIMIT || size > 4 && (value != 0 || size > 8) {
+        if count.saturating_mul(size) > FILL_LIMIT || size > 4 && (value != 0 || size > 8) {
             return Err("it is too large".into());
         }
         self.integers(value, size as usize, count as usize);
@@ -78,9 +91,72 @@ impl Assembler<'_, '_> {
 
     fn declare(&mut self, name: &str, fact: Declaration, number: u64) -> Result<()> {
         let symbol = self.symbol(name)?;
-        self.locals.extend((fact == Declaration::LOCAL).then_some(symbol));
+        self.symbols.locals.extend((fact == Declaration::LOCAL).then_some(symbol));
         self.output.declare(symbol, fact, None, number as i64);
         Ok(())
+    }
+
+    /// The contents of the file that the string `name` names.
+    pub(super) fn read_file(&mut self, name: &str) -> Result<Vec<u8>> {
+        let name = String::from_utf8(string(name)?).map_err(|_| "the file's name is not UTF-8")?;
+        let contents = answered((assemble_service()?.read_file)(self.output.host(), name.as_str().into()));
+        Ok(contents.into_result().map_err(String::from)?.into())
+    }
+
+    fn include_bytes(&mut self, name: &str, bounds: &[&str]) -> Result<()> {
+        let contents = self.read_file(name)?;
+        let mut bound =
+            |position: usize| bounds.get(position).filter(|text| !text.is_empty()).map(|text| self.number(text));
+        let (skipped, count) = (bound(0).transpose()?.unwrap_or(0), bound(1).transpose()?);
+        let rest = contents.get(skipped as usize..);
+        let taken = rest
+            .and_then(|rest| count.filter(|&count| count != 0).map_or(Some(rest), |count| rest.get(..count as usize)));
+        self.output.data(taken.ok_or("the file is not that long")?);
+        Ok(())
+    }
+
+    fn version(&mut self, symbol: &str, name: &str, removes: bool) -> Result<()> {
+        let (symbol, name) = (self.symbol(symbol)?, unquote(name)?);
+        let (base, version) = name.split_once('@').ok_or("the name has no version")?;
+        if base.is_empty() || version.starts_with("@@@") || version.trim_start_matches('@').contains('@') {
+            return Err(format!("`{name}` is no name with a version").into());
+        }
+        answered((assemble_service()?.version)(self.output.host(), symbol, name.as_str().into(), removes));
+        Ok(())
+    }
+
+    fn size(&mut self, name: &str, text: &str) -> Result<()> {
+        // Only the host knows where a label of another text is.
+        match text.strip_prefix('.').and_then(|rest| split_name(rest.trim_start().strip_prefix('-')?.trim_start())) {
+            Some((start, "")) if self.expression(text)?.number().is_none() => {
+                let (symbol, start) = (self.symbol(name)?, self.expression(start)?.symbol);
+                self.output.declare(symbol, Declaration::SIZE, Some(start.ok_or("the size is no number")?), 0);
+                Ok(())
+            }
+            _ => {
+                let size = u64::try_from(self.number(text)?).map_err(|_| "the size is negative")?;
+                self.declare(name, Declaration::SIZE, size)
+            }
+        }
+    }
+
+    /// Appends a number in seven bits to a byte, least significant first.
+    fn variable_length(&mut self, text: &str, is_signed: bool) -> Result<()> {
+        let number = self.number(text)?;
+        self.output.data(&variable_length(if is_signed { number.into() } else { (number as u64).into() }, is_signed));
+        Ok(())
+    }
+
+    /// Fills up to an address, or in the module's own assembly, to an offset in the section.
+    fn advance_to(&mut self, text: &str, value: &str) -> Result<()> {
+        let gap = match self.expression(text)?.number() {
+            Some(_) if self.symbols.is_in_function => {
+                return Err("a function's place in its section is not known".into());
+            }
+            Some(offset) => offset.wrapping_sub(self.output.offset() as i64),
+            None => self.number(&format!("({text}) - ."))?,
+        };
+        self.fill(u64::try_from(gap).map_err(|_| "it would move backwards")?, 1, value)
     }
 
     /// Obeys one of the directives that all targets share. `.align` is none, since its meaning differs among them.
@@ -95,24 +171,37 @@ impl Assembler<'_, '_> {
             return Ok(());
         }
         match (name, arguments) {
-            (".ident" | ".file", [text]) => string(text).map(drop),
-            (".extern", _) => Ok(()),
+            // These are remarks, or serve only listings and the line tables of assembly text.
+            (".ident" | ".file" | ".loc" | ".extern" | ".addrsig" | ".addrsig_sym" | ".warning" | ".print", _) => {
+                Ok(())
+            }
+            (".equiv", [symbol, _]) if self.is_defined(symbol)? => Err("the symbol is defined already".into()),
             (".set" | ".equ" | ".equiv", [symbol, value]) => self.set(symbol, value),
+            (".type", [both]) if let Some((symbol, kind)) = split_name(both) => {
+                self.directive(name, &[symbol, kind.trim()])
+            }
             (".type", [symbol, kind]) => match kind.trim_matches(['@', '%', '"']) {
                 "function" | "STT_FUNC" => self.declare(symbol, Declaration::FUNCTION, 0),
-                "object" | "STT_OBJECT" | "tls_object" => self.declare(symbol, Declaration::OBJECT, 0),
-                "gnu_indirect_function" => self.declare(symbol, Declaration::INDIRECT, 0),
+                "object" | "STT_OBJECT" | "tls_object" | "STT_TLS" => self.declare(symbol, Declaration::OBJECT, 0),
+                "gnu_indirect_function" | "STT_GNU_IFUNC" => self.declare(symbol, Declaration::INDIRECT, 0),
+                "notype" | "STT_NOTYPE" => Ok(()),
                 _ => Err("the type is not known".into()),
             },
-            (".size", [symbol, size]) => {
-                self.count(size).and_then(|size| self.declare(symbol, Declaration::SIZE, size))
+            (".size", [symbol, size]) => self.size(symbol, size),
+            (".symver", [symbol, name]) => self.version(symbol, name, false),
+            (".symver", [symbol, name, "remove"]) => self.version(symbol, name, true),
+            (".incbin", [name, bounds @ ..]) if bounds.len() < 3 => self.include_bytes(name, bounds),
+            (".uleb128" | ".sleb128", _) => {
+                arguments.iter().try_for_each(|text| self.variable_length(text, name == ".sleb128"))
             }
+            (".org", [place, rest @ ..]) if rest.len() < 2 => self.advance_to(place, rest.first().unwrap_or(&"0")),
             (".comm", [symbol, size, rest @ ..]) if rest.len() < 2 => {
-                if self.symbol(symbol).is_ok_and(|symbol| self.locals.contains(&symbol)) {
+                if self.symbol(symbol).is_ok_and(|symbol| self.symbols.locals.contains(&symbol)) {
                     self.declare(symbol, Declaration::OBJECT, 0)?;
                     return self.directive(".lcomm", arguments);
                 }
                 let (size, alignment) = (self.count(size)?, self.alignment(rest.first().unwrap_or(&"16"))?);
+                self.note_defined(symbol);
                 self.declare(symbol, Declaration::SIZE, size)?;
                 self.declare(symbol, Declaration::COMMON, alignment)
             }
@@ -125,7 +214,13 @@ impl Assembler<'_, '_> {
                 self.directive(".popsection", &[])
             }
             (".ascii" | ".asciz" | ".string", _) => arguments.iter().try_for_each(|text| {
-                self.output.data(&[&string(text)?[..], if name == ".ascii" { b"" } else { b"\0" }].concat());
+                // Strings that stand side by side are one.
+                let mut rest = *text;
+                while let Some((quoted, more)) = split_name(rest).filter(|split| !split.1.is_empty()) {
+                    self.output.data(&string(quoted)?);
+                    rest = more.trim_start();
+                }
+                self.output.data(&[&string(rest)?[..], if name == ".ascii" { b"" } else { b"\0" }].concat());
                 Ok(())
             }),
             (".float" | ".single" | ".double", _) => arguments.iter().try_for_each(|text| {
@@ -154,51 +249,5 @@ impl Assembler<'_, '_> {
             }
             _ => Err("the directive is not known in this form".into()),
         }
-    }
-
-    /// A register's number in unwind tables, from that number or from its name.
-    fn unwind_register(&mut self, text: &str) -> Result<u16> {
-        let named = self.dialect.register(text.trim_start_matches('%'));
-        let named = named.and_then(|register| self.dialect.forms().table().registers[register.index()].dwarf);
-        Ok(named.or_else(|| text.parse().ok()).ok_or_else(|| format!("`{text}` is no register"))?)
-    }
-
-    fn unwind_directive(&mut self, name: &str, arguments: &[&str]) -> Result<()> {
-        let Some((base, offset)) = self.frame else {
-            if name != "startproc" || !arguments.is_empty() {
-                return Err("it needs a plain `.cfi_startproc` in the same text".into());
-            }
-            self.frame = Some((self.output.start_unwind_record(), 0));
-            return Ok(());
-        };
-        let (rule, register, number) = match (name, arguments) {
-            ("endproc", []) => {
-                self.frame = None;
-                self.output.end_unwind_record();
-                return Ok(());
-            }
-            ("def_cfa", [base, offset]) => {
-                (UnwindRule::FRAME_ADDRESS, self.unwind_register(base)?, self.number(offset)?)
-            }
-            ("def_cfa_register", [base]) => (UnwindRule::FRAME_ADDRESS, self.unwind_register(base)?, offset),
-            ("def_cfa_offset", [offset]) => (UnwindRule::FRAME_ADDRESS, base, self.number(offset)?),
-            ("adjust_cfa_offset", [change]) => {
-                (UnwindRule::FRAME_ADDRESS, base, offset.wrapping_add(self.number(change)?))
-            }
-            ("offset", [saved, at]) => (UnwindRule::SAVED_AT, self.unwind_register(saved)?, self.number(at)?),
-            ("rel_offset", [saved, at]) => {
-                (UnwindRule::SAVED_AT, self.unwind_register(saved)?, self.number(at)?.wrapping_sub(offset))
-            }
-            ("register", [saved, holder]) => {
-                (UnwindRule::SAVED_IN, self.unwind_register(saved)?, self.unwind_register(holder)?.into())
-            }
-            ("restore", [register]) => (UnwindRule::RESTORED, self.unwind_register(register)?, 0),
-            _ => return Err("the directive is not known in this form".into()),
-        };
-        if rule == UnwindRule::FRAME_ADDRESS {
-            self.frame = Some((register, number));
-        }
-        self.output.unwind_rule(rule, register, number);
-        Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Expressions, with the operators and precedence of the GNU assembler.
 
 use super::Assembler;
-use super::statements::split_name;
+use super::statements::{split_name, string, unit_length};
 use crate::{Result, Symbol};
 
 /// The deepest that parentheses and signs may nest.
@@ -58,6 +58,8 @@ impl From<i64> for Expression {
 }
 
 fn literal(text: &str) -> Option<i64> {
+    // C's suffixes come along with constants from headers.
+    let text = text.trim_end_matches(['u', 'U', 'l', 'L']);
     let (digits, radix) = match text.as_bytes() {
         [b'0', b'x' | b'X', ..] => (&text[2..], 16),
         [b'0', b'b' | b'B', ..] => (&text[2..], 2),
@@ -112,7 +114,7 @@ impl Parser<'_, '_, '_> {
         Ok(left)
     }
 
-    fn combine(&self, left: Expression, operator: &str, mut right: Expression) -> Result<Expression> {
+    fn combine(&mut self, left: Expression, operator: &str, mut right: Expression) -> Result<Expression> {
         let unknown = || format!("`{operator}` has no value here that a linker can compute");
         let is_sum = matches!(operator, "+" | "-");
         // A modifier is for all that stands before it.
@@ -127,9 +129,9 @@ impl Parser<'_, '_, '_> {
         let one = |a: Option<_>, b: Option<_>| (a.is_none() || b.is_none()).then_some(a.or(b)).ok_or_else(unknown);
         let (symbol, minus) = (one(left.symbol, right.symbol)?, one(left.minus, right.minus)?);
         let addend = left.addend.wrapping_add(right.addend);
-        let place = |symbol: Option<Symbol>| self.assembler.places.get(&symbol?);
-        Ok(match place(symbol).zip(place(minus)).filter(|(to, from)| to.0 == from.0) {
-            Some((to, from)) => Expression { modifier, ..addend.wrapping_add(to.1.wrapping_sub(from.1) as i64).into() },
+        let distance = |(to, from)| if to == from { Some(0) } else { self.assembler.symbols.distance(from, to) };
+        Ok(match symbol.zip(minus).and_then(distance) {
+            Some(distance) => Expression { modifier, ..addend.wrapping_add(distance).into() },
             None => Expression { symbol, minus, addend, modifier },
         })
     }
@@ -168,30 +170,39 @@ impl Parser<'_, '_, '_> {
 
     fn primary(&mut self) -> Result<Expression> {
         let is_register = self.take("%");
-        if let [b'\'', character @ b' '..=b'~', b'\'', ..] = *self.rest.trim_start().as_bytes() {
-            self.rest = &self.rest.trim_start()[3..];
-            return Ok(i64::from(character).into());
+        if let Some(quoted) = self.rest.trim_start().strip_prefix('\'') {
+            // The closing quote may be left out.
+            let length = if quoted.starts_with('\\') { 1 + unit_length(&quoted[1..]) } else { 1 };
+            let (letter, rest) = quoted.split_at_checked(length).ok_or("a quote is followed by no character")?;
+            self.rest = rest.strip_prefix('\'').unwrap_or(rest);
+            return Ok(i64::from(if length == 1 {
+                letter.as_bytes()[0]
+            } else {
+                string(&format!("\"{letter}\""))?[0]
+            })
+            .into());
         }
         let (name, assembler) = (split_name(self.rest.trim_start()), &mut *self.assembler);
         let name = name.inspect(|name| self.rest = name.1).ok_or("an operand is missing")?.0;
-        let constant = || assembler.dialect.constant(name).filter(|_| self.has_constants || is_register);
-        if let Some(number) = literal(name).or_else(|| assembler.constants.get(name).copied()).or_else(constant) {
+        let number = if name.starts_with(|first: char| first.is_ascii_digit()) {
+            literal(name)
+        } else {
+            assembler.value_of(name)?
+        };
+        if let Some(number) =
+            number.or_else(|| assembler.dialect.constant(name).filter(|_| self.has_constants || is_register))
+        {
             return Ok(number.into());
         }
-        let local = |suffix| name.strip_suffix(suffix).and_then(|digits: &str| digits.parse::<u64>().ok());
+        let local = |suffix| name.strip_suffix(suffix).and_then(|digits: &str| digits.parse().ok());
         let symbol = if is_register {
             return Err(format!("there is no register {name}").into());
         } else if let Some(number) = local('b') {
-            *assembler
-                .behind
-                .get(&number)
-                .ok_or_else(|| format!("no label {number} comes before it in the same text"))?
+            assembler.label_behind(number)?
         } else if let Some(number) = local('f') {
-            *assembler.ahead.entry(number).or_insert_with(|| assembler.output.label())
+            assembler.label_ahead(number)
         } else if matches!(name, "." | "$") {
-            let here = assembler.output.label();
-            assembler.define(here);
-            here
+            assembler.here()
         } else {
             assembler.symbol(name)?
         };
@@ -210,12 +221,12 @@ impl Assembler<'_, '_> {
         }
     }
 
-    /// The value of `text`. The distance between two labels that came before is a number.
+    /// The value of `text`. The distance between two labels of this text may be a number.
     pub fn expression(&mut self, text: &str) -> Result<Expression> {
         self.evaluate(text, false)
     }
 
-    /// The value of `text`, which must be known by now. It may use the dialect's constants.
+    /// The value of `text`, which must be a number. It may use the dialect's constants.
     pub fn number(&mut self, text: &str) -> Result<i64> {
         Ok(self.evaluate(text, true)?.number().ok_or_else(|| format!("`{text}` is no number that is known here"))?)
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Assembler, Expression};
 use crate::table::{Class, ENCODED_OPERANDS, Immediate, Kind, Row, Syntax, Table};
-use crate::{RegisterClass, Result};
+use crate::{Instruction, RegisterClass, Result};
 
 /// An operand whose range is no wider than this holds no address but under a `%` modifier, so names in it are the dialect's constants.
 const WIDEST_SMALL_RANGE: u64 = 4095;
@@ -17,7 +17,7 @@ type Argument = (usize, Option<usize>);
 #[derive(Debug)]
 pub struct Forms {
     table: &'static Table,
-    by_mnemonic: HashMap<&'static str, Vec<(&'static Row, Vec<Argument>)>>,
+    by_mnemonic: HashMap<&'static str, Vec<(Instruction, Vec<Argument>)>>,
 }
 
 fn form(row: &'static Row) -> Option<(&'static str, Vec<Argument>)> {
@@ -43,8 +43,8 @@ fn form(row: &'static Row) -> Option<(&'static str, Vec<Argument>)> {
     (row.encoding.is_some() && is_one_word).then_some((mnemonic.trim_end(), arguments))
 }
 
-/// `k` and `a` of `k(a)`.
-fn split_base(text: &str) -> Option<(&str, &str)> {
+/// `k` and `a` of `k(a)`. Where `k` is left out, it is 0.
+pub fn split_base(text: &str) -> Option<(&str, &str)> {
     let (inner, mut depth) = (text.strip_suffix(')')?, 1);
     let open = inner.bytes().rposition(|byte| {
         depth += i64::from(byte == b')') - i64::from(byte == b'(');
@@ -57,8 +57,10 @@ impl Forms {
     /// Finds the rows of `table` that can be read back.
     pub fn new(table: &'static Table) -> Self {
         let mut by_mnemonic = HashMap::<_, Vec<_>>::new();
-        for (row, (mnemonic, arguments)) in table.rows.iter().filter_map(|row| Some((row, form(row)?))) {
-            by_mnemonic.entry(mnemonic).or_default().push((row, arguments));
+        for (number, (mnemonic, arguments)) in
+            (0..).zip(table.rows).filter_map(|(number, row)| Some((number, form(row)?)))
+        {
+            by_mnemonic.entry(mnemonic).or_default().push((Instruction(number), arguments));
         }
         Self { table, by_mnemonic }
     }
@@ -81,23 +83,52 @@ impl Forms {
 /// The numbers of an instruction's operands, and the operands that only the dialect can make numbers of.
 type Operands = ([i64; ENCODED_OPERANDS], Vec<(usize, Expression, &'static Immediate)>);
 
+/// An instruction that has been read, and is not yet appended.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Encoded {
+    /// Its row.
+    pub instruction: Instruction,
+    /// The number of each operand.
+    pub numbers: [i64; ENCODED_OPERANDS],
+    /// Whether an operand had a symbol or a modifier.
+    pub is_symbolic: bool,
+    /// Its encoding.
+    pub bits: u64,
+    /// Its length.
+    pub bytes: usize,
+}
+
 impl Assembler<'_, '_> {
     /// Appends the row of the table that this text fits, with `extra_bits` set in its encoding.
     pub fn instruction(&mut self, mnemonic: &str, arguments: &[impl AsRef<str>], extra_bits: u64) -> Result<()> {
+        let Encoded { bits, bytes, .. } = self.read_instruction(mnemonic, arguments)?;
+        self.append_code(bits | extra_bits, bytes);
+        Ok(())
+    }
+
+    /// Appends an instruction of at most eight `bytes`.
+    pub fn append_code(&mut self, bits: u64, bytes: usize) {
+        let unit = self.dialect.code_unit();
+        for below in (0..bytes).step_by(unit).rev() {
+            self.integer(bits >> (8 * below), unit.min(bytes - below));
+        }
+    }
+
+    /// Finds the row of the table that this text fits, and records its relocations. The caller must append it next.
+    pub fn read_instruction(&mut self, mnemonic: &str, arguments: &[impl AsRef<str>]) -> Result<Encoded> {
         let forms = self.dialect.forms().by_mnemonic.get(mnemonic).ok_or("the instruction is not known")?;
         let mut first_fault = None;
-        for (row, form) in forms.iter().filter(|form| form.1.len() == arguments.len()) {
+        for &(instruction, ref form) in forms.iter().filter(|form| form.1.len() == arguments.len()) {
+            let row = self.dialect.forms().table.row(instruction);
             match (self.read_operands(row, form, arguments), row.encoding) {
                 (Ok((mut numbers, deferred)), Some(encoding)) => {
-                    self.dialect.start_instruction(self.output, encoding.bytes);
+                    let (is_symbolic, bytes) = (!deferred.is_empty(), encoding.bytes);
+                    self.dialect.start_instruction(self.output, bytes);
                     for (position, value, range) in deferred {
                         numbers[position] = self.dialect.operand(self.output, &value, range)?;
                     }
-                    let (bits, unit) = ((encoding.bits)(&numbers) | extra_bits, self.dialect.code_unit());
-                    for below in (0..encoding.bytes).step_by(unit).rev() {
-                        self.integer(bits >> (8 * below), unit.min(encoding.bytes - below));
-                    }
-                    return Ok(());
+                    return Ok(Encoded { instruction, numbers, is_symbolic, bits: (encoding.bits)(&numbers), bytes });
                 }
                 (outcome, _) => first_fault = first_fault.or(outcome.err()),
             }
@@ -125,10 +156,11 @@ impl Assembler<'_, '_> {
             Kind::Register(class) if self.dialect.forms().has_names(class) => {
                 let (table, register) = (self.dialect.forms().table, self.dialect.register(text.trim()));
                 let register = register.ok_or_else(|| format!("`{text}` is no register"))?;
-                // A register that no class has is one that allocation must not use, such as the stack pointer.
-                let has = |class: &Class| class.members.contains(&register);
+                // A register that no class has is one that allocation must not use, such as the stack pointer. It counts
+                // as one of its neighbours' kind.
+                let gap = |class: &Class| class.members.iter().map(|member| member.0.abs_diff(register.0)).min();
                 let class = &table.classes[class.index()];
-                (class.numbers[register.index()].into(), has(class) || !table.classes.iter().any(has))
+                (class.numbers[register.index()].into(), gap(class) == table.classes.iter().filter_map(gap).min())
             }
             Kind::Register(class) => {
                 // A class leaves out the registers that allocation must not use, and its field has room for them.

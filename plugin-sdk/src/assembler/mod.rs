@@ -1,22 +1,36 @@
 //! Puts inline and module-level assembly in an object, for any target with an instruction table.
 //!
-//! It reads GNU syntax in one pass. Instructions come from the table's own text, and a [`Dialect`] adds what is
-//! particular to the target. Whatever it does not know is an error, never a guess.
+//! It reads GNU syntax. Instructions come from the table's own text, and a [`Dialect`] adds what is particular to the
+//! target. Whatever it does not know is an error, never a guess.
+//!
+//! One pass is nearly always enough. If a statement fails, that may be for want of a label or a number that is defined
+//! further on. The output is then taken back and the text is read again, with what the last pass found for those, until
+//! a pass finds the same.
 
+mod control;
 mod directives;
 mod expression;
 mod forms;
+mod macros;
 mod sections;
 mod statements;
-
-use std::collections::{HashMap, HashSet};
+mod symbols;
+mod unwind;
 
 pub use expression::Expression;
-pub use forms::{Forms, expand_alias};
+pub use forms::{Encoded, Forms, expand_alias, split_base};
+pub(crate) use macros::macro_key;
 
+use crate::error::answered;
+use crate::services::assemble_service;
 use crate::table::Immediate;
-use crate::{Declaration, Operand, OperandKind, Output, Register, Result, Style, Symbol};
-use statements::{Statements, split_arguments, split_name};
+use crate::{Error, Operand, Output, Register, Result, Style};
+use control::Source;
+use statements::{split_arguments, split_name, split_word};
+use symbols::{Findings, Symbols};
+
+/// Text whose labels still move after this many passes defines them in a circle.
+const PASS_LIMIT: usize = 8;
 
 /// What is particular to a target's assembly language.
 pub trait Dialect {
@@ -69,41 +83,43 @@ pub fn assemble(
     let advise = |fault: String| format!("{fault}; -filetype=asm leaves assembly text to the system's assembler");
     let text = str::from_utf8(text).map_err(|_| advise("assembly text is not UTF-8".into()))?;
     let text = statements::separate(text, style.comment());
-    let mut names = HashMap::new();
-    for symbol in
-        operands.iter().filter(|operand| operand.kind == OperandKind::SYMBOL).map(|operand| Symbol(operand.id))
-    {
-        names.insert(String::from_utf8_lossy(&output.symbol_name(symbol)).into_owned(), symbol);
+    let (service, mut earlier) = (assemble_service().ok(), Findings::default());
+    for _ in 0..PASS_LIMIT {
+        service.into_iter().for_each(|service| answered((service.start_attempt)(output.host())));
+        let (symbols, sections) = (Symbols::new(output, operands, earlier), sections::Sections::new(operands));
+        let source = Source::new(&text);
+        let mut assembler = Assembler { dialect, style, output, source, symbols, sections, unwind: Default::default() };
+        let outcome = assembler.read_all().map_err(|fault| advise(fault.to_string()))?;
+        let (is_settled, has_guessed) = (assembler.symbols.is_settled(), assembler.symbols.has_guessed);
+        match (outcome, service) {
+            (Ok(()), _) if is_settled || !has_guessed => {
+                assembler.keep_symbols();
+                service.into_iter().for_each(|service| answered((service.end_attempt)(output.host(), true)));
+                return Ok(());
+            }
+            (_, Some(service)) if !is_settled => {
+                earlier = assembler.symbols.found;
+                answered((service.end_attempt)(output.host(), false));
+            }
+            (outcome, _) => return Ok(outcome.map_err(|fault| advise(fault.to_string()))?),
+        }
     }
-    let (constants, places, behind, ahead, locals, sections, frame) = Default::default();
-    let mut assembler = Assembler { dialect, output, names, constants, places, behind, ahead, locals, sections, frame };
-    let mut statements = Statements::new(&text);
-    while let Some(statement) = statements.next() {
-        assembler
-            .statement(statement, &mut statements)
-            .map_err(|fault| advise(format!("cannot assemble `{statement}`: {fault}")))?;
-    }
-    Ok(assembler.finish(&statements).map_err(|fault| advise(fault.to_string()))?)
+    Err(advise("the places of its labels depend on themselves".into()).into())
 }
 
-/// The state of one piece of assembly text.
+/// The state of one pass over a piece of assembly text.
 pub struct Assembler<'a, 'o> {
     dialect: &'a dyn Dialect,
+    style: &'a Style,
     output: &'a mut Output<'o>,
-    /// Symbols, as the text spells them.
-    names: HashMap<String, Symbol>,
-    /// The symbols that have been set to numbers.
-    constants: HashMap<String, i64>,
-    /// The section and offset of each label so far.
-    places: HashMap<Symbol, (usize, u64)>,
-    /// The labels that `1b` and `1f` stand for.
-    behind: HashMap<u64, Symbol>,
-    ahead: HashMap<u64, Symbol>,
-    /// The symbols that `.local` has named.
-    locals: HashSet<Symbol>,
+    source: Source,
+    symbols: Symbols,
     sections: sections::Sections,
-    /// Within `.cfi_startproc`: the register and offset of the canonical frame address.
-    frame: Option<(u16, i64)>,
+    unwind: unwind::State,
+}
+
+fn within(statement: &str) -> impl Fn(Error) -> Error {
+    move |fault| format!("cannot assemble `{statement}`: {fault}").into()
 }
 
 impl<'o> Assembler<'_, 'o> {
@@ -112,81 +128,41 @@ impl<'o> Assembler<'_, 'o> {
         self.output
     }
 
-    /// The symbol that `name`, with or without quotes, stands for.
-    pub fn symbol(&mut self, name: &str) -> Result<Symbol> {
-        if let Some(&symbol) = self.names.get(name) {
-            return Ok(symbol);
+    /// Makes one pass. The outer error ends it at once; the inner one is the first that another pass might mend.
+    fn read_all(&mut self) -> Result<Result<()>> {
+        let mut outcome = Ok(());
+        while let Some(statement) = self.source.next()? {
+            let obeyed = self.statement(&statement);
+            outcome = match obeyed.map_err(within(&statement)) {
+                Ok(obeyed) => outcome.and(obeyed.map_err(within(&statement))),
+                Err(fault) if outcome.is_ok() => return Err(fault),
+                Err(_) => break,
+            };
         }
-        let symbol = match split_name(name) {
-            Some((_, "")) if !name.starts_with(|first: char| first.is_ascii_digit()) => {
-                self.output.external(&statements::unquote(name)?)
-            }
-            _ => return Err(format!("`{name}` is no name of a symbol").into()),
-        };
-        self.names.insert(name.into(), symbol);
-        Ok(symbol)
+        Ok(outcome.and_then(|()| self.finish()))
     }
 
-    /// Defines a new label here, and gives a name that stands for it in expressions.
-    pub fn label_here(&mut self) -> String {
-        let label = self.output.label();
-        let name = format!(".Lhere${}", label.index());
-        self.define(label);
-        self.names.insert(name.clone(), label);
-        name
-    }
-
-    fn define(&mut self, symbol: Symbol) {
-        self.output.define(symbol);
-        self.places.insert(symbol, (self.sections.current(), self.output.offset()));
-    }
-
-    fn label(&mut self, name: &str) -> Result<()> {
-        let symbol = match name.parse() {
-            Ok(number) => {
-                let label = self.ahead.remove(&number).unwrap_or_else(|| self.output.label());
-                self.behind.insert(number, label);
-                label
-            }
-            Err(_) => self.symbol(name)?,
-        };
-        self.define(symbol);
-        Ok(())
-    }
-
-    fn set(&mut self, name: &str, value: &str) -> Result<()> {
-        let (symbol, value) = (self.symbol(name)?, self.expression(value)?);
-        match value.number() {
-            Some(number) => self.constants.insert(name.into(), number),
-            None if value.minus.is_none() && value.modifier.is_empty() => self.constants.remove(name),
-            None => return Err("a symbol can only be set to a number, or to a symbol plus a number".into()),
-        };
-        self.output.declare(symbol, Declaration::EQUAL, value.symbol, value.addend);
-        Ok(())
-    }
-
-    fn statement(&mut self, mut text: &str, statements: &mut Statements<'_>) -> Result<()> {
-        while let Some((name, rest)) = split_name(text) {
+    /// Obeys one statement, with errors as for [`Assembler::read_all`].
+    fn statement(&mut self, mut text: &str) -> Result<Result<()>> {
+        while let Some((name, rest)) = split_name(text).filter(|_| self.source.is_active()) {
             if let Some(value) = rest.trim_start().strip_prefix('=') {
-                return self.set(name, value);
+                return Ok(self.set(name, value));
             }
             let Some(rest) = rest.trim_start().strip_prefix(':') else { break };
             self.label(name)?;
             text = rest.trim_start();
         }
-        let (name, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-        let (name, arguments) = (name.to_ascii_lowercase(), split_arguments(rest));
-        match (name.as_str(), &arguments[..]) {
-            ("", _) => Ok(()),
-            (".rept", [count]) => statements.repeat(self.number(count)?),
-            (".endr", []) => statements.end_repeat(),
-            (".if", [condition]) => statements.start_if(self.number(condition)? != 0),
-            (".else", []) => statements.skip_else(),
-            (".endif", []) => Ok(()),
-            _ if self.dialect.statement(self, &name, &arguments)? => Ok(()),
-            _ if name.starts_with('.') => self.directive(&name, &arguments),
-            _ => self.instruction(&name, &arguments, 0),
+        let (name, rest) = split_word(text);
+        let name = name.to_ascii_lowercase();
+        if name.is_empty() || self.control(&name, rest)? || self.invoke_macro(text)? {
+            return Ok(Ok(()));
         }
+        let arguments = split_arguments(rest);
+        Ok(match self.dialect.statement(self, &name, &arguments) {
+            Ok(false) if name.starts_with('.') => self.directive(&name, &arguments),
+            Ok(false) => self.instruction(&name, &arguments, 0),
+            outcome => outcome.map(drop),
+        })
     }
 
     /// Appends the low `size` bytes of `number` in the target's order, `count` times.
@@ -199,14 +175,12 @@ impl<'o> Assembler<'_, 'o> {
         self.integers(number, size, 1);
     }
 
-    fn finish(&mut self, statements: &Statements<'_>) -> Result<()> {
-        if let Some(number) = self.ahead.keys().min() {
-            return Err(format!("the label {number} does not follow `{number}f` in the same assembly text").into());
+    fn finish(&mut self) -> Result<()> {
+        self.source.check_end()?;
+        self.symbols.check_end()?;
+        if self.unwind.open_records != 0 && !self.symbols.is_in_function {
+            return Err("a `.cfi_startproc` is never ended".into());
         }
-        if statements.is_repeating() || self.frame.is_some() {
-            return Err("a `.rept` or a `.cfi_startproc` is never ended".into());
-        }
-        self.return_home();
-        Ok(())
+        self.return_home()
     }
 }

@@ -1,9 +1,6 @@
-//! Cuts assembly text into statements, names and arguments, and repeats or skips statements.
+//! Cuts assembly text into statements, names and arguments.
 
 use crate::Result;
-
-/// The most statements that repetition may come to.
-const STATEMENT_LIMIT: usize = 1 << 24;
 
 /// The length of the string that `text` starts with, both quotes included.
 fn string_length(text: &str) -> usize {
@@ -17,9 +14,10 @@ fn string_length(text: &str) -> usize {
 }
 
 /// The length of the string, the character constant or the lone character that `text` starts with.
-fn unit_length(text: &str) -> usize {
+pub(super) fn unit_length(text: &str) -> usize {
     match text.as_bytes() {
         [b'"', ..] => string_length(text),
+        [b'\'', b'\\', b' '..=b'~', b'\'', ..] => 4,
         [b'\'', b' '..=b'~', b'\'', ..] => 3,
         _ => text.chars().next().map_or(0, char::len_utf8),
     }
@@ -41,9 +39,28 @@ pub(super) fn separate(mut text: &str, comment: &str) -> String {
     lines
 }
 
+pub(super) fn is_in_name(letter: char) -> bool {
+    !letter.is_ascii() || letter.is_ascii_alphanumeric() || matches!(letter, '_' | '.' | '$')
+}
+
+/// The directive or the mnemonic that a statement starts with, and the rest.
+pub(super) fn split_word(text: &str) -> (&str, &str) {
+    let directive = split_name(text).filter(|_| text.starts_with('.'));
+    let (word, rest) = directive.or_else(|| text.split_once(char::is_whitespace)).unwrap_or((text, ""));
+    (word, rest.trim())
+}
+
+/// A statement without its labels.
+pub(super) fn unlabelled(mut text: &str) -> &str {
+    while let Some(rest) = split_name(text).and_then(|(_, rest)| rest.trim_start().strip_prefix(':')) {
+        text = rest.trim_start();
+    }
+    text
+}
+
 /// The name or number that `text` starts with, and the rest.
 pub(super) fn split_name(text: &str) -> Option<(&str, &str)> {
-    let is_end = |next: char| next.is_ascii() && !next.is_ascii_alphanumeric() && !matches!(next, '_' | '.' | '$');
+    let is_end = |next: char| !is_in_name(next);
     let length = if text.starts_with('"') { string_length(text) } else { text.find(is_end).unwrap_or(text.len()) };
     (length > 0).then(|| text.split_at(length))
 }
@@ -98,74 +115,4 @@ pub(super) fn unquote(name: &str) -> Result<String> {
     let bytes = if name.starts_with('"') { string(name)? } else { name.into() };
     let text = String::from_utf8(bytes).ok().filter(|text| !text.is_empty() && !text.contains('\0'));
     Ok(text.ok_or_else(|| format!("{name} cannot be a name"))?)
-}
-
-/// The statements, in the order that they take effect.
-pub(super) struct Statements<'a> {
-    all: Vec<&'a str>,
-    next: usize,
-    taken: usize,
-    /// Where each open `.rept` starts, and how many more times it runs.
-    repeats: Vec<(usize, i64)>,
-}
-
-impl<'a> Statements<'a> {
-    pub fn new(lines: &'a str) -> Self {
-        let all = lines.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        Self { all, next: 0, taken: 0, repeats: Vec::new() }
-    }
-
-    pub fn next(&mut self) -> Option<&'a str> {
-        (self.next, self.taken) = (self.next + 1, self.taken + 1);
-        self.all.get(self.next - 1).copied()
-    }
-
-    pub fn is_repeating(&self) -> bool {
-        !self.repeats.is_empty()
-    }
-
-    /// Skips to just after `end` or `early_end`, passing over blocks from `start` to `end`.
-    fn skip(&mut self, start: &str, early_end: &str, end: &str) -> Result<()> {
-        let mut depth = 0;
-        while let Some(statement) = self.next() {
-            let name = statement.split_whitespace().next().unwrap_or("");
-            if depth == 0 && name == ".elseif" {
-                return Err("`.elseif` is not known".into());
-            } else if depth == 0 && (name == end || name == early_end) {
-                return Ok(());
-            }
-            depth += i64::from(name.starts_with(start)) - i64::from(name == end);
-        }
-        Err(format!("there is no `{end}`").into())
-    }
-
-    pub fn repeat(&mut self, count: i64) -> Result<()> {
-        if count <= 0 {
-            return self.skip(".rept", "", ".endr");
-        }
-        self.repeats.push((self.next, count - 1));
-        Ok(())
-    }
-
-    pub fn end_repeat(&mut self) -> Result<()> {
-        match self.repeats.pop().ok_or("there is no `.rept`")? {
-            (_, 0) => {}
-            _ if self.taken > STATEMENT_LIMIT => {
-                return Err(format!("it makes over {STATEMENT_LIMIT} statements").into());
-            }
-            (start, left) => {
-                self.repeats.push((start, left - 1));
-                self.next = start;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn start_if(&mut self, holds: bool) -> Result<()> {
-        if holds { Ok(()) } else { self.skip(".if", ".else", ".endif") }
-    }
-
-    pub fn skip_else(&mut self) -> Result<()> {
-        self.skip(".if", "", ".endif")
-    }
 }

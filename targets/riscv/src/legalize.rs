@@ -48,6 +48,16 @@ impl Legalize for RiscV {
             legal(&[O::ATOMIC_SMIN, O::ATOMIC_SMAX, O::ATOMIC_UMIN, O::ATOMIC_UMAX], integer, integer);
         }
 
+        if self.has.zbb {
+            legal(&[O::CTLZ, O::CTTZ, O::CTPOP, O::SMIN, O::SMAX, O::UMIN, O::UMAX, O::ABS], INTEGERS, ANY);
+        }
+        if self.has.rotations {
+            legal(&[O::ROTL, O::ROTR, O::BSWAP], INTEGERS, ANY);
+        }
+        if self.has.zicond {
+            legal(&[O::SELECT], INTEGERS, ANY);
+        }
+
         actions.conditions(&[O::SETCC], INTEGERS, &[Condition::EQ, Condition::NE, Condition::SLT, Condition::ULT]);
         actions.conditions(&[O::SETCC], FLOATS, &[Condition::OEQ, Condition::OLT, Condition::OLE]);
 

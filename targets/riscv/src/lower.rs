@@ -9,9 +9,10 @@ use tenon_sdk::{
 };
 
 use crate::RiscV;
-use crate::emit::assemble::register_named;
+use crate::assembly::{numbered, register_named};
 use crate::emit::frame::STACK_ALIGNMENT;
 use crate::emit::modifier::Modifier;
+use crate::extensions::is_among;
 use crate::table::register::*;
 use crate::table::{class, instruction, make};
 
@@ -222,6 +223,10 @@ impl Lower for RiscV {
         Ok(Some(builder.apply_constant(Opcode::ADD, address, node.immediate)))
     }
 
+    fn intrinsic(&self, builder: &mut Builder<'_>, name: &str, call: &Call<'_>) -> Result<Option<Vec<Value>>> {
+        self.lower_intrinsic(builder, name, call)
+    }
+
     fn constraint(&self, code: &str, ty: Type) -> Option<Constraint> {
         let integer = Constraint::register(class::GPR, Type::I64);
         let float = Constraint::register(class::FPR, if ty.bits() == 32 { Type::F32 } else { Type::F64 });
@@ -231,9 +236,15 @@ impl Lower for RiscV {
             "f" if ty.bits() != 16 => float,
             "m" | "o" | "A" => Constraint::memory(class::GPR, Type::I64).tagged(MEMORY_TAG),
             "I" | "J" | "K" | "S" | "s" => Constraint::IMMEDIATE,
-            "{cc}" | "{fflags}" | "{frm}" | "{vl}" | "{vtype}" | "{vxrm}" | "{vxsat}" => Constraint::IGNORED,
             _ => {
-                let register = register_named(code.strip_prefix('{')?.strip_suffix('}')?)?;
+                let name = code.strip_prefix('{')?.strip_suffix('}')?;
+                // Compiled code keeps nothing in these, so it has nothing to save.
+                let is_idle = is_among(name, "cc fcsr fflags frm vcsr vl vstart vtype vxrm vxsat")
+                    || numbered(name, "v").is_some();
+                if is_idle && ty == Type::VOID {
+                    return Some(Constraint::IGNORED);
+                }
+                let register = register_named(name)?;
                 if register < FT0 { integer } else { float }.fixed(register)
             }
         })

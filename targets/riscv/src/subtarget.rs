@@ -6,11 +6,27 @@ use crate::emit::attributes::function_options;
 use crate::extensions::{Extensions, is_among};
 use crate::table::{TABLE, class, instruction, set};
 
+/// What decides which instructions are made, in a form that is quick to test.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Has {
+    pub zba: bool,
+    pub zbb: bool,
+    pub zbs: bool,
+    pub zicond: bool,
+    /// Rotations, `rev8` and logic with a complement, which both Zbb and Zbkb bring.
+    pub rotations: bool,
+    /// Whether the linker may shorten calls and addresses.
+    pub relaxation: bool,
+    /// Whether loads and stores are quick at any address.
+    pub unaligned_access: bool,
+}
+
 /// A RISC-V subtarget. Code is position-independent whether or not it has to be.
 #[derive(Clone, Debug)]
 pub struct RiscV {
     /// Decides only what `la` means in inline assembly.
     pub(crate) is_position_independent: bool,
+    pub(crate) has: Has,
     pub(crate) extensions: Extensions,
     /// What the front end says that the whole module needs.
     pub(crate) module_extensions: Extensions,
@@ -79,9 +95,13 @@ impl Target for RiscV {
         }
         let extensions = Extensions::chosen(options);
         let module_extensions = Extensions::named(options.module_flag("riscv-isa").unwrap_or(""));
+        let [zba, zbb, zbs, zbkb, zicond] = ["zba", "zbb", "zbs", "zbkb", "zicond"].map(|name| extensions.has(name));
+        let [relaxation, unaligned_access] =
+            ["relax", "unaligned-scalar-mem"].map(|name| options.feature(name) == Some(true));
         Ok(Self {
+            has: Has { zba, zbb, zbs, zicond, rotations: zbb || zbkb, relaxation, unaligned_access },
             is_position_independent: options.position_independent(),
-            function_options: function_options(&extensions, &module_extensions),
+            function_options: function_options(&extensions, &module_extensions, relaxation),
             has_vector_registers: extensions.has("zve32x"),
             reserved: reserved_registers(options)?,
             extensions,
@@ -113,6 +133,11 @@ impl Target for RiscV {
         description.register_type(Type::I64, class::GPR);
         description.register_type(Type::F32, class::FPR);
         description.register_type(Type::F64, class::FPR);
+        for ty in
+            [Type::I16, Type::I32, Type::I64, Type::F32, Type::F64].into_iter().filter(|_| self.has.unaligned_access)
+        {
+            description.access_alignment(ty, 1);
+        }
         description.set(Setting::RUNTIME_LIBRARY, 1);
         description.set(Setting::SINCOS, 1);
         description.set(Setting::ORDINARY_SPACES, 1 << 24);

@@ -134,6 +134,12 @@ impl Lowerer<'_, '_> {
             return self.ask_plugin(|graph| lower.call(graph, call)).unwrap_or_else(|| self.nothing());
         }
         let (indirect, result, space) = (self.with_result_pointer(signature), signature.result, self.stack_space());
+        // The callee of a jump returns straight to our own caller, so it fills that one's place for the result.
+        if let Some(pointer) = self.result_pointer.filter(|_| signature.flags.contains(CallFlags::MUST_TAIL)) {
+            let arguments: Values = [pointer].into_iter().chain(call.arguments.iter().copied()).collect();
+            let call = RawCall { signature: indirect.borrow().into(), arguments: arguments[..].into(), ..call };
+            return self.ask_plugin(|graph| lower.call(graph, call)).unwrap_or_else(|| self.nothing());
+        }
         let slot = self.stack_slot(result.size, result.alignment);
         let arguments: Values =
             [self.cast_address(slot, space, 0)].into_iter().chain(call.arguments.iter().copied()).collect();

@@ -48,6 +48,7 @@ fn header(contents: &Piece) -> SectionHeader {
     ];
     SectionHeader {
         sh_type: match SectionKind::of(&contents.section.name, contents.flags) {
+            _ if contents.kind != 0 && !has(SectionFlags::ZEROED) => contents.kind,
             SectionKind::Contents => elf::SHT_PROGBITS,
             SectionKind::Zeros => elf::SHT_NOBITS,
             SectionKind::Note => elf::SHT_NOTE,

@@ -2,7 +2,7 @@
 
 use object::elf;
 use rustc_hash::FxHashMap;
-use tenon_abi::{RelocationFlags, SectionFlags};
+use tenon_abi::{Relaxation, RelocationFlags, SectionFlags};
 use tenon_machine::Failure;
 
 use super::Format;
@@ -24,6 +24,13 @@ pub(super) struct Relocation {
     pub addend: i64,
 }
 
+impl Relocation {
+    /// One that names no symbol.
+    fn marker(offset: u64, number: u32) -> Self {
+        Self { offset, number, base: Base::Symbol(0), addend: 0 }
+    }
+}
+
 /// A whole section.
 pub(super) struct Section {
     pub contents: Piece,
@@ -37,26 +44,51 @@ pub(super) struct Object<'a> {
     pub format: Format<'a>,
     pub sections: Vec<Section>,
     pub symbols: Symbols<'a>,
+    relaxation: Option<Relaxation>,
 }
 
-/// Appends the pieces of `parts` to sections, and gives where each starts.
-fn lay_out(format: &Format<'_>, parts: &[&Part], sections: &mut Vec<Section>) -> Result<Vec<Place>, String> {
-    let (mut numbers, mut starts) = (FxHashMap::default(), Vec::new());
-    for piece in parts.iter().flat_map(|part| &part.pieces) {
-        let number = *numbers.entry(&piece.section).or_insert_with(|| {
-            let contents = Piece { section: piece.section.clone(), bytes: Vec::new(), zeros: 0, ..*piece };
-            sections.push(Section { contents, relocations: Vec::new(), is_base: false });
-            sections.len() - 1
-        });
-        let whole = &mut sections[number].contents;
+impl Section {
+    /// Appends `piece`, and gives where it starts.
+    fn append(&mut self, format: &Format<'_>, piece: &Piece, relaxation: Option<Relaxation>) -> Result<u64, String> {
+        let (whole, step) = (&mut self.contents, u64::from(format.facts.padding_size.max(1)));
         whole.admit(piece.flags, piece.entry_size);
+        whole.kind = whole.kind.max(piece.kind);
         if whole.flags.contains(SectionFlags::ZEROED) && !piece.bytes.is_empty() {
             return Err(format!("the section {} can hold only zeros", piece.section.name.escape_ascii()));
         }
-        whole.make_room_for(format, piece)?;
-        starts.push(Place { piece: number as u32, offset: whole.size() });
+        match relaxation.filter(|_| !whole.relaxable.is_empty() && piece.alignment > step) {
+            // Only the linker knows how much padding is needed, and it can only delete.
+            Some(relaxation) => {
+                whole.align(format, step)?;
+                let (offset, most) = (whole.size(), piece.alignment - step);
+                whole.pad(format, most)?;
+                whole.relaxable.push(offset);
+                whole.alignment = whole.alignment.max(piece.alignment);
+                self.relocations
+                    .push(Relocation { addend: most as i64, ..Relocation::marker(offset, relaxation.alignment) });
+            }
+            None => whole.make_room_for(format, piece)?,
+        }
+        let start = whole.size();
         whole.bytes.extend_from_slice(&piece.bytes);
-        whole.grow(piece.zeros)?;
+        whole.relaxable.extend(piece.relaxable.iter().map(|offset| start + offset));
+        whole.grow(piece.zeros).map(|()| start)
+    }
+}
+
+/// Appends the pieces of `parts` to the object's sections, and gives where each starts.
+fn lay_out(object: &mut Object<'_>, parts: &[&Part]) -> Result<Vec<Place>, String> {
+    let mut pieces: Vec<_> = parts.iter().flat_map(|part| &part.pieces).enumerate().collect();
+    pieces.sort_by_key(|(_, piece)| piece.subsection);
+    let (mut numbers, mut starts) = (FxHashMap::default(), vec![Place { piece: 0, offset: 0 }; pieces.len()]);
+    for (index, piece) in pieces {
+        let number = *numbers.entry(&piece.section).or_insert_with(|| {
+            let contents = Piece { zeros: 0, ..piece.without_contents() };
+            object.sections.push(Section { contents, relocations: Vec::new(), is_base: false });
+            object.sections.len() - 1
+        });
+        let offset = object.sections[number].append(&object.format, piece, object.relaxation)?;
+        starts[index] = Place { piece: number as u32, offset };
     }
     Ok(starts)
 }
@@ -81,8 +113,9 @@ impl Moved<'_> {
 impl Emitter<'_> {
     /// The object that `parts` make.
     pub(crate) fn join_object(&self, format: Format<'_>, parts: &[&Part]) -> Result<Vec<u8>, Failure> {
-        let mut object = Object { format, sections: Vec::new(), symbols: Symbols::new(self) };
-        let starts = lay_out(&format, parts, &mut object.sections)?;
+        let relaxation = parts.iter().find_map(|part| part.relaxation);
+        let mut object = Object { format, sections: Vec::new(), symbols: Symbols::new(self), relaxation };
+        let starts = lay_out(&mut object, parts)?;
         let moved_parts =
             || parts.iter().scan(&starts[..], |rest, &part| Some((part, Moved(rest.split_off(..part.pieces.len())?))));
         let symbols = &mut object.symbols;
@@ -107,6 +140,9 @@ impl Emitter<'_> {
                 })?;
             }
         }
+        object.symbols.add_versions(parts)?;
+        // Padding and subsections leave them out of order. Those at one offset belong together as they are.
+        object.sections.iter_mut().for_each(|section| section.relocations.sort_by_key(|relocation| relocation.offset));
         Ok(object.write(&self.module.source_filename)?)
     }
 }
@@ -128,6 +164,12 @@ impl<'a> Object<'a> {
         Some([facts.add[size], facts.subtract[size]]).filter(|pair| fixup.minus != Key::Nothing && !pair.contains(&0))
     }
 
+    /// Whether the distance between two places is known.
+    fn is_rigid(&self, first: Place, second: Place) -> bool {
+        first.piece == second.piece
+            && self.sections[first.piece as usize].contents.is_rigid(first.offset, second.offset)
+    }
+
     fn resolve(&mut self, fixup: Fixup, names: &'a [u8]) -> Result<(), Failure> {
         let Fixup { at, flags, mut addend, .. } = fixup;
         let (value, mut index) = self.look_up(fixup.symbol, names);
@@ -145,7 +187,7 @@ impl<'a> Object<'a> {
         let is_label = is_plain && symbol.binding.is_none() && symbol.kind != elf::STT_FUNC && symbol.other == 0;
         let is_fixed = is_label || (is_plain && fixup.minus != Key::Nothing && symbol.binding != Some(elf::STB_WEAK));
         let known = match (value, from) {
-            (Value::At(to), Value::At(from)) if is_fixed && to.piece == from.piece => {
+            (Value::At(to), Value::At(from)) if is_fixed && !fixup.is_relaxable && self.is_rigid(to, from) => {
                 Some(to.offset.wrapping_sub(from.offset) as i64)
             }
             (Value::Number(to), Value::Number(from)) if is_plain => Some(to.wrapping_sub(from)),
@@ -157,7 +199,7 @@ impl<'a> Object<'a> {
         }
         match (from, self.pair(&fixup)) {
             (Value::At(from), pair)
-                if is_relative && from.piece == at.piece && (fixup.number != 0 || pair.is_none()) =>
+                if is_relative && self.is_rigid(from, at) && (fixup.number != 0 || pair.is_none()) =>
             {
                 addend = addend.wrapping_add(at.offset.wrapping_sub(from.offset) as i64);
             }
@@ -175,12 +217,21 @@ impl<'a> Object<'a> {
         }
         // In a section whose entries are merged, only an offset that is itself an entry's address keeps its meaning.
         // Debug information has no others.
-        let is_entry = (addend == 0 && !is_relative)
-            || self.sections[at.piece as usize].contents.section.name.starts_with(b".debug_");
+        let is_debug = self.sections[at.piece as usize].contents.section.name.starts_with(b".debug_");
+        let is_entry = (addend == 0 && !is_relative) || is_debug;
         let is_movable = |section: &Piece| {
             !section.flags.contains(SectionFlags::THREAD_LOCAL) && (section.entry_size == 0 || is_entry)
         };
         let base = match value {
+            // A linker that deletes bytes moves symbols, and leaves addends as they are. Debug information counts from
+            // the start of a function.
+            Value::At(to) if is_label && !self.sections[to.piece as usize].contents.relaxable.is_empty() => {
+                let offset = to.offset.wrapping_add_signed(if is_debug { std::mem::take(&mut addend) } else { 0 });
+                let index = index.filter(|_| !is_debug);
+                let index = index.unwrap_or_else(|| self.symbols.index(Key::At(Place { offset, ..to }), names));
+                self.symbols.list(index)?;
+                Base::Symbol(index)
+            }
             Value::At(to) if is_label && is_movable(&self.sections[to.piece as usize].contents) => {
                 addend = addend.wrapping_add_unsigned(to.offset);
                 self.sections[to.piece as usize].is_base = true;
@@ -196,7 +247,8 @@ impl<'a> Object<'a> {
             }
         };
         let relocation = Relocation { offset: at.offset, number: fixup.number, base, addend };
-        self.sections[at.piece as usize].relocations.push(relocation);
+        let marker = self.relaxation.filter(|_| fixup.is_relaxable).map(|it| Relocation::marker(at.offset, it.marker));
+        self.sections[at.piece as usize].relocations.extend([relocation].into_iter().chain(marker));
         Ok(())
     }
 }

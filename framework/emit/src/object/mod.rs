@@ -4,13 +4,19 @@
 //! Joining appends the parts' pieces to the module's sections in input order, and turns the references that are left
 //! into numbers or relocations.
 
+mod attempt;
 mod file;
 mod join;
+mod memory;
 mod part;
+mod services;
+mod shorten;
 mod symbols;
 mod unwind;
 
+pub use memory::Memory;
 pub(crate) use part::{Encoder, Part};
+pub use services::{ASSEMBLE, RELAX};
 use tenon_abi::{EncodeBox, ObjectFormat};
 
 /// The most bytes that a section with contents may have, since it is held in memory.

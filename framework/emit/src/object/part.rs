@@ -1,10 +1,11 @@
 //! A part of an object: pieces of sections, with the symbols in them and the fields that await addresses.
 
 use rustc_hash::FxHashMap;
-use tenon_abi::{Relocation, RelocationFlags, SectionFlags, UnwindRule};
+use tenon_abi::{Relaxation, Relocation, RelocationFlags, SectionFlags, ShortForm, UnwindRule};
 use tenon_ir::GlobalId;
 use tenon_machine::Failure;
 
+use super::attempt::Attempt;
 use super::unwind::OpenRecord;
 use super::{Format, SECTION_LIMIT};
 use crate::Emitter;
@@ -17,18 +18,22 @@ const FEW_PIECES: usize = 16;
 pub(super) const PERIOD: u64 = 64;
 
 /// What tells one section from another.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct SectionName {
     pub name: Vec<u8>,
     /// Its group's signature, and whether the linker keeps only one group of that name.
     pub group: Option<(Vec<u8>, bool)>,
     pub link: Option<GlobalId>,
+    pub unique: u32,
 }
 
 /// Consecutive bytes of a section.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Piece {
     pub section: SectionName,
+    pub subsection: u32,
+    /// Its `sh_type`, unless that follows from its name and flags.
+    pub kind: u32,
     pub flags: SectionFlags,
     pub entry_size: u64,
     pub alignment: u64,
@@ -38,9 +43,23 @@ pub(super) struct Piece {
     pub bytes: Vec<u8>,
     /// Its size if it takes no room in the file. It then has no bytes.
     pub zeros: u64,
+    /// The offsets at which the linker may delete bytes, in order.
+    pub relaxable: Vec<u64>,
+    /// No instruction before this offset may get shorter.
+    pub frozen: u64,
 }
 
 impl Piece {
+    pub fn without_contents(&self) -> Self {
+        Self { section: self.section.clone(), bytes: Vec::new(), relaxable: Vec::new(), ..*self }
+    }
+
+    /// Whether the linker keeps the distance between two offsets.
+    #[inline]
+    pub fn is_rigid(&self, first: u64, second: u64) -> bool {
+        tenon_debug::is_rigid(&self.relaxable, first, second)
+    }
+
     #[inline]
     pub fn size(&self) -> u64 {
         self.bytes.len() as u64 + self.zeros
@@ -85,7 +104,7 @@ impl Piece {
         self.pad(format, start - self.size())
     }
 
-    fn pad(&mut self, format: &Format<'_>, count: u64) -> Result<(), String> {
+    pub fn pad(&mut self, format: &Format<'_>, count: u64) -> Result<(), String> {
         let (start, step) = (self.bytes.len(), usize::from(format.facts.padding_size));
         self.grow(count)?;
         if self.flags.contains(SectionFlags::CODE) && (1..=4).contains(&step) {
@@ -126,6 +145,8 @@ pub(super) struct Fixup {
     pub flags: RelocationFlags,
     /// Its size if it is plain data, and zero if only the target knows its form.
     pub data_size: u8,
+    /// Whether the linker may shorten its instruction.
+    pub is_relaxable: bool,
     pub symbol: Key,
     pub minus: Key,
     pub addend: i64,
@@ -147,6 +168,17 @@ impl Fixup {
     }
 }
 
+/// A name with a version for a symbol.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Version {
+    pub symbol: Key,
+    /// The name if the object defines the symbol, and if it does not.
+    pub defined: Key,
+    pub undefined: Key,
+    /// Whether a defined symbol loses its old name.
+    pub renames: bool,
+}
+
 /// One function's part of an object, or all the rest.
 #[derive(Debug, Default)]
 pub(crate) struct Part {
@@ -156,6 +188,8 @@ pub(crate) struct Part {
     pub(super) facts: Vec<(Key, Fact<Key>, Place)>,
     pub(super) fixups: Vec<Fixup>,
     pub(super) names: Vec<u8>,
+    pub(super) versions: Vec<Version>,
+    pub(super) relaxation: Option<Relaxation>,
     /// Whether it has an unwind record without a personality routine.
     pub has_plain_records: bool,
 }
@@ -166,18 +200,35 @@ pub(crate) struct Encoder<'a> {
     pub(super) format: Format<'a>,
     pub(super) part: Part,
     pub(super) current: usize,
-    pub(super) record: Option<OpenRecord>,
+    /// At most one for each piece.
+    pub(super) records: Vec<OpenRecord>,
     /// The places of the part's own labels, pool entries and jump tables.
-    own: [Vec<Option<Place>>; 3],
-    later_pieces: FxHashMap<SectionName, usize>,
-    failure: Option<String>,
+    pub(super) own: [Vec<Option<Place>>; 3],
+    pub(super) later_pieces: FxHashMap<(SectionName, u32), usize>,
+    pub(super) failure: Option<String>,
+    pub(super) attempt: Option<Box<Attempt>>,
+    /// The fixups of the branches that have short forms, and of the instructions that the linker may relax.
+    pub(super) short_forms: Vec<(usize, ShortForm)>,
+    pub(super) relaxable: Vec<usize>,
 }
 
 impl<'a> Encoder<'a> {
     /// Starts in `section`, with room for `capacity` bytes.
     pub fn new(emitter: &'a Emitter<'a>, format: Format<'a>, section: &Section<'_>, capacity: usize) -> Self {
-        let (part, own, later_pieces) = Default::default();
-        let mut encoder = Self { emitter, format, part, current: 0, record: None, own, later_pieces, failure: None };
+        let (part, current, records, own, later_pieces, failure, attempt, short_forms, relaxable) = Default::default();
+        let mut encoder = Self {
+            emitter,
+            format,
+            part,
+            current,
+            records,
+            own,
+            later_pieces,
+            failure,
+            attempt,
+            short_forms,
+            relaxable,
+        };
         encoder.section(section, 1);
         encoder.piece().bytes.reserve(capacity);
         encoder
@@ -225,32 +276,39 @@ impl<'a> Encoder<'a> {
 
     /// Goes on in `section`, which is in the group with this signature in place of its own.
     pub fn enter(&mut self, section: &Section<'_>, group: Option<(Vec<u8>, bool)>) {
-        let (name, pieces) =
-            (SectionName { name: section.name.to_vec(), group, link: section.link }, &mut self.part.pieces);
-        let known = pieces.iter().take(FEW_PIECES).position(|piece| piece.section == name);
-        self.current = known.unwrap_or_else(|| match pieces.len() {
+        self.enter_piece(SectionName { name: section.name.to_vec(), group, link: section.link, unique: 0 }, 0, section);
+    }
+
+    /// Goes on in a subsection of the section `name`, which takes the flags and the entry size of `section`.
+    pub(super) fn enter_piece(&mut self, name: SectionName, subsection: u32, section: &Section<'_>) {
+        let (pieces, Section { flags, entry_size, .. }) = (&self.part.pieces, section);
+        let is_same = |piece: &Piece| piece.section == name && piece.subsection == subsection;
+        self.current = pieces.iter().take(FEW_PIECES).position(is_same).unwrap_or_else(|| match pieces.len() {
             count @ ..FEW_PIECES => count,
-            count => *self.later_pieces.entry(name.clone()).or_insert(count),
+            count => *self.later_pieces.entry((name.clone(), subsection)).or_insert(count),
         });
-        let Section { flags, entry_size, .. } = *section;
+        self.note_piece(self.current);
+        let (pieces, flags, entry_size) = (&mut self.part.pieces, *flags, *entry_size);
         match pieces.get_mut(self.current) {
             Some(piece) => piece.admit(flags, entry_size),
-            None => pieces.push(Piece {
-                section: name,
-                flags,
-                entry_size,
-                alignment: 1,
-                bad_starts: 0,
-                bytes: Vec::new(),
-                zeros: 0,
-            }),
+            None => {
+                pieces.push(Piece { section: name, subsection, flags, entry_size, alignment: 1, ..Piece::default() })
+            }
         }
+    }
+
+    /// Keeps all instructions of the current piece so far from getting shorter.
+    pub fn freeze(&mut self) {
+        self.piece().frozen = self.offset();
     }
 
     /// Pads to a multiple of `alignment` bytes, which is a power of two.
     pub fn align(&mut self, alignment: u64) {
         let aligned = self.part.pieces[self.current].align(&self.format, alignment);
         self.check(aligned);
+        if alignment > self.format.facts.padding_size.max(1).into() {
+            self.freeze();
+        }
     }
 
     /// Keeps the next `size` bytes from crossing a multiple of `boundary`. Aligning the whole piece to that would waste
@@ -272,7 +330,7 @@ impl<'a> Encoder<'a> {
         let [symbol, minus] = [symbol, minus].map(|name| name.map_or(Key::Nothing, |name| self.key(name)));
         let Relocation { number, flags, offset } = relocation;
         let at = Place { offset: self.offset() + u64::from(offset), ..self.here() };
-        self.part.fixups.push(Fixup { at, number, flags, data_size: 0, symbol, minus, addend });
+        self.part.fixups.push(Fixup { at, number, flags, data_size: 0, is_relaxable: false, symbol, minus, addend });
     }
 
     /// Appends `symbol - minus + addend` as `size` bytes.
@@ -280,15 +338,24 @@ impl<'a> Encoder<'a> {
         let (facts, is_relative) = (self.format.facts, minus != Key::Nothing);
         let number = if is_relative { facts.relative } else { facts.absolute }[size.ilog2() as usize];
         let (at, flags) = (self.here(), RelocationFlags::RELATIVE.when(is_relative));
-        self.part.fixups.push(Fixup { at, number, flags, data_size: size as u8, symbol, minus, addend });
+        self.part.fixups.push(Fixup {
+            at,
+            number,
+            flags,
+            data_size: size as u8,
+            is_relaxable: false,
+            symbol,
+            minus,
+            addend,
+        });
         self.zeros(size.into());
     }
 
     /// Settles what can be settled without the other parts.
     pub fn finish(self) -> Result<Part, Failure> {
-        let Self { format, mut part, own, failure, record, .. } = self;
+        let Self { format, mut part, own, failure, records, .. } = self;
         failure.map_or(Ok(()), Err)?;
-        if record.is_some() {
+        if !records.is_empty() {
             return Err("an unwind record is never ended".into());
         }
         let settle = |key: Key| match key {
@@ -303,11 +370,15 @@ impl<'a> Encoder<'a> {
             let fixup = part.fixups[index];
             let (symbol, minus) = (settle(fixup.symbol)?, settle(fixup.minus)?);
             let base = if minus == Key::Nothing { Key::At(fixup.at) } else { minus };
+            let is_known = |to: Place, from: Place| {
+                to.piece == from.piece && part.pieces[to.piece as usize].is_rigid(to.offset, from.offset)
+            };
+            let is_known = matches!((symbol, base), (Key::At(to), Key::At(from)) if is_known(to, from));
             let bytes = part.pieces[fixup.at.piece as usize].bytes.get_mut(fixup.at.offset as usize..);
             match (symbol, base, bytes.filter(|bytes| !bytes.is_empty())) {
                 (.., None) => return Err("a relocation lies outside the contents of its section".into()),
                 (Key::At(to), Key::At(from), Some(bytes))
-                    if to.piece == from.piece && fixup.flags == RelocationFlags::RELATIVE =>
+                    if is_known && !fixup.is_relaxable && fixup.flags == RelocationFlags::RELATIVE =>
                 {
                     let distance = to.offset.wrapping_sub(from.offset) as i64;
                     fixup.apply(&format, distance.wrapping_add(fixup.addend), bytes)?;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use tenon_abi::Declaration;
 use tenon_ir::GlobalId;
 
-use super::part::{Key, Place};
+use super::part::{Key, Part, Place};
 use crate::Emitter;
 use crate::sink::{Fact, LocalKind};
 
@@ -36,6 +36,8 @@ pub(super) struct Symbol<'a> {
     pub other: u8,
     /// Whether the file lists it. A private symbol is listed only if something needs it.
     pub is_listed: bool,
+    /// Whether a relocation names it.
+    is_used: bool,
 }
 
 impl Symbol<'_> {
@@ -183,7 +185,37 @@ impl<'a> Symbols<'a> {
         if !symbol.is_listed && symbol.value == Value::Undefined {
             return Err(format!("{} is used but never defined", symbol.describe()));
         }
-        symbol.is_listed = index != 0;
+        (symbol.is_listed, symbol.is_used) = (index != 0, true);
+        Ok(())
+    }
+
+    /// Gives symbols their versions, once all relocations are known. The linker reads a version from the name.
+    pub fn add_versions(&mut self, parts: &[&'a Part]) -> Result<(), String> {
+        let mut new_names = FxHashMap::default();
+        for (part, version) in parts.iter().flat_map(|&part| part.versions.iter().map(move |version| (part, version))) {
+            let index = self.index(version.symbol, &part.names);
+            let (symbol, is_defined) = (self.all[index], self.all[index].value != Value::Undefined);
+            let Key::Named(start, end) = (if is_defined { version.defined } else { version.undefined }) else {
+                continue;
+            };
+            let name = &part.names[start as usize..end as usize];
+            if !is_defined && !symbol.is_used && symbol.binding.is_none() {
+                self.all[index].is_listed = false;
+            } else if !is_defined && name.windows(2).any(|pair| pair == b"@@") {
+                return Err(format!("{} is not defined, so it cannot have a default version", symbol.describe()));
+            } else if is_defined && !version.renames {
+                let copy = self.named(name);
+                if ![Value::Undefined, symbol.value].contains(&self.all[copy].value) {
+                    return Err(format!("{} is defined twice", self.all[copy].describe()));
+                }
+                self.all[copy] = Symbol { name, is_listed: true, ..symbol };
+            } else if new_names.insert(index, name).is_some_and(|earlier| earlier != name) {
+                return Err(format!("{} is given two versions in place of its name", symbol.describe()));
+            }
+        }
+        for (index, name) in new_names {
+            (self.all[index].name, self.all[index].is_listed) = (name, true);
+        }
         Ok(())
     }
 }

@@ -136,7 +136,42 @@ fn powerpc_passes() {
 fn riscv_passes() {
     let (compiler, options) = (load("riscv"), options("riscv64-unknown-linux-gnu", FileType::Object));
     let cases = [counter("readcyclecounter"), counter("readsteadycounter"), thread_locals(), thread_pointer()];
-    each_rule_has_run("riscv", &[passed(under_qemu(&compiler, options, "qemu-riscv64").cases(cases), 5000)]);
+    let base = passed(under_qemu(&compiler, options.clone(), "qemu-riscv64").cases(cases), 5000);
+    let emulator = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../targets/riscv/tests/cases/zicond_emulator.c");
+    let link = format!("riscv64-linux-gnu-gcc -static {{file}} '{}' -lm -latomic -o {{program}}", emulator.display());
+    let mut extended = options;
+    extended.features = "+b,+zicond,+relax".into();
+    let check = Check::new(&compiler).options(extended).command(&format!("{link} && qemu-riscv64 {{program}}"));
+    let check = ["float", "double", "half", "fp128", " x i"].into_iter().fold(check, Check::skip);
+    each_rule_has_run("riscv", &[base, passed(check.cases(bit_cases()), 2000)]);
+}
+
+/// Scaled indices, and operations on one bit.
+fn bit_cases() -> Vec<Case> {
+    let mut bodies = vec!["%x = and $a, 4294967295; %r = add $T %x, %b".to_owned()];
+    for shift in 1..4 {
+        bodies.push(format!("%x = shl $a, {shift}; %r = add $T %x, %b"));
+        bodies
+            .push(format!("%w = trunc $a to i32; %y = zext i32 %w to $T; %x = shl $T %y, {shift}; %r = add $T %x, %b"));
+        bodies.extend([1, 8].map(|scale| format!("%r = mul $a, {}", ((1 << shift) + 1) * scale)));
+    }
+    bodies.extend(["or $a, 65536", "xor $a, 4294967296", "and $a, -4097"].map(|operation| format!("%r = {operation}")));
+    let mut cases: Vec<_> = bodies.iter().map(|body| Case::new(Type::I64, Type::I64, body)).collect();
+    for ty in [Type::I32, Type::I64] {
+        let bit = format!("%n = and $b, {}; %x = shl $T 1, %n", ty.bits() - 1);
+        let uses = ["or $a, %x", "xor $a, %x", "add $a, %x"].map(|operation| format!("%r = {operation}"));
+        let others = [
+            "%y = xor $T %x, -1; %r = and $a, %y",
+            "%y = lshr $a, %n; %r = and $T %y, 1",
+            "%y = lshr $a, 20; %r = and $T %y, 1",
+        ];
+        cases.extend(
+            uses.iter().map(String::as_str).chain(others).map(|rest| Case::new(ty, ty, &format!("{bit}; {rest}"))),
+        );
+    }
+    let bytes = "%x = load volatile i8, ptr @a; %y = zext i8 %x to $T; %r = shl $T %y, 23";
+    cases.push(Case::new(Type::I32, Type::I32, bytes));
+    cases
 }
 
 fn ptx_cases() -> Vec<Case> {

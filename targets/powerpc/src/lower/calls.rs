@@ -254,15 +254,16 @@ impl PowerPc {
         let is_tail = (signature.flags.contains(CallFlags::MUST_TAIL)
             || (signature.flags.contains(CallFlags::TAIL) && fits(builder)))
             && bits & (form::FOREIGN | form::NESTED) == 0
-            && !has(ParameterFlags::BY_VALUE)
+            && (signature.flags.contains(CallFlags::MUST_TAIL) || !has(ParameterFlags::BY_VALUE))
             && !signature.flags.contains(CallFlags::MUST_TAIL | CallFlags::VARIADIC)
             && !call.properties.intersects(Properties::HAS_EDGES | Properties::RETURNS_TWICE)
             && jump_keeps_promise(builder, signature, &assignment);
         let mut operands = Vec::with_capacity(assignment.parts.len() + 6);
         operands.extend([callee, Operand::immediate(bits)]);
+        let moved = (is_tail && has(ParameterFlags::BY_VALUE)).then(|| self.move_tail_copies(builder, call));
         self.pass(
             builder,
-            call,
+            (signature, moved.as_deref().unwrap_or(call.arguments)),
             &assignment,
             if is_tail { SlotKind::INCOMING } else { SlotKind::OUTGOING },
             &mut operands,
@@ -346,7 +347,7 @@ impl PowerPc {
     fn pass(
         &self,
         builder: &mut Builder<'_>,
-        call: &Call<'_>,
+        (signature, values): (&Signature<'_>, &[Value]),
         assignment: &Assignment,
         kind: SlotKind,
         operands: &mut Vec<Operand>,
@@ -362,8 +363,8 @@ impl PowerPc {
         };
         // A copy may become a call, which must not come between the stores of other arguments and their use.
         let mut stores = Vec::new();
-        for parameter in call.signature.parameters {
-            let mut arguments = &call.arguments[parameter.pieces()];
+        for parameter in signature.parameters {
+            let mut arguments = &values[parameter.pieces()];
             let copy;
             if parameter.flags.contains(ParameterFlags::BY_VALUE) {
                 let (source, access) = (arguments[0], Access::new(Type::I8, parameter.pointee_alignment.max(1)));
@@ -373,7 +374,7 @@ impl PowerPc {
                     for (start, size) in Self::carried(position, parameter.size) {
                         let address = builder.apply_constant(Opcode::ADD, source, done as i64);
                         let bits = builder.load(address, access.part(Type::integer(8 * size as u32), done));
-                        carry(builder, bits, start + self.tail_padding(&call.signature, start, size), size);
+                        carry(builder, bits, start + self.tail_padding(signature, start, size), size);
                         done += size;
                     }
                     if done < parameter.size {
@@ -383,14 +384,16 @@ impl PowerPc {
                     }
                     continue;
                 }
-                // In the 32-bit convention the caller makes a copy and passes its address.
-                let alignment = access.alignment.max(parameter.alignment).max(4);
-                let slot = builder.slot(SlotKind::LOCAL, 0, parameter.size, alignment);
-                copy = [builder.slot_address(slot)];
-                builder.copy((copy[0], Access::new(Type::I8, alignment)), (source, access), parameter.size);
-                arguments = &copy;
+                // In the 32-bit convention the caller makes a copy and passes its address. A tail call has made it.
+                if kind == SlotKind::OUTGOING {
+                    let alignment = access.alignment.max(parameter.alignment).max(4);
+                    let slot = builder.slot(SlotKind::LOCAL, 0, parameter.size, alignment);
+                    copy = [builder.slot_address(slot)];
+                    builder.copy((copy[0], Access::new(Type::I8, alignment)), (source, access), parameter.size);
+                    arguments = &copy;
+                }
             }
-            for (piece, &argument) in call.signature.pieces_of(parameter).iter().zip(arguments) {
+            for (piece, &argument) in signature.pieces_of(parameter).iter().zip(arguments) {
                 self.cut(builder, argument, piece.ty, parameter.flags, &mut cut);
             }
             for (value, part) in cut.drain(..).zip(&mut parts) {

@@ -5,6 +5,7 @@ mod calls;
 mod constraints;
 mod convention;
 mod intrinsics;
+mod tail_copies;
 mod threads;
 mod variadic;
 mod vector_intrinsics;
@@ -30,7 +31,9 @@ impl Lower for PowerPc {
         } else if signature.is_fastcc() && self.abi == Abi::ElfV1 {
             builder.state::<FunctionState>().lacks_parameter_area = true;
         }
-        Ok(self.receive(builder, signature))
+        let values = self.receive(builder, signature);
+        tail_copies::note_incoming_copies(builder, signature, &values);
+        Ok(values)
     }
 
     fn call(&self, builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Vec<Value>> {

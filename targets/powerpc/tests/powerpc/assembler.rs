@@ -45,7 +45,7 @@ fn objects_hold_what_the_assembler_makes() {
     for bench in ARCHITECTURES.map(Bench::new) {
         let relocations = if bench.architecture == "powerpc" { "relocations32.s" } else { "relocations64.s" };
         let later = (bench.architecture != "powerpc").then_some(("power10.s", "-Wa,-mpower10"));
-        let sources = ["mnemonics.s", "directives.s", relocations].map(|name| (name, "-Wa,-mpower8"));
+        let sources = ["mnemonics.s", "directives.s", "macros.s", relocations].map(|name| (name, "-Wa,-mpower8"));
         for (name, flags) in sources.into_iter().chain(later) {
             let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/assembly").join(name);
             let ours =
@@ -78,7 +78,7 @@ fn what_is_not_known_is_refused_with_advice() {
         |assembly| bench.try_tenon(&module(&bench, assembly), &options(2, FileType::Object)).unwrap_err().to_string();
     for (assembly, cause) in [
         ("frobnicate 3,4", "`frobnicate 3,4`: the instruction is not known"),
-        (".macro twice", "the directive is not known"),
+        (".frobnicate", "the directive is not known"),
         ("add 3,4", "with 2 operands"),
         ("add 32,4,5", "`32` is out of range"),
         ("ld 3,2(4)", "`2` is out of range"),

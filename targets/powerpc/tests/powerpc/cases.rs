@@ -29,6 +29,7 @@ tenon_testing::cases! {
     long_double_pairs ".c",
     long_double_wide_integers ".c",
     must_tail ".ll",
+    must_tail_copies ".ll",
     odd_width_memory ".ll",
     record_forms ".c",
     resumable ".c",

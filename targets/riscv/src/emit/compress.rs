@@ -1,16 +1,15 @@
 //! The 16-bit forms of common instructions. The assembler picks them for text, and this does the same for objects.
-//!
-//! Branches stay whole, since their distances are not known yet.
 
-use tenon_sdk::{Instruction, Operand, OperandKind};
+use tenon_sdk::{Instruction, Operand, OperandKind, ShortForm};
 
+use super::encode::{SHORT_BRANCH, SHORT_JUMP};
 use crate::table::instruction::*;
 use crate::table::{TABLE, format, immediate};
 
 const SP: i64 = 2;
 
 /// Whether a field of three bits can name the register with this number.
-fn is_popular(register: i64) -> bool {
+pub(crate) fn is_popular(register: i64) -> bool {
     (8..16).contains(&register)
 }
 
@@ -19,17 +18,36 @@ fn is_scaled(offset: i64, step: i64, count: i64) -> bool {
     offset % step == 0 && (0..count * step).contains(&offset)
 }
 
-/// The bits of the compressed form of an instruction, if it has one.
+fn number(operand: Operand) -> i64 {
+    match operand.kind {
+        OperandKind::REGISTER => TABLE.registers[operand.as_register().index()].number.into(),
+        _ => operand.value,
+    }
+}
+
+/// The compressed form of a branch to a label, if it has one. Only the host comes to know whether that reaches.
+pub(super) fn short_form(row: Instruction, operands: &[Operand]) -> Option<ShortForm> {
+    let (bits, relocation, range) = match (row, operands) {
+        (J, _) => (format::cjump(0), SHORT_JUMP, immediate::SHORT_FAR),
+        (BEQ | BNE, &[tested, other, _]) if is_popular(number(tested)) && number(other) == 0 => {
+            (format::cbranch(if row == BEQ { 6 } else { 7 }, number(tested), 0), SHORT_BRANCH, immediate::SHORT_NEAR)
+        }
+        _ => return None,
+    };
+    Some(ShortForm { relocation, range: range.greatest as u32 + 1, bytes: bits.to_le_bytes(), size: 2, long_size: 4 })
+}
+
+/// The bits of the compressed form of an instruction that names no symbol, if it has one.
 pub(crate) fn compress(row: Instruction, operands: &[Operand]) -> Option<u64> {
     let mut numbers = [0; 3];
-    for (number, operand) in numbers.iter_mut().zip(operands) {
-        *number = match operand.kind {
-            OperandKind::REGISTER => TABLE.registers[operand.as_register().index()].number.into(),
-            OperandKind::SYMBOL => return None,
-            _ => operand.value,
-        };
-    }
+    numbers.iter_mut().zip(operands).for_each(|(slot, &operand)| *slot = number(operand));
+    compress_numbers(row, numbers)
+}
+
+/// The same from the numbers of its first operands.
+pub(crate) fn compress_numbers(row: Instruction, numbers: [i64; 3]) -> Option<u64> {
     match (row, numbers) {
+        (JALR, [link @ 0..2, 0, to @ 1..32]) => Some(format::cr(8 + link, to, 0)),
         (RET, _) => Some(format::cr(8, 1, 0)),
         (JR | TAIL_REGISTER, [to @ 1..32, ..]) => Some(format::cr(8, to, 0)),
         (CALL_REGISTER, [to @ 1..32, ..]) => Some(format::cr(9, to, 0)),
@@ -70,13 +88,15 @@ fn arithmetic(row: Instruction, d: i64, a: i64, b: i64) -> Option<u64> {
     let (is_small, in_place) = (immediate::S6.fits(b), a == d);
     Some(match row {
         LI if immediate::S6.fits(a) => format::ci(1, 2, d, a),
+        ADDI | ADDIW if a == 0 && is_small => format::ci(1, 2, d, b),
+        ADD if (a == 0) != (b == 0) => format::cr(8, d, a + b),
         LUI if d != SP && a != 0 && immediate::S6.fits(a << 44 >> 44) => format::ci(1, 3, d, a),
         ADDI if a == SP && is_popular(d) && b != 0 && is_scaled(b, 4, 256) => format::caddi4spn(d, b),
         ADDI if in_place && is_small && b != 0 => format::ci(1, 0, d, b),
         ADDI if in_place && d == SP && b != 0 && is_scaled(b + 512, 16, 64) => format::caddi16sp(b),
         MV | ADDI if a != 0 && b == 0 => format::cr(8, d, a),
         ADDIW | SEXT_W if in_place && is_small => format::ci(1, 1, d, b),
-        SLLI if in_place && b != 0 => format::ci(2, 0, d, b),
+        SLLI | SLLI_SMALL if in_place && b != 0 => format::ci(2, 0, d, b),
         ADD if in_place && b != 0 => format::cr(9, d, b),
         _ if !in_place || !is_popular(d) => return None,
         SRLI if b != 0 => format::cb(0, d, b),

@@ -1,4 +1,4 @@
-//! Compares the encoding of every row of the table, whole and compressed, with what GNU as makes of its text.
+//! Compares the encoding of every row of the table, whole and compressed, with what LLVM's assembler makes of its text.
 
 use std::fs;
 
@@ -17,7 +17,7 @@ fn lines() -> Vec<(Instruction, Vec<Operand>, String)> {
     let registers = |class| (if class == class::GPR { 0..32 } else { 32..64 }).map(Register).collect();
     for (row, facts) in (0..).map(Instruction).zip(TABLE.rows) {
         let takes = |range| facts.operands.iter().position(|operand| operand.kind.range() == Some(range));
-        if facts.encoding.is_none() || takes(&immediate::ANYWHERE).is_some() {
+        if facts.encoding.is_none() || takes(&immediate::ANYWHERE).or(takes(&immediate::MARKER)).is_some() {
             continue;
         }
         let mut all = samples(facts, &mut random, registers);
@@ -51,8 +51,19 @@ fn lines() -> Vec<(Instruction, Vec<Operand>, String)> {
 
 fn code_of(bench: &Bench, object: &std::path::Path) -> Vec<u8> {
     let code = object.with_extension("bin");
-    bench.tool("riscv64-linux-gnu-objcopy -O binary -j .text", &[object, &code]);
+    bench.tool("llvm-objcopy-22 -O binary -j .text", &[object, &code]);
     fs::read(code).unwrap()
+}
+
+fn assembled(bench: &Bench, text: &str) -> Vec<u8> {
+    let extensions = "+m,+a,+d,+c,+b,+h,+svinval,+zawrs,+zbc,+zfa,+zfbfmin,+zfh,+zicbom,+zicbop,+zicboz,+zicond,+zihintpause,\
+        +zimop,+zk,+zks";
+    let object = bench.write("o", "");
+    bench.tool(
+        &format!("llvm-mc-22 -triple=riscv64 -mattr={extensions} -filetype=obj -o"),
+        &[&object, &bench.write("s", text)],
+    );
+    code_of(bench, &object)
 }
 
 fn assert_same<'a>(theirs: &[u8], ours: impl Iterator<Item = (&'a String, Vec<u8>)>) {
@@ -67,7 +78,8 @@ fn assert_same<'a>(theirs: &[u8], ours: impl Iterator<Item = (&'a String, Vec<u8
 fn every_instruction_is_encoded_and_read_as_the_assembler_does() {
     let (bench, lines) = (Bench::new("riscv64"), lines());
     let text: String = lines.iter().map(|line| format!("{}\n", line.2)).collect();
-    let theirs = code_of(&bench, &bench.gcc(&bench.write("s", format!(".option norelax\n.option norvc\n{text}")), ""));
+    let text = format!(".option norvc\n.option arch, +zbb\n{text}");
+    let theirs = assembled(&bench, &text);
     let encode = |row, operands| TABLE.encode(row, operands, |_, _| unreachable!()).unwrap().0 as u32;
     assert_same(&theirs, lines.iter().map(|(row, operands, text)| (text, encode(*row, operands).to_le_bytes().into())));
 
@@ -81,6 +93,6 @@ fn what_is_compressed_is_compressed_as_the_assembler_does() {
     let (bench, lines) = (Bench::new("riscv64"), lines());
     let short: Vec<_> = lines.iter().filter_map(|line| Some((&line.2, compress(line.0, &line.1)? as u16))).collect();
     let text: String = short.iter().map(|line| format!("{}\n", line.0)).collect();
-    let theirs = code_of(&bench, &bench.gcc(&bench.write("s", text), ""));
+    let theirs = assembled(&bench, &text);
     assert_same(&theirs, short.iter().map(|&(text, bits)| (text, bits.to_le_bytes().into())));
 }

@@ -5,6 +5,7 @@ use tenon_sdk::{Anchor, Code, Instruction, Operand, OperandKind, Register};
 
 use super::frame::POLICY;
 use super::modifier::{Modifier, split};
+use crate::subtarget::Has;
 use crate::table::instruction::*;
 use crate::table::register::{FT0, SP, T1, TP, ZERO};
 use crate::table::{immediate, make};
@@ -13,7 +14,7 @@ use crate::table::{immediate, make};
 const EXCEPTION_FLAGS: i64 = 1;
 
 /// Appends what replaces an instruction, and says whether anything does.
-pub(crate) fn expand(code: &mut Code<'_>, row: Instruction, operands: &[Operand]) -> bool {
+pub(crate) fn expand(code: &mut Code<'_>, has: Has, row: Instruction, operands: &[Operand]) -> bool {
     let to = operands[0].as_register();
     match (row, operands) {
         (Instruction::COPY, &[_, from]) => copy(code, to, from.as_register()),
@@ -33,9 +34,13 @@ pub(crate) fn expand(code: &mut Code<'_>, row: Instruction, operands: &[Operand]
         (RELATIVE | FLOAT_CONSTANT, &[_, symbol, low]) => relative(code, to, symbol, low.as_instruction()),
         (LOCAL_EXEC_ADDRESS, &[_, symbol]) => {
             code.push(make::lui(to, Modifier::ThreadHigh.of(symbol)));
-            code.push(make::add(to, to, TP));
+            code.push(make::add_thread(to, to, TP, Modifier::ThreadAdd.of(symbol)));
             code.push(make::addi(to, to, Modifier::ThreadLow.of(symbol)));
         }
+        (SEXT_B, &[_, from]) if has.zbb => code.push(make::sext_byte(to, from)),
+        (SEXT_H, &[_, from]) if has.zbb => code.push(make::sext_half(to, from)),
+        (ZEXT_H, &[_, from]) if has.zbb => code.push(make::zext_half(to, from)),
+        (ZEXT_W, &[_, from]) if has.zba => code.push(make::add_uw(to, from, ZERO)),
         (SEXT_B, &[_, from]) => extend(code, SRAI, to, from, 8),
         (SEXT_H, &[_, from]) => extend(code, SRAI, to, from, 16),
         (ZEXT_H, &[_, from]) => extend(code, SRLI, to, from, 16),

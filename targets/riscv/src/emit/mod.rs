@@ -1,9 +1,8 @@
 //! The hooks that follow register allocation, and assembly text.
 
-pub(crate) mod assemble;
 pub(crate) mod attributes;
-mod compress;
-mod encode;
+pub(crate) mod compress;
+pub(crate) mod encode;
 #[cfg(test)]
 mod encodings;
 pub(crate) mod expand;
@@ -59,7 +58,7 @@ impl Emit for RiscV {
     }
 
     fn expand(&self, code: &mut Code<'_>, row: Instruction, operands: &[Operand]) -> Result<bool> {
-        Ok(expand::expand(code, row, operands))
+        Ok(expand::expand(code, self.has, row, operands))
     }
 
     fn jump(&self, code: &mut Code<'_>, label: Symbol, far: bool) -> Result<()> {
@@ -80,20 +79,13 @@ impl Emit for RiscV {
 
     fn start_module(&self, output: &mut Output<'_>) -> Result<()> {
         self.write_attributes(output);
-        if !output.is_object() {
-            // If the linker could shorten code, exception tables could not hold the distances between its labels.
-            write!(
-                output,
-                "\t.option norelax\n\t.option {}\n",
-                if self.is_position_independent { "pic" } else { "nopic" }
-            );
-        }
         Ok(())
     }
 
     fn start_function(&self, output: &mut Output<'_>) -> Result<()> {
         if !output.is_object() {
             output.write(self.function_options.as_deref().unwrap_or(""));
+            output.raise(attributes::RELAXES, self.has.relaxation.into());
         }
         let function = output.function();
         output.define(function);
@@ -115,6 +107,9 @@ impl Emit for RiscV {
             }
             output.write(text);
             return Ok(());
+        }
+        if matches!(row, instruction::CZERO_EQZ | instruction::CZERO_NEZ) {
+            self.enable_later_extensions(output);
         }
         TABLE.print(row, operands, output, |output, style, operands| {
             match (style, operands[0]) {
@@ -148,6 +143,7 @@ impl RiscV {
                 (OperandKind::REGISTER, "" | "z") => name().into(),
                 (OperandKind::IMMEDIATE, "z") if operands[0].value == 0 => "zero".into(),
                 (OperandKind::IMMEDIATE, "z") => operands[0].value.to_string(),
+                (OperandKind::REGISTER, "N") => TABLE.registers[operands[0].as_register().index()].number.to_string(),
                 (kind, "i") => if kind == OperandKind::REGISTER { "" } else { "i" }.into(),
                 _ => return None,
             })

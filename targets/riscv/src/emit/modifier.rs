@@ -14,7 +14,9 @@ tenon_sdk::modifiers! {
         /// The offset from the thread pointer.
         ThreadHigh = "%tprel_hi",
         ThreadLow = "%tprel_lo",
-        /// The entry that holds that offset.
+        /// Marks the instruction that adds the thread pointer to the high part.
+        ThreadAdd = "%tprel_add",
+        /// The entry that holds the offset.
         InitialExec = "%tls_ie_pcrel_hi",
         /// The entry that `__tls_get_addr` takes.
         GeneralDynamic = "%tls_gd_pcrel_hi",

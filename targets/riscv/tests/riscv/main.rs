@@ -1,6 +1,8 @@
 //! The RISC-V target, tested by running what it makes under qemu.
 
+mod assembler;
 mod extensions;
+mod relaxation;
 
 use tenon::FileType;
 use tenon_testing::expressions::{compare, scalar_program, vector_program};
@@ -26,6 +28,7 @@ tenon_testing::cases! {
     large_frames ".c",
     long_double_pairs ".c",
     must_tail ".ll",
+    must_tail_copies ".ll",
     odd_signatures ".ll",
     odd_width_memory ".ll",
     resumable ".c",
@@ -91,6 +94,18 @@ fn a_word_is_sign_extended_for_inline_assembly() {
         }"#;
     let bench = Bench::new(RISCV);
     bench.expect(&bench.ir(&bench.write("c", source), ""), &[], "-4 -7 -5");
+}
+
+#[test]
+fn inline_assembly_may_clobber_vector_registers() {
+    let source = r#"
+        #include <stdio.h>
+        int main(int count) {
+            asm("addi %0, %0, 6" : "+r"(count) :: "v0", "v31", "vl", "vtype", "vxrm", "vxsat");
+            printf("%d", count);
+        }"#;
+    let bench = Bench::new(RISCV);
+    bench.expect(&bench.ir(&bench.write("c", source), "-std=gnu89"), &[], "7");
 }
 
 #[test]
@@ -163,11 +178,11 @@ fn what_is_not_supported_is_refused_by_name() {
             r#"define void @f() "frame-pointer"="all" { call void asm sideeffect "", "~{x8}"() ret void }"#,
             "clobbers s0",
         ),
-        (r#"define void @f() { call void asm sideeffect "clz a0, a0", ""() ret void }"#, "clz"),
+        (r#"define void @f() { call void asm sideeffect "th.rev a0, a0", ""() ret void }"#, "th.rev"),
         (
             "define i32 @f(i32 %x) { %r = call i32 @llvm.riscv.orc.b.i32(i32 %x) ret i32 %r }
           declare i32 @llvm.riscv.orc.b.i32(i32)",
-            "llvm.riscv.orc.b",
+            "needs the extension zbb",
         ),
     ] {
         let error = bench.try_tenon(&bench.write("ll", body), &options(2, FileType::Object)).unwrap_err().to_string();

@@ -1,0 +1,154 @@
+//! Instructions that get shorter after they are encoded: branches that the host replaces once it knows their distances,
+//! and those that the linker may relax.
+//!
+//! Both happen only in a function's own piece, and only from its `frozen` offset on. What lies before that stays as it
+//! is, since padding or a finished unwind record has counted its bytes. Distances only ever shrink, so a branch that
+//! reaches its label goes on doing so.
+
+use tenon_abi::{Relaxation, ShortForm};
+use tenon_machine::Failure;
+
+use super::part::{Encoder, Key, Place};
+use crate::sink::LocalKind;
+
+/// Each round shortens the branches that the one before brought into range. Later ones would find almost none.
+const ROUNDS: usize = 3;
+
+/// A branch that has a short form.
+struct Branch {
+    fixup: usize,
+    form: ShortForm,
+    at: u64,
+    to: u64,
+    /// How many such branches lie before its label.
+    before_label: usize,
+    is_short: bool,
+}
+
+impl Branch {
+    fn saving(&self) -> u64 {
+        (self.form.long_size - self.form.size).into()
+    }
+}
+
+/// The offset of each branch that was shortened, and the bytes that it and all before it saved.
+#[derive(Default)]
+pub(crate) struct Savings(Vec<(u64, u64)>);
+
+impl Savings {
+    /// Where the instruction that started at `offset` now does.
+    pub fn moved(&self, offset: u64) -> u64 {
+        let count = self.0.partition_point(|saving| saving.0 < offset);
+        offset - count.checked_sub(1).map_or(0, |last| self.0[last].1)
+    }
+
+    fn apply(&self, place: &mut Place) {
+        if place.piece == 0 {
+            place.offset = self.moved(place.offset);
+        }
+    }
+}
+
+/// Decides which of `branches`, which are in order, are short.
+fn choose(branches: &mut [Branch]) {
+    let mut saved = vec![0; branches.len() + 1];
+    for _ in 0..ROUNDS {
+        let mut has_changed = false;
+        for (index, branch) in branches.iter_mut().enumerate().filter(|(_, branch)| !branch.is_short) {
+            let distance = (branch.to - saved[branch.before_label]).abs_diff(branch.at - saved[index]);
+            branch.is_short = distance < branch.form.range.into();
+            has_changed |= branch.is_short;
+        }
+        if !has_changed {
+            return;
+        }
+        for (index, branch) in branches.iter().enumerate() {
+            saved[index + 1] = saved[index] + if branch.is_short { branch.saving() } else { 0 };
+        }
+    }
+}
+
+impl Encoder<'_> {
+    /// The fixup of the instruction that comes next, if that is in the function's own piece.
+    fn next_fixup(&self) -> Result<Option<usize>, Failure> {
+        let last = self.part.fixups.len().checked_sub(1).filter(|&last| self.part.fixups[last].at == self.here());
+        let last = last.ok_or_else(|| Failure::plugin("it relaxed an instruction that has no relocation"))?;
+        Ok((self.current == 0 && self.attempt.is_none()).then_some(last))
+    }
+
+    pub(super) fn let_linker_relax(&mut self, relaxation: Relaxation) -> Result<(), Failure> {
+        self.relaxable.extend(self.next_fixup()?);
+        self.part.relaxation = Some(relaxation);
+        Ok(())
+    }
+
+    pub(super) fn offer_short_form(&mut self, form: ShortForm) -> Result<(), Failure> {
+        if !(1..form.long_size.min(9)).contains(&form.size) {
+            return Err(Failure::plugin("it offered a short form that is not shorter"));
+        }
+        self.short_forms.extend(self.next_fixup()?.map(|fixup| (fixup, form)));
+        Ok(())
+    }
+
+    fn branches(&mut self) -> Vec<Branch> {
+        let (piece, mut free) = (&self.part.pieces[0], self.part.pieces[0].frozen);
+        let branch = |(index, form): (usize, ShortForm)| {
+            let fixup = &self.part.fixups[index];
+            let Key::Own(LocalKind::Label, label) = fixup.symbol else { return None };
+            let to = (*self.own[LocalKind::Label as usize].get(label as usize)?)?;
+            let (at, end) = (fixup.at.offset, fixup.at.offset + u64::from(form.long_size));
+            (to.piece == 0 && fixup.addend == 0 && at >= free && end <= piece.bytes.len() as u64).then(|| {
+                free = end;
+                Branch { fixup: index, form, at, to: to.offset, before_label: 0, is_short: false }
+            })
+        };
+        let mut branches: Vec<_> = std::mem::take(&mut self.short_forms).into_iter().filter_map(branch).collect();
+        for index in 0..branches.len() {
+            branches[index].before_label = branches.partition_point(|other| other.at < branches[index].to);
+        }
+        branches
+    }
+
+    fn shorten_branches(&mut self) -> Savings {
+        let (mut branches, mut savings) = (self.branches(), Savings::default());
+        choose(&mut branches);
+        let (bytes, mut done, mut saved) = (&mut self.part.pieces[0].bytes, 0, 0);
+        for Branch { fixup, form, at, .. } in branches.into_iter().filter(|branch| branch.is_short) {
+            let (start, size) = (at as usize, usize::from(form.size));
+            bytes.copy_within(done..start, done - saved);
+            bytes[start - saved..][..size].copy_from_slice(&form.bytes[..size]);
+            (done, saved) = (start + usize::from(form.long_size), saved + usize::from(form.long_size) - size);
+            self.part.fixups[fixup].number = form.relocation;
+            savings.0.push((at, saved as u64));
+        }
+        bytes.drain(done - saved..done);
+        savings
+    }
+
+    /// Follows the last instruction of a function. It moves every place that the encoder holds.
+    pub fn settle_code(&mut self) -> Savings {
+        let savings = if self.short_forms.is_empty() { Savings::default() } else { self.shorten_branches() };
+        let part = &mut self.part;
+        if !savings.0.is_empty() {
+            self.own.iter_mut().flatten().flatten().for_each(|place| savings.apply(place));
+            part.definitions.iter_mut().for_each(|definition| savings.apply(&mut definition.1));
+            part.facts.iter_mut().for_each(|fact| savings.apply(&mut fact.2));
+            part.fixups.iter_mut().for_each(|fixup| savings.apply(&mut fixup.at));
+            for record in self.records.iter_mut().filter(|record| record.start.piece == 0) {
+                savings.apply(&mut record.start);
+                record.steps.iter_mut().for_each(|step| step.0 = savings.moved(step.0));
+            }
+        }
+        for index in self.relaxable.drain(..) {
+            let (fixup, piece) = (&mut part.fixups[index], &mut part.pieces[0]);
+            fixup.is_relaxable = fixup.at.offset >= piece.frozen;
+            piece.relaxable.extend(fixup.is_relaxable.then_some(fixup.at.offset));
+        }
+        savings
+    }
+
+    /// The offsets in the function's code at which the linker may delete bytes.
+    pub fn relaxable_offsets(&self) -> &[u64] {
+        &self.part.pieces[0].relaxable
+    }
+}
