@@ -156,6 +156,7 @@ fn bit_cases() -> Vec<Case> {
         bodies.extend([1, 8].map(|scale| format!("%r = mul $a, {}", ((1 << shift) + 1) * scale)));
     }
     bodies.extend(["or $a, 65536", "xor $a, 4294967296", "and $a, -4097"].map(|operation| format!("%r = {operation}")));
+    bodies.push("%n = and $b, 47; %r = shl $T 1, %n".into());
     let mut cases: Vec<_> = bodies.iter().map(|body| Case::new(Type::I64, Type::I64, body)).collect();
     for ty in [Type::I32, Type::I64] {
         let bit = format!("%n = and $b, {}; %x = shl $T 1, %n", ty.bits() - 1);
