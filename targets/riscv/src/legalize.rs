@@ -61,6 +61,9 @@ impl Legalize for RiscV {
         actions.conditions(&[O::SETCC], INTEGERS, &[Condition::EQ, Condition::NE, Condition::SLT, Condition::ULT]);
         actions.conditions(&[O::SETCC], FLOATS, &[Condition::OEQ, Condition::OLT, Condition::OLE]);
 
+        if !self.has.zbb {
+            actions.set(Action::CUSTOM, &[O::CTLZ, O::CTTZ], INTEGERS);
+        }
         actions.set(Action::CUSTOM, &[O::SIGNAL_UNORDERED], FLOATS);
         actions.set(Action::CUSTOM, &[O::ATOMIC_LOAD, O::ATOMIC_STORE], INTEGERS);
         actions.set(Action::CUSTOM, &[O::GET_ROUNDING, O::SET_ROUNDING, O::LANDING_PAD, O::DYNAMIC_ALLOCA], ANY);
@@ -71,6 +74,7 @@ impl Legalize for RiscV {
         let node = builder.node(value);
         Ok(Some(match node.opcode {
             Opcode::ATOMIC_LOAD | Opcode::ATOMIC_STORE => fenced_access(builder, node),
+            Opcode::CTLZ | Opcode::CTTZ => count_zeros(builder, node),
             Opcode::SIGNAL_UNORDERED => {
                 let [left, right, ..] = node.operands;
                 let row = if builder.type_of(left) == Type::F32 { instruction::FLT_S } else { instruction::FLT_D };
@@ -106,6 +110,35 @@ impl Legalize for RiscV {
             _ => return Ok(None),
         }))
     }
+}
+
+/// Leaves one bit where the zeros end, and looks its position up. Each shift of a de Bruijn sequence starts with other
+/// bits, and none with as many zeros as the index has bits, so the table has room for having no bit at all.
+fn count_zeros(builder: &mut Builder<'_>, node: Node) -> Value {
+    let (ty, bits, value, is_leading) = (node.ty, node.ty.bits(), node.operands[0], node.opcode == Opcode::CTLZ);
+    let bit = if is_leading {
+        let filled = (0..bits.ilog2()).fold(value, |value, step| {
+            let lower = builder.apply_constant(Opcode::LSHR, value, 1 << step);
+            builder.apply(Opcode::OR, [value, lower])
+        });
+        builder.apply_constant(Opcode::ADD, filled, 1)
+    } else {
+        let zero = builder.constant(ty, 0);
+        let negated = builder.apply(Opcode::SUB, [zero, value]);
+        builder.apply(Opcode::AND, [value, negated])
+    };
+    let (sequence, shift): (u64, _) = if ty == Type::I32 { (0x077c_b531, 26) } else { (0x03f7_9d71_b4cb_0a89, 57) };
+    let mut table = vec![0; 2 * bits as usize];
+    for position in 0..=bits {
+        let index = (sequence.unbounded_shl(position) >> shift) as usize % table.len();
+        table[index] = if is_leading { bits - position } else { position } as u8;
+    }
+    let product = builder.apply_constant(Opcode::MUL, bit, sequence as i64);
+    let index = builder.apply_constant(Opcode::LSHR, product, shift);
+    let (index, table) = (builder.convert(Opcode::ZEXT, Type::I64, index), builder.pool(&table, 1));
+    let start = builder.address(table);
+    let address = builder.apply(Opcode::ADD, [start, index]);
+    builder.add(Node::new(Opcode::ZEXT_LOAD, ty, [address]).with_access(Access::new(Type::I8, 1)))
 }
 
 /// An atomic load or store is a plain one between fences.
