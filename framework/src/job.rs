@@ -215,7 +215,7 @@ impl Job<'_> {
         let tables = &subtarget.tables;
         let global_name =
             |index: u32| self.module.global(GlobalId::new(index as usize)).name.escape_ascii().to_string();
-        let rule_name = |rule: u16| tables.rules.get(usize::from(rule).checked_sub(1)?).cloned();
+        let rule_name = |rule: u16| tables.rule_name(rule).map(str::to_owned);
         Some(function.display(&tables.description, &global_name, &rule_name).to_string())
     }
 }

@@ -17,9 +17,19 @@ impl<'a> ArgumentRegisters<'a> {
 
     /// Takes the next register for a value of type `ty`, if one is left.
     pub fn take(&mut self, ty: Type) -> Option<Part> {
+        self.take_register().map(|register| Part::Register(ty, register))
+    }
+
+    /// Takes the next register, if one is left.
+    pub fn take_register(&mut self) -> Option<Register> {
         let register = *self.left().first()?;
         self.taken += 1;
-        Some(Part::Register(ty, register))
+        Some(register)
+    }
+
+    /// Takes `count` registers, or all that are left.
+    pub fn skip(&mut self, count: usize) {
+        self.taken += count.min(self.left().len());
     }
 
     /// Skips registers until a multiple of `count` are taken, or all are.

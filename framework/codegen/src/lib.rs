@@ -10,11 +10,10 @@ mod lower;
 mod prepare;
 mod select;
 mod services;
-mod stage;
 mod trace;
 
 use tenon_abi::{KnownBits, Node, Opcode, Type, Value};
-use tenon_graph::{Editor, EditorMemory, GraphOptions, Hooks, Interfaces, TargetTables};
+use tenon_graph::{Editor, EditorMemory, GraphOptions, Hooks, Interfaces, Printer, TargetTables};
 use tenon_ir::View;
 use tenon_machine::{Failure, Function};
 
@@ -124,12 +123,12 @@ impl<'a> GraphStages<'a> {
 
     /// The graph as text.
     pub fn listing(&mut self) -> String {
-        self.editor.listing()
+        Printer { editor: &mut self.editor }.listing()
     }
 
     /// The graph as a Graphviz picture.
     pub fn picture(&mut self) -> String {
-        self.editor.picture()
+        Printer { editor: &mut self.editor }.picture()
     }
 
     fn verified_outcome(&mut self) -> Result<(), Failure> {

@@ -195,7 +195,7 @@ impl Session<'_> {
 
     fn rule_names(&self, trial: &Trial<'_>, suspect: Option<u16>) -> String {
         let name = |&rule: &u16| {
-            let name = self.subtarget.target().0.rules.get(usize::from(rule) - 1).map_or("?", String::as_str);
+            let name = self.subtarget.target().0.rule_name(rule).unwrap_or("?");
             format!("{name}{}", if suspect == Some(rule) { " (the likeliest)" } else { "" })
         };
         trial.rules.iter().map(name).collect::<Vec<_>>().join(", ")

@@ -65,12 +65,12 @@ impl<'a> Session<'a> {
         }
         let trials = self.in_parallel(&chosen, |scratch, &(number, case), _| self.try_case(scratch, case, number));
         let selected: Vec<&Trial<'_>> = trials.iter().filter(|trial| trial.setback.is_none()).collect();
-        let mut reached = vec![Reach::Unused; target.rules.len() + 1];
+        let mut reached = vec![Reach::Unused; target.rules().count() + 1];
         for trial in &selected {
             let reach = if trial.samples.is_empty() { Reach::Compiled } else { Reach::Run };
             trial.rules.iter().for_each(|&rule| reached[usize::from(rule)] = reached[usize::from(rule)].max(reach));
         }
-        target.rules.iter().zip(&reached[1..]).for_each(|(name, &reach)| report.rule(name, reach));
+        target.rules().zip(&reached[1..]).for_each(|(name, &reach)| report.rule(name, reach));
 
         let (refusals, refused) = self.report_setbacks(&trials, report);
         let counts = self.build_and_run(&selected, report);

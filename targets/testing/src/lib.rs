@@ -25,13 +25,25 @@ macro_rules! cases {
     )*};
 }
 
-/// Makes a test of each function that is listed, which takes a [`Bench`], on each of some architectures.
+/// Makes a test of each function that every Linux target must pass, on each of some architectures.
 #[macro_export]
 macro_rules! shared_tests {
+    ($architectures:expr) => {
+        $crate::shared_tests! {
+            $architectures;
+            floats::strict_comparisons_raise_just_their_exceptions,
+            floats::strict_operations_see_the_rounding_mode,
+            floats::vector_arithmetic_keeps_subnormal_numbers,
+            floats::moves_keep_a_signalling_nan,
+            frames::probes_skip_no_page,
+            frames::probes_are_as_close_as_asked,
+            frames::unwinding_works_at_every_instruction,
+        }
+    };
     ($architectures:expr; $($module:ident::$name:ident,)*) => {$(
         #[test]
         fn $name() {
-            $architectures.map($crate::Bench::new).iter().for_each($module::$name);
+            $architectures.map($crate::Bench::new).iter().for_each($crate::$module::$name);
         }
     )*};
 }

@@ -46,7 +46,7 @@ impl<'a> Builder<'_, 'a> {
         let mut ids = (0..body.instructions().len()).map(tenon_ir::InstructionId::new);
         let is_argument = |value: &tenon_ir::Value| matches!(value.kind(), tenon_ir::ValueKind::Argument(_));
         if let Some(user) = ids.find(|&id| body.operands(id).iter().any(is_argument)) {
-            self.location = user.index() as u32 + 1;
+            self.editor.set_location(user.index() as u32 + 1);
             return self.fail("a `naked` function cannot use its arguments");
         }
         let signature = &mut self.editor.graph.signature;

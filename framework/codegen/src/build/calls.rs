@@ -204,7 +204,7 @@ impl<'a> Builder<'_, 'a> {
             next = first;
             if let Operation::Phi(mut inputs) = self.view.operation(first)
                 && inputs.len() <= GATHERED_RETURNS
-                && inputs.any(|(value, from)| value == id.into() && from.index() == self.region.index())
+                && inputs.any(|(value, from)| value == id.into() && from.index() == self.region().index())
             {
                 (next, result) = (InstructionId::new(first.index() + 1), first);
             }

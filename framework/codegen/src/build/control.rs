@@ -28,7 +28,7 @@ impl<'a> Builder<'_, 'a> {
             let block = self.graph.add_block();
             phis.clear();
             for (phi, inputs) in self.phis(id) {
-                self.location = phi.index() as u32 + 1;
+                self.editor.set_location(phi.index() as u32 + 1);
                 let ty = body.instruction(phi).ty;
                 if let Some(ty) = tenon_values::value_type(&self.view, ty) {
                     self.own.values[phi.index()] = self.new_phi(ty, &mut phis);
@@ -43,7 +43,7 @@ impl<'a> Builder<'_, 'a> {
             }
             self.graph.set_parameters(block, &phis);
         }
-        self.location = 0;
+        self.editor.set_location(0);
         for &block in body.address_taken_blocks() {
             let address = BlockAddress { function: body.function().index() as u32, block: block.index() as u32 };
             self.editor.graph.blocks[block.index()].address = self.machine.tables.block_address(address);
@@ -51,7 +51,7 @@ impl<'a> Builder<'_, 'a> {
     }
 
     pub(super) fn begin_block(&mut self, block: Block) {
-        let previous = BlockId::new(std::mem::replace(&mut self.region, block).index());
+        let previous = BlockId::new(self.set_region(block).index());
         if !(self.has_all_edges(block) && self.continue_into(block)) {
             return self.switch_to(block);
         }
@@ -67,7 +67,7 @@ impl<'a> Builder<'_, 'a> {
         if self.graph.block(graph_block(target)).parameters.is_empty() {
             return self.edge(graph_block(target), &[]);
         }
-        let (from, mut arguments) = (BlockId::new(self.region.index()), Values::new());
+        let (from, mut arguments) = (BlockId::new(self.region().index()), Values::new());
         for (phi, mut inputs) in self.phis(target) {
             let input = if inputs.len() > SEARCHED_INPUTS {
                 self.own.phi_inputs.get(&(phi, from)).copied()
@@ -148,7 +148,7 @@ impl<'a> Builder<'_, 'a> {
         if self.target.description.unrolling_ban().is_some() {
             for edge in &edges {
                 let flow = &self.editor.flow;
-                let is_back_edge = flow.position(edge.target) <= flow.position(self.editor.region);
+                let is_back_edge = flow.position(edge.target) <= flow.position(self.editor.region());
                 if is_back_edge && self.view.is_unrolling_disabled(id) {
                     self.editor.graph.blocks[edge.target.index()].flags.rolled = true;
                 }
@@ -168,7 +168,8 @@ impl<'a> Builder<'_, 'a> {
     }
 
     pub(super) fn landing_pad(&mut self, ty: TypeId) -> Value {
-        let flags = &mut self.editor.graph.blocks[self.editor.region.index()].flags;
+        let region = self.region();
+        let flags = &mut self.editor.graph.blocks[region.index()].flags;
         (flags.landing_pad, flags.cold) = (true, true);
         let pad = self.insert(Node::new(Opcode::LANDING_PAD, Type::TUPLE, []));
         let mut pieces = Values::new();

@@ -130,13 +130,13 @@ impl<'a> Builder<'_, 'a> {
             }
             _ => {
                 let arguments: Values = call.arguments.iter().map(|&argument| self.operand(argument)).collect();
-                self.strict = Flags::STRICT.when(intrinsic.is_constrained());
+                self.set_strict(intrinsic.is_constrained());
                 let plain = intrinsic.unconstrained().unwrap_or(intrinsic);
                 let value = self
                     .arithmetic_intrinsic(plain, call, ty, &arguments, flags)
                     .or_else(|| self.memory_intrinsic(plain, call, result, &arguments))
                     .or_else(|| self.vector_intrinsic(plain, call, ty, &arguments, flags));
-                self.strict = Flags::NONE;
+                self.set_strict(false);
                 value.unwrap_or_else(|| self.refuse(ty, format!("llvm.{} is not supported", intrinsic.name())))
             }
         }
@@ -276,7 +276,7 @@ impl<'a> Builder<'_, 'a> {
                 let (condition, operands) = (Condition(predicate as u8), [first, arguments[1]]);
                 if self.metadata_argument(*call.arguments.get(3)?)? == "fpexcept.ignore" {
                     // No rounding mode changes a comparison.
-                    self.strict = Flags::NONE;
+                    self.set_strict(false);
                     return Some(self.compare(condition, first, arguments[1]));
                 }
                 self.compare_strictly(condition, operands, intrinsic == Is::ConstrainedFCmpSignaling)

@@ -95,7 +95,7 @@ impl Builder<'_, '_> {
         let (size, space) = (self.view.allocation_size(allocated), self.stack_space());
         let address = match (
             self.shared_slots.get(&id),
-            self.slot_size(allocated, count).filter(|_| self.region == FunctionGraph::ENTRY),
+            self.slot_size(allocated, count).filter(|_| self.region() == FunctionGraph::ENTRY),
         ) {
             (Some(&slot), _) => self.slot_address(slot),
             (_, Some(total)) => {

@@ -25,8 +25,6 @@ use tenon_ir::{self as ir, BlockId, InstructionId, Operation, TypeId};
 use tenon_machine::Exposure;
 use tenon_values::OwnedSignature;
 
-use crate::stage::borrows_editor;
-
 /// Memory that building reuses from function to function.
 #[derive(Default)]
 pub(crate) struct BuildScratch {
@@ -62,7 +60,7 @@ struct Builder<'e, 'a> {
     member_ends: FxHashMap<TypeId, Vec<usize>>,
 }
 
-borrows_editor!(Builder);
+tenon_graph::borrows_editor!(Builder);
 
 pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
     let body = editor.view.body;
@@ -101,7 +99,7 @@ pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
             builder.enter_function();
         }
         for id in body.block(BlockId::new(block.index())) {
-            builder.location = id.index() as u32 + 1;
+            builder.set_location(id.index() as u32 + 1);
             builder.instruction(id);
             if builder.has_failed() {
                 return;

@@ -1,7 +1,6 @@
 //! Constant offsets split from indices, so that neighbouring accesses share one address.
 
 use tenon_abi::{Flags, Opcode, SymbolFlags, Type, Value};
-use tenon_graph::internal;
 
 use super::Builder;
 
@@ -24,12 +23,7 @@ impl Builder<'_, '_> {
     fn separate_bounded(&mut self, index: Value, within: Value) -> Option<(Value, i64)> {
         let sum = self.matching(Opcode::SEXT, index)?.operands[0];
         let (rest, constant) = self.with_constant(Opcode::ADD, sum)?;
-        let bases = std::iter::successors(Some(self.node(within)), |node| {
-            matches!(node.opcode, internal::POINTER_ADD | Opcode::ADDRESS_SPACE_CAST)
-                .then(|| self.node(node.operands[0]))
-        });
-        let variable = bases.take(DEPTH as usize).find(|node| node.opcode == Opcode::ADDRESS)?;
-        let facts = self.symbol_facts(variable.symbol())?;
+        let facts = self.base_variable(within)?;
         let is_final = facts.flags.contains(SymbolFlags::DEFINED) && !facts.flags.contains(SymbolFlags::WEAK);
         let is_small = (1..SMALL).contains(&facts.size) && constant.unsigned_abs() < SMALL;
         let ty = self.ty(index);

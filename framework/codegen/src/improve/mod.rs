@@ -8,7 +8,7 @@ mod phis;
 use tenon_abi::{Family, Flags, Node, Opcode, Setting, Value};
 use tenon_graph::Editor;
 
-use crate::{services::CallPlugin, stage::borrows_editor};
+use crate::services::CallPlugin;
 
 /// Memory that improving reuses from function to function.
 #[derive(Default)]
@@ -23,7 +23,7 @@ struct Improver<'e, 'a> {
     editor: &'e mut Editor<'a>,
 }
 
-borrows_editor!(Improver);
+tenon_graph::borrows_editor!(Improver);
 
 pub(crate) fn improve(editor: &mut Editor<'_>, own: &mut ImproveScratch) {
     let improver = &mut Improver { editor };

@@ -135,9 +135,9 @@ impl Legalizer<'_, '_> {
             _ => {
                 let swapped = [self.exit(1), self.exit(0)];
                 let swapped = tenon_machine::Span::append(&mut self.graph.edges, swapped);
-                let outer = std::mem::replace(&mut self.exits, swapped);
+                let outer = self.set_exits(swapped);
                 let branch = build(self, &node);
-                self.exits = outer;
+                self.set_exits(outer);
                 branch
             }
         }

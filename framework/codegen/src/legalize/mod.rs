@@ -25,10 +25,10 @@ use std::cell::{Cell, RefCell};
 
 use smallvec::SmallVec;
 use tenon_abi::{Access, Action, Block, Family, Flags, Node, Opcode, Slot, Traits, Type, Value};
-use tenon_graph::{Editor, Form, Key, TypeAction, Values};
+use tenon_graph::{Editor, Form, Key, TypeAction, Values, internal};
 use tenon_machine::Failure;
 
-use crate::{services::CallPlugin, stage::borrows_editor};
+use crate::services::CallPlugin;
 
 pub(crate) use verify::verify;
 
@@ -66,7 +66,7 @@ struct Legalizer<'e, 'a> {
     own: &'e Legalization,
 }
 
-borrows_editor!(Legalizer);
+tenon_graph::borrows_editor!(Legalizer);
 
 /// Has the editor legalize from here on, and walks the graph so that it meets every node.
 pub(crate) fn legalize(editor: &mut Editor<'_>) {
@@ -139,8 +139,8 @@ impl Legalizer<'_, '_> {
             return Some(self.refuse_loop(node));
         }
         self.own.in_progress.borrow_mut().push((node.opcode, self.key(node).ty));
-        let outer = self.strict;
-        self.strict |= node.flags & Flags::STRICT;
+        let was_strict = self.is_strict();
+        self.set_strict(was_strict || node.flags.contains(Flags::STRICT));
         let is_variable_lane = matches!(node.opcode, Opcode::EXTRACT_ELEMENT | Opcode::INSERT_ELEMENT);
         let is_offered = action == Action::CUSTOM
             && (is_variable_lane || illegal.is_some() && !is_atomic(node) || self.is_supported(node));
@@ -161,7 +161,7 @@ impl Legalizer<'_, '_> {
         if legal.is_none() && illegal.is_some() {
             self.editor.blame_plugin(&format!("it kept {}, though no register holds its types", self.describe(node)));
         }
-        self.strict = outer;
+        self.set_strict(was_strict);
         self.own.in_progress.borrow_mut().pop();
         legal
     }
@@ -261,6 +261,21 @@ impl Legalizer<'_, '_> {
         body: impl FnOnce(&mut Legalizer<'_, '_>) -> [Value; COUNT],
     ) -> [Value; COUNT] {
         self.editor.when(condition, skipped, |editor| body(&mut Legalizer { editor, own: self.own }))
+    }
+
+    /// `value`, of an illegal type, as a list whose parts can be read and changed one at a time.
+    fn as_list(&mut self, value: Value) -> Value {
+        if matches!(self.graph.node(value).opcode, internal::PARTS | internal::PATCHED) {
+            return value;
+        }
+        let parts = self.parts(value);
+        self.editor.wrap(self.ty(value), &parts)
+    }
+
+    /// The low and high halves of a split integer, or the larger and smaller doubles of a double-double.
+    fn halves(&mut self, value: Value) -> (Value, Value) {
+        let parts = self.parts(value);
+        (parts[0], parts[1])
     }
 }
 

@@ -28,7 +28,7 @@ pub(super) struct Truncated {
 impl Legalizer<'_, '_> {
     /// Whether a strict operation is being expanded, on a machine that has exceptions and rounding modes.
     pub(super) fn sees_float_environment(&self) -> bool {
-        self.strict != Flags::NONE && self.has_float_environment()
+        self.is_strict() && self.has_float_environment()
     }
 
     fn has_float_environment(&self) -> bool {

@@ -188,7 +188,8 @@ impl Legalizer<'_, '_> {
                 self.convert(Opcode::SINT_TO_FP, ty, extended)
             }
             Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => {
-                let converted = self.convert(Opcode::FP_TO_SINT, wide.as_integer(), value);
+                let number = node.operands[0];
+                let converted = self.convert(Opcode::FP_TO_SINT, wide.as_integer(), number);
                 self.resize(ty, converted)
             }
             _ => return None,

@@ -12,7 +12,7 @@ pub(crate) fn verify(editor: &mut Editor<'_>) {
         editor.graph.parameters_of(block).iter().for_each(|phi| defined[phi.index()] = true);
         for value in editor.graph.nodes_of(block).to_vec() {
             if editor.uses(value) != 0 {
-                editor.location = editor.graph.facts(value).location;
+                editor.set_location(editor.graph.facts(value).location);
                 verify_node(editor, &editor.node(value), block, &defined);
                 defined[value.index()] = true;
             }

@@ -186,7 +186,7 @@ impl Lowerer<'_, '_> {
                 statement.flexible.push((first, codes.concat()));
             }
         }
-        let has_exits = numbers_exit || label as usize <= self.exits.len().saturating_sub(1);
+        let has_exits = numbers_exit || label as usize <= self.exits().len().saturating_sub(1);
         if results.len() != usize::from(numbers_exit) || !has_exits {
             return Err(mismatch());
         }
@@ -282,7 +282,8 @@ impl Lowerer<'_, '_> {
         let (join, number) = self.new_block(&[Type::I32]);
         let arrivals: Vec<Block> = (0..labels).map(|_| self.new_block(&[]).0).collect();
         let edges: Vec<Edge> = [join].iter().chain(&arrivals).map(|&block| self.edge(block, &[])).collect();
-        self.exits = Span::append(&mut self.graph.edges, edges);
+        let exits = Span::append(&mut self.graph.edges, edges);
+        self.set_exits(exits);
         let node = place(self);
         for (position, next) in (0..).zip(arrivals.into_iter().chain([join])) {
             let position = self.constant(Type::I32, position);

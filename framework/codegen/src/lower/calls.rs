@@ -107,7 +107,7 @@ impl Lowerer<'_, '_> {
             (_, Some(intrinsic)) => {
                 let (lower, name) = (self.plugin.lower, str::from_utf8(&intrinsic.name).unwrap_or_default());
                 let lowered = self.ask_plugin(|graph| lower.intrinsic(graph, name.into(), call));
-                self.exits = Default::default();
+                self.set_exits(Default::default());
                 lowered.unwrap_or_else(|| {
                     self.refuse(Type::TUPLE, format!("the target does not support {}", intrinsic.display_name()))
                 })
@@ -119,7 +119,7 @@ impl Lowerer<'_, '_> {
             self.fail("the target cannot make this a tail call");
         }
         if let Some(normal) = normal {
-            if !self.exits.is_empty() {
+            if !self.exits().is_empty() {
                 self.fail("the target does not support exceptions");
             }
             self.take(normal);
@@ -171,9 +171,10 @@ impl Lowerer<'_, '_> {
             flags: Flags::NONE,
             properties: Properties::NONE,
         };
-        let outer = (std::mem::take(&mut self.strict), std::mem::take(&mut self.exits));
+        let outer = (self.set_strict(false), self.set_exits(Default::default()));
         let results = self.lower_call(call);
-        (self.strict, self.exits) = outer;
+        self.set_strict(outer.0);
+        self.set_exits(outer.1);
         if result == Type::VOID || self.has_failed() { self.undefined(result) } else { self.result(results, 0) }
     }
 }

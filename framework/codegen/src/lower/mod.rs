@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use tenon_abi::{Flags, Node, Opcode, Setting, Type, Value};
 use tenon_graph::{Edge, Editor, Form, internal};
 
-use crate::{services::CallPlugin, stage::borrows_editor};
+use crate::services::CallPlugin;
 
 pub(crate) use calls::runtime_signature;
 
@@ -24,7 +24,7 @@ struct Lowerer<'e, 'a> {
     result_pointer: &'e mut Option<Value>,
 }
 
-borrows_editor!(Lowerer);
+tenon_graph::borrows_editor!(Lowerer);
 
 /// `paired` has the sines and cosines to take from one call.
 pub(crate) fn lower(editor: &mut Editor<'_>, paired: &FxHashSet<Value>) {

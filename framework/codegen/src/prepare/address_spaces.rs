@@ -11,9 +11,6 @@ use tenon_machine::Span;
 
 use super::{Preparer, pointer_uses};
 
-/// How many additions and casts an address is followed through to find its variable.
-const BASE_DEPTH: usize = 6;
-
 /// Where a flat address points.
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
@@ -49,10 +46,12 @@ pub(super) fn infer(preparer: &mut Preparer<'_, '_>, flat: u32) {
     preparer.analyze();
     let is_kernel =
         preparer.target.setting(Setting::KERNEL_CONVENTION) == Some(preparer.graph.signature.convention.into());
-    let tells_origin = |(node, &uses): (&Node, &u32)| {
-        uses != 0 && (node.opcode == Opcode::ADDRESS_SPACE_CAST || constant_variable(preparer, node).is_some())
+    let tells_origin = |(index, (node, &uses)): (usize, (&Node, &u32))| match node.opcode {
+        Opcode::ADDRESS_SPACE_CAST => uses != 0,
+        Opcode::ADDRESS => uses != 0 && is_in_constant_variable(preparer, Value(index as u32)),
+        _ => false,
     };
-    let has_origins = preparer.graph.nodes.iter().zip(preparer.use_counts()).any(tells_origin);
+    let has_origins = preparer.graph.nodes.iter().zip(preparer.use_counts()).enumerate().any(tells_origin);
     if !is_kernel && !has_origins {
         return;
     }
@@ -297,7 +296,7 @@ impl Inference {
     }
 
     fn convert_exits(&self, preparer: &mut Preparer<'_, '_>) {
-        for position in preparer.exits.range() {
+        for position in preparer.exits().range() {
             let edge = preparer.graph.edges[position];
             let mut arguments = Values::from_slice(preparer.graph.arguments_of(&edge));
             for (index, argument) in arguments.iter_mut().enumerate() {
@@ -328,18 +327,10 @@ fn loads_pointer(preparer: &Preparer<'_, '_>, load: Value, space: u32) -> bool {
     id.is_some_and(|id| preparer.view.ty(preparer.view.body.instruction(id).ty) == tenon_ir::Type::Pointer(space))
 }
 
-/// The space of the variable whose address `node` is, if that is a constant in global memory.
-fn constant_variable(preparer: &Preparer<'_, '_>, node: &Node) -> Option<u32> {
-    let facts = (node.opcode == Opcode::ADDRESS).then(|| preparer.symbol_facts(node.symbol()))??;
-    let global = preparer.target.space(Setting::GLOBAL_SPACE);
-    global.filter(|&global| facts.address_space == global && facts.flags.contains(SymbolFlags::CONSTANT))
-}
-
-/// Whether `address` is a few additions and casts away from such a variable.
+/// Whether `address` is within a constant variable in global memory.
 fn is_in_constant_variable(preparer: &Preparer<'_, '_>, address: Value) -> bool {
-    let bases = std::iter::successors(Some(preparer.graph.node(address)), |node| {
-        matches!(node.opcode, internal::POINTER_ADD | Opcode::ADDRESS_SPACE_CAST)
-            .then(|| preparer.graph.node(node.operands[0]))
-    });
-    bases.take(BASE_DEPTH).any(|node| constant_variable(preparer, node).is_some())
+    preparer.base_variable(address).is_some_and(|facts| {
+        facts.flags.contains(SymbolFlags::CONSTANT)
+            && Some(facts.address_space) == preparer.target.space(Setting::GLOBAL_SPACE)
+    })
 }

@@ -12,7 +12,6 @@ use tenon_abi::{Opcode, Setting, Value};
 use tenon_graph::Editor;
 
 pub(crate) use self::allocas::LARGEST_SLOT;
-use crate::stage::borrows_editor;
 
 /// Promoting a variable that held another's address frees that one too, so promotion is tried this many times.
 const PROMOTION_ROUNDS: usize = 3;
@@ -22,7 +21,7 @@ struct Preparer<'e, 'a> {
     editor: &'e mut Editor<'a>,
 }
 
-borrows_editor!(Preparer);
+tenon_graph::borrows_editor!(Preparer);
 
 impl Preparer<'_, '_> {
     /// Walks the graph with one pass's rules.

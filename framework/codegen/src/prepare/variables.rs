@@ -57,13 +57,13 @@ impl Variables {
     }
 
     pub fn write(&mut self, preparer: &Preparer<'_, '_>, variable: usize, value: Value) {
-        self.values.insert((preparer.region, variable), value);
+        self.values.insert((preparer.region(), variable), value);
     }
 
     /// The value that reaches the place being rewritten.
     pub fn read(&mut self, preparer: &mut Preparer<'_, '_>, variable: usize) -> Value {
         let flow = &preparer.flow;
-        let dominators = std::iter::successors(Some(preparer.region), |&block| flow.dominator(block));
+        let dominators = std::iter::successors(Some(preparer.region()), |&block| flow.dominator(block));
         let passed: Vec<Block> =
             dominators.clone().take_while(|&block| !self.values.contains_key(&(block, variable))).collect();
         let found = dominators.skip(passed.len()).find_map(|block| self.values.get(&(block, variable)).copied());
@@ -77,7 +77,7 @@ impl Variables {
         if !preparer.graph.facts(value).traits.contains(Traits::TERMINATOR) {
             return;
         }
-        for position in preparer.exits.range() {
+        for position in preparer.exits().range() {
             let edge = preparer.graph.edges[position];
             let mut arguments = Values::from_slice(preparer.graph.arguments_of(&edge));
             for index in 0..self.merged[edge.target.index()].len() {

@@ -14,7 +14,7 @@ use tenon_abi::{
 use tenon_graph::{Editor, Values};
 use tenon_machine::{Origin, Span};
 
-use crate::{Trace, services::call_selecting, stage::borrows_editor};
+use crate::{Trace, services::call_selecting};
 
 /// How many nodes a value may be moved past, to be computed with one of its users.
 const TAKE_OVER_DISTANCE: usize = 12;
@@ -52,7 +52,7 @@ pub(crate) struct Selector<'e, 'a> {
     pub own: &'e mut Selection,
 }
 
-borrows_editor!(Selector);
+tenon_graph::borrows_editor!(Selector);
 
 pub(crate) fn select(editor: &mut Editor<'_>, own: &mut Selection) {
     let mut selector = Selector { editor, own };
@@ -138,7 +138,7 @@ impl Selector<'_, '_> {
             if node.opcode == Opcode::TABLE_BRANCH {
                 self.editor.machine.tables.jump_tables[node.symbol().index()].block = own;
             }
-            self.location = self.editor.graph.facts(value).location;
+            self.editor.set_location(self.editor.graph.facts(value).location);
             self.own.stretch = self.own.stretches[value.index()];
             self.own.earlier = Span { end: index as u32, ..self.editor.graph.block(block).nodes };
             self.select_node(value, value);
@@ -324,7 +324,7 @@ impl Selector<'_, '_> {
             }
             self.editor.machine.push_operand(operand);
         }
-        let (properties, origin) = (properties | self.own.properties, Origin { location: self.location, rule });
+        let (properties, origin) = (properties | self.own.properties, Origin { location: self.location(), rule });
         self.editor.machine.push_from(&self.editor.target.description, instruction, start, properties, origin);
     }
 

@@ -3,11 +3,11 @@
 use tenon_abi::{Flags, Node, Opcode, SymbolFlags, Type, Value};
 
 use crate::{
-    editor::Editor,
-    graph::{internal, low_mask, sign_extend},
+    combine::Combiner,
+    graph::{internal, low_mask},
 };
 
-impl Editor<'_> {
+impl Combiner<'_, '_> {
     /// Arithmetic on one bit is logic. It can only be shifted by nothing, and divided by itself.
     fn on_booleans(&mut self, node: &Node) -> Option<Value> {
         let opcode = match node.opcode {
@@ -121,7 +121,7 @@ impl Editor<'_> {
         let base = self.node(node.operands[0]);
         let takes_offset = match base.opcode {
             Opcode::ADD | internal::POINTER_ADD if node.ty.element_bits() <= 64 => {
-                let sum = self.constant(node.ty, self.constant_of(base.operands[1])?.wrapping_add(offset));
+                let sum = self.editor.constant(node.ty, self.constant_of(base.operands[1])?.wrapping_add(offset));
                 return Some(self.apply(base.opcode, [base.operands[0], sum]));
             }
             // An offset stays within its object, so it commutes with a cast.
@@ -165,11 +165,6 @@ impl Editor<'_> {
             }
             _ => None,
         }
-    }
-
-    /// The constant that a true boolean of this type is.
-    pub fn truth(&self, ty: Type) -> i64 {
-        if ty.is_vector() { -1 } else { sign_extend(1, ty.bits()) }
     }
 
     fn simplify_shift(&mut self, node: &Node, amount: u32) -> Option<Value> {

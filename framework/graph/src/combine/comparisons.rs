@@ -2,7 +2,7 @@
 
 use tenon_abi::{Condition, Flags, Node, Opcode, Type, Value};
 
-use crate::{editor::Editor, evaluate, graph::low_mask};
+use crate::{combine::Combiner, evaluate, graph::low_mask};
 
 /// Two operands and their relation.
 type Test = (Value, Condition, Value);
@@ -12,7 +12,7 @@ enum Verdict {
     Becomes(Test),
 }
 
-impl Editor<'_> {
+impl Combiner<'_, '_> {
     pub(super) fn simplify_comparison(&mut self, node: &mut Node) -> Option<Value> {
         if node.flags.contains(Flags::STRICT) {
             return None;
@@ -28,7 +28,7 @@ impl Editor<'_> {
         }
         match self.judge(node)? {
             Verdict::Known(holds) => Some(match node.opcode {
-                Opcode::SETCC => self.constant(node.ty, if holds { self.truth(node.ty) } else { 0 }),
+                Opcode::SETCC => self.editor.constant(node.ty, if holds { self.truth(node.ty) } else { 0 }),
                 Opcode::SELECT_CC => {
                     if holds {
                         if_true
@@ -36,7 +36,7 @@ impl Editor<'_> {
                         if_false
                     }
                 }
-                _ => self.take(self.exit(usize::from(!holds))),
+                _ => self.editor.take(self.exit(usize::from(!holds))),
             }),
             Verdict::Becomes((left, condition, right)) => {
                 let ty = self.ty(left);
@@ -48,15 +48,6 @@ impl Editor<'_> {
                 (changed.operands[0], changed.operands[1]) = (left, right);
                 (!self.is_legalizing() || is_supported).then(|| self.insert(changed))
             }
-        }
-    }
-
-    /// What a comparing node becomes once its comparison is the boolean `condition`.
-    pub fn use_boolean(&mut self, node: &Node, condition: Value) -> Value {
-        match node.opcode {
-            Opcode::SETCC => self.extend(node.ty.is_vector(), node.ty, condition),
-            Opcode::SELECT_CC => self.select(condition, node.operands[2], node.operands[3]),
-            _ => self.insert(Node::new(Opcode::BRANCH, Type::VOID, [condition])),
         }
     }
 
@@ -119,7 +110,7 @@ impl Editor<'_> {
                 inner_test(if_true == constant)
             }
             Opcode::XOR if self.graph.bits(left)?.significant() == 1 => {
-                let flipped = self.constant(inner.ty, self.constant_of(second)? ^ constant);
+                let flipped = self.editor.constant(inner.ty, self.constant_of(second)? ^ constant);
                 Some(Verdict::Becomes((first, condition, flipped)))
             }
             Opcode::ZEXT

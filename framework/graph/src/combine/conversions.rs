@@ -2,9 +2,9 @@
 
 use tenon_abi::{Flags, Node, Opcode, Type, Value};
 
-use crate::editor::Editor;
+use super::Combiner;
 
-impl Editor<'_> {
+impl Combiner<'_, '_> {
     pub(super) fn simplify_conversion(&mut self, node: &mut Node) -> Option<Value> {
         let (ty, value) = (node.ty, node.operands[0]);
         let inner = self.node(value);

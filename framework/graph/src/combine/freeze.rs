@@ -6,9 +6,9 @@
 
 use tenon_abi::{Flags, Node, Opcode, Type, Value};
 
-use crate::editor::Editor;
+use super::Combiner;
 
-impl Editor<'_> {
+impl Combiner<'_, '_> {
     pub(super) fn simplify_freeze(&mut self, value: Value) -> Option<Value> {
         let node = self.node(value);
         match node.opcode {

@@ -19,7 +19,14 @@ use crate::{
     graph::{Values, internal},
 };
 
-impl Editor<'_> {
+/// The editor, with the rules that fold a node.
+pub(crate) struct Combiner<'e, 'a> {
+    pub editor: &'e mut Editor<'a>,
+}
+
+crate::borrows_editor!(Combiner);
+
+impl Combiner<'_, '_> {
     /// A simpler way to the value of `node`, if there is one. Otherwise `node` is left in its canonical form.
     #[inline]
     pub fn simplify(&mut self, node: &mut Node) -> Option<Value> {
@@ -63,7 +70,7 @@ impl Editor<'_> {
     }
 
     /// Evaluates a node whose operands are all constants.
-    pub fn fold(&mut self, node: &Node) -> Option<Value> {
+    fn fold(&mut self, node: &Node) -> Option<Value> {
         let (operands, source) = (self.operands(node), self.ty(node.operands[0]));
         if node.ty.lanes() != source.lanes() || node.ty.is_vector() != source.is_vector() {
             return None;
@@ -90,15 +97,8 @@ impl Editor<'_> {
 
     /// Whether a fold may form this operation now.
     #[inline]
-    pub fn may_form(&self, opcode: Opcode, ty: Type, second: Type) -> bool {
+    fn may_form(&self, opcode: Opcode, ty: Type, second: Type) -> bool {
         !self.is_legalizing() || self.target.has_pair(opcode, ty, second)
-    }
-
-    /// The first operand and the constant second one of `value`, if it is an `opcode` of that form.
-    #[inline]
-    pub fn with_constant(&self, opcode: Opcode, value: Value) -> Option<(Value, i64)> {
-        let node = self.graph.node(value);
-        if node.opcode == opcode { Some((node.operands[0], self.constant_of(node.operands[1])?)) } else { None }
     }
 
     /// What `value` is the negation of.

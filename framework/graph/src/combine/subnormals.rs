@@ -5,7 +5,7 @@
 
 use tenon_abi::{Family, Flags, Node, Opcode, Setting, Type};
 
-use crate::{editor::Editor, evaluate::Format, graph::Values};
+use crate::{combine::Combiner, editor::Editor, evaluate::Format, graph::Values};
 
 /// What becomes of the subnormal operands of one type.
 #[derive(Clone, Copy, PartialEq)]
@@ -87,7 +87,7 @@ pub fn number_count(node: &Node) -> usize {
     }
 }
 
-impl Editor<'_> {
+impl Combiner<'_, '_> {
     /// Whether `node` has a constant operand that preparing is yet to make zero, so that it cannot be folded.
     pub(super) fn awaits_zeroing(&mut self, node: &Node) -> bool {
         if self.has_lowered() || self.target.setting(Setting::FLUSHING_TYPE).is_none() {

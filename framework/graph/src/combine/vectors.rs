@@ -2,7 +2,7 @@
 
 use tenon_abi::{Node, Opcode, Type, Value};
 
-use crate::{editor::Editor, graph::Values};
+use crate::{combine::Combiner, graph::Values};
 
 /// How many insertions and shuffles a lane is traced through, which keeps long chains linear.
 const TRACE_LIMIT: usize = 32;
@@ -15,7 +15,7 @@ enum Source {
     Unspecified,
 }
 
-impl Editor<'_> {
+impl Combiner<'_, '_> {
     fn trace(&self, mut vector: Value, mut lane: u32) -> Source {
         for _ in 0..TRACE_LIMIT {
             let node = self.graph.node(vector);
@@ -66,7 +66,7 @@ impl Editor<'_> {
                     Source::Unspecified => Some(self.constant(ty, 0)),
                     Source::Scalar(scalar) => Some(self.through_lane(scalar, source.element(), ty)),
                     Source::Lane(vector, lane) => (vector != first).then(|| {
-                        let index = self.constant(self.ty(second), lane.into());
+                        let index = self.editor.constant(self.ty(second), lane.into());
                         self.rebuild(node, ty, &[vector, index])
                     }),
                 }
@@ -157,7 +157,7 @@ impl Editor<'_> {
             return Some(sources[0]);
         }
         node.operands[0] = sources[0];
-        node.operands[1] = sources.get(1).copied().unwrap_or_else(|| self.undefined(self.ty(inputs[0])));
+        node.operands[1] = sources.get(1).copied().unwrap_or_else(|| self.editor.undefined(self.ty(inputs[0])));
         node.extra = self.graph.add_data(&lanes);
         None
     }

@@ -169,4 +169,16 @@ impl Editor<'_> {
         }
         bytes
     }
+
+    /// The constant that a true boolean of this type is.
+    pub fn truth(&self, ty: Type) -> i64 {
+        if ty.is_vector() { -1 } else { sign_extend(1, ty.bits()) }
+    }
+
+    /// The first operand and the constant second one of `value`, if it is an `opcode` of that form.
+    #[inline]
+    pub fn with_constant(&self, opcode: Opcode, value: Value) -> Option<(Value, i64)> {
+        let node = self.graph.node(value);
+        if node.opcode == opcode { Some((node.operands[0], self.constant_of(node.operands[1])?)) } else { None }
+    }
 }

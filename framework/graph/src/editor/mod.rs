@@ -4,7 +4,9 @@
 //! The first failure is kept and later insertions do nothing, so the code that builds nodes needs no error paths.
 
 mod blocks;
+mod borrow;
 mod constants;
+mod context;
 mod legality;
 mod parts;
 mod patches;
@@ -25,6 +27,7 @@ use tenon_machine::{ControlFlow, Failure, Function, Span};
 
 use crate::{
     GraphOptions, Interfaces, TargetTables,
+    combine::Combiner,
     graph::{Bits, Facts, FunctionGraph, Values, internal, tracked_width},
 };
 
@@ -91,13 +94,11 @@ pub struct Editor<'a> {
     pub plugin: Interfaces<'a>,
     pub view: View<'a>,
     pub options: GraphOptions,
-    /// The block, of those that the walk began with, that the current one is a part of.
-    pub region: Block,
-    /// The edges that the next terminator takes.
-    pub exits: Span,
-    pub location: u32,
-    /// `STRICT` while a strict node is being expanded, for the nodes that it becomes.
-    pub strict: Flags,
+    // What a new node is given besides what it says; see `context.rs`.
+    region: Block,
+    exits: Span,
+    location: u32,
+    strict: Flags,
     /// The block being filled; `NONE` once it has ended.
     current: Block,
     /// How many blocks the walk began with.
@@ -282,7 +283,7 @@ impl Editor<'_> {
             node.flags |= self.strict;
         }
         if node.operand_count != 0
-            && let Some(simpler) = self.simplify(&mut node)
+            && let Some(simpler) = (Combiner { editor: self }).simplify(&mut node)
         {
             return simpler;
         }

@@ -64,24 +64,9 @@ impl Editor<'_> {
         }
     }
 
-    /// `value`, of an illegal type, as a list whose parts can be read and changed one at a time.
-    pub fn as_list(&mut self, value: Value) -> Value {
-        if matches!(self.graph.node(value).opcode, internal::PARTS | internal::PATCHED) {
-            return value;
-        }
-        let parts = self.parts(value);
-        self.wrap(self.ty(value), &parts)
-    }
-
     /// The one part of a promoted, softened or mask value.
     pub fn part(&mut self, value: Value) -> Value {
         self.parts(value)[0]
-    }
-
-    /// The low and high halves of a split integer, or the larger and smaller doubles of a double-double.
-    pub fn halves(&mut self, value: Value) -> (Value, Value) {
-        let parts = self.parts(value);
-        (parts[0], parts[1])
     }
 
     /// Vectors of type `register` that hold `lanes` in order.
@@ -108,80 +93,15 @@ impl Editor<'_> {
 
     /// The inverse of `unwrap_registers`.
     pub fn wrap_registers(&mut self, ty: Type, registers: &[Value]) -> Value {
-        let Some(part) = self.part_type(ty) else { return registers[0] };
+        let Some(part) = self.target.part_type(ty) else { return registers[0] };
         let each = self.target.registers(part).1 as usize;
         let parts: Values = registers.chunks(each).map(|chunk| self.wrap_registers(part, chunk)).collect();
         self.wrap(ty, &parts)
     }
 
-    fn part_type(&self, ty: Type) -> Option<Type> {
-        match self.target.type_action(ty) {
-            TypeAction::Legal => None,
-            TypeAction::Promote(part) | TypeAction::Soften(part) | TypeAction::Split(part) => Some(part),
-            TypeAction::Vectors(part) | TypeAction::Mask(part) => Some(part),
-            TypeAction::Pair => Some(Type::F64),
-            TypeAction::Scalarize => Some(ty.element()),
-        }
-    }
-
     /// Which half of a double-double's bits is its larger double, which comes first in memory.
     pub fn larger_half(&self) -> usize {
         self.is_big_endian().into()
-    }
-
-    /// As `unwrap_registers`, but by ordinary operations, so that it serves before legalizing too.
-    pub fn split_into_registers(&mut self, value: Value) -> Values {
-        let ty = self.ty(value);
-        let parts: Values = match self.target.type_action(ty) {
-            TypeAction::Legal => return [value][..].into(),
-            TypeAction::Promote(wide) => [self.resize(wide, value)][..].into(),
-            TypeAction::Soften(bits) => [self.bitcast(bits, value)][..].into(),
-            TypeAction::Mask(wide) => [self.sign_extend(wide, value)][..].into(),
-            TypeAction::Split(half) => [0, half.bits()].map(|start| self.field(half, value, start))[..].into(),
-            TypeAction::Pair => {
-                let (bits, larger) = (self.as_integer(value), self.larger_half() as u32);
-                let halves = [larger, 1 - larger].map(|half| self.field(Type::I64, bits, 64 * half));
-                halves.map(|half| self.bitcast(Type::F64, half))[..].into()
-            }
-            TypeAction::Scalarize => self.lanes(value),
-            TypeAction::Vectors(register) => (0..ty.lanes())
-                .step_by(register.lanes() as usize)
-                .map(|start| self.subvector(value, start, register.lanes()))
-                .collect(),
-        };
-        parts.into_iter().flat_map(|part| self.split_into_registers(part)).collect()
-    }
-
-    /// The inverse of `split_into_registers`.
-    pub fn join_registers(&mut self, ty: Type, registers: &[Value]) -> Value {
-        let Some(part) = self.part_type(ty) else { return registers[0] };
-        let each = self.target.registers(part).1 as usize;
-        let parts: Values = registers.chunks(each).map(|chunk| self.join_registers(part, chunk)).collect();
-        match self.target.type_action(ty) {
-            TypeAction::Soften(_) => self.bitcast(ty, parts[0]),
-            TypeAction::Split(_) => self.pair(parts[0], parts[1]),
-            TypeAction::Pair => {
-                let larger = self.larger_half();
-                let [low, high] = [larger, 1 - larger].map(|position| self.as_integer(parts[position]));
-                let bits = self.pair(low, high);
-                self.bitcast(ty, bits)
-            }
-            TypeAction::Scalarize => self.vector(ty, &parts),
-            TypeAction::Vectors(_) => {
-                let whole = self.concatenate_all(&parts);
-                self.subvector(whole, 0, ty.lanes())
-            }
-            _ => self.resize(ty, parts[0]),
-        }
-    }
-
-    fn concatenate_all(&mut self, vectors: &[Value]) -> Value {
-        if let [only] = vectors {
-            return *only;
-        }
-        let (first, second) = vectors.split_at(vectors.len().div_ceil(2));
-        let (first, second) = (self.concatenate_all(first), self.concatenate_all(second));
-        self.concatenate(first, second)
     }
 
     /// The integer of type `ty` that is made of these integers of one width, least significant first.

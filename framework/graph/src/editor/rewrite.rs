@@ -7,7 +7,10 @@ use tenon_abi::{Block, Node, Opcode, Traits, Type, Value};
 use tenon_machine::Span;
 
 use super::{Editor, Form, UNIQUE, hash};
-use crate::graph::{Bits, FunctionGraph, Values};
+use crate::{
+    combine::Combiner,
+    graph::{Bits, FunctionGraph, Values},
+};
 
 /// What one stage does to a node whose operands are up to date: gives its replacement, or `None` to leave it to be
 /// folded and legalized as usual.
@@ -256,7 +259,7 @@ impl Editor<'_> {
     #[inline]
     pub fn keep(&mut self, value: Value, changed: bool) -> Value {
         let mut node: Node = self.node(value);
-        if changed && let Some(simpler) = self.simplify(&mut node) {
+        if changed && let Some(simpler) = (Combiner { editor: self }).simplify(&mut node) {
             return simpler;
         }
         if self.is_legalizing()

@@ -326,4 +326,13 @@ impl Editor<'_> {
     pub fn constant_offset(&self, address: Value) -> Option<(Value, i64)> {
         self.with_constant(internal::POINTER_ADD, address).or_else(|| self.with_constant(Opcode::ADD, address))
     }
+
+    /// What a comparing node becomes once its comparison is the boolean `condition`.
+    pub fn use_boolean(&mut self, node: &Node, condition: Value) -> Value {
+        match node.opcode {
+            Opcode::SETCC => self.extend(node.ty.is_vector(), node.ty, condition),
+            Opcode::SELECT_CC => self.select(condition, node.operands[2], node.operands[3]),
+            _ => self.insert(Node::new(Opcode::BRANCH, Type::VOID, [condition])),
+        }
+    }
 }

@@ -6,6 +6,9 @@ use tenon_ir::{Constant, Global, GlobalId, GlobalKind};
 use super::Editor;
 use crate::graph::internal;
 
+/// How many nodes an address is followed through to find its variable.
+const BASE_DEPTH: usize = 6;
+
 pub fn global_symbol(id: GlobalId) -> Symbol {
     Symbol::new(SymbolKind::GLOBAL, id.index())
 }
@@ -81,6 +84,15 @@ impl<'a> Editor<'a> {
             global = self.view.module.global(named.as_global()?);
         }
         self.view.string_attribute(global.function()?.attributes().function(), key)
+    }
+
+    /// The facts of the variable that `address` is a few pointer additions and casts away from.
+    pub fn base_variable(&self, address: Value) -> Option<SymbolFacts> {
+        let bases = std::iter::successors(Some(self.graph.node(address)), |node| {
+            matches!(node.opcode, internal::POINTER_ADD | Opcode::ADDRESS_SPACE_CAST)
+                .then(|| self.graph.node(node.operands[0]))
+        });
+        self.symbol_facts(bases.take(BASE_DEPTH).find(|node| node.opcode == Opcode::ADDRESS)?.symbol())
     }
 
     /// The C string at `address`, if that is within a constant global.

@@ -7,13 +7,13 @@ use std::fmt::Write;
 
 use tenon_abi::{Opcode, Traits, Type, Value};
 
-use crate::editor::Editor;
+use super::Printer;
 
 fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
 }
 
-impl Editor<'_> {
+impl Printer<'_, '_> {
     /// The needed nodes of all reachable blocks.
     pub fn picture(&mut self) -> String {
         self.analyze();

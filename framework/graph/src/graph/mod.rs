@@ -10,6 +10,8 @@ mod known;
 mod print;
 mod uses;
 
+pub use print::Printer;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tenon_abi::{

@@ -63,7 +63,16 @@ impl Editor<'_> {
         }
         text
     }
+}
 
+/// The editor, for showing its graph.
+pub struct Printer<'e, 'a> {
+    pub editor: &'e mut Editor<'a>,
+}
+
+crate::borrows_editor!(Printer);
+
+impl Printer<'_, '_> {
     pub(super) fn show_values(&self, values: &[Value]) -> String {
         let show = |&value: &Value| match self.graph.node(value) {
             node if node.opcode == Opcode::RESULT => format!("v{}.{}", node.operands[0].0, node.immediate),

@@ -36,32 +36,42 @@ pub struct ActionTable {
 
 impl ActionTable {
     /// Derives the quick paths, once all entries are in.
-    pub fn finish(&mut self, types: &[Type]) {
+    pub fn finish(&mut self, types: &[Type], position_of: impl Fn(Type) -> Option<usize>) {
+        let width = types.len();
         self.offered = vec![false; HOST_OPCODES];
-        self.has_spaces = self.entries.keys().any(|key| key.space.is_some());
-        self.dense = vec![Some(Action::EXPAND); HOST_OPCODES * types.len()];
+        self.dense = vec![Some(Action::EXPAND); HOST_OPCODES * width];
         // An entry for a type overrules one for any type, and one with a further key sends both to the search.
-        let rank =
-            |key: &Key| if key.second != Type::VOID || key.space.is_some() { 2 } else { (key.ty != Type::VOID).into() };
-        for round in 0..3_u8 {
-            for (key, &action) in self.entries.iter().filter(|entry| rank(entry.0) == round) {
-                let row = usize::from(key.opcode.0);
-                self.offered[row] |= matches!(action, Action::LEGAL | Action::CUSTOM);
-                for (cell, &ty) in self.dense[row * types.len()..].iter_mut().zip(types) {
-                    if key.ty == ty || key.ty == Type::VOID {
-                        *cell = (round < 2).then_some(action);
-                    }
+        let mut ranks = vec![0_u8; self.dense.len()];
+        for (key, &action) in &self.entries {
+            let row = usize::from(key.opcode.0);
+            self.has_spaces |= key.space.is_some();
+            self.offered[row] |= matches!(action, Action::LEGAL | Action::CUSTOM);
+            let is_keyed = key.second != Type::VOID || key.space.is_some();
+            let rank = if is_keyed { 2 } else { u8::from(key.ty != Type::VOID) };
+            let columns =
+                if key.ty == Type::VOID { 0..width } else { position_of(key.ty).map_or(0..0, |at| at..at + 1) };
+            for cell in columns.map(|column| row * width + column) {
+                if ranks[cell] <= rank {
+                    (ranks[cell], self.dense[cell]) = (rank, (!is_keyed).then_some(action));
                 }
             }
         }
-        let is_plain = |(cell, action): (usize, &Option<Action>)| match Opcode((cell / types.len()) as u16) {
-            Opcode::CONSTANT => true,
-            Opcode::FLOAT_CONSTANT => action.is_some_and(|action| action != Action::CUSTOM),
-            // Division by a constant is expanded even where it is legal, and the table has a second key for the other.
-            opcode if opcode.is_in(Family::DIVISION) || opcode == Opcode::SEXT_IN_REGISTER => false,
-            opcode => matches!(opcode.shape(), Shape::Uniform(1..)) && *action == Some(Action::LEGAL),
-        };
-        self.plain = self.dense.iter().enumerate().map(is_plain).collect();
+        self.plain = vec![false; self.dense.len()];
+        for (row, (plain, actions)) in self.plain.chunks_mut(width).zip(self.dense.chunks(width)).enumerate() {
+            let cells = plain.iter_mut().zip(actions);
+            match Opcode(row as u16) {
+                Opcode::CONSTANT => cells.for_each(|(plain, _)| *plain = true),
+                Opcode::FLOAT_CONSTANT => {
+                    cells.for_each(|(plain, action)| *plain = action.is_some_and(|action| action != Action::CUSTOM));
+                }
+                // Division by a constant is expanded even where it is legal, and the table has a second key for the other.
+                opcode if opcode.is_in(Family::DIVISION) || opcode == Opcode::SEXT_IN_REGISTER => {}
+                opcode if self.offered[row] && matches!(opcode.shape(), Shape::Uniform(1..)) => {
+                    cells.for_each(|(plain, action)| *plain = *action == Some(Action::LEGAL));
+                }
+                _ => {}
+            }
+        }
     }
 
     fn search(&self, key: Key) -> Action {

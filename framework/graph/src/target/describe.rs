@@ -43,7 +43,9 @@ pub(super) fn collect(subtarget: &SubtargetBox, legalize: &LegalizeBox) -> Resul
         return Err("it has no integer register type".into());
     }
     target.description.finish();
-    target.actions.finish(&target.types);
+    let mut actions = std::mem::take(&mut target.actions);
+    actions.finish(&target.types, |ty| target.type_index(ty));
+    target.actions = actions;
     Ok(target)
 }
 
@@ -119,8 +121,9 @@ impl Describe for Collector {
 
     fn rule(&mut self, name: RStr<'_>) -> Answer<u16> {
         self.serve(|target| {
-            target.rules.push(name.into());
-            u16::try_from(target.rules.len()).map_err(|_| "too many rules".into())
+            target.rule_names.push_str(name.as_str());
+            target.rule_ends.push(target.rule_names.len());
+            u16::try_from(target.rule_ends.len()).map_err(|_| "too many rules".into())
         })
     }
 

@@ -34,8 +34,9 @@ pub struct TargetTables {
     pub layout: DataLayout,
     /// The address spaces whose pointer size a module may choose.
     pub flexible_spaces: Vec<u32>,
-    /// The names of its selection rules; rule 1 is first.
-    pub rules: Vec<String>,
+    /// The names of its selection rules in one string, and where each ends.
+    rule_names: String,
+    rule_ends: Vec<usize>,
     /// The legal types, narrowest first, and beside them their classes.
     pub types: Vec<Type>,
     classes: Vec<RegisterClass>,
@@ -69,6 +70,19 @@ impl TargetTables {
     /// Has a subtarget state its tables.
     pub fn new(subtarget: &SubtargetBox, legalize: &LegalizeBox) -> Result<Self, String> {
         describe::collect(subtarget, legalize)
+    }
+
+    /// The name of a selection rule. They are numbered from 1.
+    pub fn rule_name(&self, rule: u16) -> Option<&str> {
+        let index = usize::from(rule).checked_sub(1)?;
+        let (start, end) =
+            (index.checked_sub(1).map_or(Some(&0), |at| self.rule_ends.get(at))?, self.rule_ends.get(index)?);
+        Some(&self.rule_names[*start..*end])
+    }
+
+    /// The names of all selection rules, in order.
+    pub fn rules(&self) -> impl Iterator<Item = &str> {
+        (1..).map_while(|rule| self.rule_name(rule))
     }
 
     /// The value of a setting, if the target gave one.

@@ -57,6 +57,17 @@ impl TypePositions {
 }
 
 impl TargetTables {
+    /// The type of the parts of a value, unless its own is legal.
+    pub fn part_type(&self, ty: Type) -> Option<Type> {
+        match self.type_action(ty) {
+            TypeAction::Legal => None,
+            TypeAction::Promote(part) | TypeAction::Soften(part) | TypeAction::Split(part) => Some(part),
+            TypeAction::Vectors(part) | TypeAction::Mask(part) => Some(part),
+            TypeAction::Pair => Some(Type::F64),
+            TypeAction::Scalarize => Some(ty.element()),
+        }
+    }
+
     #[inline]
     pub(super) fn type_index(&self, ty: Type) -> Option<usize> {
         let (found, position) = self.positions.0[self.positions.slot(ty)];

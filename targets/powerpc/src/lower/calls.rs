@@ -238,7 +238,7 @@ impl PowerPc {
         let has = |flag| signature.parameters.iter().any(|parameter| parameter.flags.contains(flag));
         let (callee, mut bits) = self.callee(builder, call.callee);
         if !self.is_64_bit && signature.flags.contains(CallFlags::VARIADIC) {
-            bits |= if assignment.fprs > 0 { form::WITH_FLOATS } else { form::WITHOUT_FLOATS };
+            bits |= if assignment.fprs.taken() > 0 { form::WITH_FLOATS } else { form::WITHOUT_FLOATS };
         }
         if has(ParameterFlags::NEST) {
             bits |= form::NESTED;

@@ -6,7 +6,10 @@
 //! LLVM defines two variants. In 64-bit `fastcc`, a part takes the next register of its kind, and has a place in memory
 //! only if none is left. `coldcc` has one register of each kind for its result, and preserves nearly all others.
 
-use tenon_sdk::{CallFlags, Graph, Parameter, ParameterFlags, Register, RegisterClass, Signature, Type};
+use tenon_sdk::{
+    ArgumentRegisters, ArgumentStack, CallFlags, Graph, Parameter, ParameterFlags, Register, RegisterClass, Signature,
+    Type,
+};
 
 use crate::PowerPc;
 use crate::subtarget::{Abi, WORDS};
@@ -14,8 +17,10 @@ use crate::table::{class, register};
 
 pub(super) const ARGUMENT_GPRS: u64 = 8;
 pub(super) const SVR4_FPRS: u64 = 8;
-const ELF_FPRS: u64 = 13;
-const ARGUMENT_VRS: u64 = 12;
+
+const GPRS: [Register; ARGUMENT_GPRS as usize] = sequence(register::R3);
+const FPRS: [Register; 13] = sequence(register::F1);
+const VRS: [Register; 12] = sequence(register::V2);
 
 /// One register's worth of a piece, or the bytes of a `byval` parameter.
 #[derive(Clone, Copy, Debug)]
@@ -27,14 +32,13 @@ pub(super) struct Part {
     pub offset: Option<u64>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Assignment {
     pub parts: Vec<Part>,
-    /// The end of the parameters in memory.
-    pub size: u64,
-    pub gprs: u64,
-    pub fprs: u64,
-    vrs: u64,
+    pub stack: ArgumentStack,
+    pub gprs: ArgumentRegisters<'static>,
+    pub fprs: ArgumentRegisters<'static>,
+    vrs: ArgumentRegisters<'static>,
     /// Whether a caller must make the parameter area.
     pub uses_memory: bool,
     /// The bytes at the start of the parameters in memory that GPRs carry instead.
@@ -50,19 +54,32 @@ pub(super) fn class_of(ty: Type) -> RegisterClass {
 }
 
 /// The argument register at `position` in the sequence that starts at `first`.
-pub(super) fn nth(first: Register, position: u64) -> Register {
+pub(super) const fn nth(first: Register, position: u64) -> Register {
     Register(first.0 + position as u16)
 }
 
-fn take(first: Register, used: &mut u64, limit: u64) -> Option<Register> {
-    (*used < limit).then(|| nth(first, std::mem::replace(used, *used + 1)))
+const fn sequence<const COUNT: usize>(first: Register) -> [Register; COUNT] {
+    let (mut registers, mut position) = ([first; COUNT], 0);
+    while position < COUNT {
+        registers[position] = nth(first, position as u64);
+        position += 1;
+    }
+    registers
 }
 
 impl Assignment {
-    fn place(&mut self, size: u64, alignment: u64) -> u64 {
-        let offset = self.size.next_multiple_of(alignment);
-        self.size = offset + size;
-        offset
+    /// With so many GPRs, FPRs and VRs to give.
+    fn new(gprs: usize, fprs: usize, vrs: usize) -> Self {
+        let [gprs, fprs, vrs] = [&GPRS[..gprs], &FPRS[..fprs], &VRS[..vrs]].map(ArgumentRegisters::new);
+        Self { parts: Vec::new(), stack: ArgumentStack::default(), gprs, fprs, vrs, uses_memory: false, in_gprs: 0 }
+    }
+
+    fn take_register(&mut self, ty: Type) -> Option<Register> {
+        match class_of(ty) {
+            class::VR => self.vrs.take_register(),
+            class::FPR => self.fprs.take_register(),
+            _ => self.gprs.take_register(),
+        }
     }
 }
 
@@ -84,24 +101,22 @@ impl PowerPc {
 
     /// Assigns the parts of the result, unless there are too many for the registers.
     pub(super) fn assign_result(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> Option<Vec<Part>> {
-        let (mut used, mut parts) = (Assignment::default(), Vec::new());
         let (gprs, others) = if signature.is_coldcc() { (1, 1) } else { (if self.is_64_bit { 4 } else { 8 }, 8) };
+        let mut assignment = Assignment::new(gprs, others, others);
         for piece in signature.pieces_of(&signature.result) {
             let (ty, count) = self.parts_of(graph, piece.ty);
             for _ in 0..count {
-                let register = match class_of(ty) {
-                    class::VR => take(register::V2, &mut used.vrs, others)?,
-                    class::FPR => take(register::F1, &mut used.fprs, others)?,
-                    _ => take(register::R3, &mut used.gprs, gprs)?,
-                };
-                parts.push(Part { ty, register: Some(register), offset: None });
+                let register = assignment.take_register(ty)?;
+                assignment.parts.push(Part { ty, register: Some(register), offset: None });
             }
         }
-        Some(parts)
+        Some(assignment.parts)
     }
 
     pub(super) fn assign_parameters(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> Assignment {
-        let mut assignment = Assignment { parts: Vec::with_capacity(signature.pieces.len()), ..Assignment::default() };
+        let mut assignment =
+            Assignment::new(GPRS.len(), if self.is_64_bit { FPRS.len() } else { SVR4_FPRS as usize }, VRS.len());
+        assignment.parts.reserve(signature.pieces.len());
         let is_fast = self.is_64_bit && signature.is_fastcc();
         assignment.in_gprs = if self.is_64_bit && !is_fast { 8 * ARGUMENT_GPRS } else { 0 };
         for parameter in signature.parameters {
@@ -111,15 +126,15 @@ impl PowerPc {
                 // LLVM heeds no greater alignment, which in C's convention the ABI overrules.
                 let is_packed = parameter.size == 0 || is_fast || signature.is_coldcc();
                 let alignment = if is_packed { 8 } else { parameter.pointee_alignment.max(8) };
-                let start = assignment.place(parameter.size.next_multiple_of(8), alignment);
+                let start = assignment.stack.take_bytes(parameter.size.next_multiple_of(8), alignment);
                 // A small aggregate is at the low-order end of its doubleword.
                 let padding =
                     if self.is_big_endian && (1..8).contains(&parameter.size) { 8 - parameter.size } else { 0 };
-                let first = if is_fast { assignment.gprs } else { start / 8 };
-                assignment.gprs = first + parameter.size.div_ceil(8);
-                let register = (first < ARGUMENT_GPRS).then(|| nth(register::R3, first));
+                let register =
+                    if is_fast { assignment.gprs.left().first() } else { GPRS.get(start as usize / 8) }.copied();
+                assignment.gprs.skip(parameter.size.div_ceil(8) as usize);
                 assignment.parts.push(Part { ty: Type::VOID, register, offset: Some(start + padding) });
-                assignment.uses_memory |= is_fast || assignment.size > 8 * ARGUMENT_GPRS;
+                assignment.uses_memory |= is_fast || assignment.stack.size() > 8 * ARGUMENT_GPRS;
             } else {
                 for piece in signature.pieces_of(parameter) {
                     let (ty, count) = self.parts_of(graph, piece.ty);
@@ -131,7 +146,7 @@ impl PowerPc {
                         assign_svr4(&mut assignment, parameter, piece.ty, (ty, count));
                     }
                 }
-                assignment.size = assignment.size.next_multiple_of(self.word_bytes().into());
+                assignment.stack.take_bytes(0, self.word_bytes().into());
             }
         }
         assignment
@@ -148,22 +163,22 @@ impl PowerPc {
         // The members of an array are packed, and aligned as they are in memory.
         let is_member = parameter.flags.contains(ParameterFlags::ARRAY);
         if is_member && matches!(whole, Type::I128 | Type::F128) {
-            assignment.place(0, 16);
+            assignment.stack.take_bytes(0, 16);
         }
         let (is_named, is_variadic) =
             (!parameter.flags.contains(ParameterFlags::VARIADIC), signature.flags.contains(CallFlags::VARIADIC));
         for _ in 0..count {
             let size = if ty == Type::F32 && !is_member { 8 } else { ty.bytes().into() };
-            let start = assignment.place(size, size);
+            let start = assignment.stack.take_bytes(size, size);
             let offset = start + if self.is_big_endian { size - u64::from(ty.bytes()) } else { 0 };
             let register = match class_of(ty) {
-                class::VR => is_named.then(|| take(register::V2, &mut assignment.vrs, ARGUMENT_VRS)).flatten(),
-                class::FPR => take(register::F1, &mut assignment.fprs, ELF_FPRS),
-                _ => (start < 8 * ARGUMENT_GPRS).then(|| nth(register::R3, start / 8)),
+                class::VR if !is_named => None,
+                class::VR | class::FPR => assignment.take_register(ty),
+                _ => GPRS.get(start as usize / 8).copied(),
             };
             // A callee that takes `...`, or has no prototype, may look for a float in either place.
             let is_in_image = register.is_none() || (is_variadic && class_of(ty) == class::FPR);
-            assignment.uses_memory |= is_in_image && assignment.size > 8 * ARGUMENT_GPRS;
+            assignment.uses_memory |= is_in_image && assignment.stack.size() > 8 * ARGUMENT_GPRS;
             // When the FPRs run out in the middle of a doubleword, all of it is passed as an integer.
             if let (true, 4, Some(previous)) = (is_in_image, start % 8, assignment.parts.last_mut()) {
                 previous.offset = Some(start - 4);
@@ -175,15 +190,11 @@ impl PowerPc {
     fn assign_fast(&self, assignment: &mut Assignment, parameter: &Parameter, whole: Type, (ty, count): (Type, u32)) {
         let is_member = parameter.flags.contains(ParameterFlags::ARRAY);
         for position in 0..count {
-            let register = match class_of(ty) {
-                class::VR => take(register::V2, &mut assignment.vrs, ARGUMENT_VRS),
-                class::FPR => take(register::F1, &mut assignment.fprs, ELF_FPRS),
-                _ => take(register::R3, &mut assignment.gprs, ARGUMENT_GPRS),
-            };
+            let register = assignment.take_register(ty);
             let offset = register.is_none().then(|| {
                 let size = if ty == Type::F32 && !is_member { 8 } else { ty.bytes().into() };
                 let starts_pair = is_member && position == 0 && matches!(whole, Type::I128 | Type::F128);
-                let start = assignment.place(size, if starts_pair { 16 } else { size });
+                let start = assignment.stack.take_bytes(size, if starts_pair { 16 } else { size });
                 start + if self.is_big_endian { size - u64::from(ty.bytes()) } else { 0 }
             });
             assignment.uses_memory |= offset.is_some();
@@ -194,10 +205,10 @@ impl PowerPc {
     /// The bytes of parameter area that a caller provides.
     pub(super) fn parameter_area(&self, signature: &Signature<'_>, assignment: &Assignment) -> u64 {
         match self.abi {
-            Abi::Svr4 => assignment.size,
+            Abi::Svr4 => assignment.stack.size(),
             _ if signature.is_fastcc() && !assignment.uses_memory => 0,
             Abi::ElfV2 if !assignment.uses_memory && !signature.flags.contains(CallFlags::VARIADIC) => 0,
-            _ => assignment.size.max(8 * ARGUMENT_GPRS),
+            _ => assignment.stack.size().max(8 * ARGUMENT_GPRS),
         }
     }
 }
@@ -206,23 +217,21 @@ fn assign_svr4(assignment: &mut Assignment, parameter: &Parameter, whole: Type, 
     // What takes several GPRs starts at an odd one. A pair is never divided between registers and memory.
     let is_split = whole == Type::DOUBLE_DOUBLE || (count > 1 && class_of(ty) == class::GPR);
     match class_of(ty) {
-        class::GPR if is_split => assignment.gprs = assignment.gprs.next_multiple_of(2),
-        class::FPR if is_split && assignment.fprs == SVR4_FPRS - 1 => assignment.fprs = SVR4_FPRS,
+        class::GPR if is_split => assignment.gprs.align(2),
+        class::FPR if is_split && assignment.fprs.left().len() == 1 => assignment.fprs.skip(1),
         _ => {}
     }
     for position in 0..count {
         let register = match class_of(ty) {
             class::VR if parameter.flags.contains(ParameterFlags::VARIADIC) => None,
-            class::VR => take(register::V2, &mut assignment.vrs, ARGUMENT_VRS),
-            class::FPR => take(register::F1, &mut assignment.fprs, SVR4_FPRS),
-            _ => take(register::R3, &mut assignment.gprs, ARGUMENT_GPRS),
+            _ => assignment.take_register(ty),
         };
         let size = u64::from(ty.bytes());
         let offset = register.is_none().then(|| {
             // The area starts 8 bytes into a frame, which is aligned to 16.
             let alignment = if is_split && position == 0 { 8 } else { size };
-            assignment.size = (assignment.size + 8).next_multiple_of(alignment) - 8;
-            assignment.place(size, 1)
+            let padding = (assignment.stack.size() + 8).wrapping_neg() % alignment;
+            assignment.stack.take_bytes(padding + size, 1) + padding
         });
         assignment.uses_memory |= offset.is_some();
         assignment.parts.push(Part { ty, register, offset });

@@ -26,16 +26,16 @@ fn field(builder: &mut Builder<'_>, list: Value, offset: i64, ty: Type) -> (Valu
 
 impl PowerPc {
     pub(super) fn save_variadic_registers(&self, builder: &mut Builder<'_>, named: &Assignment) {
+        let (size, gprs, fprs) = (named.stack.size(), named.gprs.taken() as u64, named.fprs.taken() as u64);
         if self.is_64_bit {
-            let left: Vec<_> = (named.size / 8..ARGUMENT_GPRS).map(|position| nth(register::R3, position)).collect();
-            return builder.save_variadic_words(&left, self.linkage_bytes() + named.size.max(8 * ARGUMENT_GPRS));
+            let left: Vec<_> = (size / 8..ARGUMENT_GPRS).map(|position| nth(register::R3, position)).collect();
+            return builder.save_variadic_words(&left, self.linkage_bytes() + size.max(8 * ARGUMENT_GPRS));
         }
         let slot = builder.slot(SlotKind::LOCAL, 0, SAVED_FPRS + 8 * SVR4_FPRS, 8);
-        *builder.state() =
-            FirstRecord { counts: named.gprs << 24 | named.fprs << 16, in_memory: named.size, saved: slot };
-        let gprs = (named.gprs..ARGUMENT_GPRS).map(|position| (nth(register::R3, position), Type::I32, 4 * position));
+        *builder.state() = FirstRecord { counts: gprs << 24 | fprs << 16, in_memory: size, saved: slot };
+        let gprs = (gprs..ARGUMENT_GPRS).map(|position| (nth(register::R3, position), Type::I32, 4 * position));
         let fprs =
-            (named.fprs..SVR4_FPRS).map(|position| (nth(register::F1, position), Type::F64, SAVED_FPRS + 8 * position));
+            (fprs..SVR4_FPRS).map(|position| (nth(register::F1, position), Type::F64, SAVED_FPRS + 8 * position));
         for (register, ty, offset) in gprs.chain(fprs) {
             let (value, area) = (builder.live_in(register, ty), builder.slot_address(slot));
             let (address, access) = field(builder, area, offset as i64, ty);

@@ -4,7 +4,7 @@
 use std::fmt::Write;
 
 use tenon::FileType;
-use tenon_testing::{Bench, both_ways, conventions, floats, frames, options};
+use tenon_testing::{Bench, both_ways, conventions, options};
 
 use crate::ARCHITECTURES;
 
@@ -12,16 +12,7 @@ fn text(bench: &Bench, ir: &str) -> String {
     String::from_utf8(bench.try_tenon(&bench.write("ll", ir), &options(2, FileType::Assembly)).unwrap()).unwrap()
 }
 
-tenon_testing::shared_tests! {
-    ARCHITECTURES;
-    floats::strict_comparisons_raise_just_their_exceptions,
-    floats::strict_operations_see_the_rounding_mode,
-    floats::vector_arithmetic_keeps_subnormal_numbers,
-    floats::moves_keep_a_signalling_nan,
-    frames::probes_skip_no_page,
-    frames::probes_are_as_close_as_asked,
-    frames::unwinding_works_at_every_instruction,
-}
+tenon_testing::shared_tests!(ARCHITECTURES);
 
 #[test]
 fn altivec_serves_a_function_that_flushes_subnormal_numbers() {

@@ -6,7 +6,7 @@ mod relaxation;
 
 use tenon::FileType;
 use tenon_testing::expressions::{compare, scalar_program, vector_program};
-use tenon_testing::{Bench, conventions, floats, frames, linking, options, signatures};
+use tenon_testing::{Bench, conventions, linking, options, signatures};
 
 const RISCV: &str = "riscv64";
 
@@ -64,16 +64,7 @@ fn static_programs_survive_the_collection_of_sections() {
     linking::static_programs_survive_the_collection_of_sections(&Bench::new(RISCV));
 }
 
-tenon_testing::shared_tests! {
-    [RISCV];
-    floats::strict_comparisons_raise_just_their_exceptions,
-    floats::strict_operations_see_the_rounding_mode,
-    floats::vector_arithmetic_keeps_subnormal_numbers,
-    floats::moves_keep_a_signalling_nan,
-    frames::probes_skip_no_page,
-    frames::probes_are_as_close_as_asked,
-    frames::unwinding_works_at_every_instruction,
-}
+tenon_testing::shared_tests!([RISCV]);
 
 #[test]
 fn fastcc_agrees_with_llc() {

@@ -244,21 +244,21 @@ impl Loops {
     /// A branch may close one loop and enter others.
     fn rewrite_branch(&mut self, improver: &mut Improver<'_, '_>, branch: Value) -> Value {
         let (mut entered, mut counted) = (SmallVec::<[_; 2]>::new(), None);
-        for position in improver.exits.range() {
+        for position in improver.exits().range() {
             let edge = improver.graph.edges[position];
             let planned = improver.flow.loop_headed_by(edge.target).and_then(|id| self.plan_of[id.index()]);
             let Some((number, plan)) = planned.map(|number| (number, &self.plans[number])) else { continue };
-            if plan.entry == improver.region {
+            if plan.entry == improver.region() {
                 let block = improver.new_block(&[]).0;
                 improver.graph.edges[position] = Edge { target: block, arguments: Span::default(), ..edge };
                 entered.push((block, edge, number));
-            } else if plan.latch == improver.region {
+            } else if plan.latch == improver.region() {
                 let mut arguments = Values::from_slice(improver.graph.arguments_of(&edge));
                 for &Pointer { phi, ref step, current, .. } in &plan.pointers {
                     arguments.push(if current == phi { improver.add(phi, step.value) } else { current });
                 }
                 improver.graph.edges[position].arguments = improver.graph.list(&arguments);
-                counted = plan.count.is_some().then_some(position - improver.exits.start as usize);
+                counted = plan.count.is_some().then_some(position - improver.exits().start as usize);
             }
         }
         let branch = match counted {

@@ -135,7 +135,7 @@ impl Legalizer<'_, '_> {
             // Rounding down makes that difference -0 when it is nothing.
             let sign = if signed { self.sign_extend(Type::I64, value) } else { self.constant(Type::I64, 0) };
             let sign = self.bitcast(ty, sign);
-            return Some(if self.strict == tenon_abi::Flags::NONE {
+            return Some(if !self.is_strict() {
                 difference
             } else {
                 self.apply(Opcode::FCOPYSIGN, [difference, sign])

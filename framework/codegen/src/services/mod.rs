@@ -1,6 +1,8 @@
 //! The editor as a plugin sees it. Whatever a plugin passes is checked before it reaches the graph, and a panic is
 //! caught on this side of the boundary.
 
+mod registers;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use abi_stable::{
@@ -17,7 +19,6 @@ use tenon_machine::Failure;
 use crate::{
     lower,
     select::{Selection, Selector, is_foldable},
-    stage::borrows_editor,
 };
 
 type Checked<T> = Result<T, String>;
@@ -33,7 +34,7 @@ struct Services<'e, 'a> {
     selection: Option<&'e mut Selection>,
 }
 
-borrows_editor!(Services);
+tenon_graph::borrows_editor!(Services);
 
 /// Calling the target's hooks, before selection.
 pub(crate) trait CallPlugin {
@@ -384,7 +385,8 @@ impl abi::Graph for Services<'_, '_> {
 
     fn split(&mut self, value: Value) -> Answer<Value> {
         self.serve_building(|services| {
-            let parts = services.editor.split_into_registers(services.check_value(value)?);
+            let value = services.check_value(value)?;
+            let parts = services.split_into_registers(value);
             Ok(services.tuple(&parts))
         })
     }
