@@ -220,6 +220,38 @@ fn integer_conversions<F: Float>(trials: &mut Trials, element: &str, width: usiz
     trials.call(0, [splat(F::NAN, lanes), 0], 0, Some(Status::INVALID_OP));
 }
 
+fn ranges<F: Float>(trials: &mut Trials, element: &str, lanes: usize, width: usize) {
+    let (float, integer) = (vector_of(element, lanes), vector_of(&format!("i{width}"), lanes));
+    for (operation, is_signed) in [("fptosi", true), ("fptoui", false)] {
+        let body = format!("%unused = call {integer} {CONSTRAINED}.{operation}({float} %a, {STRICT}\n%r = and i8 0, 0");
+        trials.function((&float, F::BITS * lanes), ("i8", 8), "strictfp", &body);
+        let (one, half) = (number::<F>("1"), number::<F>("0.5"));
+        let bound = one.scalbn((width - usize::from(is_signed)) as i32);
+        let least = if is_signed { -bound } else { F::ZERO };
+        let near = |edge: F| [edge.next_down(), edge.next_up(), edge - half, edge + half, edge - one, edge + F::ZERO];
+        for value in near(bound).into_iter().chain(near(least)).map(|number| number.value) {
+            let StatusAnd { status, value: whole } = value.round_to_integral(Round::TowardZero);
+            let status = if whole.is_finite() && least <= whole && whole < bound { status } else { Status::INVALID_OP };
+            trials.call(0, [splat(value, lanes), 0], 0, Some(status));
+        }
+    }
+}
+
+/// The range is that of the result's type, whichever instruction or helper converts.
+pub fn strict_conversions_raise_invalid_outside_their_range(bench: &Bench) {
+    let mut trials = Trials::default();
+    for width in [1, 8, 16, 24, 32, 40, 64] {
+        ranges::<Half>(&mut trials, "half", 1, width);
+        ranges::<Single>(&mut trials, "float", 1, width);
+        ranges::<Double>(&mut trials, "double", 1, width);
+    }
+    for width in [8, 32] {
+        ranges::<Single>(&mut trials, "float", 4, width);
+        ranges::<Double>(&mut trials, "double", 2, width);
+    }
+    trials.run(bench);
+}
+
 pub fn strict_operations_see_the_rounding_mode(bench: &Bench) {
     let mut trials = Trials::default();
     conversions::<Single, Half>(&mut trials, "float", "half", 1);

@@ -32,6 +32,7 @@ macro_rules! shared_tests {
         $crate::shared_tests! {
             $architectures;
             floats::strict_comparisons_raise_just_their_exceptions,
+            floats::strict_conversions_raise_invalid_outside_their_range,
             floats::strict_operations_see_the_rounding_mode,
             floats::vector_arithmetic_keeps_subnormal_numbers,
             floats::moves_keep_a_signalling_nan,

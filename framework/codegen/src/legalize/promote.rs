@@ -14,7 +14,8 @@ impl Legalizer<'_, '_> {
             Opcode::TRUNC | Opcode::ZEXT | Opcode::SEXT | Opcode::ANYEXT => Some(self.promote_conversion(node)),
             Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => {
                 // Every unsigned value of the narrow type is a signed one of the wide type.
-                let converted = self.convert(Opcode::FP_TO_SINT, wide, first);
+                let number = self.operand_in_range(node);
+                let converted = self.convert(Opcode::FP_TO_SINT, wide, number);
                 Some(self.resize(ty, converted))
             }
             Opcode::SINT_TO_FP | Opcode::UINT_TO_FP => {
@@ -198,7 +199,8 @@ impl Legalizer<'_, '_> {
                 Some(self.convert(node.opcode, node.ty, extended))
             }
             Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => {
-                let converted = self.convert(node.opcode, wide, first);
+                let number = self.operand_in_range(node);
+                let converted = self.convert(node.opcode, wide, number);
                 Some(self.resize(narrow, converted))
             }
             Opcode::SETCC | Opcode::BRANCH_CC => Some(self.compare_wider(node, wide)),

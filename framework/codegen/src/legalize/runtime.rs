@@ -94,6 +94,8 @@ impl Legalizer<'_, '_> {
             Opcode::FPTRUNC => format!("__trunc{}{}2", mode(source)?, mode(ty)?),
             Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => {
                 result = whole(ty);
+                // Not every helper minds its range, and a narrower type has a range of its own.
+                operands[0] = self.operand_in_range(node);
                 format!("__fix{}{}{}", if signed { "" } else { "uns" }, mode(source)?, mode(result)?)
             }
             Opcode::SINT_TO_FP | Opcode::UINT_TO_FP => {

@@ -138,9 +138,10 @@ impl Legalizer<'_, '_> {
             }
             // The two expansions below need two bits to spare.
             _ if ty.bits().max(source.bits()) > INTEGER_WIDTH - 2 => return None,
-            Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => {
-                self.library_call(node).unwrap_or_else(|| self.double_double_to_integer(ty, first))
-            }
+            Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => self.library_call(node).unwrap_or_else(|| {
+                let number = self.operand_in_range(node);
+                self.double_double_to_integer(ty, number)
+            }),
             Opcode::SINT_TO_FP | Opcode::UINT_TO_FP => {
                 self.library_call(node).unwrap_or_else(|| self.double_double_from_integer(node))
             }

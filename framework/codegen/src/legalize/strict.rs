@@ -3,13 +3,16 @@
 //! Integer code computes the result, and a small `f32` operation that meets the same difficulty raises the exception
 //! or shows which way the current mode rounds.
 
+use rustc_apfloat::{Float, ieee::Quad};
 use tenon_abi::{Condition, Flags, Node, Opcode, Type, Value};
-use tenon_graph::evaluate::Format;
+use tenon_graph::evaluate::{Format, convert_float};
 
 use super::Legalizer;
 
 /// The bit of `IS_FPCLASS` for a signalling NaN.
 const SIGNALLING_NAN: i64 = 1;
+
+const DOUBLE_DOUBLE_FRACTION: u32 = 105;
 
 /// A magnitude that has been cut down to a format, and what the cut lost. All but the first two are booleans.
 pub(super) struct Truncated {
@@ -78,6 +81,29 @@ impl Legalizer<'_, '_> {
         let (has_fraction, is_valid) = (self.compare(Condition::UNE, whole, value), self.not(is_invalid));
         let is_inexact = self.and(has_fraction, is_valid);
         self.multiply_if(is_inexact, 0.1, 0.1);
+    }
+
+    /// The operand of the conversion `node`, for an instruction or helper whose integers have a wider range. If it is
+    /// strict, a number outside its own range becomes a NaN, whose conversion raises "invalid operation" and no more.
+    pub(super) fn operand_in_range(&mut self, node: &Node) -> Value {
+        let (value, is_signed) = (node.operands[0], node.opcode == Opcode::FP_TO_SINT);
+        if !self.sees_float_environment() {
+            return value;
+        }
+        let (ty, magnitude) = (self.ty(value), node.ty.element_bits() - u32::from(is_signed));
+        let (one, bound) = (Quad::from_u128(1).value, Quad::from_u128(1).value.scalbn(magnitude as i32));
+        // What lies between the least integer and the next below it is in range, if the format has such numbers.
+        let fraction = Format::of(ty.element()).map_or(DOUBLE_DOUBLE_FRACTION, |format| format.fraction);
+        let (condition, least) = match is_signed {
+            true if fraction < magnitude => (Condition::OGE, -bound),
+            true => (Condition::OGT, (-bound - one).value),
+            false => (Condition::OGT, -one),
+        };
+        let [least, bound, nan] = [least, bound, Quad::NAN]
+            .map(|number| self.constant_bits(ty, convert_float(Type::F128, number.to_bits(), ty.element())));
+        let inside = [self.compare(condition, value, least), self.compare(Condition::OLT, value, bound)];
+        let is_inside = self.apply(Opcode::AND, inside);
+        self.select(is_inside, value, nan)
     }
 
     fn raise_invalid_if(&mut self, condition: Value) {

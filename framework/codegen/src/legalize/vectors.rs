@@ -188,7 +188,7 @@ impl Legalizer<'_, '_> {
                 self.convert(Opcode::SINT_TO_FP, ty, extended)
             }
             Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => {
-                let number = node.operands[0];
+                let number = self.operand_in_range(node);
                 let converted = self.convert(Opcode::FP_TO_SINT, wide.as_integer(), number);
                 self.resize(ty, converted)
             }

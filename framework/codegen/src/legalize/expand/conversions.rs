@@ -86,7 +86,8 @@ impl Legalizer<'_, '_> {
             return None;
         }
         if let Some(wider) = self.wider_with(ty, |wider| target.has_pair(Opcode::FP_TO_SINT, wider, source)) {
-            let converted = self.convert(Opcode::FP_TO_SINT, wider, value);
+            let number = self.operand_in_range(node);
+            let converted = self.convert(Opcode::FP_TO_SINT, wider, number);
             return Some(self.resize(ty, converted));
         }
         if source.bits() == 16 || source == Type::F32 && target.has_pair(node.opcode, ty, Type::F64) {
@@ -97,6 +98,7 @@ impl Legalizer<'_, '_> {
             return None;
         }
         // The upper half of the range is moved down exactly, and its top bit put back.
+        let value = self.operand_in_range(node);
         let half = self.float(source, 2_f64.powi(ty.bits() as i32 - 1));
         let (is_small, none, zero) =
             (self.compare(Condition::OLT, value, half), self.float(source, 0.0), self.constant(ty, 0));
