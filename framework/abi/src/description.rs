@@ -63,8 +63,8 @@ open_set! {
         /// 1 to replace the addresses that an innermost loop computes from its counter by pointers that step, and to
         /// count its trips by `LOOP_BRANCH` if that is legal.
         STEP_POINTERS = 18,
-        /// 1 if the tool that reads the output optimizes it. The host then does not improve a graph once it is legal, and
-        /// never calls `Select::combine`.
+        /// 1 if the tool that reads the output optimizes it. The host then never calls `Select::combine`. Of its own
+        /// improvements to a legal graph it makes only those of `STEP_POINTERS` that need an index not to wrap.
         OPTIMIZED_LATER = 19,
         /// An address space that no other thread sees. An atomic operation there is expanded to a load and a store.
         PRIVATE_SPACE = 24,

@@ -27,8 +27,11 @@ tenon_graph::borrows_editor!(Improver);
 
 pub(crate) fn improve(editor: &mut Editor<'_>, own: &mut ImproveScratch) {
     let improver = &mut Improver { editor };
-    if !improver.options.optimize || improver.target.wants(Setting::OPTIMIZED_LATER) {
+    if !improver.options.optimize {
         return;
+    }
+    if improver.target.wants(Setting::OPTIMIZED_LATER) {
+        return reduce_strength(improver, own);
     }
     improver.analyze();
     phis::bound_loop_phis(improver);
@@ -37,6 +40,22 @@ pub(crate) fn improve(editor: &mut Editor<'_>, own: &mut ImproveScratch) {
     demand::find_wants(improver, &mut own.wants);
     own.loops.plan(improver, &mut own.wants);
     editor.rewrite(|editor, value| Improver { editor }.visit(own, value));
+}
+
+/// The one improvement that a later optimizer cannot make, as it needs to know which sums do not wrap.
+fn reduce_strength(improver: &mut Improver<'_, '_>, own: &mut ImproveScratch) {
+    if !improver.target.wants(Setting::STEP_POINTERS) || improver.flow.loops().is_empty() {
+        return;
+    }
+    improver.begin_walk();
+    own.wants.clear();
+    own.wants.resize(improver.graph.nodes.len(), demand::Wants::default());
+    if own.loops.plan(improver, &mut own.wants) {
+        improver.rewrite(|editor, value| match own.wants.get(value.index())?.part_in_loop {
+            0 => None,
+            part => own.loops.rewrite(&mut Improver { editor }, value, part),
+        });
+    }
 }
 
 impl Improver<'_, '_> {

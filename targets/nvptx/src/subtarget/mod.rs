@@ -118,6 +118,7 @@ impl Target for Nvptx {
             (Setting::INLINE_ASSEMBLY, instruction::INLINE_ASSEMBLY.0.into()),
             (Setting::PROMOTE_ALLOCAS, 1),
             (Setting::OPTIMIZED_LATER, 1),
+            (Setting::STEP_POINTERS, 1),
             (Setting::FLAT_SPACE, space::GENERIC),
             (Setting::GLOBAL_SPACE, space::GLOBAL),
             (Setting::STACK_SPACE, space::LOCAL),

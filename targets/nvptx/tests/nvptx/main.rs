@@ -14,6 +14,7 @@ mod handwritten;
 #[cfg(not(feature = "gpu"))]
 mod images;
 mod intrinsics;
+mod loops;
 mod matrices;
 mod narrow;
 mod operations;

@@ -1,5 +1,6 @@
 //! Values of a loop as linear functions of one of its header's phis. All of it is arithmetic modulo the type's width,
-//! so nothing here depends on whether a sum wraps.
+//! so whether a sum wraps matters only where it is extended. A phi or a term that is narrower than its form stands for
+//! its extension by the sign.
 
 use smallvec::SmallVec;
 use tenon_abi::{Flags, Node, Opcode, Type, Value};
@@ -38,6 +39,8 @@ pub(super) struct Varying {
 pub(super) struct Affine {
     pub varying: Option<Varying>,
     pub rest: Invariant,
+    /// Whether it may have wrapped as a signed number, so that the extension of its value has another form.
+    pub may_wrap: bool,
 }
 
 impl Invariant {
@@ -94,9 +97,10 @@ impl Invariant {
         let mut sum = improver.constant(ty, 0);
         let (added, subtracted) = (|term: &&Term| term.times > 0, |term: &&Term| term.times < 0);
         for term in self.terms.iter().filter(added).chain(self.terms.iter().filter(subtracted)) {
-            let mut product = improver.latest(term.factors[0]);
+            let mut product = improver.latest(term.factors[0], ty);
             if term.factors[1] != Value::NONE {
-                product = improver.editor.apply(Opcode::MUL, [product, improver.latest(term.factors[1])]);
+                let factor = improver.latest(term.factors[1], ty);
+                product = improver.apply(Opcode::MUL, [product, factor]);
             }
             let product = improver.multiply_constant(product, term.times.wrapping_abs());
             sum = improver.apply(if term.times > 0 { Opcode::ADD } else { Opcode::SUB }, [sum, product]);
@@ -113,7 +117,7 @@ impl Affine {
             (Some(own), Some(added)) => Some(Varying { times: own.times.wrapping_add(added.times), ..own }),
             (own, added) => own.or(added),
         };
-        Some(Self { varying, rest: self.rest.plus(&other.rest, times) })
+        Some(Self { varying, rest: self.rest.plus(&other.rest, times), may_wrap: false })
     }
 
     fn times(&self, other: &Self) -> Option<Self> {
@@ -123,7 +127,7 @@ impl Affine {
                 if self.varying.is_none_or(|varying| varying.factor == Value::NONE) =>
             {
                 let varying = self.varying.map(|varying| Varying { factor, ..varying });
-                Self::default().plus(&Self { varying, rest: self.rest.times(factor)? }, times)
+                Self::default().plus(&Self { varying, rest: self.rest.times(factor)?, may_wrap: false }, times)
             }
             _ => None,
         }
@@ -159,6 +163,13 @@ impl Forms {
         &self.known
     }
 
+    /// The form of `node`, if it extends one that cannot have wrapped by what is its sign.
+    pub fn extend(&self, node: &Node) -> Option<Affine> {
+        let is_by_sign =
+            node.opcode == Opcode::SEXT || node.opcode == Opcode::ZEXT && node.flags.contains(Flags::NON_NEGATIVE);
+        (is_by_sign && is_scalar(node.ty)).then(|| self.get(node.operands[0]))?.filter(|form| !form.may_wrap).cloned()
+    }
+
     /// The form of `node`, which is in the loop `id`, from those of its operands.
     pub fn derive(&self, improver: &mut Improver<'_, '_>, id: LoopId, node: &Node) -> Option<Affine> {
         let [left, right, ..] = node.operands;
@@ -167,9 +178,14 @@ impl Forms {
             return None;
         }
         let mut operand = |value| {
-            self.get(value).cloned().unwrap_or_else(|| Affine { varying: None, rest: improver.invariant(value) })
+            self.get(value).cloned().unwrap_or_else(|| Affine {
+                varying: None,
+                rest: improver.invariant(value),
+                may_wrap: improver.may_wrap(value),
+            })
         };
         let (left, right) = (operand(left), operand(right));
+        let left_wraps = left.may_wrap;
         let mut form = match node.opcode {
             Opcode::SUB => left.plus(&right, -1),
             Opcode::MUL => left.times(&right).or_else(|| right.times(&left)),
@@ -179,7 +195,9 @@ impl Forms {
             }
             _ => left.plus(&right, 1),
         }?;
-        form.rest.constant = sign_extend(form.rest.constant, node.ty.bits());
+        let constant = sign_extend(form.rest.constant, node.ty.bits());
+        let is_exact = node.flags.intersects(Flags::NO_SIGNED_WRAP | Flags::DISJOINT) && constant == form.rest.constant;
+        (form.rest.constant, form.may_wrap) = (constant, left_wraps || right.may_wrap || !is_exact);
         (form.rest.terms.len() <= TERMS).then_some(form)
     }
 }
@@ -215,8 +233,16 @@ impl Improver<'_, '_> {
         Invariant { constant, ..Invariant::of(base) }
     }
 
-    /// What stands for a value that the stage has passed.
-    fn latest(&self, value: Value) -> Value {
-        self.replacements().get(value.index()).copied().filter(|&new| new != Value::NONE).unwrap_or(value)
+    /// Whether the sum that [`Self::invariant`] takes apart may have wrapped.
+    pub(super) fn may_wrap(&self, value: Value) -> bool {
+        let node = self.graph.node(value);
+        matches!(node.opcode, Opcode::ADDRESS | Opcode::FRAME_SLOT)
+            || self.with_constant(Opcode::ADD, value).is_some() && !node.flags.contains(Flags::NO_SIGNED_WRAP)
+    }
+
+    /// What stands for a value that the stage has passed, as a `ty`.
+    fn latest(&mut self, value: Value, ty: Type) -> Value {
+        let latest = self.replacements().get(value.index()).copied().filter(|&new| new != Value::NONE).unwrap_or(value);
+        self.sign_extend(ty, latest)
     }
 }

@@ -85,11 +85,12 @@ impl Prepared {
 }
 
 impl Loops {
-    /// Plans each loop, gives its header the new phis, and notes in `wants` the nodes that take part.
-    pub fn plan(&mut self, improver: &mut Improver<'_, '_>, wants: &mut [Wants]) {
+    /// Plans each loop, gives its header the new phis, and notes in `wants` the nodes that take part. Says whether any
+    /// has a plan.
+    pub fn plan(&mut self, improver: &mut Improver<'_, '_>, wants: &mut [Wants]) -> bool {
         let flow = &improver.flow;
         if flow.loops().is_empty() || flow.is_irreducible() || !improver.target.wants(Setting::STEP_POINTERS) {
-            return;
+            return false;
         }
         self.plans.clear();
         self.rewrites.clear();
@@ -114,6 +115,7 @@ impl Loops {
             }
         }
         self.members = members;
+        !self.plans.is_empty()
     }
 
     fn plan_loop(
@@ -126,8 +128,10 @@ impl Loops {
         let &Shape { header, entry, latch, .. } = shape;
         let mut plan = Plan { header, entry, latch, pointers: Vec::new(), distances: Vec::new(), count: None };
         // A family is the accesses that move together. The sort keeps their order.
-        survey.accesses.sort_by_key(|access| (access.varying.phi, access.varying.factor, access.varying.times));
-        let families = survey.accesses.chunk_by(|a, b| a.varying == b.varying);
+        survey
+            .accesses
+            .sort_by_key(|access| (access.varying.phi, access.varying.factor, access.varying.times, access.ty.0));
+        let families = survey.accesses.chunk_by(|a, b| (a.varying, a.ty) == (b.varying, b.ty));
         let is_alone = families.clone().count() == 1;
         for family in families {
             if self.rewrites.len() + family.len() < usize::from(BRANCH) {
@@ -160,6 +164,12 @@ impl Loops {
     ) -> Option<()> {
         let (leader, varying) = (&family[0], family[0].varying);
         let induction = survey.inductions[varying.phi].as_ref()?;
+        let (ty, is_extended) = (leader.ty, leader.ty != induction.ty);
+        // A later optimizer does the rest, but is not told what cannot wrap. It has no indexed addresses either.
+        let is_optimized_later = improver.target.wants(Setting::OPTIMIZED_LATER);
+        if if is_extended { induction.may_wrap } else { is_optimized_later } {
+            return None;
+        }
         let scaled = |sum: &Invariant| Some(Invariant::default().plus(&sum.times(varying.factor)?, varying.times));
         let (origin, step) = (scaled(&induction.start)?, scaled(&induction.step)?);
         let updates = |improver: &Improver<'_, '_>, access: &Access, wants: &[Wants]| {
@@ -174,7 +184,9 @@ impl Loops {
         // An address is free if it is the induction variable, old or incremented, plus one register or one constant.
         let is_free = |access: &Access| {
             let is_indexed = access.rest.is_one_value() && [0, step.constant].contains(&access.rest.constant);
-            (varying.factor, varying.times) == (Value::NONE, 1) && (is_indexed || access.rest.as_number().is_some())
+            (varying.factor, varying.times) == (Value::NONE, 1)
+                && !is_extended
+                && (is_indexed || access.rest.as_number().is_some())
         };
         let saves_sums = family.iter().any(|access| access.is_on_every_trip && !is_free(access));
         let saves_counter = induction.is_replaceable && (updates(improver, leader, wants) || !is_alone);
@@ -196,10 +208,10 @@ impl Loops {
                 None => return None,
             }
         }
-        let (ty, leading) = (improver.ty(improver.graph.parameters_of(plan.header)[varying.phi]), plan.pointers.len());
+        let leading = plan.pointers.len();
         let mut places = SmallVec::<[_; REGISTERS]>::new();
         for (position, &(first, is_spread)) in groups.iter().enumerate() {
-            if position != 0 && !is_spread {
+            if position != 0 && !is_spread && !is_optimized_later {
                 places.push((leading, false, Some(Distance::Prepared(plan.distances.len()))));
                 plan.distances.push((Prepared::new(first.rest.clone().plus(&leader.rest, -1)), ty));
                 continue;

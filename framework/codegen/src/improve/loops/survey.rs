@@ -16,6 +16,9 @@ const COUNTED_STEP: u64 = 1 << 12;
 pub(super) struct Induction {
     pub start: Invariant,
     pub step: Invariant,
+    pub ty: Type,
+    /// Whether it may wrap as a signed number, so that its extension is no induction variable.
+    pub may_wrap: bool,
     /// Whether it serves for nothing but addresses and the count of trips.
     pub is_replaceable: bool,
 }
@@ -23,6 +26,8 @@ pub(super) struct Induction {
 /// A load or store whose address is affine.
 pub(super) struct Access {
     pub node: Value,
+    /// The type of the address.
+    pub ty: Type,
     pub varying: Varying,
     pub rest: Invariant,
     pub is_on_every_trip: bool,
@@ -141,14 +146,23 @@ impl Improver<'_, '_> {
                     continue;
                 }
                 if let Some(address) = address_position(&node).map(|position| node.operands[position]) {
-                    if let Some(&Affine { varying: Some(varying), ref rest }) = forms.get(address) {
-                        accesses.push(Access { node: value, varying, rest: rest.clone(), is_on_every_trip });
+                    if let Some(&Affine { varying: Some(varying), ref rest, .. }) = forms.get(address) {
+                        accesses.push(Access {
+                            node: value,
+                            ty: self.ty(address),
+                            varying,
+                            rest: rest.clone(),
+                            is_on_every_trip,
+                        });
                         account(forms, address);
                     }
                 } else if is_linear(&node)
                     && let Some(form) = forms.derive(self, shape.id, &node)
                 {
                     node.operands[..2].iter().for_each(|&operand| account(forms, operand));
+                    forms.note(value, form);
+                } else if let Some(form) = forms.extend(&node) {
+                    account(forms, node.operands[0]);
                     forms.note(value, form);
                 }
             }
@@ -157,9 +171,10 @@ impl Improver<'_, '_> {
         let induction = |(phi, (&start, &next)): (usize, (&Value, &Value))| {
             let form =
                 forms.get(next).filter(|form| form.varying == Some(Varying { phi, factor: Value::NONE, times: 1 }));
-            let step = form.filter(|_| self.is_outside(shape.id, start))?.rest.clone();
+            let Affine { rest: step, may_wrap, .. } = form.filter(|_| self.is_outside(shape.id, start))?.clone();
+            let (ty, may_wrap) = (self.ty(next), may_wrap || self.may_wrap(start));
             account(forms, next);
-            Some(Induction { start: self.invariant(start), step, is_replaceable: false })
+            Some(Induction { start: self.invariant(start), step, ty, may_wrap, is_replaceable: false })
         };
         let mut inductions: SmallVec<_> = starts.iter().zip(&nexts).enumerate().map(induction).collect();
         let count = self.count_trips(shape, forms, &inductions, &starts);
@@ -192,7 +207,7 @@ impl Improver<'_, '_> {
         let counter = self.matching(Opcode::TRUNC, tested).map_or(tested, |narrowed| narrowed.operands[0]);
         let form = forms.get(counter).filter(|_| self.is_outside(shape.id, limit))?;
         let varying = form.varying.filter(|varying| (varying.factor, varying.times) == (Value::NONE, 1))?;
-        let induction = inductions[varying.phi].as_ref()?;
+        let induction = inductions[varying.phi].as_ref().filter(|induction| induction.ty == self.ty(counter))?;
         let step = induction.step.as_number()?;
         let (compared, word) = (self.ty(tested), self.target.word());
         if !step.unsigned_abs().is_power_of_two() || step.unsigned_abs() > COUNTED_STEP || !is_scalar(compared) {
