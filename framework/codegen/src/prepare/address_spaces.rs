@@ -9,7 +9,7 @@ use tenon_abi::{Block, Flags, Node, Opcode, ParameterFlags, Setting, Shape, Symb
 use tenon_graph::{FunctionGraph, Values, internal};
 use tenon_machine::Span;
 
-use super::{Preparer, pointer_uses};
+use super::{Preparer, launch_data, pointer_uses};
 
 /// Where a flat address points.
 #[derive(Clone, Copy, PartialEq)]
@@ -109,7 +109,9 @@ impl Inference {
             }
         }
         // The pointers within a structure are as much the kernel's parameters as the others are.
-        for load in self.read_in_place(preparer, &structures) {
+        let mut loads = self.read_in_place(preparer, &structures);
+        loads.extend(self.written_copies(preparer, &structures));
+        for load in loads {
             if loads_pointer(preparer, load, flat) {
                 pointers.push((load, false));
             } else {
@@ -142,6 +144,25 @@ impl Inference {
         };
         let together = (structures.len() > 1).then(|| attempt(structures)).flatten();
         together.unwrap_or_else(|| structures.chunks(1).filter_map(attempt).flatten().collect())
+    }
+
+    /// Puts in the stack's space those of the `byval` parameters that are written, which only a copy can be. Gives the
+    /// loads from them that still read what the kernel was launched with, or what was computed from that.
+    fn written_copies(&mut self, preparer: &Preparer<'_, '_>, structures: &[(usize, Value)]) -> Vec<Value> {
+        let function = preparer.view.module.global(preparer.view.body.function()).function();
+        // An attribute of the target's own may say that there is no copy, and the store then never runs.
+        let is_copied = |&&(index, _): &&(usize, Value)| {
+            let attributes = function.map(|function| function.attributes().parameter(index));
+            attributes.is_some_and(|attributes| preparer.view.string_attributes(attributes).next().is_none())
+                && !preparer.graph.signature.parameters[index].flags.contains(ParameterFlags::IN_PLACE)
+        };
+        let mut loads = Vec::new();
+        for &(_, value) in structures.iter().filter(is_copied) {
+            let Some(own) = launch_data::loads_from_written(preparer, value) else { continue };
+            self.seed(value, preparer.stack_space(), false);
+            loads.extend(own);
+        }
+        loads
     }
 
     fn origin(&self, preparer: &Preparer<'_, '_>, value: Value) -> Origin {

@@ -3,6 +3,7 @@
 
 mod address_spaces;
 mod allocas;
+mod launch_data;
 mod pointer_uses;
 mod subnormals;
 mod variables;

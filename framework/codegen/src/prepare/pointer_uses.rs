@@ -8,7 +8,7 @@ use super::Preparer;
 use super::address_spaces::{address_position, needed};
 
 /// Each phi with each of its arguments.
-fn phi_arguments<'a>(preparer: &'a Preparer<'_, '_>) -> impl Iterator<Item = (Value, Value)> + 'a {
+pub(super) fn phi_arguments<'a>(preparer: &'a Preparer<'_, '_>) -> impl Iterator<Item = (Value, Value)> + 'a {
     let pairs = |edge: &'a Edge| {
         let phis = preparer.graph.parameters_of(edge.target).iter().copied();
         phis.zip(preparer.graph.arguments_of(edge).iter().copied())

@@ -153,3 +153,39 @@ fn arrays_that_are_never_alive_together_share_local_memory() {
     });
     assert!(module.remarks().contains(" 512 bytes stack frame"));
 }
+
+#[test]
+fn a_pointer_in_a_written_structure_is_global_unless_the_kernel_may_have_replaced_it() {
+    // The store goes to the first pointer if `which` is 0, and the kernel then reads through that.
+    let kernel = |stored: &str| {
+        Module::text(&format!(
+            "@cell = internal addrspace(3) global i32 undef
+             define ptx_kernel void @run(ptr %out, ptr byval([2 x ptr]) %pair, i64 %which) {{
+               store i32 77, ptr addrspace(3) @cell
+               %second = getelementptr ptr, ptr %pair, i64 1
+               %old = load ptr, ptr %second
+               %later = getelementptr i32, ptr %old, i64 1
+               %shared = addrspacecast ptr addrspace(3) @cell to ptr
+               %place = getelementptr ptr, ptr %pair, i64 %which
+               store ptr {stored}, ptr %place
+               %first = load ptr, ptr %pair
+               %value = load i32, ptr %first
+               store i32 %value, ptr %out
+               ret void
+             }}"
+        ))
+    };
+    for (stored, replaced, generic_loads) in [("%later", 8, 0), ("%shared", 77, 1)] {
+        // llc takes every pointer in such a structure for a global one.
+        let module = kernel(stored).without_llc();
+        module.each(|device| {
+            for (which, expected) in [(0_i64, replaced), (1, 3)] {
+                let (output, input) = (device.zeros(4), device.upload(&[3_i32, 8]));
+                device.run("run", 1, 1, arguments![output, [input, input], which]);
+                assert_eq!(device.download::<i32>(output), [expected]);
+            }
+        });
+        let ptx = module.assembled(2);
+        assert_eq!((ptx.matches("\tld.b").count(), ptx.matches("\tst.b").count()), (generic_loads, 0), "{ptx}");
+    }
+}
