@@ -1,6 +1,7 @@
 //! What PTX has for each operation and type, and the few expansions that are its own.
 
 pub(crate) mod atomics;
+mod carries;
 
 use tenon_sdk::{
     Action, Actions, Builder, Condition, Family, Flags, Legalize, Node, Opcode as Op, Result, Type, Value,
@@ -55,6 +56,7 @@ impl Nvptx {
             actions.set(Action::LEGAL, BITWISE, types);
         }
         actions.set_pairs(Action::EXPAND, &[Op::ANYEXT], WORDS, &[Type::I1]);
+        actions.set(Action::CUSTOM, &[Op::ADD, Op::SUB, Op::MUL], &carries::CHAINED);
         actions.set(Action::LEGAL, BIT_COUNTS, WORDS);
         actions.set(Action::PROMOTE, BIT_COUNTS, &[Type::I16]);
         actions.set(Action::LEGAL, &[Op::ROTL, Op::ROTR, Op::FSHL, Op::FSHR], &[Type::I32]);
@@ -240,6 +242,7 @@ impl Legalize for Nvptx {
         let node = builder.node(value);
         Ok(match node.opcode {
             Op::LOAD | Op::STORE => self.access_vector(builder, node)?,
+            Op::ADD | Op::SUB | Op::MUL => self.chain_carries(builder, &node)?,
             Op::STACK_GUARD => return Err("PTX has no stack protector".into()),
             opcode if opcode.is_in(Family::ATOMIC) => match node.access().ty {
                 Type::I128 => self.access_wide(builder, node)?,

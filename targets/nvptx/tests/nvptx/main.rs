@@ -23,6 +23,7 @@ mod spaces;
 #[cfg(feature = "gpu")]
 mod timing;
 mod tools;
+mod wide;
 
 /// A repeatable stream of well-mixed numbers.
 fn random(count: usize) -> Vec<u64> {

@@ -57,7 +57,7 @@ fn place(builder: &mut Builder<'_>, properties: Properties, operands: &[Operand]
 
 impl Nvptx {
     /// Adds an instruction whose operands are its results, then `arguments`.
-    pub(super) fn add_template(
+    pub(crate) fn add_template(
         &self,
         builder: &mut Builder<'_>,
         name: &str,
