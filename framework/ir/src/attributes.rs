@@ -173,6 +173,8 @@ pub struct Attributes {
     pub memory: MemoryEffects,
     /// `range`, for integers of at most 64 bits.
     pub range: Option<Range>,
+    /// The least and the greatest `vscale` that a function allows. Zero sets no bound.
+    pub vscale_range: [u16; 2],
     pub(crate) alignment_log2: Option<u8>,
     pub(crate) stack_alignment_log2: Option<u8>,
     /// One more than the index of the quoted attributes in the pool, or 0.
@@ -192,6 +194,7 @@ impl Attributes {
         ty: None,
         memory: MemoryEffects { never_reads: false, never_writes: false, only_arguments: false },
         range: None,
+        vscale_range: [0; 2],
         alignment_log2: None,
         stack_alignment_log2: None,
         strings: 0,
@@ -216,6 +219,10 @@ impl Attributes {
     /// The type of what is copied, if this parameter is `byval`.
     pub fn by_value(&self) -> Option<TypeId> {
         self.ty.filter(|_| self.has(Attribute::BY_VALUE))
+    }
+
+    pub(crate) fn set_vscale_range(&mut self, least: u64, most: u64) {
+        self.vscale_range = [least, most].map(|bound| bound.try_into().unwrap_or(u16::MAX));
     }
 
     /// Restates a function's `readnone`, `readonly` and `writeonly` as memory effects.
@@ -311,6 +318,7 @@ impl Interner<'_> {
         attributes.flags |= other.flags;
         attributes.ty = other.ty.or(attributes.ty);
         attributes.range = other.range.or(attributes.range);
+        attributes.vscale_range = other.vscale_range.max(attributes.vscale_range);
         attributes.alignment_log2 = other.alignment_log2.or(attributes.alignment_log2);
         attributes.stack_alignment_log2 = other.stack_alignment_log2.or(attributes.stack_alignment_log2);
         attributes.memory.never_reads |= other.memory.never_reads;

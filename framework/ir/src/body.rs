@@ -60,6 +60,8 @@ pub(crate) struct Code {
     /// The attachments that `marks` come from, until the body is read to its end.
     pub undecoded_marks: Vec<(MarkKind, MetadataId)>,
     pub forwards: Vec<Forward>,
+    pub vscale: u16,
+    pub mentions_vscale: bool,
 }
 
 impl Code {
@@ -78,6 +80,7 @@ impl Code {
         self.marks = Marks::NONE;
         self.undecoded_marks.clear();
         self.forwards.clear();
+        self.mentions_vscale = false;
     }
 }
 
@@ -105,6 +108,17 @@ impl Body {
     #[inline]
     pub fn function(&self) -> GlobalId {
         self.code.function
+    }
+
+    /// The value of `llvm.vscale` that its types were read with: the least that all functions of its module allow.
+    pub fn vscale(&self) -> u16 {
+        self.code.vscale
+    }
+
+    /// False if it has no scalable vector, and does not call `llvm.vscale`.
+    #[inline]
+    pub fn may_use_vscale(&self) -> bool {
+        self.code.mentions_vscale
     }
 
     /// The types of the parameters.

@@ -352,7 +352,7 @@ impl Interner<'_> {
         let tables = self.tables();
         let (element, length) = match tables.ty(ty) {
             Type::Array { element, length } => (element, length),
-            Type::Vector { element, length } => (element, length.into()),
+            Type::Vector { element, length, .. } => (element, length.into()),
             _ => (TypeId::VOID, 0),
         };
         let size =
@@ -377,7 +377,7 @@ impl Interner<'_> {
         let tables = self.tables();
         let (element, length) = match tables.ty(ty) {
             Type::Array { element, length } => (element, length),
-            Type::Vector { element, length } => (element, length.into()),
+            Type::Vector { element, length, .. } => (element, length.into()),
             Type::Struct { fields, .. } => (TypeId::VOID, fields.len() as u64),
             _ => bail!("a list of constants cannot have the type {}", tables.display_type(ty)),
         };

@@ -8,7 +8,7 @@ macro_rules! intrinsics {
         ///
         /// Calls have the arguments of LLVM 22, whichever version wrote them: `lifetime.start` takes only a pointer,
         /// and the alignment of `memcpy` or `masked.load` is an attribute of the pointer argument. Calls to the `dbg`
-        /// intrinsics are dropped.
+        /// intrinsics are dropped. `Predicated` stands for every `llvm.vp.*` that has no member of its own.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Intrinsic {
             $(#[doc = concat!("`llvm.", $name, "`")] $member,)*
@@ -24,7 +24,7 @@ macro_rules! intrinsics {
                 match self { $(Self::$member => $signature,)* }
             }
 
-            fn from_base_name(name: &str) -> Option<Self> {
+            pub(crate) fn from_base_name(name: &str) -> Option<Self> {
                 match name {
                     $($name => Some(Self::$member),)*
                     _ => None,
@@ -200,8 +200,28 @@ intrinsics! {
     VectorExtract "vector.extract" "*:V!i",
     VectorReverse "vector.reverse" "V:V",
     VectorSplice "vector.splice" "V:VV!w",
-    VectorInterleave2 "vector.interleave2" "V:**",
-    VectorDeinterleave2 "vector.deinterleave2" "*:V",
+    VectorSpliceLeft "vector.splice.left" "V:VVw",
+    VectorSpliceRight "vector.splice.right" "V:VVw",
+    VectorInterleave "vector.interleave" "V:*.",
+    VectorDeinterleave "vector.deinterleave" "*:V",
+    PartialReduceAdd "vector.partial.reduce.add" "I:I*",
+    PartialReduceFAdd "vector.partial.reduce.fadd" "F:F*",
+    ExtractLastActive "experimental.vector.extract.last.active" "E:VME",
+    GetVectorLength "experimental.get.vector.length" "w:i!w!b",
+    Predicated "vp" "*:.",
+    VpSelect "vp.select" "V:MVVw",
+    VpMerge "vp.merge" "V:MVVw",
+    VpLoad "vp.load" "V:pMw",
+    VpLoadFirstFault "vp.load.ff" "*:pVw",
+    VpStore "vp.store" "v:VpMw",
+    VpGather "vp.gather" "V:qMw",
+    VpScatter "vp.scatter" "v:VqMw",
+    VpStridedLoad "experimental.vp.strided.load" "V:piMw",
+    VpStridedStore "experimental.vp.strided.store" "v:VpiMw",
+    VpReverse "experimental.vp.reverse" "V:VMw",
+    VpSplice "experimental.vp.splice" "V:VV!wMww",
+    VpSplat "experimental.vp.splat" "V:EMw",
+    VpCttzElts "vp.cttz.elts" "i:V!bMw",
     StepVector "stepvector" "I:",
     VectorCompress "experimental.vector.compress" "V:VMV",
     GetActiveLaneMask "get.active.lane.mask" "V:ii",
@@ -299,16 +319,25 @@ fn is_overload_suffix(part: &str) -> bool {
         || ["s_", "sl_"].into_iter().any(|prefix| part.starts_with(prefix))
 }
 
+/// The name of an intrinsic without `llvm.` and without overload suffixes.
+pub(crate) fn base_name(name: &[u8]) -> Option<String> {
+    let name = str::from_utf8(name.strip_prefix(b"llvm.")?).ok()?.replace("reduce.v2.", "reduce.");
+    Some(name.split('.').take_while(|part| !is_overload_suffix(part)).collect::<Vec<_>>().join("."))
+}
+
 impl Intrinsic {
     /// The intrinsic that a function of this name declares, under its present name or an older one.
     pub fn recognize(name: &[u8]) -> Option<Self> {
-        let name = str::from_utf8(name.strip_prefix(b"llvm.")?).ok()?;
-        let name = name.replace("reduce.v2.", "reduce.");
-        let base = name.split('.').take_while(|part| !is_overload_suffix(part)).collect::<Vec<_>>().join(".");
-        match base.as_str() {
+        match base_name(name)?.as_str() {
             "flt.rounds" => Some(Self::GetRounding),
             "invariant.group.barrier" => Some(Self::LaunderInvariantGroup),
-            base => Self::from_base_name(base).or_else(|| Self::from_base_name(base.strip_prefix("experimental.")?)),
+            base => {
+                // The number of vectors that are interleaved is also in the signature.
+                let base = base.strip_suffix(|last| matches!(last, '2'..='8') && base.contains("interleave")).unwrap_or(base);
+                Self::from_base_name(base)
+                    .or_else(|| Self::from_base_name(base.strip_prefix("experimental.")?))
+                    .or(base.starts_with("vp.").then_some(Self::Predicated))
+            }
         }
     }
 

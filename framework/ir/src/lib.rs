@@ -39,6 +39,8 @@ mod metadata;
 mod module;
 mod operation;
 mod pool;
+mod predicated;
+mod profile;
 mod sniff;
 mod text;
 mod types;
@@ -64,5 +66,7 @@ pub use metadata::{CompileUnit, EmissionKind, Location, Metadata, SourceFile, Su
 pub use module::Module;
 pub use operation::{Access, Blocks, Bundle, Call, Callee, Operation, Pairs};
 pub use pool::Tables;
+pub use predicated::Unpredicated;
+pub use profile::Thresholds;
 pub use types::{FloatKind, FunctionType, Type};
 pub use view::View;

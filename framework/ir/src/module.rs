@@ -57,6 +57,22 @@ impl<'source> Module<'source> {
 
     /// As [`Module::read`], but the unknown `attributes` are skipped. Those of bitcode are named by their numbers.
     pub fn read_ignoring(name: &str, source: &'source [u8], attributes: &[String]) -> Result<Self> {
+        let mut module = Self::read_with_vscale(name, source, attributes, 1)?;
+        // The attributes that decide `vscale` come after the types that depend on it.
+        let (mut vscale, mut declares_vscale) = (1, false);
+        for function in module.globals().iter().filter_map(Global::function) {
+            vscale = vscale.max(function.attributes().function().vscale_range[0]);
+            declares_vscale |= function.intrinsic == Some(Intrinsic::Vscale);
+        }
+        if vscale != 1 && module.pool.mentions_vscale {
+            module = Self::read_with_vscale(name, source, attributes, vscale)?;
+        }
+        module.pool.vscale = vscale;
+        module.pool.mentions_vscale |= declares_vscale;
+        Ok(module)
+    }
+
+    fn read_with_vscale(name: &str, source: &'source [u8], attributes: &[String], vscale: u16) -> Result<Self> {
         let layout = DataLayout::default();
         let mut module = Self {
             source_filename: Cow::default(),
@@ -66,7 +82,7 @@ impl<'source> Module<'source> {
             source,
             format: Format::Text(text::Symbols::default()),
             stated_layout: None,
-            pool: Pool::for_module(&layout),
+            pool: Pool::for_module(&layout, vscale),
             layout,
             globals: Globals::default(),
             comdats: Vec::new(),
@@ -116,7 +132,7 @@ impl<'source> Module<'source> {
         body.pool.clear();
         body.bitcode.clear();
         body.code.clear();
-        body.code.function = function;
+        (body.code.function, body.code.vscale) = (function, self.pool.vscale);
         let signature = self.view().function_type(global.value_type);
         body.code.parameters.extend(signature.iter().flat_map(|signature| signature.parameters));
         let taken = &self.address_taken[self.address_taken.partition_point(|entry| entry.0 < function)..];
@@ -131,6 +147,7 @@ impl<'source> Module<'source> {
             (Some(BodySource::Linked(index)), _) => body.code.clone_from(&self.linked_bodies[index as usize]),
             _ => bail!("there is no body"),
         }
+        body.code.mentions_vscale |= self.pool.mentions_vscale || body.pool.mentions_vscale;
         while let Some((kind, node)) = body.code.undecoded_marks.pop() {
             body.code.marks = body.code.marks.with(&body.view(self), kind, node)?;
         }

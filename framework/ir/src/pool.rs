@@ -32,6 +32,10 @@ pub(crate) struct Pool {
     pub string_bytes: usize,
     /// The pointer type of each global. Empty in an overlay.
     pub global_types: Vec<TypeId>,
+    /// What the length of a scalable vector is multiplied by. Zero in an overlay.
+    pub vscale: u16,
+    /// Whether any type is scalable, or the module declares `llvm.vscale`.
+    pub mentions_vscale: bool,
 }
 
 impl Pool {
@@ -47,6 +51,7 @@ impl Pool {
         self.values.clear();
         self.string_attributes.clear();
         self.string_bytes = 0;
+        self.mentions_vscale = false;
     }
 }
 

@@ -80,6 +80,8 @@ pub enum Type<'a> {
         element: TypeId,
         /// The number of lanes, at least 1.
         length: u32,
+        /// For a scalable vector, the [`vscale`](crate::Body::vscale) that `length` is a multiple of; else zero.
+        vscale: u16,
     },
     /// An array.
     Array {
@@ -138,6 +140,7 @@ pub(crate) struct TypeRecord {
     shape: Type<'static>,
     members: Span,
     depth: u32,
+    is_scalable: bool,
     /// `None` for a type without a size.
     size: Option<Size>,
 }
@@ -170,7 +173,7 @@ impl<'a> Type<'a> {
             Self::Integer(bits) => Type::Integer(bits),
             Self::Float(kind) => Type::Float(kind),
             Self::Pointer(space) => Type::Pointer(space),
-            Self::Vector { element, length } => Type::Vector { element, length },
+            Self::Vector { element, length, vscale } => Type::Vector { element, length, vscale },
             Self::Array { element, length } => Type::Array { element, length },
             Self::Struct { packed, .. } => Type::Struct { fields: members, packed },
             Self::Function(FunctionType { result, variadic, .. }) => {
@@ -228,12 +231,23 @@ impl<'a> Tables<'a> {
         }
     }
 
+    /// Whether it is a scalable vector, or an aggregate or a signature that holds one.
+    #[inline]
+    pub fn is_scalable(&self, ty: TypeId) -> bool {
+        self.type_record(ty).0.is_scalable
+    }
+
+    /// What an index that counts in vectors of this type is multiplied by.
+    pub fn scale_of(&self, ty: TypeId) -> u32 {
+        if let Type::Vector { vscale, .. } = self.ty(ty) { vscale.max(1).into() } else { 1 }
+    }
+
     /// The type of field or element `index`, if this is a struct, array or vector that has one.
     pub fn member_type(&self, ty: TypeId, index: u64) -> Option<TypeId> {
         match self.ty(ty) {
             Type::Struct { fields, .. } => fields.get(usize::try_from(index).ok()?).copied(),
             Type::Array { element, length } => (index < length).then_some(element),
-            Type::Vector { element, length } => (index < u64::from(length)).then_some(element),
+            Type::Vector { element, length, .. } => (index < u64::from(length)).then_some(element),
             _ => None,
         }
     }
@@ -325,7 +339,10 @@ impl<'a> Tables<'a> {
             Type::Float(kind) => text.push_str(kind.name()),
             Type::Pointer(0) => text.push_str("ptr"),
             Type::Pointer(space) => text.push_str(&format!("ptr addrspace({space})")),
-            Type::Vector { element, length } => list(&format!("<{length} x "), &[element], ">", text),
+            Type::Vector { element, length, vscale: 0 } => list(&format!("<{length} x "), &[element], ">", text),
+            Type::Vector { element, length, vscale } => {
+                list(&format!("<vscale x {} x ", length / u32::from(vscale)), &[element], ">", text)
+            }
             Type::Array { element, length } => list(&format!("[{length} x "), &[element], "]", text),
             Type::Struct { fields: [], packed } => text.push_str(if packed { "<{}>" } else { "{}" }),
             Type::Struct { fields, packed: true } => list("<{ ", fields, " }>", text),
@@ -348,7 +365,7 @@ impl<'a> Tables<'a> {
             Type::Integer(bits) => (u64::from(bits), layout.integer_alignments(bits)),
             Type::Float(kind) => (u64::from(kind.bits()), layout.float_alignments(kind.bits())),
             Type::Pointer(space) => (u64::from(layout.pointer_bits(space)), layout.pointer_alignments(space)),
-            Type::Vector { element, length } => {
+            Type::Vector { element, length, .. } => {
                 let bits = self.size_in_bits(element) * u64::from(length);
                 (bits, layout.vector_alignments(bits))
             }
@@ -379,8 +396,8 @@ impl<'a> Tables<'a> {
 
 impl Pool {
     /// A module's pool, holding the types that have fixed ids.
-    pub fn for_module(layout: &DataLayout) -> Self {
-        let mut pool = Self::default();
+    pub fn for_module(layout: &DataLayout, vscale: u16) -> Self {
+        let mut pool = Self { vscale, ..Self::default() };
         let mut interner = Interner { shared: &Self::default(), local: &mut pool, layout };
         for &ty in FIXED_TYPES {
             interner.push_type(ty, Index::hash(ty), 0);
@@ -422,10 +439,17 @@ impl Interner<'_> {
     /// `element`, or a vector of it as long as the vector `shape`.
     #[inline]
     pub fn shaped_like(&mut self, shape: TypeId, element: TypeId) -> Result<TypeId> {
-        match self.tables().vector_length(shape) {
-            Some(length) => self.ty(Type::Vector { element, length }),
-            None => Ok(element),
+        match self.tables().ty(shape) {
+            Type::Vector { length, vscale, .. } => self.ty(Type::Vector { element, length, vscale }),
+            _ => Ok(element),
         }
+    }
+
+    /// The vector type that the input states with this `length`.
+    pub fn vector_type(&mut self, element: TypeId, length: u64, is_scalable: bool) -> Result<TypeId> {
+        let vscale = if is_scalable { self.shared.vscale.max(self.local.vscale) } else { 0 };
+        let length = length.saturating_mul(vscale.max(1).into()).try_into().unwrap_or(u32::MAX);
+        self.ty(Type::Vector { element, length, vscale })
     }
 
     /// Checks that a type is well formed and within the limits, and returns its depth.
@@ -448,7 +472,7 @@ impl Interner<'_> {
                 let limit = limits::ADDRESS_SPACE;
                 ensure!(space <= limit, "an address space is above the limit of {limit}");
             }
-            Type::Vector { element, length } => {
+            Type::Vector { element, length, .. } => {
                 let limit = limits::VECTOR_LENGTH;
                 ensure!((1..=limit).contains(&length), "a vector's length must be from 1 to the limit of {limit}");
                 let scalar = |ty: Type<'_>| matches!(ty, Type::Integer(_) | Type::Float(_) | Type::Pointer(_));
@@ -469,12 +493,20 @@ impl Interner<'_> {
 
     fn push_type(&mut self, ty: Type<'_>, hash: u32, depth: u32) -> TypeId {
         let id = TypeId::new(self.tables().type_count());
+        let is_scalable = match ty {
+            Type::Vector { vscale, .. } => vscale != 0,
+            Type::Array { element: inner, .. } | Type::Function(FunctionType { result: inner, .. }) => {
+                self.tables().is_scalable(inner)
+            }
+            _ => false,
+        } || ty.members().iter().any(|&member| self.tables().is_scalable(member));
+        self.local.mentions_vscale |= is_scalable;
         let mut offsets = std::mem::take(&mut self.local.offsets);
         let size = self.tables().measure(ty, self.layout, &mut offsets);
         let members = Span::push(&mut self.local.members, ty.members());
         offsets.resize(self.local.members.len(), 0);
         self.local.offsets = offsets;
-        self.local.types.push(TypeRecord { shape: ty.with_members(&[]), members, depth, size });
+        self.local.types.push(TypeRecord { shape: ty.with_members(&[]), members, depth, is_scalable, size });
         self.local.type_index.insert(hash, id.0);
         id
     }

@@ -30,7 +30,7 @@ fn look_up_type(view: &View<'_>, ty: TypeId) -> Option<Type> {
         ir::Type::Float(FloatKind::X86Fp80) => Type::F80,
         ir::Type::Float(FloatKind::Fp128) => Type::F128,
         ir::Type::Float(FloatKind::PpcFp128) => Type::DOUBLE_DOUBLE,
-        ir::Type::Vector { element, length } => value_type(view, element)?.vector(length),
+        ir::Type::Vector { element, length, .. } => value_type(view, element)?.vector(length),
         _ => return None,
     })
 }

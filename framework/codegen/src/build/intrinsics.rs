@@ -112,6 +112,8 @@ impl<'a> Builder<'_, 'a> {
                 let written = call.arguments.get(1).map(|&value| self.operand(value));
                 self.named_register(self.metadata_argument(call.arguments[0]).unwrap_or_default(), ty, written)
             }
+            Is::Vscale => self.constant(ty, self.view.body.vscale().into()),
+            Is::Predicated => self.predicated(call, result, flags),
             Is::Trap | Is::DebugTrap | Is::UbsanTrap
                 if let Some(name) = self.view.string_attribute(call.attributes.function(), "trap-func-name")
                     && !name.is_empty() =>
@@ -135,7 +137,9 @@ impl<'a> Builder<'_, 'a> {
                 let value = self
                     .arithmetic_intrinsic(plain, call, ty, &arguments, flags)
                     .or_else(|| self.memory_intrinsic(plain, call, result, &arguments))
-                    .or_else(|| self.vector_intrinsic(plain, call, ty, &arguments, flags));
+                    .or_else(|| self.vector_intrinsic(plain, call, result, &arguments, flags))
+                    .or_else(|| self.masked_access(plain, call, result, &arguments))
+                    .or_else(|| self.length_intrinsic(plain, ty, &arguments));
                 self.set_strict(false);
                 value.unwrap_or_else(|| self.refuse(ty, format!("llvm.{} is not supported", intrinsic.name())))
             }

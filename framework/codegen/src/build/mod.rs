@@ -10,11 +10,14 @@ mod calls;
 mod control;
 mod intrinsics;
 mod lifetimes;
+mod masked;
 mod memory;
 mod offsets;
 mod operands;
+mod predicated;
 mod protection;
 mod registers;
+mod scalable;
 mod vector_intrinsics;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -96,6 +99,7 @@ pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
         }
         builder.begin_block(block);
         if position == 0 {
+            builder.check_scalable();
             builder.enter_function();
         }
         for id in body.block(BlockId::new(block.index())) {

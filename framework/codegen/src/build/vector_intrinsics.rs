@@ -1,12 +1,12 @@
-//! The target-independent intrinsics on vectors: reductions, rearrangements and masked accesses.
+//! The target-independent intrinsics on vectors: reductions and rearrangements.
 
 use tenon_abi::{Condition, Flags, Node, Opcode, Type, Value};
 use tenon_graph::Values;
-use tenon_ir::{self as ir, Intrinsic};
+use tenon_ir::{self as ir, Intrinsic, TypeId};
 
 use super::Builder;
 
-fn reduction(intrinsic: Intrinsic) -> Option<Opcode> {
+pub(super) fn reduction(intrinsic: Intrinsic) -> Option<Opcode> {
     Some(match intrinsic {
         Intrinsic::ReduceAdd => Opcode::ADD,
         Intrinsic::ReduceMul => Opcode::MUL,
@@ -32,11 +32,12 @@ impl Builder<'_, '_> {
         &mut self,
         intrinsic: Intrinsic,
         call: &ir::Call<'_>,
-        ty: Type,
+        result: TypeId,
         arguments: &[Value],
         flags: Flags,
     ) -> Option<Value> {
         use Intrinsic as Is;
+        let (view, ty) = (self.view, self.graph_type(result));
         if let Some(opcode) = reduction(intrinsic) {
             return Some(self.reduce(opcode, ty, arguments, flags));
         }
@@ -44,33 +45,65 @@ impl Builder<'_, '_> {
         let shuffle = |builder: &mut Self, first, second, count: i32, pick: &dyn Fn(i32) -> i32| {
             builder.shuffle(first, second, &(0..count).map(pick).collect::<Vec<_>>())
         };
-        let index = |builder: &Self, value, range: std::ops::RangeInclusive<i32>| {
-            i32::try_from(builder.constant_of(value)?).ok().filter(|index| range.contains(index))
+        // Where `part` starts in `whole`, unless it sticks out and the result is poison.
+        let start_of = |builder: &Self, part: TypeId, whole, index| {
+            let start = builder.unsigned_of(index)?.checked_mul(view.scale_of(part).into())?;
+            let room = builder.ty(whole).lanes().checked_sub(view.vector_length(part)?)?;
+            (start <= room.into()).then_some(start as i32)
         };
         Some(match (intrinsic, arguments) {
             (Is::VectorReverse, &[vector]) => shuffle(self, vector, vector, count, &|lane| count - 1 - lane),
-            (Is::VectorExtract, &[vector, start]) => {
-                let start = index(self, start, 0..=self.ty(vector).lanes() as i32)?;
-                self.subvector(vector, start as u32, ty.lanes())
-            }
-            (Is::VectorInsert, &[vector, part, start]) => {
-                let (start, length) = (index(self, start, 0..=count)?, self.ty(part).lanes() as i32);
-                let part = self.subvector(part, 0, ty.lanes());
+            (Is::VectorExtract, &[vector, index]) => match start_of(self, result, vector, index) {
+                Some(start) => self.subvector(vector, start as u32, ty.lanes()),
+                None => self.undefined(ty),
+            },
+            (Is::VectorInsert, &[vector, part, index]) => {
+                let Some(start) = start_of(self, view.type_of(call.arguments[1]), vector, index) else {
+                    return Some(self.undefined(ty));
+                };
+                let (length, part) = (self.ty(part).lanes() as i32, self.subvector(part, 0, ty.lanes()));
                 shuffle(self, vector, part, count, &|lane| {
                     if (start..start + length).contains(&lane) { count + lane - start } else { lane }
                 })
             }
-            (Is::VectorSplice, &[first, second, start]) => {
-                let start = index(self, start, -count..=count - 1)?.rem_euclid(count);
-                shuffle(self, first, second, count, &|lane| start + lane)
+            (Is::VectorSplice | Is::VectorSpliceLeft | Is::VectorSpliceRight, &[first, second, offset]) => {
+                let length = self.constant(Type::I32, count.into());
+                let start = match intrinsic {
+                    Is::VectorSpliceRight => self.subtract(length, offset),
+                    _ if self.constant_of(offset).is_some_and(i64::is_negative) => self.add(length, offset),
+                    _ => offset,
+                };
+                self.splice([first, second], length, start)
             }
-            (Is::VectorInterleave2, &[first, second]) => {
+            (Is::VectorInterleave, &[first, second]) => {
                 shuffle(self, first, second, count, &|lane| lane / 2 + lane % 2 * (count / 2))
             }
-            (Is::VectorDeinterleave2, &[vector]) => {
-                let half = self.ty(vector).lanes() as i32 / 2;
-                let halves = [0, 1].map(|odd| shuffle(self, vector, vector, half, &|lane| 2 * lane + odd));
-                self.tuple(&halves)
+            (Is::VectorInterleave, parts) => {
+                let ways = parts.len() as i32;
+                parts.iter().zip(0..).fold(self.undefined(ty), |woven, (&part, way)| {
+                    let part = self.subvector(part, 0, ty.lanes());
+                    shuffle(self, woven, part, count, &|lane| if lane % ways == way { count + lane / ways } else { lane })
+                })
+            }
+            (Is::VectorDeinterleave, &[vector]) => {
+                let length = view.vector_length(view.member_type(result, 0)?)? as i32;
+                let ways = self.ty(vector).lanes() as i32 / length;
+                let parts: Values =
+                    (0..ways).map(|way| shuffle(self, vector, vector, length, &|lane| ways * lane + way)).collect();
+                self.tuple(&parts)
+            }
+            (Is::PartialReduceAdd | Is::PartialReduceFAdd, &[sum, vector]) => {
+                let opcode = if intrinsic == Is::PartialReduceAdd { Opcode::ADD } else { Opcode::FADD };
+                (0..self.ty(vector).lanes()).step_by(count as usize).fold(sum, |sum, start| {
+                    let part = self.subvector(vector, start, ty.lanes());
+                    self.insert(Node::new(opcode, ty, [sum, part]).with_flags(flags))
+                })
+            }
+            (Is::ExtractLastActive, &[vector, mask, otherwise]) => {
+                (0..self.ty(vector).lanes()).fold(otherwise, |earlier, lane| {
+                    let (is_set, value) = (self.lane(mask, lane), self.lane(vector, lane));
+                    self.select(is_set, value, earlier)
+                })
             }
             (Is::StepVector, _) => self.steps(ty),
             (Is::GetActiveLaneMask, &[base, limit]) => {
@@ -81,11 +114,8 @@ impl Builder<'_, '_> {
                 self.compare(Condition::ULT, positions, limit)
             }
             (Is::CttzElts, &[vector, _]) => {
-                let (set, lanes) = (self.compare_constant(Condition::NE, vector, 0), self.ty(vector).lanes());
-                (0..lanes).rev().fold(self.constant(ty, lanes.into()), |later, lane| {
-                    let (is_set, position) = (self.lane(set, lane), self.constant(ty, lane.into()));
-                    self.select(is_set, position, later)
-                })
+                let set = self.compare_constant(Condition::NE, vector, 0);
+                self.first_set_lane(ty, set)
             }
             (Is::VectorCompress, &[vector, mask, rest]) => {
                 let word = self.pointer_type(0);
@@ -98,22 +128,53 @@ impl Builder<'_, '_> {
                 };
                 (0..ty.lanes()).fold(start, place).0
             }
-            (Is::MaskedLoad | Is::MaskedExpandLoad | Is::MaskedGather, &[address, mask, rest]) => {
-                self.masked(intrinsic, call, 0, [rest, address, mask])?
-            }
-            (Is::MaskedStore | Is::MaskedCompressStore | Is::MaskedScatter, &[vector, address, mask]) => {
-                self.masked(intrinsic, call, 1, [vector, address, mask])?
-            }
             _ => return None,
         })
     }
 
-    fn steps(&mut self, ty: Type) -> Value {
+    /// The position of the first lane of `mask` that is set, or else the number of lanes.
+    pub(super) fn first_set_lane(&mut self, ty: Type, mask: Value) -> Value {
+        let lanes = self.ty(mask).lanes();
+        (0..lanes).rev().fold(self.constant(ty, lanes.into()), |later, lane| {
+            let (is_set, position) = (self.lane(mask, lane), self.constant(ty, lane.into()));
+            self.select(is_set, position, later)
+        })
+    }
+
+    /// The lanes from `start` on, where `second` follows `length` lanes of `first`. Those beyond both are unspecified.
+    pub(super) fn splice(&mut self, [first, second]: [Value; 2], length: Value, start: Value) -> Value {
+        let (ty, count) = (self.ty(first), self.ty(first).lanes());
+        let [length, start] = [length, start].map(|lanes| self.apply_constant(Opcode::UMIN, lanes, count.into()));
+        if let (Some(length), Some(start)) = (self.constant_of(length), self.constant_of(start)) {
+            let (count, length, start) = (count as i32, length as i32, start as i32);
+            let pick = |lane| if lane < length { lane } else { count + (lane - length).min(count - 1) };
+            return self.shuffle(first, second, &(start..start + count).map(pick).collect::<Vec<_>>());
+        }
+        // In memory, each lane needs an address of its own.
+        let bits = ty.element_bits().next_multiple_of(8);
+        let stored = if bits == ty.element_bits() { ty } else { ty.with_element(Type::integer(bits)) };
+        let (slot, access) = self.temporary_slot(stored.element().vector(2 * count));
+        let (access, word) = (access.part(stored, (bits / 8).into()), self.ty(slot));
+        let [middle, start] = [length, start].map(|lane| {
+            let lane = self.zero_extend(word, lane);
+            let offset = self.multiply_constant(lane, bits / 8);
+            self.pointer_add(slot, offset)
+        });
+        for (vector, address) in [(first, slot), (second, middle)] {
+            let vector = if stored == ty { vector } else { self.zero_extend(stored, vector) };
+            self.store(vector, address, access, Flags::NONE);
+        }
+        let spliced = self.load(start, access, Flags::NONE);
+        if stored == ty { spliced } else { self.resize(ty, spliced) }
+    }
+
+    /// The vector 0, 1, 2 and so on.
+    pub(super) fn steps(&mut self, ty: Type) -> Value {
         let lanes: Values = (0..ty.lanes()).map(|lane| self.constant(ty.element(), lane.into())).collect();
         self.vector(ty, &lanes)
     }
 
-    fn reduce(&mut self, opcode: Opcode, ty: Type, arguments: &[Value], flags: Flags) -> Value {
+    pub(super) fn reduce(&mut self, opcode: Opcode, ty: Type, arguments: &[Value], flags: Flags) -> Value {
         let combine =
             |builder: &mut Self, left, right| builder.insert(Node::new(opcode, ty, [left, right]).with_flags(flags));
         let in_any_order = |builder: &mut Self, vector| {
@@ -127,43 +188,5 @@ impl Builder<'_, '_> {
             [start, vector] => self.lanes(vector).into_iter().fold(start, |so_far, lane| combine(self, so_far, lane)),
             _ => in_any_order(self, arguments[0]),
         }
-    }
-
-    /// Loads or stores each lane under its own branch, since a lane that is masked off may not be touched.
-    fn masked(
-        &mut self,
-        intrinsic: Intrinsic,
-        call: &ir::Call<'_>,
-        pointer: usize,
-        [vector, address, mask]: [Value; 3],
-    ) -> Option<Value> {
-        let ty = self.ty(vector);
-        let (element, is_store) = (ty.element(), pointer == 1);
-        let is_packed = matches!(intrinsic, Intrinsic::MaskedExpandLoad | Intrinsic::MaskedCompressStore);
-        let (is_scattered, size) = (self.ty(address).is_vector(), u64::from(element.bytes()));
-        if !is_scattered && !element.bits().is_multiple_of(8) {
-            return None;
-        }
-        let access = self.argument_access(call, pointer, element);
-        let access = if is_scattered { access } else { access.part(element, size) };
-        let (mut lanes, mut next) = (self.lanes(vector), address);
-        for (lane, value) in lanes.iter_mut().enumerate() {
-            let is_set = self.lane(mask, lane as u32);
-            let place = if is_scattered { self.lane(address, lane as u32) } else { next };
-            let given = *value;
-            [*value] = self.when(is_set, [given], |editor| {
-                let accessed = if is_store {
-                    editor.store(given, place, access, Flags::NONE)
-                } else {
-                    editor.load(place, access, Flags::NONE)
-                };
-                [if is_store { given } else { accessed }]
-            });
-            if !is_scattered {
-                let after = self.offset(next, size);
-                next = if is_packed { self.select(is_set, after, next) } else { after };
-            }
-        }
-        Some(if is_store { self.nothing() } else { self.vector(ty, &lanes) })
     }
 }

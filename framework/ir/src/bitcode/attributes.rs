@@ -30,6 +30,7 @@ const RANGES: u64 = 8;
 const ALIGNMENT: u64 = 1;
 const STACK_ALIGNMENT: u64 = 25;
 const ARGUMENT_MEMORY_ONLY: u64 = 45;
+const VSCALE_RANGE: u64 = 74;
 const MEMORY: u64 = 86;
 const RESULT_RANGE: u64 = 92;
 const CAPTURES: u64 = 102;
@@ -130,6 +131,7 @@ fn group(
             NUMBER => match (key, fields.required()?) {
                 (ALIGNMENT, bytes) => attributes.alignment_log2 = Some(alignment_log2(bytes)?),
                 (STACK_ALIGNMENT, bytes) => attributes.stack_alignment_log2 = Some(alignment_log2(bytes)?),
+                (VSCALE_RANGE, bounds) => attributes.set_vscale_range(bounds >> 32, bounds & 0xffff_ffff),
                 (MEMORY, effects) => attributes.memory = memory_effects(effects),
                 (CAPTURES, 0) => attributes.flags |= Attribute::NO_CAPTURE,
                 _ => {}

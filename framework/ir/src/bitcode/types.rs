@@ -88,14 +88,13 @@ fn decode(record: &Record, members: &[TypeId], interner: &mut Interner<'_>) -> R
         (FP128, ..) => TypeId::FP128,
         (PPC_FP128, ..) => TypeId::PPC_FP128,
         (OPAQUE_STRUCT | X86_AMX | TARGET_EXTENSION, ..) => TypeId::OPAQUE,
-        (X86_MMX, ..) => interner.ty(Type::Vector { element: TypeId::I64, length: 1 })?,
+        (X86_MMX, ..) => interner.vector_type(TypeId::I64, 1, false)?,
         (INTEGER, &[bits, ..], _) => interner.ty(Type::Integer(narrow(bits)))?,
         (TYPED_POINTER, [_], _) => TypeId::PTR,
         (TYPED_POINTER, &[_, space], _) | (POINTER, &[space], _) => interner.pointer_type(space)?,
         (ARRAY, &[length, _], &[element]) => interner.ty(Type::Array { element, length })?,
         (VECTOR, &[length, _, ref scalable @ ..], &[element]) => {
-            ensure!(matches!(scalable, [] | [0]), "scalable vectors (`vscale`) are not supported");
-            interner.ty(Type::Vector { element, length: narrow(length) })?
+            interner.vector_type(element, length, !matches!(scalable, [] | [0]))?
         }
         (LITERAL_STRUCT | NAMED_STRUCT, &[packed, ..], fields) => {
             interner.ty(Type::Struct { fields, packed: packed != 0 })?

@@ -278,7 +278,7 @@ impl<'source> Linker<'_, 'source> {
         let mut translate = |member| self.ty(library, tables, member);
         let members = original.members().iter().copied().map(&mut translate).collect::<Result<Vec<_>>>()?;
         let translated = match original.with_members(&members) {
-            Type::Vector { element, length } => Type::Vector { element: translate(element)?, length },
+            Type::Vector { element, length, vscale } => Type::Vector { element: translate(element)?, length, vscale },
             Type::Array { element, length } => Type::Array { element: translate(element)?, length },
             Type::Function(signature) => {
                 Type::Function(FunctionType { result: translate(signature.result)?, ..signature })

@@ -127,6 +127,12 @@ impl<'a> Parser<'a, '_> {
             b"memory" => attributes.memory = self.memory_effects()?,
             b"argmemonly" => attributes.memory.only_arguments = true,
             b"range" => attributes.range = self.range()?,
+            b"vscale_range" => {
+                self.lexer.expect(b'(')?;
+                let least = self.lexer.unsigned()?;
+                attributes.set_vscale_range(least, if self.lexer.eat(b',') { self.lexer.unsigned()? } else { least });
+                self.lexer.expect(b')')?;
+            }
             b"captures" => {
                 if self.lexer.source[self.lexer.token.start..].starts_with(b"(none)") {
                     attributes.flags |= Attribute::NO_CAPTURE;

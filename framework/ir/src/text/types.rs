@@ -97,7 +97,7 @@ impl Parser<'_, '_> {
         let token = self.lexer.advance();
         let ty = match (token.kind, token.text) {
             (Kind::Word, b"target") if self.lexer.skip_parentheses()? => Type::Opaque,
-            (Kind::Word, b"x86_mmx") => Type::Vector { element: TypeId::I64, length: 1 },
+            (Kind::Word, b"x86_mmx") => Type::Vector { element: TypeId::I64, length: 1, vscale: 0 },
             (Kind::Word, word) => {
                 Type::Integer(integer_width(word).ok_or_else(|| token.error(format!("unknown type {token}")))?)
             }
@@ -115,12 +115,13 @@ impl Parser<'_, '_> {
                 let ty = self.struct_type(true)?;
                 return self.lexer.expect(b'>').map(|()| ty);
             }
-            (Kind::Punctuation, b"<") if self.lexer.eat_word("vscale") => {
-                return Err(token.error("scalable vectors (`vscale`) are not supported"));
-            }
             (Kind::Punctuation, b"<") => {
+                let is_scalable = self.lexer.eat_word("vscale");
+                if is_scalable {
+                    self.lexer.expect_word("x")?;
+                }
                 let (length, element) = self.sequence(b'>')?;
-                Type::Vector { element, length: length.try_into().unwrap_or(u32::MAX) }
+                return self.builder.interner.vector_type(element, length, is_scalable);
             }
             (Kind::Punctuation, b"[") => {
                 let (length, element) = self.sequence(b']')?;

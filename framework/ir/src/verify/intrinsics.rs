@@ -16,7 +16,8 @@
 //! `!` before a letter means that the argument must be an integer constant.
 
 use crate::error::ensure;
-use crate::{Call, Constant, Intrinsic, Result, Type, TypeId, View};
+use crate::intrinsic::base_name;
+use crate::{Call, Constant, Intrinsic, Operation, Result, Type, TypeId, Unpredicated, View};
 
 fn fits(view: &View<'_>, letter: u8, ty: TypeId, main: TypeId) -> bool {
     let lane = view.ty(view.scalar_type(ty));
@@ -44,8 +45,33 @@ fn fits(view: &View<'_>, letter: u8, ty: TypeId, main: TypeId) -> bool {
     }
 }
 
+fn is_predicated_right<'a>(view: &View<'a>, call: &Call<'a>, result: TypeId) -> bool {
+    let (Some(plain), &[first, .., mask, length]) = (view.unpredicated(call), call.arguments) else { return false };
+    let (vector, holds) = match plain {
+        Unpredicated::Operation(operation) => {
+            let is_result_right = match operation {
+                Operation::FNeg(_) => result == view.type_of(first),
+                Operation::ICmp { .. } | Operation::FCmp { .. } => fits(view, b'M', result, view.type_of(first)),
+                _ => true,
+            };
+            (first, is_result_right && super::pure(view, |value| view.type_of(value), &operation, result).is_ok())
+        }
+        Unpredicated::Intrinsic(intrinsic, call) => (first, check(view, intrinsic, &call, result).is_ok()),
+        Unpredicated::Reduction(intrinsic) => {
+            let has_start = matches!(intrinsic, Intrinsic::ReduceFAdd | Intrinsic::ReduceFMul);
+            let plain = Call { arguments: &call.arguments[usize::from(!has_start)..2], ..*call };
+            (call.arguments[1], view.type_of(first) == result && check(view, intrinsic, &plain, result).is_ok())
+        }
+    };
+    let vector = view.type_of(vector);
+    holds
+        && fits(view, b'V', vector, vector)
+        && fits(view, b'M', view.type_of(mask), vector)
+        && view.type_of(length) == TypeId::I32
+}
+
 /// What the letters cannot say.
-fn special_rule_holds(view: &View<'_>, intrinsic: Intrinsic, call: &Call<'_>, result: TypeId) -> bool {
+fn special_rule_holds<'a>(view: &View<'a>, intrinsic: Intrinsic, call: &Call<'a>, result: TypeId) -> bool {
     use Intrinsic::*;
     let argument = |index: usize| view.type_of(call.arguments[index]);
     let lane_bits = |ty| view.size_in_bits(view.scalar_type(ty));
@@ -54,9 +80,12 @@ fn special_rule_holds(view: &View<'_>, intrinsic: Intrinsic, call: &Call<'_>, re
         let end = view.unsigned(call.arguments[index]).and_then(|start| start.checked_add(lanes(part)));
         lanes(part) > 0
             && view.scalar_type(part) == view.scalar_type(whole)
-            && end.is_some_and(|end| end <= lanes(whole))
+            // Whether it lies within a scalable vector may depend on `vscale`.
+            && end.is_some_and(|end| end <= lanes(whole) || view.is_scalable(whole) || view.is_scalable(part))
     };
-    let is_half = |half, whole| lanes(half) * 2 == lanes(whole) && view.scalar_type(half) == view.scalar_type(whole);
+    let is_share = |part, whole, count: usize| {
+        lanes(part) * count as u64 == lanes(whole) && view.scalar_type(part) == view.scalar_type(whole)
+    };
     match intrinsic {
         Bswap => lane_bits(result) % 16 == 0,
         SCmp | UCmp => lane_bits(result) >= 2,
@@ -67,15 +96,24 @@ fn special_rule_holds(view: &View<'_>, intrinsic: Intrinsic, call: &Call<'_>, re
         VectorInsert => part_fits(argument(1), result, 2),
         VectorExtract => part_fits(result, argument(0), 1),
         VectorSplice => view.signed(call.arguments[2]).is_some_and(|offset| offset.unsigned_abs() <= lanes(result)),
-        VectorInterleave2 => argument(0) == argument(1) && is_half(argument(0), result),
-        VectorDeinterleave2 => {
-            matches!(view.ty(result), Type::Struct { fields: &[a, b], .. } if a == b && is_half(a, argument(0)))
+        VectorInterleave => {
+            let count = call.arguments.len();
+            (1..count).all(|index| argument(index) == argument(0)) && is_share(argument(0), result, count)
         }
+        VectorDeinterleave => matches!(view.ty(result), Type::Struct { fields, .. } if !fields.is_empty()
+            && fields.iter().all(|&field| field == fields[0] && is_share(field, argument(0), fields.len()))),
+        PartialReduceAdd | PartialReduceFAdd => {
+            let count = lanes(argument(1)).checked_div(lanes(result));
+            count.is_some_and(|count| count > 0 && is_share(result, argument(1), count as usize))
+        }
+        VpLoadFirstFault => matches!(view.ty(result), Type::Struct { fields: &[vector, TypeId::I32], .. }
+            if fits(view, b'M', argument(1), vector)),
+        Predicated => is_predicated_right(view, call, result),
         _ => true,
     }
 }
 
-pub(super) fn check(view: &View<'_>, intrinsic: Intrinsic, call: &Call<'_>, result: TypeId) -> Result<()> {
+pub(super) fn check<'a>(view: &View<'a>, intrinsic: Intrinsic, call: &Call<'a>, result: TypeId) -> Result<()> {
     let signature = intrinsic.signature().as_bytes();
     let types = || std::iter::once(result).chain(call.arguments.iter().map(|&argument| view.type_of(argument)));
     let letters = || signature.iter().copied().filter(|letter| !b":!".contains(letter));
@@ -110,7 +148,7 @@ pub(super) fn check(view: &View<'_>, intrinsic: Intrinsic, call: &Call<'_>, resu
     ensure!(
         valid && arguments.is_empty() && special_rule_holds(view, intrinsic, call, result),
         "llvm.{} cannot be called as {} with these arguments",
-        intrinsic.name(),
+        call.target.as_global().and_then(|id| base_name(&view.module.global(id).name)).unwrap_or_default(),
         view.display_type(call.function_type)
     );
     Ok(())

@@ -244,7 +244,7 @@ fn constraints(view: &View<'_>, asm: InlineAsm<'_>, call: &Call<'_>, ty: TypeId)
     Ok(())
 }
 
-fn call(view: &View<'_>, call: &Call<'_>) -> Result<()> {
+fn call<'a>(view: &View<'a>, call: &Call<'a>) -> Result<()> {
     let signature = view.function_type(call.function_type);
     let signature = signature.ok_or_else(|| wrong_type(view, call.function_type, "a function type"))?;
 
