@@ -66,6 +66,11 @@ open_set! {
         /// 1 if the tool that reads the output optimizes it. The host then never calls `Select::combine`. Of its own
         /// improvements to a legal graph it makes only those of `STEP_POINTERS` that need an index not to wrap.
         OPTIMIZED_LATER = 19,
+        /// How many arguments the routine of `-pg` takes: 0, or 1 for the return address of the function that calls it.
+        /// Without this, such a call is refused.
+        PROFILER_ARGUMENTS = 20,
+        /// That routine finds the return address this many bytes above the stack pointer, where the host stores it.
+        PROFILER_RETURN_OFFSET = 21,
         /// An address space that no other thread sees. An atomic operation there is expanded to a load and a store.
         PRIVATE_SPACE = 24,
         /// Set for a machine that has no mode in which subnormal operands count as zero. The host then makes them zero

@@ -35,6 +35,8 @@ open_set! {
         ASSERTION = 8,
         /// It has no operands, and the host puts it at the head of each loop that must not be unrolled.
         FORBIDS_UNROLLING = 9,
+        /// It has no operands and does nothing. The host fills the room of a patchable entry with it.
+        NO_OPERATION = 10,
     }
 }
 

@@ -7,6 +7,7 @@ mod exceptions;
 mod function;
 mod module;
 mod object;
+mod patching;
 mod sections;
 mod services;
 mod sink;

@@ -58,6 +58,7 @@ pub struct Emitter<'a> {
     pub(crate) retained: FxHashSet<GlobalId>,
     /// What the target's assembler remembers.
     pub memory: Memory,
+    pub(crate) thresholds: Option<tenon_ir::Thresholds>,
     target: Backend<'a>,
     names: Vec<Cow<'a, [u8]>>,
     /// The numbers of the `llvm.*` globals, in order.
@@ -94,8 +95,8 @@ impl<'a> Emitter<'a> {
         let (names, member_flags, retained, memory) = Default::default();
         let reserved =
             module.global_ids().filter(|&id| module.global(id).is_reserved()).map(|id| id.index() as u32).collect();
-        let mut emitter =
-            Self { module, options, style, format, member_flags, retained, memory, target, names, reserved };
+        let thresholds = module.thresholds();
+        let mut emitter = Self { module, options, style, format, member_flags, retained, memory, thresholds, target, names, reserved };
         emitter.names = module.global_ids().map(|id| emitter.spell(id)).collect::<Result<_, _>>()?;
         for (id, global) in module.global_ids().zip(module.globals()) {
             let Some(section) = emitter.named_section(id) else { continue };

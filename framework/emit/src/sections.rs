@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use tenon_abi::SectionFlags;
-use tenon_ir::{GlobalId, GlobalKind, Linkage, Type, UnnamedAddress};
+use tenon_ir::{GlobalId, GlobalKind, Linkage, Type, UnnamedAddress, View};
 use tenon_values::Contents;
 
 use crate::Emitter;
@@ -117,8 +117,14 @@ impl<'a> Emitter<'a> {
         Section { name, flags, entry_size: 0, group, link: None }
     }
 
-    pub(crate) fn function_section(&self, id: GlobalId) -> Section<'_> {
-        let section = self.section_for(id, ".text", SectionFlags::CODE, self.options.function_sections);
+    pub(crate) fn function_section(&self, view: &View<'_>) -> Section<'_> {
+        let id = view.body.function();
+        let mut section = self.section_for(id, ".text", SectionFlags::CODE, self.options.function_sections);
+        if let Some(prefix) = view.section_prefix(self.thresholds) {
+            // The dot at the end tells `.text.hot.` from the section of a function that is called `hot`.
+            let own = section.name.strip_prefix(b".text.").unwrap_or_default();
+            section.name = [b".text.", &prefix[..], b".", own].concat().into();
+        }
         match self.named_section(id) {
             Some(name) => {
                 Section { name: Cow::Borrowed(name), flags: section.flags | self.member_flags[name], ..section }
@@ -130,6 +136,13 @@ impl<'a> Emitter<'a> {
     /// The section for tables that belong to the function `id`, and go when it goes.
     pub(crate) fn table_section(&self, id: GlobalId, family: &'static str) -> Section<'_> {
         self.section_for(id, family, SectionFlags::NONE, self.options.function_sections)
+    }
+
+    /// The section, by default `__patchable_function_entries`, that lists where the function `id` may be patched.
+    pub(crate) fn patch_section<'s>(&self, id: GlobalId, name: Option<&'s str>) -> Section<'s> {
+        let name = name.filter(|name| !name.is_empty()).unwrap_or("__patchable_function_entries");
+        let group = self.module.global(id).comdat.map(Group::Comdat);
+        Section { group, link: Some(id), ..Section::new(name, SectionFlags::WRITABLE) }
     }
 
     pub(crate) fn variable_section(&self, id: GlobalId, contents: &Contents, alignment: u64) -> Section<'_> {

@@ -411,11 +411,10 @@ impl abi::Emission for Host<'_> {
     }
 
     fn section(&mut self, name: RStr<'_>, flags: SectionFlags, alignment: u64) -> Answer<()> {
-        let (emitter, id) = (self.emitter, self.id);
         self.writing(|writer, _, _| {
             check_alignment(alignment)?;
             writer.has_changed_section = true;
-            let own = id.filter(|_| name.is_empty()).map(|id| emitter.function_section(id));
+            let own = writer.function_section.clone().filter(|_| name.is_empty());
             writer.sink().section(
                 &own.unwrap_or_else(|| Section::new(if name.is_empty() { ".text" } else { &name }, flags)),
                 alignment,

@@ -26,6 +26,7 @@ pub(crate) struct Writer<'a> {
     /// Outside any function: which globals the module refers to.
     pub named_by_code: &'a [bool],
     function: Option<GlobalId>,
+    pub function_section: Option<Section<'a>>,
     /// Whether instructions are being written, and not what defines the function.
     is_in_code: bool,
     files: Files,
@@ -41,10 +42,11 @@ pub(crate) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     /// Starts a part of about `size` instructions. In an object it starts in the section of `function`, or in `.text`.
-    pub fn new(emitter: &'a Emitter<'a>, function: Option<GlobalId>, size: usize) -> Self {
-        let section = || function.map_or(Section::new(".text", SectionFlags::CODE), |id| emitter.function_section(id));
-        let code_bytes = size * emitter.style.instruction_size as usize;
-        let encoder = emitter.format.map(|format| Encoder::new(emitter, format, &section(), code_bytes));
+    pub fn new(emitter: &'a Emitter<'a>, function: Option<&View<'_>>, size: usize) -> Self {
+        let function_section = function.map(|view| emitter.function_section(view));
+        let (text, code_bytes) = (Section::new(".text", SectionFlags::CODE), size * emitter.style.instruction_size as usize);
+        let section = function_section.as_ref().unwrap_or(&text);
+        let encoder = emitter.format.map(|format| Encoder::new(emitter, format, section, code_bytes));
         Self {
             assembly: Assembly::new(emitter, Vec::with_capacity(if encoder.is_some() { 0 } else { 256 + 40 * size })),
             encoder,
@@ -52,7 +54,8 @@ impl<'a> Writer<'a> {
             once: Vec::new(),
             has_changed_section: false,
             named_by_code: &[],
-            function,
+            function: function.map(|view| view.body.function()),
+            function_section,
             is_in_code: false,
             files: Files::default(),
             file_numbers: Vec::new(),
@@ -124,7 +127,7 @@ impl<'a> Writer<'a> {
 }
 
 impl<'a> Host<'a> {
-    fn out(&mut self) -> &mut Writer<'a> {
+    pub(crate) fn out(&mut self) -> &mut Writer<'a> {
         self.writer.as_mut().expect("the function is being written")
     }
 
@@ -141,7 +144,7 @@ impl<'a> Host<'a> {
     /// Writes the function whose body `view` shows.
     pub fn write_function(&mut self, view: &View<'_>) -> Result<FunctionOutput, Failure> {
         let (emitter, id) = (self.emitter, view.body.function());
-        self.writer = Some(Writer::new(emitter, Some(id), self.function.code.instructions.len()));
+        self.writer = Some(Writer::new(emitter, Some(view), self.function.code.instructions.len()));
         let mut personality = None;
         if view.body.marks().associated.is_some() {
             return Err("the metadata `associated` is not supported on a function".into());
@@ -202,8 +205,9 @@ impl<'a> Host<'a> {
         let type_words = type_words(view);
         let least = if type_words.is_empty() { 1 } else { 4 };
         let alignment = global.alignment.unwrap_or(1).max(emitter.style.function_alignment.into()).max(least);
+        let (room, section) = (self.patch_room(view)?, self.out().function_section.clone().ok_or("it is no function")?);
         let sink = self.out().sink();
-        sink.section(&emitter.function_section(id), alignment);
+        sink.section(&section, alignment);
         emitter.declare(sink, id);
         if view.body.subprogram().is_some() {
             sink.define(Name::Local(LocalKind::Point, id.index() as u32, 0));
@@ -217,6 +221,11 @@ impl<'a> Host<'a> {
         if !type_words.is_empty() {
             sink.bytes(&type_words);
         }
+        if room.before != 0 {
+            self.refuse_type_words(view, "the room to patch the function takes their place")?;
+            self.write_patch_room(&room, true)?;
+        }
+        let sink = self.out().sink();
         sink.define(start_name);
         if unwinds {
             sink.start_unwind(personality.map(|routine| Handler { routine, table: table_name }));
@@ -230,6 +239,7 @@ impl<'a> Host<'a> {
             self.refuse_type_words(view, "in this ABI a function's address is that of a descriptor")?;
             self.function.tables.frame.has_stack_trampoline = false;
         }
+        self.write_patch_room(&room, false)?;
         if let Some(prologue) = header.prologue {
             write_contents(self.out().sink(), &Contents::of(view, prologue)?);
         }
@@ -252,6 +262,7 @@ impl<'a> Host<'a> {
         }
 
         self.write_tables(id);
+        self.write_patch_record(view, &room);
         if let (Some(writer), Some(_)) = (&mut self.writer, personality) {
             let tables = &mut self.function.tables;
             let fresh = &mut || Name::Local(LocalKind::Label, id.index() as u32, tables.label().index() as u32);
@@ -283,7 +294,6 @@ impl<'a> Host<'a> {
     fn write_code(&mut self, view: &View<'_>, unwinds: bool) -> Result<(), Failure> {
         self.define_lost_blocks(view);
         let has_locations = view.body.subprogram().is_some();
-        let encode = self.encode.filter(|_| self.emitter.format.is_some());
         // The target's hooks borrow the whole host, and no service that they may call here reads an operand.
         let all_operands = std::mem::take(&mut self.function.operands);
         self.out().is_in_code = true;
@@ -299,20 +309,23 @@ impl<'a> Host<'a> {
                     if has_locations {
                         self.write_location(view, instruction.origin.location);
                     }
-                    if let Some(encode) = encode {
-                        self.call(|_, host| encode.encode(host, opcode, operands.into()))
-                            .map_err(|failure| failure.at(instruction.origin.location))?;
-                        continue;
-                    }
-                    self.out().assembly.write("\t");
-                    self.call(|emit, host| emit.print(host, opcode, operands.into()))
-                        .map_err(|failure| failure.at(instruction.origin.location))?;
-                    self.out().assembly.write("\n");
+                    self.write_instruction(opcode, operands).map_err(|failure| failure.at(instruction.origin.location))?;
                 }
             }
         }
         self.function.operands = all_operands;
         self.out().is_in_code = false;
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn write_instruction(&mut self, opcode: Instruction, operands: &[Operand]) -> Result<(), Failure> {
+        if let Some(encode) = self.encode.filter(|_| self.emitter.format.is_some()) {
+            return self.call(|_, host| encode.encode(host, opcode, operands.into()));
+        }
+        self.out().assembly.write("\t");
+        self.call(|emit, host| emit.print(host, opcode, operands.into()))?;
+        self.out().assembly.write("\n");
         Ok(())
     }
 

@@ -53,6 +53,7 @@ impl AttachmentKind {
             b"func_sanitize" => Self::Mark(MarkKind::FunctionSanitizer),
             b"exclude" => Self::Mark(MarkKind::Exclude),
             b"absolute_symbol" => Self::Mark(MarkKind::AbsoluteSymbol),
+            b"section_prefix" => Self::Mark(MarkKind::SectionPrefix),
             b"pcsections" => Self::Mark(MarkKind::PcSections),
             _ => Self::Ignored,
         }
@@ -171,6 +172,7 @@ impl Builder<'_> {
         match kind {
             AttachmentKind::Location => self.code.subprogram = Some(node),
             AttachmentKind::Mark(kind) => self.code.undecoded_marks.push((kind, node)),
+            AttachmentKind::Kept(Attachment::Profile) => self.code.undecoded_marks.push((MarkKind::Profile, node)),
             _ => {}
         }
     }

@@ -74,6 +74,7 @@ pub struct Description {
     instructions: Vec<InstructionFacts>,
     keeps_virtual_registers: bool,
     unrolling_ban: Option<Instruction>,
+    no_operation: Option<Instruction>,
     has_short_branches: bool,
     /// This description with further registers reserved, for each such set that has been asked for.
     variants: Arc<Mutex<FxHashMap<Mask, Arc<Description>>>>,
@@ -169,8 +170,10 @@ impl Description {
         let facts = facts.ok_or_else(|| format!("there is no instruction {}", instruction.0))?;
         facts.attributes.push((key, value));
         facts.extension.note(Attribute(key), value);
-        if Attribute(key) == Attribute::FORBIDS_UNROLLING {
-            self.unrolling_ban = Some(instruction);
+        match Attribute(key) {
+            Attribute::FORBIDS_UNROLLING => self.unrolling_ban = Some(instruction),
+            Attribute::NO_OPERATION => self.no_operation = Some(instruction),
+            _ => {}
         }
         self.has_short_branches |= Attribute(key) == Attribute::BRANCH_RANGE;
         Ok(())
@@ -184,6 +187,11 @@ impl Description {
     /// The instruction that keeps the assembler from unrolling a loop, if it has one.
     pub fn unrolling_ban(&self) -> Option<Instruction> {
         self.unrolling_ban
+    }
+
+    /// The instruction that does nothing, if the target names one.
+    pub fn no_operation(&self) -> Option<Instruction> {
+        self.no_operation
     }
 
     /// Turns allocation off: virtual registers reach the target's emitter.

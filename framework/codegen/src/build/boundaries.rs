@@ -1,6 +1,6 @@
-//! What a function does on entry and as it leaves: its arguments, its stack guard and the hooks of `-finstrument-functions`.
+//! What a function does on entry and as it leaves: its arguments, its stack guard and the hooks of profilers.
 
-use tenon_abi::{CallFlags, Node, Opcode, Type, Value};
+use tenon_abi::{Access, CallFlags, Flags, Node, Opcode, Setting, Type, Value};
 use tenon_graph::{Values, internal};
 use tenon_ir::Attribute;
 
@@ -62,16 +62,31 @@ impl<'a> Builder<'_, 'a> {
         self.check_stack_guard();
     }
 
+    fn own_return_address(&mut self) -> Value {
+        self.machine.tables.frame.return_address_taken = true;
+        self.insert(Node::new(Opcode::RETURN_ADDRESS, self.pointer_type(0), []))
+    }
+
     fn call_hook(&mut self, name: &'a str) {
+        // This byte only keeps a name from being decorated, which ELF never does.
+        let name = name.strip_prefix('\x01').unwrap_or(name);
         let arguments: &[Value] = match name {
             "" => return,
             "__cyg_profile_func_enter_bare" => &[],
             "__cyg_profile_func_enter" | "__cyg_profile_func_exit" => {
-                self.machine.tables.frame.return_address_taken = true;
-                let (function, ty) = (self.view.body.function(), self.pointer_type(0));
-                &[self.operand(function.into()), self.insert(Node::new(Opcode::RETURN_ADDRESS, ty, []))]
+                &[self.operand(self.view.body.function().into()), self.own_return_address()]
             }
-            // Each ABI calls its profiler in a way of its own.
+            "mcount" | "_mcount" | "__mcount" | ".mcount"
+                if let Some(count) = self.target.setting(Setting::PROFILER_ARGUMENTS) =>
+            {
+                if let Some(offset) = self.target.setting(Setting::PROFILER_RETURN_OFFSET) {
+                    let (address, word) = (self.own_return_address(), self.pointer_type(0));
+                    let stack = self.insert(Node::new(Opcode::STACK_SAVE, word, []));
+                    let place = self.offset(stack, offset as u64);
+                    self.store(address, place, Access::new(word, word.bytes().into()), Flags::VOLATILE);
+                }
+                if count == 0 { &[] } else { &[self.own_return_address()] }
+            }
             _ => {
                 return self.fail(format!(
                     "the hook `{}` of an attribute such as `instrument-function-entry-inlined` is not supported",

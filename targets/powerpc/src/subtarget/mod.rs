@@ -147,6 +147,7 @@ impl Target for PowerPc {
             (Setting::RUNTIME_LIBRARY, 1),
             (Setting::SINCOS, 1),
             (Setting::ATOMIC_BITS, if self.has.quadword_atomics { 128 } else { self.word().bits().into() }),
+            (Setting::PROFILER_ARGUMENTS, 0),
             (Setting::ORDINARY_SPACES, 1 << 24),
             (Setting::LONG_DOUBLE, Type::DOUBLE_DOUBLE.0.into()),
             (Setting::EXTEND_RUNTIME_ARGUMENTS, 1),
