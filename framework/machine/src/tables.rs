@@ -99,6 +99,8 @@ pub struct Tables {
     pub block_addresses: Vec<BlockAddress>,
     /// The number of `LABEL` symbols.
     pub label_count: u32,
+    /// Whether blocks that end alike may share their instructions.
+    pub merges_tails: bool,
     /// The quoted attributes and module flags that the target has asked for and found.
     pub names_read: Vec<Box<str>>,
     external_index: FxHashMap<Arc<str>, usize>,

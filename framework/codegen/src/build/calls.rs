@@ -14,14 +14,6 @@ const GATHERED_RETURNS: usize = 256;
 /// A function asks few different queries, but asks them often.
 const ANSWERS_KEPT: usize = 8;
 
-/// Whether a call leaves its function by an exception or not at all.
-fn throws(view: &ir::View<'_>, call: &ir::Call<'_>) -> bool {
-    let callee = call.target.as_global().and_then(|callee| view.module.global(callee).function());
-    let flags = call.attributes.function().flags
-        | callee.map_or(Attribute::empty(), |callee| callee.attributes().function().flags);
-    flags.contains(Attribute::NO_RETURN) && !flags.contains(Attribute::NO_UNWIND)
-}
-
 impl<'a> Builder<'_, 'a> {
     /// A call that may also leave by the `abnormal` edges. What follows goes on its normal path.
     pub(super) fn call(&mut self, id: InstructionId, call: &ir::Call<'a>, abnormal: &[Edge]) -> Value {
@@ -36,6 +28,10 @@ impl<'a> Builder<'_, 'a> {
             }
             _ => {}
         }
+        let callee = call.target.as_global().and_then(|callee| view.module.global(callee).function());
+        let attributes = call.attributes.function().flags
+            | callee.map_or(Attribute::empty(), |callee| callee.attributes().function().flags);
+        self.machine.tables.merges_tails &= !attributes.intersects(Attribute::NO_MERGE | Attribute::CONVERGENT);
         if let Callee::Intrinsic(intrinsic) = call.callee {
             return self.intrinsic(intrinsic, call, instruction.ty, graph_flags(instruction.flags));
         }
@@ -47,7 +43,8 @@ impl<'a> Builder<'_, 'a> {
         // These make calls of their own, so they come before this one's signature.
         if call.tail == TailKind::MustTail {
             self.leave_function();
-        } else if self.guard.is_some() && throws(&view, call) {
+        } else if attributes.contains(Attribute::NO_RETURN) && !attributes.contains(Attribute::NO_UNWIND) {
+            // It leaves the function by an exception, or not at all.
             self.check_stack_guard();
         }
         if let Err(message) = self.own.signature.set_call(&view, call) {
@@ -58,11 +55,8 @@ impl<'a> Builder<'_, 'a> {
         operands.push(if assembly.is_some() { self.undefined(Type::I32) } else { self.operand(call.target) });
         call.arguments.iter().for_each(|&argument| self.unpack(argument, &mut operands));
 
-        let callee = call.target.as_global().and_then(|callee| view.module.global(callee).function());
-        let is_cold = call.attributes.function().has(Attribute::COLD)
-            || callee.is_some_and(|callee| callee.attributes().function().has(Attribute::COLD));
         let current = self.current();
-        self.graph.blocks[current.index()].flags.cold |= is_cold;
+        self.graph.blocks[current.index()].flags.cold |= attributes.contains(Attribute::COLD);
         if matches!(call.callee, Callee::Asm(asm) if asm.has_side_effects) {
             self.own.signature.flags = self.own.signature.flags.without(CallFlags::PURE | CallFlags::READ_ONLY);
         }

@@ -89,6 +89,7 @@ pub(crate) fn build(editor: &mut Editor<'_>, own: &mut BuildScratch) {
         exception_types: None,
         member_ends: FxHashMap::default(),
     };
+    builder.machine.tables.merges_tails = builder.options.optimize && builder.target.description.allocates();
     builder.create_blocks();
     builder.exposures = builder.find_exposures();
     builder.share_slots();

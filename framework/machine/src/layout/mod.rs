@@ -3,6 +3,7 @@
 mod expand;
 mod order;
 mod relax;
+mod tails;
 
 use tenon_abi::{Block, EmissionHandle, EmitBox, Instruction, Operand, Outcome, Symbol};
 

@@ -6,6 +6,7 @@
 
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Symbol};
 
+use super::tails::Tails;
 use crate::{ControlFlow, Function, InstructionData, Span};
 
 /// What a taken branch costs, in instructions.
@@ -28,11 +29,12 @@ pub struct Layout {
     links: Vec<Link>,
     forwards: Vec<Block>,
     candidates: Vec<(f32, Block, Block)>,
+    tails: Tails,
 }
 
 impl Layout {
-    /// Drops the instructions that allocation made pointless, leads edges past empty blocks, and orders the blocks
-    /// that can still be reached.
+    /// Drops the instructions that allocation made pointless, leads edges past empty blocks, merges equal tails, and
+    /// orders the blocks that can still be reached.
     pub fn run(&mut self, function: &mut Function, flow: &mut ControlFlow) {
         self.order.clear();
         drop_pointless(function);
@@ -40,6 +42,13 @@ impl Layout {
             return self.order.push(Block(0));
         }
         self.thread_edges(function);
+        // A merge gives blocks a common successor, so a second round finds more. A third hardly does.
+        for _ in 0..2 {
+            if !(function.tables.merges_tails && self.tails.merge(function)) {
+                break;
+            }
+            self.thread_edges(function);
+        }
         function.analyze_flow(flow);
         flow.nested_order(&mut self.nested, &mut self.loop_spans);
         self.join_chains(function, flow);
@@ -129,7 +138,7 @@ impl Layout {
     }
 }
 
-fn is_cold(function: &Function, block: Block) -> bool {
+pub(super) fn is_cold(function: &Function, block: Block) -> bool {
     let flags = function.block(block).flags;
     block != Block(0) && (flags.cold || flags.landing_pad)
 }
