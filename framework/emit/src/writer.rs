@@ -44,7 +44,8 @@ impl<'a> Writer<'a> {
     /// Starts a part of about `size` instructions. In an object it starts in the section of `function`, or in `.text`.
     pub fn new(emitter: &'a Emitter<'a>, function: Option<&View<'_>>, size: usize) -> Self {
         let function_section = function.map(|view| emitter.function_section(view));
-        let (text, code_bytes) = (Section::new(".text", SectionFlags::CODE), size * emitter.style.instruction_size as usize);
+        let (text, code_bytes) =
+            (Section::new(".text", SectionFlags::CODE), size * emitter.style.instruction_size as usize);
         let section = function_section.as_ref().unwrap_or(&text);
         let encoder = emitter.format.map(|format| Encoder::new(emitter, format, section, code_bytes));
         Self {
@@ -309,7 +310,8 @@ impl<'a> Host<'a> {
                     if has_locations {
                         self.write_location(view, instruction.origin.location);
                     }
-                    self.write_instruction(opcode, operands).map_err(|failure| failure.at(instruction.origin.location))?;
+                    self.write_instruction(opcode, operands)
+                        .map_err(|failure| failure.at(instruction.origin.location))?;
                 }
             }
         }

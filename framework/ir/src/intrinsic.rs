@@ -333,7 +333,8 @@ impl Intrinsic {
             "invariant.group.barrier" => Some(Self::LaunderInvariantGroup),
             base => {
                 // The number of vectors that are interleaved is also in the signature.
-                let base = base.strip_suffix(|last| matches!(last, '2'..='8') && base.contains("interleave")).unwrap_or(base);
+                let base =
+                    base.strip_suffix(|last| matches!(last, '2'..='8') && base.contains("interleave")).unwrap_or(base);
                 Self::from_base_name(base)
                     .or_else(|| Self::from_base_name(base.strip_prefix("experimental.")?))
                     .or(base.starts_with("vp.").then_some(Self::Predicated))

@@ -44,7 +44,8 @@ impl<'a> View<'a> {
             }
             (None, [_, ..]) => {
                 let intrinsic = Intrinsic::from_base_name(if name == "roundtozero" { "trunc" } else { name })?;
-                return is_lanewise(intrinsic).then_some(Unpredicated::Intrinsic(intrinsic, Call { arguments, ..*call }));
+                return is_lanewise(intrinsic)
+                    .then_some(Unpredicated::Intrinsic(intrinsic, Call { arguments, ..*call }));
             }
             _ => return None,
         }))

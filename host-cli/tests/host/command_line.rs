@@ -121,12 +121,7 @@ fn bad_files_are_named_for_what_is_wrong() {
 fn instrumentation_is_refused_rather_than_left_out() {
     let folder = Folder::new();
     folder.write("one.c", "int counter = 1;\nint next(void) { return counter++; }\n");
-    for (flag, word) in [
-        ("-pg", "instrument-function-entry-inlined"),
-        ("-fpatchable-function-entry=2", "patchable-function-entry"),
-        ("-fsplit-stack", "split-stack"),
-        ("-fxray-instrument", "xray"),
-    ] {
+    for (flag, word) in [("-fsplit-stack", "split-stack"), ("-fxray-instrument", "xray")] {
         succeeds(
             folder.command("clang-22", &["--target=powerpc64le-linux-gnu", "-O1", "-c", "-emit-llvm", flag, "one.c"]),
         );

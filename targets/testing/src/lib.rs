@@ -7,6 +7,7 @@ pub mod floats;
 pub mod frames;
 pub mod linking;
 pub mod operands;
+pub mod profiles;
 pub mod programs;
 pub mod signatures;
 
@@ -39,6 +40,9 @@ macro_rules! shared_tests {
             frames::probes_skip_no_page,
             frames::probes_are_as_close_as_asked,
             frames::unwinding_works_at_every_instruction,
+            profiles::gprof_sees_who_calls_whom,
+            profiles::patchable_entries_are_listed_and_empty,
+            profiles::a_profile_sorts_functions_into_sections,
         }
     };
     ($architectures:expr; $($module:ident::$name:ident,)*) => {$(

@@ -64,7 +64,7 @@ impl<'a> Builder<'_, 'a> {
 
     fn own_return_address(&mut self) -> Value {
         self.machine.tables.frame.return_address_taken = true;
-        self.insert(Node::new(Opcode::RETURN_ADDRESS, self.pointer_type(0), []))
+        self.editor.insert(Node::new(Opcode::RETURN_ADDRESS, self.pointer_type(0), []))
     }
 
     fn call_hook(&mut self, name: &'a str) {

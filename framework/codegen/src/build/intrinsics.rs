@@ -112,7 +112,7 @@ impl<'a> Builder<'_, 'a> {
                 let written = call.arguments.get(1).map(|&value| self.operand(value));
                 self.named_register(self.metadata_argument(call.arguments[0]).unwrap_or_default(), ty, written)
             }
-            Is::Vscale => self.constant(ty, self.view.body.vscale().into()),
+            Is::Vscale => self.editor.constant(ty, self.view.body.vscale().into()),
             Is::Predicated => self.predicated(call, result, flags),
             Is::Trap | Is::DebugTrap | Is::UbsanTrap
                 if let Some(name) = self.view.string_attribute(call.attributes.function(), "trap-func-name")

@@ -49,8 +49,8 @@ impl Builder<'_, '_> {
             }
             // It may stop after any lane, and only the first is known not to fault.
             (Is::VpLoadFirstFault, &[address, mask, length]) => {
-                let vector = self.undefined(self.graph_type(self.view.member_type(result, 0)?));
-                (vector, address, mask, Some(self.apply_constant(Opcode::UMIN, length, 1)))
+                let vector = self.graph_type(self.view.member_type(result, 0)?);
+                (self.undefined(vector), address, mask, Some(self.apply_constant(Opcode::UMIN, length, 1)))
             }
             _ => return None,
         };

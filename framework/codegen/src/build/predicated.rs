@@ -16,11 +16,15 @@ impl<'a> Builder<'_, 'a> {
         let ty = self.graph_type(result);
         let filled = |builder: &mut Self, vector, filler| {
             let [vector, mask, length] = builder.values([vector, mask, length]);
-            let (enabled, filler) = (builder.enabled(mask, length), builder.splat(builder.ty(vector), filler));
+            let (enabled, filler) = (builder.enabled(mask, length), builder.editor.splat(builder.ty(vector), filler));
             builder.select(enabled, vector, filler)
         };
         match plain {
-            Unpredicated::Operation(Operation::Binary { opcode: opcode @ (SDiv | SRem | UDiv | URem), left, right }) => {
+            Unpredicated::Operation(Operation::Binary {
+                opcode: opcode @ (SDiv | SRem | UDiv | URem),
+                left,
+                right,
+            }) => {
                 let one = self.constant(ty.element(), 1);
                 let operands = [self.operand(left), filled(self, right, one)];
                 self.apply(graph_opcode(opcode), operands)
@@ -28,7 +32,8 @@ impl<'a> Builder<'_, 'a> {
             Unpredicated::Operation(operation) => self.expression(operation, result, flags),
             Unpredicated::Intrinsic(intrinsic, call) => self.intrinsic(intrinsic, &call, result, flags),
             Unpredicated::Reduction(intrinsic) => {
-                let (opcode, start) = (reduction(intrinsic).expect("it is a reduction"), self.operand(call.arguments[0]));
+                let (opcode, start) =
+                    (reduction(intrinsic).expect("it is a reduction"), self.operand(call.arguments[0]));
                 let neutral = match opcode {
                     Opcode::ADD | Opcode::XOR => self.constant(ty, 0),
                     Opcode::MUL => self.constant(ty, 1),
@@ -54,7 +59,7 @@ impl<'a> Builder<'_, 'a> {
             (Is::GetVectorLength, &[count, lanes, is_scalable]) => {
                 let scale = if self.constant_of(is_scalable)? == 0 { 1 } else { self.view.body.vscale() };
                 let most = (self.unsigned_of(lanes)? * u64::from(scale)).min(u32::MAX.into());
-                let count = self.zero_extend(Type::integer(self.ty(count).bits().max(32)), count);
+                let count = self.editor.zero_extend(Type::integer(self.ty(count).bits().max(32)), count);
                 let length = self.apply_constant(Opcode::UMIN, count, most as i64);
                 self.resize(ty, length)
             }

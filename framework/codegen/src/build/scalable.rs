@@ -35,7 +35,9 @@ impl Builder<'_, '_> {
                     let mut types = call.arguments.iter().map(|&argument| view.type_of(argument));
                     ty = types.find(|&ty| view.is_scalable(ty)).unwrap_or(ty);
                     match call.callee {
-                        Callee::Intrinsic(Intrinsic::Vscale | Intrinsic::GetVectorLength) => asking = asking.or(Some(id)),
+                        Callee::Intrinsic(Intrinsic::Vscale | Intrinsic::GetVectorLength) => {
+                            asking = asking.or(Some(id))
+                        }
                         Callee::Intrinsic(_) => {}
                         _ if view.is_scalable(ty) => return Some((Some(id), PASSED)),
                         _ => {}
@@ -62,9 +64,7 @@ impl Builder<'_, '_> {
         } else if let Some(id) = allocated.or(stored.filter(|_| asking.is_none())) {
             Some((Some(id), "a scalable vector in memory is not supported outside a vectorized loop"))
         } else {
-            let is_vscale = |&id: &InstructionId| {
-                matches!(view.operation(id), Operation::Call(call) if matches!(call.callee, Callee::Intrinsic(Intrinsic::Vscale)))
-            };
+            let is_vscale = |&id: &InstructionId| matches!(view.operation(id), Operation::Call(call) if matches!(call.callee, Callee::Intrinsic(Intrinsic::Vscale)));
             let alone = asking.filter(|id| uses.is_none() && is_vscale(id));
             alone.map(|id| (Some(id), "llvm.vscale is not supported outside a vectorized loop"))
         }

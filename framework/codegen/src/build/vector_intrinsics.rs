@@ -82,7 +82,9 @@ impl Builder<'_, '_> {
                 let ways = parts.len() as i32;
                 parts.iter().zip(0..).fold(self.undefined(ty), |woven, (&part, way)| {
                     let part = self.subvector(part, 0, ty.lanes());
-                    shuffle(self, woven, part, count, &|lane| if lane % ways == way { count + lane / ways } else { lane })
+                    shuffle(self, woven, part, count, &|lane| {
+                        if lane % ways == way { count + lane / ways } else { lane }
+                    })
                 })
             }
             (Is::VectorDeinterleave, &[vector]) => {
@@ -147,7 +149,7 @@ impl Builder<'_, '_> {
         let [length, start] = [length, start].map(|lanes| self.apply_constant(Opcode::UMIN, lanes, count.into()));
         if let (Some(length), Some(start)) = (self.constant_of(length), self.constant_of(start)) {
             let (count, length, start) = (count as i32, length as i32, start as i32);
-            let pick = |lane| if lane < length { lane } else { count + (lane - length).min(count - 1) };
+            let pick = |lane: i32| if lane < length { lane } else { count + (lane - length).min(count - 1) };
             return self.shuffle(first, second, &(start..start + count).map(pick).collect::<Vec<_>>());
         }
         // In memory, each lane needs an address of its own.

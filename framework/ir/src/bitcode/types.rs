@@ -3,7 +3,7 @@
 use super::stream::{Extent, Record};
 use super::{Numbering, check_room, entry};
 use crate::dependencies::define_in_order;
-use crate::error::{bail, ensure};
+use crate::error::bail;
 use crate::pool::Interner;
 use crate::{Error, FunctionType, Result, Type, TypeId};
 

@@ -104,5 +104,4 @@ fn a_fault_in_bitcode_is_given_a_byte_offset() {
     assert_mentions(&error, "in @f: invalid `add`: the definition of operand 1 does not dominate this use");
     let bitcode = assemble(LANGUAGE);
     assert_mentions(&refused(&bitcode[..bitcode.len() / 2]), "is the file cut short?");
-    assert_mentions(&refused(assemble("declare void @f(<vscale x 2 x i8>)")), "type record 12: scalable vectors");
 }

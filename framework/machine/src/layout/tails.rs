@@ -34,7 +34,8 @@ impl Tails {
     pub fn merge(&mut self, function: &mut Function) -> bool {
         self.blocks.clear();
         self.blocks.extend(function.block_ids().filter_map(|block| Some((ending(function, block)?, block))));
-        self.blocks.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| compare(function, a.1, b.1).1).then(a.1.cmp(&b.1)));
+        self.blocks
+            .sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| compare(function, a.1, b.1).1).then(a.1.cmp(&b.1)));
         self.pairs.clear();
         for (position, [a, b]) in self.blocks.array_windows().enumerate().filter(|(_, [a, b])| a.0 == b.0) {
             let length = compare(function, a.1, b.1).0;
@@ -47,7 +48,9 @@ impl Tails {
         for &(Reverse(length), second) in &self.pairs {
             let mut holders = [self.blocks[second - 1].1, self.blocks[second].1];
             holders.sort_by(|&a, &b| function.block(b).frequency.total_cmp(&function.block(a).frequency));
-            let Some(holder) = pays(function, holders, length).then(|| join(function, holders, length)) else { continue };
+            let Some(holder) = pays(function, holders, length).then(|| join(function, holders, length)) else {
+                continue;
+            };
             let ends = [self.other_end[second - 1], self.other_end[second]];
             for (end, other) in [(ends[0], ends[1]), (ends[1], ends[0])] {
                 (self.blocks[end].1, self.other_end[end]) = (holder, other);
@@ -138,7 +141,8 @@ fn join(function: &mut Function, [kept, rarer]: [Block; 2], length: usize) -> Bl
     };
     let (frequency, end) = (old.frequency + function.block(rarer).frequency, old.instructions.end as usize);
     let data = &mut function.blocks[tail.index()];
-    (data.instructions, data.edges, data.frequency, data.flags) = (Span::new(end - length, end), old.edges, frequency, flags);
+    (data.instructions, data.edges, data.frequency, data.flags) =
+        (Span::new(end - length, end), old.edges, frequency, flags);
     for block in [kept, rarer] {
         function.blocks[block.index()].instructions.end -= length as u32;
         function.blocks[block.index()].edges = Span::default();

@@ -159,6 +159,9 @@ impl Target for PowerPc {
         ] {
             description.set(setting, value);
         }
+        if !self.is_64_bit {
+            description.set(Setting::PROFILER_RETURN_OFFSET, 4);
+        }
         legalize::name_runtime(description);
     }
 }

@@ -3,6 +3,7 @@
 mod assembler;
 mod extensions;
 mod relaxation;
+mod scalable;
 
 use tenon::FileType;
 use tenon_testing::expressions::{compare, scalar_program, vector_program};
