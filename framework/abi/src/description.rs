@@ -64,7 +64,7 @@ open_set! {
         /// count its trips by `LOOP_BRANCH` if that is legal.
         STEP_POINTERS = 18,
         /// 1 if the tool that reads the output optimizes it. The host then never calls `Select::combine`. Of its own
-        /// improvements to a legal graph it makes only those of `STEP_POINTERS` that need an index not to wrap.
+        /// improvements to a legal graph it makes only those of `STEP_POINTERS`, and only for constant strides.
         OPTIMIZED_LATER = 19,
         /// How many arguments the routine of `-pg` takes: 0, or 1 for the return address of the function that calls it.
         /// Without this, such a call is refused.

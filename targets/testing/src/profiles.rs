@@ -41,7 +41,7 @@ pub fn patchable_entries_are_listed_and_empty(bench: &Bench) {
         // It has no TOC pointer to set up, so nothing lies between the two parts of its room.
         ROOM(5, 2) int around(int n) { return 7 * n; }
         ROOM(0, 0) int none(int n) { return n; }
-        ROOM(4, 0) int unused(int n) { return n; }
+        ROOM(4, 4) int before(int n) { return n; }
     "#;
     let reader = r#"
         #include <stdio.h>
@@ -49,7 +49,7 @@ pub fn patchable_entries_are_listed_and_empty(bench: &Bench) {
         extern char *__start___patchable_function_entries[], *__stop___patchable_function_entries[];
         extern char filler[], filler_end[];
         asm(".text\nfiller: nop\nfiller_end:");
-        int after(int), around(int), none(int);
+        int after(int), around(int), none(int), before(int);
         int main(void) {
             int size = filler_end - filler;
             for (char **at = __start___patchable_function_entries; at < __stop___patchable_function_entries; at++) {
@@ -57,14 +57,14 @@ pub fn patchable_entries_are_listed_and_empty(bench: &Bench) {
                 while (!memcmp(*at + count * size, filler, size)) count++;
                 printf("%d ", count);
             }
-            printf("%d\n", around(none(after(2))));
+            printf("%d\n", before(around(none(after(2)))));
         }
     "#;
     let (ir, reader) = (bench.ir(&bench.write("c", room), "-fno-pic"), bench.gcc(&bench.write("c", reader), ""));
     for mut options in both_ways() {
         (options.function_sections, options.position_independent) = (true, false);
         let program = bench.link(&[&bench.tenon(&ir, &options), &reader], "-static -Wl,--gc-sections");
-        assert_eq!(bench.run(&program), "3 5 49\n", "{}", bench.architecture);
+        assert_eq!(bench.run(&program), "3 5 4 49\n", "{}", bench.architecture);
     }
 }
 

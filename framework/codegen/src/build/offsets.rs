@@ -50,11 +50,11 @@ impl Builder<'_, '_> {
         let widen = |editor: &mut Self, value| editor.extend(signed == Some(true), ty, value);
         match node.opcode {
             Opcode::SEXT | Opcode::ZEXT if signed.is_none() => {
-                let as_signed = (node.opcode == Opcode::SEXT || node.flags.contains(Flags::NON_NEGATIVE))
-                    .then(|| self.separate(left, ty, Some(true), depth));
-                as_signed
-                    .flatten()
-                    .or_else(|| (node.opcode == Opcode::ZEXT).then(|| self.separate(left, ty, Some(false), depth))?)
+                // The neighbour that has no constant is extended as it is written, so the same way is tried first.
+                let is_signed = node.opcode == Opcode::SEXT;
+                let either = !is_signed && node.flags.contains(Flags::NON_NEGATIVE);
+                self.separate(left, ty, Some(is_signed), depth)
+                    .or_else(|| either.then(|| self.separate(left, ty, Some(true), depth))?)
             }
             Opcode::ADD | Opcode::OR
                 if node.flags.contains(Flags::DISJOINT) || node.opcode == Opcode::ADD && is_exact =>

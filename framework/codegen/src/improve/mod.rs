@@ -42,7 +42,7 @@ pub(crate) fn improve(editor: &mut Editor<'_>, own: &mut ImproveScratch) {
     editor.rewrite(|editor, value| Improver { editor }.visit(own, value));
 }
 
-/// The one improvement that a later optimizer cannot make, as it needs to know which sums do not wrap.
+/// The one improvement that a later optimizer profits from.
 fn reduce_strength(improver: &mut Improver<'_, '_>, own: &mut ImproveScratch) {
     if !improver.target.wants(Setting::STEP_POINTERS) || improver.flow.loops().is_empty() {
         return;

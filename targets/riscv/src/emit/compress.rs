@@ -53,6 +53,7 @@ pub(crate) fn compress_numbers(row: Instruction, numbers: [i64; 3]) -> Option<u6
         (CALL_REGISTER, [to @ 1..32, ..]) => Some(format::cr(9, to, 0)),
         (EBREAK, _) => Some(format::cr(9, 0, 0)),
         (UNIMP, _) => Some(0),
+        (NOP, _) => Some(format::ci(1, 0, 0, 0)),
         (LW | LD | FLD | SW | SD | FSD, [data, offset, base]) => access(row, data, offset, base),
         (_, [0, ..]) => None,
         (_, [d, a, b]) => arithmetic(row, d, a, b),

@@ -1,6 +1,10 @@
 //! Strength reduction of innermost loops that call nothing: addresses that follow from an induction variable become
 //! induction variables themselves, and the hardware counts the trips where it can.
 //!
+//! A later optimizer does most of this itself, but unrolls a loop with a constant stride only if its addresses are induction
+//! variables, and cannot make them so without knowing that the index does not wrap. In a loop that stays rolled it is the
+//! scaled indices that step, and the trips are counted down.
+//!
 //! Each loop is planned before the stage's walk, which then carries the plan out as it meets the loop's entry, its
 //! accesses and its latch. The old induction variable goes if nothing else needs it.
 
@@ -9,7 +13,7 @@ mod entries;
 mod survey;
 
 use smallvec::SmallVec;
-use tenon_abi::{Block, Node, Opcode, Setting, Type, Value};
+use tenon_abi::{Block, Condition, Node, Opcode, Setting, Type, Value};
 use tenon_graph::{Edge, Values};
 use tenon_machine::{LoopId, Span};
 
@@ -64,6 +68,8 @@ struct Plan {
     pointers: Vec<Pointer>,
     distances: Vec<(Prepared, Type)>,
     count: Option<Count>,
+    /// The phi of the trips that remain, unless the hardware counts them.
+    remaining: Option<Value>,
 }
 
 /// The plans for one function, and memory that is reused between functions.
@@ -109,7 +115,9 @@ impl Loops {
             let &[first, second] = flow.predecessors(header) else { continue };
             let (entry, latch) = if flow.loop_contains(id, first) { (second, first) } else { (first, second) };
             let blocks: SmallVec<[Block; 8]> = members.iter().map(|member| member.1).collect();
-            let shape = Shape { id, header, entry, latch, blocks: &blocks };
+            let steps_indices =
+                improver.target.wants(Setting::OPTIMIZED_LATER) && !improver.may_be_unrolled(header, latch);
+            let shape = Shape { id, header, entry, latch, blocks: &blocks, steps_indices };
             if let Some(survey) = improver.survey(&shape, &mut self.forms) {
                 self.plan_loop(improver, &shape, survey, wants);
             }
@@ -126,7 +134,8 @@ impl Loops {
         wants: &mut [Wants],
     ) {
         let &Shape { header, entry, latch, .. } = shape;
-        let mut plan = Plan { header, entry, latch, pointers: Vec::new(), distances: Vec::new(), count: None };
+        let mut plan =
+            Plan { header, entry, latch, pointers: Vec::new(), distances: Vec::new(), count: None, remaining: None };
         // A family is the accesses that move together. The sort keeps their order.
         survey
             .accesses
@@ -135,15 +144,23 @@ impl Loops {
         let is_alone = families.clone().count() == 1;
         for family in families {
             if self.rewrites.len() + family.len() < usize::from(BRANCH) {
-                self.plan_family(improver, &mut plan, (&survey, is_alone), family, wants);
+                self.plan_family(improver, &mut plan, (shape, &survey, is_alone), family, wants);
             }
         }
-        plan.count = survey.count;
+        let is_freed = |count: &Count| {
+            let mut accesses = survey.accesses.iter().filter(|access| access.varying.phi == count.phi).peekable();
+            survey.inductions[count.phi].as_ref().is_some_and(|induction| induction.is_replaceable)
+                && accesses.peek().is_some()
+                && accesses.all(|access| wants[access.node.index()].part_in_loop != 0)
+        };
+        plan.count = survey.count.filter(|count| !shape.steps_indices || is_freed(count));
         if plan.pointers.is_empty() && plan.count.is_none() {
             return;
         }
         let mut phis = Values::from_slice(improver.graph.parameters_of(header));
         phis.extend(plan.pointers.iter().map(|pointer| pointer.phi));
+        let counted = plan.count.as_ref().filter(|_| shape.steps_indices);
+        plan.remaining = counted.map(|count| improver.new_phi(count.compared, &mut phis));
         improver.graph.set_parameters(header, &phis);
         for block in [entry, latch] {
             improver.graph.nodes_of(block).last().inspect(|last| wants[last.index()].part_in_loop = BRANCH);
@@ -158,22 +175,27 @@ impl Loops {
         &mut self,
         improver: &mut Improver<'_, '_>,
         plan: &mut Plan,
-        (survey, is_alone): (&Survey, bool),
+        (shape, survey, is_alone): (&Shape<'_>, &Survey, bool),
         family: &[Access],
         wants: &mut [Wants],
     ) -> Option<()> {
         let (leader, varying) = (&family[0], family[0].varying);
         let induction = survey.inductions[varying.phi].as_ref()?;
         let (ty, is_extended) = (leader.ty, leader.ty != induction.ty);
-        // A later optimizer does the rest, but is not told what cannot wrap. It has no indexed addresses either.
-        let is_optimized_later = improver.target.wants(Setting::OPTIMIZED_LATER);
-        if if is_extended { induction.may_wrap } else { is_optimized_later } {
+        if is_extended && induction.may_wrap {
             return None;
         }
         let scaled = |sum: &Invariant| Some(Invariant::default().plus(&sum.times(varying.factor)?, varying.times));
         let (origin, step) = (scaled(&induction.start)?, scaled(&induction.step)?);
+        let is_optimized_later = improver.target.wants(Setting::OPTIMIZED_LATER);
+        if is_optimized_later && !(step.as_number().is_some() && (is_extended || shape.steps_indices)) {
+            return None;
+        }
         let updates = |improver: &Improver<'_, '_>, access: &Access, wants: &[Wants]| {
             let (node, wants) = (improver.graph.node(access.node), wants[access.node.index()]);
+            if shape.steps_indices {
+                return false;
+            }
             // An update form does not extend the sign, which another load may do for nothing.
             let is_extended = wants.sign_extensions > wants.zero_extensions
                 && improver.target.has_pair(Opcode::SEXT_LOAD, wants.widest, node.access().ty);
@@ -249,7 +271,8 @@ impl Loops {
             Distance::Constant(offset) => improver.add_constant(pointer.current, offset),
             Distance::Prepared(position) => improver.add(pointer.current, plan.distances[position].0.value),
         };
-        improver.graph.nodes[value.index()].operands[address_position(&node)?] = address;
+        let Some(position) = address_position(&node) else { return Some(improver.rebuild(&node, node.ty, &[address])) };
+        improver.graph.nodes[value.index()].operands[position] = address;
         None
     }
 
@@ -269,14 +292,19 @@ impl Loops {
                 for &Pointer { phi, ref step, current, .. } in &plan.pointers {
                     arguments.push(if current == phi { improver.add(phi, step.value) } else { current });
                 }
+                let remaining = plan.remaining.map(|phi| improver.add_constant(phi, -1));
+                arguments.extend(remaining);
                 improver.graph.edges[position].arguments = improver.graph.list(&arguments);
-                counted = plan.count.is_some().then_some(position - improver.exits().start as usize);
+                counted = plan.count.is_some().then_some((position - improver.exits().start as usize, remaining));
             }
         }
         let branch = match counted {
-            Some(back) => {
+            Some((back, remaining)) => {
                 let edges = [improver.exit(back), improver.exit(1 - back)];
-                improver.terminate(Node::new(Opcode::LOOP_BRANCH, Type::VOID, []), &edges)
+                match remaining.map(|remaining| improver.compare_constant(Condition::NE, remaining, 0)) {
+                    Some(goes_on) => improver.branch(goes_on, edges[0], edges[1]),
+                    None => improver.terminate(Node::new(Opcode::LOOP_BRANCH, Type::VOID, []), &edges),
+                }
             }
             None => improver.refresh(branch),
         };
@@ -300,9 +328,13 @@ impl Plan {
         for (distance, ty) in &mut self.distances {
             distance.value = distance.sum.build(improver, *ty);
         }
-        if let Some(count) = &self.count {
-            let trips = count.build(improver);
-            improver.insert(Node::new(Opcode::SET_LOOP_COUNT, Type::VOID, [trips]));
+        match (&self.count, self.remaining) {
+            (Some(count), Some(_)) => arguments.push(count.build(improver, count.compared)),
+            (Some(count), None) => {
+                let trips = count.build(improver, improver.target.word());
+                improver.insert(Node::new(Opcode::SET_LOOP_COUNT, Type::VOID, [trips]));
+            }
+            (None, _) => {}
         }
         improver.jump(self.header, &arguments);
     }

@@ -23,7 +23,7 @@ pub(super) struct Induction {
     pub is_replaceable: bool,
 }
 
-/// A load or store whose address is affine.
+/// A load or store whose address is affine, or the extension of an affine index.
 pub(super) struct Access {
     pub node: Value,
     /// The type of the address.
@@ -40,14 +40,16 @@ pub(super) struct Count {
     step: i64,
     /// The type of `first`, and the perhaps narrower one of `limit`.
     induction: Type,
-    compared: Type,
+    pub compared: Type,
+    /// The position of the phi that it follows from.
+    pub phi: usize,
     /// Whether all the steps together stay below the range of `compared`, or as good as.
     cannot_wrap: bool,
 }
 
 impl Count {
-    /// Computes the number of trips as a word.
-    pub fn build(&self, improver: &mut Improver<'_, '_>) -> Value {
+    /// Computes the number of trips, modulo the range of `ty`, which is no narrower than `compared`.
+    pub fn build(&self, improver: &mut Improver<'_, '_>, ty: Type) -> Value {
         let from = self.first.clone().plus(&Invariant::number(self.step), -i64::from(self.cannot_wrap));
         let distance = if self.induction == self.compared {
             let distance = Invariant::default().plus(&self.limit.clone().plus(&from, -1), self.step.signum());
@@ -58,7 +60,7 @@ impl Count {
             if self.step > 0 { improver.subtract(limit, from) } else { improver.subtract(from, limit) }
         };
         let steps = improver.lshr_constant(distance, self.step.trailing_zeros());
-        let steps = improver.editor.zero_extend(improver.target.word(), steps);
+        let steps = improver.zero_extend(ty, steps);
         improver.add_constant(steps, !self.cannot_wrap)
     }
 }
@@ -78,6 +80,8 @@ pub(super) struct Shape<'a> {
     pub entry: Block,
     pub latch: Block,
     pub blocks: &'a [Block],
+    /// Whether its indices are stepped before they are extended, and not its addresses. An index takes fewer registers.
+    pub steps_indices: bool,
 }
 
 /// The position of the address among the operands of a plain load or store.
@@ -93,6 +97,23 @@ impl Improver<'_, '_> {
     pub(super) fn ends_plainly(&self, block: Block) -> bool {
         let last = self.graph.terminator(block).map(|node| node.opcode);
         matches!(last, Some(Opcode::JUMP | Opcode::BRANCH | Opcode::BRANCH_CC))
+    }
+
+    /// The node with the operands and the condition on which `block` takes its first edge.
+    fn comparison_that_ends(&self, block: Block) -> Option<Node> {
+        match *self.graph.terminator(block)? {
+            branch @ Node { opcode: Opcode::BRANCH_CC, .. } => Some(branch),
+            Node { opcode: Opcode::BRANCH, operands: [test, ..], .. } if self.uses(test) == 1 => {
+                self.matching(Opcode::SETCC, test)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a later optimizer may unroll a loop. One that runs up to a constant is short, or was unrolled before.
+    pub(super) fn may_be_unrolled(&self, header: Block, latch: Block) -> bool {
+        let test = self.comparison_that_ends(latch);
+        !self.graph.block(header).flags.rolled && test.is_some_and(|test| self.constant_of(test.operands[1]).is_none())
     }
 
     /// What `from`, which ends in a plain branch, passes to `header` by its only edge there.
@@ -145,7 +166,11 @@ impl Improver<'_, '_> {
                 if self.uses(value) == 0 {
                     continue;
                 }
-                if let Some(address) = address_position(&node).map(|position| node.operands[position]) {
+                let position = match shape.steps_indices {
+                    true => matches!(node.opcode, Opcode::SEXT | Opcode::ZEXT).then_some(0),
+                    false => address_position(&node),
+                };
+                if let Some(address) = position.map(|position| node.operands[position]) {
                     if let Some(&Affine { varying: Some(varying), ref rest, .. }) = forms.get(address) {
                         accesses.push(Access {
                             node: value,
@@ -196,10 +221,10 @@ impl Improver<'_, '_> {
         inductions: &[Option<Induction>],
         starts: &[Value],
     ) -> Option<(Count, Value)> {
-        let (test, edges) = (*self.graph.terminator(shape.latch)?, self.graph.edges_of(shape.latch));
+        let (test, edges) = (self.comparison_that_ends(shape.latch)?, self.graph.edges_of(shape.latch));
         let stays_if = if edges[0].target == shape.header { Condition::NE } else { Condition::EQ };
-        if !self.target.offers(Opcode::LOOP_BRANCH) || test.opcode != Opcode::BRANCH_CC || test.condition() != stays_if
-        {
+        let can_count = shape.steps_indices || self.target.offers(Opcode::LOOP_BRANCH);
+        if !can_count || test.condition() != stays_if {
             return None;
         }
         let [left, right, ..] = test.operands;
@@ -239,6 +264,7 @@ impl Improver<'_, '_> {
             first: induction.start.clone().plus(&form.rest, 1),
             induction: self.ty(counter),
             compared,
+            phi: varying.phi,
             step,
             cannot_wrap: never_wraps || compared == word && (low == 0 || word == Type::I64),
         };
