@@ -53,3 +53,23 @@ fn what_would_need_an_integer_beyond_the_limit_is_refused() {
         fails_saying(folder.host(&["powerpc"], &["wide.ll"]), &["@f", word]);
     }
 }
+
+#[test]
+fn equal_tails_are_merged_unless_a_call_forbids_it() {
+    let folder = Folder::new();
+    for (attribute, level, calls) in [("", "-O2", 1), ("nomerge", "-O2", 2), ("", "-O0", 2)] {
+        let stop = format!("call void @stop(i64 7) {attribute}\n unreachable");
+        let ir = format!(
+            "declare void @stop(i64)
+             define void @f(i64 %n) {{
+               switch i64 %n, label %fine [i64 1, label %first i64 9, label %second]
+             first: {stop}
+             second: {stop}
+             fine: ret void
+             }}"
+        );
+        folder.write("f.ll", ir);
+        let text = succeeds(folder.host(&["powerpc"], &["-mtriple=powerpc64le-linux-gnu", level, "f.ll", "-o", "-"]));
+        assert_eq!(text.matches("bl stop").count(), calls, "{text}");
+    }
+}

@@ -14,7 +14,7 @@ use super::order::is_cold;
 use crate::{BlockFlags, Function, InstructionData, Span};
 
 /// A merge may add a jump. It must save this many instructions for each time that the jump runs in a call.
-const JUMP_COST: f32 = 40.0;
+const JUMP_COST: f32 = 25.0;
 /// What an epilogue is taken to expand to.
 const EPILOGUE_SIZE: usize = 4;
 
