@@ -199,9 +199,6 @@ impl<'a> Demands<'a> {
                 let is_met = match name {
                     "probe-stack" => !needs_probes(),
                     "stack-probe-size" => !needs_probes() || value.parse().is_ok_and(|step: u64| step >= PROBE_STEP),
-                    "patchable-function-entry" | "patchable-function-prefix" => {
-                        subtarget.tables.description.no_operation().is_some()
-                    }
                     "use-soft-float" => !subtarget.tables.has_float_registers(),
                     _ => false,
                 };

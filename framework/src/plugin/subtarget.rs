@@ -74,6 +74,11 @@ impl Subtarget {
 
     /// Whether it lists `name`, alone or with this value.
     pub fn honours(&self, name: &str, value: &str) -> bool {
+        if matches!(name, "patchable-function-entry" | "patchable-function-prefix")
+            && self.tables.description.no_operation().is_some()
+        {
+            return true;
+        }
         self.honoured.iter().flatten().any(|&entry| entry == name || entry.split_once('=') == Some((name, value)))
     }
 

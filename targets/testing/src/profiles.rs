@@ -36,8 +36,8 @@ pub fn gprof_sees_who_calls_whom(bench: &Bench) {
 pub fn patchable_entries_are_listed_and_empty(bench: &Bench) {
     let room = r#"
         #define ROOM(all, before) __attribute__((patchable_function_entry(all, before), noinline))
-        int total = 5;
-        ROOM(3, 0) int after(int n) { return total += n; }
+        int five(void);
+        ROOM(3, 0) int after(int n) { return five() + n; }
         // It has no TOC pointer to set up, so nothing lies between the two parts of its room.
         ROOM(5, 2) int around(int n) { return 7 * n; }
         ROOM(0, 0) int none(int n) { return n; }
@@ -50,6 +50,7 @@ pub fn patchable_entries_are_listed_and_empty(bench: &Bench) {
         extern char filler[], filler_end[];
         asm(".text\nfiller: nop\nfiller_end:");
         int after(int), around(int), none(int), before(int);
+        int five(void) { return 5; }
         int main(void) {
             int size = filler_end - filler;
             for (char **at = __start___patchable_function_entries; at < __stop___patchable_function_entries; at++) {

@@ -41,7 +41,13 @@ fn check(module: &Module, [start, step, scale, count]: [i32; 4]) {
 
 fn has_in_loop(module: &Module, instruction: &str) -> bool {
     let ptx = module.assembled(2);
-    ptx[ptx.find("\n$LB").unwrap()..].contains(instruction)
+    ptx.split("\n$LB")
+        .find(|block| block.contains("ld.global"))
+        .unwrap()
+        .split("bra")
+        .next()
+        .unwrap()
+        .contains(instruction)
 }
 
 #[test]

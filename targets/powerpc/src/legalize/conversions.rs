@@ -12,7 +12,8 @@ impl PowerPc {
             (true, true, _) => operation::FCTIDZ,
             (false, false, true) => operation::FCTIWUZ,
             (false, true, true) => operation::FCTIDUZ,
-            (false, false, false) if self.is_64_bit => operation::FCTIDZ,
+            // The wider conversion does not raise "invalid operation" for all that this one must.
+            (false, false, false) if self.is_64_bit && !node.flags.contains(Flags::STRICT) => operation::FCTIDZ,
             (false, ..) => return None,
         };
         let converted = builder.add(Node::new(conversion, Type::F64, [node.operands[0]]).with_flags(node.flags));
