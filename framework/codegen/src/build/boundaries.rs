@@ -33,6 +33,10 @@ impl<'a> Builder<'_, 'a> {
                 self.graph.signature.parameters[index].pieces().map(|piece| self.result(arguments, piece)).collect();
             self.own.values[body.instructions().len() + index] = self.pack(ty, &pieces);
         }
+        for index in 0..body.parameters().len() {
+            let position = body.instructions().len() + index;
+            self.own.values[position] = self.own_copy(index, self.own.values[position]);
+        }
         if self.exposures.is_some() {
             self.set_stack_guard();
         }

@@ -6,6 +6,7 @@
 
 mod aggregates;
 mod boundaries;
+mod by_value;
 mod calls;
 mod control;
 mod intrinsics;

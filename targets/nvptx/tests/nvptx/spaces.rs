@@ -189,3 +189,32 @@ fn a_pointer_in_a_written_structure_is_global_unless_the_kernel_may_have_replace
         assert_eq!((ptx.matches("\tld.b").count(), ptx.matches("\tst.b").count()), (generic_loads, 0), "{ptx}");
     }
 }
+
+#[test]
+fn a_structure_that_is_written_at_constant_offsets_stays_in_registers() {
+    let module = Module::text(
+        "define ptx_kernel void @run(ptr %out, ptr byval([2 x i64]) %pair, i64 %addend) {
+         entry:
+           %second = getelementptr i64, ptr %pair, i64 1
+           %is_given = icmp ne i64 %addend, 0
+           br i1 %is_given, label %change, label %done
+         change:
+           store i64 %addend, ptr %second
+           br label %done
+         done:
+           %left = load i64, ptr %pair
+           %right = load i64, ptr %second
+           %sum = add i64 %left, %right
+           store i64 %sum, ptr %out
+           ret void
+         }",
+    );
+    module.each(|device| {
+        for (addend, expected) in [(0_i64, 30), (5, 15)] {
+            let output = device.zeros(8);
+            device.run("run", 1, 1, arguments![output, [10_i64, 20], addend]);
+            assert_eq!(device.download::<i64>(output), [expected]);
+        }
+    });
+    assert!(!module.assembled(2).contains(".local"));
+}
