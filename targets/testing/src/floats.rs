@@ -36,6 +36,8 @@ const DRIVER: &str = r#"
 /// Functions of IR, the calls of them, and what those must give.
 #[derive(Default)]
 struct Trials {
+    /// The exceptions that the next calls may raise or not.
+    ignored: u8,
     ir: String,
     declarations: String,
     rows: String,
@@ -93,7 +95,11 @@ impl Trials {
     /// Calls the latest function in one of the `MODES`. Exceptions are compared if a `status` is given.
     fn call(&mut self, mode: usize, [a, b]: [u128; 2], result: u128, status: Option<Status>) {
         let [a_words, b_words] = [a, b].map(|bits| format!("{{{:#x}, {:#x}}}", bits as u64, bits >> 64));
-        let (number, cared, raised) = (self.count, status.map_or(0, |_| 31), status.map_or(0, |status| status.bits()));
+        let (number, cared, raised) = (
+            self.count,
+            status.map_or(0, |_| 31 & !self.ignored),
+            status.map_or(0, |status| status.bits() & !self.ignored),
+        );
         writeln!(self.rows, "{{n{number}, f{number}, {mode}, {cared}, {a_words}, {b_words}}},").unwrap();
         writeln!(self.expected, "{} {mode} {a:017x} {b:017x}: {result:017x} {raised:x}", self.name).unwrap();
     }
@@ -241,10 +247,14 @@ fn ranges<F: Float>(trials: &mut Trials, element: &str, lanes: usize, width: usi
 pub fn strict_conversions_raise_invalid_outside_their_range(bench: &Bench) {
     let mut trials = Trials::default();
     for width in [1, 8, 16, 24, 32, 40, 64] {
+        // libgcc divides to find the upper word, which may be inexact or underflow where the conversion is not.
+        let is_libgcc = bench.architecture == "powerpc" && width > 32;
+        trials.ignored = if is_libgcc { (Status::INEXACT | Status::UNDERFLOW).bits() } else { 0 };
         ranges::<Half>(&mut trials, "half", 1, width);
         ranges::<Single>(&mut trials, "float", 1, width);
         ranges::<Double>(&mut trials, "double", 1, width);
     }
+    trials.ignored = 0;
     for width in [8, 32] {
         ranges::<Single>(&mut trials, "float", 4, width);
         ranges::<Double>(&mut trials, "double", 2, width);

@@ -52,7 +52,7 @@ fn has_in_loop(module: &Module, instruction: &str) -> bool {
 
 #[test]
 fn an_index_that_cannot_wrap_becomes_a_pointer() {
-    for [start, step, scale, count] in [[-7, 3, 2, 6], [5, -2, -3, 7]] {
+    for [start, step, scale, count] in [[-7, 3, 3, 6], [5, -2, -3, 7]] {
         let module = gather("nsw", [step, scale], "");
         check(&module, [start, step, scale, count]);
         assert!(!has_in_loop(&module, "mul.wide"));
