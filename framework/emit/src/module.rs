@@ -96,7 +96,19 @@ impl<'a> Emitter<'a> {
         let reserved =
             module.global_ids().filter(|&id| module.global(id).is_reserved()).map(|id| id.index() as u32).collect();
         let thresholds = module.thresholds();
-        let mut emitter = Self { module, options, style, format, member_flags, retained, memory, thresholds, target, names, reserved };
+        let mut emitter = Self {
+            module,
+            options,
+            style,
+            format,
+            member_flags,
+            retained,
+            memory,
+            thresholds,
+            target,
+            names,
+            reserved,
+        };
         emitter.names = module.global_ids().map(|id| emitter.spell(id)).collect::<Result<_, _>>()?;
         for (id, global) in module.global_ids().zip(module.globals()) {
             let Some(section) = emitter.named_section(id) else { continue };
