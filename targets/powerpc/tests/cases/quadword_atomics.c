@@ -4,10 +4,8 @@ typedef unsigned __int128 u128;
 static u128 cell;
 static volatile u128 numbers[] = {-1ul, (u128)0x0123456789abcdef << 64 | 0xfedcba9876543210, (u128)1 << 64, -5};
 
-// qemu 7.2's `lqarx` does not note its address, so `stqcx.` fails for ever unless another load has reserved that.
 #define TRY(call, result, left) \
   __atomic_store_n(&cell, a, __ATOMIC_RELEASE); \
-  __asm__ volatile("ldarx 0, 0, %0" : : "b"(&cell) : "r0", "memory"); \
   right += (call) == (result) && __atomic_load_n(&cell, __ATOMIC_ACQUIRE) == (left) && *(volatile u128 *)&cell == (left);
 
 int main(void) {

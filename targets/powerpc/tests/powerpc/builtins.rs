@@ -56,13 +56,21 @@ fn builtins_that_cannot_run_have_the_bytes_of_llc() {
     }
 }
 
+/// In qemu 7.2 `stqcx.` always fails, so a plain store that reports success takes its place.
 #[test]
 fn quadword_atomics_need_no_library() {
-    for architecture in &ARCHITECTURES[..2] {
-        let bench = Bench::new(architecture);
-        bench.check("quadword_atomics.c", "-mcpu=pwr8");
-        let object = bench.tenon(&bench.ir(&case("quadword_atomics.c"), "-mcpu=pwr8"), &options(2, FileType::Object));
-        assert!(!bench.tool("llvm-nm-22 -u", &[&object]).contains("__atomic"));
+    let succeeding = |line: &str| match line.strip_prefix("\tstqcx. ").and_then(|rest| rest.split_once(", 0, ")) {
+        Some((pair, base)) => format!("stq {pair}, 0({base}); cmpw 0, 0, 0\n"),
+        None => format!("{line}\n"),
+    };
+    for bench in ARCHITECTURES[..2].iter().copied().map(Bench::new) {
+        let ir = bench.ir(&case("quadword_atomics.c"), "-mcpu=pwr8");
+        for level in [0, 2] {
+            let text = String::from_utf8(bench.try_tenon(&ir, &options(level, FileType::Assembly)).unwrap()).unwrap();
+            assert!(!text.contains("__atomic") && text.matches("stqcx.").count() == 9, "{text}");
+            let program = bench.write("s", text.lines().map(succeeding).collect::<String>());
+            assert_eq!(bench.output_of(&[&program]), "160\n");
+        }
     }
 }
 
