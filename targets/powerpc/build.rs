@@ -13,5 +13,6 @@ fn main() {
         "src/quad.rules",
         "src/matrix.rules",
         "src/assembly.rules",
+        "src/decimal.rules",
     ]);
 }

@@ -3,6 +3,7 @@
 use tenon_sdk::{Anchor, Code, FrameFlags, Instruction, Operand, OperandKind, Register, Result};
 
 use super::atomics::{expand_atomic, expand_quadword};
+use super::constants::make_constant;
 use super::got::find_got;
 use super::modifier::Modifier;
 use super::moves::{add_offset, copy, first_bit};
@@ -35,7 +36,7 @@ impl PowerPc {
             POOL_CONSTANT if self.has.pc_relative => {
                 code.push(make::pld(register(0), Modifier::Relative.of(operands[2]), R0));
             }
-            CONSTANT => self.make_constant(code, register(0), number(1)),
+            CONSTANT => make_constant(code, register(0), number(1), self.has_long_immediates()),
             SLOT_ADDRESS => {
                 let at = code.slot_address(operands[1]);
                 if self.has_long_immediates() && !immediate::S16.fits(at.offset) && immediate::S34.fits(at.offset) {

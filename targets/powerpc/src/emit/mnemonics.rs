@@ -98,6 +98,7 @@ const EXTENDED: &[(&str, &str)] = &[
     ("dcbtstct", "dcbtst A,B"),
     ("dcbtds", "dcbt A,B,C"),
     ("dcbtstds", "dcbtst A,B,C"),
+    ("icbt", "icbt 0,A,B"),
     ("dcbna", "dcbt A,B,17"),
     ("blrl", "bclrl 20,0"),
     ("vnot", "vnor A,B,B"),
@@ -155,7 +156,8 @@ const OVERFLOWING: &str = "add addc adde addme addze subf subfc subfe subfme sub
 /// The others that record their result with a `.`, besides the floating-point ones.
 const RECORDING: &str = "mulhw mulhwu mulhd mulhdu and andc or orc xor nand nor eqv mr extsb extsh extsw cntlzw cntlzd \
     slw srw sraw srawi sld srd srad sradi rlwinm rlwnm rlwimi rldicl rldicr rldic rldimi rldcl rldcr rotlw rotld mffs \
-    mtfsf mtfsfi mtfsb0 mtfsb1 cnttzw cnttzd extswsli";
+    mtfsf mtfsfi mtfsb0 mtfsb1 cnttzw cnttzd extswsli dadd dsub dmul ddiv diex dqua drrnd dquai drintx drintn dscli \
+    dscri dctfix dxex dcffix ddedpd denbcd dctdp dctqp drsp drdp";
 
 /// The bit of a condition field that each condition tests, and whether it wants that set.
 const CONDITIONS: [(&str, u8, bool); 12] = [
@@ -293,7 +295,7 @@ pub(super) fn respell(
     if records && is_known(&format!("{name}.")) {
         spelling.mnemonic.push('.');
     } else if records {
-        (is_float || is_in(OVERFLOWING, name) || is_in(RECORDING, name)).then(|| spelling.extra_bits |= 1)?;
+        (is_float || is_in(OVERFLOWING, name) || is_in(RECORDING, name.strip_suffix('q').unwrap_or(name))).then(|| spelling.extra_bits |= 1)?;
     }
     Some(spelling)
 }

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod atomics;
+mod constants;
 mod encode;
 #[cfg(test)]
 mod encodings;
@@ -20,8 +21,8 @@ use tenon_sdk::{
     SectionFlags, Style, StyleFlags, Symbol,
 };
 
+pub(crate) use self::constants::is_laborious;
 use self::modifier::Modifier;
-pub(crate) use self::moves::is_laborious;
 use crate::PowerPc;
 use crate::select::CLEAR;
 use crate::subtarget::{Abi, FunctionState};

@@ -3,6 +3,7 @@
 use tenon_sdk::table::Kind;
 use tenon_sdk::{Anchor, Code, Instruction, Operand, Register, RegisterClass, Result};
 
+use super::constants::make_constant;
 use super::modifier::halves;
 use super::tuples;
 use crate::PowerPc;
@@ -29,47 +30,9 @@ pub(super) fn first_bit(field: Register) -> i64 {
     4 * i64::from(field.0 - CR0.0)
 }
 
-/// Puts `number` in `to`, which may be `r0`, in at most five instructions.
+/// Puts `number` in `to`, which may be `r0`, with instructions that every CPU has.
 pub(super) fn load_constant(code: &mut Code<'_>, to: Register, number: i64) {
-    let fits_word = |number: i64| i32::try_from(number).is_ok();
-    let (trailing, leading) = (i64::from(number.trailing_zeros()), i64::from(number.leading_zeros()));
-    // The same bits at the low end, continued upwards with ones, which a rotation and a mask then put right.
-    let filled = number.wrapping_shl(leading as u32) >> (leading + trailing).min(63);
-    if immediate::S16.fits(number) {
-        code.push(make::li(to, number));
-    } else if fits_word(number) {
-        code.push(make::lis(to, number >> 16));
-        if number & 0xffff != 0 {
-            code.push(make::ori(to, to, number & 0xffff));
-        }
-    } else if fits_word(filled) {
-        load_constant(code, to, filled);
-        code.push(make::rldic(to, to, trailing, leading));
-    } else if number >> 32 == number << 32 >> 32 {
-        load_constant(code, to, number >> 32);
-        code.push(make::rldimi(to, to, to, 32, 0));
-    } else {
-        load_constant(code, to, number >> 32);
-        code.push(make::rldicr(to, to, 32, 31));
-        for (row, half) in
-            [(ORIS, number >> 16 & 0xffff), (ORI, number & 0xffff)].into_iter().filter(|step| step.1 != 0)
-        {
-            code.emit(row, &[Operand::register(to), Operand::register(to), Operand::immediate(half)]);
-        }
-    }
-}
-
-/// Whether making `number` takes more time and room than loading it: over three plain instructions, or two if they can
-/// be prefixed.
-pub(crate) fn is_laborious(number: i64, has_prefixes: bool) -> bool {
-    let (high, bits) = (number >> 32, if has_prefixes { 34 } else { 32 });
-    let (trailing, leading) = (number.trailing_zeros(), number.leading_zeros());
-    let fits = |number: i64| matches!(number >> (bits - 1), 0 | -1);
-    if fits(number) || fits(number << leading >> (leading + trailing)) || high == number << 32 >> 32 {
-        return false;
-    }
-    let halves = [!immediate::S16.fits(high), high & 0xffff != 0, number & 0xffff_0000 != 0, number & 0xffff != 0];
-    has_prefixes || halves.into_iter().filter(|&is_needed| is_needed).count() > 2
+    make_constant(code, to, number, false);
 }
 
 /// Puts the address `at` in `to`.
@@ -121,35 +84,6 @@ pub(super) fn copy(code: &mut Code<'_>, to: Register, from: Register) -> Result<
 impl PowerPc {
     pub(super) fn word_row(&self, narrow: Instruction, wide: Instruction) -> Instruction {
         if self.is_64_bit { wide } else { narrow }
-    }
-
-    /// As [`load_constant`], but in at most three instructions where they can be prefixed.
-    pub(super) fn make_constant(&self, code: &mut Code<'_>, to: Register, number: i64) {
-        let is_short =
-            |number: i64| immediate::S16.fits(number) || number & 0xffff == 0 && i32::try_from(number).is_ok();
-        if !self.has_long_immediates() || is_short(number) || to == R0 {
-            return load_constant(code, to, number);
-        }
-        let (trailing, leading) = (i64::from(number.trailing_zeros()), i64::from(number.leading_zeros()));
-        let filled = number << leading >> (leading + trailing);
-        if immediate::S34.fits(number) {
-            code.push(make::pli(to, number));
-        } else if immediate::S34.fits(filled) {
-            self.make_constant(code, to, filled);
-            code.push(make::rldic(to, to, trailing, leading));
-        } else if number >> 32 == number << 32 >> 32 {
-            self.make_constant(code, to, number >> 32);
-            code.push(make::rldimi(to, to, to, 32, 0));
-        } else {
-            let low = number << 32 >> 32;
-            self.make_constant(code, to, number.wrapping_sub(low) >> 32);
-            code.push(make::rldicr(to, to, 32, 31));
-            if immediate::S16.fits(low) {
-                code.push(make::addi(to, to, low));
-            } else {
-                code.push(make::paddi(to, to, low));
-            }
-        }
     }
 
     /// A load or store of `data` at `at`, however far that is.
