@@ -309,7 +309,8 @@ impl Function {
         self.terminator(block).is_some_and(|last| {
             last.properties.contains(Properties::JUMP)
                 && self.operands_of(last).iter().all(|operand| operand.kind != OperandKind::EDGE)
-                && self.edges_of(block).first().is_some_and(|edge| self.block(edge.target).address != Symbol::NONE)
+                && !self.tables.block_addresses.is_empty()
+                && self.edges_of(block).iter().any(|edge| self.block(edge.target).address != Symbol::NONE)
                 && self.tables.jump_tables.iter().all(|table| table.block != block)
         })
     }

@@ -9,7 +9,7 @@ use super::{Improver, demand::Wants};
 const UPDATE_STEP: u64 = 256;
 
 impl Improver<'_, '_> {
-    fn has_access(&self, opcode: Opcode, ty: Type, node: &Node, memory: Type) -> bool {
+    pub(super) fn has_access(&self, opcode: Opcode, ty: Type, node: &Node, memory: Type) -> bool {
         let key = Key { opcode, ty, second: memory, space: Some(node.access().address_space) };
         self.target.action(key) == tenon_abi::Action::LEGAL
     }

@@ -4,6 +4,7 @@ mod demand;
 mod loads;
 mod loops;
 mod phis;
+mod stores;
 
 use tenon_abi::{Family, Flags, Node, Opcode, Setting, Value};
 use tenon_graph::Editor;
@@ -16,6 +17,7 @@ pub(crate) struct ImproveScratch {
     /// For each value, what its users want of it.
     wants: Vec<demand::Wants>,
     loops: loops::Loops,
+    stores: stores::Stores,
 }
 
 /// The editor, with this stage's rules.
@@ -39,6 +41,7 @@ pub(crate) fn improve(editor: &mut Editor<'_>, own: &mut ImproveScratch) {
     improver.begin_walk();
     demand::find_wants(improver, &mut own.wants);
     own.loops.plan(improver, &mut own.wants);
+    own.stores.plan(improver, &own.wants);
     editor.rewrite(|editor, value| Improver { editor }.visit(own, value));
 }
 
@@ -80,7 +83,11 @@ impl Improver<'_, '_> {
             Opcode::LOAD | Opcode::ZEXT_LOAD | Opcode::SEXT_LOAD => {
                 self.improve_load(&node, wants).or_else(|| self.update_address(&node, 0))
             }
-            Opcode::STORE | Opcode::TRUNC_STORE => self.improve_store(&node).or_else(|| self.update_address(&node, 1)),
+            Opcode::STORE | Opcode::TRUNC_STORE => own
+                .stores
+                .rewrite(self, value, &node)
+                .or_else(|| self.improve_store(&node))
+                .or_else(|| self.update_address(&node, 1)),
             _ => self.drop_unwanted_work(&node, wants.bits).or_else(|| self.reassociate_offset(&node)),
         };
         // Better known bits teach floating-point arithmetic nothing.

@@ -29,7 +29,9 @@ impl Selector<'_, '_> {
                 // A loop's phi may well get a callee-saved register, which a path around the loop should not touch.
                 let flow = &self.flow;
                 let enters_loop = flow.loop_of(block).is_none() && flow.loop_headed_by(edge.target).is_some();
-                if is_cheaper || constants != 0 && (edges.len() > 2 || enters_loop) {
+                // A result's register is seldom free before the branch, so the edge would need a block for a move.
+                let returns = self.graph.edges_of(edge.target).is_empty();
+                if is_cheaper || constants != 0 && (edges.len() > 2 || enters_loop || returns) {
                     self.graph.edges[position] =
                         Edge { target: self.block_for(block, edge), arguments: Span::default(), ..edge };
                 }

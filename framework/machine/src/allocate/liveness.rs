@@ -15,6 +15,10 @@ use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Register, 
 use super::NONE;
 use crate::{ControlFlow, Description, Function, InstructionData, Mask, Span};
 
+/// Every block counts as if it ran this much more often, in runs of the function. Spills and moves take room even where
+/// they seldom run, and "seldom" is mostly a guess.
+const SIZE_WEIGHT: f32 = 0.2;
+
 /// Once this many values are live into a block, a long-lived one is not traced exactly but given one coarse range.
 const CROWD: u32 = 192;
 const LONG_LIVED_BLOCKS: u32 = 32;
@@ -182,7 +186,7 @@ impl Liveness {
             self.blocks.push(BlockFacts {
                 block,
                 points,
-                frequency: data.frequency.clamp(1e-9, 1e20),
+                frequency: (data.frequency + SIZE_WEIGHT).clamp(1e-9, 1e20),
                 in_loop: flow.loop_of(block).map_or(NONE, |id| id.0),
                 incoming: Span::new(edges, edges),
                 uses: Span::default(),

@@ -2,6 +2,7 @@
 
 mod extensions;
 mod sharing;
+mod sinking;
 mod stepping;
 
 pub(crate) use extensions::ExtensionFacts;
@@ -16,13 +17,14 @@ use crate::{ControlFlow, Description, Function, InstructionData, Span};
 pub struct Optimizer {
     extensions: extensions::Extensions,
     sharing: sharing::Sharing,
+    sinking: sinking::Sinking,
     use_counts: Vec<u32>,
     spare: Vec<InstructionData>,
 }
 
 impl Optimizer {
-    /// Removes redundant extensions and copies, shares equal instructions, moves invariant ones out of loops, deletes
-    /// dead ones, and steps phis late. Every level of optimization runs it, since the selector repeats constants at
+    /// Removes redundant extensions and copies, shares equal instructions, moves invariant ones out of loops and
+    /// others to the paths that need them, deletes dead ones, and steps phis late. Every level of optimization runs it, since the selector repeats constants at
     /// each use.
     ///
     /// Where virtual registers are kept, the tool that allocates them does all but the first.
@@ -31,19 +33,20 @@ impl Optimizer {
         if description.allocates() {
             function.analyze_flow(flow);
             self.sharing.run(function, description, flow);
+            self.sinking.run(function, flow, &self.sharing.hoisted);
             self.compact(function);
             stepping::delay_steps(function, flow);
         }
     }
 
-    /// Rebuilds the blocks with the hoisted instructions and without the dead ones.
+    /// Rebuilds the blocks with the instructions that have moved, and without the dead ones.
     fn compact(&mut self, function: &mut Function) {
-        let Self { use_counts, spare, sharing, .. } = self;
+        let Self { use_counts, spare, sharing, sinking, .. } = self;
         use_counts.clear();
         use_counts.resize(function.classes.len(), 0);
         let mut count = |value: usize| use_counts.get_mut(value).into_iter().for_each(|count| *count += 1);
         let placed = function.block_ids().flat_map(|block| function.instructions_of(block));
-        for instruction in placed.chain(sharing.hoisted.iter().map(|hoisted| &hoisted.1)) {
+        for instruction in placed.chain(sharing.hoisted.iter().chain(&sinking.sunk).map(|moved| &moved.1)) {
             if instruction.opcode != Instruction::NONE {
                 function
                     .operands_of(instruction)
@@ -59,6 +62,8 @@ impl Optimizer {
             .for_each(|value: &Value| count(value.index()));
 
         sharing.hoisted.sort_by_key(|hoisted| hoisted.0);
+        sinking.sunk.reverse();
+        sinking.sunk.sort_by_key(|sunk| sunk.0);
         spare.clear();
         for block in function.block_ids().rev() {
             let own = function.instructions_of(block);
@@ -67,9 +72,9 @@ impl Optimizer {
                 std::iter::from_fn(|| sharing.hoisted.pop_if(|hoisted| hoisted.0 == block).map(|hoisted| hoisted.1));
             let start = spare.len();
             spare.extend_from_slice(branch);
-            for instruction in
-                hoisted.chain(body.iter().rev().copied()).filter(|instruction| instruction.opcode != Instruction::NONE)
-            {
+            let sunk = std::iter::from_fn(|| sinking.sunk.pop_if(|sunk| sunk.0 == block).map(|sunk| sunk.1));
+            let backwards = hoisted.chain(body.iter().rev().copied()).chain(sunk);
+            for instruction in backwards.filter(|instruction| instruction.opcode != Instruction::NONE) {
                 let operands = function.operands_of(&instruction);
                 let is_needed =
                     |operand: &tenon_abi::Operand| operand.is_def() && use_counts.get(operand.id as usize) != Some(&0);

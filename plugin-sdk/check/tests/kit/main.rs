@@ -5,6 +5,7 @@ mod interpreter;
 mod machines;
 mod mistakes;
 mod powerpc_vectors;
+mod powerpc_scalars;
 mod services;
 mod targets;
 

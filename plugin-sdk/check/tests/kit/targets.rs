@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fs, os::unix::process::ExitStatusExt, path::Pat
 use tenon::{Compiler, FileType, Input, Options};
 use tenon_check::{Case, Check, Report, Type};
 
-use crate::{load, options, passes, powerpc_vectors};
+use crate::{load, options, passes, powerpc_scalars, powerpc_vectors};
 
 /// No case can run these and go on. `traps_end_the_program` runs the traps, and nothing reaches `unreachable`.
 const ENDINGS: [&str; 3] = ["trap", "debug_trap", "unreachable"];
@@ -113,9 +113,13 @@ fn powerpc_passes() {
     narrow.cpu = Some("g4".into());
     let (mut little10, mut big10) = (little.clone(), big.clone());
     (little10.cpu, big10.cpu) = (Some("pwr10".into()), Some("pwr10".into()));
+    let mut little9 = little.clone();
+    little9.cpu = Some("pwr9".into());
+    let later_cases = || powerpc_vectors::cases().into_iter().chain(powerpc_scalars::cases());
     // The libraries of big-endian PowerPC do not have fp128.
     let reports = [
-        passed(under_qemu(&compiler, little10, "qemu-ppc64le -cpu power10").cases(powerpc_vectors::cases()), 7000),
+        passed(under_qemu(&compiler, little9, "qemu-ppc64le -cpu power9").cases(powerpc_scalars::cases()), 7000),
+        passed(under_qemu(&compiler, little10, "qemu-ppc64le -cpu power10").cases(later_cases()), 7000),
         passed(
             under_qemu(&compiler, big10, "qemu-ppc64 -cpu power10").cases(powerpc_vectors::cases()).only(" x "),
             1000,

@@ -295,7 +295,8 @@ pub(super) fn respell(
     if records && is_known(&format!("{name}.")) {
         spelling.mnemonic.push('.');
     } else if records {
-        (is_float || is_in(OVERFLOWING, name) || is_in(RECORDING, name.strip_suffix('q').unwrap_or(name))).then(|| spelling.extra_bits |= 1)?;
+        (is_float || is_in(OVERFLOWING, name) || is_in(RECORDING, name.strip_suffix('q').unwrap_or(name)))
+            .then(|| spelling.extra_bits |= 1)?;
     }
     Some(spelling)
 }

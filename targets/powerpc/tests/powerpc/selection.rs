@@ -67,6 +67,8 @@ fn later_scalars() {
     check(
         "powerpc64le",
         &[
+            ("", "long f(long a) { return a ^ 0x8000000000000008; }", "li rldicl !ld"),
+            ("", "void f(struct { int a; short b, c; } *p) { p->a = 5, p->b = p->c = 0; }", "std !stw !sth"),
             ("", "long f(long a) { return a * 0x123456789abcdef; }", "ld !oris"),
             ("", "long f(long a, long b, long c) { return a > 3 && b < 9 ? c : a; }", "isel isel !and"),
             ("", "void f(void (*g)(void)) { g(); g(); g(); }", "std std std"),
