@@ -4,8 +4,8 @@ mod faults;
 mod interpreter;
 mod machines;
 mod mistakes;
-mod powerpc_vectors;
 mod powerpc_scalars;
+mod powerpc_vectors;
 mod services;
 mod targets;
 

@@ -9,6 +9,11 @@ pub(crate) fn cases() -> Vec<Case> {
             let tests = format!("%x = icmp {first} $a, %b; %y = icmp {second} $b, %c");
             cases.push(Case::new(ty, ty, &format!("{tests}; %t = {logic} i1 %x, %y; %r = select i1 %t, $a, $c")));
         }
+        for result in [Type::I8, Type::I32, Type::I64] {
+            for sign in ["s", "u"] {
+                cases.push(Case::new(ty, result, &format!("%r = call $R @llvm.{sign}cmp.$r.$t($a, $b)")));
+            }
+        }
         for condition in ["slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"] {
             for result in ["select i1 %t, $b, $T 0", "select i1 %t, $T 0, $b", "sext i1 %t to $R", "zext i1 %t to $R"] {
                 cases.push(Case::new(ty, ty, &format!("%t = icmp {condition} $a, 2; %r = {result}")));
@@ -37,6 +42,8 @@ pub(crate) fn cases() -> Vec<Case> {
         for condition in ["ogt", "olt", "ule", "uge"] {
             for choices in ["$a, $b", "$b, $a"] {
                 cases.push(Case::new(ty, ty, &format!("%t = fcmp {condition} $a, %b; %r = select i1 %t, {choices}")));
+                let choices = choices.replace("$b", "$T 1.0");
+                cases.push(Case::new(ty, ty, &format!("%t = fcmp {condition} $a, 1.0; %r = select i1 %t, {choices}")));
             }
         }
     }

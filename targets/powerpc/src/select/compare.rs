@@ -78,7 +78,7 @@ impl PowerPc {
     }
 
     /// Matches C's `a > b ? a : b` and its kin.
-    fn extremum(&self, node: Node) -> Option<(Instruction, [Value; 2])> {
+    fn extremum(&self, selector: &mut Selector<'_>, node: Node) -> Option<(Instruction, [Value; 2])> {
         let [left, right, if_true, if_false] = node.operands;
         let (is_greater, choices) = match node.condition() {
             _ if !self.has.power9_vector => return None,
@@ -87,12 +87,17 @@ impl PowerPc {
             _ => return None,
         };
         let row = if is_greater == (choices[0] == left) { instruction::XSMAXCDP } else { instruction::XSMINCDP };
-        (choices == [left, right] || choices == [right, left]).then_some((row, choices))
+        // Of two zeros, qemu 7.2's `xsmaxcdp` gives the first and the ISA's the second.
+        let other = selector.node(right);
+        let is_exact = row == instruction::XSMINCDP
+            || node.flags.contains(Flags::NO_SIGNED_ZEROS)
+            || other.opcode == Opcode::FLOAT_CONSTANT && other.immediate << (65 - other.ty.bits()) != 0;
+        (is_exact && (choices == [left, right] || choices == [right, left])).then_some((row, choices))
     }
 
     pub(crate) fn choose_float(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
         let [left, right, if_true, if_false] = node.operands;
-        if let Some((row, [first, second])) = self.extremum(node) {
+        if let Some((row, [first, second])) = self.extremum(selector, node) {
             let [first, second] = [first, second].map(|operand| Operand::read(operand, class::FPR));
             return selector.emit(row, &[Operand::write(value, class::FPR), first, second]);
         }

@@ -78,7 +78,8 @@ fn later_scalars() {
                 "modsd maddld extswsli",
             ),
             ("-mcpu=pwr9", "int f(long a, long b) { return a < b ? -1 : a > b; }", "setb !isel"),
-            ("-mcpu=pwr9", "double f(double a, double b) { return a < b ? b : a; }", "xsmaxcdp !fcmpu"),
+            ("-mcpu=pwr9", "double f(double a, double b) { return a < b ? a : b; }", "xsmincdp !fcmpu"),
+            ("-mcpu=pwr9", "float f(float a) { return a > 2 ? a : 2; }", "xsmaxcdp !fcmpu"),
             ("-mcpu=pwr10", "long f(long a, long b) { return -(a < b) ^ (a > 4); }", "setnbc setbc !isel"),
             (
                 "-mcpu=pwr10",
