@@ -5,7 +5,7 @@ use tenon_sdk::{Emit, Instruction, Operand, OperandKind, Output, Result, Symbol}
 use super::modifier::Modifier;
 use super::prefixes;
 use crate::PowerPc;
-use crate::lower::MEMORY_TAG;
+use crate::lower::{BIT_TAG, MEMORY_TAG};
 use crate::table::{TABLE, class, instruction};
 
 /// The branch mnemonics for a bit of a condition field that is set, and for one that is clear.
@@ -59,6 +59,7 @@ impl PowerPc {
             Some(match (operand.kind, modifier) {
                 (kind, "I") => if kind == OperandKind::IMMEDIATE { "i" } else { "" }.into(),
                 (_, "U" | "X") => String::new(),
+                (OperandKind::REGISTER, "") if operand.tag == BIT_TAG => (4 * number() + 3).to_string(),
                 (OperandKind::REGISTER, "y") if is_memory => format!("0, {}", number()),
                 (OperandKind::REGISTER, "L") if is_memory => format!("{}({})", self.word_bytes(), number()),
                 (OperandKind::REGISTER, "" | "a") if is_memory || modifier == "a" => format!("0({})", number()),

@@ -10,7 +10,7 @@ mod vector_conversions;
 mod vector_int128;
 mod vectors;
 
-use tenon_sdk::{Action, Actions, Builder, Description, Family, Legalize, Opcode, Result, Traits, Type, Value};
+use tenon_sdk::{Action, Actions, Builder, Description, Family, Legalize, Node, Opcode, Result, Traits, Type, Value};
 
 pub(crate) use quadwords::quadword_access;
 pub(crate) use system::{float_status, set_rounding};
@@ -29,6 +29,15 @@ pub(crate) fn name_runtime(description: &mut Description<'_>) {
         let at = name.rfind("tf").unwrap_or(0);
         description.rename_runtime(&format!("__{name}"), &format!("__{}k{}", &name[..at], &name[at + 1..]));
     }
+}
+
+/// A three-way comparison with a narrow result, as one that `setb` makes.
+fn compare_in_words(builder: &mut Builder<'_>, node: &Node) -> Value {
+    let extension = if node.opcode == Opcode::SCMP { Opcode::SEXT } else { Opcode::ZEXT };
+    let ty = if builder.type_of(node.operands[0]) == Type::I64 { Type::I64 } else { Type::I32 };
+    let operands = [0, 1].map(|position| builder.convert(extension, ty, node.operands[position]));
+    let order = builder.add(Node::new(node.opcode, Type::I32, operands));
+    builder.convert(Opcode::TRUNC, node.ty, order)
 }
 
 impl Legalize for PowerPc {
@@ -121,6 +130,10 @@ impl Legalize for PowerPc {
             any,
         );
         actions.set(Action::CUSTOM, &[O::CYCLE_COUNTER, O::STEADY_COUNTER], &[Type::I64]);
+        if has.isa_3_0 {
+            actions.set_pairs(Action::CUSTOM, &[O::SCMP, O::UCMP], &[Type::I8], &[Type::I8, Type::I16]);
+            actions.set_pairs(Action::CUSTOM, &[O::SCMP, O::UCMP], &[Type::I8], integers);
+        }
         if has.quadword_atomics {
             actions.set_pairs(Action::CUSTOM, quadwords::ATOMICS, &[Type::I128], &[Type::I128]);
         }
@@ -143,6 +156,7 @@ impl Legalize for PowerPc {
             Opcode::SHL | Opcode::LSHR => self.shift_pair(builder, &node),
             Opcode::ADD | Opcode::SUB => Some(self.add_pair(builder, &node)),
             opcode if opcode.is_in(Family::ATOMIC) => Some(self.quadword_atomic(builder, &node)),
+            Opcode::SCMP | Opcode::UCMP => Some(compare_in_words(builder, &node)),
             Opcode::USUB_OVERFLOWS => Some(pairs::borrows(builder, &node)),
             Opcode::DYNAMIC_ALLOCA => Some(self.dynamic_alloca(builder, node.operands[0], node.immediate)?),
             _ => self.system_operation(builder, &node),

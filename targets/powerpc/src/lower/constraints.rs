@@ -8,14 +8,18 @@ use crate::table::{TABLE, class, register};
 
 /// Marks an operand that is the address of a memory operand.
 pub(crate) const MEMORY_TAG: u8 = 1;
+/// Marks a condition field that stands for its last bit, where a copy puts the lowest bit of an integer.
+pub(crate) const BIT_TAG: u8 = 2;
 
-/// The register with one of GCC's names.
+/// The register with one of GCC's or LLVM's names.
 fn named(name: &str) -> Option<Register> {
     let digits = name.trim_start_matches(|letter: char| letter.is_ascii_lowercase());
     match (&name[..name.len() - digits.len()], digits.parse::<u16>()) {
-        ("", Ok(number @ ..32)) => Some(Register(register::R0.0 + number)),
-        ("fr" | "vs", Ok(number @ ..32)) => Some(Register(register::F0.0 + number)),
+        ("" | "x", Ok(number @ ..32)) => Some(Register(register::R0.0 + number)),
+        ("fr" | "vs" | "vsl", Ok(number @ ..32)) => Some(Register(register::F0.0 + number)),
         ("vs", Ok(number @ 32..64)) => Some(Register(register::V0.0 + number - 32)),
+        ("vf", Ok(number @ ..32)) => Some(Register(register::V0.0 + number)),
+        (special @ ("lr" | "ctr"), Ok(8)) => TABLE.register(special),
         ("cc" | "cr", Err(_)) => Some(register::CR0),
         ("sp", _) => Some(register::R1),
         _ => TABLE.register(name),
@@ -59,7 +63,8 @@ impl PowerPc {
                 register: if code == "x" { register::CR0 } else { Register::NONE },
                 ..plain
             },
-            "m" | "o" | "Q" | "Y" | "Z" | "Zy" | "es" => {
+            "wc" => Constraint { class: class::CR, tag: BIT_TAG, ty: Type::I32, ..plain },
+            "m" | "o" | "a" | "Q" | "Y" | "Z" | "Zy" | "es" => {
                 Constraint { kind: ConstraintKind::MEMORY, tag: MEMORY_TAG, ..plain }
             }
             "I" | "J" | "K" | "L" | "M" | "N" | "O" | "P" | "s" => {
@@ -69,11 +74,12 @@ impl PowerPc {
                 Constraint { kind: ConstraintKind::IGNORED, ..plain }
             }
             _ => {
-                let register = named(code.strip_prefix('{')?.strip_suffix('}')?)?;
+                let register = named(&code.strip_prefix('{')?.strip_suffix('}')?.to_ascii_lowercase())?;
                 let kind = match register {
                     _ if ty == Type::VOID || register < register::F0 => plain,
                     _ if register < register::V0 => fpr,
                     _ if register < register::CR0 && self.has.altivec => vr,
+                    _ if (register::CR0..=register::CR7).contains(&register) => Constraint { class: class::CR, ..plain },
                     _ => return None,
                 };
                 Constraint { register, ..kind }

@@ -13,7 +13,7 @@ mod vector_intrinsics;
 use tenon_sdk::{Builder, Call, Constraint, Graph, Lower, Opcode, Result, Signature, Type, Value};
 
 pub(crate) use calls::form;
-pub(crate) use constraints::MEMORY_TAG;
+pub(crate) use constraints::{BIT_TAG, MEMORY_TAG};
 
 use crate::PowerPc;
 use crate::subtarget::{ACCUMULATOR, Abi, FunctionState, PAIR};

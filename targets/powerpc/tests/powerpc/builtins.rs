@@ -123,3 +123,21 @@ fn an_operand_is_in_r0_if_it_says_so_or_nothing_else_is_left() {
         }
     }
 }
+
+#[test]
+fn an_operand_may_be_a_condition_field_or_one_bit() {
+    let program = r#"@format = constant [9 x i8] c"%d %d %d\00"
+        declare i32 @printf(ptr, ...)
+        define i32 @main(i32 %one) {
+          %yes = trunc i32 %one to i1
+          %bit = call i1 asm "crandc $0, $1, $2", "=^wc,^wc,^wc"(i1 %yes, i1 false)
+          %other = call i1 asm "crxor $0, $1, $2", "=^wc,^wc,^wc"(i1 %yes, i1 %bit)
+          %field = call i32 asm "cmpwi 6, $1, 5", "={cr6},{X9},~{ctr8},~{vf20}"(i32 %one)
+          %a = zext i1 %bit to i32
+          %b = zext i1 %other to i32
+          call i32 (ptr, ...) @printf(ptr @format, i32 %a, i32 %b, i32 %field)
+          ret i32 0
+        }"#;
+    let bench = Bench::new("powerpc64le");
+    bench.expect(&bench.write("ll", program), &[], "1 0 8");
+}
