@@ -79,7 +79,9 @@ impl PowerPc {
                     _ if ty == Type::VOID || register < register::F0 => plain,
                     _ if register < register::V0 => fpr,
                     _ if register < register::CR0 && self.has.altivec => vr,
-                    _ if (register::CR0..=register::CR7).contains(&register) => Constraint { class: class::CR, ..plain },
+                    _ if (register::CR0..=register::CR7).contains(&register) => {
+                        Constraint { class: class::CR, ..plain }
+                    }
                     _ => return None,
                 };
                 Constraint { register, ..kind }
