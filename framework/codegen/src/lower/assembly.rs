@@ -193,6 +193,9 @@ impl Lowerer<'_, '_> {
 
         statement.tie_early_outputs();
         self.use_last_resort(&mut statement);
+        for operand in statement.operands.iter_mut().filter(|operand| operand.is_use()) {
+            operand.id = self.cross_classes(Value(operand.id), RegisterClass(operand.detail), true).0;
+        }
         let template = str::from_utf8(assembly.text).map_err(|_| "the assembly is not UTF-8")?;
         let template = self.machine.tables.add_text(&renumber(template, &statement.positions)?);
         let operands = [&[Operand::text(template)], &statement.operands[..], &statement.clobbers].concat();
@@ -212,7 +215,11 @@ impl Lowerer<'_, '_> {
         };
         let (mut next, mut values) = (0, Values::new());
         for output in statement.outputs {
-            let registers: Values = (next..next + output.count).map(|position| self.result(node, position)).collect();
+            let take = |position| {
+                let register = self.result(node, position);
+                self.cross_classes(register, output.constraint.class, false)
+            };
+            let registers: Values = (next..next + output.count).map(take).collect();
             next += output.count;
             let value = self.gather_operand(output.ty, registers);
             match output.address {
@@ -222,6 +229,19 @@ impl Lowerer<'_, '_> {
         }
         values.extend(exit_number);
         Ok(self.tuple(&values))
+    }
+
+    /// Copies a value into `class`, or else out of it, if that has no register in common with its type's own class. A
+    /// value that was in both could be spilled or rematerialized as one, and taken for the other.
+    fn cross_classes(&mut self, value: Value, class: RegisterClass, is_input: bool) -> Value {
+        let (ty, description) = (self.ty(value), &self.target.description);
+        let is_apart = |own: &RegisterClass| {
+            description.allocates() && !description.class(*own).members.intersects(&description.class(class).members)
+        };
+        let Some(own) = self.target.class_of(ty).filter(is_apart) else { return value };
+        let (to, from) = if is_input { (class, own) } else { (own, class) };
+        let operands = [Operand::write(Value::NONE, to), Operand::read(value, from)];
+        self.machine_node(Instruction::COPY, Properties::NONE, &operands, &[ty])
     }
 
     /// Where the clobbers leave a class a register short, puts operands in the reserved register that the target
