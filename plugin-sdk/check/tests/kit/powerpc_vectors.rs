@@ -16,6 +16,16 @@ fn vectors() -> Vec<Case> {
         let amount = format!("splat ($E {})", ty.element_bits() - kept);
         cases.push(Case::new(ty, ty, &format!("%x = shl $a, {amount}; %r = ashr $T %x, {amount}")));
     }
+    for ty in ["v16i8", "v8i16", "v4i32", "v2i64"].map(ty) {
+        let lanes: Vec<_> = (0..ty.lanes()).rev().map(|lane| format!("i32 {lane}")).collect();
+        let reverse =
+            |name| format!("shufflevector $T %{name}, $T poison, <{} x i32> <{}>", lanes.len(), lanes.join(", "));
+        cases.push(Case::new(ty, ty, &format!("%r = {}", reverse("a"))));
+        cases.push(Case::new(ty, ty, &format!("%x = load $T, ptr @a; %y = {}; %r = add $T %y, %b", reverse("x"))));
+    }
+    for ty in ["v4f32", "v2f64"].map(ty) {
+        cases.push(Case::new(ty, ty, "%r = call $T @llvm.fma.$t($a, $b, $T splat ($E 1.5))"));
+    }
     let quadword = ty("v1i128");
     let operations =
         "add sub and or xor shl lshr ashr sdiv udiv srem urem".split(' ').map(|name| format!("%r = {name} $a, %b"));

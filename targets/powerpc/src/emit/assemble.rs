@@ -48,6 +48,7 @@ impl Dialect for PowerPc {
             "gt" | "sp" => Some(1),
             "eq" | "rtoc" => Some(2),
             "so" | "un" => Some(3),
+            _ if let [b'a', number @ b'0'..=b'7'] = name.as_bytes() => Some((number - b'0').into()),
             _ => match name.strip_prefix("vs") {
                 Some(number) => number.parse().ok().filter(|number| (0..64).contains(number)),
                 None => TABLE.registers.iter().find(|row| row.numeric && row.name == name).map(|row| row.number.into()),

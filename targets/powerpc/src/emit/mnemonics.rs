@@ -277,6 +277,12 @@ pub(super) fn respell(
         let plain = &mnemonic[..mnemonic.len() - usize::from(hint.is_some())];
         return branch(plain, hint.filter(|_| has_hints), arguments).or_else(|| extended(mnemonic, arguments));
     }
+    // The instructions of MMA have second names, with `dm` for dense math.
+    if let Some((start @ ("" | "pm"), rest)) = mnemonic.split_once("dm")
+        && (rest.contains("ger") || rest.contains("acc"))
+    {
+        return Some(Spelling::new(format!("{start}{}", rest.replace("setacc", "xxsetacc")), [], arguments));
+    }
     if mnemonic == "la" {
         let [to, address] = arguments else { return None };
         let (offset, base) = address.strip_suffix(')')?.rsplit_once('(')?;

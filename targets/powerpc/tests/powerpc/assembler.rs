@@ -44,7 +44,8 @@ fn facts(bench: &Bench, object: &Path) -> Vec<String> {
 fn objects_hold_what_the_assembler_makes() {
     for bench in ARCHITECTURES.map(Bench::new) {
         let relocations = if bench.architecture == "powerpc" { "relocations32.s" } else { "relocations64.s" };
-        let later = (bench.architecture != "powerpc").then_some(("power10.s", "-Wa,-mpower10"));
+        let later = ["power10.s", "vectors.s"].map(|name| (name, "-Wa,-mpower10"));
+        let later = later.into_iter().filter(|_| bench.architecture != "powerpc");
         let sources = ["mnemonics.s", "directives.s", "macros.s", relocations].map(|name| (name, "-Wa,-mpower8"));
         for (name, flags) in sources.into_iter().chain(later) {
             let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/assembly").join(name);

@@ -35,6 +35,8 @@ fn the_new_instructions_are_chosen() {
             "vupklsh",
         ),
         ("pwr9", "__float128 f(__float128 a, __float128 b) { return a / b; }", "xsdivqp"),
+        ("pwr9", "void f(W *p, W a) { *p = __builtin_shufflevector(a, a, 3, 2, 1, 0); }", "stxvw4x"),
+        ("pwr8", "G f(G x, G c) { return (x * c + c) * c; }", "xvmaddmdp xvmuldp"),
         ("pwr8", "void f(Q *p, Q a, Q b) { *p = a + b - p[1]; }", "vadduqm li lvx vsubuqm stvx"),
         ("pwr10", "D f(D a, D b) { return a * b % b; }", "vmulld vmodsd"),
         ("pwr10", "G f(void) { return (G){1.5, 1.5}; }", "xxspltidp"),

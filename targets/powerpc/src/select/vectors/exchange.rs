@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 use tenon_sdk::{Flags, Opcode, Result, Selector, Shape, Value};
 
-use super::lanes::period;
+use super::shuffles::period;
 use crate::PowerPc;
 use crate::table::{instruction, make};
 

@@ -1,86 +1,20 @@
-//! Making vectors from scalars, taking lanes out, and shuffling.
+//! Making vectors from scalars, and taking lanes out.
 
-use tenon_sdk::{Family, Instruction, Node, Opcode, Operand, Selector, Type, Value};
+use tenon_sdk::{Family, Node, Opcode, Selector, Type, Value};
 
 use crate::PowerPc;
 use crate::subtarget::{DOUBLES, SINGLES};
-use crate::table::instruction::*;
-use crate::table::{TABLE, class, make};
-
-/// For each byte in register order: which byte it takes of two registers side by side, if that matters.
-type Picks = [Option<usize>; 16];
-
-/// An instruction that rearranges the bytes of two registers, its immediate, and which byte it puts at each place.
-type Permutation = (Instruction, Option<i64>, fn(usize, usize, usize) -> usize, usize);
-
-/// Every permutation that needs no control vector. The functions take a place, the immediate, and a lane size.
-fn permutations() -> impl Iterator<Item = Permutation> {
-    let high: fn(_, _, _) -> _ =
-        |place: usize, _: usize, size: usize| place / size % 2 * 16 + place / (2 * size) * size + place % size;
-    let low: fn(_, _, _) -> _ =
-        |place: usize, _: usize, size: usize| place / size % 2 * 16 + 8 + place / (2 * size) * size + place % size;
-    let pack: fn(_, _, _) -> _ = |place: usize, _: usize, size: usize| place / size * 2 * size + size + place % size;
-    let alternate: fn(_, _, _) -> _ =
-        |place: usize, _: usize, odd: usize| place / 4 % 2 * 16 + place / 8 * 8 + odd + place % 4;
-    let reverse: fn(_, _, _) -> _ = |place: usize, _: usize, size: usize| place ^ (size - 1);
-    let plain = [
-        (VMRGHB, high, 1),
-        (VMRGHH, high, 2),
-        (VMRGHW, high, 4),
-        (VMRGLB, low, 1),
-        (VMRGLH, low, 2),
-        (VMRGLW, low, 4),
-        (VPKUHUM, pack, 1),
-        (VPKUWUM, pack, 2),
-        (VPKUDUM, pack, 4),
-        (VMRGEW, alternate, 0),
-        (VMRGOW, alternate, 4),
-        (XXBRH, reverse, 2),
-        (XXBRW, reverse, 4),
-        (XXBRD, reverse, 8),
-        (XXBRQ, reverse, 16),
-    ];
-    let splat: fn(_, _, _) -> _ = |place: usize, lane: usize, size: usize| lane * size + place % size;
-    let halves: fn(_, _, _) -> _ =
-        |place: usize, halves: usize, _: usize| place / 8 * 16 + (halves >> (1 - place / 8) & 1) * 8 + place % 8;
-    let shift: fn(_, _, _) -> _ = |place: usize, bytes: usize, _: usize| place + bytes;
-    let insert: fn(_, _, _) -> _ = |place: usize, at: usize, size: usize| {
-        if (at..at + size).contains(&place) { 24 - size + place - at } else { place }
-    };
-    let counted = [
-        (XXPERMDI, halves, 0, 4),
-        (VSLDOI, shift, 0, 16),
-        (VSPLTW, splat, 4, 4),
-        (VSPLTH, splat, 2, 8),
-        (VSPLTB, splat, 1, 16),
-        (VINSERTW, insert, 4, 13),
-        (VINSERTH, insert, 2, 15),
-        (VINSERTB, insert, 1, 16),
-    ];
-    let counted = counted
-        .into_iter()
-        .flat_map(|(row, pick, size, count)| (0..count).map(move |number| (row, Some(number), pick, size)));
-    plain.into_iter().map(|(row, pick, size)| (row, None, pick, size)).chain(counted)
-}
-
-/// The distance at which the bytes of `value` are known to repeat.
-pub(super) fn period(selector: &mut Selector<'_>, value: Value) -> usize {
-    let mut node = selector.node(value);
-    if node.opcode == Opcode::BITCAST {
-        node = selector.node(node.operands[0]);
-    }
-    match node.opcode {
-        Opcode::UNDEFINED => 1,
-        Opcode::SPLAT if matches!(selector.constant_of(node.operands[0]), Some(0 | -1)) => 1,
-        Opcode::SPLAT => node.ty.element().bytes() as usize,
-        _ => 16,
-    }
-}
+use crate::table::make;
 
 impl PowerPc {
     /// The position in register order of a lane of `ty`.
     pub(super) fn place(&self, ty: Type, lane: usize) -> usize {
         if self.is_big_endian { lane } else { ty.lanes() as usize - 1 - lane }
+    }
+
+    /// Whether an instruction that overwrites `vector` is likely to need no copy of it.
+    pub(crate) fn is_spare(&self, selector: &mut Selector<'_>, vector: Value) -> bool {
+        selector.uses(vector) == 1 && !matches!(selector.node(vector).opcode, Opcode::SPLAT | Opcode::BUILD_VECTOR)
     }
 
     /// Selects a `SPLAT` or a `BUILD_VECTOR`.
@@ -146,55 +80,5 @@ impl PowerPc {
         if bits < 64 {
             selector.push(make::rldicl(value, doubleword, (start + bits) % 64, 64 - bits));
         }
-    }
-
-    pub(crate) fn shuffle(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
-        let (ty, sources) = (node.ty, [node.operands[0], node.operands[1]]);
-        let (size, count) = (ty.element().bytes() as usize, ty.lanes() as usize);
-        let mut picks: Picks = [None; 16];
-        for (lane, pick) in selector.data(value).into_iter().enumerate() {
-            let Some(pick) = usize::try_from(pick)
-                .ok()
-                .filter(|pick| selector.node(sources[pick / count]).opcode != Opcode::UNDEFINED)
-            else {
-                continue;
-            };
-            for byte in 0..size {
-                picks[self.place(ty, lane) * size + byte] =
-                    Some(pick / count * 16 + self.place(ty, pick % count) * size + byte);
-            }
-        }
-        let periods = sources.map(|source| period(selector, source));
-        // The operands for which `pick` gives the wanted bytes.
-        let operands_for = |pick: &dyn Fn(usize) -> usize| {
-            let is_right = |order: [usize; 2], place: usize, wanted: usize| {
-                let (given, period) = (pick(place), periods[wanted / 16]);
-                sources[order[given / 16]] == sources[wanted / 16] && given % period == wanted % period
-            };
-            let fits = |&order: &[usize; 2]| {
-                (0..16).all(|place| picks[place].is_none_or(|wanted| is_right(order, place, wanted)))
-            };
-            [[0, 0], [1, 1], [0, 1], [1, 0]].into_iter().find(fits).map(|order| order.map(|source| sources[source]))
-        };
-        if let Some([same, _]) = operands_for(&|place| place) {
-            return selector.alias(value, same);
-        }
-        for (row, number, pick, size) in permutations().filter(|permutation| self.has_instruction(permutation.0)) {
-            if let Some(sources) = operands_for(&|place| pick(place, number.unwrap_or(0) as usize, size)) {
-                let inputs = TABLE.row(row).operands[1..].iter().filter(|operand| operand.kind.range().is_none());
-                let inputs = inputs.zip(sources).map(|(declared, source)| match declared.tied {
-                    Some(result) => Operand::tied(source, class::VR, result),
-                    None => Operand::read(source, class::VR),
-                });
-                let operands = [Operand::write(value, class::VR)].into_iter().chain(inputs);
-                return selector.emit(row, &operands.chain(number.map(Operand::immediate)).collect::<Vec<_>>());
-            }
-        }
-        let control = selector.temporary();
-        self.constant_vector(selector, control, picks.map(|pick| pick.unwrap_or(0) as u8));
-        let used = |source: usize| {
-            sources[if picks.iter().flatten().any(|pick| pick / 16 == source) { source } else { 1 - source }]
-        };
-        selector.push(make::vperm(value, used(0), used(1), control));
     }
 }

@@ -82,14 +82,42 @@ impl PowerPc {
         self.store(selector, value, instruction::STXVD2X, stored, address);
     }
 
+    /// Has the shuffle that makes `whole`, if one does, put `size` bytes straight where a store wants them. They would
+    /// otherwise have to move left by `rotation`.
+    fn shuffle_for_store(
+        &self,
+        selector: &mut Selector<'_>,
+        source: Value,
+        whole: Value,
+        size: usize,
+        rotation: usize,
+    ) -> bool {
+        let node = selector.node(whole);
+        let shuffled =
+            if node.opcode == Opcode::BITCAST && selector.can_fold(whole) { node.operands[0] } else { whole };
+        if selector.node(shuffled).opcode != Opcode::SHUFFLE || !selector.can_fold(shuffled) {
+            return false;
+        }
+        let original = self.bytes_of_shuffle(selector, shuffled);
+        let mut moved = original;
+        moved.picks = std::array::from_fn(|place| {
+            original.picks[(place + rotation) % 16].filter(|_| (8 - size..8).contains(&place))
+        });
+        let pays = self.direct_way(selector, moved).is_some() || self.direct_way(selector, original).is_none();
+        if pays {
+            self.permute(selector, source, moved);
+        }
+        pays
+    }
+
     /// Stores the lane that `extracted` takes from a vector. The store wants it to end at byte 8.
     pub(crate) fn store_lane(&self, selector: &mut Selector<'_>, value: Value, extracted: Value, address: Value) {
-        let [mut source, index, ..] = selector.node(extracted).operands;
-        let (ty, lane) = (selector.type_of(source), selector.constant_of(index).unwrap_or(0));
-        let size = ty.element().bytes() as usize;
-        let rotation = ((self.place(ty, lane as usize) + 1) * size + 8) % 16;
-        if rotation != 0 {
-            let whole = std::mem::replace(&mut source, selector.temporary());
+        let [whole, index, ..] = selector.node(extracted).operands;
+        let (node, lane) = (selector.node(whole), selector.constant_of(index).unwrap_or(0));
+        let size = node.ty.element().bytes() as usize;
+        let rotation = ((self.place(node.ty, lane as usize) + 1) * size + 8) % 16;
+        let source = if rotation == 0 { whole } else { selector.temporary() };
+        if rotation != 0 && !self.shuffle_for_store(selector, source, whole, size, rotation) {
             selector.push(make::vsldoi(source, whole, whole, rotation as i64));
         }
         let rows = [instruction::STXSIBX, instruction::STXSIHX, instruction::STXSIWX, instruction::STXSDX];

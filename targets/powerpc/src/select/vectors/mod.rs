@@ -8,3 +8,4 @@ mod exchange;
 mod lanes;
 mod memory;
 mod predicates;
+mod shuffles;
