@@ -194,6 +194,18 @@ impl Assembler<'_, '_> {
             (".uleb128" | ".sleb128", _) => {
                 arguments.iter().try_for_each(|text| self.variable_length(text, name == ".sleb128"))
             }
+            (".octa", _) => arguments.iter().try_for_each(|text| {
+                let literal =
+                    text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u128::from_str_radix(digits, 16));
+                let literal = literal.ok().filter(|&number| number > i64::MAX as u128);
+                let number = literal.map_or_else(|| self.number(text).map(|number| number as u128), Ok)?;
+                self.output.data(&if self.dialect.is_big_endian() {
+                    number.to_be_bytes()
+                } else {
+                    number.to_le_bytes()
+                });
+                Ok(())
+            }),
             (".org", [place, rest @ ..]) if rest.len() < 2 => self.advance_to(place, rest.first().unwrap_or(&"0")),
             (".comm", [symbol, size, rest @ ..]) if rest.len() < 2 => {
                 if self.symbol(symbol).is_ok_and(|symbol| self.symbols.locals.contains(&symbol)) {

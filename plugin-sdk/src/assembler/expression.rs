@@ -172,7 +172,7 @@ impl Parser<'_, '_, '_> {
         let is_register = self.take("%");
         if let Some(quoted) = self.rest.trim_start().strip_prefix('\'') {
             // The closing quote may be left out.
-            let length = if quoted.starts_with('\\') { 1 + unit_length(&quoted[1..]) } else { 1 };
+            let length = quoted.strip_prefix('\\').map_or(1, |escaped| 1 + unit_length(escaped));
             let (letter, rest) = quoted.split_at_checked(length).ok_or("a quote is followed by no character")?;
             self.rest = rest.strip_prefix('\'').unwrap_or(rest);
             return Ok(i64::from(if length == 1 {

@@ -119,7 +119,10 @@ pub struct Assembler<'a, 'o> {
 }
 
 fn within(statement: &str) -> impl Fn(Error) -> Error {
-    move |fault| format!("cannot assemble `{statement}`: {fault}").into()
+    const SHOWN: usize = 200;
+    let (shown, more) =
+        (&statement[..statement.floor_char_boundary(SHOWN)], if statement.len() > SHOWN { "..." } else { "" });
+    move |fault| format!("cannot assemble `{shown}{more}`: {fault}").into()
 }
 
 impl<'o> Assembler<'_, 'o> {

@@ -73,6 +73,7 @@ pub(super) struct Sections {
     /// The current part and the one before it.
     latest: (Part, Part),
     stack: Vec<(Part, Part)>,
+    has_switched: bool,
 }
 
 impl Sections {
@@ -139,7 +140,7 @@ impl Output<'_> {
 impl Assembler<'_, '_> {
     fn enter(&mut self, latest: (Part, Part)) -> Result<()> {
         let (number, subsection) = latest.0;
-        self.sections.latest = latest;
+        (self.sections.latest, self.sections.has_switched) = (latest, true);
         self.sections.named[number].enter(self.output, subsection)
     }
 
@@ -212,6 +213,10 @@ impl Assembler<'_, '_> {
             (".subsection", [subsection]) => {
                 let part = (current.0, self.word(subsection)?);
                 return self.enter((part, current)).map(|()| true);
+            }
+            // An earlier text's section has ended with that text, so what lay between has gone astray.
+            (".previous", []) if self.symbols.is_in_function && !self.sections.has_switched => {
+                return Err("no section was chosen in the same text".into());
             }
             (".previous", []) => return self.enter((previous, current)).map(|()| true),
             (".popsection", []) => {

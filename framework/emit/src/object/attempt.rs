@@ -2,6 +2,7 @@
 
 use super::part::{Encoder, Piece};
 use super::unwind::OpenRecord;
+use crate::sink::LocalKind;
 
 /// What an [`Encoder`] held when an attempt started. Nearly every attempt is kept, so pieces and unwind records are
 /// noted only when it comes to change them.
@@ -14,6 +15,8 @@ pub(super) struct Attempt {
     failure: Option<String>,
     /// Pieces without their bytes, each with its number and the length of those.
     pieces: Vec<(usize, usize, Piece)>,
+    /// The part's own labels that it has defined.
+    pub labels: Vec<(LocalKind, usize)>,
     pub records: Option<Vec<OpenRecord>>,
 }
 
@@ -27,6 +30,7 @@ impl Encoder<'_> {
             has_plain_records: part.has_plain_records,
             failure: self.failure.clone(),
             pieces: Vec::new(),
+            labels: Vec::new(),
             records: None,
         }));
         self.note_piece(self.current);
@@ -43,7 +47,9 @@ impl Encoder<'_> {
     pub(super) fn end_attempt(&mut self, keeps: bool) {
         let Some(attempt) = self.attempt.take().filter(|_| !keeps) else { return };
         let (part, [definitions, facts, fixups, versions]) = (&mut self.part, attempt.lengths);
-        part.pieces.truncate(attempt.piece_count);
+        for piece in part.pieces.drain(attempt.piece_count..) {
+            self.later_pieces.remove(&(piece.section, piece.subsection));
+        }
         for (index, length, before) in attempt.pieces.into_iter().rev() {
             let mut bytes = std::mem::take(&mut part.pieces[index].bytes);
             bytes.truncate(length);
@@ -54,11 +60,7 @@ impl Encoder<'_> {
         part.fixups.truncate(fixups);
         part.versions.truncate(versions);
         part.has_plain_records = attempt.has_plain_records;
-        for place in self.own.iter_mut().flatten() {
-            place
-                .take_if(|place| part.pieces.get(place.piece as usize).is_none_or(|piece| piece.size() < place.offset));
-        }
-        self.later_pieces.retain(|_, index| *index < attempt.piece_count);
+        attempt.labels.into_iter().for_each(|(kind, index)| self.own[kind as usize][index] = None);
         if let Some(records) = attempt.records {
             self.records = records;
         }

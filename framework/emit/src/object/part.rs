@@ -424,6 +424,7 @@ impl Sink for Encoder<'_> {
                     places.resize((index + 1).next_power_of_two().max(16), None);
                 }
                 places[index] = Some(here);
+                self.attempt.iter_mut().for_each(|attempt| attempt.labels.push((kind, index)));
             }
             key => self.part.definitions.push((key, here)),
         }

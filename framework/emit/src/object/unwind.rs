@@ -238,10 +238,10 @@ impl Encoder<'_> {
     fn advance(&mut self, piece: u32, from: u64, to: u64) {
         let (operation, size) = match to - from {
             0 => return,
-            step @ ..64 if self.part.pieces[piece as usize].is_rigid(from, to) => {
+            step @ 1..64 if self.part.pieces[piece as usize].is_rigid(from, to) => {
                 return self.bytes(&[dwarf::DW_CFA_advance_loc.0 | step as u8]);
             }
-            ..256 => (dwarf::DW_CFA_advance_loc1, 1),
+            1..256 => (dwarf::DW_CFA_advance_loc1, 1),
             256..65536 => (dwarf::DW_CFA_advance_loc2, 2),
             _ => (dwarf::DW_CFA_advance_loc4, 4),
         };

@@ -81,6 +81,7 @@
 	.ifeqs "a,b", "a,b"; .byte 7; .endif
 	.ifnes "a", "a"; .byte 8; .endif
 	.ifnc a, b; .byte 9; .endif
+	.octa 0x0102030405060708090a0b0c0d0e0f10, 0xffffffffffffffff, -2, 010
 	.uleb128 624485, 5f - 4f
 	.sleb128 -123456, 63, 64
 4:	.ascii "side " "by side"

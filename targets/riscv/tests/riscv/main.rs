@@ -170,6 +170,7 @@ fn what_is_not_supported_is_refused_by_name() {
             r#"define void @f() "frame-pointer"="all" { call void asm sideeffect "", "~{x8}"() ret void }"#,
             "clobbers s0",
         ),
+        (r#"define void @f() { call void asm sideeffect ".previous", ""() ret void }"#, "same text"),
         (r#"define void @f() { call void asm sideeffect "th.rev a0, a0", ""() ret void }"#, "th.rev"),
         (
             "define i32 @f(i32 %x) { %r = call i32 @llvm.riscv.orc.b.i32(i32 %x) ret i32 %r }
