@@ -266,7 +266,7 @@ impl Lowerer<'_, '_> {
             };
             let rivals: Vec<_> = own.map(rivals).collect();
             let takes_one = |fixed: &&Option<Register>| fixed.is_none_or(|fixed| free.contains(fixed.index()));
-            if rivals.iter().any(|rivals| rivals.iter().filter(takes_one).count() > free.len() as usize)
+            if rivals.iter().any(|rivals| rivals.iter().filter(takes_one).count() > free.len())
                 && let Some(Constraint { register, .. }) =
                     self.choose(&[&(code + "!")], Type::VOID, ConstraintKind::REGISTER)
                 && !statement.clobbers.iter().any(|clobber| clobber.as_register() == register)
