@@ -1,5 +1,6 @@
 //! The templates of inline assembly: filling in their operands, and bounding their size.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use crate::assembler::macro_key;
@@ -14,7 +15,10 @@ const UNKNOWN_COUNT: u32 = 1 << 16;
 const MACRO_LIMIT: usize = 256;
 
 /// `template` with only the alternative numbered `dialect` of each `$(first$|second$)`.
-fn in_dialect(template: &str, dialect: usize) -> Result<String> {
+fn in_dialect(template: &str, dialect: usize) -> Result<Cow<'_, str>> {
+    if !template.as_bytes().array_windows().any(|pair| matches!(pair, [b'$', b'(' | b'|' | b')'])) {
+        return Ok(template.into());
+    }
     let (mut text, mut alternative, mut letters) = (String::new(), None, template.chars());
     while let Some(letter) = letters.next() {
         let escaped = if letter == '$' { letters.next() } else { None };
@@ -32,7 +36,7 @@ fn in_dialect(template: &str, dialect: usize) -> Result<String> {
     }
     match alternative {
         Some(_) => Err(format!("the inline assembly {template:?} has a `$(` without its `$)`").into()),
-        None => Ok(text),
+        None => Ok(text.into()),
     }
 }
 
@@ -56,7 +60,7 @@ impl Context<'_> {
         let template = self.template(operands)?;
         let bad = || format!("the inline assembly {template:?} has a `$` that names no operand");
         let chosen = in_dialect(&template, style.flags.contains(StyleFlags::SECOND_DIALECT).into())?;
-        let (mut text, mut rest) = (Vec::new(), chosen.as_str());
+        let (mut text, mut rest) = (Vec::with_capacity(2 * chosen.len()), &*chosen);
         while let Some((before, after)) = rest.split_once('$') {
             text.extend(before.bytes());
             let digits = after.bytes().take_while(u8::is_ascii_digit).count();

@@ -26,6 +26,7 @@ pub(super) fn check_layout<T: StableAbi>(what: &str, theirs: Layout) -> Result<(
     static PASSED: LazyLock<Mutex<FxHashSet<Pair>>> = LazyLock::new(Mutex::default);
     let mut passed = PASSED.lock().unwrap_or_else(PoisonError::into_inner);
     match equal_pairs(T::LAYOUT, theirs, &passed) {
+        Some(pairs) if passed.is_empty() => *passed = pairs,
         Some(pairs) => passed.extend(pairs),
         None if is_compatible(T::LAYOUT, theirs) => passed.extend([pair(T::LAYOUT, theirs)]),
         None => {
@@ -61,6 +62,12 @@ fn is_equal(ours: Layout, theirs: Layout, pending: &mut Vec<(Layout, Layout)>) -
         let checks = layout.extra_checks().map(|checks| checks.to_string());
         (layout.name(), shape, layout.tag(), generics.lifetime_count(), generics.const_params(), checks)
     };
+    // One declaration of one release of `abi_stable` is the same on both sides, but for the types that it is made of.
+    if ours.item_info() == theirs.item_info() && ours.package() == "abi_stable" {
+        let [own, other] = [ours, theirs].map(|layout| layout.shared_vars().type_layouts());
+        pending.extend(own.iter().zip(other).map(|(ours, theirs)| (ours(), theirs())));
+        return own.len() == other.len() && outline(ours) == outline(theirs);
+    }
     let mut fields = |ours: TLFields, theirs: TLFields| {
         ours.len() == theirs.len()
             && ours.iter().zip(theirs.iter()).all(|(ours, theirs)| is_same_field(&ours, &theirs, pending))
@@ -132,7 +139,7 @@ mod tests {
     #[test]
     #[expect(dead_code, reason = "only their layouts are used")]
     fn plain_equality_agrees_with_the_checker() {
-        use abi_stable::std_types::{ROption, RSlice, RStr, RVec};
+        use abi_stable::std_types::{RBox, ROption, RResult, RSlice, RStr, RVec, Tuple2};
         let layouts = twins! {
             #[repr(C)] { struct Sample { a: u32, b: u32 } }
             #[repr(C)] { struct Sample { a: u32, b: i32 } }
@@ -152,6 +159,11 @@ mod tests {
             #[repr(C)] { struct Sample { a: RVec<ROption<u8>> } }
             #[repr(C)] { struct Sample { a: RVec<ROption<i8>> } }
             #[repr(C)] { struct Sample { a: RSlice<'static, u8> } }
+            #[repr(C)] { struct Sample { a: RSlice<'static, i8> } }
+            #[repr(C)] { struct Sample { a: RBox<Tuple2<u8, i8>> } }
+            #[repr(C)] { struct Sample { a: RBox<Tuple2<i8, u8>> } }
+            #[repr(C)] { struct Sample { a: RResult<u8, i8> } }
+            #[repr(C)] { struct Sample { a: RResult<i8, u8> } }
             #[repr(C)] { struct Sample { a: extern "C" fn(u32) } }
             #[repr(C)] { struct Sample { a: unsafe extern "C" fn(u32) } }
             #[repr(C)] { struct Sample { a: extern "C" fn(i32) } }

@@ -3,8 +3,6 @@
 //! An operand that takes several registers becomes as many operands, in memory order, and the template is renumbered
 //! to match.
 
-use std::fmt::Write;
-
 use smallvec::SmallVec;
 use tenon_abi::{
     Access, Block, CallFlags, Constraint, ConstraintKind, Flags, Instruction, Opcode, Operand, OperandKind, Piece,
@@ -20,8 +18,8 @@ use crate::services::CallPlugin;
 type Lowered<T> = Result<T, String>;
 
 /// The codes of a constraint's first alternative, such as `r`, `wa`, `{r3}` or `0`.
-fn codes(text: &str) -> Vec<&str> {
-    let (mut rest, mut codes) = (text.split('|').next().unwrap_or(""), Vec::new());
+fn codes(text: &str) -> SmallVec<[&str; 4]> {
+    let (mut rest, mut codes) = (text.split('|').next().unwrap_or(""), SmallVec::new());
     while let Some(first) = rest.chars().next() {
         let (start, end) = match first {
             '{' => (0, rest.find('}').map_or(rest.len(), |end| end + 1)),
@@ -37,16 +35,17 @@ fn codes(text: &str) -> Vec<&str> {
 
 /// `template` with each operand's number replaced by its position.
 fn renumber(template: &str, positions: &[usize]) -> Lowered<String> {
-    let (mut text, mut rest) = (String::new(), template);
+    let (mut text, mut rest) = (String::with_capacity(template.len() + 8), template);
     while let Some((before, after)) = rest.split_once('$') {
         let opening = usize::from(after.starts_with(['{', '$']));
         let digits =
             after[opening..].bytes().take_while(|byte| byte.is_ascii_digit() && !after.starts_with('$')).count();
-        let _ = write!(text, "{before}${}", &after[..opening]);
+        text.push_str(&rest[..before.len() + 1 + opening]);
         if digits != 0 {
             let number = &after[opening..opening + digits];
             let position = number.parse().ok().and_then(|number: usize| positions.get(number));
-            let _ = write!(text, "{}", position.ok_or_else(|| format!("the assembly has no operand {number}"))?);
+            let position = position.ok_or_else(|| format!("the assembly has no operand {number}"))?;
+            text.push_str(itoa::Buffer::new().format(*position));
         }
         rest = &after[opening + digits..];
     }
@@ -63,13 +62,13 @@ struct Output {
 
 #[derive(Default)]
 struct Statement {
-    operands: Vec<Operand>,
+    operands: SmallVec<[Operand; 16]>,
     clobbers: Vec<Operand>,
     /// For each numbered operand, its position after the template.
-    positions: Vec<usize>,
+    positions: SmallVec<[usize; 16]>,
     /// For each numbered operand, its constraint if it is a register output.
-    ties: Vec<Option<Constraint>>,
-    outputs: Vec<Output>,
+    ties: SmallVec<[Option<Constraint>; 16]>,
+    outputs: SmallVec<[Output; 8]>,
     /// The operands that take one register of their own choice, each with its position and its codes.
     flexible: Vec<(usize, String)>,
     properties: Properties,
@@ -182,7 +181,8 @@ impl Lowerer<'_, '_> {
                     self.add_input(&mut statement, &codes, loaded)?;
                 }
             }
-            if statement.operands.len() == first + 1 && statement.operands[first].value < 0 && !has('*') {
+            let is_flexible = statement.operands.len() == first + 1 && statement.operands[first].value < 0 && !has('*');
+            if is_flexible && self.target.description.allocates() {
                 statement.flexible.push((first, codes.concat()));
             }
         }
@@ -199,7 +199,7 @@ impl Lowerer<'_, '_> {
         let template = str::from_utf8(assembly.text).map_err(|_| "the assembly is not UTF-8")?;
         let template = self.machine.tables.add_text(&renumber(template, &statement.positions)?);
         let operands = [&[Operand::text(template)], &statement.operands[..], &statement.clobbers].concat();
-        let types: Vec<Type> = statement
+        let types: SmallVec<[Type; 8]> = statement
             .outputs
             .iter()
             .flat_map(|output| std::iter::repeat_n(output.constraint.ty, output.count))
@@ -254,6 +254,9 @@ impl Lowerer<'_, '_> {
             }
             let mut free = self.target.description.class(RegisterClass(operand.detail)).members;
             statement.clobbers.iter().for_each(|clobber| free.remove(clobber.id as usize));
+            if statement.operands.len() <= free.len() {
+                continue;
+            }
             let tied = |other: &Operand| other.kind == OperandKind::TIED_USE && other.value == 1 + position as i64;
             let tie = statement.operands.iter().position(tied);
             // Registers are needed on the way in and on the way out, and by some operands at both times.

@@ -43,8 +43,8 @@ impl Layout {
         }
         self.thread_edges(function);
         // A merge gives blocks a common successor, so a second round finds more. A third hardly does.
-        for _ in 0..2 {
-            if !(function.tables.merges_tails && self.tails.merge(function)) {
+        for newest in [None, Some(function.blocks.len()..)] {
+            if !(function.tables.merges_tails && self.tails.merge(function, newest)) {
                 break;
             }
             self.thread_edges(function);

@@ -6,6 +6,7 @@
 
 use std::cmp::{Ordering, Reverse};
 use std::hash::BuildHasher;
+use std::ops::RangeFrom;
 
 use rustc_hash::FxBuildHasher;
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties};
@@ -30,10 +31,15 @@ pub(super) struct Tails {
 }
 
 impl Tails {
-    /// Says whether anything was merged. That may leave empty blocks.
-    pub fn merge(&mut self, function: &mut Function) -> bool {
+    /// Says whether anything was merged. That may leave empty blocks. Given the `newest` blocks, it looks only at those
+    /// which lead to them.
+    pub fn merge(&mut self, function: &mut Function, newest: Option<RangeFrom<usize>>) -> bool {
+        let leads_to = |block, newest: &RangeFrom<_>| {
+            function.edges_of(block).iter().any(|edge| newest.contains(&edge.target.index()))
+        };
+        let blocks = function.block_ids().filter(|&block| newest.as_ref().is_none_or(|newest| leads_to(block, newest)));
         self.blocks.clear();
-        self.blocks.extend(function.block_ids().filter_map(|block| Some((ending(function, block)?, block))));
+        self.blocks.extend(blocks.filter_map(|block| Some((ending(function, block)?, block))));
         self.blocks
             .sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| compare(function, a.1, b.1).1).then(a.1.cmp(&b.1)));
         self.pairs.clear();
@@ -74,9 +80,8 @@ fn ending(function: &Function, block: Block) -> Option<u32> {
         [_, _] => last.properties.contains(Properties::CONDITIONAL_BRANCH),
         _ => false,
     };
-    let (first, targets) = (function.operands_of(last).first(), [edges.first(), edges.last()]);
-    let key = (last.opcode.0, first.map(|operand| operand.id), targets.map(|edge| edge.map(|edge| edge.target.0)));
-    may_move.then(|| FxBuildHasher.hash_one(key) as u32)
+    let targets = [edges.first(), edges.last()].map(|edge| edge.map_or(0, |edge| edge.target.0));
+    may_move.then(|| FxBuildHasher.hash_one((last.opcode, function.operands_of(last), targets)) as u32)
 }
 
 /// Whether an instruction is the same as no other. Assembly may define labels, or record its own address.

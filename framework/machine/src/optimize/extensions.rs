@@ -3,7 +3,7 @@
 //! The target says what each instruction's result is like, by the attributes of its row. Phis start out assumed
 //! extended in every way and are weakened until nothing changes.
 
-use tenon_abi::{Attribute, Instruction, Operand, OperandKind, Properties};
+use tenon_abi::{Attribute, Block, Instruction, Operand, OperandKind, Properties};
 
 use crate::{Description, Function, InstructionData};
 
@@ -101,13 +101,13 @@ impl Extensions {
         if extends {
             self.widths.clear();
             self.widths.resize(function.classes.len(), Widths::ANY);
-            if (0..SWEEPS).all(|_| self.sweep(function, description)) {
+            if (0..SWEEPS).try_fold(Block(0), |start, _| self.sweep(function, description, start)).is_some() {
                 function
                     .blocks
                     .iter()
                     .flat_map(|block| &function.value_lists[block.parameters.range()])
                     .for_each(|phi| self.widths[phi.index()] = Widths::UNKNOWN);
-                self.sweep(function, description);
+                self.sweep(function, description, Block(0));
             }
         }
         for instruction in &mut function.instructions {
@@ -127,10 +127,10 @@ impl Extensions {
         }
     }
 
-    /// Says whether a phi that had been read was weakened.
-    fn sweep(&mut self, function: &Function, description: &Description) -> bool {
-        let mut changed = false;
-        for block in function.block_ids() {
+    /// Goes through the blocks from `start` on. Gives the first with a phi that was weakened after it had been read.
+    fn sweep(&mut self, function: &Function, description: &Description, start: Block) -> Option<Block> {
+        let mut changed: Option<Block> = None;
+        for block in function.block_ids().skip(start.index()) {
             for instruction in function.instructions_of(block) {
                 let operands = function.operands_of(instruction);
                 let mut widths = self.result(description, instruction, operands);
@@ -141,8 +141,9 @@ impl Extensions {
             for edge in function.edges_of(block) {
                 for (phi, argument) in function.parameters_of(edge.target).iter().zip(function.arguments_of(edge)) {
                     let widths = self.widths[phi.index()].or(self.widths[argument.index()]);
-                    changed |=
-                        std::mem::replace(&mut self.widths[phi.index()], widths) != widths && edge.target <= block;
+                    if std::mem::replace(&mut self.widths[phi.index()], widths) != widths && edge.target <= block {
+                        changed = Some(changed.map_or(edge.target, |first| first.min(edge.target)));
+                    }
                 }
             }
         }
