@@ -105,3 +105,9 @@ fn a_fault_in_bitcode_is_given_a_byte_offset() {
     let bitcode = assemble(LANGUAGE);
     assert_mentions(&refused(&bitcode[..bitcode.len() / 2]), "is the file cut short?");
 }
+
+#[test]
+fn a_scalable_vector_is_no_variable() {
+    let error = refused("@g = global { <vscale x 2 x i8> } zeroinitializer");
+    assert_mentions(&error, "a variable cannot have the type { <vscale x 2 x i8> }");
+}
