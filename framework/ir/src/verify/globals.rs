@@ -35,7 +35,11 @@ fn check(view: &View<'_>, global: &Global<'_>) -> Result<()> {
         GlobalKind::Variable(variable) => {
             let is_data =
                 !matches!(view.ty(global.value_type), Type::Void | Type::Label | Type::Metadata | Type::Function(_));
-            ensure!(is_data && !view.is_scalable(global.value_type), "a variable cannot have the type {}", value_type());
+            ensure!(
+                is_data && !view.is_scalable(global.value_type),
+                "a variable cannot have the type {}",
+                value_type()
+            );
             if let Some(initializer) = variable.initializer {
                 ensure!(view.type_of(initializer) == global.value_type, "the initializer is not a {}", value_type());
                 ensure!(view.is_sized(global.value_type), "{} has no size, or one above the limit", value_type());
