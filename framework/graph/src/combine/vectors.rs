@@ -65,6 +65,12 @@ impl Combiner<'_, '_> {
                     Source::Unspecified if ty == source.element() => Some(self.undefined(ty)),
                     Source::Unspecified => Some(self.constant(ty, 0)),
                     Source::Scalar(scalar) => Some(self.through_lane(scalar, source.element(), ty)),
+                    // From where the trace gave up, a new extraction would be traced in turn, down the whole chain.
+                    Source::Lane(vector, _)
+                        if matches!(self.graph.node(vector).opcode, Opcode::INSERT_ELEMENT | Opcode::SHUFFLE) =>
+                    {
+                        None
+                    }
                     Source::Lane(vector, lane) => (vector != first).then(|| {
                         let index = self.editor.constant(self.ty(second), lane.into());
                         self.rebuild(node, ty, &[vector, index])
