@@ -106,17 +106,6 @@ impl Stores {
 }
 
 impl Improver<'_, '_> {
-    /// What an address is based on (a value, or a symbol or slot with no offset), and its offset from that.
-    fn base_and_offset(&self, address: Value) -> ((Opcode, u32), i64) {
-        let (base, offset) = self.with_constant(Opcode::ADD, address).unwrap_or((address, 0));
-        match self.graph.node(base) {
-            node if matches!(node.opcode, Opcode::ADDRESS | Opcode::FRAME_SLOT) => {
-                ((node.opcode, node.extra), offset.wrapping_add(node.immediate))
-            }
-            _ => ((Opcode::UNDEFINED, base.0), offset),
-        }
-    }
-
     /// The one store that does what these do, in order of address, if there is one and its constant is cheap.
     fn merged(&self, stores: &[Store]) -> Option<Merged> {
         let (first, mut width, mut bits) = (stores[0], 0, 0);

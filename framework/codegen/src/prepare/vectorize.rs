@@ -25,7 +25,7 @@ struct Member {
 /// Accesses of one kind off one base, which could all be made at any place among them.
 struct Group {
     /// The opcode and flags, the base, the element type and the address space.
-    kind: (Opcode, Flags, (Value, u32), Type, u32),
+    kind: (Opcode, Flags, (Opcode, u32), Type, u32),
     members: Vec<Member>,
 }
 
@@ -63,17 +63,6 @@ pub(super) fn merge_accesses(preparer: &mut Preparer<'_, '_>, widest: u64) {
 }
 
 impl Preparer<'_, '_> {
-    /// What an address is based on (a value, or a symbol or slot with no offset), and its offset from that.
-    fn base_of(&self, address: Value) -> ((Value, u32), i64) {
-        let (base, offset) = self.constant_offset(address).unwrap_or((address, 0));
-        match self.graph.node(base) {
-            node if matches!(node.opcode, Opcode::ADDRESS | Opcode::FRAME_SLOT) => {
-                ((Value(Value::NONE.0 - u32::from(node.opcode.0)), node.extra), offset.wrapping_add(node.immediate))
-            }
-            _ => ((base, 0), offset),
-        }
-    }
-
     /// Whether two address spaces have no byte in common. Of those that no setting names, one may hold another, as a
     /// cluster's shared memory holds a block's.
     fn are_apart(&self, first: u32, second: u32) -> bool {
@@ -90,7 +79,7 @@ impl Preparer<'_, '_> {
             return std::mem::take(open);
         }
         let access = node.access();
-        let (base, offset) = self.base_of(node.operands[usize::from(node.opcode == Opcode::STORE)]);
+        let (base, offset) = self.base_and_offset(node.operands[usize::from(node.opcode == Opcode::STORE)]);
         let overlaps = |member: &Member| {
             i128::from(offset) < i128::from(member.offset) + i128::from(member.access.ty.bytes())
                 && i128::from(member.offset) < i128::from(offset) + i128::from(access.ty.bytes())

@@ -327,6 +327,18 @@ impl Editor<'_> {
         self.with_constant(internal::POINTER_ADD, address).or_else(|| self.with_constant(Opcode::ADD, address))
     }
 
+    /// What an address is based on (a value, or a symbol or slot with no offset), and its offset from that.
+    #[inline]
+    pub fn base_and_offset(&self, address: Value) -> ((Opcode, u32), i64) {
+        let (base, offset) = self.constant_offset(address).unwrap_or((address, 0));
+        match self.graph.node(base) {
+            node if matches!(node.opcode, Opcode::ADDRESS | Opcode::FRAME_SLOT) => {
+                ((node.opcode, node.extra), offset.wrapping_add(node.immediate))
+            }
+            _ => ((Opcode::UNDEFINED, base.0), offset),
+        }
+    }
+
     /// What a comparing node becomes once its comparison is the boolean `condition`.
     pub fn use_boolean(&mut self, node: &Node, condition: Value) -> Value {
         match node.opcode {
