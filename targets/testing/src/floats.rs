@@ -36,8 +36,6 @@ const DRIVER: &str = r#"
 /// Functions of IR, the calls of them, and what those must give.
 #[derive(Default)]
 struct Trials {
-    /// The exceptions that the next calls may raise or not.
-    ignored: u8,
     ir: String,
     declarations: String,
     rows: String,
@@ -95,11 +93,7 @@ impl Trials {
     /// Calls the latest function in one of the `MODES`. Exceptions are compared if a `status` is given.
     fn call(&mut self, mode: usize, [a, b]: [u128; 2], result: u128, status: Option<Status>) {
         let [a_words, b_words] = [a, b].map(|bits| format!("{{{:#x}, {:#x}}}", bits as u64, bits >> 64));
-        let (number, cared, raised) = (
-            self.count,
-            status.map_or(0, |_| 31 & !self.ignored),
-            status.map_or(0, |status| status.bits() & !self.ignored),
-        );
+        let (number, cared, raised) = (self.count, status.map_or(0, |_| 31), status.map_or(0, |status| status.bits()));
         writeln!(self.rows, "{{n{number}, f{number}, {mode}, {cared}, {a_words}, {b_words}}},").unwrap();
         writeln!(self.expected, "{} {mode} {a:017x} {b:017x}: {result:017x} {raised:x}", self.name).unwrap();
     }
@@ -226,35 +220,98 @@ fn integer_conversions<F: Float>(trials: &mut Trials, element: &str, width: usiz
     trials.call(0, [splat(F::NAN, lanes), 0], 0, Some(Status::INVALID_OP));
 }
 
-fn ranges<F: Float>(trials: &mut Trials, element: &str, lanes: usize, width: usize) {
+/// Converts the bits of each number strictly. It must give its integer and status, or raise "invalid" if it has none.
+fn truncations(
+    trials: &mut Trials,
+    (element, bits): (&str, usize),
+    lanes: usize,
+    (is_signed, width): (bool, usize),
+    numbers: &[(u128, Option<(u128, Status)>)],
+) {
     let (float, integer) = (vector_of(element, lanes), vector_of(&format!("i{width}"), lanes));
-    for (operation, is_signed) in [("fptosi", true), ("fptoui", false)] {
-        let body = format!("%unused = call {integer} {CONSTRAINED}.{operation}({float} %a, {STRICT}\n%r = and i8 0, 0");
-        trials.function((&float, F::BITS * lanes), ("i8", 8), "strictfp", &body);
+    let operation = if is_signed { "fptosi" } else { "fptoui" };
+    let call = format!("call {integer} {CONSTRAINED}.{operation}({float} %a, {STRICT}");
+    let fill =
+        |value: u128, size: usize| (0..lanes).map(|lane| value << (128 - size) >> (128 - size) << (lane * size)).sum();
+    trials.function((&float, bits * lanes), ("i8", 8), "strictfp", &format!("%unused = {call}\n%r = and i8 0, 0"));
+    for &(number, answer) in numbers {
+        trials.call(0, [fill(number, bits), 0], 0, Some(answer.map_or(Status::INVALID_OP, |(_, status)| status)));
+    }
+    trials.function((&float, bits * lanes), (&integer, width * lanes), "strictfp", &format!("%r = {call}"));
+    for (position, &(number, answer)) in numbers.iter().enumerate() {
+        if let Some((whole, status)) = answer {
+            trials.call(position % MODES.len(), [fill(number, bits), 0], fill(whole, width), Some(status));
+        }
+    }
+}
+
+fn ranges<F: Float>(trials: &mut Trials, element: &str, lanes: usize, width: usize) {
+    for is_signed in [true, false] {
         let (one, half) = (number::<F>("1"), number::<F>("0.5"));
         let bound = one.scalbn((width - usize::from(is_signed)) as i32);
         let least = if is_signed { -bound } else { F::ZERO };
         let near = |edge: F| [edge.next_down(), edge.next_up(), edge - half, edge + half, edge - one, edge + F::ZERO];
-        for value in near(bound).into_iter().chain(near(least)).map(|number| number.value) {
+        let edges = near(bound).into_iter().chain(near(least)).map(|number| number.value);
+        let others = ["3", "-3", "2.5", "0x100000001p0", "0x100000001.8p0", "-0x10000000000001p12", "inf", "-inf"];
+        let numbers = edges.chain(others.map(number)).chain([F::SMALLEST, F::NAN]).map(|value| {
             let StatusAnd { status, value: whole } = value.round_to_integral(Round::TowardZero);
-            let status = if whole.is_finite() && least <= whole && whole < bound { status } else { Status::INVALID_OP };
-            trials.call(0, [splat(value, lanes), 0], 0, Some(status));
+            let magnitude = whole.abs().to_u128(128).value;
+            let integer = if whole.is_negative() { magnitude.wrapping_neg() } else { magnitude };
+            (value.to_bits(), (whole.is_finite() && least <= whole && whole < bound).then_some((integer, status)))
+        });
+        truncations(trials, (element, F::BITS), lanes, (is_signed, width), &numbers.collect::<Vec<_>>());
+    }
+}
+
+/// Pairs of doubles whose smaller half decides the result, or whether there is one.
+fn double_double_ranges(trials: &mut Trials, width: usize, is_little_endian: bool) {
+    let (exact, inexact) = (|whole| Some((whole, Status::OK)), |whole| Some((whole, Status::INEXACT)));
+    for is_signed in [true, false] {
+        let magnitude = width - usize::from(is_signed);
+        let (bound, greatest, tiny) = (2_f64.powi(magnitude as i32), u128::MAX >> (128 - magnitude), 1e-300);
+        let mut numbers = vec![
+            (0.0, 0.0, exact(0)),
+            (tiny, 0.0, inexact(0)),
+            (3.0, 0.0, exact(3)),
+            (3.0, tiny, inexact(3)),
+            (3.0, -tiny, inexact(2)),
+            (2.5, -tiny, inexact(2)),
+            (-1.0, tiny, inexact(0)),
+            (-3.0, 0.0, exact(3_u128.wrapping_neg()).filter(|_| is_signed)),
+            (bound, -tiny, inexact(greatest)),
+            (bound, 0.0, None),
+            (4.0 * bound, 0.0, None),
+            (-bound, -tiny, inexact(!greatest).filter(|_| is_signed)),
+            (f64::NEG_INFINITY, 0.0, None),
+            (f64::NAN, 0.0, None),
+        ];
+        if width >= 64 {
+            numbers.extend([
+                (bound, -1.0, exact(greatest)),
+                (bound, -1.5, inexact(greatest - 1)),
+                (-bound, -1.0, None),
+            ]);
         }
+        // The larger half is the first in memory.
+        let bits = |half: f64, is_low: bool| u128::from(half.to_bits()) << if is_low { 0 } else { 64 };
+        let numbers = numbers.into_iter().map(|(larger, smaller, answer)| {
+            (bits(larger, is_little_endian) | bits(smaller, !is_little_endian), answer)
+        });
+        truncations(trials, ("ppc_fp128", 128), 1, (is_signed, width), &numbers.collect::<Vec<_>>());
     }
 }
 
 /// The range is that of the result's type, whichever instruction or helper converts.
 pub fn strict_conversions_raise_invalid_outside_their_range(bench: &Bench) {
     let mut trials = Trials::default();
-    for width in [1, 8, 16, 24, 32, 40, 64] {
-        // libgcc divides to find the upper word, which may be inexact or underflow where the conversion is not.
-        let is_libgcc = bench.architecture == "powerpc" && width > 32;
-        trials.ignored = if is_libgcc { (Status::INEXACT | Status::UNDERFLOW).bits() } else { 0 };
+    for width in [1, 8, 16, 24, 32, 40, 64, 120, 128] {
         ranges::<Half>(&mut trials, "half", 1, width);
         ranges::<Single>(&mut trials, "float", 1, width);
         ranges::<Double>(&mut trials, "double", 1, width);
+        if bench.architecture.starts_with("powerpc") && width > 1 {
+            double_double_ranges(&mut trials, width, bench.architecture.ends_with("le"));
+        }
     }
-    trials.ignored = 0;
     for width in [8, 32] {
         ranges::<Single>(&mut trials, "float", 4, width);
         ranges::<Double>(&mut trials, "double", 2, width);

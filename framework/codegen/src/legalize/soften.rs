@@ -138,10 +138,10 @@ impl Legalizer<'_, '_> {
             }
             // The two expansions below need two bits to spare.
             _ if ty.bits().max(source.bits()) > INTEGER_WIDTH - 2 => return None,
-            Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => self.library_call(node).unwrap_or_else(|| {
-                let number = self.operand_in_range(node);
-                self.double_double_to_integer(ty, number)
-            }),
+            Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => {
+                let called = if self.shuns_conversion_helper(source) { None } else { self.library_call(node) };
+                return called.or_else(|| self.double_double_to_integer(node));
+            }
             Opcode::SINT_TO_FP | Opcode::UINT_TO_FP => {
                 self.library_call(node).unwrap_or_else(|| self.double_double_from_integer(node))
             }
@@ -149,18 +149,34 @@ impl Legalizer<'_, '_> {
         })
     }
 
-    /// The smaller half counts only if the larger is whole, and is then rounded towards the zero of their sum.
-    fn double_double_to_integer(&mut self, ty: Type, number: Value) -> Value {
+    /// The sum of the halves' whole parts. If the larger half is whole, a fraction of the other sign in the smaller
+    /// takes that one step towards zero.
+    fn double_double_to_integer(&mut self, node: &Node) -> Option<Value> {
+        let (ty, format, (larger, smaller)) = (node.ty, Format::of(Type::F64)?, self.halves(node.operands[0]));
         // The larger half alone may be just out of range.
-        let (wide, (larger, smaller)) = (Type::integer(ty.bits() + 2), self.halves(number));
-        let zero = self.float(Type::F64, 0.0);
-        let (down, up) = (self.apply(Opcode::FFLOOR, [smaller]), self.apply(Opcode::FCEIL, [smaller]));
-        let rounded = self.select_if((larger, Condition::OLT, zero), up, down);
-        let whole = self.apply(Opcode::FTRUNC, [larger]);
-        let rest = self.select_if((whole, Condition::OEQ, larger), rounded, zero);
-        let parts = [larger, rest].map(|half| self.convert(Opcode::FP_TO_SINT, wide, half));
-        let sum = self.apply(Opcode::ADD, parts);
-        self.resize(ty, sum)
+        let wide = Type::integer(ty.bits() + 2);
+        let parts = [self.integer_from_float(wide, larger)?, self.integer_from_float(wide, smaller)?];
+        let fractions = [larger, smaller].map(|half| self.has_fraction(half, format));
+        let signs = [larger, smaller].map(|half| {
+            let bits = self.as_integer(half);
+            self.compare_constant(Condition::SLT, bits, 0)
+        });
+        let (is_whole, are_opposed) = (self.not(fractions[0]), self.apply(Opcode::XOR, signs));
+        let steps = self.and(is_whole, are_opposed);
+        let steps = self.and(steps, fractions[1]);
+        let (up, down) = (self.zero_extend(wide, steps), self.sign_extend(wide, steps));
+        let (sum, step) = (self.apply(Opcode::ADD, parts), self.select(signs[0], up, down));
+        let sum = self.add(sum, step);
+        let result = self.resize(ty, sum);
+        if self.sees_float_environment() {
+            let (size, bound) =
+                (self.apply(Opcode::FABS, [larger]), self.float(Type::F64, 2_f64.powi(ty.bits() as i32 + 1)));
+            let extended = self.extend(node.opcode == Opcode::FP_TO_SINT, wide, result);
+            let fits = [self.compare(Condition::OLT, size, bound), self.compare(Condition::EQ, extended, sum)];
+            let (is_valid, has_fraction) = (self.apply(Opcode::AND, fits), self.apply(Opcode::OR, fractions));
+            self.signal_truncation(is_valid, has_fraction);
+        }
+        Some(result)
     }
 
     /// The nearest double, and the nearest to what that leaves.

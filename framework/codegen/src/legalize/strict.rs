@@ -61,49 +61,63 @@ impl Legalizer<'_, '_> {
         }
     }
 
+    /// Whether a conversion from `source` to an integer is done in line although libgcc has a helper for it. Only the
+    /// helpers for binary128 are integer code. The others divide and subtract to find each word, which may be inexact or
+    /// underflow where the conversion is not.
+    pub(super) fn shuns_conversion_helper(&self, source: Type) -> bool {
+        self.sees_float_environment() && source != Type::F128
+    }
+
     /// If the conversion `node` is strict, raises "invalid operation" for a number that is out of range, and "inexact"
     /// for any other with a fraction.
     pub(super) fn signal_conversion_to_integer(&mut self, node: &Node) {
-        if !self.sees_float_environment() {
-            return;
+        let value = node.operands[0];
+        if let Some(format) = Format::of(self.ty(value)).filter(|_| self.sees_float_environment()) {
+            let (is_valid, has_fraction) = (self.is_in_range(node), self.has_fraction(value, format));
+            self.signal_truncation(is_valid, has_fraction);
         }
-        let (value, is_signed) = (node.operands[0], node.opcode == Opcode::FP_TO_SINT);
-        let (ty, whole) = (self.ty(value), self.apply(Opcode::FTRUNC, [value]));
-        let Some(format) = Format::of(ty) else { return };
-        let width = i64::from(node.ty.bits()) - i64::from(is_signed);
-        let bound =
-            self.constant_bits(ty, if width > format.bias { format.infinity() } else { format.power_of_two(width) });
-        let least = if is_signed { self.apply(Opcode::FNEG, [bound]) } else { self.float(ty, 0.0) };
-        let under = if is_signed && width > format.bias { Condition::FULE } else { Condition::FULT };
-        let outside = [self.compare(under, whole, least), self.compare(Condition::OGE, whole, bound)];
-        let is_invalid = self.apply(Opcode::OR, outside);
+    }
+
+    pub(super) fn signal_truncation(&mut self, is_valid: Value, has_fraction: Value) {
+        let (is_invalid, is_inexact) = (self.not(is_valid), self.and(has_fraction, is_valid));
         self.raise_invalid_if(is_invalid);
-        let (has_fraction, is_valid) = (self.compare(Condition::UNE, whole, value), self.not(is_invalid));
-        let is_inexact = self.and(has_fraction, is_valid);
         self.multiply_if(is_inexact, 0.1, 0.1);
     }
 
     /// The operand of the conversion `node`, for an instruction or helper whose integers have a wider range. If it is
     /// strict, a number outside its own range becomes a NaN, whose conversion raises "invalid operation" and no more.
     pub(super) fn operand_in_range(&mut self, node: &Node) -> Value {
-        let (value, is_signed) = (node.operands[0], node.opcode == Opcode::FP_TO_SINT);
+        let value = node.operands[0];
         if !self.sees_float_environment() {
             return value;
         }
+        let (is_inside, nan) = (self.is_in_range(node), self.nearest(self.ty(value), Quad::NAN));
+        self.select(is_inside, value, nan)
+    }
+
+    /// Whether the result of the conversion `node` can hold the whole part of its operand.
+    fn is_in_range(&mut self, node: &Node) -> Value {
+        let (value, is_signed) = (node.operands[0], node.opcode == Opcode::FP_TO_SINT);
         let (ty, magnitude) = (self.ty(value), node.ty.element_bits() - u32::from(is_signed));
         let (one, bound) = (Quad::from_u128(1).value, Quad::from_u128(1).value.scalbn(magnitude as i32));
-        // What lies between the least integer and the next below it is in range, if the format has such numbers.
-        let fraction = Format::of(ty.element()).map_or(DOUBLE_DOUBLE_FRACTION, |format| format.fraction);
+        let format = Format::of(ty.element());
+        let fraction = format.map_or(DOUBLE_DOUBLE_FRACTION, |format| format.fraction);
         let (condition, least) = match is_signed {
+            true if format.is_some_and(|format| i64::from(magnitude) > format.bias) => {
+                (Condition::OGT, -Quad::INFINITY)
+            }
             true if fraction < magnitude => (Condition::OGE, -bound),
+            // What lies between the least integer and the next below it is in range, and the format has such numbers.
             true => (Condition::OGT, (-bound - one).value),
             false => (Condition::OGT, -one),
         };
-        let [least, bound, nan] = [least, bound, Quad::NAN]
-            .map(|number| self.constant_bits(ty, convert_float(Type::F128, number.to_bits(), ty.element())));
+        let [least, bound] = [least, bound].map(|number| self.nearest(ty, number));
         let inside = [self.compare(condition, value, least), self.compare(Condition::OLT, value, bound)];
-        let is_inside = self.apply(Opcode::AND, inside);
-        self.select(is_inside, value, nan)
+        self.apply(Opcode::AND, inside)
+    }
+
+    fn nearest(&mut self, ty: Type, number: Quad) -> Value {
+        self.constant_bits(ty, convert_float(Type::F128, number.to_bits(), ty.element()))
     }
 
     fn raise_invalid_if(&mut self, condition: Value) {

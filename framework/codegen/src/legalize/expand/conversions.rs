@@ -32,7 +32,12 @@ impl Legalizer<'_, '_> {
             }
             Opcode::FP_TO_SINT | Opcode::FP_TO_UINT => {
                 let native = self.native_to_integer(node);
-                self.in_registers_or_library(node, native).or_else(|| {
+                let converted = if self.shuns_conversion_helper(source) {
+                    native
+                } else {
+                    self.in_registers_or_library(node, native)
+                };
+                converted.or_else(|| {
                     self.signal_conversion_to_integer(node);
                     self.integer_from_float(ty, value)
                 })

@@ -140,7 +140,7 @@ impl Legalizer<'_, '_> {
         Some(self.with_sign(ty, bits, sign))
     }
 
-    pub(super) fn integer_from_float(&mut self, ty: Type, value: Value) -> Option<Value> {
+    pub(in crate::legalize) fn integer_from_float(&mut self, ty: Type, value: Value) -> Option<Value> {
         let (format, magnitude) = (Format::of(self.ty(value))?, self.magnitude(value, 32));
         let (whole, exponent) = self.scaled_integer(magnitude, format);
         let (own, dropped) = (self.ty(whole), self.negate(exponent));
@@ -153,6 +153,20 @@ impl Legalizer<'_, '_> {
             (self.select(is_small, small, large), self.compare_constant(Condition::SLT, bits, 0));
         let negated = self.negate(result);
         Some(self.select(is_negative, negated, result))
+    }
+
+    /// Whether a finite number is not whole. Unlike a comparison with its truncation, this needs no C library.
+    pub(in crate::legalize) fn has_fraction(&mut self, value: Value, format: Format) -> Value {
+        let magnitude = self.magnitude(value, 32);
+        let (whole, exponent) = self.scaled_integer(magnitude, format);
+        let dropped = self.negate(exponent);
+        let dropped = self.apply_constant(Opcode::SMIN, dropped, (format.fraction + 1).into());
+        let dropped = self.apply_constant(Opcode::SMAX, dropped, 0);
+        let own = self.ty(whole);
+        let dropped = self.zero_extend(own, dropped);
+        let kept = self.lshr(whole, dropped);
+        let kept = self.shl(kept, dropped);
+        self.compare(Condition::NE, kept, whole)
     }
 
     /// `ldexp`.
