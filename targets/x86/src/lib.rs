@@ -1,0 +1,1 @@
+//! Tenon's x86-64 target.
