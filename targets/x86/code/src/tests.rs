@@ -156,8 +156,15 @@ fn gnu_as_makes_the_same_bytes_of_intels_syntax() {
 
 #[test]
 fn llvm_mc_makes_the_same_instructions_of_the_text() {
+    let mut cases = cases();
+    // It has no name for `int1`, keeps a needless REX.W for selectors, and misses the accumulator's forms with symbols.
+    cases.retain(|case| match case.arguments[..] {
+        [Argument::Register(Register { number: 0, .. }), Argument::Symbolic] => false,
+        [Argument::Register(one), Argument::Register(other)] => ![one.bank, other.bank].contains(&Bank::Segment),
+        _ => ![op!(int1), op!(sldt), op!(str)].contains(&case.mnemonic),
+    });
     compare(
-        &cases(),
+        &cases,
         LLVM,
         "",
         |case| &case.att,
