@@ -311,6 +311,7 @@ impl Table {
         let all = std::mem::take(&mut self.mnemonics);
         let find = |name: &str| all.iter().find(|known| known.0 == name);
         let (mut entries, mut forms, mut index) = (Vec::new(), Vec::<Form>::new(), BTreeMap::new());
+        let mut att_index = BTreeMap::new();
         for mnemonic in all.iter().filter(|known| known.0.strip_prefix('v').and_then(find).is_none()) {
             let twin = find(&format!("v{}", mnemonic.0));
             for ((name, own), has_twin) in
@@ -319,6 +320,8 @@ impl Table {
                 index.insert(name.clone(), entries.len());
                 entries.push(Entry { name: self.name(name), first_form: forms.len() as u16, has_twin });
                 forms.extend(own);
+                let text = |Name(start, length)| self.text[start as usize..][..length as usize].to_owned();
+                att_index.extend(own.iter().map(|form| ((text(form.att), entries.len() - 1), form.att)));
             }
         }
         entries.push(Entry { name: Name(0, 0), first_form: forms.len() as u16, has_twin: false });
@@ -336,6 +339,8 @@ impl Table {
         array("FORMS", "Form", forms.len(), format!("{forms:?}"));
         array("ENTRIES", "Entry", entries.len(), format!("{entries:?}"));
         array("BY_NAME", "(Name, u16)", index.len(), format!("{index:?}"));
+        let att_index: Vec<_> = att_index.into_iter().map(|((_, number), name)| (name, number)).collect();
+        array("BY_ATT_NAME", "(Name, u16)", att_index.len(), format!("{att_index:?}"));
         out
     }
 }

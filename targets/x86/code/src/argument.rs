@@ -60,6 +60,19 @@ static REGISTER_NAMES: [[u8; 96]; 12] = [
 ];
 
 impl Register {
+    /// The register with this name, in either case and without `%`.
+    pub fn named(name: &str) -> Option<Self> {
+        use Bank::*;
+        let name = if name.eq_ignore_ascii_case("st") { "st(0)" } else { name };
+        let mut cell = [0; 6];
+        cell.get_mut(..name.len()).filter(|cell| !cell.is_empty())?.copy_from_slice(name.as_bytes());
+        cell.make_ascii_lowercase();
+        [Quad, Double, Word, Byte, Xmm, Ymm, Stack, HighByte, Mmx, Segment, Control, Debug].into_iter().find_map(|bank| {
+            let number = REGISTER_NAMES[bank as usize].chunks(6).rposition(|known| known == cell)?;
+            Some(Self { bank, number: number as u8 })
+        })
+    }
+
     /// Without `%`. Empty if there is no such register.
     pub fn name(self) -> &'static str {
         let cell = REGISTER_NAMES[self.bank as usize].chunks(6).nth(self.number as usize).unwrap_or(&[]);

@@ -5,6 +5,7 @@ mod encode;
 mod form;
 mod mnemonic;
 mod print;
+pub mod read;
 mod select;
 #[cfg(test)]
 mod tests;

@@ -188,3 +188,78 @@ fn mnemonics_are_numbered_in_families() {
     assert_eq!([op!(jo).on(4), op!(seto).on(15), op!(cmovo).on(2)], [op!(jz), op!(setg), op!(cmovb)]);
     assert_eq!(Mnemonic::find("addq"), None);
 }
+
+/// The bytes of a line whose expressions are sums of numbers, or have a name in them.
+fn read_back(syntax: read::Syntax, line: &str) -> Result<Vec<u8>, String> {
+    let mut depth = 0;
+    let is_comma = |letter| {
+        depth += i32::from(letter == '(') - i32::from(letter == ')');
+        letter == ',' && depth == 0
+    };
+    let parts: Vec<&str> = line.trim_end_matches("; 1:").split(is_comma).collect();
+    let number = |term: &str| term.strip_prefix("0x").map_or(term.parse(), |digits| i64::from_str_radix(digits, 16)).ok();
+    let mut evaluate = |text: &str| {
+        let text = text.replace([' ', '(', ')'], "");
+        Ok((text.split('+').filter(|term| !term.is_empty()).map(number).sum(), ()))
+    };
+    let statement = read::read(syntax, &parts, &mut evaluate)?;
+    let code = statement.short.filter(|_| line.contains("1f")).or(statement.code.map(|code| code.1));
+    Ok([&statement.prefixes[..], code.as_ref().map_or(&[], Encoded::as_slice)].concat())
+}
+
+#[test]
+fn every_form_is_read_back_in_both_syntaxes() {
+    for case in cases().iter().filter(|case| case.arguments != [Argument::Symbolic; 2]) {
+        assert_eq!(read_back(read::Syntax::Att, &case.att).as_ref(), Ok(&case.bytes), "{}", case.att);
+        assert_eq!(read_back(read::Syntax::Intel, &case.intel).as_ref(), Ok(&case.bytes), "{}", case.intel);
+    }
+}
+
+#[test]
+fn other_spellings_are_read_as_gnu_as_reads_them() {
+    let att = "lock|rep|rep nop|rep ret|repz cmpsb|lock xaddw %ax, %fs:4+(%rdi)|xacquire lock incl (%rax)|cs nopw 0(%rax,%rax,1)|\
+        notrack jmp *%rax|call *8(%rax)|call *symbol|callq symbol|rex64 call symbol|data16 leaq symbol(%rip), %rdi|int $3|\
+        mov %eax, (%rbx)|MOVQ %RAX, %XMM1|movq $0x123456789, %rcx|movabs $1, %rax|sal %eax|sarq (%rax)|shld %rax, %rbx|\
+        imul $5, %eax|divl %ecx, %eax|cmovzq %rax, %rbx|setnab %al|movzb (%rax), %ecx|movzxw (%rax), %rcx|movsx %al, %cx|\
+        movslq %eax, %rax|movsxd %eax, %rax|cltq|cdqe|ret|retq $8|leave|push (%rax)|pushf|popfq|cvtsi2sd (%rax), %xmm0|\
+        cvttsd2siq (%rax), %rax|cmpltps %xmm1, %xmm2|vcmpngt_uqsd (%rax), %xmm1, %xmm2|pclmulhqlqdq %xmm1, %xmm2|\
+        blendvps %xmm0, %xmm1, %xmm2|sha256rnds2 %xmm0, %xmm1, %xmm2|rep movsq (%rsi), (%rdi)|stos %eax, %es:(%rdi)|\
+        lodsb (%rsi)|outsb (%rsi), (%dx)|in (%dx), %al|outb %al, $0x80|monitor %rax, %ecx, %edx|fildq (%rax)|fsub|\
+        fdivrp|fsub %st, %st(2)|fsubr %st(2), %st|fxch|fstsw %ax|leal 0xd76aa478(%eax,%r10d), %eax|\
+        lea 0xd76aa478(%rax), %eax|mov (,%rax,8), %rax|andl $0xfffffff0, %eax|enter $8, $0|lgdt (%rax)|mov %cr3, %rax|\
+        xchg %ax, %ax|xchg %eax, %eax|bt $3, %eax|crc32b (%rax), %eax|vcvtpd2psy (%rax), %xmm0|{disp32} jmp symbol";
+    let intel = "mov rax, [rbx + rcx*4 + 8]|mov rax, [8 + 4*rcx + rbx]|mov eax, 8[rbx][rcx]|mov rax, [rbx + rsp]|\
+        mov rax, qword ptr fs:0x28|mov rax, QWORD PTR fs:[0]|mov eax, [rax + (rbx*2)]|mov eax, symbol|mov eax, symbol[rip]|\
+        mov eax, offset symbol|mov eax, OFFSET FLAT:symbol|lea rax, [rip + symbol]|lea eax, [eax + ebx]|call [rax]|call rax|\
+        call qword ptr [rip + symbol]|jmp short 1f; 1:|push 5|push qword ptr [rax]|shl eax|imul eax, 5|mov %rax, [%rbx]|\
+        rep movsb byte ptr [rdi], byte ptr [rsi]|stos qword ptr es:[rdi], rax|movsd|fsub st(1), st|fsubp|fld tbyte ptr [rax]|\
+        movzx eax, byte ptr [rax]|vpgatherdd ymm0, [rax + ymm1*4], ymm2|lock cmpxchg16b [rdi]|cmpeqsd xmm0, xmm1|in al, dx";
+    for (syntax, header, lines) in [(read::Syntax::Att, "", att), (read::Syntax::Intel, ".intel_syntax noprefix", intel)] {
+        let lines: Vec<&str> = lines.split('|').collect();
+        for (line, theirs) in lines.iter().zip(assemble(GNU, header, &lines)) {
+            assert_eq!(read_back(syntax, line), Ok(theirs), "{line}");
+        }
+    }
+}
+
+#[test]
+fn what_cannot_be_encoded_is_refused() {
+    for (line, cause) in [
+        ("inc (%rax)", "size of the access"),
+        ("addq %eax, %ebx", "does not take"),
+        ("addq $0x80000000, %rax", "does not take"),
+        ("mov (%rax,%rsp), %eax", "does not take"),
+        ("mov 0x80000000(%rax), %eax", "does not fit"),
+        ("mov (%rax,%ebx), %eax", "cannot be in this address"),
+        ("mov (%rax,%rbx,3), %eax", "scale"),
+        ("movb %ah, %sil", "REX"),
+        ("vaddps %zmm0, %zmm1, %zmm2", "AVX-512"),
+        ("vpdpbusd %xmm0, %xmm1, %xmm2", "AVX-512"),
+        ("frobnicate", "not known"),
+    ] {
+        assert!(read_back(read::Syntax::Att, line).is_err_and(|error| error.contains(cause)), "{line}");
+    }
+    for line in ["mov eax, [rax - rbx]", "mov eax, [rax + rbx + rcx]", "mov eax, rax + 1", "kmovw k1, eax", "mov eax,"] {
+        assert!(read_back(read::Syntax::Intel, line).is_err(), "{line}");
+    }
+}
