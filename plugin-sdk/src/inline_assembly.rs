@@ -46,7 +46,8 @@ impl Context<'_> {
         Ok(self.text(Text(first.ok_or("inline assembly has no template")?.id)))
     }
 
-    /// The text of an inline-assembly instruction, whose first operand is its template.
+    /// The text of an inline-assembly instruction, whose first operand is its template. One with a tag is in the second
+    /// dialect: see [`Setting::ASSEMBLY_DIALECT_TAG`](crate::Setting).
     ///
     /// `spell` gets the first look at each operand that the template names. It is given the operands from that one on,
     /// and the modifier: `w` for `${0:w}`, and empty for `$0`. If it gives `None`, numbers and symbols are spelled as
@@ -59,7 +60,8 @@ impl Context<'_> {
     ) -> Result<Vec<u8>> {
         let template = self.template(operands)?;
         let bad = || format!("the inline assembly {template:?} has a `$` that names no operand");
-        let chosen = in_dialect(&template, style.flags.contains(StyleFlags::SECOND_DIALECT).into())?;
+        let is_tagged = operands[0].tag != 0;
+        let chosen = in_dialect(&template, (is_tagged || style.flags.contains(StyleFlags::SECOND_DIALECT)).into())?;
         let (mut text, mut rest) = (Vec::with_capacity(2 * chosen.len()), &*chosen);
         while let Some((before, after)) = rest.split_once('$') {
             text.extend(before.bytes());
@@ -71,6 +73,8 @@ impl Context<'_> {
                 _ => after.split_at(digits),
             };
             match name.split_once(':').unwrap_or((name, "")) {
+                // In LLVM's second dialect, that only marks a number.
+                ("$", "") if is_tagged && rest.starts_with(|next: char| next.is_ascii_digit() || next == '-') => {}
                 ("$", "") => text.push(b'$'),
                 ("", "uid") => text.extend(self.unique().to_string().bytes()),
                 ("", "comment") => text.extend(style.comment().bytes()),

@@ -41,6 +41,14 @@ open_set! {
         /// The row of the instruction table that holds inline assembly. Its operands are the template's text, then
         /// the outputs, inputs and labels that the template numbers, then the clobbers.
         INLINE_ASSEMBLY = 8,
+        /// The tag of the template of inline assembly that is marked `inteldialect`. Without it, that is refused.
+        ASSEMBLY_DIALECT_TAG = 48,
+        /// The bits of a signed offset in a memory operand of inline assembly. With it, each such operand is two: a
+        /// register or a frame slot, and an `IMMEDIATE` with the offset, whose `detail` is the address space.
+        ASSEMBLY_OFFSET_BITS = 49,
+        /// What inline assembly can do with a symbol where a register is allowed too: 0 for nothing, 1 if a local one
+        /// can be the base of a memory operand, and 2 if any can also be an immediate. By default it can only be that.
+        ASSEMBLY_SYMBOLS = 50,
         /// 1 to turn stack variables whose address does not escape into values.
         PROMOTE_ALLOCAS = 9,
         /// The address space that overlaps the others. An access through it moves to the space that its address was

@@ -54,6 +54,8 @@ flag_set! {
         NO_UNWIND_RECORDS = 1,
         /// Of GCC's alternatives `{first|second}` in inline assembly, the assembler takes the second.
         SECOND_DIALECT = 2,
+        /// In text, `start_module` prints the module's own assembly, and the host does not.
+        OWN_MODULE_ASSEMBLY = 8,
     }
 }
 

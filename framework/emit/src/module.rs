@@ -342,7 +342,8 @@ impl<'a> Emitter<'a> {
                 assembly.write(text);
             }
         }
-        if !self.has_own_syntax() && !self.module.assembly.is_empty() {
+        let is_printed = self.has_own_syntax() || self.style.flags.contains(abi::StyleFlags::OWN_MODULE_ASSEMBLY);
+        if !is_printed && !self.module.assembly.is_empty() {
             assembly.section(&Section::new(".text", SectionFlags::CODE), 1);
             assembly.write(&self.module.assembly);
         }

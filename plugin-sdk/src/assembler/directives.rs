@@ -92,6 +92,7 @@ impl Assembler<'_, '_> {
     fn declare(&mut self, name: &str, fact: Declaration, number: u64) -> Result<()> {
         let symbol = self.symbol(name)?;
         self.symbols.locals.extend((fact == Declaration::LOCAL).then_some(symbol));
+        self.symbols.found.exported.extend(matches!(fact, Declaration::GLOBAL | Declaration::WEAK).then_some(symbol));
         self.output.declare(symbol, fact, None, number as i64);
         Ok(())
     }

@@ -30,7 +30,7 @@ use statements::{split_arguments, split_name, split_word};
 use symbols::{Findings, Symbols};
 
 /// Text whose labels still move after this many passes defines them in a circle.
-const PASS_LIMIT: usize = 8;
+const PASS_LIMIT: usize = 16;
 
 /// What is particular to a target's assembly language.
 pub trait Dialect {
@@ -84,11 +84,12 @@ pub fn assemble(
     let text = str::from_utf8(text).map_err(|_| advise("assembly text is not UTF-8".into()))?;
     let text = statements::separate(text, style.comment());
     let (service, mut earlier) = (assemble_service().ok(), Findings::default());
-    for _ in 0..PASS_LIMIT {
+    for pass in 0..PASS_LIMIT {
         service.into_iter().for_each(|service| answered((service.start_attempt)(output.host())));
         let (symbols, sections) = (Symbols::new(output, operands, earlier), sections::Sections::new(operands));
         let source = Source::new(&text);
         let mut assembler = Assembler { dialect, style, output, source, symbols, sections, unwind: Default::default() };
+        assembler.symbols.is_late = pass >= PASS_LIMIT / 2;
         let outcome = assembler.read_all().map_err(|fault| advise(fault.to_string()))?;
         let (is_settled, has_guessed) = (assembler.symbols.is_settled(), assembler.symbols.has_guessed);
         match (outcome, service) {

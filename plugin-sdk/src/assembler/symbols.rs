@@ -1,11 +1,12 @@
 //! Labels and the symbols that are set to values, and what lasts from one piece of text to the next.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use super::Assembler;
 use super::sections::Part;
 use super::statements::{split_name, unquote};
+use super::{Assembler, Expression};
 use crate::error::answered;
 use crate::services::assemble_service;
 use crate::{Declaration, Operand, OperandKind, Output, Result, Symbol, SymbolFlags, SymbolKind};
@@ -24,6 +25,10 @@ pub(super) struct Findings {
     numbers: HashMap<String, i64>,
     /// The labels without a name. Each pass uses the same ones, in the same order.
     labels: Vec<Symbol>,
+    /// The offset of each branch that has a short form, and whether it needs the long one.
+    branches: Vec<(u64, bool)>,
+    /// The symbols that other modules see, so that only the linker knows where a branch to them goes.
+    pub exported: HashSet<Symbol>,
 }
 
 /// The labels that `1b` and `1f` stand for.
@@ -46,6 +51,8 @@ pub(super) struct Symbols {
     earlier: Findings,
     /// Whether this pass has relied on `earlier`.
     pub has_guessed: bool,
+    /// Whether so many passes have gone by that branches should stop trying their short forms.
+    pub is_late: bool,
     /// What the host remembers, as far as it is known here, with whether this text has changed it.
     memory: HashMap<String, (Option<Rc<str>>, bool)>,
     /// The names that this text has set to an address once more.
@@ -195,6 +202,30 @@ impl Assembler<'_, '_> {
         };
         self.symbols.has_guessed |= is_guess;
         (part == self.sections.current()).then(|| offset.wrapping_sub(self.output.offset()) as i64)
+    }
+
+    /// For a branch here that has a short form: the distance to `target`, if that is a label of this text, and `range`
+    /// holds it. A branch that once needs its long form keeps it in later passes, so that they come to an end.
+    pub fn short_distance(&mut self, target: &Expression, range: RangeInclusive<i64>) -> Option<i64> {
+        let symbol = target.symbol.filter(|_| target.minus.is_none() && target.modifier.is_empty())?;
+        let (part, here) = (self.sections.current(), self.output.offset());
+        let Symbols { found, earlier, has_guessed, is_late, .. } = &mut self.symbols;
+        let before = earlier.branches.get(found.branches.len()).copied();
+        let between = |from: u64, to: &(Part, u64)| {
+            (to.0 == part).then(|| (to.1.wrapping_sub(from) as i64).wrapping_add(target.addend))
+        };
+        let distance = match (found.places.get(&symbol), before) {
+            _ if *is_late || found.exported.contains(&symbol) || earlier.exported.contains(&symbol) => None,
+            (_, Some((_, true))) => None,
+            (Some(place), _) => between(here, place),
+            (None, Some((there, false))) => earlier.places.get(&symbol).and_then(|place| between(there, place)),
+            (None, None) => assemble_service().is_ok().then_some(0),
+        };
+        let distance = distance.filter(|distance| range.contains(distance));
+        *has_guessed |=
+            distance.is_some() && (!found.places.contains_key(&symbol) || symbol.kind() != SymbolKind::LABEL);
+        found.branches.push((here, distance.is_none()));
+        distance
     }
 
     fn define(&mut self, symbol: Symbol) {

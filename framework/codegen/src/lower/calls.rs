@@ -76,7 +76,7 @@ impl Lowerer<'_, '_> {
         self.nothing()
     }
 
-    pub(super) fn lower_call_node(&mut self, node: &Node) -> Value {
+    pub(super) fn lower_call_node(&mut self, node: &Node, value: Value) -> Value {
         let (site, operands) = (self.graph.calls[node.extra as usize], self.operands(node));
         // Lowering adds to neither list, so they can be lent out while it runs.
         let (parameters, pieces) = (std::mem::take(&mut self.graph.parameters), std::mem::take(&mut self.graph.pieces));
@@ -103,7 +103,7 @@ impl Lowerer<'_, '_> {
 
         let callee = self.matching(Opcode::ADDRESS, operands[0]).and_then(|callee| self.global_of(callee.symbol()));
         let results = match (site.assembly, callee.filter(|callee| callee.is_reserved())) {
-            (Some(id), _) => self.lower_assembly(id, signature, &operands[1..], properties),
+            (Some(id), _) => self.lower_assembly((id, value), signature, &operands[1..], properties),
             (_, Some(intrinsic)) => {
                 let (lower, name) = (self.plugin.lower, str::from_utf8(&intrinsic.name).unwrap_or_default());
                 let lowered = self.ask_plugin(|graph| lower.intrinsic(graph, name.into(), call));

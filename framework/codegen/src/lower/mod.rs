@@ -36,7 +36,7 @@ pub(crate) fn lower(editor: &mut Editor<'_>, paired: &FxHashSet<Value>) {
 
 /// Lowers a call that the target answers while the graph is still being built.
 pub(crate) fn lower_query(editor: &mut Editor<'_>, call: &Node) -> Value {
-    Lowerer { editor, result_pointer: &mut None }.lower_call_node(call)
+    Lowerer { editor, result_pointer: &mut None }.lower_call_node(call, Value::NONE)
 }
 
 /// Calls a function of libgcc or the C library, by its usual name. Any stage may.
@@ -68,7 +68,7 @@ impl Lowerer<'_, '_> {
         let (node, lower) = (self.node(value), self.plugin.lower);
         match node.opcode {
             internal::ARGUMENTS => Some(self.lower_arguments()),
-            internal::CALL => Some(self.lower_call_node(&node)),
+            internal::CALL => Some(self.lower_call_node(&node, value)),
             internal::RETURN => {
                 let values = self.operands(&node);
                 Some(self.lower_return(&values))

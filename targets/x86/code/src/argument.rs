@@ -67,10 +67,12 @@ impl Register {
         let mut cell = [0; 6];
         cell.get_mut(..name.len()).filter(|cell| !cell.is_empty())?.copy_from_slice(name.as_bytes());
         cell.make_ascii_lowercase();
-        [Quad, Double, Word, Byte, Xmm, Ymm, Stack, HighByte, Mmx, Segment, Control, Debug].into_iter().find_map(|bank| {
-            let number = REGISTER_NAMES[bank as usize].chunks(6).rposition(|known| known == cell)?;
-            Some(Self { bank, number: number as u8 })
-        })
+        [Quad, Double, Word, Byte, Xmm, Ymm, Stack, HighByte, Mmx, Segment, Control, Debug].into_iter().find_map(
+            |bank| {
+                let number = REGISTER_NAMES[bank as usize].chunks(6).rposition(|known| known == cell)?;
+                Some(Self { bank, number: number as u8 })
+            },
+        )
     }
 
     /// Without `%`. Empty if there is no such register.

@@ -197,7 +197,8 @@ fn read_back(syntax: read::Syntax, line: &str) -> Result<Vec<u8>, String> {
         letter == ',' && depth == 0
     };
     let parts: Vec<&str> = line.trim_end_matches("; 1:").split(is_comma).collect();
-    let number = |term: &str| term.strip_prefix("0x").map_or(term.parse(), |digits| i64::from_str_radix(digits, 16)).ok();
+    let number =
+        |term: &str| term.strip_prefix("0x").map_or(term.parse(), |digits| i64::from_str_radix(digits, 16)).ok();
     let mut evaluate = |text: &str| {
         let text = text.replace([' ', '(', ')'], "");
         Ok((text.split('+').filter(|term| !term.is_empty()).map(number).sum(), ()))
@@ -234,7 +235,9 @@ fn other_spellings_are_read_as_gnu_as_reads_them() {
         call qword ptr [rip + symbol]|jmp short 1f; 1:|push 5|push qword ptr [rax]|shl eax|imul eax, 5|mov %rax, [%rbx]|\
         rep movsb byte ptr [rdi], byte ptr [rsi]|stos qword ptr es:[rdi], rax|movsd|fsub st(1), st|fsubp|fld tbyte ptr [rax]|\
         movzx eax, byte ptr [rax]|vpgatherdd ymm0, [rax + ymm1*4], ymm2|lock cmpxchg16b [rdi]|cmpeqsd xmm0, xmm1|in al, dx";
-    for (syntax, header, lines) in [(read::Syntax::Att, "", att), (read::Syntax::Intel, ".intel_syntax noprefix", intel)] {
+    for (syntax, header, lines) in
+        [(read::Syntax::Att, "", att), (read::Syntax::Intel, ".intel_syntax noprefix", intel)]
+    {
         let lines: Vec<&str> = lines.split('|').collect();
         for (line, theirs) in lines.iter().zip(assemble(GNU, header, &lines)) {
             assert_eq!(read_back(syntax, line), Ok(theirs), "{line}");
@@ -259,7 +262,8 @@ fn what_cannot_be_encoded_is_refused() {
     ] {
         assert!(read_back(read::Syntax::Att, line).is_err_and(|error| error.contains(cause)), "{line}");
     }
-    for line in ["mov eax, [rax - rbx]", "mov eax, [rax + rbx + rcx]", "mov eax, rax + 1", "kmovw k1, eax", "mov eax,"] {
+    for line in ["mov eax, [rax - rbx]", "mov eax, [rax + rbx + rcx]", "mov eax, rax + 1", "kmovw k1, eax", "mov eax,"]
+    {
         assert!(read_back(read::Syntax::Intel, line).is_err(), "{line}");
     }
 }

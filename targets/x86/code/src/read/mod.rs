@@ -63,7 +63,8 @@ fn split_word(text: &str) -> (String, &str) {
 
 /// Reads the statement whose parts between commas are `parts`. The first has the prefixes and the mnemonic too.
 pub fn read<E>(syntax: Syntax, parts: &[&str], evaluate: Evaluate<'_, E>) -> Result<Statement<E>, String> {
-    let mut statement = Statement { prefixes: Vec::new(), code: None, short: None, displacement: None, immediate: None };
+    let mut statement =
+        Statement { prefixes: Vec::new(), code: None, short: None, displacement: None, immediate: None };
     let (mut rest, others) = parts.split_first().map_or(("", parts), |(first, others)| (first.trim(), others));
     let (mut prefixes, mut is_marked, mut is_far) = (Prefixes::NONE, false, false);
     let name = loop {
@@ -90,7 +91,8 @@ pub fn read<E>(syntax: Syntax, parts: &[&str], evaluate: Evaluate<'_, E>) -> Res
     };
 
     let is_branch = name.starts_with('j') || ["call", "loop", "xbegin"].iter().any(|stem| name.starts_with(stem));
-    let texts = Some(rest).filter(|rest| !rest.is_empty() || !others.is_empty()).into_iter().chain(others.iter().copied());
+    let texts =
+        Some(rest).filter(|rest| !rest.is_empty() || !others.is_empty()).into_iter().chain(others.iter().copied());
     let read = |text: &str| match syntax {
         Syntax::Att => operands::att(text.trim(), is_branch, evaluate),
         Syntax::Intel => operands::intel(text.trim(), is_branch, evaluate),
@@ -121,9 +123,13 @@ pub fn read<E>(syntax: Syntax, parts: &[&str], evaluate: Evaluate<'_, E>) -> Res
     for Operand { argument, expression, .. } in operands {
         let Some(expression) = expression else { continue };
         match argument {
-            Argument::Symbolic if statement.immediate.is_some() => return Err("only one immediate may have a symbol".into()),
+            Argument::Symbolic if statement.immediate.is_some() => {
+                return Err("only one immediate may have a symbol".into());
+            }
             Argument::Symbolic => statement.immediate = Some(expression),
-            Argument::Memory(Memory { base: Base::Rip, .. }) => statement.displacement = Some((Reference::Rip, expression)),
+            Argument::Memory(Memory { base: Base::Rip, .. }) => {
+                statement.displacement = Some((Reference::Rip, expression))
+            }
             Argument::Memory(_) => statement.displacement = Some((Reference::Absolute, expression)),
             _ => statement.displacement = Some((Reference::Branch, expression)),
         }

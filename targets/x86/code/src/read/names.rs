@@ -29,9 +29,12 @@ fn with_immediate(name: &str) -> Option<(String, i64)> {
 /// The letter of AT&T's syntax for the size of a general register or of an access.
 fn suffix(argument: &Argument) -> Option<char> {
     match argument {
-        Argument::Register(Register { bank: Bank::Byte | Bank::HighByte, .. }) | Argument::Memory(Memory { bytes: 1, .. }) => Some('b'),
+        Argument::Register(Register { bank: Bank::Byte | Bank::HighByte, .. })
+        | Argument::Memory(Memory { bytes: 1, .. }) => Some('b'),
         Argument::Register(Register { bank: Bank::Word, .. }) | Argument::Memory(Memory { bytes: 2, .. }) => Some('w'),
-        Argument::Register(Register { bank: Bank::Double, .. }) | Argument::Memory(Memory { bytes: 4, .. }) => Some('l'),
+        Argument::Register(Register { bank: Bank::Double, .. }) | Argument::Memory(Memory { bytes: 4, .. }) => {
+            Some('l')
+        }
         Argument::Register(Register { bank: Bank::Quad, .. }) | Argument::Memory(Memory { bytes: 8, .. }) => Some('q'),
         _ => None,
     }
@@ -40,7 +43,8 @@ fn suffix(argument: &Argument) -> Option<char> {
 /// The name of a string instruction whose fixed operands are spelled out.
 fn string_instruction(name: &str, arguments: &[Argument]) -> Option<String> {
     // What each has, in Intel's order: the accumulator, the port, or memory at `rsi` or `rdi`.
-    let kinds = [("movs", "ds"), ("cmps", "sd"), ("stos", "da"), ("lods", "as"), ("scas", "ad"), ("ins", "dp"), ("outs", "ps")];
+    let kinds =
+        [("movs", "ds"), ("cmps", "sd"), ("stos", "da"), ("lods", "as"), ("scas", "ad"), ("ins", "dp"), ("outs", "ps")];
     let (stem, expected) = kinds.into_iter().find(|kind| name.starts_with(kind.0) && name.len() <= kind.0.len() + 1)?;
     let letter = |argument: &Argument| match *argument {
         Argument::Register(Register { bank: Bank::Word, number: 2 }) => 'p',
@@ -58,7 +62,8 @@ fn string_instruction(name: &str, arguments: &[Argument]) -> Option<String> {
     let size = arguments.iter().filter(|argument| letter(argument) != 'p').find_map(suffix);
     let stated = name[stem.len()..].replace('d', "l").chars().next();
     let is_right = letters == expected || letters == expected.replace('a', "");
-    (is_right && stated.zip(size).is_none_or(|sizes| sizes.0 == sizes.1)).then_some(format!("{stem}{}", stated.or(size)?))
+    (is_right && stated.zip(size).is_none_or(|sizes| sizes.0 == sizes.1))
+        .then_some(format!("{stem}{}", stated.or(size)?))
 }
 
 /// Other lists of arguments that `arguments` may be short for, or a long way to write.
@@ -69,15 +74,25 @@ fn completed(mnemonic: Mnemonic, arguments: &[Argument]) -> Option<Vec<Argument>
         ("rol" | "ror" | "rcl" | "rcr" | "shl" | "shr" | "sar", &[value]) => vec![value, Argument::Immediate(1)],
         ("shld" | "shrd", &[value, other]) => vec![value, other, register(Bank::Byte, 1)],
         ("imul", &[value, factor @ (Argument::Immediate(_) | Argument::Symbolic)]) => vec![value, value, factor],
-        ("blendvps" | "blendvpd" | "pblendvb" | "sha256rnds2", [both @ .., mask]) if *mask == register(Bank::Xmm, 0) => both.into(),
-        ("div" | "idiv", &[first @ Argument::Register(Register { number: 0, .. }), divisor]) if suffix(&first) == suffix(&divisor) => {
+        ("blendvps" | "blendvpd" | "pblendvb" | "sha256rnds2", [both @ .., mask])
+            if *mask == register(Bank::Xmm, 0) =>
+        {
+            both.into()
+        }
+        ("div" | "idiv", &[first @ Argument::Register(Register { number: 0, .. }), divisor])
+            if suffix(&first) == suffix(&divisor) =>
+        {
             vec![divisor]
         }
-        ("fxch" | "fcom" | "fcomp" | "fucom" | "fucomp", &[top, other]) if top == register(Bank::Stack, 0) => vec![other],
+        ("fxch" | "fcom" | "fcomp" | "fucom" | "fucomp", &[top, other]) if top == register(Bank::Stack, 0) => {
+            vec![other]
+        }
         // Their registers are fixed, and assemblers disagree on the order.
-        ("monitor" | "monitorx" | "mwait" | "mwaitx" | "vmrun" | "vmload" | "vmsave" | "skinit" | "invlpga" | "clzero", _)
-            if arguments.iter().all(|argument| matches!(argument, Argument::Register(Register { number: 0..4, .. }))) =>
-        {
+        (
+            "monitor" | "monitorx" | "mwait" | "mwaitx" | "vmrun" | "vmload" | "vmsave" | "skinit" | "invlpga"
+            | "clzero",
+            _,
+        ) if arguments.iter().all(|argument| matches!(argument, Argument::Register(Register { number: 0..4, .. }))) => {
             Vec::new()
         }
         (_, [Argument::Target]) => vec![Argument::ShortTarget],
@@ -86,12 +101,17 @@ fn completed(mnemonic: Mnemonic, arguments: &[Argument]) -> Option<Vec<Argument>
 }
 
 /// The first form that takes the arguments and that `is_meant`. They are changed if it has another list of them.
-fn find(mnemonic: Mnemonic, arguments: &mut Vec<Argument>, is_meant: &dyn Fn(&Form) -> bool) -> Result<Option<Found>, String> {
+fn find(
+    mnemonic: Mnemonic,
+    arguments: &mut Vec<Argument>,
+    is_meant: &dyn Fn(&Form) -> bool,
+) -> Result<Option<Found>, String> {
     for list in [Some(arguments.clone()), completed(mnemonic, arguments)].into_iter().flatten() {
         let instruction = Instruction { mnemonic, prefixes: Prefixes::NONE, arguments: &list };
         let forms: Vec<&'static Form> = instruction.forms().filter(|form| is_meant(form)).collect();
         let access = |form: &Form| {
-            let operand = form.operands.iter().map(|&index| OPERANDS[index as usize]).find(|operand| operand.place == Place::Rm);
+            let operand =
+                form.operands.iter().map(|&index| OPERANDS[index as usize]).find(|operand| operand.place == Place::Rm);
             operand.map_or(0, |operand| operand.classes & (class::OTHER_SIZE - class::M1))
         };
         let Some(&(mut form)) = forms.first() else { continue };
@@ -128,7 +148,9 @@ fn meanings(syntax: Syntax, name: &str, arguments: &[Argument]) -> Vec<(Mnemonic
         }
         names.extend(name.strip_suffix('q').filter(|_| name.starts_with("fi")).map(|stem| format!("{stem}ll")));
         for name in names {
-            for mnemonic in with_att_name(&name) {
+            let mut mnemonics: Vec<_> = with_att_name(&name).collect();
+            mnemonics.sort_by_key(|mnemonic| mnemonic.name() != name);
+            for mnemonic in mnemonics {
                 let name = name.clone();
                 all.push((mnemonic, Box::new(move |form| form.att.text() == name)));
             }
@@ -175,5 +197,10 @@ pub fn resolve(syntax: Syntax, name: &str, arguments: &mut Vec<Argument>) -> Res
             return Ok(found);
         }
     }
-    Err(if meanings.is_empty() { "the instruction is not known" } else { "the instruction does not take these operands" }.into())
+    Err(if meanings.is_empty() {
+        "the instruction is not known"
+    } else {
+        "the instruction does not take these operands"
+    }
+    .into())
 }

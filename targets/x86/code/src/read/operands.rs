@@ -38,7 +38,9 @@ pub fn segment(name: &str) -> Option<Segment> {
 fn is_newer_register(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let kinds = [("zmm", 0..32), ("xmm", 16..32), ("ymm", 16..32), ("k", 0..8), ("tmm", 0..8), ("r", 16..32)];
-    kinds.iter().any(|(stem, range)| name.strip_prefix(stem).and_then(|rest| rest.parse().ok()).is_some_and(|n| range.contains(&n)))
+    kinds.iter().any(|(stem, range)| {
+        name.strip_prefix(stem).and_then(|rest| rest.parse().ok()).is_some_and(|n| range.contains(&n))
+    })
 }
 
 /// Intel's words for operators.
@@ -49,7 +51,8 @@ const OTHER_SIZES: [(&str, u8); 4] = [("fword", 6), ("mmword", 8), ("xword", 10)
 /// Whether Intel's syntax takes `name` for something else than a symbol.
 pub fn is_reserved_word(name: &str) -> bool {
     let sizes = ACCESS_SIZES.iter().chain(&OTHER_SIZES).map(|size| size.0);
-    let mut words = sizes.chain(OPERATORS.map(|operator| operator.0)).chain(["rip", "eip", "offset", "short", "ptr", "flat"]);
+    let mut words =
+        sizes.chain(OPERATORS.map(|operator| operator.0)).chain(["rip", "eip", "offset", "short", "ptr", "flat"]);
     words.any(|word| word.eq_ignore_ascii_case(name)) || Register::named(name).is_some() || is_newer_register(name)
 }
 
@@ -190,7 +193,11 @@ fn split_before<'t>(tokens: &'t [String], signs: &[&str]) -> Vec<&'t [String]> {
     let (mut pieces, mut start, mut depth) = (Vec::new(), 0, 0);
     for (at, token) in tokens.iter().enumerate() {
         depth += i32::from(token == "(") - i32::from(token == ")");
-        if depth == 0 && at > 0 && signs.contains(&&token[..]) && !tokens[at - 1].ends_with(|last| "+-*/%<>&|^~".contains(last)) {
+        if depth == 0
+            && at > 0
+            && signs.contains(&&token[..])
+            && !tokens[at - 1].ends_with(|last| "+-*/%<>&|^~".contains(last))
+        {
             pieces.push(&tokens[start..at]);
             start = at;
         }
@@ -218,7 +225,8 @@ fn take_registers<E>(
         }
         let factors: Vec<&[String]> =
             split_before(term, &["*"]).into_iter().enumerate().map(|(at, factor)| &factor[at.min(1)..]).collect();
-        let (named, numbers): (Vec<_>, Vec<_>) = factors.iter().partition(|factor| matches!(factor, [one] if is_reserved_word(one)));
+        let (named, numbers): (Vec<_>, Vec<_>) =
+            factors.iter().partition(|factor| matches!(factor, [one] if is_reserved_word(one)));
         let numbers: Vec<String> = numbers.iter().map(|factor: &&&[String]| factor.join(" ")).collect();
         let is_taken = match (&named[..], term) {
             ([], [open, inner @ .., close]) if open == "(" && close == ")" && factors.len() == 1 => {

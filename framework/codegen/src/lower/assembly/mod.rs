@@ -3,54 +3,22 @@
 //! An operand that takes several registers becomes as many operands, in memory order, and the template is renumbered
 //! to match.
 
+mod operands;
+mod syntax;
+
 use smallvec::SmallVec;
 use tenon_abi::{
-    Access, Block, CallFlags, Constraint, ConstraintKind, Flags, Instruction, Opcode, Operand, OperandKind, Piece,
-    Properties, Register, RegisterClass, Setting, Signature, Type, Value,
+    Access, Block, CallFlags, Constraint, ConstraintKind, Flags, Instruction, Operand, OperandKind, Piece, Properties,
+    Register, RegisterClass, Setting, Signature, Type, Value,
 };
 use tenon_graph::{Edge, Values};
 use tenon_ir::{self as ir, Callee, InstructionId, Operation};
 use tenon_machine::Span;
 
 use super::Lowerer;
-use crate::services::CallPlugin;
+use syntax::{codes, renumber, split_marks};
 
 type Lowered<T> = Result<T, String>;
-
-/// The codes of a constraint's first alternative, such as `r`, `wa`, `{r3}` or `0`.
-fn codes(text: &str) -> SmallVec<[&str; 4]> {
-    let (mut rest, mut codes) = (text.split('|').next().unwrap_or(""), SmallVec::new());
-    while let Some(first) = rest.chars().next() {
-        let (start, end) = match first {
-            '{' => (0, rest.find('}').map_or(rest.len(), |end| end + 1)),
-            '^' => (1, 3),
-            '0'..='9' => (0, rest.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(rest.len())),
-            _ => (0, first.len_utf8()),
-        };
-        codes.extend(rest.get(start..end));
-        rest = rest.get(end..).unwrap_or("");
-    }
-    codes
-}
-
-/// `template` with each operand's number replaced by its position.
-fn renumber(template: &str, positions: &[usize]) -> Lowered<String> {
-    let (mut text, mut rest) = (String::with_capacity(template.len() + 8), template);
-    while let Some((before, after)) = rest.split_once('$') {
-        let opening = usize::from(after.starts_with(['{', '$']));
-        let digits =
-            after[opening..].bytes().take_while(|byte| byte.is_ascii_digit() && !after.starts_with('$')).count();
-        text.push_str(&rest[..before.len() + 1 + opening]);
-        if digits != 0 {
-            let number = &after[opening..opening + digits];
-            let position = number.parse().ok().and_then(|number: usize| positions.get(number));
-            let position = position.ok_or_else(|| format!("the assembly has no operand {number}"))?;
-            text.push_str(itoa::Buffer::new().format(*position));
-        }
-        rest = &after[opening + digits..];
-    }
-    Ok(text + rest)
-}
 
 /// A register output: the type that it gives, the registers that hold it, and where to store it if it is indirect.
 struct Output {
@@ -68,6 +36,8 @@ struct Statement {
     positions: SmallVec<[usize; 16]>,
     /// For each numbered operand, its constraint if it is a register output.
     ties: SmallVec<[Option<Constraint>; 16]>,
+    /// For a fixed register, the next one of an operand that takes two, if that is not the next by number.
+    partners: Vec<(Register, Register)>,
     outputs: SmallVec<[Output; 8]>,
     /// The operands that take one register of their own choice, each with its position and its codes.
     flexible: Vec<(usize, String)>,
@@ -96,7 +66,7 @@ impl Statement {
 impl Lowerer<'_, '_> {
     pub(super) fn lower_assembly(
         &mut self,
-        id: InstructionId,
+        (id, node): (InstructionId, Value),
         signature: Signature<'_>,
         arguments: &[Value],
         properties: Properties,
@@ -108,14 +78,14 @@ impl Lowerer<'_, '_> {
         };
         let is_goto = self.view.body.instruction(id).opcode == ir::Opcode::CallBr;
         let numbers_exit = is_goto && !properties.contains(Properties::HAS_EDGES);
-        self.assemble(&call, signature, arguments, (properties, numbers_exit))
+        self.assemble((&call, node), signature, arguments, (properties, numbers_exit))
             .unwrap_or_else(|message| self.refuse(Type::TUPLE, message))
     }
 
     /// If `numbers_exit`, the signature has one more result than the assembly, for the label that it left by.
     fn assemble(
         &mut self,
-        call: &ir::Call<'_>,
+        (call, node): (&ir::Call<'_>, Value),
         signature: Signature<'_>,
         arguments: &[Value],
         (properties, numbers_exit): (Properties, bool),
@@ -128,9 +98,11 @@ impl Lowerer<'_, '_> {
         if let Some(ty) = types.find(|ty| ty.bits() > ir::limits::INTEGER_WIDTH) {
             return Err(format!("a {ty:#} is too large for an operand of inline assembly"));
         }
-        if assembly.intel_dialect {
-            return Err("inline assembly with `inteldialect` is not supported".into());
-        }
+        let dialect = if assembly.intel_dialect { self.target.setting(Setting::ASSEMBLY_DIALECT_TAG) } else { Some(0) };
+        let dialect = dialect.ok_or("inline assembly with `inteldialect` is not supported")?;
+        let alternative = self.alternative(call, assembly.constraints, signature, arguments);
+        // For each result, its type if it is in a register that the target ignores.
+        let mut ignored = SmallVec::<[Option<Type>; 8]>::new();
         // Either mark says that the text calls a function, which needs a frame and may throw.
         let properties =
             properties | (Properties::CALL | Properties::EFFECT).when(assembly.aligns_stack || assembly.can_unwind);
@@ -147,14 +119,24 @@ impl Lowerer<'_, '_> {
             }
             statement.positions.push(statement.operands.len());
             statement.ties.push(None);
-            let text = constraint.trim_start_matches(['=', '&', '*', '%', '!']);
-            let has = |mark| constraint[..constraint.len() - text.len()].contains(mark);
-            let (codes, first) = (codes(text), statement.operands.len());
+            let (marks, text) = split_marks(constraint);
+            let has = |mark| marks.contains(mark);
+            let (codes, first) = (codes(text, alternative), statement.operands.len());
             if has('!') {
                 label += 1;
                 statement.operands.push(Operand::edge(label));
             } else if has('=') && !has('*') {
-                self.add_output(&mut statement, &codes, results.next().ok_or_else(mismatch)?.ty, has('&'), None)?;
+                let ty = results.next().ok_or_else(mismatch)?.ty;
+                // An output that nothing reads is one more way to write a clobber.
+                let is_ignored = self.choose(&codes, ty, ConstraintKind::REGISTER).is_none()
+                    && self.choose(&codes, Type::VOID, ConstraintKind::IGNORED).is_some()
+                    && !self.is_read(node, ignored.len(), has_effect);
+                ignored.push(is_ignored.then_some(ty));
+                if is_ignored {
+                    statement.operands.push(Operand::immediate(0));
+                } else {
+                    self.add_output(&mut statement, &codes, ty, has('&'), None)?;
+                }
             } else {
                 let (position, parameter) = inputs.next().ok_or_else(mismatch)?;
                 let value = match &arguments[parameter.pieces()] {
@@ -164,16 +146,24 @@ impl Lowerer<'_, '_> {
                 };
                 let pointee =
                     call.attributes.parameter(position).ty.and_then(|ty| tenon_values::value_type(&self.view, ty));
-                // An output that an input is tied to must be in a register.
+                // An output that a value is tied to must be in a register.
                 let number = statement.positions.len() - 1;
-                let is_tied = || assembly.constraints.split([',', '|']).any(|other| other.parse() == Ok(number));
-                if !has('*') {
-                    self.add_input(&mut statement, &codes, value)?;
-                } else if let Some(memory) = self.choose(&codes, self.ty(value), ConstraintKind::MEMORY)
-                    && !is_tied()
-                {
+                let names =
+                    |other: &str| syntax::codes(other, alternative).iter().any(|code| code.parse() == Ok(number));
+                let is_tied = || assembly.constraints.split(',').filter(|other| !other.starts_with('*')).any(names);
+                let is_untied =
+                    |code: &&str| code.parse().is_ok_and(|output: usize| statement.ties.get(output) == Some(&None));
+                let memory = match has('*') {
+                    true if codes.iter().any(is_untied) => &["m"][..],
+                    true if !is_tied() => &codes,
+                    false if codes[..] == ["p"] => &codes,
+                    _ => &[],
+                };
+                if let Some(memory) = self.choose(memory, self.ty(value), ConstraintKind::MEMORY) {
                     statement.properties |= Properties::LOADS | Properties::STORES.when(has('='));
-                    statement.operands.push(Operand::read(value, memory.class).tagged(memory.tag));
+                    self.add_memory(&mut statement, memory, value, parameter.address_space);
+                } else if !has('*') {
+                    self.add_input(&mut statement, &codes, value)?;
                 } else if has('=') {
                     self.add_output(&mut statement, &codes, pointee.ok_or_else(mismatch)?, has('&'), Some(value))?;
                 } else {
@@ -198,7 +188,8 @@ impl Lowerer<'_, '_> {
         }
         let template = str::from_utf8(assembly.text).map_err(|_| "the assembly is not UTF-8")?;
         let template = self.machine.tables.add_text(&renumber(template, &statement.positions)?);
-        let operands = [&[Operand::text(template)], &statement.operands[..], &statement.clobbers].concat();
+        let operands =
+            [&[Operand::text(template).tagged(dialect as u8)], &statement.operands[..], &statement.clobbers].concat();
         let types: SmallVec<[Type; 8]> = statement
             .outputs
             .iter()
@@ -227,8 +218,56 @@ impl Lowerer<'_, '_> {
                 None => values.push(value),
             }
         }
+        for (position, ty) in ignored.into_iter().enumerate() {
+            if let Some(ty) = ty {
+                values.insert(position, self.undefined(ty));
+            }
+        }
         values.extend(exit_number);
         Ok(self.tuple(&values))
+    }
+
+    /// Whether anything may read result number `position` of the call `node`.
+    fn is_read(&self, node: Value, position: usize, has_effect: bool) -> bool {
+        match self.ty(node) {
+            Type::TUPLE => self.uses(Value(node.0 + 1 + position as u32)) != 0,
+            _ => self.uses(node) > has_effect.into(),
+        }
+    }
+
+    /// The first of the alternatives, as in `r|m`, that every operand can meet; or the very first if there is none.
+    fn alternative(
+        &mut self,
+        call: &ir::Call<'_>,
+        constraints: &str,
+        signature: Signature<'_>,
+        arguments: &[Value],
+    ) -> usize {
+        let count = constraints.split(',').map(|constraint| constraint.split('|').count()).max().unwrap_or(1);
+        let is_met = |&alternative: &usize| {
+            let mut results = signature.pieces_of(&signature.result).iter();
+            let mut inputs = signature.parameters.iter().enumerate();
+            let numbered = constraints.split(',').filter(|constraint| !constraint.starts_with(['~', '!']));
+            numbered.map(split_marks).all(|(marks, text)| {
+                let (codes, is_indirect) = (codes(text, alternative), marks.contains('*'));
+                let has_register = |editor: &mut Self, ty: Option<Type>| {
+                    ty.is_some_and(|ty| editor.choose(&codes, ty, ConstraintKind::REGISTER).is_some())
+                };
+                if marks.contains('=') && !is_indirect {
+                    return has_register(self, results.next().map(|piece| piece.ty));
+                }
+                let Some((position, parameter)) = inputs.next() else { return false };
+                let value = arguments[parameter.pieces()].first().copied();
+                let pointee =
+                    call.attributes.parameter(position).ty.and_then(|ty| tenon_values::value_type(&self.view, ty));
+                codes.iter().any(|code| code.starts_with(|first: char| first.is_ascii_digit()))
+                    || self.choose(&codes, self.pointer_type(0), ConstraintKind::MEMORY).is_some()
+                    || has_register(self, if is_indirect { pointee } else { value.map(|value| self.ty(value)) })
+                    || value.is_some_and(|value| !is_indirect && self.literal_for(&codes, value).is_some())
+            })
+        };
+        // Each try reads all the constraints, so their number is bounded as it is in GCC.
+        if count == 1 { 0 } else { (0..count.min(35)).find(is_met).unwrap_or(0) }
     }
 
     /// Copies a value into `class`, or else out of it, if that has no register in common with its type's own class. A
@@ -314,175 +353,5 @@ impl Lowerer<'_, '_> {
             self.switch_to(next);
         }
         (node, number[0])
-    }
-
-    /// The first of `codes` that the target meets in the way `kind`.
-    fn choose(&mut self, codes: &[&str], ty: Type, kind: ConstraintKind) -> Option<Constraint> {
-        let lower = self.plugin.lower;
-        let codes = codes.iter().map(|&code| if matches!(code, "X" | "g") { "r" } else { code });
-        codes.into_iter().find_map(|code| {
-            self.call_plugin(|_| lower.constraint(code.into(), ty)).filter(|constraint| constraint.kind == kind)
-        })
-    }
-
-    fn add_clobber(&mut self, statement: &mut Statement, name: &str) -> Lowered<()> {
-        if name == "{memory}" {
-            statement.properties |= Properties::LOADS | Properties::STORES;
-        } else if let Some(constraint) = self.choose(&[name], Type::VOID, ConstraintKind::REGISTER) {
-            statement.clobbers.push(Operand::clobber(constraint.register).early());
-        } else if self.choose(&[name], Type::VOID, ConstraintKind::IGNORED).is_none() {
-            return Err(format!("the target does not know the clobber {name}"));
-        }
-        Ok(())
-    }
-
-    fn register_for(&mut self, codes: &[&str], ty: Type) -> Lowered<Constraint> {
-        let constraint = self.choose(codes, ty, ConstraintKind::REGISTER);
-        constraint.ok_or_else(|| format!("the constraint \"{}\" cannot be met for type {ty:#}", codes.concat()))
-    }
-
-    fn add_output(
-        &mut self,
-        statement: &mut Statement,
-        codes: &[&str],
-        ty: Type,
-        early: bool,
-        address: Option<Value>,
-    ) -> Lowered<()> {
-        let constraint = self.register_for(codes, ty)?;
-        let count = register_count(ty, constraint.ty);
-        for position in 0..count {
-            let operand = fix(Operand::write(Value::NONE, constraint.class), constraint, position);
-            statement.operands.push(if early { operand.early() } else { operand });
-        }
-        statement.ties.last_mut().into_iter().for_each(|tie| *tie = Some(constraint));
-        statement.outputs.push(Output { ty, constraint, count, address });
-        Ok(())
-    }
-
-    fn add_input(&mut self, statement: &mut Statement, codes: &[&str], value: Value) -> Lowered<()> {
-        let (node, ty) = (self.node(value), self.ty(value));
-        if let Some(number) = codes.iter().find_map(|code| code.parse::<usize>().ok()) {
-            let constraint = statement
-                .ties
-                .get(number)
-                .copied()
-                .flatten()
-                .ok_or(format!("operand {number} is no output in a register"))?;
-            // An input may be wider than its output, as long as the output's registers hold it.
-            let is_one_register =
-                self.target.class_of(ty) == Some(constraint.class) && ty.bits() > constraint.ty.bits();
-            let registers = self.spread_operand(value, if is_one_register { ty } else { constraint.ty });
-            if registers.len() > statement.positions[number + 1] - statement.positions[number] {
-                return Err(format!("an input of type {ty:#} does not fit in operand {number}, to which it is tied"));
-            }
-            for (position, register) in registers.into_iter().enumerate() {
-                let tied = Operand::tied(register, constraint.class, 1 + statement.positions[number] + position);
-                let is_fixed = constraint.register != Register::NONE;
-                statement.operands.push(if is_fixed {
-                    fix(Operand::read(register, constraint.class), constraint, position)
-                } else {
-                    tied.tagged(constraint.tag)
-                });
-            }
-            return Ok(());
-        }
-        let literal = match node.opcode {
-            Opcode::CONSTANT => Some(Operand::immediate(if ty == Type::I1 { -node.immediate } else { node.immediate })),
-            Opcode::ADDRESS => Some(Operand::symbol(node.symbol(), node.immediate)),
-            _ => self.with_constant(Opcode::ADD, value).and_then(|(base, offset)| {
-                self.matching(Opcode::ADDRESS, base).map(|base| Operand::symbol(base.symbol(), base.immediate + offset))
-            }),
-        };
-        if let Some(literal) = literal {
-            let is_general = codes.iter().any(|code| matches!(*code, "i" | "n" | "X" | "g"));
-            // The target's own immediate codes have ranges that the host cannot see, so a register is safer if allowed.
-            let is_particular = |editor: &mut Self| {
-                editor.choose(codes, ty, ConstraintKind::IMMEDIATE).is_some()
-                    && editor.choose(codes, ty, ConstraintKind::REGISTER).is_none()
-            };
-            if is_general || is_particular(self) {
-                statement.operands.push(literal);
-                return Ok(());
-            }
-        }
-        if self.choose(codes, ty, ConstraintKind::REGISTER).is_none()
-            && let Some(memory) = self.choose(codes, self.pointer_type(0), ConstraintKind::MEMORY)
-        {
-            let (slot, access) = self.temporary_slot(ty);
-            self.store(value, slot, access, Flags::NONE);
-            statement.properties |= Properties::LOADS;
-            statement.operands.push(Operand::read(slot, memory.class).tagged(memory.tag));
-            return Ok(());
-        }
-        let constraint = self.register_for(codes, ty)?;
-        for (position, register) in self.spread_operand(value, constraint.ty).into_iter().enumerate() {
-            statement.operands.push(fix(Operand::read(register, constraint.class), constraint, position));
-        }
-        Ok(())
-    }
-
-    /// The registers of type `register` that hold an operand.
-    fn spread_operand(&mut self, value: Value, register: Type) -> SmallVec<[Value; 8]> {
-        let ty = self.ty(value);
-        if is_converted(ty, register) {
-            return [self.convert(Opcode::FPEXT, register, value)][..].into();
-        }
-        let (count, part) = (register_count(ty, register) as u32, Type::integer(register.bits()));
-        let bits = self.bitcast(Type::integer(ty.bits()), value);
-        let bits = self.editor.extend(self.is_passed_signed(value), Type::integer(count * part.bits()), bits);
-        let spread = |position| {
-            let field = self.editor.field(
-                part,
-                bits,
-                part.bits() * if self.is_big_endian() { count - 1 - position } else { position },
-            );
-            self.bitcast(register, field)
-        };
-        if ty == register { [value][..].into() } else { (0..count).map(spread).collect() }
-    }
-
-    /// Whether a narrow operand fills its register with its sign, as it does in a call or did when it arrived.
-    fn is_passed_signed(&self, value: Value) -> bool {
-        let bits = self.ty(value).bits();
-        let whole = self
-            .matching(Opcode::TRUNC, value)
-            .and_then(|narrow| self.matching(Opcode::ASSERT_SEXT, narrow.operands[0]));
-        bits == 32 && self.target.setting(Setting::EXTEND_RUNTIME_ARGUMENTS) == Some(2)
-            || whole.is_some_and(|whole| whole.immediate <= bits.into())
-    }
-
-    /// The inverse of `spread_operand`.
-    fn gather_operand(&mut self, ty: Type, mut registers: Values) -> Value {
-        let register = self.ty(registers[0]);
-        if is_converted(ty, register) || ty == register {
-            return self.convert(Opcode::FPTRUNC, ty, registers[0]);
-        }
-        if self.is_big_endian() {
-            registers.reverse();
-        }
-        let parts: Values =
-            registers.iter().map(|&value| self.bitcast(Type::integer(register.bits()), value)).collect();
-        let bits = self.concatenate_bits(Type::integer(ty.bits()), &parts);
-        self.bitcast(ty, bits)
-    }
-}
-
-/// Whether a register holds the operand as a number in a wider format, not as bits.
-fn is_converted(ty: Type, register: Type) -> bool {
-    ty.is_float() && register.is_float() && !ty.is_vector() && !register.is_vector() && ty.bits() < register.bits()
-}
-
-fn register_count(ty: Type, register: Type) -> usize {
-    ty.bits().div_ceil(register.bits().max(1)) as usize
-}
-
-/// The operand for register number `position` of those that a constraint asks for.
-fn fix(operand: Operand, constraint: Constraint, position: usize) -> Operand {
-    let operand = operand.tagged(constraint.tag);
-    if constraint.register == Register::NONE {
-        operand
-    } else {
-        operand.fixed(Register(constraint.register.0 + position as u16))
     }
 }
