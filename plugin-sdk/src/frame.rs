@@ -3,7 +3,7 @@
 //! From the incoming stack pointer down, a frame holds:
 //!
 //! ```text
-//! the registers that hold variadic arguments
+//! the registers that hold variadic arguments, or the return address that a call pushed
 //! the saved registers
 //! locals and spills
 //! what dynamic allocation takes
@@ -25,6 +25,8 @@ pub struct FramePolicy {
     /// The size of the linkage area, if frames are linked by a back chain.
     linkage: Option<u64>,
     red_zone: u64,
+    /// The size of the return address, if a call pushes it.
+    pushed: u64,
 }
 
 /// A function's frame, as [`FramePolicy::lay_out`] made it.
@@ -57,13 +59,14 @@ pub(crate) struct FrameState {
     pub probe_interval: Option<u64>,
     /// The offset of the first variadic argument from the incoming stack pointer.
     pub variadic_start: Option<i64>,
+    call_alignment: u64,
     frame: Option<Arc<Frame>>,
 }
 
 impl FramePolicy {
     /// Frames that the stack pointer alone reaches. It is always a multiple of `alignment`, and no local may need more.
     pub const fn new(stack_pointer: Register, alignment: u64) -> Self {
-        Self { stack_pointer, alignment, pointers: None, linkage: None, red_zone: 0 }
+        Self { stack_pointer, alignment, pointers: None, linkage: None, red_zone: 0, pushed: 0 }
     }
 
     /// Where a frame needs it, `frame` points just above the saved registers. In one that is both realigned and
@@ -81,6 +84,19 @@ impl FramePolicy {
     /// A function that calls nothing may use so many bytes below the stack pointer in place of a frame.
     pub const fn with_red_zone(self, bytes: u64) -> Self {
         Self { red_zone: bytes, ..self }
+    }
+
+    /// A call pushes a return address of so many bytes, which the frame's size and `saved_bytes` include. The prologue
+    /// pushes the saved registers, so only locals use the red zone. A frame pointer is saved first, and points there.
+    pub const fn with_pushed_return_address(self, bytes: u64) -> Self {
+        Self { pushed: bytes, ..self }
+    }
+
+    /// What the current function needs, with the alignment that its calls want.
+    fn needs(&self, context: &mut Context<'_>) -> FrameNeeds {
+        let needs = context.frame_needs();
+        let wanted = if needs.outgoing_size == 0 { 1 } else { context.state::<FrameState>().call_alignment };
+        FrameNeeds { locals_alignment: needs.locals_alignment.max(wanted), ..needs }
     }
 
     fn is_realigned(&self, needs: &FrameNeeds) -> bool {
@@ -103,7 +119,7 @@ impl FramePolicy {
 
     /// What [`Emit::frame_registers`](crate::Emit::frame_registers) should give.
     pub fn registers(&self, context: &mut Context<'_>) -> Vec<Register> {
-        let needs = context.frame_needs();
+        let needs = self.needs(context);
         self.frame_pointer(&needs).into_iter().chain(self.base_pointer(&needs)).collect()
     }
 
@@ -122,7 +138,7 @@ impl FramePolicy {
         saves: impl IntoIterator<Item = (Register, u64)>,
         needs_frame: bool,
     ) -> Result<Arc<Frame>> {
-        let (needs, outgoing_bytes) = (context.frame_needs(), self.outgoing_bytes(context));
+        let (needs, outgoing_bytes) = (self.needs(context), self.outgoing_bytes(context));
         let (frame_pointer, base_pointer) = (self.frame_pointer(&needs), self.base_pointer(&needs));
         let is_dynamic = needs.flags.contains(FrameFlags::DYNAMIC_ALLOCA);
         let realignment = self.is_realigned(&needs).then_some(needs.locals_alignment);
@@ -133,7 +149,7 @@ impl FramePolicy {
         }
         let state = context.state::<FrameState>();
         let variadic_bytes = state.variadic_start.unwrap_or(0).min(0).unsigned_abs().next_multiple_of(self.alignment);
-        let mut saved_bytes = variadic_bytes;
+        let mut saved_bytes = variadic_bytes + self.pushed;
         let place = |(register, size): (Register, u64)| {
             saved_bytes = (saved_bytes + size).next_multiple_of(size.max(1));
             (register, -(saved_bytes as i64))
@@ -145,25 +161,36 @@ impl FramePolicy {
         let rounding = if self.linkage.is_some() { alignment } else { self.alignment };
         let used = (saved_bytes + needs.locals_size).next_multiple_of(rounding);
         let red_zone = if needs.flags.contains(FrameFlags::NO_RED_ZONE) { 0 } else { self.red_zone };
+        // What stays of the frame if the rest goes in the red zone.
+        let kept = if self.pushed == 0 { 0 } else { saved_bytes };
+        let used = if needs.locals_size == 0 && !needs.flags.contains(FrameFlags::CALLS) && kept != 0 && !is_dynamic {
+            kept
+        } else {
+            used
+        };
         let is_frameless = !needs_frame
             && !needs.flags.intersects(FrameFlags::CALLS | FrameFlags::FRAME_ADDRESS)
             && (self.linkage.is_some() || needs.outgoing_size == 0)
             && (frame_pointer, realignment) == (None, None)
-            && used <= red_zone.min(state.probe_interval.unwrap_or(u64::MAX));
+            && used - kept <= red_zone.min(state.probe_interval.unwrap_or(u64::MAX));
         let bottom = outgoing_bytes.next_multiple_of(alignment);
-        let (size, locals) = if is_frameless { (0, -(used as i64)) } else { ((bottom + used) as i64, bottom as i64) };
+        let (size, locals) = if is_frameless {
+            (kept as i64, kept as i64 - used as i64)
+        } else {
+            ((bottom + used) as i64, bottom as i64)
+        };
 
         let at = |base, offset| Anchor { base, offset };
-        let (stack, variadic) = (self.stack_pointer, variadic_bytes as i64);
+        let (stack, above) = (self.stack_pointer, (variadic_bytes + 2 * self.pushed) as i64);
         let (locals, incoming) = match (self.linkage, frame_pointer) {
             (Some(_), _) => {
                 let bottom = frame_pointer.unwrap_or(stack);
                 (at(bottom, locals), base_pointer.map_or(at(bottom, size), |base| at(base, 0)))
             }
             (None, Some(frame)) if is_dynamic => {
-                (base_pointer.map_or(at(frame, variadic - size + locals), |base| at(base, locals)), at(frame, variadic))
+                (base_pointer.map_or(at(frame, above - size + locals), |base| at(base, locals)), at(frame, above))
             }
-            (None, Some(frame)) => (at(stack, locals), at(frame, variadic)),
+            (None, Some(frame)) => (at(stack, locals), at(frame, above)),
             (None, None) => (at(stack, locals), at(stack, size)),
         };
         let frame = Frame {
@@ -189,6 +216,14 @@ impl Context<'_> {
 }
 
 impl Graph<'_> {
+    /// Raises the alignment that the current function's calls need of their arguments in memory to at least `bytes`,
+    /// and gives it. [`FramePolicy`] realigns the stack pointer for it; a dynamic allocation must keep it so.
+    pub fn align_calls(&mut self, bytes: u64) -> u64 {
+        let alignment = &mut self.state::<FrameState>().call_alignment;
+        *alignment = bytes.max(*alignment);
+        *alignment
+    }
+
     /// If the current function has the `probe-stack` attribute: how many bytes its stack may grow by without being
     /// touched. This is a power of two, no more than `stack-probe-size` unless it is the stack's `alignment`.
     /// A target that probes calls this in [`Lower::arguments`](crate::Lower::arguments), so that its [`Frame`] knows.

@@ -9,7 +9,7 @@
 //! | [`Select`] | Which instructions do each, mostly by rules | [`Selector`] |
 //! | [`Emit`] | The frame, expansions and assembly text | [`FramePolicy`], [`Context`], [`Code`], [`Output`] |
 //!
-//! [`Encode`] adds ELF objects. [`register_target!`] makes a target known, and [`export_plugin!`] turns a `cdylib`
+//! [`Encode`] adds ELF objects, and [`Finish`] a pass over the final code. [`register_target!`] makes a target known, and [`export_plugin!`] turns a `cdylib`
 //! crate into a plugin that offers every target linked into it.
 //!
 //! `host new-target` writes a working target to start from. In Tenon's `docs` folder, `tutorial.md` goes on from
@@ -28,6 +28,7 @@ mod emit_context;
 mod emit_output;
 mod encode;
 mod error;
+mod finish;
 mod frame;
 mod graph;
 mod inline_assembly;
@@ -49,6 +50,7 @@ pub use emit_context::{Code, Contents, Context, FunctionSignature};
 pub use emit_output::Output;
 pub use encode::Encode;
 pub use error::{Error, Result};
+pub use finish::{Finish, Revision};
 pub use frame::{Frame, FramePolicy};
 pub use graph::Graph;
 pub use options::Options;

@@ -87,7 +87,8 @@ impl Selector<'_> {
     }
 
     /// Asks to compute `value`, a pure operand that others use too, along with the node being selected, as an
-    /// instruction that also sets flags does. The host agrees if nothing needs it sooner. The caller must then define
+    /// instruction that also sets flags does. It may instead be the operand of a folded `SECOND_RESULT` operation.
+    /// The host agrees if nothing needs it sooner. The caller must then define
     /// it, and it is not selected in its own turn.
     #[inline]
     pub fn take_over(&mut self, value: Value) -> bool {

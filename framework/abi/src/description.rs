@@ -90,5 +90,12 @@ open_set! {
         ORDINARY_SPACES = 30,
         /// One more address space that the target's code can access. It may be given any number of times.
         ACCESSIBLE_SPACE = 31,
+        /// What saving and restoring a callee-saved register costs, in percent of one spill or reload; 100 by default.
+        CALLEE_SAVED_COST = 32,
+        /// The top of a hot loop is at a multiple of this many bytes, a power of two up to 64.
+        LOOP_ALIGNMENT = 33,
+        /// 1 if any access can add a base, a scaled index and a constant. `can_fold` then also holds for a sum with
+        /// several users if all are such addresses, and no longer for a value from another loop.
+        INDEXED_ADDRESSES = 34,
     }
 }

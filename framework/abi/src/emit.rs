@@ -37,6 +37,14 @@ open_set! {
         FORBIDS_UNROLLING = 9,
         /// It has no operands and does nothing. The host fills the room of a patchable entry with it.
         NO_OPERATION = 10,
+        /// A mask of operand positions. Its first result saves a move, or some bytes, in the register of any of those.
+        SOFT_TIES = 11,
+        /// A mask of operand positions. Any one of those uses may become the `SLOT` that its value is spilled in, with
+        /// the operand's class as its `detail`, if that class is no larger than the value's own.
+        FOLDS_RELOAD = 12,
+        /// It is rematerializable but overwrites the condition flags. The row with this number has the same operands
+        /// and result, and stands in for it where the flags are yet to be read.
+        KEEPING_FLAGS = 13,
     }
 }
 

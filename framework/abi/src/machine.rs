@@ -60,6 +60,8 @@ impl Instruction {
     pub const EPILOGUE: Self = Self(0xff07);
     /// `rule, register, number`: an unwind record.
     pub const UNWIND: Self = Self(0xff08);
+    /// `bytes`: pads the code to a multiple of that, in front of a loop.
+    pub const ALIGN: Self = Self(0xff09);
 }
 
 flag_set! {
@@ -93,6 +95,12 @@ flag_set! {
         /// Its ties are between a register tuple and its sub-registers, in the order of their numbers. It either joins
         /// them, as `def, tied use...`, or splits the tuple, as `def..., tied use`, and has no other operand.
         SUB_REGISTERS = 16,
+        /// It reads the condition flags that the instruction selected just before it, for the same node, sets or passes
+        /// on. The two stay together: only copies, spills, reloads and constants come between, and must keep the flags.
+        /// Any other instruction may overwrite them without saying so.
+        READS_FLAGS = 17,
+        /// The host gives this to the instruction in front of one that has `READS_FLAGS`.
+        FLAGS_ARE_READ = 18,
     }
 }
 

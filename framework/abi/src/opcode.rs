@@ -21,6 +21,9 @@ flag_set! {
         MEMORY = 6,
         /// The host deals with it; a rule never has it as its root.
         HOST = 7,
+        /// It is a second result of the instruction that computes its first operand, such as the carry of a sum. A node
+        /// that folds it may take that operand over.
+        SECOND_RESULT = 8,
     }
 }
 

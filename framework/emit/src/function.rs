@@ -1,7 +1,7 @@
 //! One function on its way out: the target's hooks work on it through this, and it is then written.
 
 use rustc_hash::FxHashMap;
-use tenon_abi::{EmissionHandle, EmitBox, Outcome};
+use tenon_abi::{Edit, EmissionHandle, EmitBox, FinalInstruction, Operand, Outcome};
 use tenon_debug::DebugFunction;
 use tenon_ir::{GlobalId, SourceFile, View};
 use tenon_machine::{Failure, Function, Hooks};
@@ -66,5 +66,19 @@ impl Hooks for FunctionEmitter<'_> {
 
     fn instruction_size(&self) -> u32 {
         self.emitter.style.instruction_size
+    }
+
+    fn revises(&self) -> bool {
+        self.backend.finish.is_some()
+    }
+
+    fn revise(
+        &mut self,
+        function: &mut Function,
+        code: &[FinalInstruction],
+        operands: &[Operand],
+    ) -> Result<Vec<Edit>, Failure> {
+        let Some(finish) = self.backend.finish else { return Ok(Vec::new()) };
+        self.call(function, |_, host| finish.revise(host, code.into(), operands.into())).map(Vec::from)
     }
 }

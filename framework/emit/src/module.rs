@@ -43,6 +43,8 @@ pub struct Backend<'a> {
     pub emit: &'a EmitBox,
     /// Its hooks for objects, if it has them.
     pub encode: Option<&'a EncodeBox>,
+    /// Its pass over the final code and its padding, if it has them.
+    pub finish: Option<&'a tenon_abi::FinishBox>,
 }
 
 /// Writes one module. All workers share it.
@@ -87,6 +89,7 @@ impl<'a> Emitter<'a> {
                 Some(Format {
                     facts: encode.format().into_result().map_err(Failure::from_hook)?,
                     encode,
+                    finish: target.finish,
                     is_big_endian,
                     is_64_bit,
                 })

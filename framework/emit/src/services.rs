@@ -80,7 +80,7 @@ impl<'a> Host<'a> {
         function: &'a mut Function,
         raised: &'a mut FxHashMap<u32, i64>,
     ) -> Self {
-        let crate::Backend { description, emit, encode } = target;
+        let crate::Backend { description, emit, encode, .. } = target;
         Self {
             emitter,
             description,

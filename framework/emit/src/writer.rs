@@ -102,6 +102,13 @@ impl<'a> Writer<'a> {
         if is_use && self.assembly.emitter.has_local_alias(id) { Name::LocalAlias(id) } else { name }
     }
 
+    fn align_loop(&mut self, alignment: u64) {
+        match &mut self.encoder {
+            Some(encoder) => encoder.align_loop(alignment),
+            None => _ = self.assembly.write("\t.p2align ").number(alignment.ilog2()).write("\n"),
+        }
+    }
+
     /// In an object: gives the function's branches their final sizes.
     fn settle_code(&mut self) {
         let Some(savings) = self.encoder.as_mut().map(Encoder::settle_code) else { return };
@@ -306,6 +313,7 @@ impl<'a> Host<'a> {
                 Instruction::LABEL => self.define(Symbol(operands[0].id))?,
                 Instruction::UNWIND if unwinds => self.write_unwind(operands)?,
                 Instruction::UNWIND => {}
+                Instruction::ALIGN => self.out().align_loop(operands[0].value as u64),
                 opcode => {
                     if has_locations {
                         self.write_location(view, instruction.origin.location);

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, Symbol, Value};
 
+use crate::description::positions;
 use crate::{Description, Edge, Function, InstructionData};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,7 +40,8 @@ pub(crate) fn check(before: &Function, after: &Function, description: &Descripti
     for instruction in before.block_ids().flat_map(|block| before.instructions_of(block)) {
         if let Some(value) = before.rematerializes(instruction) {
             let recipe = (instruction.opcode, &before.operands_of(instruction)[1..]);
-            checker.constants.insert(value, *checker.recipes.entry(recipe).or_insert(value));
+            let name = *checker.recipes.entry((description.keeping_flags(recipe.0), recipe.1)).or_insert(value);
+            checker.constants.insert(value, name);
         }
     }
     before
@@ -114,6 +116,14 @@ impl Checker<'_> {
                 return Err(format!("`{}` is lost", before.show_instruction(self.description, old)));
             }
         }
+        let mut flags_are_live = false;
+        for instruction in after.instructions_of(block) {
+            if self.is_original(instruction) {
+                flags_are_live = instruction.properties.contains(Properties::FLAGS_ARE_READ);
+            } else if flags_are_live && self.description.keeping_flags(instruction.opcode) != instruction.opcode {
+                return Err("a constant overwrites flags that are yet to be read".into());
+            }
+        }
         let last = |function: &Function| function.instructions_of(block).last().map(|last| last.operands);
         if kept.next().is_some() || (before.ends_in_branch(block) && last(before) != last(after)) {
             return Err("an instruction is out of place".into());
@@ -165,7 +175,8 @@ impl Checker<'_> {
             Instruction::COPY | Instruction::RELOAD => (operands[0], operands[1]),
             Instruction::SPILL => (operands[1], operands[0]),
             opcode => {
-                let value = self.recipes.get(&(opcode, &operands[1..])).ok_or("it is no copy and no constant")?;
+                let recipe = (self.description.keeping_flags(opcode), &operands[1..]);
+                let value = self.recipes.get(&recipe).ok_or("it is no copy and no constant")?;
                 self.write(state, location(operands[0]), Values::from_slice(&[*value]));
                 return Ok(());
             }
@@ -192,7 +203,14 @@ impl Checker<'_> {
             if operand.is_use() && !state.get(&location(allocated)).is_some_and(holds) {
                 return Err(format!("operand {position} does not hold %{}", operand.id));
             }
-            let is_right = if operand.is_use() || operand.is_def() {
+            let is_right = if operand.is_use() && allocated.kind == OperandKind::SLOT {
+                let mask = self.description.freedom(instruction.opcode).folds_reload;
+                let size = self.description.class(RegisterClass(allocated.detail)).spill_size;
+                positions(mask, old.len())
+                    .filter(|&other| old[other] != new[other] && new[other].kind == OperandKind::SLOT)
+                    .eq([position])
+                    && self.after.tables.frame.slots[allocated.id as usize].size >= size.into()
+            } else if operand.is_use() || operand.is_def() {
                 self.meets_constraints(old, new, position, is_tuple)
             } else {
                 operand == allocated

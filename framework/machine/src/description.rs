@@ -8,7 +8,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tenon_abi::{Attribute, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, RegisterSet};
+use tenon_abi::{
+    Attribute, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, RegisterSet, Setting,
+};
 
 use crate::Mask;
 use crate::optimize::ExtensionFacts;
@@ -55,6 +57,24 @@ pub struct InstructionFacts {
     /// Further facts, by key.
     pub attributes: Vec<(u32, i64)>,
     extension: ExtensionFacts,
+    freedom: Freedom,
+}
+
+/// The choices that a row leaves to the allocator, each as a mask of operand positions.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Freedom {
+    pub soft_ties: u8,
+    pub folds_reload: u8,
+}
+
+/// The positions that `mask` names, among so many operands.
+#[inline]
+pub(crate) fn positions(mut mask: u8, count: usize) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let position = (mask != 0).then_some(mask.trailing_zeros() as usize).filter(|&position| position < count)?;
+        mask &= mask - 1;
+        Some(position)
+    })
 }
 
 /// The registers and instructions of one subtarget.
@@ -76,6 +96,8 @@ pub struct Description {
     unrolling_ban: Option<Instruction>,
     no_operation: Option<Instruction>,
     has_short_branches: bool,
+    callee_saved_percent: Option<u16>,
+    loop_alignment: Option<u8>,
     /// This description with further registers reserved, for each such set that has been asked for.
     variants: Arc<Mutex<FxHashMap<Mask, Arc<Description>>>>,
 }
@@ -159,6 +181,7 @@ impl Description {
             properties,
             attributes: Vec::new(),
             extension: ExtensionFacts::default(),
+            freedom: Freedom::default(),
         });
         Ok(Instruction(self.instructions.len() as u16 - 1))
     }
@@ -173,10 +196,43 @@ impl Description {
         match Attribute(key) {
             Attribute::FORBIDS_UNROLLING => self.unrolling_ban = Some(instruction),
             Attribute::NO_OPERATION => self.no_operation = Some(instruction),
+            Attribute::SOFT_TIES => facts.freedom.soft_ties = value as u8,
+            Attribute::FOLDS_RELOAD => facts.freedom.folds_reload = value as u8,
             _ => {}
         }
         self.has_short_branches |= Attribute(key) == Attribute::BRANCH_RANGE;
         Ok(())
+    }
+
+    /// Takes note of a setting, if it is one for the machine stages.
+    pub fn set(&mut self, setting: Setting, value: i64) {
+        match setting {
+            Setting::CALLEE_SAVED_COST => self.callee_saved_percent = value.try_into().ok(),
+            Setting::LOOP_ALIGNMENT => {
+                self.loop_alignment = matches!(value, 2 | 4 | 8 | 16 | 32 | 64).then_some(value as u8);
+            }
+            _ => {}
+        }
+    }
+
+    /// What a callee-saved register must save, in runs of the entry block, to be worth its own save and restore.
+    pub(crate) fn callee_saved_cost(&self) -> f32 {
+        f32::from(self.callee_saved_percent.unwrap_or(100)) / 100.0
+    }
+
+    pub(crate) fn loop_alignment(&self) -> Option<u8> {
+        self.loop_alignment
+    }
+
+    #[inline]
+    pub(crate) fn freedom(&self, instruction: Instruction) -> Freedom {
+        self.instructions.get(instruction.index()).map_or_else(Freedom::default, |facts| facts.freedom)
+    }
+
+    /// The row that makes the same constant as `instruction`, and leaves the condition flags alone.
+    pub(crate) fn keeping_flags(&self, instruction: Instruction) -> Instruction {
+        let other = self.attribute(instruction, Attribute::KEEPING_FLAGS);
+        other.filter(|&row| (row as usize) < self.instructions.len()).map_or(instruction, |row| Instruction(row as u16))
     }
 
     /// Whether any branch has a limited range.
@@ -365,6 +421,7 @@ impl Description {
             Instruction::PROLOGUE => "prologue",
             Instruction::EPILOGUE => "epilogue",
             Instruction::UNWIND => "unwind",
+            Instruction::ALIGN => "align",
             _ => self.instructions.get(instruction.index()).map_or("?", |facts| &facts.name),
         }
     }

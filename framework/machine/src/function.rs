@@ -53,6 +53,8 @@ pub struct BlockFlags {
     pub rolled: bool,
     /// The frame is in place on entry to it; frame layout sets this.
     pub framed: bool,
+    /// It comes first in a hot loop; block layout sets this.
+    pub tops_loop: bool,
 }
 
 /// One basic block.
@@ -213,6 +215,11 @@ impl Function {
     ) {
         let operands = Span::new(start, self.operands.len());
         let properties = description.properties(opcode) | extra;
+        if properties.contains(Properties::READS_FLAGS)
+            && let Some(setter) = self.instructions[self.group_start..].last_mut()
+        {
+            setter.properties |= Properties::FLAGS_ARE_READ;
+        }
         self.instructions.push(InstructionData { opcode, properties, operands, origin });
     }
 
@@ -302,6 +309,15 @@ impl Function {
     #[inline]
     pub(crate) fn ends_in_branch(&self, block: Block) -> bool {
         self.block(block).edges.len() > 1 || self.terminator(block).is_some()
+    }
+
+    /// How many instructions must stay at the end of `block`: its branch, and those that hand it the flags.
+    #[inline]
+    pub(crate) fn branch_length(&self, block: Block) -> usize {
+        let Some((_, earlier)) = self.instructions_of(block).split_last().filter(|_| self.ends_in_branch(block)) else {
+            return 0;
+        };
+        1 + earlier.iter().rev().take_while(|setter| setter.properties.contains(Properties::FLAGS_ARE_READ)).count()
     }
 
     /// Whether `block` ends in a jump to a computed block address.

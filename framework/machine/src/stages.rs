@@ -1,6 +1,6 @@
 //! Takes a function from selected instructions to final ones.
 
-use tenon_abi::{EmissionHandle, EmitBox, Outcome};
+use tenon_abi::{Edit, EmissionHandle, EmitBox, FinalInstruction, Operand, Outcome};
 
 use crate::frame::FrameBuilder;
 use crate::layout::Linearizer;
@@ -17,6 +17,17 @@ pub trait Hooks {
 
     /// The most bytes that an instruction takes, unless its table says otherwise.
     fn instruction_size(&self) -> u32;
+
+    /// Whether the target has a pass over the final code.
+    fn revises(&self) -> bool;
+
+    /// Runs that pass.
+    fn revise(
+        &mut self,
+        function: &mut Function,
+        code: &[FinalInstruction],
+        operands: &[Operand],
+    ) -> Result<Vec<Edit>, Failure>;
 }
 
 /// The memory that one worker reuses from function to function.

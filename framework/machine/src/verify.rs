@@ -23,6 +23,12 @@ impl Function {
                 } else if !operands.iter().all(|&operand| self.is_in_range(description, operands, edges.len(), operand))
                 {
                     "has an operand that names nothing"
+                } else if instruction.properties.contains(Properties::READS_FLAGS)
+                    && !instructions[..position]
+                        .last()
+                        .is_some_and(|setter| setter.properties.contains(Properties::FLAGS_ARE_READ))
+                {
+                    "reads flags that nothing has set for the same node"
                 } else if instruction.is_terminator() && position + 1 != instructions.len() {
                     "does not end its block"
                 } else if instruction.properties.contains(Properties::CONDITIONAL_BRANCH) && edges.len() != 2 {

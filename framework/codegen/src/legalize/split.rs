@@ -45,7 +45,7 @@ impl Legalizer<'_, '_> {
             }
             Opcode::MUL => {
                 let (left, right) = (self.halves(first), self.halves(second));
-                (self.multiply(left.0, right.0), self.high_product(left, right))
+                self.product_of_pairs(left, right)
             }
             Opcode::SHL | Opcode::LSHR | Opcode::ASHR => self.shift_pair(node.opcode, first, second),
             Opcode::SEXT_IN_REGISTER => {
@@ -76,20 +76,30 @@ impl Legalizer<'_, '_> {
         Some(self.wrap(ty, &[low, high]))
     }
 
-    /// The high half of the low half of a product of pairs.
-    fn high_product(&mut self, left: (Value, Value), right: (Value, Value)) -> Value {
+    /// The two halves of the low half of a product of pairs.
+    fn product_of_pairs(&mut self, left: (Value, Value), right: (Value, Value)) -> (Value, Value) {
         let is_extended = |editor: &mut Self, (low, high): (Value, Value)| {
             let width = i64::from(editor.ty(low).bits());
             editor.with_constant(Opcode::ASHR, high) == Some((low, width - 1))
                 || editor.constant_of(low).is_some_and(|low| editor.constant_of(high) == Some(low >> 63))
         };
-        if self.target.has(Opcode::SMUL_HIGH, self.ty(left.0)) && is_extended(self, left) && is_extended(self, right) {
-            return self.apply(Opcode::SMUL_HIGH, [left.0, right.0]);
+        let half = self.ty(left.0);
+        let has_signed = self.target.has(Opcode::SMUL_HIGH, half) || self.target.has(Opcode::SMUL_DOUBLE, half);
+        let is_signed = has_signed && is_extended(self, left) && is_extended(self, right);
+        let (both, high) =
+            if is_signed { (Opcode::SMUL_DOUBLE, Opcode::SMUL_HIGH) } else { (Opcode::UMUL_DOUBLE, Opcode::UMUL_HIGH) };
+        let is_variable = self.constant_of(left.0).is_none() && self.constant_of(right.0).is_none();
+        let low = is_variable
+            .then(|| self.result_of_both(both, &Node::new(Opcode::MUL, half, [left.0, right.0]), 0))
+            .flatten();
+        let low = low.unwrap_or_else(|| self.multiply(left.0, right.0));
+        let carried = self.apply(high, [left.0, right.0]);
+        if is_signed {
+            return (low, carried);
         }
-        let carried = self.apply(Opcode::UMUL_HIGH, [left.0, right.0]);
         let (first, second) = (self.multiply(left.0, right.1), self.multiply(left.1, right.0));
         let crossed = self.add(first, second);
-        self.add(carried, crossed)
+        (low, self.add(carried, crossed))
     }
 
     fn shift_pair(&mut self, opcode: Opcode, value: Value, amount: Value) -> (Value, Value) {

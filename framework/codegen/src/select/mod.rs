@@ -4,6 +4,7 @@
 //! whatever the target folds into its users costs nothing. An unpinned node is rematerialized at each use.
 
 mod edges;
+mod folding;
 mod frequency;
 
 use smallvec::SmallVec;
@@ -16,8 +17,7 @@ use tenon_machine::{Origin, Span};
 
 use crate::{Trace, services::call_selecting};
 
-/// How many nodes a value may be moved past, to be computed with one of its users.
-const TAKE_OVER_DISTANCE: usize = 12;
+pub(crate) use folding::is_foldable;
 
 /// The state of selection, reused from function to function.
 #[derive(Default)]
@@ -40,6 +40,10 @@ pub(crate) struct Selection {
     taken: Vec<Value>,
     /// The stretch of the last node that has a block.
     stretch: u32,
+    /// The block being selected.
+    block: Option<Block>,
+    /// With `Setting::INDEXED_ADDRESSES`: for each value, how many of its uses are as a part of an address in its own block.
+    address_uses: Vec<u32>,
     properties: Properties,
     frequencies: frequency::Frequencies,
     /// Kept only for the conformance kit.
@@ -79,6 +83,7 @@ pub(crate) fn select(editor: &mut Editor<'_>, own: &mut Selection) {
     }
     selector.own.frequencies = frequencies;
     selector.begin_selection();
+    selector.count_address_uses();
     for position in (0..selector.editor.flow.order().len()).rev() {
         selector.select_block(selector.editor.flow.order()[position], Block(position as u32));
     }
@@ -112,6 +117,7 @@ impl Selector<'_, '_> {
     }
 
     fn select_block(&mut self, block: Block, own: Block) {
+        self.own.block = Some(block);
         let phis = Values::from_slice(self.editor.graph.parameters_of(block));
         for &phi in &phis {
             let class = self.class_of(phi);
@@ -367,43 +373,4 @@ impl Selector<'_, '_> {
             .for_each(|operand| resolve(&mut operand.id));
         self.editor.machine.value_lists.iter_mut().for_each(|value| resolve(&mut value.0));
     }
-
-    /// Lets the node being selected define `value`, if that is pure, near, and not used in between.
-    pub fn take_over(&mut self, value: Value) -> bool {
-        let (graph, selection) = (&self.editor.graph, &mut *self.own);
-        let is_pure = graph.facts(value).traits.without(Traits::COMMUTATIVE) == Traits::NONE;
-        let stops = |&&earlier: &&Value| {
-            let node = graph.node(earlier);
-            earlier == value || node.opcode == Opcode::MACHINE || graph.operands(node).contains(&value)
-        };
-        let mut earlier = graph.order[selection.earlier.range()].iter().rev().take(TAKE_OVER_DISTANCE);
-        let agrees = is_pure
-            && graph.node(value).ty != Type::TUPLE
-            && selection.root.0 == selection.root.1
-            && graph.operands(graph.node(selection.root.0)).contains(&value)
-            && !selection.taken.contains(&value)
-            && earlier.find(stops) == Some(&value);
-        if agrees {
-            selection.demanded[value.index()] = true;
-            selection.taken.push(value);
-        }
-        agrees
-    }
-}
-
-/// Whether the node being selected or combined may compute `value` as a part of itself, and gains by it.
-#[inline]
-pub(crate) fn is_foldable(editor: &Editor<'_>, selection: Option<&Selection>, value: Value) -> bool {
-    let traits = editor.graph.facts(value).traits;
-    if traits.contains(Traits::FLOATS) {
-        return true;
-    }
-    if editor.uses(value) != 1
-        || traits.intersects(Traits::EFFECT | Traits::HOST)
-        || editor.graph.node(value).opcode == Opcode::PHI
-    {
-        return false;
-    }
-    let stays = traits.intersects(Traits::READS | Traits::TRAPS);
-    !stays || selection.is_some_and(|own| own.stretches.get(value.index()) == Some(&own.stretch))
 }

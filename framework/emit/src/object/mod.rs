@@ -17,7 +17,7 @@ mod unwind;
 pub use memory::Memory;
 pub(crate) use part::{Encoder, Part};
 pub use services::{ASSEMBLE, RELAX};
-use tenon_abi::{EncodeBox, ObjectFormat};
+use tenon_abi::{EncodeBox, FinishBox, ObjectFormat};
 
 /// The most bytes that a section with contents may have, since it is held in memory.
 const SECTION_LIMIT: u64 = 1 << 32;
@@ -27,11 +27,23 @@ const SECTION_LIMIT: u64 = 1 << 32;
 pub(crate) struct Format<'a> {
     pub facts: ObjectFormat,
     pub encode: &'a EncodeBox,
+    pub finish: Option<&'a FinishBox>,
     pub is_big_endian: bool,
     pub is_64_bit: bool,
 }
 
 impl Format<'_> {
+    /// Fills `bytes`, which are zeros, with instructions that do nothing.
+    fn pad(&self, bytes: &mut [u8]) -> Result<(), String> {
+        let filled =
+            self.finish.filter(|_| !bytes.is_empty()).map(|finish| finish.pad((&mut *bytes).into()).into_result());
+        let step = usize::from(self.facts.padding_size);
+        if filled.transpose()? != Some(true) && (1..=4).contains(&step) {
+            bytes.rchunks_exact_mut(step).for_each(|at| self.store(at, self.facts.padding.into()));
+        }
+        Ok(())
+    }
+
     /// Stores as much of `number` as `bytes` hold.
     #[inline]
     fn store(&self, bytes: &mut [u8], number: u64) {

@@ -6,6 +6,7 @@ use tenon_ir::GlobalId;
 use tenon_machine::Failure;
 
 use super::attempt::Attempt;
+use super::shorten::Gap;
 use super::unwind::OpenRecord;
 use super::{Format, SECTION_LIMIT};
 use crate::Emitter;
@@ -105,12 +106,9 @@ impl Piece {
     }
 
     pub fn pad(&mut self, format: &Format<'_>, count: u64) -> Result<(), String> {
-        let (start, step) = (self.bytes.len(), usize::from(format.facts.padding_size));
+        let start = self.bytes.len();
         self.grow(count)?;
-        if self.flags.contains(SectionFlags::CODE) && (1..=4).contains(&step) {
-            self.bytes[start..].rchunks_exact_mut(step).for_each(|at| format.store(at, format.facts.padding.into()));
-        }
-        Ok(())
+        if self.flags.contains(SectionFlags::CODE) { format.pad(&mut self.bytes[start..]) } else { Ok(()) }
     }
 }
 
@@ -210,6 +208,8 @@ pub(crate) struct Encoder<'a> {
     /// The fixups of the branches that have short forms, and of the instructions that the linker may relax.
     pub(super) short_forms: Vec<(usize, ShortForm)>,
     pub(super) relaxable: Vec<usize>,
+    /// The padding in front of loops, which is at its longest until the branches are settled.
+    pub(super) gaps: Vec<Gap>,
 }
 
 impl<'a> Encoder<'a> {
@@ -228,6 +228,7 @@ impl<'a> Encoder<'a> {
             attempt,
             short_forms,
             relaxable,
+            gaps: Vec::new(),
         };
         encoder.section(section, 1);
         encoder.piece().bytes.reserve(capacity);

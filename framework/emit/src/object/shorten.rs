@@ -1,7 +1,7 @@
 //! Instructions that get shorter after they are encoded: branches that the host replaces once it knows their distances,
-//! and those that the linker may relax.
+//! the padding in front of loops, and those that the linker may relax.
 //!
-//! Both happen only in a function's own piece, and only from its `frozen` offset on. What lies before that stays as it
+//! All happen only in a function's own piece, and only from its `frozen` offset on. What lies before that stays as it
 //! is, since padding or a finished unwind record has counted its bytes. Distances only ever shrink, so a branch that
 //! reaches its label goes on doing so.
 
@@ -31,7 +31,14 @@ impl Branch {
     }
 }
 
-/// The offset of each branch that was shortened, and the bytes that it and all before it saved.
+/// Padding of `size` bytes, of which only as many stay as bring the code after it to a multiple of `alignment`.
+pub(super) struct Gap {
+    at: u64,
+    size: usize,
+    alignment: usize,
+}
+
+/// The offset of each branch or gap that was shortened, and the bytes that it and all before it saved.
 #[derive(Default)]
 pub(crate) struct Savings(Vec<(u64, u64)>);
 
@@ -55,7 +62,8 @@ fn choose(branches: &mut [Branch]) {
     for _ in 0..ROUNDS {
         let mut has_changed = false;
         for (index, branch) in branches.iter_mut().enumerate().filter(|(_, branch)| !branch.is_short) {
-            let distance = (branch.to - saved[branch.before_label]).abs_diff(branch.at - saved[index]);
+            let own = if branch.before_label > index { branch.saving() } else { 0 };
+            let distance = (branch.to - saved[branch.before_label] - own).abs_diff(branch.at - saved[index]);
             branch.is_short = distance < branch.form.range.into();
             has_changed |= branch.is_short;
         }
@@ -109,25 +117,50 @@ impl Encoder<'_> {
         branches
     }
 
-    fn shorten_branches(&mut self) -> Savings {
+    /// Brings the code that follows to a multiple of `alignment` bytes, unless it is frozen before it settles.
+    pub fn align_loop(&mut self, alignment: u64) {
+        let size = alignment.saturating_sub(self.format.facts.padding_size.max(1).into());
+        if self.current == 0 && size != 0 {
+            self.gaps.push(Gap { at: self.offset(), size: size as usize, alignment: alignment as usize });
+            let piece = &mut self.part.pieces[0];
+            piece.alignment = piece.alignment.max(alignment);
+            let padded = piece.pad(&self.format, size);
+            self.check(padded);
+        }
+    }
+
+    fn shorten(&mut self) -> Savings {
         let (mut branches, mut savings) = (self.branches(), Savings::default());
         choose(&mut branches);
-        let (bytes, mut done, mut saved) = (&mut self.part.pieces[0].bytes, 0, 0);
-        for Branch { fixup, form, at, .. } in branches.into_iter().filter(|branch| branch.is_short) {
-            let (start, size) = (at as usize, usize::from(form.size));
-            bytes.copy_within(done..start, done - saved);
-            bytes[start - saved..][..size].copy_from_slice(&form.bytes[..size]);
-            (done, saved) = (start + usize::from(form.long_size), saved + usize::from(form.long_size) - size);
-            self.part.fixups[fixup].number = form.relocation;
+        let (piece, mut done, mut saved, mut outcome) = (&mut self.part.pieces[0], 0, 0, Ok(()));
+        let mut branches = branches.into_iter().filter(|branch| branch.is_short).peekable();
+        let mut gaps = std::mem::take(&mut self.gaps).into_iter().filter(|gap| gap.at >= piece.frozen).peekable();
+        loop {
+            let gap = gaps.next_if(|gap| branches.peek().is_none_or(|branch| gap.at < branch.at));
+            let Some(at) = gap.as_ref().map(|gap| gap.at).or(branches.peek().map(|branch| branch.at)) else { break };
+            let start = at as usize;
+            piece.bytes.copy_within(done..start, done - saved);
+            let (room, mut sizes) = (&mut piece.bytes[start - saved..], (0, 0));
+            if let Some(Gap { size, alignment, .. }) = gap {
+                sizes = (size, ((start - saved).wrapping_neg() & (alignment - 1)).min(size));
+                outcome = outcome.and(self.format.pad(&mut room[..sizes.1]));
+            } else if let Some(Branch { fixup, form, .. }) = branches.next() {
+                sizes = (form.long_size.into(), form.size.into());
+                room[..sizes.1].copy_from_slice(&form.bytes[..sizes.1]);
+                self.part.fixups[fixup].number = form.relocation;
+            }
+            (done, saved) = (start + sizes.0, saved + sizes.0 - sizes.1);
             savings.0.push((at, saved as u64));
         }
-        bytes.drain(done - saved..done);
+        piece.bytes.drain(done - saved..done);
+        self.check(outcome);
         savings
     }
 
     /// Follows the last instruction of a function. It moves every place that the encoder holds.
     pub fn settle_code(&mut self) -> Savings {
-        let savings = if self.short_forms.is_empty() { Savings::default() } else { self.shorten_branches() };
+        let savings =
+            if self.short_forms.is_empty() && self.gaps.is_empty() { Savings::default() } else { self.shorten() };
         let part = &mut self.part;
         if !savings.0.is_empty() {
             self.own.iter_mut().flatten().flatten().for_each(|place| savings.apply(place));

@@ -195,6 +195,7 @@ impl Describe for Collector {
         if NAME_A_SPACE.contains(&setting) {
             self.target.named_spaces.push(value as u32);
         }
+        self.target.description.set(setting, value);
         set_at(&mut self.target.settings, setting.0.into(), Some(value));
         Answer::RSome(())
     }

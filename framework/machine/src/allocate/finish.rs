@@ -69,7 +69,7 @@ impl Walk<'_> {
 
     /// Replaces webs by slots in the spill code. Webs share a slot if one ends before the other begins.
     fn assign_slots(&mut self) {
-        let mut sites = Vec::new();
+        let mut sites: Vec<_> = self.scratch.folded.iter().map(|&at| (self.function.operands[at].id, at)).collect();
         for instruction in &self.function.instructions {
             let last = (instruction.operands.end as usize).wrapping_sub(1);
             if matches!(instruction.opcode, Instruction::SPILL | Instruction::RELOAD | Instruction::UNDEFINED)

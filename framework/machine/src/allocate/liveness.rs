@@ -86,6 +86,8 @@ pub(super) struct Affinity {
     /// The use that feeds `to`.
     pub from: u32,
     pub frequency: f32,
+    /// Whether `to` is computed in place of the other value, rather than being a copy of it.
+    pub is_tie: bool,
 }
 
 #[derive(Default)]
@@ -257,7 +259,7 @@ impl Liveness {
         for edge in function.edges_of(block) {
             let frequency = frequency * edge.probability;
             for (&argument, &to) in function.arguments_of(edge).iter().zip(function.parameters_of(edge.target)) {
-                self.affinities.push(Affinity { to, from: self.uses.len() as u32, frequency });
+                self.affinities.push(Affinity { to, from: self.uses.len() as u32, frequency, is_tie: false });
                 self.read(Use { value: argument, point: points.end - 1, position, weight: frequency }, true)?;
             }
         }
@@ -276,21 +278,29 @@ impl Liveness {
     ) -> Result<(), String> {
         let frequency = self.blocks[position as usize].frequency;
         let operands = function.operands_of(instruction);
-        let mut is_call = false;
-        for &operand in operands {
+        let (mut is_call, soft_ties) = (false, u32::from(description.freedom(instruction.opcode).soft_ties));
+        for (place, &operand) in (0..).zip(operands) {
             let value = Value(operand.id);
             match operand.kind {
                 OperandKind::USE | OperandKind::TIED_USE => {
                     let partner = match operand.kind {
                         OperandKind::TIED_USE => operands.get(operand.value as usize),
+                        _ if soft_ties.unbounded_shr(place) & 1 != 0 => operands.first(),
                         _ => operands.first().filter(|_| instruction.opcode == Instruction::COPY),
                     };
                     if let Some(def) = partner.filter(|partner| partner.is_def()) {
                         let is_new = || self.tuples.last().is_none_or(|last| last.0.operands != instruction.operands);
-                        if instruction.properties.contains(Properties::SUB_REGISTERS) && is_new() {
+                        let is_tuple = instruction.properties.contains(Properties::SUB_REGISTERS);
+                        if is_tuple && is_new() {
                             self.tuples.push((*instruction, frequency));
                         }
-                        self.affinities.push(Affinity { to: Value(def.id), from: self.uses.len() as u32, frequency });
+                        let is_tie = !is_tuple && instruction.opcode != Instruction::COPY && description.allocates();
+                        self.affinities.push(Affinity {
+                            to: Value(def.id),
+                            from: self.uses.len() as u32,
+                            frequency,
+                            is_tie,
+                        });
                     }
                     self.read(Use { value, point, position, weight: frequency }, operand.value >= 0)?;
                     self.note_demand(description, operand);

@@ -6,7 +6,7 @@
 //! 4. [`walk`] assigns registers in dominance order. Homes are only its preferences: it evicts by next-use distance
 //!    and moves values wherever an instruction demands it, so it never fails on a satisfiable instruction.
 //!    [`joins`] and [`loops`] choose what is in registers where control flow meets, and [`tuples`] where
-//!    sub-registers are joined or split.
+//!    sub-registers are joined or split. [`two_address`] has the choices that ties and memory operands bring.
 //! 5. [`edges`] reconciles the two ends of each edge, and [`finish`] places the stores and shares the slots.
 //!
 //! Afterwards no virtual register or block parameter is left, and new blocks on edges follow the old ones.
@@ -25,6 +25,7 @@ mod plan;
 mod registers;
 mod renumber;
 mod tuples;
+mod two_address;
 mod walk;
 mod webs;
 

@@ -203,7 +203,9 @@ impl Walk<'_> {
                 self.function.operands.extend_from_within(recipe.operands.range());
                 self.function.operands[start] = write(to).tagged(self.function.operands[start].tag);
                 let operands = Span::new(start, self.function.operands.len());
-                self.scratch.code.push(InstructionData { operands, ..recipe });
+                let opcode =
+                    if self.flags_are_live { self.description.keeping_flags(recipe.opcode) } else { recipe.opcode };
+                self.scratch.code.push(InstructionData { opcode, operands, ..recipe });
             }
             _ => unreachable!("a move without a register"),
         }

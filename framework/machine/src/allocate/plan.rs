@@ -15,9 +15,6 @@ use super::occupancy::Occupancy;
 use super::webs::{Web, Webs};
 use crate::{Description, Function, Mask};
 
-/// What a callee-saved register must save, in runs of the entry block, to be worth its own save and restore.
-const CALLEE_SAVED_COST: f32 = 1.0;
-
 #[derive(Default)]
 pub(super) struct Plan {
     pub occupancy: Occupancy,
@@ -51,7 +48,7 @@ impl Plan {
     ) {
         self.occupancy.reset(liveness.point_count());
         self.untouched = description.callee_saved_aliases();
-        self.callee_saved_cost = CALLEE_SAVED_COST * liveness.blocks[0].frequency;
+        self.callee_saved_cost = description.callee_saved_cost() * liveness.blocks[0].frequency;
         self.temporaries.clear();
         self.temporaries.extend(description.classes().iter().map(|class| -> Mask {
             let count = if class.has_tuples { 0 } else { (class.order.len() / 4).min(3) };

@@ -8,7 +8,7 @@
 //! - A value is clean before it loses its register, unless it is dead.
 //! - Every block is walked after its dominators, so a value has been defined before any use of it is met.
 
-use tenon_abi::{Block, Instruction, Operand, OperandKind, Register, RegisterClass, Value};
+use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, Value};
 
 use super::NONE;
 use super::constrained::Demand;
@@ -67,6 +67,8 @@ pub(super) struct Scratch {
     /// The new code. A dropped instruction has the opcode `NONE`.
     pub code: Vec<InstructionData>,
     pub stores: Vec<Store>,
+    /// The operands that have become slots, by their places in the arena.
+    pub folded: Vec<usize>,
     pub demands: Vec<Demand>,
     pub displaced: Vec<Resident>,
     pub moves: Vec<Move>,
@@ -96,6 +98,8 @@ pub(super) struct Walk<'a> {
     pub point: u32,
     pub frequency: f32,
     pub origin: Origin,
+    /// Whether the current instruction has yet to read the condition flags.
+    pub flags_are_live: bool,
 }
 
 impl<'a> Walk<'a> {
@@ -125,6 +129,7 @@ impl<'a> Walk<'a> {
         scratch.residents.clear();
         scratch.code.clear();
         scratch.stores.clear();
+        scratch.folded.clear();
         scratch.moves.clear();
         scratch.edge_blocks.clear();
         scratch.loops.reset(webs.webs.len());
@@ -144,6 +149,7 @@ impl<'a> Walk<'a> {
             point: 0,
             frequency: 0.0,
             origin: Origin::default(),
+            flags_are_live: false,
         }
     }
 
@@ -167,6 +173,7 @@ impl<'a> Walk<'a> {
                 }
                 self.instruction(index, index + 1 == branch)?;
             }
+            self.flags_are_live = false;
             let exit = self.save_state();
             let state = &mut self.scratch.blocks[position as usize];
             (state.exit, state.code) = (exit, Span::new(start, self.scratch.code.len()));
@@ -181,12 +188,17 @@ impl<'a> Walk<'a> {
     #[inline]
     fn instruction(&mut self, index: usize, ends_block: bool) -> Result<(), String> {
         let instruction = self.function.instructions[index];
-        self.origin = instruction.origin;
+        (self.origin, self.flags_are_live) =
+            (instruction.origin, instruction.properties.contains(Properties::READS_FLAGS));
         // A constant without a home is rematerialized where it is needed.
         if self.function.rematerializes(&instruction).is_some_and(|value| self.webs.home(value) == Register::NONE) {
             return Ok(());
         }
-        if self.plain(instruction, ends_block) {
+        let freedom = self.description.freedom(instruction.opcode);
+        if freedom.folds_reload != 0 {
+            self.fold_reload(instruction, freedom.folds_reload);
+        }
+        if self.plain(instruction, freedom.soft_ties, ends_block) {
             return Ok(());
         }
         self.constrained(instruction, ends_block)
@@ -195,46 +207,56 @@ impl<'a> Walk<'a> {
 
     /// Handles an instruction that moves nothing between registers, or leaves it untouched and says so.
     #[inline]
-    fn plain(&mut self, instruction: InstructionData, ends_block: bool) -> bool {
+    fn plain(&mut self, instruction: InstructionData, soft_ties: u8, ends_block: bool) -> bool {
         let range = instruction.operands.range();
         let (mut def, mut all_present, mut clobbers) = (None, true, Mask::EMPTY);
+        let mut tied = None;
         for (index, &operand) in range.clone().zip(&self.function.operands[range.clone()]) {
             match operand.kind {
                 OperandKind::USE if operand.value < 0 => {
                     all_present &= self.allowed(operand).contains(self.register(Value(operand.id)).index());
                 }
                 OperandKind::DEF if operand.value < 0 && def.is_none() => def = Some(index),
+                OperandKind::TIED_USE if tied.is_none() && self.can_overwrite(operand) => {
+                    tied = Some(self.register(Value(operand.id)));
+                }
                 OperandKind::CLOBBER => clobbers |= self.description.clobbers(operand),
                 OperandKind::REGISTER | OperandKind::IMMEDIATE | OperandKind::SYMBOL | OperandKind::SLOT => {}
                 OperandKind::EDGE | OperandKind::TEXT => {}
                 _ => return false,
             }
         }
-        if instruction.properties.contains(tenon_abi::Properties::RETURNS_TWICE)
+        if instruction.properties.intersects(Properties::RETURNS_TWICE | Properties::SUB_REGISTERS)
             || !(all_present || self.load_uses(instruction))
             || self.occupied.intersects(&clobbers)
         {
             return false;
         }
         let candidates = def.map(|index| *self.allowed(self.function.operands[index]) - clobbers);
-        if candidates.is_some_and(|candidates| candidates.is_empty()) {
+        if candidates
+            .is_some_and(|candidates| tied.map_or(candidates.is_empty(), |tied| !candidates.contains(tied.index())))
+        {
             return false;
         }
-        let mut dying = smallvec::SmallVec::<[Value; 4]>::new();
-        for index in range {
+        let (mut dying, mut preferred) = (smallvec::SmallVec::<[Value; 4]>::new(), Mask::EMPTY);
+        for (place, index) in (0..).zip(range) {
             let operand = self.function.operands[index];
-            if operand.kind == OperandKind::USE {
-                let value = Value(operand.id);
-                self.rewrite(index, self.register(value));
+            if operand.is_use() {
+                let (value, register) = (Value(operand.id), self.register(Value(operand.id)));
+                self.rewrite(index, register);
                 if !self.liveness.is_live(value, self.point + 1) {
                     dying.push(value);
+                    if u32::from(soft_ties).unbounded_shr(place) & 1 != 0 {
+                        preferred.insert(register.index());
+                    }
                 }
             }
         }
         dying.into_iter().for_each(|value| self.release(value));
         if let (Some(index), Some(candidates)) = (def, candidates) {
             let value = Value(self.function.operands[index].id);
-            let register = self.take(value, candidates, self.point + 1);
+            let in_place = tied.or_else(|| (soft_ties != 0).then(|| self.follow_tie(value, preferred & candidates))?);
+            let register = in_place.unwrap_or_else(|| self.take(value, candidates, self.point + 1));
             self.rewrite(index, register);
             self.scratch.code.push(instruction);
             self.define(value, register, !ends_block);
@@ -271,7 +293,7 @@ impl<'a> Walk<'a> {
 
     /// The class that `operand` asks for.
     #[inline]
-    fn class_of(&self, operand: Operand) -> RegisterClass {
+    pub fn class_of(&self, operand: Operand) -> RegisterClass {
         let class = RegisterClass(operand.detail);
         if class == RegisterClass::NONE { self.function.classes[operand.id as usize] } else { class }
     }

@@ -13,11 +13,13 @@ use smallvec::SmallVec;
 use tenon_abi::{Register, RegisterClass, Value};
 
 use super::NONE;
-use super::liveness::{Liveness, narrowed};
+use super::liveness::{Affinity, Liveness, narrowed};
 use crate::{Description, Function, Span};
 
 /// A web of more ranges than this grows as a tree, since inserting into its list would be quadratic.
 const LONGEST_LIST: usize = 256;
+/// A tie counts for a little less than a phi that is as hot, so that a commutative instruction follows the phi's lead.
+const TIE_WEIGHT: f32 = 0.95;
 
 pub(super) struct Web {
     parent: u32,
@@ -62,12 +64,30 @@ impl Webs {
                 self.webs[web as usize].calls = calls;
             }
         }
-        // Equally hot ones go in program order, in which a web grows at its end.
-        let point = |from: u32| liveness.uses[from as usize].point;
-        liveness.affinities.sort_by(|a, b| b.frequency.total_cmp(&a.frequency).then(point(a.from).cmp(&point(b.from))));
-        for index in 0..liveness.affinities.len() {
-            let affinity = liveness.affinities[index];
+        // Equally hot ones go in program order, in which a web grows at its end. Ties go backwards, from where a result
+        // is wanted to where its chain starts.
+        let (mut affinities, uses) = (std::mem::take(&mut liveness.affinities), &liveness.uses);
+        affinities.retain(|affinity| {
+            let entry = uses[affinity.from as usize];
+            !affinity.is_tie
+                || (liveness.value(entry.value).recipe == NONE && !liveness.is_live(entry.value, entry.point + 1))
+        });
+        affinities.sort_unstable_by_key(|&Affinity { from, frequency, is_tie, .. }| match is_tie {
+            true => (!(frequency * TIE_WEIGHT).to_bits(), !uses[from as usize].point, from),
+            false => (!frequency.to_bits(), uses[from as usize].point, from),
+        });
+        let mut hinted = Value::NONE;
+        for &affinity in &affinities {
             let entry = liveness.uses[affinity.from as usize];
+            // The walk sees to a chain of short-lived values by itself, once it knows where the chain should end.
+            if affinity.is_tie && self.id(affinity.to) == NONE && self.id(entry.value) == NONE {
+                let hint = liveness.value(affinity.to).hint;
+                let facts = &mut liveness.values[entry.value.index()];
+                if facts.hint == Register::NONE && std::mem::replace(&mut hinted, affinity.to) != affinity.to {
+                    facts.hint = hint;
+                }
+                continue;
+            }
             let outlives_return = |value| liveness.returns_twice.iter().any(|&point| liveness.is_live(value, point));
             if outlives_return(affinity.to) || outlives_return(entry.value) {
                 continue;
@@ -81,6 +101,7 @@ impl Webs {
                 self.webs[root as usize].defs += affinity.frequency;
             }
         }
+        liveness.affinities = affinities;
         self.webs.iter_mut().for_each(Web::flatten);
         for value in &liveness.defined {
             if self.of_value[value.index()] != NONE {

@@ -50,6 +50,9 @@ impl<H: Hooks> Expansion<'_, '_, H> {
             self.out.set_origin(Origin::default());
             let data = *self.out.function.block(block);
             self.record(data.flags.framed);
+            if let Some(bytes) = self.out.description.loop_alignment().filter(|_| data.flags.tops_loop) {
+                self.out.push(Instruction::ALIGN, &[Operand::immediate(bytes.into())]);
+            }
             if data.address != Symbol::NONE {
                 self.out.push(Instruction::LABEL, &[Operand::symbol(data.address, 0)]);
             }

@@ -3,6 +3,7 @@
 mod expand;
 mod order;
 mod relax;
+mod revise;
 mod tails;
 
 use tenon_abi::{Block, EmissionHandle, EmitBox, Instruction, Operand, Outcome, Symbol};
@@ -65,8 +66,10 @@ pub(crate) struct Linearizer<'a, H> {
 impl<H: Hooks> Linearizer<'_, H> {
     pub fn run(mut self, order: &[Block]) -> Result<(), Failure> {
         self.set_origin(Origin::default());
-        let outcome =
-            self.expand(order).and_then(|()| if self.description.has_short_branches() { self.relax() } else { Ok(()) });
+        let outcome = self
+            .expand(order)
+            .and_then(|()| self.revise())
+            .and_then(|()| if self.description.has_short_branches() { self.relax() } else { Ok(()) });
         let function = self.function;
         let origin = function.code.origin.take().unwrap_or_default();
         outcome.map_err(|failure| failure.at(origin.location))?;

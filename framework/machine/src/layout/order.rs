@@ -11,6 +11,8 @@ use crate::{ControlFlow, Function, InstructionData, Span};
 
 /// What a taken branch costs, in instructions.
 const TAKEN: f32 = 0.5;
+/// A loop is worth aligning if it makes this many trips for each call of its function.
+const HOT_LOOP: f32 = 1.0;
 
 #[derive(Clone, Copy)]
 struct Link {
@@ -30,6 +32,8 @@ pub struct Layout {
     forwards: Vec<Block>,
     candidates: Vec<(f32, Block, Block)>,
     tails: Tails,
+    /// For each loop, whether the order has come to it.
+    is_met: Vec<bool>,
 }
 
 impl Layout {
@@ -64,6 +68,20 @@ impl Layout {
                         next = self.links[next.index()].next;
                     }
                 }
+            }
+        }
+        self.mark_loop_tops(function, flow);
+    }
+
+    /// The top of a loop is its first block in the order, which after a rotation is not its header.
+    fn mark_loop_tops(&mut self, function: &mut Function, flow: &ControlFlow) {
+        self.is_met.clear();
+        self.is_met.resize(flow.loops().len(), false);
+        for &block in &self.order {
+            if let Some(id) = flow.loop_of(block).filter(|id| !std::mem::replace(&mut self.is_met[id.index()], true)) {
+                let is_hot =
+                    function.block(flow.loops()[id.index()].header).frequency >= HOT_LOOP && !is_cold(function, block);
+                function.blocks[block.index()].flags.tops_loop = is_hot;
             }
         }
     }

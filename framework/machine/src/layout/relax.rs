@@ -54,6 +54,9 @@ impl<H: Hooks> Linearizer<'_, H> {
         if matches!(instruction.opcode, Instruction::LABEL | Instruction::UNWIND) {
             return Ok(0);
         }
+        if instruction.opcode == Instruction::ALIGN {
+            return Ok(self.function.operands_of(&instruction)[0].value as u64);
+        }
         match self.description.attribute(instruction.opcode, Attribute::SIZE).map(u64::try_from) {
             None => Ok(self.hooks.instruction_size().into()),
             Some(Ok(size)) => Ok(size),

@@ -67,7 +67,7 @@ impl Optimizer {
         spare.clear();
         for block in function.block_ids().rev() {
             let own = function.instructions_of(block);
-            let (body, branch) = own.split_at(own.len().saturating_sub(usize::from(function.ends_in_branch(block))));
+            let (body, branch) = own.split_at(own.len() - function.branch_length(block));
             let hoisted =
                 std::iter::from_fn(|| sharing.hoisted.pop_if(|hoisted| hoisted.0 == block).map(|hoisted| hoisted.1));
             let start = spare.len();
@@ -95,7 +95,8 @@ impl Optimizer {
 
 /// Whether all that `instruction` does is to define values.
 fn is_removable(function: &Function, instruction: &InstructionData) -> bool {
-    let effects = Properties::STORES | Properties::EFFECT | Properties::CALL | Properties::HAS_EDGES;
+    let effects =
+        Properties::STORES | Properties::EFFECT | Properties::CALL | Properties::HAS_EDGES | Properties::FLAGS_ARE_READ;
     !instruction.properties.intersects(effects)
         && !instruction.is_terminator()
         && function.operands_of(instruction).iter().any(|operand| operand.is_def())
@@ -103,7 +104,9 @@ fn is_removable(function: &Function, instruction: &InstructionData) -> bool {
 
 /// The one value that `instruction` defines, if that depends on nothing but its operands.
 fn pure_result(function: &Function, instruction: &InstructionData) -> Option<Value> {
-    if instruction.properties.intersects(Properties::LOADS) || !is_removable(function, instruction) {
+    if instruction.properties.intersects(Properties::LOADS | Properties::READS_FLAGS)
+        || !is_removable(function, instruction)
+    {
         return None;
     }
     let (first, rest) = function.operands_of(instruction).split_first()?;

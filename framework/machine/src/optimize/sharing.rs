@@ -59,13 +59,13 @@ impl Sharing {
             };
             function.parameters_of(block).iter().for_each(|parameter| self.values[parameter.index()].block = block);
             let range = function.block(block).instructions.range();
-            let branch = if function.ends_in_branch(block) { range.end } else { 0 };
+            let branch = range.end - function.branch_length(block);
             for index in range {
                 let instruction = function.instructions[index];
                 for operand in &mut function.operands[instruction.operands.range()] {
                     if operand.is_def() {
                         let facts = &mut self.values[operand.id as usize];
-                        (facts.block, facts.is_late) = (block, index + 1 == branch);
+                        (facts.block, facts.is_late) = (block, index >= branch);
                     } else if operand.is_use() && self.values[operand.id as usize].replacement != Value::NONE {
                         if operand.detail == RegisterClass::NONE.0 {
                             operand.detail = function.classes[operand.id as usize].0;

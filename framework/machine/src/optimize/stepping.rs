@@ -22,7 +22,8 @@ pub(super) fn delay_steps(function: &mut Function, flow: &ControlFlow) {
 
 fn delay(function: &mut Function, latch: Block, phi: Value, next: Value) -> Option<()> {
     let range = function.block(latch).instructions.range();
-    let mut last_use = None;
+    // The last of the instructions that pass flags to each other, which the step passes all at once or not at all.
+    let (mut last_use, mut group_end, mut is_stopped) = (None, 0, false);
     for index in range.rev().take(WINDOW) {
         let instruction = &function.instructions[index];
         let operands = function.operands_of(instruction);
@@ -32,11 +33,15 @@ fn delay(function: &mut Function, latch: Block, phi: Value, next: Value) -> Opti
             function.instructions[index..=last_use].rotate_left(1);
             return Some(());
         }
-        last_use = last_use.or(reads(phi).then_some(index));
+        if !instruction.properties.contains(Properties::FLAGS_ARE_READ) {
+            (group_end, is_stopped) = (index, false);
+        }
+        last_use = last_use.or(reads(phi).then_some(group_end));
         // Effects may pass state, such as a carry, to their neighbours.
         let is_barrier =
             instruction.properties.intersects(Properties::EFFECT | Properties::CALL | Properties::HAS_EDGES);
-        if last_use.is_some() && (reads(next) || is_barrier || instruction.is_terminator()) {
+        is_stopped |= reads(next) || is_barrier || instruction.is_terminator();
+        if last_use.is_some() && is_stopped {
             return None;
         }
     }

@@ -130,7 +130,7 @@ impl Legalizer<'_, '_> {
     }
 
     /// One of the two results of an operation that the target does only together with the other.
-    pub(super) fn result_of_both(&mut self, both: Opcode, node: &Node, position: usize) -> Option<Value> {
+    pub fn result_of_both(&mut self, both: Opcode, node: &Node, position: usize) -> Option<Value> {
         self.target.has(both, node.ty).then(|| {
             let results = self.insert(Node::new(both, Type::TUPLE, [node.operands[0], node.operands[1]]));
             self.result(results, position)
