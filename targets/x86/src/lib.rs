@@ -1,1 +1,40 @@
-//! Tenon's x86-64 target.
+//! Tenon's x86-64 target, for Linux with the System V ABI.
+//!
+//! | File | Says |
+//! |---|---|
+//! | `subtarget/` | What the CPU and the features choose, and the register types and settings |
+//! | `registers.rules`, `instructions.rules` | What the allocator must know of each instruction |
+//! | `general.rs`, `operands.rs` | How any other instruction of the opcode table is made, and how operands are marked |
+//! | `lower/` | Where arguments and results go |
+//! | `legalize/` | Which operations the rules will see |
+//! | `select.rules`, `floats.rules`, `vectors.rules`, `select/` | Which instructions do each |
+//! | `emit/` | What follows register allocation: frames, the last pass over the code, text and bytes |
+//!
+//! The opcode table, with the text and the bytes of each instruction, is the crate `tenon-x86-code`.
+//!
+//! There is one register for `rax` and all its parts. The class that an operand asks for gives its width. An `i32` has
+//! unspecified upper bits, and narrower integers are promoted to it, so only `setcc` ever writes a part of a register.
+
+mod emit;
+mod general;
+mod legalize;
+mod lower;
+mod operands;
+mod select;
+mod subtarget;
+
+/// The registers, instructions and selector that the `.rules` files generate.
+mod table {
+    use tenon_sdk::{Flags, Operand};
+    use tenon_x86_code::op;
+
+    use crate::X86;
+    use crate::operands::Address;
+    use crate::subtarget::Feature;
+
+    include!(concat!(env!("OUT_DIR"), "/rules.rs"));
+}
+
+pub use crate::subtarget::X86;
+
+tenon_sdk::register_target!(X86, include_str!("../manifest.toml"));

@@ -1,0 +1,90 @@
+//! The last pass over a function: what only a look at the neighbours, with their registers, can decide.
+
+use tenon_sdk::{Context, Finish, Instruction, Operand, OperandKind, Properties, Result, Revision};
+
+use crate::X86;
+use crate::table::{TABLE, class, instruction, make, set};
+
+fn names(operands: &[Operand], register: Operand) -> bool {
+    operands.iter().any(|operand| operand.kind == OperandKind::REGISTER && operand.id == register.id)
+}
+
+/// Whether all that the instruction at `position` does is to set the flags for those that follow.
+fn only_compares(code: &Revision<'_>, position: usize) -> bool {
+    code.properties(position).without(Properties::LOADS) == Properties::FLAGS_ARE_READ
+        && code.operands(position).iter().all(|operand| operand.kind != OperandKind::REGISTER || operand.value == 0)
+}
+
+/// Removes the repeats of the comparison at `position` that find its flags still in place. Gives the last of them.
+fn reuse_flags(code: &mut Revision<'_>, position: usize) -> usize {
+    let (compared, mut last) = (code.operands(position), position);
+    for next in position + 1.. {
+        match code.instruction(next) {
+            instruction::BRANCH => {}
+            instruction::CMOV32
+            | instruction::CMOV64
+            | instruction::BOOLEAN
+            | Instruction::COPY
+            | Instruction::RELOAD
+                if !names(compared, code.operands(next)[0]) && code.operands(next)[0].id < 32 => {}
+            row if row == code.instruction(position)
+                && code.operands(next) == compared
+                && only_compares(code, next) =>
+            {
+                code.remove(next);
+                last = next;
+            }
+            _ => break,
+        }
+    }
+    last
+}
+
+/// Clears the register of a boolean ahead of the comparison, so that `setcc` neither waits for it nor needs extending.
+fn clear_boolean(code: &mut Revision<'_>, position: usize) {
+    if let (instruction::BOOLEAN, &[to, condition]) = (code.instruction(position + 1), code.operands(position + 1))
+        && !names(code.operands(position), to)
+    {
+        code.insert(position, make::zero(to, 0));
+        code.replace(position + 1, make::set(Operand { detail: class::GPR8.0, ..to }, condition));
+    }
+}
+
+/// Has an indirect call load its own target, if the instruction before it does only that.
+fn fold_callee(code: &mut Revision<'_>, position: usize) {
+    let (load, call) = (code.operands(position - 1), code.operands(position));
+    let arguments: Vec<_> = call[1..]
+        .iter()
+        .copied()
+        .filter(|operand| operand.kind == OperandKind::REGISTER && operand.value == 0)
+        .collect();
+    if code.instruction(position - 1) == instruction::LOAD64
+        && code.properties(position - 1) == Properties::LOADS
+        && names(&call[..1], load[0])
+        && !names(&arguments, load[0])
+        && TABLE.set(set::VOLATILE).contains(&load[0].as_register())
+    {
+        code.remove(position - 1);
+        code.replace(position, make::call_memory(load[1], load[2], load[3], &call[1..]));
+    }
+}
+
+impl Finish for X86 {
+    fn revise(&self, _: &mut Context<'_>, code: &mut Revision<'_>) -> Result<()> {
+        let mut next = 0;
+        for position in code.positions() {
+            if position >= next && only_compares(code, position) {
+                clear_boolean(code, position);
+                next = reuse_flags(code, position) + 1;
+            } else if code.instruction(position) == instruction::CALL_REGISTER && position != 0 {
+                fold_callee(code, position);
+            }
+        }
+        Ok(())
+    }
+
+    fn pad(&self, bytes: &mut [u8]) -> bool {
+        tenon_x86_code::pad(bytes);
+        true
+    }
+}

@@ -1,0 +1,71 @@
+//! The hooks that follow register allocation.
+
+mod encode;
+mod finish;
+pub(crate) mod frame;
+mod lines;
+mod plans;
+mod print;
+
+use tenon_sdk::{
+    Code, Context, Emit, Encode, Finish, FrameLayout, Instruction, Operand, Output, Register, Result, Style, Symbol,
+};
+
+use self::frame::POLICY;
+use crate::X86;
+use crate::table::{instruction, make};
+
+impl Emit for X86 {
+    fn style(&self) -> Style {
+        Style::gnu(5, 16)
+    }
+
+    fn encoder(&self) -> Option<&dyn Encode> {
+        Some(self)
+    }
+
+    fn finisher(&self) -> Option<&dyn Finish> {
+        Some(self)
+    }
+
+    fn frame_registers(&self, context: &mut Context<'_>) -> Vec<Register> {
+        POLICY.registers(context)
+    }
+
+    fn lay_out_frame(&self, context: &mut Context<'_>) -> Result<FrameLayout> {
+        frame::lay_out(context)
+    }
+
+    fn prologue(&self, code: &mut Code<'_>) -> Result<()> {
+        frame::set_up(code);
+        Ok(())
+    }
+
+    fn epilogue(&self, code: &mut Code<'_>) -> Result<()> {
+        frame::take_down(code);
+        Ok(())
+    }
+
+    /// Copies, spills and slots stay as they are, since each is one instruction.
+    fn expand(&self, code: &mut Code<'_>, row: Instruction, operands: &[Operand]) -> Result<bool> {
+        match row {
+            instruction::STACK_TOP | instruction::SET_STACK_TOP => frame::stack_top(code, row, operands[0]),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn jump(&self, code: &mut Code<'_>, label: Symbol, _far: bool) -> Result<()> {
+        code.push(make::jump(Operand::symbol(label, 0)));
+        Ok(())
+    }
+
+    fn invert(&self, code: &mut Code<'_>, _: Instruction, operands: &[Operand]) -> Result<bool> {
+        code.push(make::branch(operands[0].value ^ 1, operands[1]));
+        Ok(true)
+    }
+
+    fn print(&self, output: &mut Output<'_>, row: Instruction, operands: &[Operand]) -> Result<()> {
+        self.write_lines(&mut print::Printer::new(output), row, operands)
+    }
+}

@@ -1,0 +1,213 @@
+//! Addresses: a base, an index times 1, 2, 4 or 8, and an offset; and how code reaches a symbol.
+
+use tenon_sdk::{Flags, Node, Opcode, Operand, Selector, Symbol, SymbolFlags, Value};
+
+use crate::X86;
+use crate::operands::{ABSENT, Address, Modifier};
+use crate::table::{class, immediate, make};
+
+/// An offset is added to a symbol or a slot only if it is this small, so that the sum stays in range.
+const FOLDED_OFFSET: u64 = 1 << 24;
+
+/// How code reaches a symbol.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    /// Its address is a 32-bit number, and as near as for `Relative`.
+    Absolute,
+    Relative,
+    Got,
+}
+
+/// A value with its node.
+#[derive(Clone, Copy)]
+pub(super) struct Term {
+    pub value: Value,
+    pub node: Node,
+}
+
+/// `base + index * scale + offset`.
+#[derive(Clone, Copy)]
+pub(super) struct Terms {
+    pub base: Option<Term>,
+    pub index: Option<Term>,
+    pub scale: u8,
+    pub offset: i64,
+}
+
+pub(super) fn is_sum(node: &Node) -> bool {
+    node.opcode == Opcode::ADD || (node.opcode == Opcode::OR && node.flags.contains(Flags::DISJOINT))
+}
+
+impl Term {
+    #[inline]
+    pub fn of(selector: &mut Selector<'_>, value: Value) -> Self {
+        Self { value, node: selector.node(value) }
+    }
+
+    pub fn is_place(&self) -> bool {
+        matches!(self.node.opcode, Opcode::FRAME_SLOT | Opcode::ADDRESS)
+    }
+}
+
+impl Terms {
+    const NONE: Self = Self { base: None, index: None, scale: 1, offset: 0 };
+
+    /// Adds `constant` times `scale` to the offset, if that fits.
+    #[inline]
+    fn absorb(&mut self, constant: Option<i64>, scale: i64) -> bool {
+        let sum = constant.and_then(|constant| constant.checked_mul(scale)?.checked_add(self.offset));
+        sum.filter(|&sum| immediate::S32.fits(sum)).map(|sum| self.offset = sum).is_some()
+    }
+
+    /// `term` without a constant that is added to it, where that spares an instruction or `always`.
+    #[inline]
+    fn strip(&mut self, selector: &mut Selector<'_>, term: Term, scale: i64, always: bool) -> Term {
+        let [inner, constant, ..] = term.node.operands;
+        let strips = is_sum(&term.node) && {
+            let constant = selector.constant_of(constant);
+            constant.is_some() && (always || selector.can_fold(term.value)) && self.absorb(constant, scale)
+        };
+        if strips { Term::of(selector, inner) } else { term }
+    }
+
+    /// Adds one of at most two terms.
+    #[inline]
+    fn add(&mut self, selector: &mut Selector<'_>, term: Term) {
+        if self.absorb(term.node.constant(), 1) {
+            return;
+        }
+        let term = self.strip(selector, term, 1, false);
+        if term.node.opcode == Opcode::SHL
+            && self.index.is_none()
+            && let Some(amount @ 1..=3) = selector.constant_of(term.node.operands[1])
+        {
+            let inner = Term::of(selector, term.node.operands[0]);
+            (self.index, self.scale) = (Some(self.strip(selector, inner, 1 << amount, false)), 1 << amount);
+        } else if self.base.is_none() {
+            self.base = Some(term);
+        } else if term.is_place() {
+            self.index = self.base.replace(term);
+        } else {
+            self.index = Some(term);
+        }
+    }
+
+    /// Adds `term`, which is the only one, or its own two.
+    #[inline]
+    fn add_whole(mut self, selector: &mut Selector<'_>, term: Term) -> Self {
+        let [left, right, ..] = term.node.operands;
+        if is_sum(&term.node) && selector.can_fold(term.value) {
+            for value in [left, right] {
+                let term = Term::of(selector, value);
+                self.add(selector, term);
+            }
+        } else if term.node.opcode == Opcode::MUL
+            && let Some(factor @ (3 | 5 | 9)) = selector.constant_of(right)
+            && selector.can_fold(term.value)
+        {
+            let term = Some(Term::of(selector, left));
+            (self.base, self.index, self.scale) = (term, term, factor as u8 - 1);
+        } else {
+            self.add(selector, term);
+        }
+        self
+    }
+
+    pub fn of_sum(selector: &mut Selector<'_>, left: Term, right: Term) -> Self {
+        let mut terms = Self::NONE;
+        if terms.absorb(right.node.constant(), 1) {
+            return terms.add_whole(selector, left);
+        }
+        terms.add(selector, left);
+        terms.add(selector, right);
+        terms
+    }
+}
+
+impl X86 {
+    /// A weak symbol that nothing defines is zero, which may be out of reach.
+    fn reach(&self, selector: &mut Selector<'_>, symbol: Symbol) -> Reach {
+        let flags = selector.symbol_facts(symbol).flags;
+        let may_be_absent = flags.contains(SymbolFlags::WEAK) && !flags.contains(SymbolFlags::DEFINED);
+        match flags.contains(SymbolFlags::LOCAL) && !may_be_absent {
+            false => Reach::Got,
+            true if self.is_position_independent => Reach::Relative,
+            true => Reach::Absolute,
+        }
+    }
+
+    /// Any address. This may emit instructions, which overwrite the flags.
+    #[inline]
+    pub(crate) fn address(&self, selector: &mut Selector<'_>, address: Value) -> Address {
+        let (mut terms, whole) = (Terms::NONE, Term::of(selector, address));
+        let rest = terms.strip(selector, whole, 1, true);
+        let terms = terms.add_whole(selector, rest);
+        self.address_of(selector, terms)
+    }
+
+    #[inline]
+    pub(super) fn address_of(&self, selector: &mut Selector<'_>, terms: Terms) -> Address {
+        let read = |term: Term| Operand::read(term.value, class::GPR64);
+        let (index, offset) =
+            (terms.index.map_or(ABSENT, |index| read(index).tagged(terms.scale)), Operand::immediate(terms.offset));
+        let Some(base) = terms.base else {
+            // Without a base the offset takes four bytes.
+            return match terms.index.filter(|_| terms.scale == 2) {
+                Some(twice) => Address(read(twice), index.tagged(1), offset),
+                None => Address(ABSENT, index, offset),
+            };
+        };
+        let whole = base.node.immediate.wrapping_add(terms.offset);
+        match base.node.opcode {
+            _ if whole.unsigned_abs() >= FOLDED_OFFSET => Address(read(base), index, offset),
+            Opcode::FRAME_SLOT => Address(Operand::slot(base.node.slot(), whole), index, ABSENT),
+            Opcode::ADDRESS => match (self.reach(selector, base.node.symbol()), terms.index) {
+                (Reach::Absolute | Reach::Relative, None) => Address::relative(base.node.symbol(), whole),
+                (Reach::Absolute, Some(only)) if terms.scale == 1 => {
+                    Address(read(only), ABSENT, Operand::symbol(base.node.symbol(), whole))
+                }
+                (Reach::Absolute, _) => Address(ABSENT, index, Operand::symbol(base.node.symbol(), whole)),
+                // All accesses to the symbol then share one register.
+                _ => {
+                    let start = selector.temporary();
+                    self.symbol_address(selector, start, base.node.symbol(), 0);
+                    Address(Operand::read(start, class::GPR64), index, Operand::immediate(whole))
+                }
+            },
+            _ => Address(read(base), index, offset),
+        }
+    }
+
+    pub(crate) fn symbol_address(&self, selector: &mut Selector<'_>, value: Value, symbol: Symbol, offset: i64) {
+        let reach = self.reach(selector, symbol);
+        let folded = if reach != Reach::Got && offset.unsigned_abs() < FOLDED_OFFSET { offset } else { 0 };
+        let start = if folded == offset { value } else { selector.temporary() };
+        let (near, entry) = (Address::relative(symbol, folded), Modifier::Got.of(Operand::symbol(symbol, 0)));
+        match reach {
+            Reach::Absolute if folded >= 0 => selector.push(make::constant32(start, Operand::symbol(symbol, folded))),
+            Reach::Got => selector.push(make::entry(start, ABSENT, ABSENT, entry)),
+            _ => selector.push(make::place(start, near.0, near.1, near.2)),
+        }
+        if folded != offset {
+            self.add_offset(selector, value, start, offset);
+        }
+    }
+
+    pub(crate) fn slot_address(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
+        if node.immediate.unsigned_abs() < FOLDED_OFFSET {
+            return selector.push(make::place(value, Operand::slot(node.slot(), node.immediate), ABSENT, ABSENT));
+        }
+        let start = selector.temporary();
+        selector.push(make::place(start, Operand::slot(node.slot(), 0), ABSENT, ABSENT));
+        self.add_offset(selector, value, start, node.immediate);
+    }
+
+    fn add_offset(&self, selector: &mut Selector<'_>, value: Value, start: Value, offset: i64) {
+        if immediate::S32.fits(offset) {
+            return selector.push(make::sum64(value, start, offset));
+        }
+        let distance = selector.temporary();
+        self.constant(selector, distance, offset);
+        selector.push(make::sum64(value, start, distance));
+    }
+}

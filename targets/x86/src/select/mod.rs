@@ -1,0 +1,33 @@
+//! Selection: the Rust that the rules call.
+
+/// The 32-bit or the 64-bit form of a row.
+macro_rules! sized {
+    ($ty:expr, $narrow:ident | $wide:ident ($($operand:expr),*)) => {
+        if $ty == tenon_sdk::Type::I64 { $crate::table::make::$wide($($operand),*) } else { $crate::table::make::$narrow($($operand),*) }
+    };
+}
+
+mod addresses;
+mod arithmetic;
+mod compare;
+mod floats;
+mod sse;
+
+use tenon_sdk::{Graph, KnownBits, Result, Select, Selector, Value};
+
+pub(crate) use self::compare::{EQUAL, NOT_EQUAL, ORDERED_EQUAL, PARITY, SIGN, UNORDERED_OR_UNEQUAL};
+use crate::X86;
+use crate::table::operation;
+
+impl Select for X86 {
+    fn known_bits(&self, graph: &mut Graph<'_>, value: Value) -> KnownBits {
+        match graph.node(value).opcode {
+            operation::OVERFLOWS => KnownBits { zeros: 0xffff_fffe, ones: 0, sign_bits: 31 },
+            _ => KnownBits::UNKNOWN,
+        }
+    }
+
+    fn select(&self, selector: &mut Selector<'_>, value: Value) -> Result<bool> {
+        self.select_by_rules(selector, value)
+    }
+}
