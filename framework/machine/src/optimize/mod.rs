@@ -71,7 +71,7 @@ impl Optimizer {
             let hoisted =
                 std::iter::from_fn(|| sharing.hoisted.pop_if(|hoisted| hoisted.0 == block).map(|hoisted| hoisted.1));
             let start = spare.len();
-            spare.extend_from_slice(branch);
+            spare.extend(branch.iter().rev());
             let sunk = std::iter::from_fn(|| sinking.sunk.pop_if(|sunk| sunk.0 == block).map(|sunk| sunk.1));
             let backwards = hoisted.chain(body.iter().rev().copied()).chain(sunk);
             for instruction in backwards.filter(|instruction| instruction.opcode != Instruction::NONE) {
