@@ -7,14 +7,15 @@ use super::{Selection, Selector};
 
 /// How many nodes a value may be moved past, to be computed with a later node.
 const TAKE_OVER_DISTANCE: usize = 12;
+const NEAR_BLOCKS: u32 = 3;
 
 fn is_sum(node: &Node) -> bool {
     node.opcode == Opcode::ADD || (node.opcode == Opcode::OR && node.flags.contains(Flags::DISJOINT))
 }
 
 impl Selector<'_, '_> {
-    /// A sum that only addresses use disappears if each of them adds it up itself. Users in other blocks do not count,
-    /// since the two terms would then stay live in place of the one sum.
+    /// A sum that only addresses use disappears if each of them adds it up itself. The two terms then stay live in place of
+    /// the one sum, so only users nearby count: in its block, or in the same loop and one of the next few blocks.
     pub(super) fn count_address_uses(&mut self) {
         let (editor, counts) = (&*self.editor, &mut self.own.address_uses);
         counts.clear();
@@ -22,7 +23,7 @@ impl Selector<'_, '_> {
             return;
         }
         counts.resize(editor.graph.nodes.len(), 0);
-        for &block in editor.flow.order() {
+        for &block in editor.flow.order().iter().rev() {
             for &value in editor.graph.nodes_of(block).iter().rev() {
                 let node = editor.graph.node(value);
                 let address = match node.opcode {
@@ -38,7 +39,12 @@ impl Selector<'_, '_> {
                     }
                     _ => continue,
                 };
-                counts[address.index()] += u32::from(editor.graph.facts(address).block == block);
+                let (home, flow) = (editor.graph.facts(address).block, &editor.flow);
+                let is_near = home == block
+                    || (!editor.graph.is_unpinned(address)
+                        && flow.position(block).wrapping_sub(flow.position(home)) <= NEAR_BLOCKS
+                        && flow.loop_of(home) == flow.loop_of(block));
+                counts[address.index()] += u32::from(is_near);
             }
         }
     }

@@ -62,6 +62,9 @@ impl Frequencies {
                     Condition::EQ | Condition::OEQ => 0.6,
                     Condition::NE | Condition::UNE => 1.0 / 0.6,
                     Condition::UNO => EXIT_WEIGHT,
+                    // A negative number mostly stands for an error.
+                    Condition::SLT | Condition::SLE if graph.node(node.operands[1]).constant() == Some(0) => 0.6,
+                    Condition::SGT | Condition::SGE if graph.node(node.operands[1]).constant() == Some(0) => 1.0 / 0.6,
                     _ => 1.0,
                 });
             let is_weighed = graph.edges_of(block).iter().all(|edge| edge.weight > 0.0);

@@ -42,7 +42,7 @@ pub(crate) struct Selection {
     stretch: u32,
     /// The block being selected.
     block: Option<Block>,
-    /// With `Setting::INDEXED_ADDRESSES`: for each value, how many of its uses are as a part of an address in its own block.
+    /// With `Setting::INDEXED_ADDRESSES`: for each value, how many of its uses are as a part of a nearby address.
     address_uses: Vec<u32>,
     properties: Properties,
     frequencies: frequency::Frequencies,

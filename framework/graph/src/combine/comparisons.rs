@@ -77,6 +77,9 @@ impl Combiner<'_, '_> {
                 return Some(Verdict::Known(at_least));
             }
         }
+        if let Some(verdict) = self.judge_population(left, condition, constant) {
+            return Some(verdict);
+        }
         let against_zero = match (condition, constant) {
             (Condition::ULT, 1) | (Condition::ULE, 0) => Condition::EQ,
             (Condition::UGE, 1) | (Condition::UGT, 0) => Condition::NE,
@@ -86,6 +89,27 @@ impl Combiner<'_, '_> {
             _ => return None,
         };
         Some(Verdict::Becomes((left, against_zero, self.constant(ty, 0))))
+    }
+
+    /// Whether a value has one bit set, or at most one, takes no counting.
+    #[inline]
+    fn judge_population(&mut self, count: Value, condition: Condition, constant: i64) -> Option<Verdict> {
+        let Node { ty, operands: [value, ..], .. } = self.matching(Opcode::CTPOP, count)?;
+        let relation = match (condition, constant) {
+            _ if self.is_legalizing() || ty.is_vector() || ty.bits() < 8 || self.target.has(Opcode::CTPOP, ty) => {
+                return None;
+            }
+            (Condition::ULT, 2) => Condition::EQ,
+            (Condition::UGT, 1) => Condition::NE,
+            (Condition::EQ, 1) => Condition::UGT,
+            (Condition::NE, 1) => Condition::ULE,
+            _ => return None,
+        };
+        let below = self.add_constant(value, -1);
+        Some(Verdict::Becomes(match relation.is_equality() {
+            true => (self.and(value, below), relation, self.constant(ty, 0)),
+            false => (self.xor(value, below), relation, below),
+        }))
     }
 
     /// Looks through what merely passes on a boolean or a narrower value.

@@ -276,6 +276,7 @@ impl Walk<'_> {
             destroyed = (0..self.description.registers().len()).collect();
         }
         let (mut taken, mut written) = (destroyed, destroyed);
+        let mut filled = Mask::EMPTY;
         for demand in demands {
             let aliases = self.aliases(demand.register);
             taken |= aliases;
@@ -283,7 +284,11 @@ impl Walk<'_> {
                 destroyed |= aliases;
                 written |= aliases;
             }
-            if demand.read != Value::NONE && ![self.register(demand.read), demand.relay].contains(&demand.register) {
+            if demand.read != Value::NONE
+                && ![self.register(demand.read), demand.relay].contains(&demand.register)
+                && !filled.contains(demand.register.index())
+            {
+                filled.insert(demand.register.index());
                 written |= aliases;
                 let (from, class) = (self.source(demand.read), self.function.classes[demand.read.index()]);
                 self.scratch.moves.push(Move { to: Place::Register(demand.register), from, class });

@@ -17,22 +17,28 @@ use crate::{InstructionData, Origin, Span};
 impl Walk<'_> {
     pub fn finish(&mut self) {
         let early_stores = self.place_stores();
-        let Self { function, scratch, liveness, .. } = self;
-        function.instructions.clear();
-        function.blocks.iter_mut().for_each(|block| block.instructions = Span::default());
+        let (liveness, mut early_stores) = (self.liveness, early_stores.into_iter().peekable());
+        self.function.instructions.clear();
+        self.function.blocks.iter_mut().for_each(|block| block.instructions = Span::default());
         let is_kept = |instruction: &&InstructionData| instruction.opcode != Instruction::NONE;
-        let mut early_stores = early_stores.into_iter().peekable();
-        for (block, state) in liveness.blocks.iter().zip(&scratch.blocks) {
-            let (start, mut next) = (function.instructions.len(), state.code.start as usize);
+        for (position, block) in liveness.blocks.iter().enumerate() {
+            let (code, kept, state) =
+                (&self.scratch.code, &mut self.function.instructions, self.scratch.blocks[position]);
+            let (start, mut next) = (kept.len(), state.code.start as usize);
             while let Some((_, site, store)) = early_stores.next_if(|store| store.0 < block.points.end) {
-                function.instructions.extend(scratch.code[next..site as usize].iter().filter(is_kept));
-                function.instructions.push(store);
+                kept.extend(code[next..site as usize].iter().filter(is_kept));
+                kept.push(store);
                 next = site as usize;
             }
-            function.instructions.extend(scratch.code[next..state.code.end as usize].iter().filter(is_kept));
-            function.instructions.extend(scratch.code[state.tail.range()].iter().filter(is_kept));
-            function.blocks[block.block.index()].instructions = Span::new(start, function.instructions.len());
+            kept.extend(code[next..state.code.end as usize].iter().filter(is_kept));
+            if !state.tail.is_empty() && self.function.blocks[block.block.index()].edges.len() > 1 {
+                self.insert_before_branch(state.tail);
+            } else {
+                kept.extend(code[state.tail.range()].iter().filter(is_kept));
+            }
+            self.function.blocks[block.block.index()].instructions = Span::new(start, self.function.instructions.len());
         }
+        let Self { function, scratch, .. } = self;
         for &(block, code) in &scratch.edge_blocks {
             let code = scratch.code[code.range()].iter().filter(is_kept).copied();
             function.blocks[block.index()].instructions = Span::append(&mut function.instructions, code);

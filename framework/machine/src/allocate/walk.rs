@@ -54,7 +54,7 @@ pub(super) struct BlockState {
     /// Parts of [`Scratch::residents`]. A block that just continues its one predecessor has no entry state.
     pub entry: Option<Span>,
     pub exit: Span,
-    /// Parts of [`Scratch::code`]: its own code, and the moves of its one edge.
+    /// Parts of [`Scratch::code`]: its own code, and the moves of one edge that need no block of their own.
     pub code: Span,
     pub tail: Span,
 }

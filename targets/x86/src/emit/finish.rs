@@ -3,6 +3,7 @@
 use tenon_sdk::{Context, Finish, Instruction, Operand, OperandKind, Properties, Result, Revision};
 
 use crate::X86;
+use crate::select::{EQUAL, SIGN};
 use crate::table::{TABLE, class, instruction, make, set};
 
 fn names(operands: &[Operand], register: Operand) -> bool {
@@ -40,6 +41,54 @@ fn reuse_flags(code: &mut Revision<'_>, position: usize) -> usize {
     last
 }
 
+/// Whether the instruction at `position` tests a register for zero or for its sign, and the one before has just done so.
+fn is_tested_already(code: &Revision<'_>, position: usize) -> bool {
+    use instruction::*;
+    let (TEST_ITSELF, [tested], Some(before)) =
+        (code.instruction(position), code.operands(position), position.checked_sub(1))
+    else {
+        return false;
+    };
+    let (operands, reader) = (code.operands(before), code.operands(position + 1));
+    let sets_flags = match code.instruction(before) {
+        // Otherwise it is a `lea`.
+        SUM32 | SUM64 => names(&operands[1..], operands[0]),
+        SHL_CONSTANT32 | SHL_CONSTANT64 | SHR_CONSTANT32 | SHR_CONSTANT64 | SAR_CONSTANT32 | SAR_CONSTANT64 => {
+            operands[2].value != 0
+        }
+        row => matches!(
+            row,
+            AND32
+                | AND64
+                | OR32
+                | OR64
+                | XOR32
+                | XOR64
+                | SUB32
+                | SUB64
+                | NEG32
+                | NEG64
+                | ANDN32
+                | ANDN64
+                | BLSR32
+                | BLSR64
+                | ADD_MEMORY32
+                | ADD_MEMORY64
+                | SUB_MEMORY32
+                | SUB_MEMORY64
+                | AND_MEMORY32
+                | AND_MEMORY64
+                | OR_MEMORY32
+                | OR_MEMORY64
+        ),
+    };
+    sets_flags
+        && names(&[*tested], operands[0])
+        && tested.detail == operands[0].detail
+        && code.instruction(position + 1) == BRANCH
+        && matches!(reader[0].value & !1, EQUAL | SIGN)
+}
+
 /// Clears the register of a boolean ahead of the comparison, so that `setcc` neither waits for it nor needs extending.
 fn clear_boolean(code: &mut Revision<'_>, position: usize) {
     if let (instruction::BOOLEAN, &[to, condition]) = (code.instruction(position + 1), code.operands(position + 1))
@@ -73,7 +122,9 @@ impl Finish for X86 {
     fn revise(&self, _: &mut Context<'_>, code: &mut Revision<'_>) -> Result<()> {
         let mut next = 0;
         for position in code.positions() {
-            if position >= next && only_compares(code, position) {
+            if is_tested_already(code, position) {
+                code.remove(position);
+            } else if position >= next && only_compares(code, position) {
                 clear_boolean(code, position);
                 next = reuse_flags(code, position) + 1;
             } else if code.instruction(position) == instruction::CALL_REGISTER && position != 0 {

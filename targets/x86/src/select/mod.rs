@@ -9,17 +9,24 @@ macro_rules! sized {
 
 mod addresses;
 mod arithmetic;
+mod combine;
 mod compare;
 mod floats;
 mod sse;
 
-use tenon_sdk::{Graph, KnownBits, Result, Select, Selector, Value};
+use tenon_sdk::{Builder, Graph, KnownBits, Result, Select, Selector, Value};
 
+pub(crate) use self::combine::COMBINED;
 pub(crate) use self::compare::{EQUAL, NOT_EQUAL, ORDERED_EQUAL, PARITY, SIGN, UNORDERED_OR_UNEQUAL};
 use crate::X86;
 use crate::table::operation;
 
 impl Select for X86 {
+    fn combine(&self, builder: &mut Builder<'_>, value: Value) -> Option<Value> {
+        let node = builder.node(value);
+        combine::combine(builder, node)
+    }
+
     fn known_bits(&self, graph: &mut Graph<'_>, value: Value) -> KnownBits {
         match graph.node(value).opcode {
             operation::OVERFLOWS => KnownBits { zeros: 0xffff_fffe, ones: 0, sign_bits: 31 },

@@ -58,6 +58,7 @@ impl Target for X86 {
         description.reserve(&[register::RSP]);
         description.callee_saved(TABLE.set(set::PRESERVED));
         description.access_alignment(Type::I16, 1);
+        crate::select::COMBINED.into_iter().for_each(|opcode| description.combine(opcode));
         for ty in [Type::I32, Type::I64, Type::F32, Type::F64].into_iter().chain(self.vector_types()) {
             description.register_type(ty, class_of(ty));
             description.access_alignment(ty, 1);
