@@ -8,6 +8,7 @@
 //! | `lower/` | Where arguments and results go |
 //! | `legalize/` | Which operations the rules will see |
 //! | `select.rules`, `floats.rules`, `vectors.rules`, `select/` | Which instructions do each |
+//! | `assembly/`, `lower/intrinsics/` | Inline assembly, and the intrinsics `llvm.x86.*` |
 //! | `emit/` | What follows register allocation: frames, the last pass over the code, text and bytes |
 //!
 //! The opcode table, with the text and the bytes of each instruction, is the crate `tenon-x86-code`.
@@ -15,6 +16,7 @@
 //! There is one register for `rax` and all its parts. The class that an operand asks for gives its width. An `i32` has
 //! unspecified upper bits, and narrower integers are promoted to it, so only `setcc` ever writes a part of a register.
 
+mod assembly;
 mod emit;
 mod general;
 mod legalize;

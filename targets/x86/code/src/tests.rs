@@ -210,7 +210,7 @@ fn read_back(syntax: read::Syntax, line: &str) -> Result<Vec<u8>, String> {
 
 #[test]
 fn every_form_is_read_back_in_both_syntaxes() {
-    for case in cases().iter().filter(|case| case.arguments != [Argument::Symbolic; 2]) {
+    for case in cases().iter().filter(|case| !case.arguments.ends_with(&[Argument::Symbolic; 2])) {
         assert_eq!(read_back(read::Syntax::Att, &case.att).as_ref(), Ok(&case.bytes), "{}", case.att);
         assert_eq!(read_back(read::Syntax::Intel, &case.intel).as_ref(), Ok(&case.bytes), "{}", case.intel);
     }

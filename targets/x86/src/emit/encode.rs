@@ -9,20 +9,21 @@ use tenon_x86_code::{Argument, Encoded, Field, op};
 use super::lines::{Line, Sink};
 use crate::X86;
 use crate::operands::Modifier;
+use crate::table::instruction;
 
 const R_64: u32 = 1;
 const R_PC32: u32 = 2;
-const R_PLT32: u32 = 4;
+pub(crate) const R_PLT32: u32 = 4;
 const R_GOTPCREL: u32 = 9;
 const R_32: u32 = 10;
-const R_32S: u32 = 11;
+pub(crate) const R_32S: u32 = 11;
 const R_16: u32 = 12;
 const R_PC16: u32 = 13;
 const R_8: u32 = 14;
 const R_PC8: u32 = 15;
 const R_PC64: u32 = 24;
-const R_GOTPCRELX: u32 = 41;
-const R_REX_GOTPCRELX: u32 = 42;
+pub(crate) const R_GOTPCRELX: u32 = 41;
+pub(crate) const R_REX_GOTPCRELX: u32 = 42;
 /// Plus its length: a whole branch to a label of the same function. The host always resolves it, so no linker sees this.
 const LOCAL_BRANCH: u32 = 0x100;
 
@@ -114,13 +115,27 @@ impl Encode for X86 {
     }
 
     fn encode(&self, output: &mut Output<'_>, row: Instruction, operands: &[Operand]) -> Result<()> {
+        if row == instruction::ASSEMBLY {
+            let text = self.assembly_text(output, operands)?;
+            return self.assemble_text(output, &text, operands);
+        }
         self.write_lines(&mut Encoder(output), row, operands)
+    }
+
+    fn assemble(&self, output: &mut Output<'_>, text: &[u8]) -> Result<()> {
+        self.assemble_text(output, text, &[])
     }
 
     fn apply(&self, number: u32, value: i64, bytes: &mut [u8]) -> Result<()> {
         let (start, size, value) = match number {
             R_PC8 => (0, 1, value),
-            R_PC32 | R_PLT32 => (0, 4, value),
+            R_PC16 => (0, 2, value),
+            R_PC32 | R_PLT32 | R_32S => (0, 4, value),
+            R_PC64 | R_64 => (0, 8, value),
+            // These take a number with or without a sign.
+            R_8 => (0, 1, u8::try_from(value).map_or(value, |value| (value as i8).into())),
+            R_16 => (0, 2, u16::try_from(value).map_or(value, |value| (value as i16).into())),
+            R_32 => (0, 4, u32::try_from(value).map_or(value, |value| (value as i32).into())),
             LOCAL_BRANCH.. => {
                 let length = (number - LOCAL_BRANCH) as usize;
                 let size = if length == 2 { 1 } else { 4 };

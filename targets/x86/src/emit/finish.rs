@@ -14,6 +14,7 @@ fn names(operands: &[Operand], register: Operand) -> bool {
 fn only_compares(code: &Revision<'_>, position: usize) -> bool {
     code.properties(position).without(Properties::LOADS) == Properties::FLAGS_ARE_READ
         && code.operands(position).iter().all(|operand| operand.kind != OperandKind::REGISTER || operand.value == 0)
+        && code.operands(position).iter().all(|operand| operand.kind != OperandKind::CLOBBER)
 }
 
 /// Removes the repeats of the comparison at `position` that find its flags still in place. Gives the last of them.
@@ -127,6 +128,8 @@ impl Finish for X86 {
             } else if position >= next && only_compares(code, position) {
                 clear_boolean(code, position);
                 next = reuse_flags(code, position) + 1;
+            } else if position >= next && code.instruction(position) == instruction::CARRYING {
+                next = crate::lower::carry::link_chain(code, position) + 1;
             } else if code.instruction(position) == instruction::CALL_REGISTER && position != 0 {
                 fold_callee(code, position);
             }

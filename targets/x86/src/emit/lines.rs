@@ -42,7 +42,7 @@ fn view(class: u16) -> (Bank, u8) {
         class::GPR8 => (Bank::Byte, 1),
         class::GPR16 => (Bank::Word, 2),
         class::GPR32 => (Bank::Double, 4),
-        class::GPR64 | class::SCRATCH => (Bank::Quad, 8),
+        class::GPR64 | class::SCRATCH | class::LETTERED | class::LEGACY => (Bank::Quad, 8),
         class::YMM => (Bank::Ymm, 32),
         _ => (Bank::Xmm, 0),
     }
@@ -256,6 +256,7 @@ impl X86 {
                 }
                 code => branch(sink, code, target),
             },
+            (CARRYING, _) => super::carry::write(sink, operands),
             (ZERO_VECTOR, &[to]) => self.clear_vector(sink, to),
             (GENERAL_MERGING, &[to, from, ..]) => {
                 // The lanes that it keeps come from its input, or else from a register that has just been cleared.

@@ -1,6 +1,7 @@
 //! The hooks that follow register allocation.
 
-mod encode;
+mod carry;
+pub(crate) mod encode;
 mod finish;
 pub(crate) mod frame;
 mod lines;
@@ -8,7 +9,8 @@ mod plans;
 mod print;
 
 use tenon_sdk::{
-    Code, Context, Emit, Encode, Finish, FrameLayout, Instruction, Operand, Output, Register, Result, Style, Symbol,
+    Code, Context, Emit, Encode, Finish, FrameLayout, Instruction, Operand, Output, Register, Result, Style,
+    StyleFlags, Symbol,
 };
 
 use self::frame::POLICY;
@@ -17,7 +19,14 @@ use crate::table::{instruction, make};
 
 impl Emit for X86 {
     fn style(&self) -> Style {
-        Style::gnu(5, 16)
+        let mut style = Style::gnu(5, 16);
+        style.flags |= StyleFlags::OWN_MODULE_ASSEMBLY;
+        style
+    }
+
+    fn start_module(&self, output: &mut Output<'_>) -> Result<()> {
+        self.print_module_assembly(output);
+        Ok(())
     }
 
     fn encoder(&self) -> Option<&dyn Encode> {
@@ -66,6 +75,9 @@ impl Emit for X86 {
     }
 
     fn print(&self, output: &mut Output<'_>, row: Instruction, operands: &[Operand]) -> Result<()> {
+        if row == instruction::ASSEMBLY {
+            return self.assembly_text(output, operands).map(|text| output.write(text));
+        }
         self.write_lines(&mut print::Printer::new(output), row, operands)
     }
 }

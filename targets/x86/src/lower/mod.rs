@@ -1,14 +1,16 @@
 //! Arguments, calls and returns.
 
 mod convention;
+mod intrinsics;
 mod variadic;
 
 use tenon_sdk::{
-    Assignment, Builder, Call, CallFlags, Graph, Lower, Operand, RegisterClass, Result, Signature, SlotKind,
-    SymbolFlags, Type, Value,
+    Assignment, Builder, Call, CallFlags, Constraint, Graph, Lower, Operand, RegisterClass, Result, Signature,
+    SlotKind, SymbolFlags, Type, Value,
 };
 
 use self::convention::{assign_parameters, assign_result};
+pub(crate) use self::intrinsics::carry;
 use crate::X86;
 use crate::operands::Modifier;
 use crate::table::make;
@@ -67,6 +69,14 @@ impl Lower for X86 {
         }
         builder.push(make::ret(&results), &[]);
         Ok(())
+    }
+
+    fn intrinsic(&self, builder: &mut Builder<'_>, name: &str, call: &Call<'_>) -> Result<Option<Vec<Value>>> {
+        self.lower_intrinsic(builder, name, call)
+    }
+
+    fn constraint(&self, code: &str, ty: Type) -> Option<Constraint> {
+        self.meet(code, ty)
     }
 
     fn variadic(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {

@@ -151,6 +151,9 @@ impl X86 {
             operation::OVERFLOWS if condition.is_equality() && selector.can_fold(term.value) => {
                 Some(self.overflow(selector, term.node) ^ i64::from(code == EQUAL))
             }
+            operation::INTRINSIC if condition.is_equality() && selector.can_fold(term.value) => {
+                Some(self.intrinsic_flags(selector, term.node)? ^ i64::from(code == EQUAL))
+            }
             Opcode::AND if condition.is_equality() && selector.can_fold(term.value) => {
                 Some(self.test_bits(selector, term.node) ^ i64::from(code == EQUAL))
             }

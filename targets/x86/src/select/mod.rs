@@ -30,11 +30,12 @@ impl Select for X86 {
     fn known_bits(&self, graph: &mut Graph<'_>, value: Value) -> KnownBits {
         match graph.node(value).opcode {
             operation::OVERFLOWS => KnownBits { zeros: 0xffff_fffe, ones: 0, sign_bits: 31 },
+            operation::INTRINSIC => self.intrinsic_bits(graph, value),
             _ => KnownBits::UNKNOWN,
         }
     }
 
     fn select(&self, selector: &mut Selector<'_>, value: Value) -> Result<bool> {
-        self.select_by_rules(selector, value)
+        Ok(self.select_by_rules(selector, value)? || self.select_intrinsic(selector, value))
     }
 }

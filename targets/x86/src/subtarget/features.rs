@@ -39,6 +39,45 @@ features! {
     Pclmul "pclmul": Sse2,
     Sha "sha": Sse2,
     Xsave "xsave",
+    Xsaveopt "xsaveopt": Xsave,
+    Xsavec "xsavec": Xsave,
+    Xsaves "xsaves": Xsave,
+    Sse4a "sse4a": Sse3,
+    Gfni "gfni": Sse2,
+    Vaes "vaes": Aes Avx2,
+    Vpclmulqdq "vpclmulqdq": Pclmul Avx,
+    AvxVnni "avxvnni": Avx2,
+    Rdrand "rdrnd",
+    Rdseed "rdseed",
+    Rdpid "rdpid",
+    Rdpru "rdpru",
+    Fsgsbase "fsgsbase",
+    Clflushopt "clflushopt",
+    Clwb "clwb",
+    Cldemote "cldemote",
+    Clzero "clzero",
+    Movdiri "movdiri",
+    Movdir64b "movdir64b",
+    Mwaitx "mwaitx",
+    Waitpkg "waitpkg",
+    Serialize "serialize",
+    Wbnoinvd "wbnoinvd",
+    Invpcid "invpcid",
+    Pku "pku",
+    Ptwrite "ptwrite",
+    Rtm "rtm",
+    Tsxldtrk "tsxldtrk",
+    Shstk "shstk",
+}
+
+impl Feature {
+    pub fn named(name: &str) -> Option<Self> {
+        FEATURES.iter().find(|row| row.1 == name).map(|row| row.0)
+    }
+
+    pub fn name(self) -> &'static str {
+        FEATURES[self as usize].1
+    }
 }
 
 /// The levels of the psABI, each with what it adds to the one before.

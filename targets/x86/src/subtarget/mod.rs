@@ -54,6 +54,7 @@ impl Target for X86 {
 
     fn describe(&self, description: &mut Description<'_>) {
         self.describe_table(description);
+        self.describe_assembly(description);
         description.data_layout("e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128", &[]);
         description.reserve(&[register::RSP]);
         description.callee_saved(TABLE.set(set::PRESERVED));

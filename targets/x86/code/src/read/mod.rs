@@ -7,7 +7,7 @@ use crate::form::flag;
 use crate::{Argument, Base, Encoded, Instruction, Memory, Mnemonic, Prefixes, op};
 use operands::Operand;
 
-pub use operands::is_reserved_word;
+pub use operands::{is_newer_register, is_reserved_word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {

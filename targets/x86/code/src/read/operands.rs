@@ -35,7 +35,7 @@ pub fn segment(name: &str) -> Option<Segment> {
 }
 
 /// Whether `name` is a register that only AVX-512, AMX or APX has.
-fn is_newer_register(name: &str) -> bool {
+pub fn is_newer_register(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let kinds = [("zmm", 0..32), ("xmm", 16..32), ("ymm", 16..32), ("k", 0..8), ("tmm", 0..8), ("r", 16..32)];
     kinds.iter().any(|(stem, range)| {
