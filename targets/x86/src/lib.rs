@@ -5,6 +5,7 @@
 //! | `subtarget/` | What the CPU and the features choose, and the register types and settings |
 //! | `registers.rules`, `instructions.rules` | What the allocator must know of each instruction |
 //! | `general.rs`, `operands.rs` | How any other instruction of the opcode table is made, and how operands are marked |
+//! | `packed.rs` | The operations on vectors that take one instruction |
 //! | `lower/` | Where arguments and results go |
 //! | `legalize/` | Which operations the rules will see |
 //! | `select.rules`, `floats.rules`, `vectors.rules`, `select/` | Which instructions do each |
@@ -22,6 +23,7 @@ mod general;
 mod legalize;
 mod lower;
 mod operands;
+mod packed;
 mod select;
 mod subtarget;
 

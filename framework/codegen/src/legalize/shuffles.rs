@@ -278,8 +278,11 @@ impl Legalizer<'_, '_> {
             let mask = self.shuffle(first, second, &lanes);
             return self.wrap(ty, &[mask]);
         }
-        let register = self.vector_register(ty).filter(|&register| self.vector_register(source) == Some(register));
-        let Some(register) = register.filter(|&register| ty != register || source != register) else {
+        let registers = self.vector_register(ty).zip(self.vector_register(source));
+        let has_shuffle = |&(to, from): &(Type, Type)| {
+            (to == from || self.target.shuffles_across(to, from)) && (ty, source) != (to, from)
+        };
+        let Some((register, from)) = registers.filter(has_shuffle) else {
             let scalars = inputs
                 .map(|input| (self.target.type_action(source) == TypeAction::Scalarize).then(|| self.parts(input)));
             let pick = |&lane: &i32| match u32::try_from(lane)
@@ -296,17 +299,40 @@ impl Legalizer<'_, '_> {
         let (parts, count) = (inputs.map(|input| self.parts(input)), register.lanes());
         let locate = |lane: u32| {
             (
-                parts[(lane / source.lanes()) as usize][(lane % source.lanes() / count) as usize],
-                lane % source.lanes() % count,
+                parts[(lane / source.lanes()) as usize][(lane % source.lanes() / from.lanes()) as usize],
+                lane % source.lanes() % from.lanes(),
             )
         };
         let gather = |chunk: &[i32]| {
             let picks: Vec<_> =
                 (0..count as usize).map(|position| u32::try_from(*chunk.get(position)?).ok().map(locate)).collect();
-            self.gather_lanes(register, &picks)
+            if from == register { self.gather_lanes(register, &picks) } else { self.gather_across(register, &picks) }
         };
         let registers: Values = lanes.chunks(count as usize).map(gather).collect();
         self.in_registers(ty, &registers)
+    }
+
+    /// As `gather_lanes`, from registers of another length. Each two of those first give their lanes in one of type `ty`.
+    fn gather_across(&mut self, ty: Type, picks: &[Option<(Value, u32)>]) -> Value {
+        let mut sources = Values::new();
+        for &(source, _) in picks.iter().flatten() {
+            sources.extend((!sources.contains(&source)).then_some(source));
+        }
+        let mut placed = vec![None; picks.len()];
+        for pair in sources.chunks(2) {
+            let count = self.ty(pair[0]).lanes();
+            let lane = |pick: &Option<(Value, u32)>| {
+                let (source, lane) = (*pick)?;
+                Some(pair.iter().position(|&own| own == source)? as u32 * count + lane)
+            };
+            let lanes: Vec<i32> = picks.iter().map(|pick| lane(pick).map_or(-1, |lane| lane as i32)).collect();
+            let part = self.shuffle(pair[0], pair[pair.len() - 1], &lanes);
+            (0..)
+                .zip(&mut placed)
+                .filter(|(lane, _)| lanes[*lane as usize] >= 0)
+                .for_each(|(lane, pick)| *pick = Some((part, lane)));
+        }
+        self.gather_lanes(ty, &placed)
     }
 
     /// The register with these lanes of other registers: one shuffle for two sources, and one more for each further.

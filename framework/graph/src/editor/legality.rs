@@ -72,7 +72,9 @@ impl Editor<'_> {
             opcode if opcode.is_in(Family::ATOMIC) => self.is_lock_free(node.access()),
             Opcode::EXTRACT_ELEMENT => self.constant_of(node.operands[1]).is_some(),
             Opcode::INSERT_ELEMENT => self.constant_of(node.operands[2]).is_some(),
-            Opcode::SHUFFLE => self.ty(node.operands[0]) == node.ty,
+            Opcode::SHUFFLE => {
+                self.ty(node.operands[0]) == node.ty || self.target.shuffles_across(node.ty, self.ty(node.operands[0]))
+            }
             _ => true,
         }
     }

@@ -116,6 +116,14 @@ impl TargetTables {
         self.is_legal(ty) && matches!(self.action(Key::new(opcode, ty, second)), Action::LEGAL | Action::CUSTOM)
     }
 
+    /// Whether the target shuffles registers of one length into a register of another. It must name both types.
+    pub fn shuffles_across(&self, ty: Type, source: Type) -> bool {
+        matches!(
+            self.actions.entries.get(&Key::new(Opcode::SHUFFLE, ty, source)),
+            Some(&(Action::LEGAL | Action::CUSTOM))
+        )
+    }
+
     /// Whether a comparing operation supports `condition` on operands of type `ty`.
     #[inline]
     pub fn has_condition(&self, opcode: Opcode, ty: Type, condition: Condition) -> bool {

@@ -4,6 +4,7 @@ use tenon_sdk::{Context, Finish, Instruction, Operand, OperandKind, Properties, 
 
 use crate::X86;
 use crate::select::{EQUAL, SIGN};
+use crate::subtarget::Feature;
 use crate::table::{TABLE, class, instruction, make, set};
 
 fn names(operands: &[Operand], register: Operand) -> bool {
@@ -121,6 +122,9 @@ fn fold_callee(code: &mut Revision<'_>, position: usize) {
 
 impl Finish for X86 {
     fn revise(&self, _: &mut Context<'_>, code: &mut Revision<'_>) -> Result<()> {
+        if self.has(Feature::Avx) {
+            super::upper_halves::clear(code);
+        }
         let mut next = 0;
         for position in code.positions() {
             if is_tested_already(code, position) {

@@ -258,6 +258,14 @@ impl X86 {
             },
             (CARRYING, _) => super::carry::write(sink, operands),
             (ZERO_VECTOR, &[to]) => self.clear_vector(sink, to),
+            (ONES_VECTOR, &[to]) => {
+                put(sink, self.vex(op!(pcmpeqd)), &[to; 3][..2 + usize::from(self.has(Feature::Avx))])
+            }
+            (RECAST, &[to, from]) if is_same_register(to, from) => Ok(()),
+            (RECAST, &[to, from]) => self.copy(sink, in_class(to, class::XMM), in_class(from, class::XMM)),
+            (FUSED, &[to, first, second, addend, forms]) => {
+                self.write_fused(sink, to, [first, second, addend], forms.value)
+            }
             (GENERAL_MERGING, &[to, from, ..]) => {
                 // The lanes that it keeps come from its input, or else from a register that has just been cleared.
                 let is_in_vector = from.kind == OperandKind::REGISTER && from.tag == 0 && from.detail == to.detail;
@@ -309,6 +317,30 @@ impl X86 {
             }
         }
         sink.put(&line)
+    }
+
+    /// Each form overwrites one input, and can take its last from memory.
+    fn write_fused<'o>(
+        &self,
+        sink: &mut impl Sink<'o>,
+        to: Operand,
+        mut inputs: [Operand; 3],
+        forms: i64,
+    ) -> Result<()> {
+        let is_slot = |input: Operand| input.kind == OperandKind::SLOT;
+        if !inputs.iter().any(|&input| is_same_register(to, input)) {
+            let moved = inputs.iter().position(|&input| is_slot(input)).unwrap_or(2);
+            self.copy(sink, to, std::mem::replace(&mut inputs[moved], to))?;
+        }
+        let [first, second, addend] = inputs;
+        let (own, other) =
+            if is_same_register(to, second) || is_slot(first) { (second, first) } else { (first, second) };
+        let (form, operands) = match () {
+            () if is_same_register(to, addend) => (2, [to, own, other]),
+            () if is_slot(other) => (0, [to, addend, other]),
+            () => (1, [to, other, addend]),
+        };
+        put(sink, Mnemonic((forms >> (16 * form)) as u16), &operands)
     }
 
     fn write_sum<'o>(&self, sink: &mut impl Sink<'o>, to: Operand, left: Operand, right: Operand) -> Result<()> {

@@ -7,6 +7,7 @@ pub(crate) mod frame;
 mod lines;
 mod plans;
 mod print;
+mod upper_halves;
 
 use tenon_sdk::{
     Code, Context, Emit, Encode, Finish, FrameLayout, Instruction, Operand, Output, Register, Result, Style,

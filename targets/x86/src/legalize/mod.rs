@@ -61,6 +61,13 @@ impl Legalize for X86 {
     fn custom(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
         let node = builder.node(value);
         match node.opcode {
+            opcode
+                if node.operand_count != 0
+                    && !opcode.is_in(Family::PLAIN_ACCESS | Family::ATOMIC)
+                    && builder.type_of(node.operands[0]).is_vector() =>
+            {
+                Ok(self.custom_vector(builder, node))
+            }
             opcode if opcode.is_in(Family::OVERFLOW) => Ok(Some(overflow(builder, node))),
             _ => self.custom_system(builder, node),
         }

@@ -188,6 +188,7 @@ impl X86 {
             Opcode::AND => op!(and),
             Opcode::OR => op!(or),
             Opcode::XOR => op!(xor),
+            Opcode::EXTRACT_ELEMENT => return self.store_lane(selector, term.node, at, memory.bytes()),
             Opcode::BSWAP if self.has(Feature::Movbe) && term.node.ty == memory && selector.can_fold(term.value) => {
                 General::new(op!(movbe))
                     .memory(at, memory.bytes())

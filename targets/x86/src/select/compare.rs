@@ -220,7 +220,7 @@ impl X86 {
     }
 
     /// The address a few bytes after `at`.
-    fn further(&self, selector: &mut Selector<'_>, at: Address, bytes: i64) -> Address {
+    pub(super) fn further(&self, selector: &mut Selector<'_>, at: Address, bytes: i64) -> Address {
         if immediate::S32.fits(at.2.value + bytes) {
             return Address(at.0, at.1, Operand { value: at.2.value + bytes, ..at.2 });
         }

@@ -13,12 +13,14 @@ mod combine;
 mod compare;
 mod floats;
 mod sse;
+mod vectors;
 
 use tenon_sdk::{Builder, Graph, KnownBits, Result, Select, Selector, Value};
 
 pub(crate) use self::combine::COMBINED;
 pub(crate) use self::compare::{EQUAL, NOT_EQUAL, ORDERED_EQUAL, PARITY, SIGN, UNORDERED_OR_UNEQUAL};
 use crate::X86;
+use crate::packed::Packed;
 use crate::table::operation;
 
 impl Select for X86 {
@@ -28,7 +30,11 @@ impl Select for X86 {
     }
 
     fn known_bits(&self, graph: &mut Graph<'_>, value: Value) -> KnownBits {
-        match graph.node(value).opcode {
+        let node = graph.node(value);
+        match node.opcode {
+            operation::PACKED_UNARY | operation::PACKED_BINARY if node.ty.is_integer() => {
+                Packed::of(node).known_bits(node.ty)
+            }
             operation::OVERFLOWS => KnownBits { zeros: 0xffff_fffe, ones: 0, sign_bits: 31 },
             operation::INTRINSIC => self.intrinsic_bits(graph, value),
             _ => KnownBits::UNKNOWN,

@@ -4,6 +4,7 @@
 use tenon_sdk::{Node, Opcode, Operand, Properties, RegisterClass, Selector, SymbolKind, Type, Value};
 use tenon_x86_code::{Mnemonic, op};
 
+use super::vectors::{sole_lane, without_recast};
 use crate::X86;
 use crate::general::{General, Source};
 use crate::operands::{Address, class_of};
@@ -25,19 +26,38 @@ impl X86 {
     pub(crate) fn vector_source(&self, selector: &mut Selector<'_>, value: Value) -> Source {
         let node = selector.node(value);
         let bytes = node.ty.bytes();
-        match node.opcode {
-            Opcode::FLOAT_CONSTANT if node.immediate != 0 => {
-                Source::Constant(self.pooled(selector, &node.immediate.to_le_bytes()[..bytes as usize]))
-            }
-            // Without VEX, a vector in memory must be aligned.
-            Opcode::LOAD
-                if (bytes < 16 || node.access().alignment >= 16 || self.has(Feature::Avx))
-                    && selector.can_fold(value) =>
-            {
-                Source::Memory(self.address(selector, node.operands[0]), bytes)
-            }
-            _ => Source::Operand(Operand::read(value, class_of(node.ty))),
+        if node.opcode == Opcode::FLOAT_CONSTANT && node.immediate != 0 {
+            return Source::Constant(self.pooled(selector, &node.immediate.to_le_bytes()[..bytes as usize]));
         }
+        self.low_bytes(selector, value, bytes, class_of(node.ty))
+    }
+
+    /// The same for an instruction that reads only the first `bytes` of a register of `class`.
+    pub(super) fn low_bytes(
+        &self,
+        selector: &mut Selector<'_>,
+        value: Value,
+        bytes: u32,
+        class: RegisterClass,
+    ) -> Source {
+        let mut inner = value;
+        loop {
+            let node = selector.node(inner);
+            // Without VEX, a whole vector in memory must be aligned.
+            let is_aligned = || bytes < 16 || node.access().alignment >= 16 || self.has(Feature::Avx);
+            inner = match node.opcode {
+                _ if node.ty.bytes() < bytes || node.opcode == Opcode::TEMPORARY || !selector.can_fold(inner) => break,
+                Opcode::LOAD if is_aligned() => return Source::Memory(self.address(selector, node.operands[0]), bytes),
+                Opcode::BITCAST if node.ty.is_vector() => node.operands[0],
+                _ if let Some(lane) =
+                    sole_lane(selector, inner, node).filter(|_| node.ty.element().bytes() >= bytes) =>
+                {
+                    lane
+                }
+                _ => break,
+            };
+        }
+        Source::Operand(Operand::read(without_recast(selector, value, bytes), class))
     }
 
     /// The start of an instruction that puts in `value` what it makes of `first` and of the operands that follow.
@@ -118,6 +138,7 @@ impl X86 {
         node: Node,
     ) {
         let (ty, at, constant) = (node.access().ty, self.address(selector, address), selector.node(stored));
+        let stored = without_recast(selector, stored, ty.bytes());
         match (constant.opcode, ty) {
             (Opcode::FLOAT_CONSTANT, Type::F32) => {
                 selector.push(make::store32(at.0, at.1, at.2, i64::from(constant.immediate as i32)))
@@ -141,6 +162,9 @@ impl X86 {
         };
         if bytes.iter().all(|&byte| byte == 0) {
             return selector.push(make::zero_vector(Operand::write(value, class)));
+        }
+        if bytes.iter().all(|&byte| byte == 0xff) && (class != class::YMM || self.has(Feature::Avx2)) {
+            return selector.push(make::ones_vector(Operand::write(value, class)));
         }
         let at = self.pooled(selector, bytes);
         self.vector_move(bytes.len() as u32)
