@@ -8,7 +8,7 @@ use tenon_ir::{GlobalId, Metadata, Module};
 
 use crate::{
     CodeModel, ErrorKind, Options, Result,
-    demands::Subject,
+    demands::{Subject, Treatment},
     error::invalid,
     plugin::{Choices, LoadedTarget, Subtarget},
 };
@@ -69,16 +69,21 @@ fn module_facts(module: &Module<'_>) -> Result<impl Iterator<Item = (&'static st
     Ok(facts.into_iter().filter_map(|(key, value)| Some((key, value?))))
 }
 
-/// The module flags that only a target can know, and whose values are strings or lists of them.
+/// The module flags that are left to a target, and those that only it can know whose values are strings or lists of them.
 fn target_flags(module: &Module<'_>) -> Result<Choices> {
-    let is_known = |name: &str| Subject::Flag.rows().iter().any(|row| row.names.contains(&name));
     let mut flags = Choices::new();
-    for (name, value) in module.flags().map_err(invalid)?.iter().filter(|flag| !is_known(&flag.0)) {
+    for (name, value) in module.flags().map_err(invalid)? {
+        let row = Subject::Flag.rows().iter().find(|row| row.names.contains(&&**name));
         let members = match value {
+            _ if row.is_some_and(|row| row.treatment != Treatment::LeftToTarget) => continue,
             Metadata::Tuple(ids) => ids.iter().flatten().map(|&id| module.view().metadata(id)).collect(),
             single => Ok(vec![single.clone()]),
         };
-        let text = |member| if let Metadata::String(text) = member { String::from_utf8(text).ok() } else { None };
+        let text = |member| match member {
+            Metadata::String(text) => String::from_utf8(text).ok(),
+            Metadata::Integer { value, .. } if row.is_some() => Some(value.to_string()),
+            _ => None,
+        };
         let texts: Option<Vec<_>> = members.map_err(invalid)?.into_iter().map(text).collect();
         flags.extend(texts.map(|texts| ([key::MODULE_FLAG, name].concat(), texts.join(","))));
     }

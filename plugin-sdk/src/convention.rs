@@ -322,9 +322,9 @@ fn copy_without_call(builder: &mut Builder<'_>, destination: Value, source: Valu
 }
 
 fn stack_place(builder: &mut Builder<'_>, area: SlotKind, ty: Type, offset: u64) -> (Value, Access) {
-    let size = ty.bytes().into();
-    let slot = builder.slot(area, offset as i64, size, size);
-    (builder.slot_address(slot), Access::new(ty, size))
+    let size = u64::from(ty.bytes());
+    let slot = builder.slot(area, offset as i64, size, size.next_power_of_two());
+    (builder.slot_address(slot), Access::new(ty, size.next_power_of_two()))
 }
 
 /// Copies `value`, or for a `byval` parameter what it points to, into the frame. Gives the address of the copy.

@@ -46,8 +46,8 @@ impl<'a> Options<'a> {
         self.get(key::FLOAT_ABI)
     }
 
-    /// The value of a module flag that the host does not know, if that is a string or a list of them, which commas then
-    /// separate. [`Graph::module_flag`](crate::Graph::module_flag) reads a number.
+    /// The value of a module flag that the host leaves to targets; or of one that it does not know, if that is a string or
+    /// a list of them, which commas then separate. [`Graph::module_flag`](crate::Graph::module_flag) reads any number.
     pub fn module_flag(&self, name: &str) -> Option<&'a str> {
         self.pairs.iter().find(|pair| pair.0.strip_prefix(key::MODULE_FLAG) == Some(name)).map(|pair| pair.1)
     }

@@ -95,6 +95,8 @@ flag_set! {
         PURE = 6,
         /// It writes no memory and has no other effect.
         READ_ONLY = 7,
+        /// `nocf_check`: the function need not start with the mark that the targets of indirect branches have.
+        UNTRACKED = 8,
     }
 }
 

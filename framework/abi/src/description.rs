@@ -90,6 +90,9 @@ open_set! {
         ORDINARY_SPACES = 30,
         /// One more address space that the target's code can access. It may be given any number of times.
         ACCESSIBLE_SPACE = 31,
+        /// The address space whose addresses count from the thread pointer. The stack protector's secret is read there
+        /// if the module's flags give it an offset or a symbol of its own.
+        THREAD_SPACE = 56,
         /// What saving and restoring a callee-saved register costs, in percent of one spill or reload; 100 by default.
         CALLEE_SAVED_COST = 32,
         /// The top of a hot loop is at a multiple of this many bytes, a power of two up to 64.

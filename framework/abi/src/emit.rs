@@ -62,6 +62,10 @@ flag_set! {
         NO_UNWIND_RECORDS = 1,
         /// Of GCC's alternatives `{first|second}` in inline assembly, the assembler takes the second.
         SECOND_DIALECT = 2,
+        /// A function's constants and jump tables follow it in its own section, so they are near wherever that lies.
+        TABLES_WITH_CODE = 3,
+        /// A variable of more bytes than the module flag `Large Data Threshold`, or else 65,536, goes in a `LARGE` section.
+        LARGE_DATA = 4,
         /// In text, `start_module` prints the module's own assembly, and the host does not.
         OWN_MODULE_ASSEMBLY = 8,
     }
@@ -283,6 +287,8 @@ flag_set! {
         RETAINED = 6,
         /// The linker leaves it out of a program.
         EXCLUDED = 7,
+        /// The linker puts it beyond the others, which then stay within reach of each other.
+        LARGE = 8,
     }
 }
 

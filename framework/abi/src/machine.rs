@@ -46,7 +46,7 @@ impl Instruction {
     pub const COPY: Self = Self(0xff00);
     /// `def`: gives a register no value in particular, and costs nothing.
     pub const UNDEFINED: Self = Self(0xff01);
-    /// `symbol`: defines a label here.
+    /// `symbol`: defines a label here. In final code, the operand's `value` is 1 at a landing pad.
     pub const LABEL: Self = Self(0xff02);
     /// `def...`, each fixed: the values that arrive in registers. It is first in the entry block or a landing pad.
     pub const LIVE_IN: Self = Self(0xff03);

@@ -178,7 +178,7 @@ impl std::fmt::Debug for Opcode {
 }
 
 opcodes! {
-    /// Any bits at all.
+    /// Any bits at all. A target whose registers must be written before they are read makes it `LEGAL`, and selects it.
     UNDEFINED = 0, Mixed(0), FLOATS, HOST => SCALAR_LITERAL;
     /// The scalar integer `immediate`, which is sign-extended from the type's width, so `true` as an `i1` is -1.
     CONSTANT = 1, Mixed(0), FLOATS => SCALAR_LITERAL;
@@ -465,7 +465,7 @@ opcodes! {
     INDIRECT_BRANCH = 159, Test(1), TERMINATOR;
     /// Control never gets here.
     UNREACHABLE = 160, Mixed(0), TERMINATOR;
-    /// Stops the program.
+    /// Stops the program. If `extra` is 1, a sanitizer's check has failed, whose number is `immediate`.
     TRAP = 161, Mixed(0), EFFECT;
     /// Stops in the debugger, and may go on.
     DEBUG_TRAP = 162, Mixed(0), EFFECT;
@@ -501,7 +501,7 @@ opcodes! {
     MEMMOVE = 176, Mixed(3), EFFECT, MEMORY;
     /// `(destination, byte, length)`: fills bytes with the low byte of an integer.
     MEMSET = 177, Mixed(3), EFFECT, MEMORY;
-    /// `(address)`: hints at a read, or if `extra` is 1 at a write.
+    /// `(address)`: hints at a read, or if `extra` is 1 at a write. `immediate` is the locality, from 0 to 3.
     PREFETCH = 178, Mixed(1), EFFECT;
     /// Orders memory accesses as its access's ordering and scope say.
     FENCE = 179, Mixed(0), EFFECT, MEMORY;
@@ -594,6 +594,8 @@ opcodes! {
     CLEAR_CACHE = 225, Mixed(2), EFFECT => SYSTEM;
     /// The count of a clock whose frequency never changes, or zero.
     STEADY_COUNTER = 226, Mixed(0), EFFECT => SYSTEM;
+    /// The address at which the function's return address is kept.
+    RETURN_ADDRESS_PLACE = 227, Mixed(0), READS => SYSTEM;
 
     /// A vector of one scalar for each lane.
     BUILD_VECTOR = 232, List, FLOATS => VECTOR;

@@ -66,6 +66,8 @@ flag_set! {
         CONSTANT = 5,
         /// Other modules cannot name it.
         INTERNAL = 6,
+        /// `nonlazybind`: a call should take its address from the GOT, and not go through the PLT.
+        BOUND_AT_LOAD = 7,
     }
 }
 

@@ -124,6 +124,7 @@ impl Sink for Assembly<'_> {
             (section.group.is_some(), b'G'),
             (has(SectionFlags::EXCLUDED), b'e'),
             (has(SectionFlags::RETAINED), b'R'),
+            (has(SectionFlags::LARGE), b'l'),
         ];
         self.write("\t.section ");
         if is_plain(&section.name) { self.write(&section.name) } else { self.string(&section.name) }.write(",\"");

@@ -61,6 +61,8 @@ pub struct Emitter<'a> {
     /// What the target's assembler remembers.
     pub memory: Memory,
     pub(crate) thresholds: Option<tenon_ir::Thresholds>,
+    /// The size above which a variable goes in a large section, if there are such.
+    pub(crate) large_data: Option<u64>,
     target: Backend<'a>,
     names: Vec<Cow<'a, [u8]>>,
     /// The numbers of the `llvm.*` globals, in order.
@@ -99,6 +101,8 @@ impl<'a> Emitter<'a> {
         let reserved =
             module.global_ids().filter(|&id| module.global(id).is_reserved()).map(|id| id.index() as u32).collect();
         let thresholds = module.thresholds();
+        let stated = || module.integer_flag("Large Data Threshold").ok().flatten().map_or(1 << 16, |bytes| bytes as u64);
+        let large_data = style.flags.contains(StyleFlags::LARGE_DATA).then(stated);
         let mut emitter = Self {
             module,
             options,
@@ -108,6 +112,7 @@ impl<'a> Emitter<'a> {
             retained,
             memory,
             thresholds,
+            large_data,
             target,
             names,
             reserved,

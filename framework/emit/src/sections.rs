@@ -56,6 +56,8 @@ impl SectionKind {
     }
 }
 
+const LARGE_FAMILIES: [&str; 4] = [".lbss", ".ldata", ".ldata.rel.ro", ".lrodata"];
+
 /// Whether `name` is `family` or one of its subsections.
 fn is_in(name: &[u8], family: &str) -> bool {
     name.strip_prefix(family.as_bytes()).is_some_and(|rest| matches!(rest, [] | [b'.', ..]))
@@ -158,6 +160,9 @@ impl<'a> Emitter<'a> {
             (false, true) if contents.needs_relocation() => (".data.rel.ro", writable),
             (false, true) => (".rodata", SectionFlags::NONE),
         };
+        let is_large = self.large_data.is_some_and(|most| contents.size > most) && self.named_section(id).is_none();
+        let large = LARGE_FAMILIES.iter().find(|large| is_large && large[2..] == family[1..]);
+        let (family, flags) = large.map_or((family, flags), |large| (large, flags | SectionFlags::LARGE));
         let link = global.marks().associated.filter(|&other| self.is_emitted(other));
         let is_excluded = global.marks().is_excluded;
         let is_apart = self.options.data_sections || link.is_some() || is_excluded;

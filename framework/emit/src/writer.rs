@@ -282,16 +282,19 @@ impl<'a> Host<'a> {
     }
 
     fn write_tables(&mut self, id: GlobalId) {
-        let Some(sink) = self.writer.as_mut().map(Writer::sink) else { return };
+        let Some(writer) = &mut self.writer else { return };
+        let is_with_code = self.emitter.style.flags.contains(StyleFlags::TABLES_WITH_CODE);
+        let (own, sink) = (writer.function_section.as_ref().filter(|_| is_with_code).cloned(), writer.sink());
         let name = |kind, index: usize| Name::Local(kind, id.index() as u32, index as u32);
         for (index, entry) in self.function.tables.pool.iter().enumerate() {
-            sink.section(&Section::for_constant(entry.bytes.len() as u64, entry.alignment), entry.alignment);
+            let usual = Section::for_constant(entry.bytes.len() as u64, entry.alignment);
+            sink.section(own.as_ref().unwrap_or(&usual), entry.alignment);
             sink.define(name(LocalKind::Pool, index));
             sink.bytes(&entry.bytes);
         }
         for (index, labels) in self.function.code.jump_tables.iter().enumerate() {
             let table = name(LocalKind::JumpTable, index);
-            sink.section(&self.emitter.table_section(id, ".rodata"), 4);
+            sink.section(own.as_ref().unwrap_or(&self.emitter.table_section(id, ".rodata")), 4);
             sink.define(table);
             labels.iter().for_each(|label| {
                 sink.address(4, Expression::difference(name(LocalKind::Label, label.index()), table))

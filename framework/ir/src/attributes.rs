@@ -96,11 +96,12 @@ attributes! {
     SANITIZE_MEMORY_TAGS = 50 "sanitize_memtag" 64,
     RETURN_THUNK = 51 "fn_ret_thunk_extern" 84,
     HYBRID_PATCHABLE = 52 "hybrid_patchable" 95,
+    NO_BRANCH_CHECK = 53 "nocf_check" 56,
     ;
     "align" 1, "inlinehint" 4, "alignstack" 25, "sanitize_address" 30, "sanitize_thread" 31, "sanitize_memory" 32,
     "builtin" 35, "jumptable" 40, "dereferenceable" 41, "dereferenceable_or_null" 42, "argmemonly" 45,
     "inaccessiblememonly" 49, "inaccessiblemem_or_argmemonly" 50, "allocsize" 51, "sanitize_hwaddress" 55,
-    "nocf_check" 56, "optforfuzzing" 57, "nofree" 62, "nosync" 63, "null_pointer_is_valid" 67, "noundef" 68,
+    "optforfuzzing" 57, "nofree" 62, "nosync" 63, "null_pointer_is_valid" 67, "noundef" 68,
     "mustprogress" 70, "nocallback" 71, "noprofile" 73, "vscale_range" 74, "nosanitize_coverage" 76,
     "disable_sanitizer_instrumentation" 78, "nosanitize_bounds" 79, "allocalign" 80, "allocptr" 81, "allockind" 82,
     "presplitcoroutine" 83, "skipprofile" 85, "memory" 86, "nofpclass" 87, "optdebug" 88, "writable" 89,

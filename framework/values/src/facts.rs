@@ -23,10 +23,13 @@ pub fn symbol_facts(module: &Module<'_>, id: GlobalId, shared_library: bool) -> 
         && global.linkage != Linkage::ExternWeak
         && !matches!(global.kind, GlobalKind::IFunc(_))
         && !global.marks().is_absolute;
+    let binds_at_load =
+        !local && global.function().is_some_and(|function| function.attributes().function().has(ir::Attribute::NON_LAZY_BIND));
     let flags = SymbolFlags::FUNCTION.when(is_function)
         | SymbolFlags::DEFINED.when(defined)
         | SymbolFlags::LOCAL.when(local)
         | SymbolFlags::WEAK.when(weak)
+        | SymbolFlags::BOUND_AT_LOAD.when(binds_at_load)
         | SymbolFlags::THREAD_LOCAL.when(global.thread_local.is_some())
         | SymbolFlags::CONSTANT.when(global.variable().is_some_and(|variable| variable.is_constant))
         | SymbolFlags::INTERNAL.when(global.linkage.is_local());

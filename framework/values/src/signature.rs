@@ -149,6 +149,7 @@ impl OwnedSignature {
             | CallFlags::NO_RETURN.when(has(Attribute::NO_RETURN))
             | CallFlags::RETURNS_TWICE.when(has(Attribute::RETURNS_TWICE))
             | CallFlags::CONVERGENT.when(has(Attribute::CONVERGENT))
+            | CallFlags::UNTRACKED.when(has(Attribute::NO_BRANCH_CHECK))
             | CallFlags::READ_ONLY.when(harmless)
             | CallFlags::PURE.when(harmless && (first.memory.never_reads || second.memory.never_reads));
         Ok(())

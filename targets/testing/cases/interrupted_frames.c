@@ -4,11 +4,16 @@
 #ifdef __riscv
 #define KEPT "s2"
 #define KEPT_NAME "s2"
+#elif defined __x86_64__
+#define KEPT "rbx"
+#define TRAMPLE() asm volatile("xor %%ebx, %%ebx" ::: KEPT)
 #else
 #define KEPT "r28"
 #define KEPT_NAME "28"
 #endif
+#ifndef TRAMPLE
 #define TRAMPLE() asm volatile("li " KEPT_NAME ", 0" ::: KEPT)
+#endif
 
 volatile int samples, is_running, amount = 40;
 void *volatile escaped;

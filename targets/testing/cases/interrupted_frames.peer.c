@@ -5,6 +5,8 @@
 
 #ifdef __riscv
 enum { KEPT_NUMBER = 18 };
+#elif defined __x86_64__
+enum { KEPT_NUMBER = 3 };
 #else
 enum { KEPT_NUMBER = 28 };
 #endif
@@ -29,7 +31,7 @@ __attribute__((used)) static void unwind(void) {
 
 static void on_timer(int signal, siginfo_t *info, void *context) {
   if (!is_running) return;
-#ifdef __riscv
+#ifndef __powerpc__
   unwind();
 #else
   // libgcc does not know qemu's signal frames, so this describes one: the general registers, then the instruction
@@ -49,7 +51,7 @@ static void on_timer(int signal, siginfo_t *info, void *context) {
 #endif
 }
 
-#ifndef __riscv
+#ifdef __powerpc__
 #define SAVED(number) ".cfi_offset " #number ", " #number " * " WORD "\n"
 asm(".pushsection .text\n"
     "from_registers: .cfi_startproc; .cfi_signal_frame; .cfi_return_column 67; .cfi_def_cfa 31, 0\n"

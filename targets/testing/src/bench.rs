@@ -39,15 +39,24 @@ pub struct Bench {
 impl Bench {
     pub fn new(architecture: &'static str) -> Self {
         // Cargo builds the plugin, as a dependency, beside the test's executable.
-        let plugin = if architecture == "riscv64" { "libriscv.so" } else { "libpowerpc.so" };
+        let plugin = match architecture {
+            "riscv64" => "libriscv.so",
+            "x86_64" => "libx86.so",
+            _ => "libpowerpc.so",
+        };
         let mut compiler = Compiler::new();
         compiler.load(env::current_exe().unwrap().with_file_name(plugin)).unwrap();
         Self { architecture, cpu: None, compiler, folder: TempDir::new().unwrap(), files: AtomicUsize::new(0) }
     }
 
-    /// The same for `pwr9` or `pwr10`.
+    /// The same for another CPU, such as `pwr9` or `x86-64-v3`.
     pub fn with_cpu(self, cpu: &'static str) -> Self {
         Self { cpu: Some(cpu), ..self }
+    }
+
+    /// Whether its programs run without qemu.
+    fn is_native(&self) -> bool {
+        self.architecture == "x86_64"
     }
 
     fn cpu_flag(&self) -> String {
@@ -95,6 +104,7 @@ impl Bench {
             return source.to_owned();
         }
         let flags = format!("{} {flags}", self.cpu_flag());
+        let flags = if self.is_native() { flags.replace("-mcpu=", "-march=") } else { flags };
         self.make(
             "ll",
             &format!("clang-22 --target={}-linux-gnu -O2 -w -fPIC -S -emit-llvm {flags}", self.architecture),
@@ -144,6 +154,9 @@ impl Bench {
     }
 
     fn emulate(&self, flags: &str, program: &Path) -> String {
+        if self.is_native() {
+            return self.tool("timeout 60", &[program]);
+        }
         let qemu = match self.architecture {
             "powerpc64le" => "qemu-ppc64le -cpu power8",
             "powerpc64" => "qemu-ppc64 -cpu power8",

@@ -24,7 +24,7 @@ pub fn probes_are_as_close_as_asked(bench: &Bench) {
         }"#,
     );
     let text = String::from_utf8(bench.try_tenon(&ir, &options(2, FileType::Assembly)).unwrap()).unwrap();
-    assert!(text.contains(", -512\n"), "{text}");
+    assert!(text.contains(", -512\n") || text.contains("$512, %rsp"), "{text}");
 }
 
 pub fn unwinding_works_at_every_instruction(bench: &Bench) {

@@ -1,4 +1,4 @@
-//! What the tests of the Linux targets share: programs, generators of more, and the means to run them under qemu.
+//! What the tests of the Linux targets share: programs, generators of more, and the means to run them, most under qemu.
 
 mod bench;
 pub mod conventions;

@@ -1,6 +1,6 @@
 //! How operands stand for addresses and for parts of registers, and the marks that they carry.
 
-use tenon_sdk::{Operand, Register, RegisterClass, Symbol, Type, Value};
+use tenon_sdk::{Operand, Register, RegisterClass, Slot, Symbol, Type, Value};
 
 use crate::table::class;
 
@@ -14,12 +14,24 @@ tenon_sdk::modifiers! {
         Plt = "@PLT",
         /// The entry of the global offset table that holds the address, as a distance from the next instruction.
         Got = "@GOTPCREL",
+        /// The distances from that table to the symbol, and to its entry.
+        FromGot = "@GOTOFF",
+        InGot = "@GOT",
+        /// The distance from the instruction to that table, which is the symbol.
+        Table = "",
+        /// For the four models of thread-local storage: entries of that table, or the distance from the thread pointer.
+        GeneralDynamic = "@TLSGD",
+        LocalDynamic = "@TLSLD",
+        InitialExec = "@GOTTPOFF",
+        LocalExec = "@TPOFF",
+        /// The distance from the start of its image's thread-local variables.
+        InImage = "@DTPOFF",
     }
 }
 
 impl Modifier {
     pub(crate) fn is_relative(self) -> bool {
-        matches!(self, Self::Relative | Self::Got)
+        matches!(self, Self::Relative | Self::Got | Self::GeneralDynamic | Self::LocalDynamic | Self::InitialExec)
     }
 }
 
@@ -62,6 +74,11 @@ impl Address {
         Self::of(Modifier::Relative.of(Operand::symbol(symbol, offset)))
     }
 
+    /// The start of a frame slot, plus `offset`.
+    pub fn in_slot(slot: Slot, offset: i64) -> Self {
+        Self(Operand::slot(slot, offset), ABSENT, ABSENT)
+    }
+
     /// With no register.
     pub fn of(offset: Operand) -> Self {
         Self(ABSENT, ABSENT, offset)
@@ -84,6 +101,7 @@ pub(crate) fn class_of(ty: Type) -> RegisterClass {
         Type::I32 => class::GPR32,
         Type::I64 => class::GPR64,
         Type::F32 | Type::F64 => class::SCALAR,
+        Type::F80 => class::STACK,
         _ if ty.bits() == 256 => class::YMM,
         _ => class::XMM,
     }

@@ -32,7 +32,7 @@ fn direct(intrinsic: Intrinsic) -> Option<Opcode> {
         VaStart VA_START, VaCopy VA_COPY, EhSjljSetjmp SETJMP, EhSjljLongjmp LONGJMP, InitTrampoline INIT_TRAMPOLINE,
         AdjustTrampoline ADJUST_TRAMPOLINE, ThreadPointer THREAD_POINTER,
         ClearCache CLEAR_CACHE, ReadSteadyCounter STEADY_COUNTER,
-        GetDynamicAreaOffset DYNAMIC_AREA_OFFSET, ReadCycleCounter CYCLE_COUNTER, Trap TRAP, UbsanTrap TRAP,
+        GetDynamicAreaOffset DYNAMIC_AREA_OFFSET, ReadCycleCounter CYCLE_COUNTER, Trap TRAP,
         DebugTrap DEBUG_TRAP, ArithmeticFence FREEZE, PtrMask AND,
     }
 }
@@ -363,9 +363,17 @@ impl<'a> Builder<'_, 'a> {
                     (self.insert(Node::new(Opcode::CALL_FRAME_ADDRESS, ty, [])), self.sign_extend(ty, offset));
                 self.add(base, offset)
             }
-            (Is::Prefetch, &[address, writes, _, is_data]) if self.constant_of(is_data) == Some(1) => {
-                let writes = self.constant_of(writes) == Some(1);
-                self.insert(Node::new(Opcode::PREFETCH, ty, [address]).with_extra(writes.into()))
+            (Is::AddressOfReturnAddress, _) => {
+                self.machine.tables.frame.return_address_taken = true;
+                self.insert(Node::new(Opcode::RETURN_ADDRESS_PLACE, ty, []))
+            }
+            (Is::UbsanTrap, &[check]) => {
+                let check = self.unsigned_of(check).unwrap_or(0) as i64;
+                self.insert(Node::new(Opcode::TRAP, ty, []).with_extra(1).with_immediate(check))
+            }
+            (Is::Prefetch, &[address, writes, locality, is_data]) if self.constant_of(is_data) == Some(1) => {
+                let (writes, locality) = (self.constant_of(writes) == Some(1), self.constant_of(locality).unwrap_or(3));
+                self.insert(Node::new(Opcode::PREFETCH, ty, [address]).with_extra(writes.into()).with_immediate(locality))
             }
             (Is::Prefetch, _) => self.nothing(),
             (Is::LoadRelative, &[table, offset]) => {

@@ -104,7 +104,17 @@ impl Builder<'_, '_> {
             _ => None,
         };
         let is_foreign = self.options.is_foreign_system && self.target.wants(Setting::RUNTIME_LIBRARY);
+        let (thread_space, mut access) = (self.target.space(Setting::THREAD_SPACE), Access::new(ty, ty.bytes().into()));
         let address = match (text("").as_deref(), text("-symbol"), offset) {
+            (None | Some("tls"), Some(name), _) if let Some(space) = thread_space => {
+                access = access.in_space(space);
+                let symbol = self.external(&name);
+                self.address(symbol)
+            }
+            (None | Some("tls"), None, Some(offset)) if let Some(space) = thread_space => {
+                access = access.in_space(space);
+                self.constant(ty, offset)
+            }
             (None | Some("tls"), None, Some(offset)) => {
                 let thread = self.insert(Node::new(Opcode::THREAD_POINTER, ty, []));
                 self.add_constant(thread, offset)
@@ -122,7 +132,7 @@ impl Builder<'_, '_> {
                     .refuse(ty, format!("the module flag `stack-protector-guard` = `{place}` is not supported here"));
             }
         };
-        self.load(address, Access::new(ty, ty.bytes().into()), Flags::VOLATILE)
+        self.load(address, access, Flags::VOLATILE)
     }
 
     /// Stores the secret on entry.

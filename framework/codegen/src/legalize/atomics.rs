@@ -54,6 +54,7 @@ impl Legalizer<'_, '_> {
         let other =
             |editor: &mut Self, opcode, operands: &[Value]| editor.rebuild(&Node { opcode, ..*node }, ty, operands);
         Some(match node.opcode {
+            _ if !is_native && !self.is_library_memory(access) => return None,
             _ if is_move && !is_native => self.call_atomic(node, ty),
             Opcode::ATOMIC_LOAD => {
                 let zero = self.constant(ty, 0);

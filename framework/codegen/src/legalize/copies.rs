@@ -15,7 +15,11 @@ impl Legalizer<'_, '_> {
             if is_fill { node.access().alignment } else { node.access().alignment.min(node.source().alignment) };
         if let Some(plan) = self.unsigned_of(length).and_then(|bytes| self.plan_copy(node, bytes, alignment)) {
             self.copy_inline(node, &plan);
-        } else if self.has_runtime() && !node.flags.contains(Flags::VOLATILE) {
+        } else if self.has_runtime()
+            && !node.flags.contains(Flags::VOLATILE)
+            && self.is_library_memory(node.access())
+            && (is_fill || self.is_library_memory(node.source()))
+        {
             let (name, source) = match node.opcode {
                 Opcode::MEMSET => ("memset", self.zero_extend(Type::I32, source)),
                 Opcode::MEMMOVE => ("memmove", source),

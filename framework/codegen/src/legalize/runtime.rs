@@ -1,6 +1,6 @@
 //! Operations as calls of libgcc and the C library.
 
-use tenon_abi::{Flags, Node, Opcode, Setting, Type, Value};
+use tenon_abi::{Access, Flags, Node, Opcode, Setting, Type, Value};
 use tenon_graph::Values;
 
 use super::Legalizer;
@@ -15,6 +15,7 @@ fn mode(ty: Type) -> Option<&'static str> {
         Type::I128 => "ti",
         Type::F32 => "sf",
         Type::F64 => "df",
+        Type::F80 => "xf",
         Type::F128 | Type::DOUBLE_DOUBLE => "tf",
         _ => return None,
     })
@@ -42,6 +43,12 @@ fn math_function(opcode: Opcode) -> Option<&'static str> {
 impl Legalizer<'_, '_> {
     pub fn has_runtime(&self) -> bool {
         self.target.wants(Setting::RUNTIME_LIBRARY)
+    }
+
+    /// Whether a library function can make this access. It cannot where the same address means other memory.
+    pub(super) fn is_library_memory(&self, access: Access) -> bool {
+        let ordinary = self.target.space(Setting::ORDINARY_SPACES);
+        ordinary.is_none_or(|count| access.address_space < count) || self.target.space(Setting::FLAT_SPACE).is_some()
     }
 
     /// Whether libgcc has helpers for this integer type, which it does up to two words.
@@ -119,7 +126,7 @@ impl Legalizer<'_, '_> {
             Type::F32 => "f",
             Type::F64 => "",
             Type::F128 if self.target.setting(Setting::LONG_DOUBLE) != Some(ty.0.into()) => "f128",
-            Type::F128 | Type::DOUBLE_DOUBLE => "l",
+            Type::F80 | Type::F128 | Type::DOUBLE_DOUBLE => "l",
             _ => return self.in_wider_format(node, ty, Type::F32),
         };
         let (name, mut arguments) = (format!("{function}{suffix}"), self.operands(node));

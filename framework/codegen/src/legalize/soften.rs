@@ -11,10 +11,11 @@ impl Legalizer<'_, '_> {
     pub(super) fn soften(&mut self, node: &Node) -> Option<Value> {
         let source = self.graph.operands(node).first().map_or(Type::VOID, |&operand| self.ty(operand));
         let soft = if node.ty.is_float() && !self.target.is_legal(node.ty) { node.ty } else { source };
-        if [node.ty, source].contains(&Type::F80) {
+        let is_double_double = [node.ty, source].contains(&Type::DOUBLE_DOUBLE);
+        if [node.ty, source].contains(&Type::F80) && (is_double_double || !self.target.is_legal(Type::F80)) {
             return None;
         }
-        if [node.ty, source].contains(&Type::DOUBLE_DOUBLE) {
+        if is_double_double {
             return self.on_double_double(node, source);
         }
         match node.opcode {

@@ -71,8 +71,11 @@ impl Legalizer<'_, '_> {
     /// If the conversion `node` is strict, raises "invalid operation" for a number that is out of range, and "inexact"
     /// for any other with a fraction.
     pub(super) fn signal_conversion_to_integer(&mut self, node: &Node) {
-        let value = node.operands[0];
-        if let Some(format) = Format::of(self.ty(value)).filter(|_| self.sees_float_environment()) {
+        if !self.sees_float_environment() {
+            return;
+        }
+        let value = self.in_interchange_format(node.operands[0]);
+        if let Some(format) = Format::of(self.ty(value)) {
             let (is_valid, has_fraction) = (self.is_in_range(node), self.has_fraction(value, format));
             self.signal_truncation(is_valid, has_fraction);
         }
@@ -100,7 +103,7 @@ impl Legalizer<'_, '_> {
         let (value, is_signed) = (node.operands[0], node.opcode == Opcode::FP_TO_SINT);
         let (ty, magnitude) = (self.ty(value), node.ty.element_bits() - u32::from(is_signed));
         let (one, bound) = (Quad::from_u128(1).value, Quad::from_u128(1).value.scalbn(magnitude as i32));
-        let format = Format::of(ty.element());
+        let format = Format::of_numbers(ty);
         let fraction = format.map_or(DOUBLE_DOUBLE_FRACTION, |format| format.fraction);
         let (condition, least) = match is_signed {
             true if format.is_some_and(|format| i64::from(magnitude) > format.bias) => {

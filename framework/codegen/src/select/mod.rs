@@ -204,6 +204,8 @@ impl Selector<'_, '_> {
             Properties::EFFECT.when(is_atomic || node.flags.intersects(Flags::VOLATILE | Flags::STRICT));
         match node.opcode {
             Opcode::JUMP => {}
+            Opcode::UNDEFINED
+                if self.target.action(self.key(&node)) == Action::LEGAL && self.ask_target(value, &node) => {}
             Opcode::UNDEFINED => {
                 let operand = Operand::write(value, self.class_of(value));
                 self.emit_instruction(Instruction::UNDEFINED, Properties::NONE, &[operand], 0);
@@ -255,13 +257,14 @@ impl Selector<'_, '_> {
     /// An unpinned load of a literal from the constant pool.
     fn pool_load(&mut self, literal: Value) -> Value {
         let (ty, bytes) = (self.ty(literal), self.literal_bytes(literal));
-        let symbol = self.editor.machine.tables.constant(&bytes, bytes.len() as u64);
+        let alignment = bytes.len().next_power_of_two() as u64;
+        let symbol = self.editor.machine.tables.constant(&bytes, alignment);
         let space = self.symbol_facts(symbol).map_or(0, |facts| facts.address_space);
         let address = self
             .editor
             .create(Node::new(Opcode::ADDRESS, self.pointer_type(space), []).with_extra(symbol.0), Traits::FLOATS);
         let load =
-            Node::new(Opcode::LOAD, ty, [address]).with_access(Access::new(ty, bytes.len() as u64).in_space(space));
+            Node::new(Opcode::LOAD, ty, [address]).with_access(Access::new(ty, alignment).in_space(space));
         self.create(load.with_flags(Flags::INVARIANT), Traits::FLOATS)
     }
 

@@ -10,6 +10,9 @@ use super::part::Piece;
 use super::symbols::Value;
 use crate::sections::SectionKind;
 
+/// The first of the flags that a processor's ABI defines. Those that have large sections mark them by it.
+const SHF_LARGE: u32 = 0x1000_0000;
+
 /// A linker copies a section to where it belongs, so the file need not align one further than this.
 const FILE_ALIGNMENT: u64 = 16;
 
@@ -45,6 +48,7 @@ fn header(contents: &Piece) -> SectionHeader {
         (contents.section.link.is_some(), elf::SHF_LINK_ORDER),
         (has(SectionFlags::RETAINED), elf::SHF_GNU_RETAIN),
         (has(SectionFlags::EXCLUDED), elf::SHF_EXCLUDE),
+        (has(SectionFlags::LARGE), SHF_LARGE),
     ];
     SectionHeader {
         sh_type: match SectionKind::of(&contents.section.name, contents.flags) {

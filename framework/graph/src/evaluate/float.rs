@@ -33,6 +33,11 @@ impl Format {
         Some(Self { width, fraction, bias: (1 << (width - fraction - 2)) - 1 })
     }
 
+    /// The format that has just the numbers of `ty`. That of `f80` lacks the bit that stores its significand's leading one.
+    pub fn of_numbers(ty: Type) -> Option<Self> {
+        if ty.element() == Type::F80 { Some(Self { width: 79, fraction: 63, bias: 16383 }) } else { Self::of(ty) }
+    }
+
     /// The bits of positive infinity.
     pub fn infinity(self) -> u128 {
         self.power_of_two(self.bias + 1)

@@ -25,13 +25,14 @@ impl Key {
 pub struct ActionTable {
     pub entries: FxHashMap<Key, Action>,
     pub conditions: FxHashMap<(Opcode, Type), u64>,
-    /// For each opcode and legal type, its action if no further key matters.
+    /// For each opcode and legal type, its action in address space 0 if no further key matters.
     dense: Vec<Option<Action>>,
     /// For each opcode, whether it is legal or custom on any type.
     offered: Vec<bool>,
     /// For each opcode and legal type, whether a node of them is legal whatever else it says.
     plain: Vec<bool>,
-    has_spaces: bool,
+    /// For each opcode, whether an entry names address space 0, and whether one names another.
+    names_spaces: Vec<[bool; 2]>,
 }
 
 impl ActionTable {
@@ -40,12 +41,18 @@ impl ActionTable {
         let width = types.len();
         self.offered = vec![false; HOST_OPCODES];
         self.dense = vec![Some(Action::EXPAND); HOST_OPCODES * width];
+        self.names_spaces = vec![[false; 2]; HOST_OPCODES];
         // An entry for a type overrules one for any type, and one with a further key sends both to the search.
         let mut ranks = vec![0_u8; self.dense.len()];
         for (key, &action) in &self.entries {
             let row = usize::from(key.opcode.0);
-            self.has_spaces |= key.space.is_some();
             self.offered[row] |= matches!(action, Action::LEGAL | Action::CUSTOM);
+            if let Some(space) = key.space {
+                self.names_spaces[row][usize::from(space != 0)] = true;
+                if space != 0 {
+                    continue;
+                }
+            }
             let is_keyed = key.second != Type::VOID || key.space.is_some();
             let rank = if is_keyed { 2 } else { u8::from(key.ty != Type::VOID) };
             let columns =
@@ -74,12 +81,18 @@ impl ActionTable {
         }
     }
 
+    /// Whether an entry for `opcode` may name `space`.
+    #[inline]
+    fn may_name(&self, opcode: Opcode, space: u32) -> bool {
+        self.names_spaces.get(usize::from(opcode.0)).is_some_and(|names| names[usize::from(space != 0)])
+    }
+
     fn search(&self, key: Key) -> Action {
         let in_space = |space| {
             let keys = [(key.ty, key.second), (key.ty, Type::VOID), (Type::VOID, key.second), (Type::VOID, Type::VOID)];
             keys.into_iter().find_map(|(ty, second)| self.entries.get(&Key { opcode: key.opcode, ty, second, space }))
         };
-        let specific = key.space.filter(|_| self.has_spaces).and_then(|space| in_space(Some(space)));
+        let specific = key.space.filter(|&space| self.may_name(key.opcode, space)).and_then(|space| in_space(Some(space)));
         specific.or_else(|| in_space(None)).copied().unwrap_or(Action::EXPAND)
     }
 }
@@ -89,7 +102,8 @@ impl TargetTables {
     pub fn action(&self, key: Key) -> Action {
         let row = usize::from(key.opcode.0) * self.types.len();
         let quick = self.type_index(key.ty).and_then(|index| *self.actions.dense.get(row + index)?);
-        quick.unwrap_or_else(|| self.actions.search(key))
+        let is_apart = key.space.is_some_and(|space| space != 0 && self.actions.may_name(key.opcode, space));
+        quick.filter(|_| !is_apart).unwrap_or_else(|| self.actions.search(key))
     }
 
     /// Whether every node of this operation and type is legal, which spares the legalizer a look at most.

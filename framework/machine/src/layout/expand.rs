@@ -66,12 +66,16 @@ impl<H: Hooks> Expansion<'_, '_, H> {
         if !self.out.function.tables.jump_tables.is_empty() {
             self.fill_jump_tables(order)?;
         }
+        let mut pads: Vec<_> = self.out.function.code.call_sites.iter().map(|site| site.pad).collect();
+        pads.sort_unstable();
         // Only the blocks that something names get a label.
         for (&block, start) in order.iter().zip(starts).filter(|(block, _)| self.labels[block.index()] != Symbol::NONE)
         {
             let instruction = &mut self.out.function.code.instructions[start];
             instruction.opcode = Instruction::LABEL;
-            self.out.function.operands[instruction.operands.start as usize].id = self.labels[block.index()].0;
+            let label = self.labels[block.index()];
+            self.out.function.operands[instruction.operands.start as usize] =
+                Operand::symbol(label, pads.binary_search(&label).is_ok().into());
         }
         self.out.function.code.instructions.retain(|instruction| instruction.opcode != Instruction::NONE);
         Ok(())

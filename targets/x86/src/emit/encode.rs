@@ -21,13 +21,23 @@ const R_16: u32 = 12;
 const R_PC16: u32 = 13;
 const R_8: u32 = 14;
 const R_PC8: u32 = 15;
+const R_TLSGD: u32 = 19;
+const R_TLSLD: u32 = 20;
+const R_DTPOFF32: u32 = 21;
+const R_GOTTPOFF: u32 = 22;
+const R_TPOFF32: u32 = 23;
 const R_PC64: u32 = 24;
+const R_GOTOFF64: u32 = 25;
+const R_GOT64: u32 = 27;
+const R_GOTPC64: u32 = 29;
 pub(crate) const R_GOTPCRELX: u32 = 41;
 pub(crate) const R_REX_GOTPCRELX: u32 = 42;
 /// Plus its length: a whole branch to a label of the same function. The host always resolves it, so no linker sees this.
 const LOCAL_BRANCH: u32 = 0x100;
 
-struct Encoder<'e, 'o>(&'e mut Output<'o>);
+const THREAD_LOCAL: Is = Is::NEEDS_SYMBOL.with(Is::THREAD_LOCAL);
+
+pub(super) struct Encoder<'e, 'o>(pub &'e mut Output<'o>);
 
 impl Encoder<'_, '_> {
     fn relocate(&mut self, line: &Line, encoded: &Encoded, field: Field, symbol: Operand) {
@@ -42,14 +52,24 @@ impl Encoder<'_, '_> {
                 (R_GOTPCREL, Is::NEEDS_SYMBOL)
             }
             Modifier::Got => (if encoded.has_rex { R_REX_GOTPCRELX } else { R_GOTPCRELX }, Is::NEEDS_SYMBOL),
+            Modifier::FromGot => (R_GOTOFF64, Is::NEEDS_SYMBOL),
+            Modifier::InGot => (R_GOT64, Is::NEEDS_SYMBOL),
+            Modifier::Table => (R_GOTPC64, Is::NEEDS_SYMBOL),
+            Modifier::GeneralDynamic => (R_TLSGD, THREAD_LOCAL),
+            Modifier::LocalDynamic => (R_TLSLD, THREAD_LOCAL),
+            Modifier::InitialExec => (R_GOTTPOFF, THREAD_LOCAL),
+            Modifier::LocalExec => (R_TPOFF32, THREAD_LOCAL),
+            Modifier::InImage => (R_DTPOFF32, THREAD_LOCAL),
         };
         // A distance counts from the end of the instruction.
         let rest = if is_target || modifier.is_relative() { encoded.length - field.offset } else { 0 };
+        // As assemblers have it, that to the table counts from its start.
+        let before = if modifier == Modifier::Table { field.offset } else { 0 };
         self.0.relocate(
             Relocation { number, flags, offset: field.offset },
             symbol.as_symbol(),
             None,
-            symbol.value - i64::from(rest),
+            symbol.value + i64::from(before) - i64::from(rest),
         );
     }
 
@@ -74,7 +94,7 @@ impl<'o> Sink<'o> for Encoder<'_, 'o> {
         self.0
     }
 
-    fn put(&mut self, line: &Line) -> Result<()> {
+    fn write(&mut self, line: &Line) -> Result<()> {
         let encoded = line.instruction().encode().map_err(|error| error.to_string())?;
         if let Some(field) = encoded.displacement {
             let symbol = line.displacement.as_symbol();
@@ -92,6 +112,10 @@ impl<'o> Sink<'o> for Encoder<'_, 'o> {
         }
         self.0.data(&encoded.bytes[..encoded.length.into()]);
         Ok(())
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) {
+        self.0.data(bytes);
     }
 
     fn define(&mut self, label: Symbol) {

@@ -121,7 +121,9 @@ fn fold_callee(code: &mut Revision<'_>, position: usize) {
 }
 
 impl Finish for X86 {
-    fn revise(&self, _: &mut Context<'_>, code: &mut Revision<'_>) -> Result<()> {
+    fn revise(&self, context: &mut Context<'_>, code: &mut Revision<'_>) -> Result<()> {
+        self.mark_branch_targets(code);
+        super::x87::balance(context, code);
         if self.has(Feature::Avx) {
             super::upper_halves::clear(code);
         }

@@ -10,39 +10,129 @@
 //! the arguments of calls
 //!                                             <- rsp
 //! ```
+//!
+//! In a function that probes, the stack pointer is never a whole interval below the lowest byte that has been touched.
+//! So the return address of a call is never more than one interval below that.
 
-use tenon_sdk::{Code, Context, Frame, FrameLayout, FramePolicy, Instruction, Operand, Register, Result, UnwindRule};
+use tenon_sdk::{
+    Anchor, Code, Context, Frame, FrameLayout, FramePolicy, Instruction, Operand, Register, Result, UnwindRule,
+};
 use tenon_x86_code::op;
 
+use super::lines::{Line, Sink};
 use crate::general::General;
-use crate::operands::Address;
-use crate::table::register::{R15, RAX, RBP, RSP};
-use crate::table::{class, instruction, make};
+use crate::operands::{ABSENT, Address};
+use crate::table::register::{R11, R15, RAX, RBP, RSP};
+use crate::table::{class, immediate, instruction, make};
 
 pub(crate) const STACK_ALIGNMENT: u64 = 16;
+/// With this many bytes, the far end of a frame may be out of a displacement's reach once the spills are added.
+pub(crate) const HUGE_FRAME: u64 = 1 << 30;
 const BASE_POINTER: Register = R15;
-pub(super) const POLICY: FramePolicy = FramePolicy::new(RSP, STACK_ALIGNMENT)
+/// It is kept from allocation in a huge frame, and holds no argument in any.
+pub(super) const FAR_POINTER: Register = R11;
+const POLICY: FramePolicy = FramePolicy::new(RSP, STACK_ALIGNMENT)
     .with_frame_pointer(RBP, BASE_POINTER)
     .with_red_zone(128)
     .with_pushed_return_address(8);
 
+const NOT_BELOW: i64 = 3;
+
+/// The function's variable that says whether `FAR_POINTER` is kept.
+const IS_HUGE: u32 = 11;
+
+pub(super) fn registers(context: &mut Context<'_>) -> Vec<Register> {
+    let (mut registers, needs) = (POLICY.registers(context), context.frame_needs());
+    if needs.locals_size.saturating_add(needs.outgoing_size).saturating_add(needs.locals_alignment) >= HUGE_FRAME / 2 {
+        context.set_variable(IS_HUGE, 1);
+        registers.push(FAR_POINTER);
+    }
+    registers
+}
+
 pub(super) fn lay_out(context: &mut Context<'_>) -> Result<FrameLayout> {
     let saves = context.saved_registers().into_iter().map(|register| (register, 8));
     let frame = POLICY.lay_out(context, saves, false)?;
-    if frame.layout.size >= 1 << 30 {
+    if frame.realignment.is_some_and(|bytes| bytes > 1 << 31) {
+        return Err("a stack variable cannot be aligned to more than 2 GiB".into());
+    } else if frame.layout.size >= HUGE_FRAME && context.variable(IS_HUGE) == 0 {
         return Err("the stack frame is too large".into());
     }
-    Ok(FrameLayout { movable: !frame.is_dynamic, ..frame.layout })
+    Ok(FrameLayout { movable: !frame.is_dynamic && probe_interval(&frame).is_none(), ..frame.layout })
+}
+
+pub(super) fn read(register: Register) -> Operand {
+    Operand::allocated(register, class::GPR64, false)
+}
+
+pub(super) fn written(register: Register) -> Operand {
+    Operand::allocated(register, class::GPR64, true)
 }
 
 fn copy(code: &mut Code<'_>, to: Register, from: Register) {
-    let (to, from) = (Operand::allocated(to, class::GPR64, true), Operand::allocated(from, class::GPR64, false));
-    code.push(General::new(op!(mov)).operand(to).operand(from).made());
+    code.push(General::new(op!(mov)).operand(written(to)).operand(read(from)).made());
+}
+
+/// Puts the sum of a register and any number in another, or the same.
+fn add_offset(code: &mut Code<'_>, to: Register, from: Register, offset: i64) {
+    if immediate::S32.fits(offset) {
+        code.push(make::lea64(to, from, ABSENT, offset));
+    } else {
+        code.push(make::constant64(FAR_POINTER, offset));
+        code.push(make::lea64(to, from, read(FAR_POINTER).tagged(1), ABSENT));
+    }
+}
+
+/// Puts an address in `FAR_POINTER`, and keeps the flags.
+#[cold]
+pub(super) fn reach_far<'o>(sink: &mut impl Sink<'o>, Anchor { base, offset }: Anchor) -> Result<()> {
+    let [mut distance, mut sum] = [op!(movabs), op!(lea)].map(Line::new);
+    distance.push_plain(sink.output(), written(FAR_POINTER));
+    distance.push_plain(sink.output(), Operand::immediate(offset));
+    sum.push_plain(sink.output(), written(FAR_POINTER));
+    sum.push_memory(sink.output(), Address(read(base), read(FAR_POINTER).tagged(1), ABSENT), 0);
+    sink.write(&distance).and_then(|()| sink.write(&sum))
 }
 
 /// The bytes below the saved registers.
 fn rest(frame: &Frame) -> i64 {
     (frame.layout.size - frame.saved_bytes) as i64
+}
+
+/// The interval of the probes that the prologue needs.
+fn probe_interval(frame: &Frame) -> Option<i64> {
+    let most = rest(frame) as u64 + frame.realignment.unwrap_or(0);
+    frame.probe_interval.filter(|&interval| most >= interval).map(|interval| interval as i64)
+}
+
+/// Touches the top of the stack, and leaves it as it is.
+pub(crate) fn probe() -> General {
+    General::new(op!(or)).memory(Address::from(RSP, 0), 8).immediate(0)
+}
+
+fn realign(code: &mut Code<'_>, frame: &Frame, register: Register) {
+    if let Some(alignment) = frame.realignment {
+        code.push(make::and64(register, register, -(alignment as i64)));
+    }
+}
+
+/// Moves the stack pointer to its place in steps. `FAR_POINTER` is one interval above that.
+fn grow_in_steps(code: &mut Code<'_>, frame: &Frame, interval: i64) {
+    add_offset(code, FAR_POINTER, RSP, -rest(frame));
+    realign(code, frame, FAR_POINTER);
+    add_offset(code, FAR_POINTER, FAR_POINTER, interval);
+    if !frame.has_frame_pointer {
+        code.unwind(UnwindRule::FRAME_ADDRESS, FAR_POINTER, frame.layout.size as i64 - interval);
+    }
+    let (again, test) = (code.label(), code.label());
+    code.push(make::jump(Operand::symbol(test, 0)));
+    code.place(again);
+    code.push(make::sub64(RSP, RSP, interval));
+    code.push(probe().made());
+    code.place(test);
+    code.push(make::cmp(read(RSP), read(FAR_POINTER)));
+    code.push(make::branch(NOT_BELOW, Operand::symbol(again, 0)));
+    add_offset(code, RSP, FAR_POINTER, -interval);
 }
 
 pub(super) fn set_up(code: &mut Code<'_>) {
@@ -58,10 +148,16 @@ pub(super) fn set_up(code: &mut Code<'_>) {
             code.unwind(UnwindRule::FRAME_ADDRESS, RBP, -offset);
         }
     }
-    match rest(&frame) {
-        0 => {}
-        8 => code.push(make::push(RAX)),
-        bytes => code.push(make::sub64(RSP, RSP, bytes)),
+    if let Some(interval) = probe_interval(&frame) {
+        grow_in_steps(code, &frame, interval);
+    } else {
+        match rest(&frame) {
+            0 => {}
+            8 => code.push(make::push(RAX)),
+            bytes if immediate::S32.fits(bytes) => code.push(make::sub64(RSP, RSP, bytes)),
+            bytes => add_offset(code, RSP, RSP, -bytes),
+        }
+        realign(code, &frame, RSP);
     }
     if !frame.has_frame_pointer && rest(&frame) != 0 {
         code.unwind(UnwindRule::FRAME_ADDRESS, RSP, frame.layout.size as i64);
@@ -69,39 +165,51 @@ pub(super) fn set_up(code: &mut Code<'_>) {
     for &(register, offset) in &frame.saves[frame.has_frame_pointer.into()..] {
         code.unwind(UnwindRule::SAVED_AT, register, offset);
     }
-    if let Some(alignment) = frame.realignment {
-        code.push(make::and64(RSP, RSP, -(alignment as i64)));
-    }
     if frame.layout.locals.base == BASE_POINTER {
         copy(code, BASE_POINTER, RSP);
+    }
+}
+
+/// Gives the base pointer, if there is one, the value that the prologue did.
+pub(super) fn recover_base_pointer(code: &mut Code<'_>) {
+    let frame = code.frame();
+    if frame.layout.locals.base == BASE_POINTER {
+        add_offset(code, BASE_POINTER, RBP, 16 - frame.layout.size as i64);
+        realign(code, &frame, BASE_POINTER);
     }
 }
 
 pub(super) fn take_down(code: &mut Code<'_>) {
     let frame = code.frame();
     if frame.is_dynamic || frame.realignment.is_some() {
-        let saved = Address::from(RBP, 16 - frame.saved_bytes as i64);
-        code.push(make::lea64(RSP, saved.0, saved.1, saved.2));
+        add_offset(code, RSP, RBP, 16 - frame.saved_bytes as i64);
     } else if rest(&frame) != 0 {
-        code.push(make::sum64(RSP, RSP, rest(&frame)));
+        match rest(&frame) {
+            bytes if immediate::S32.fits(bytes) => code.push(make::sum64(RSP, RSP, bytes)),
+            bytes => add_offset(code, RSP, RSP, bytes),
+        }
         if !frame.has_frame_pointer {
             code.unwind(UnwindRule::FRAME_ADDRESS, RSP, frame.saved_bytes as i64);
         }
     }
-    // What has been popped lies in the red zone, so its records may stand.
     for &(register, offset) in frame.saves.iter().rev() {
         code.push(make::pop(register));
         if !frame.has_frame_pointer || register == RBP {
             code.unwind(UnwindRule::FRAME_ADDRESS, RSP, -offset - 8);
+        }
+        // What has been popped lies in the red zone if there is one, so its record may stand.
+        if frame.red_zone == 0 {
+            code.unwind(UnwindRule::RESTORED, register, 0);
         }
     }
 }
 
 /// Expands `StackTop` or `SetStackTop`.
 pub(super) fn stack_top(code: &mut Code<'_>, row: Instruction, top: Operand) {
-    let bytes = POLICY.outgoing_bytes(code) as i64;
-    let (to, from, offset) =
-        if row == instruction::STACK_TOP { (top.as_register(), RSP, bytes) } else { (RSP, top.as_register(), -bytes) };
-    let at = Address::from(from, offset);
-    code.push(make::lea64(to, at.0, at.1, at.2));
+    let alignment = code.frame().realignment.unwrap_or(STACK_ALIGNMENT);
+    let bytes = POLICY.outgoing_bytes(code).next_multiple_of(alignment) as i64;
+    match row {
+        instruction::STACK_TOP => add_offset(code, top.as_register(), RSP, bytes),
+        _ => add_offset(code, RSP, top.as_register(), -bytes),
+    }
 }

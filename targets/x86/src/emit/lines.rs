@@ -3,9 +3,10 @@
 //! Some choices wait until here because they depend on the registers: whether a two-address instruction needs a move,
 //! which way round a commutative one goes, and whether a sum is `add` or `lea`.
 
-use tenon_sdk::{Instruction, Operand, OperandKind, Output, RegisterClass, Result};
+use tenon_sdk::{Anchor, Instruction, Operand, OperandKind, Output, RegisterClass, Result};
 use tenon_x86_code::{Argument, Bank, Base, Memory, Mnemonic, Prefixes, Register, Segment, op};
 
+use super::frame::FAR_POINTER;
 use super::plans::{PLANS, Plan, Role};
 use crate::X86;
 use crate::operands::{ABSENT, Address, Modifier, tag};
@@ -23,13 +24,31 @@ pub(super) struct Line {
     /// The symbol of its address or its target, and that of its immediate.
     pub displacement: Operand,
     pub immediate: Operand,
+    /// The slot that its address is in, if that is too far into the frame for a displacement.
+    far: Option<Anchor>,
 }
 
 /// Where lines go.
 pub(super) trait Sink<'o> {
     fn output(&mut self) -> &mut Output<'o>;
 
-    fn put(&mut self, line: &Line) -> Result<()>;
+    /// Writes just this instruction.
+    fn write(&mut self, line: &Line) -> Result<()>;
+
+    /// Writes an instruction, behind those that its address needs.
+    #[inline]
+    fn put(&mut self, line: &Line) -> Result<()>
+    where
+        Self: Sized,
+    {
+        if let Some(anchor) = line.far {
+            super::frame::reach_far(self, anchor)?;
+        }
+        self.write(line)
+    }
+
+    /// Writes prefixes that the next instruction does not need.
+    fn bytes(&mut self, bytes: &[u8]);
 
     /// Defines a label between two lines.
     fn define(&mut self, label: tenon_sdk::Symbol);
@@ -44,6 +63,7 @@ fn view(class: u16) -> (Bank, u8) {
         class::GPR32 => (Bank::Double, 4),
         class::GPR64 | class::SCRATCH | class::LETTERED | class::LEGACY => (Bank::Quad, 8),
         class::YMM => (Bank::Ymm, 32),
+        class::STACK => (Bank::Stack, 10),
         _ => (Bank::Xmm, 0),
     }
 }
@@ -66,7 +86,7 @@ impl Line {
     #[inline]
     pub fn new(mnemonic: Mnemonic) -> Self {
         let arguments = [Argument::Symbolic; 4];
-        Self { mnemonic, prefixes: Prefixes::NONE, arguments, count: 0, displacement: ABSENT, immediate: ABSENT }
+        Self { mnemonic, prefixes: Prefixes::NONE, arguments, count: 0, displacement: ABSENT, immediate: ABSENT, far: None }
     }
 
     #[inline]
@@ -104,8 +124,10 @@ impl Line {
             memory.base = Base::Register(base.id as u8);
         } else if base.kind == OperandKind::SLOT {
             let anchor = output.slot_address(base);
-            (memory.base, memory.displacement) =
-                (Base::Register(anchor.base.0 as u8), (anchor.offset + offset.value) as i32);
+            let anchor = Anchor { offset: anchor.offset + offset.value, ..anchor };
+            self.far = i32::try_from(anchor.offset).is_err().then_some(anchor);
+            let (base, offset) = if self.far.is_some() { (FAR_POINTER, 0) } else { (anchor.base, anchor.offset) };
+            (memory.base, memory.displacement) = (Base::Register(base.0 as u8), offset as i32);
         }
         if index.kind == OperandKind::REGISTER {
             (memory.index, memory.scale) = (Some(register_of(index)), index.tag);
@@ -181,6 +203,9 @@ impl X86 {
         let (is_spill, is_reload) = (to.kind == OperandKind::SLOT, from.kind == OperandKind::SLOT);
         let [to_class, from_class] =
             [if is_spill { from } else { to }, if is_reload { to } else { from }].map(|end| RegisterClass(end.detail));
+        if to_class == class::STACK {
+            return super::x87::copy(sink, to, from);
+        }
         let is_vector = |class| matches!(class, class::SCALAR | class::XMM | class::YMM);
         let (mnemonic, class) = match (is_vector(to_class), is_vector(from_class)) {
             // A slot is always written whole, since a wider value may take it over through a phi.
@@ -256,6 +281,12 @@ impl X86 {
                 }
                 code => branch(sink, code, target),
             },
+            (STACK_LOAD | STACK_STORE | STACK_CONSTANT | STACK_TRUNCATE | STACK_UNARY | STACK_BINARY | STACK_COMPARE, _) => {
+                super::x87::write(sink, row, operands)
+            }
+            (THREAD_CALL | FAR_TABLE | CALL_UNTRACKED | JUMP_UNTRACKED | CHECK_FAILED, _) => {
+                super::system::write(sink, row, operands)
+            }
             (CARRYING, _) => super::carry::write(sink, operands),
             (ZERO_VECTOR, &[to]) => self.clear_vector(sink, to),
             (ONES_VECTOR, &[to]) => {

@@ -8,25 +8,41 @@ mod lines;
 mod plans;
 mod print;
 mod upper_halves;
+mod protection;
+mod system;
+pub(crate) mod x87;
 
 use tenon_sdk::{
     Code, Context, Emit, Encode, Finish, FrameLayout, Instruction, Operand, Output, Register, Result, Style,
     StyleFlags, Symbol,
 };
 
-use self::frame::POLICY;
 use crate::X86;
+use crate::subtarget::CodeModel;
 use crate::table::{instruction, make};
 
 impl Emit for X86 {
     fn style(&self) -> Style {
         let mut style = Style::gnu(5, 16);
-        style.flags |= StyleFlags::OWN_MODULE_ASSEMBLY;
+        style.flags |= StyleFlags::OWN_MODULE_ASSEMBLY
+            | StyleFlags::LARGE_DATA.when(self.code_model >= CodeModel::Medium)
+            | StyleFlags::TABLES_WITH_CODE.when(self.code_model == CodeModel::Large);
         style
     }
 
     fn start_module(&self, output: &mut Output<'_>) -> Result<()> {
         self.print_module_assembly(output);
+        Ok(())
+    }
+
+    fn start_function(&self, output: &mut Output<'_>) -> Result<()> {
+        let function = output.function();
+        output.define(function);
+        self.mark_entry(output, function)
+    }
+
+    fn end_module(&self, output: &mut Output<'_>) -> Result<()> {
+        self.write_property_note(output);
         Ok(())
     }
 
@@ -39,7 +55,7 @@ impl Emit for X86 {
     }
 
     fn frame_registers(&self, context: &mut Context<'_>) -> Vec<Register> {
-        POLICY.registers(context)
+        frame::registers(context)
     }
 
     fn lay_out_frame(&self, context: &mut Context<'_>) -> Result<FrameLayout> {
@@ -60,6 +76,10 @@ impl Emit for X86 {
     fn expand(&self, code: &mut Code<'_>, row: Instruction, operands: &[Operand]) -> Result<bool> {
         match row {
             instruction::STACK_TOP | instruction::SET_STACK_TOP => frame::stack_top(code, row, operands[0]),
+            instruction::BARRIER => {}
+            instruction::ATOMIC_LOOP => system::atomic_loop(code, operands),
+            instruction::SET_JUMP => self.set_jump(code),
+            instruction::LONG_JUMP => self.long_jump(code),
             _ => return Ok(false),
         }
         Ok(true)

@@ -23,7 +23,7 @@ impl<'o> Sink<'o> for Printer<'_, 'o> {
         self.output
     }
 
-    fn put(&mut self, line: &Line) -> Result<()> {
+    fn write(&mut self, line: &Line) -> Result<()> {
         self.output.write(std::mem::replace(&mut self.separator, "\n\t"));
         let instruction = line.instruction();
         let printed = instruction.print(self.output, |output, position| {
@@ -40,6 +40,13 @@ impl<'o> Sink<'o> for Printer<'_, 'o> {
             }
         });
         Ok(printed.map_err(|error| error.to_string())?)
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) {
+        for byte in bytes {
+            self.output.write(std::mem::replace(&mut self.separator, "\n\t"));
+            write!(self.output, ".byte\t{byte:#x}");
+        }
     }
 
     fn define(&mut self, label: Symbol) {

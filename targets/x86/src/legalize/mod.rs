@@ -1,5 +1,7 @@
 //! Which operations the hardware has. The host expands whatever is not listed here.
 
+mod atomics;
+mod formats;
 mod system;
 mod vectors;
 

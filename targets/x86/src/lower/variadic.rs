@@ -2,7 +2,7 @@
 
 use tenon_sdk::{Access, Builder, Condition, Node, Opcode, Result, SlotKind, Type, Value};
 
-use super::convention::{INTEGER_ARGUMENTS, Taken, VECTOR_ARGUMENTS};
+use super::convention::{INTEGER_ARGUMENTS, Places, VECTOR_ARGUMENTS};
 
 /// The offsets of the fields of a `va_list`, and its size.
 const NEXT_INTEGER: i64 = 0;
@@ -29,7 +29,7 @@ fn load(builder: &mut Builder<'_>, ty: Type, base: Value, offset: i64) -> Value 
     builder.load(address, Access::new(ty, ty.bytes().into()))
 }
 
-pub(super) fn save_registers(builder: &mut Builder<'_>, taken: &Taken) {
+pub(super) fn save_registers(builder: &mut Builder<'_>, taken: &Places<'_>) {
     let area = builder.slot(SlotKind::LOCAL, 0, VECTORS_END as u64, 16);
     let in_stack = builder.slot(SlotKind::INCOMING, taken.stack.size() as i64, 8, 8);
     let (area, in_stack) = (builder.slot_address(area), builder.slot_address(in_stack));

@@ -1,22 +1,14 @@
-//! Addresses: a base, an index times 1, 2, 4 or 8, and an offset; and how code reaches a symbol.
+//! Addresses: a base, an index times 1, 2, 4 or 8, and an offset.
 
-use tenon_sdk::{Flags, Node, Opcode, Operand, Selector, Symbol, SymbolFlags, Value};
+use tenon_sdk::{Flags, Node, Opcode, Operand, Selector, Value};
 
+use super::symbols::Reach;
 use crate::X86;
-use crate::operands::{ABSENT, Address, Modifier};
+use crate::operands::{ABSENT, Address};
 use crate::table::{class, immediate, make};
 
 /// An offset is added to a symbol or a slot only if it is this small, so that the sum stays in range.
-const FOLDED_OFFSET: u64 = 1 << 24;
-
-/// How code reaches a symbol.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Reach {
-    /// Its address is a 32-bit number, and as near as for `Relative`.
-    Absolute,
-    Relative,
-    Got,
-}
+pub(super) const FOLDED_OFFSET: u64 = 1 << 24;
 
 /// A value with its node.
 #[derive(Clone, Copy)]
@@ -113,6 +105,13 @@ impl Terms {
         self
     }
 
+    #[inline]
+    pub fn of_address(selector: &mut Selector<'_>, address: Value) -> Self {
+        let (mut terms, whole) = (Self::NONE, Term::of(selector, address));
+        let rest = terms.strip(selector, whole, 1, true);
+        terms.add_whole(selector, rest)
+    }
+
     pub fn of_sum(selector: &mut Selector<'_>, left: Term, right: Term) -> Self {
         let mut terms = Self::NONE;
         if terms.absorb(right.node.constant(), 1) {
@@ -125,24 +124,11 @@ impl Terms {
 }
 
 impl X86 {
-    /// A weak symbol that nothing defines is zero, which may be out of reach.
-    fn reach(&self, selector: &mut Selector<'_>, symbol: Symbol) -> Reach {
-        let flags = selector.symbol_facts(symbol).flags;
-        let may_be_absent = flags.contains(SymbolFlags::WEAK) && !flags.contains(SymbolFlags::DEFINED);
-        match flags.contains(SymbolFlags::LOCAL) && !may_be_absent {
-            false => Reach::Got,
-            true if self.is_position_independent => Reach::Relative,
-            true => Reach::Absolute,
-        }
-    }
-
     /// Any address. This may emit instructions, which overwrite the flags.
     #[inline]
     pub(crate) fn address(&self, selector: &mut Selector<'_>, address: Value) -> Address {
-        let (mut terms, whole) = (Terms::NONE, Term::of(selector, address));
-        let rest = terms.strip(selector, whole, 1, true);
-        let terms = terms.add_whole(selector, rest);
-        self.address_of(selector, terms)
+        let terms = Terms::of_address(selector, address);
+        if terms.is_segmented() { self.segmented_address(selector, terms) } else { self.address_of(selector, terms) }
     }
 
     #[inline]
@@ -178,21 +164,6 @@ impl X86 {
         }
     }
 
-    pub(crate) fn symbol_address(&self, selector: &mut Selector<'_>, value: Value, symbol: Symbol, offset: i64) {
-        let reach = self.reach(selector, symbol);
-        let folded = if reach != Reach::Got && offset.unsigned_abs() < FOLDED_OFFSET { offset } else { 0 };
-        let start = if folded == offset { value } else { selector.temporary() };
-        let (near, entry) = (Address::relative(symbol, folded), Modifier::Got.of(Operand::symbol(symbol, 0)));
-        match reach {
-            Reach::Absolute if folded >= 0 => selector.push(make::constant32(start, Operand::symbol(symbol, folded))),
-            Reach::Got => selector.push(make::entry(start, ABSENT, ABSENT, entry)),
-            _ => selector.push(make::place(start, near.0, near.1, near.2)),
-        }
-        if folded != offset {
-            self.add_offset(selector, value, start, offset);
-        }
-    }
-
     pub(crate) fn slot_address(&self, selector: &mut Selector<'_>, value: Value, node: Node) {
         if node.immediate.unsigned_abs() < FOLDED_OFFSET {
             return selector.push(make::place(value, Operand::slot(node.slot(), node.immediate), ABSENT, ABSENT));
@@ -202,7 +173,7 @@ impl X86 {
         self.add_offset(selector, value, start, node.immediate);
     }
 
-    fn add_offset(&self, selector: &mut Selector<'_>, value: Value, start: Value, offset: i64) {
+    pub(super) fn add_offset(&self, selector: &mut Selector<'_>, value: Value, start: Value, offset: i64) {
         if immediate::S32.fits(offset) {
             return selector.push(make::sum64(value, start, offset));
         }

@@ -8,7 +8,7 @@ use crate::X86;
 use crate::general::{General, Source};
 use crate::operands::class_of;
 use crate::subtarget::Feature;
-use crate::table::{class, instruction};
+use crate::table::{class, instruction, make};
 
 fn for_type(ty: Type, single: Mnemonic, double: Mnemonic) -> Mnemonic {
     if ty == Type::F32 { single } else { double }
@@ -93,8 +93,10 @@ impl X86 {
             assert!(!matches!(condition, Condition::FALSE | Condition::TRUE), "the host folds a constant condition");
             return self.compare_floats(selector, condition.swapped(), right, left);
         };
-        let mnemonic = for_type(selector.type_of(left), op!(ucomiss), op!(ucomisd));
-        self.compare_by(selector, Value::NONE, mnemonic, left, right);
+        match selector.type_of(left) {
+            Type::F80 => selector.push(make::stack_compare(left, right, i64::from(op!(fucomip).0))),
+            ty => self.compare_by(selector, Value::NONE, for_type(ty, op!(ucomiss), op!(ucomisd)), left, right),
+        }
         code
     }
 

@@ -1,6 +1,8 @@
-//! The extensions of the instruction set, and which of them each CPU has.
+//! The extensions of the instruction set.
 
-use tenon_sdk::Options;
+use tenon_sdk::{Options, Result};
+
+use super::cpus;
 
 macro_rules! features {
     ($($feature:ident $name:literal $(: $($implied:ident)+)?,)*) => {
@@ -68,6 +70,7 @@ features! {
     Rtm "rtm",
     Tsxldtrk "tsxldtrk",
     Shstk "shstk",
+    Prfchw "prfchw",
 }
 
 impl Feature {
@@ -80,12 +83,35 @@ impl Feature {
     }
 }
 
-/// The levels of the psABI, each with what it adds to the one before.
-const LEVELS: [(&str, &str); 4] = [
-    ("x86-64", "x87 sse2"),
-    ("x86-64-v2", "sse4.2 popcnt crc32 cx16"),
-    ("x86-64-v3", "avx2 fma f16c bmi bmi2 lzcnt movbe xsave"),
-    ("x86-64-v4", "avx512f"),
+/// What the features that decide nothing themselves imply. Each stands for all whose names start so.
+const IMPLYING: [(&str, &[Feature]); 11] = {
+    use Feature::*;
+    [
+        ("avx512", &[Avx512]),
+        ("avx10", &[Avx512]),
+        ("amx-avx512", &[Avx512]),
+        ("avxifma", &[Avx2]),
+        ("avxneconvert", &[Avx2]),
+        ("avxvnniint", &[Avx2]),
+        ("sha512", &[Avx2]),
+        ("sm3", &[Avx]),
+        ("sm4", &[Avx2]),
+        ("fma4", &[Avx, Sse4a]),
+        ("xop", &[Avx, Sse4a]),
+    ]
+};
+
+/// The features that ask for what this target does not do, likewise.
+const REFUSED: [(&str, &str); 9] = [
+    ("retpoline", "hardening against speculative execution"),
+    ("lvi-", "hardening against speculative execution"),
+    ("seses", "hardening against speculative execution"),
+    ("harden-sls-", "hardening against speculative execution"),
+    ("soft-float", "code without floating-point registers"),
+    ("16bit-mode", "a mode other than the 64-bit one"),
+    ("32bit-mode", "a mode other than the 64-bit one"),
+    ("x32", "the x32 ABI"),
+    ("tagged-globals", "tags in the addresses of variables"),
 ];
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -93,14 +119,27 @@ pub(crate) struct Features(u128);
 
 impl Features {
     /// Those of the CPU, as the list of features changes them.
-    pub fn chosen(options: &Options<'_>) -> Self {
-        let level = LEVELS.iter().position(|level| Some(level.0) == options.cpu()).unwrap_or(0);
-        let of_cpu = LEVELS[..=level].iter().flat_map(|level| level.1.split(' ')).map(|name| (name, true));
+    pub fn chosen(options: &Options<'_>) -> Result<Self> {
+        let cpu = options.cpu().unwrap_or("generic");
+        let of_cpu = cpus::features_of(cpu).or_else(|| cpus::features_of("generic").filter(|_| options.feature("64bit") == Some(true)));
         let mut features = Self::default();
-        for (name, is_on) in of_cpu.chain(options.features()) {
-            FEATURES.iter().filter(|row| row.1 == name).for_each(|row| features.set(row.0, is_on));
+        let of_cpu = of_cpu.ok_or_else(|| format!("the CPU {cpu} has no 64-bit mode"))?;
+        of_cpu.for_each(|feature| features.set(feature, true));
+        for (name, is_on) in options.features() {
+            if let Some(feature) = Feature::named(name) {
+                features.set(feature, is_on);
+            } else if let Some((_, implied)) = IMPLYING.iter().find(|row| is_on && name.starts_with(row.0)) {
+                implied.iter().for_each(|&feature| features.set(feature, true));
+            } else if let Some((_, what)) = REFUSED.iter().find(|row| is_on && name.starts_with(row.0))
+                && options.feature(name) == Some(true)
+            {
+                return Err(format!("the feature `{name}` is not supported: it asks for {what}").into());
+            }
         }
-        features
+        if !features.has(Feature::Sse2) {
+            return Err("the x86 target needs SSE2, which is switched off".into());
+        }
+        Ok(features)
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! What the options choose, and the facts that the host needs about the machine.
 
+mod cpus;
 mod features;
 
 use tenon_sdk::{Description, Options, Result, Setting, Target, Type};
@@ -14,6 +15,34 @@ use crate::table::{TABLE, register, set};
 pub struct X86 {
     features: Features,
     pub(crate) is_position_independent: bool,
+    pub(crate) code_model: CodeModel,
+    pub(crate) protection: Protection,
+    /// The address space of the segment that has the stack protector's secret.
+    pub(crate) thread_space: u32,
+}
+
+/// The address spaces that stand for two segments. Those below them are ordinary memory.
+pub(crate) const GS_SPACE: u32 = 256;
+pub(crate) const FS_SPACE: u32 = 257;
+
+/// Where code and data may lie.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum CodeModel {
+    /// Within 2 GiB, which are the lowest unless the code is position-independent.
+    Small,
+    /// In the highest 2 GiB.
+    Kernel,
+    /// As `Small`, but large variables lie anywhere.
+    Medium,
+    /// Anywhere.
+    Large,
+}
+
+/// What `-fcf-protection` asks for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Protection {
+    pub tracks_branches: bool,
+    pub has_shadow_stack: bool,
 }
 
 /// The vector types of so many bits.
@@ -41,15 +70,39 @@ impl X86 {
 
 impl Target for X86 {
     fn new(options: &Options<'_>) -> Result<Self> {
-        let features = Features::chosen(options);
-        if !features.has(Feature::Sse2) {
-            return Err("the x86 target needs SSE2, which is switched off".into());
+        if options.triple().ends_with("x32") {
+            return Err("the x32 ABI, with its 32-bit pointers, is not supported".into());
         }
-        Ok(Self { features, is_position_independent: options.position_independent() })
+        let code_model = match options.code_model() {
+            Some("kernel") => CodeModel::Kernel,
+            Some("medium") => CodeModel::Medium,
+            Some("large") => CodeModel::Large,
+            _ => CodeModel::Small,
+        };
+        let is_set = |flag| options.module_flag(flag).is_some_and(|value| value != "0");
+        let thread_space = match options.module_flag("stack-protector-guard-reg") {
+            Some("gs") => GS_SPACE,
+            None | Some("") if code_model == CodeModel::Kernel => GS_SPACE,
+            None | Some("" | "fs") => FS_SPACE,
+            Some(other) => return Err(format!("the stack protector's register is fs or gs, not {other:?}").into()),
+        };
+        Ok(Self {
+            features: Features::chosen(options)?,
+            is_position_independent: options.position_independent(),
+            code_model,
+            protection: Protection {
+                tracks_branches: is_set("cf-protection-branch"),
+                has_shadow_stack: is_set("cf-protection-return"),
+            },
+            thread_space,
+        })
     }
 
     fn honours(&self) -> Option<Vec<&'static str>> {
-        Some(vec!["fastcc", "coldcc", "x86_64_sysvcc"])
+        let conventions = ["fastcc", "coldcc", "x86_64_sysvcc"];
+        let attributes = ["probe-stack", "stack-probe-size", "fentry-call"];
+        let flags = ["cf-protection-branch", "cf-protection-return", "stack-protector-guard-reg", "override-stack-alignment=16"];
+        Some([&conventions[..], &attributes, &flags].concat())
     }
 
     fn describe(&self, description: &mut Description<'_>) {
@@ -60,7 +113,8 @@ impl Target for X86 {
         description.callee_saved(TABLE.set(set::PRESERVED));
         description.access_alignment(Type::I16, 1);
         crate::select::COMBINED.into_iter().for_each(|opcode| description.combine(opcode));
-        for ty in [Type::I32, Type::I64, Type::F32, Type::F64].into_iter().chain(self.vector_types()) {
+        let extended = self.has(Feature::X87).then_some(Type::F80);
+        for ty in [Type::I32, Type::I64, Type::F32, Type::F64].into_iter().chain(extended).chain(self.vector_types()) {
             description.register_type(ty, class_of(ty));
             description.access_alignment(ty, 1);
         }
@@ -68,6 +122,10 @@ impl Target for X86 {
             (Setting::RUNTIME_LIBRARY, 1),
             (Setting::SINCOS, 1),
             (Setting::LONG_DOUBLE, Type::F80.0.into()),
+            (Setting::ATOMIC_BITS, if self.has(Feature::Cx16) { 128 } else { 64 }),
+            (Setting::ORDINARY_SPACES, GS_SPACE.into()),
+            (Setting::THREAD_SPACE, self.thread_space.into()),
+            (Setting::PROFILER_ARGUMENTS, 0),
             (Setting::SPLIT_BRANCHES, 1),
             (Setting::INDEXED_ADDRESSES, 1),
             (Setting::CALLEE_SAVED_COST, 50),

@@ -28,7 +28,9 @@ impl Legalizer<'_, '_> {
                 editor.or(magnitude, sign)
             }),
             Opcode::IS_FPCLASS => {
-                let holds = self.test_class(first, node.immediate, format?);
+                let number = self.in_interchange_format(first);
+                let format = Format::of(self.ty(number))?;
+                let holds = self.test_class(number, node.immediate, format);
                 self.extend(ty.is_vector(), node.ty, holds)
             }
             _ if ty.bits() == 16 => return self.in_wider_format(node, ty, Type::F32),

@@ -110,6 +110,7 @@ impl Legalizer<'_, '_> {
     }
 
     pub(super) fn change_format(&mut self, ty: Type, value: Value) -> Option<Value> {
+        let value = self.in_interchange_format(value);
         let (from, to) = (Format::of(self.ty(value))?, Format::of(ty)?);
         let (magnitude, bits, integer) = (self.magnitude(value, to.width), self.as_integer(value), ty.as_integer());
         self.signal_on_signalling_nans(&[value]);
@@ -130,17 +131,19 @@ impl Legalizer<'_, '_> {
     }
 
     pub(super) fn float_from_integer(&mut self, ty: Type, value: Value, signed: bool) -> Option<Value> {
-        let (format, zero) = (Format::of(ty)?, self.constant(Type::I32, 0));
+        let (format, zero) = (Format::of_numbers(ty)?, self.constant(Type::I32, 0));
         let whole = if signed { self.apply(Opcode::ABS, [value]) } else { value };
         let whole =
             self.editor.zero_extend(Type::integer(self.ty(value).bits().max(format.width).next_power_of_two()), whole);
         let number = self.normalize(whole, zero);
         let sign = if signed { value } else { zero };
         let bits = self.pack(number, format, sign);
+        let bits = if ty == Type::F80 { self.with_leading_bit(bits) } else { bits };
         Some(self.with_sign(ty, bits, sign))
     }
 
     pub(in crate::legalize) fn integer_from_float(&mut self, ty: Type, value: Value) -> Option<Value> {
+        let value = self.in_interchange_format(value);
         let (format, magnitude) = (Format::of(self.ty(value))?, self.magnitude(value, 32));
         let (whole, exponent) = self.scaled_integer(magnitude, format);
         let (own, dropped) = (self.ty(whole), self.negate(exponent));

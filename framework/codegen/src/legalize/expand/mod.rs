@@ -4,6 +4,7 @@ mod arithmetic;
 mod bits;
 mod conversions;
 mod division;
+mod extended;
 mod fixed_point;
 mod floats;
 mod formats;
