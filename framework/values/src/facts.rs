@@ -23,8 +23,8 @@ pub fn symbol_facts(module: &Module<'_>, id: GlobalId, shared_library: bool) -> 
         && global.linkage != Linkage::ExternWeak
         && !matches!(global.kind, GlobalKind::IFunc(_))
         && !global.marks().is_absolute;
-    let binds_at_load =
-        !local && global.function().is_some_and(|function| function.attributes().function().has(ir::Attribute::NON_LAZY_BIND));
+    let binds_at_load = !local
+        && global.function().is_some_and(|function| function.attributes().function().has(ir::Attribute::NON_LAZY_BIND));
     let flags = SymbolFlags::FUNCTION.when(is_function)
         | SymbolFlags::DEFINED.when(defined)
         | SymbolFlags::LOCAL.when(local)

@@ -373,7 +373,9 @@ impl<'a> Builder<'_, 'a> {
             }
             (Is::Prefetch, &[address, writes, locality, is_data]) if self.constant_of(is_data) == Some(1) => {
                 let (writes, locality) = (self.constant_of(writes) == Some(1), self.constant_of(locality).unwrap_or(3));
-                self.insert(Node::new(Opcode::PREFETCH, ty, [address]).with_extra(writes.into()).with_immediate(locality))
+                self.insert(
+                    Node::new(Opcode::PREFETCH, ty, [address]).with_extra(writes.into()).with_immediate(locality),
+                )
             }
             (Is::Prefetch, _) => self.nothing(),
             (Is::LoadRelative, &[table, offset]) => {

@@ -263,8 +263,7 @@ impl Selector<'_, '_> {
         let address = self
             .editor
             .create(Node::new(Opcode::ADDRESS, self.pointer_type(space), []).with_extra(symbol.0), Traits::FLOATS);
-        let load =
-            Node::new(Opcode::LOAD, ty, [address]).with_access(Access::new(ty, alignment).in_space(space));
+        let load = Node::new(Opcode::LOAD, ty, [address]).with_access(Access::new(ty, alignment).in_space(space));
         self.create(load.with_flags(Flags::INVARIANT), Traits::FLOATS)
     }
 

@@ -92,7 +92,8 @@ impl ActionTable {
             let keys = [(key.ty, key.second), (key.ty, Type::VOID), (Type::VOID, key.second), (Type::VOID, Type::VOID)];
             keys.into_iter().find_map(|(ty, second)| self.entries.get(&Key { opcode: key.opcode, ty, second, space }))
         };
-        let specific = key.space.filter(|&space| self.may_name(key.opcode, space)).and_then(|space| in_space(Some(space)));
+        let specific =
+            key.space.filter(|&space| self.may_name(key.opcode, space)).and_then(|space| in_space(Some(space)));
         specific.or_else(|| in_space(None)).copied().unwrap_or(Action::EXPAND)
     }
 }

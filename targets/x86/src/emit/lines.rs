@@ -86,7 +86,15 @@ impl Line {
     #[inline]
     pub fn new(mnemonic: Mnemonic) -> Self {
         let arguments = [Argument::Symbolic; 4];
-        Self { mnemonic, prefixes: Prefixes::NONE, arguments, count: 0, displacement: ABSENT, immediate: ABSENT, far: None }
+        Self {
+            mnemonic,
+            prefixes: Prefixes::NONE,
+            arguments,
+            count: 0,
+            displacement: ABSENT,
+            immediate: ABSENT,
+            far: None,
+        }
     }
 
     #[inline]
@@ -281,9 +289,10 @@ impl X86 {
                 }
                 code => branch(sink, code, target),
             },
-            (STACK_LOAD | STACK_STORE | STACK_CONSTANT | STACK_TRUNCATE | STACK_UNARY | STACK_BINARY | STACK_COMPARE, _) => {
-                super::x87::write(sink, row, operands)
-            }
+            (
+                STACK_LOAD | STACK_STORE | STACK_CONSTANT | STACK_TRUNCATE | STACK_UNARY | STACK_BINARY | STACK_COMPARE,
+                _,
+            ) => super::x87::write(sink, row, operands),
             (THREAD_CALL | FAR_TABLE | CALL_UNTRACKED | JUMP_UNTRACKED | CHECK_FAILED, _) => {
                 super::system::write(sink, row, operands)
             }

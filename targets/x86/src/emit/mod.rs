@@ -7,9 +7,9 @@ pub(crate) mod frame;
 mod lines;
 mod plans;
 mod print;
-mod upper_halves;
 mod protection;
 mod system;
+mod upper_halves;
 pub(crate) mod x87;
 
 use tenon_sdk::{

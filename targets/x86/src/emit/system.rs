@@ -141,7 +141,9 @@ impl X86 {
             read_shadow_stack_pointer(code);
             code.push(make::test_itself(RAX));
             code.push(make::branch(EQUAL, Operand::symbol(done, 0)));
-            code.push(General::new(op!(cmp)).operand(read(RAX)).memory(Address::from(RCX, SHADOW_STACK_POINTER), 8).made());
+            code.push(
+                General::new(op!(cmp)).operand(read(RAX)).memory(Address::from(RCX, SHADOW_STACK_POINTER), 8).made(),
+            );
             code.push(make::branch(NOT_BELOW, Operand::symbol(done, 0)));
             code.push(General::new(op!(incsspq)).operand(read(RDX)).made());
             code.push(make::jump(Operand::symbol(again, 0)));

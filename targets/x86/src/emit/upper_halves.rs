@@ -8,7 +8,9 @@ use tenon_x86_code::op;
 
 use crate::general::General;
 use crate::table::class;
-use crate::table::instruction::{CALL, CALL_MEMORY, CALL_REGISTER, RET, TAIL, TAIL_REGISTER};
+use crate::table::instruction::{
+    CALL, CALL_MEMORY, CALL_REGISTER, CALL_UNTRACKED, RET, TAIL, TAIL_MEMORY, TAIL_REGISTER,
+};
 
 /// Each sweep follows the branches that go back once more.
 const SWEEPS: usize = 4;
@@ -30,7 +32,7 @@ pub(super) fn clear(code: &mut Revision<'_>) {
             let (operands, properties) = (code.operands(position), code.properties(position));
             match code.instruction(position) {
                 Instruction::LABEL => is_in_use |= jumps_anywhere || reached.contains(&operands[0].id),
-                CALL | CALL_REGISTER | CALL_MEMORY | TAIL | TAIL_REGISTER | RET => {
+                CALL | CALL_REGISTER | CALL_MEMORY | CALL_UNTRACKED | TAIL | TAIL_MEMORY | TAIL_REGISTER | RET => {
                     let passes = operands.iter().any(|operand| is_long(operand) && operand.value == 0);
                     places.extend((is_in_use && !passes).then_some(position));
                     is_in_use = operands.iter().any(is_long) && !properties.contains(Properties::RETURN);

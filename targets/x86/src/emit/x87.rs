@@ -74,7 +74,8 @@ fn relatives(mnemonic: Mnemonic) -> (Mnemonic, Mnemonic) {
 
 fn binary<'o>(sink: &mut impl Sink<'o>, mnemonic: Mnemonic, to: Operand, left: Operand, right: Operand) -> Result<()> {
     let is_reversed = to.id == right.id && to.id != left.id;
-    let (mnemonic, left, right) = if is_reversed { (relatives(mnemonic).0, right, left) } else { (mnemonic, left, right) };
+    let (mnemonic, left, right) =
+        if is_reversed { (relatives(mnemonic).0, right, left) } else { (mnemonic, left, right) };
     if to.id != left.id {
         put(sink, op!(fld), &[left])?;
         put(sink, mnemonic, &[st(0), pushed_down(right)])?;
@@ -106,7 +107,9 @@ pub(super) fn write<'o>(sink: &mut impl Sink<'o>, row: Instruction, operands: &[
             access(sink, op!(fistp), at(0), bytes.value)?;
             access(sink, op!(fldcw), at(OWN_CONTROL), 2)
         }
-        (instruction::STACK_UNARY, &[to, from, how]) if depth(to) == 0 && depth(from) == 0 => put(sink, named(how), &[]),
+        (instruction::STACK_UNARY, &[to, from, how]) if depth(to) == 0 && depth(from) == 0 => {
+            put(sink, named(how), &[])
+        }
         (instruction::STACK_UNARY, &[to, from, how]) => {
             put(sink, op!(fld), &[from])?;
             put(sink, named(how), &[])?;

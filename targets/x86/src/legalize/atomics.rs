@@ -1,8 +1,6 @@
 //! Which atomic operations the hardware has, and those of 128 bits.
 
-use tenon_sdk::{
-    Access, Action, Actions, Builder, Node, Opcode, Operand, Ordering, Properties, Register, Type, Value,
-};
+use tenon_sdk::{Access, Action, Actions, Builder, Node, Opcode, Operand, Ordering, Properties, Register, Type, Value};
 use tenon_x86_code::op;
 
 use super::{ANY, INTEGERS};
@@ -30,7 +28,11 @@ impl X86 {
         use Opcode as O;
         actions.set(Action::LEGAL, &[O::FENCE], ANY);
         actions.set(Action::LEGAL, &[O::ATOMIC_LOAD, O::ATOMIC_STORE, O::COMPARE_SWAP, O::ATOMIC_SWAP], INTEGERS);
-        actions.set(Action::LEGAL, &[O::ATOMIC_ADD, O::ATOMIC_SUB, O::ATOMIC_AND, O::ATOMIC_OR, O::ATOMIC_XOR], INTEGERS);
+        actions.set(
+            Action::LEGAL,
+            &[O::ATOMIC_ADD, O::ATOMIC_SUB, O::ATOMIC_AND, O::ATOMIC_OR, O::ATOMIC_XOR],
+            INTEGERS,
+        );
         if self.has(Feature::Cx16) {
             actions.set(Action::CUSTOM, &[O::COMPARE_SWAP], &[Type::I128]);
             // On a CPU with AVX, an aligned move of 16 bytes is atomic.
@@ -44,8 +46,10 @@ impl X86 {
 pub(super) fn wide_atomic(builder: &mut Builder<'_>, node: Node) -> Value {
     let ([first, second, third, _], access) = (node.operands, node.access());
     let effects = Properties::EFFECT | Properties::LOADS | Properties::STORES;
-    let (at, moved) =
-        (address(builder, if node.ty == Type::VOID { second } else { first }), General::new(op!(vmovdqa)).with(effects));
+    let (at, moved) = (
+        address(builder, if node.ty == Type::VOID { second } else { first }),
+        General::new(op!(vmovdqa)).with(effects),
+    );
     match node.opcode {
         Opcode::ATOMIC_LOAD => {
             let halves = moved.write(Value::NONE, class::XMM).memory(at, 16).build(builder, &[HALVES]);

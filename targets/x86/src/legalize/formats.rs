@@ -61,7 +61,10 @@ fn convert_half(builder: &mut Builder<'_>, node: Node) -> Value {
         General::new(op!(vmovd)).write(none, class::SCALAR).read(bits, class::GPR32).build(builder, &[Type::F32])
     };
     let convert = |mnemonic, input| {
-        General::new(mnemonic).write(none, class::SCALAR).read(input, class::SCALAR).with(Properties::EFFECT.when(is_strict))
+        General::new(mnemonic)
+            .write(none, class::SCALAR)
+            .read(input, class::SCALAR)
+            .with(Properties::EFFECT.when(is_strict))
     };
     let mut input = node.operands[0];
     if node.opcode == Opcode::FPEXT {

@@ -1,8 +1,8 @@
 //! The operations on the stack, on frames and on the state of the machine, and accesses in segments.
 
 use tenon_sdk::{
-    Access, Action, Actions, Builder, Condition, Family, Flags, Node, Opcode, Operand, Properties, Result, SlotKind, Type,
-    Value,
+    Access, Action, Actions, Builder, Condition, Family, Flags, Node, Opcode, Operand, Properties, Result, SlotKind,
+    Type, Value,
 };
 use tenon_x86_code::{Mnemonic, op};
 
@@ -31,10 +31,15 @@ impl X86 {
         actions.set(Action::LEGAL, &[O::THREAD_POINTER, O::PREFETCH], ANY);
         actions.set(Action::CUSTOM, &[O::LANDING_PAD, O::DYNAMIC_ALLOCA, O::STACK_GUARD, O::CLEAR_CACHE], ANY);
         actions.set(Action::CUSTOM, &[O::FRAME_ADDRESS, O::RETURN_ADDRESS, O::CALL_FRAME_ADDRESS], ANY);
-        actions.set(Action::CUSTOM, &[O::RETURN_ADDRESS_PLACE, O::GET_ROUNDING, O::SET_ROUNDING, O::CYCLE_COUNTER], ANY);
+        actions.set(
+            Action::CUSTOM,
+            &[O::RETURN_ADDRESS_PLACE, O::GET_ROUNDING, O::SET_ROUNDING, O::CYCLE_COUNTER],
+            ANY,
+        );
         actions.set(Action::CUSTOM, &[O::SETJMP, O::LONGJMP, O::INIT_TRAMPOLINE], ANY);
         actions.set_pairs(Action::CUSTOM, &[O::ADDRESS_SPACE_CAST], &[Type::I64], &[Type::I32]);
-        let accesses = O::NAMED.iter().map(|named| named.1).filter(|opcode| opcode.is_in(Family::PLAIN_ACCESS | Family::ATOMIC));
+        let accesses =
+            O::NAMED.iter().map(|named| named.1).filter(|opcode| opcode.is_in(Family::PLAIN_ACCESS | Family::ATOMIC));
         let accesses: Vec<_> = accesses.collect();
         for space in [GS_SPACE, FS_SPACE] {
             actions.set_in_space(space, Action::CUSTOM, &accesses, ANY, ANY);
@@ -46,7 +51,9 @@ impl X86 {
     pub(super) fn custom_system(&self, builder: &mut Builder<'_>, node: Node) -> Result<Option<Value>> {
         let ([first, ..], word) = (node.operands, Access::new(Type::I64, 8));
         Ok(Some(match node.opcode {
-            opcode if opcode.is_in(Family::PLAIN_ACCESS | Family::ATOMIC) && node.access().address_space >= GS_SPACE => {
+            opcode
+                if opcode.is_in(Family::PLAIN_ACCESS | Family::ATOMIC) && node.access().address_space >= GS_SPACE =>
+            {
                 in_segment(builder, node)
             }
             opcode if opcode.is_in(Family::ATOMIC) => wide_atomic(builder, node),
@@ -78,7 +85,8 @@ impl X86 {
             Opcode::SET_ROUNDING => {
                 let mode = look_up(builder, first, [3, 0, 2, 1]);
                 set_control(builder, [op!(fnstcw), op!(fldcw)], Type::I16, X87_ROUNDING, mode);
-                let moves = if self.has(Feature::Avx) { [op!(vstmxcsr), op!(vldmxcsr)] } else { [op!(stmxcsr), op!(ldmxcsr)] };
+                let moves =
+                    if self.has(Feature::Avx) { [op!(vstmxcsr), op!(vldmxcsr)] } else { [op!(stmxcsr), op!(ldmxcsr)] };
                 set_control(builder, moves, Type::I32, SSE_ROUNDING, mode)
             }
             Opcode::CYCLE_COUNTER => {
@@ -92,7 +100,9 @@ impl X86 {
             Opcode::SETJMP => builder.push(make::set_jump(Value::NONE, first), &[Type::I32]),
             Opcode::LONGJMP => builder.push(make::long_jump(first), &[]),
             Opcode::INIT_TRAMPOLINE => self.write_trampoline(builder, node),
-            Opcode::ADDRESS_SPACE_CAST if node.extra == SIGNED_POINTER_SPACE => builder.convert(Opcode::SEXT, node.ty, first),
+            Opcode::ADDRESS_SPACE_CAST if node.extra == SIGNED_POINTER_SPACE => {
+                builder.convert(Opcode::SEXT, node.ty, first)
+            }
             _ => return Ok(self.custom_format(builder, node)),
         }))
     }
@@ -137,7 +147,8 @@ fn dynamic_alloca(builder: &mut Builder<'_>, node: Node) -> Result<Value> {
         builder.jump(head, &[top]);
         builder.switch_to(head);
         probe().with(Properties::EFFECT).build(builder, &[]);
-        let (left, most) = (builder.apply(Opcode::SUB, [reached[0], aligned]), builder.constant(Type::I64, interval as i64));
+        let (left, most) =
+            (builder.apply(Opcode::SUB, [reached[0], aligned]), builder.constant(Type::I64, interval as i64));
         let fits = builder.compare(Condition::ULT, left, most);
         builder.branch_if(fits, done, &[]);
         let next = builder.apply(Opcode::SUB, [reached[0], most]);
@@ -157,7 +168,8 @@ fn incoming(builder: &mut Builder<'_>, offset: i64) -> Value {
 
 /// The frame pointer of the function `depth` calls up.
 fn frame_address(builder: &mut Builder<'_>, depth: i64) -> Value {
-    let copy = General::new(op!(mov)).write(Value::NONE, class::GPR64).operand(Operand::allocated(RBP, class::GPR64, false));
+    let copy =
+        General::new(op!(mov)).write(Value::NONE, class::GPR64).operand(Operand::allocated(RBP, class::GPR64, false));
     let own = copy.build(builder, &[Type::I64]);
     (0..depth).fold(own, |frame, _| builder.load(frame, Access::new(Type::I64, 8)))
 }

@@ -43,7 +43,9 @@ impl X86 {
     fn check(&self, graph: &mut Graph<'_>, signature: &Signature<'_>, function: Option<Symbol>) -> Result<()> {
         if let Some(ty) = self.avx512_vector(signature) {
             let is_internal = function.is_some_and(|it| graph.symbol_facts(it).flags.contains(SymbolFlags::INTERNAL));
-            if !(signature.is_fastcc() && is_internal) || Places::of_result(self, graph, signature, false).stack.size() != 0 {
+            if !(signature.is_fastcc() && is_internal)
+                || Places::of_result(self, graph, signature, false).stack.size() != 0
+            {
                 return Err(format!("passing {ty:#} in the registers of AVX-512 is not supported").into());
             }
         }
@@ -72,7 +74,8 @@ impl X86 {
             unnamed.extend(all.map(|(register, ty)| (register, builder.live_in(register, ty))));
             variadic::save_registers(builder, &parameters);
         }
-        *builder.state() = Own { stack_size: parameters.stack.size(), has_result: signature.result.piece_count != 0, unnamed };
+        *builder.state() =
+            Own { stack_size: parameters.stack.size(), has_result: signature.result.piece_count != 0, unnamed };
         Ok(parameters.receive(builder))
     }
 
@@ -88,9 +91,17 @@ impl X86 {
         modifier.of(Operand::symbol(symbol, 0))
     }
 
-    fn may_jump(&self, builder: &mut Builder<'_>, call: &Call<'_>, parameters: &Places<'_>, result: &Places<'_>) -> bool {
+    fn may_jump(
+        &self,
+        builder: &mut Builder<'_>,
+        call: &Call<'_>,
+        parameters: &Places<'_>,
+        result: &Places<'_>,
+    ) -> bool {
         let signature = &call.signature;
-        if !signature.flags.contains(CallFlags::TAIL) || call.properties.intersects(Properties::HAS_EDGES | Properties::RETURNS_TWICE) {
+        if !signature.flags.contains(CallFlags::TAIL)
+            || call.properties.intersects(Properties::HAS_EDGES | Properties::RETURNS_TWICE)
+        {
             return false;
         } else if signature.flags.contains(CallFlags::MUST_TAIL) {
             return true;
@@ -122,7 +133,8 @@ impl X86 {
         if !jumps && parameters.alignment > STACK_ALIGNMENT {
             builder.align_calls(parameters.alignment);
         }
-        let mut arguments = parameters.pass(builder, call.arguments, if jumps { SlotKind::INCOMING } else { SlotKind::OUTGOING });
+        let mut arguments =
+            parameters.pass(builder, call.arguments, if jumps { SlotKind::INCOMING } else { SlotKind::OUTGOING });
         if signature.flags.contains(CallFlags::VARIADIC | CallFlags::MUST_TAIL) {
             arguments.extend(builder.state::<Own>().unnamed.iter().map(|&(register, value)| fixed(value, register)));
         } else if signature.flags.contains(CallFlags::VARIADIC) {

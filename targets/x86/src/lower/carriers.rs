@@ -49,7 +49,11 @@ impl X86 {
             None => carried.push(value),
             Some(Carrier::Words) => carried.extend(&builder.split(value)[..ty.bits().div_ceil(64) as usize]),
             Some(Carrier::Vector(vector)) => {
-                carried.push(builder.convert(if ty.is_float() { Opcode::BITCAST } else { Opcode::SEXT }, vector, value));
+                carried.push(builder.convert(
+                    if ty.is_float() { Opcode::BITCAST } else { Opcode::SEXT },
+                    vector,
+                    value,
+                ));
             }
             Some(Carrier::Lanes) => (0..ty.lanes()).for_each(|lane| {
                 let lane = builder.lane(value, lane);
@@ -59,7 +63,12 @@ impl X86 {
     }
 
     /// The value of type `ty` that the next of `carried` carry.
-    pub(super) fn put_together(&self, builder: &mut Builder<'_>, ty: Type, carried: &mut std::vec::IntoIter<Value>) -> Value {
+    pub(super) fn put_together(
+        &self,
+        builder: &mut Builder<'_>,
+        ty: Type,
+        carried: &mut std::vec::IntoIter<Value>,
+    ) -> Value {
         match self.carrier(ty) {
             Some(Carrier::Words) => {
                 let mut words: Vec<_> = carried.take(ty.bits().div_ceil(64) as usize).collect();
@@ -67,7 +76,8 @@ impl X86 {
                 builder.join(ty, &words)
             }
             Some(Carrier::Lanes) => {
-                let lanes: Vec<_> = (0..ty.lanes()).map(|_| self.put_together(builder, ty.element(), carried)).collect();
+                let lanes: Vec<_> =
+                    (0..ty.lanes()).map(|_| self.put_together(builder, ty.element(), carried)).collect();
                 builder.vector(ty, &lanes)
             }
             _ => {

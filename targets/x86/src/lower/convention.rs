@@ -2,8 +2,8 @@
 
 use tenon_sdk::table::Made;
 use tenon_sdk::{
-    ArgumentRegisters, ArgumentStack, Assignment, Builder, Graph, Opcode, Operand, Parameter, ParameterFlags, Part, Piece,
-    Properties, Register, Signature, SlotKind, Type, Value,
+    ArgumentRegisters, ArgumentStack, Assignment, Builder, Graph, Opcode, Operand, Parameter, ParameterFlags, Part,
+    Piece, Properties, Register, Signature, SlotKind, Type, Value,
 };
 
 use super::carriers::Carrier;
@@ -42,11 +42,27 @@ pub(super) struct Places<'a> {
 
 impl<'a> Places<'a> {
     fn new(target: &'a X86, pieces: &'a [Piece], is_result: bool) -> Self {
-        let registers: [&'static [Register]; 3] =
-            if is_result { [&INTEGER_RESULTS, &VECTOR_RESULTS, &X87_RESULTS] } else { [&INTEGER_ARGUMENTS, &VECTOR_ARGUMENTS, &[]] };
+        let registers: [&'static [Register]; 3] = if is_result {
+            [&INTEGER_RESULTS, &VECTOR_RESULTS, &X87_RESULTS]
+        } else {
+            [&INTEGER_ARGUMENTS, &VECTOR_ARGUMENTS, &[]]
+        };
         let [integers, vectors, x87] = registers.map(ArgumentRegisters::new);
         let (assignment, has_carriers, count, extended, stack) = Default::default();
-        Self { target, pieces, is_result, assignment, has_carriers, count, extended, integers, vectors, x87, stack, alignment: 8 }
+        Self {
+            target,
+            pieces,
+            is_result,
+            assignment,
+            has_carriers,
+            count,
+            extended,
+            integers,
+            vectors,
+            x87,
+            stack,
+            alignment: 8,
+        }
     }
 
     pub fn of_parameters(target: &'a X86, graph: &mut Graph<'_>, signature: &Signature<'a>) -> Self {
@@ -101,7 +117,8 @@ impl<'a> Places<'a> {
             }
             Some(Carrier::Words) => {
                 // An `i128` is never split between the registers and the stack.
-                let is_pair = ty == Type::I128 && !parameter.flags.intersects(ParameterFlags::ARRAY | ParameterFlags::STRUCTURE);
+                let is_pair =
+                    ty == Type::I128 && !parameter.flags.intersects(ParameterFlags::ARRAY | ParameterFlags::STRUCTURE);
                 let is_in_stack = is_pair && self.integers.left().len() < 2;
                 if is_in_stack {
                     self.stack.take_bytes(0, 16);
@@ -123,7 +140,8 @@ impl<'a> Places<'a> {
         let is_late_result = self.is_result && self.vectors.taken() >= SCALAR_RESULTS;
         let part = match ty {
             _ if parameter.flags.contains(ParameterFlags::BY_VALUE) => {
-                let own = if parameter.pointee_alignment == 0 { parameter.alignment } else { parameter.pointee_alignment };
+                let own =
+                    if parameter.pointee_alignment == 0 { parameter.alignment } else { parameter.pointee_alignment };
                 let offset = self.take_bytes(parameter.size, own.max(parameter.stack_alignment).max(8));
                 self.count += 1;
                 return self.assignment.push_in_stack(parameter, &Piece { ty, offset: 0 }, offset);
@@ -142,8 +160,9 @@ impl<'a> Places<'a> {
                 let (register, count) = graph.registers(ty);
                 // `va_arg` finds only the low halves of the vector registers.
                 let is_in_stack = register.bits() == 256 && parameter.flags.contains(ParameterFlags::VARIADIC);
-                let parts: Vec<_> =
-                    (0..count).map(|_| if is_in_stack { self.in_stack(register) } else { self.next(register) }).collect();
+                let parts: Vec<_> = (0..count)
+                    .map(|_| if is_in_stack { self.in_stack(register) } else { self.next(register) })
+                    .collect();
                 self.count += 1;
                 return self.assignment.push(parameter, &Piece { ty, offset: 0 }, parts);
             }

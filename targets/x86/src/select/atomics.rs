@@ -7,8 +7,8 @@ use crate::X86;
 use crate::emit::frame::probe;
 use crate::general::General;
 use crate::operands::gpr;
-use crate::table::register::RAX;
 use crate::table::make;
+use crate::table::register::RAX;
 
 const UPDATES: Properties = Properties::LOADS.with(Properties::STORES);
 
@@ -50,7 +50,14 @@ impl X86 {
         });
     }
 
-    pub(crate) fn atomic_store(&self, selector: &mut Selector<'_>, _: Value, stored: Value, address: Value, node: Node) {
+    pub(crate) fn atomic_store(
+        &self,
+        selector: &mut Selector<'_>,
+        _: Value,
+        stored: Value,
+        address: Value,
+        node: Node,
+    ) {
         let (bytes, at) = (node.access().ty.bytes(), self.address(selector, address));
         if is_full_fence(node) {
             let exchange = General::new(op!(xchg)).write(selector.temporary(), gpr(bytes)).tied(stored, gpr(bytes));

@@ -14,8 +14,8 @@ mod combine;
 mod compare;
 mod floats;
 mod sse;
-mod vectors;
 mod symbols;
+mod vectors;
 mod x87;
 
 use tenon_sdk::{Builder, Graph, KnownBits, Result, Select, Selector, Value};
@@ -45,6 +45,8 @@ impl Select for X86 {
     }
 
     fn select(&self, selector: &mut Selector<'_>, value: Value) -> Result<bool> {
-        Ok(self.select_by_rules(selector, value)? || self.select_intrinsic(selector, value) || self.select_undefined(selector, value))
+        Ok(self.select_by_rules(selector, value)?
+            || self.select_intrinsic(selector, value)
+            || self.select_undefined(selector, value))
     }
 }

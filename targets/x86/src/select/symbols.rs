@@ -57,7 +57,8 @@ impl X86 {
     pub(super) fn reach(&self, selector: &mut Selector<'_>, symbol: Symbol) -> Reach {
         let flags = selector.symbol_facts(symbol).flags;
         let may_be_absent = flags.contains(SymbolFlags::WEAK) && !flags.contains(SymbolFlags::DEFINED);
-        let (is_local, is_large) = (flags.contains(SymbolFlags::LOCAL) && !may_be_absent, self.code_model == CodeModel::Large);
+        let (is_local, is_large) =
+            (flags.contains(SymbolFlags::LOCAL) && !may_be_absent, self.code_model == CodeModel::Large);
         if self.code_model >= CodeModel::Medium && self.is_far(selector, symbol) {
             return match is_local {
                 _ if !self.is_position_independent => Reach::Far(Modifier::None),
@@ -68,7 +69,9 @@ impl X86 {
         }
         match is_local {
             // A kernel has no table, and a signed 32-bit number holds both its addresses and zero.
-            _ if self.code_model == CodeModel::Kernel && !self.is_position_independent && !may_be_absent => Reach::Absolute,
+            _ if self.code_model == CodeModel::Kernel && !self.is_position_independent && !may_be_absent => {
+                Reach::Absolute
+            }
             false => Reach::Got,
             true if self.is_position_independent || is_large => Reach::Relative,
             true => Reach::Absolute,
@@ -122,7 +125,8 @@ impl X86 {
         let index = terms.index.map_or(ABSENT, |index| Operand::read(index.value, class::GPR64));
         let mut at = if inner.node.opcode != operation::THREAD_OFFSET {
             let is_whole = terms.index.is_none() && terms.offset == 0;
-            let terms = if is_whole { Terms::of_address(selector, inner.value) } else { Terms { base: Some(inner), ..terms } };
+            let terms =
+                if is_whole { Terms::of_address(selector, inner.value) } else { Terms { base: Some(inner), ..terms } };
             self.address_of(selector, terms)
         } else if terms.offset.unsigned_abs() >= FOLDED_OFFSET {
             return self.address_of(selector, terms);
@@ -146,7 +150,13 @@ impl X86 {
     }
 
     /// Puts the ordinary address for the operation `segmented` in `value`.
-    pub(crate) fn leave_segment(&self, selector: &mut Selector<'_>, value: Value, node: Node, offset: Value) -> Result<()> {
+    pub(crate) fn leave_segment(
+        &self,
+        selector: &mut Selector<'_>,
+        value: Value,
+        node: Node,
+        offset: Value,
+    ) -> Result<()> {
         if node.immediate != tag::FS.into() {
             return Err("this access cannot be made in the segment gs".into());
         }

@@ -49,7 +49,14 @@ impl X86 {
         (node.opcode == Opcode::UNDEFINED && node.ty == Type::F80).then(|| self.load_bits(selector, value, 0)).is_some()
     }
 
-    pub(crate) fn stack_load(&self, selector: &mut Selector<'_>, value: Value, address: Value, mnemonic: Mnemonic, bytes: u32) {
+    pub(crate) fn stack_load(
+        &self,
+        selector: &mut Selector<'_>,
+        value: Value,
+        address: Value,
+        mnemonic: Mnemonic,
+        bytes: u32,
+    ) {
         let at = self.address(selector, address);
         load(selector, value, at, mnemonic, bytes);
     }

@@ -121,7 +121,8 @@ impl Features {
     /// Those of the CPU, as the list of features changes them.
     pub fn chosen(options: &Options<'_>) -> Result<Self> {
         let cpu = options.cpu().unwrap_or("generic");
-        let of_cpu = cpus::features_of(cpu).or_else(|| cpus::features_of("generic").filter(|_| options.feature("64bit") == Some(true)));
+        let of_cpu = cpus::features_of(cpu)
+            .or_else(|| cpus::features_of("generic").filter(|_| options.feature("64bit") == Some(true)));
         let mut features = Self::default();
         let of_cpu = of_cpu.ok_or_else(|| format!("the CPU {cpu} has no 64-bit mode"))?;
         of_cpu.for_each(|feature| features.set(feature, true));

@@ -101,7 +101,12 @@ impl Target for X86 {
     fn honours(&self) -> Option<Vec<&'static str>> {
         let conventions = ["fastcc", "coldcc", "x86_64_sysvcc"];
         let attributes = ["probe-stack", "stack-probe-size", "fentry-call"];
-        let flags = ["cf-protection-branch", "cf-protection-return", "stack-protector-guard-reg", "override-stack-alignment=16"];
+        let flags = [
+            "cf-protection-branch",
+            "cf-protection-return",
+            "stack-protector-guard-reg",
+            "override-stack-alignment=16",
+        ];
         Some([&conventions[..], &attributes, &flags].concat())
     }
 

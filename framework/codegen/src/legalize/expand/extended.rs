@@ -18,10 +18,8 @@ impl Legalizer<'_, '_> {
         let bits = self.as_integer(value);
         let (significand, top) = (self.field(Type::I64, bits, 0), self.field(Type::I64, bits, 64));
         let exponent = self.and_constant(top, 0x7fff);
-        let signs = [
-            self.compare_constant(Condition::NE, exponent, 0),
-            self.compare_constant(Condition::SGE, significand, 0),
-        ];
+        let signs =
+            [self.compare_constant(Condition::NE, exponent, 0), self.compare_constant(Condition::SGE, significand, 0)];
         let is_invalid = self.and(signs[0], signs[1]);
         // A subnormal number that has the leading bit is as large as one with the least normal exponent.
         let leading = self.lshr_constant(significand, FRACTION);
@@ -39,7 +37,8 @@ impl Legalizer<'_, '_> {
     /// The bits of the `f80` whose exponent and fraction are `packed`.
     pub(super) fn with_leading_bit(&mut self, packed: Value) -> Value {
         let packed = self.zero_extend(BITS, packed);
-        let (fraction, exponent) = (self.zero_extend_in_register(packed, FRACTION), self.lshr_constant(packed, FRACTION));
+        let (fraction, exponent) =
+            (self.zero_extend_in_register(packed, FRACTION), self.lshr_constant(packed, FRACTION));
         let is_normal = self.compare_constant(Condition::NE, exponent, 0);
         let (leading, exponent) = (self.zero_extend(BITS, is_normal), self.shl_constant(exponent, 1));
         let top = self.or(exponent, leading);
