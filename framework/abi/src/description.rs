@@ -49,6 +49,8 @@ open_set! {
         /// What inline assembly can do with a symbol where a register is allowed too: 0 for nothing, 1 if a local one
         /// can be the base of a memory operand, and 2 if any can also be an immediate. By default it can only be that.
         ASSEMBLY_SYMBOLS = 50,
+        /// A [`RegisterSet`](crate::RegisterSet) that all inline assembly overwrites, whatever its constraints say.
+        ASSEMBLY_CLOBBERS = 57,
         /// 1 to turn stack variables whose address does not escape into values.
         PROMOTE_ALLOCAS = 9,
         /// The address space that overlaps the others. An access through it moves to the space that its address was

@@ -132,7 +132,7 @@ impl Describe for Collector {
             if class.index() >= target.description.classes().len() {
                 return Err(format!("type {ty} is given class {}, which does not exist", class.0));
             }
-            if !ty.bits().is_power_of_two() || target.is_legal(ty) {
+            if !(ty.bits().is_power_of_two() || ty == Type::F80) || target.is_legal(ty) {
                 return Err(format!("register type {ty} is given twice, or its width is no power of two"));
             }
             let position = target.types.partition_point(|legal| legal.bits() <= ty.bits());

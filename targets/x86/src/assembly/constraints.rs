@@ -8,7 +8,7 @@ use crate::X86;
 use crate::operands::class_of;
 use crate::subtarget::Feature;
 use crate::table::class;
-use crate::table::register::{RAX, RBX, RCX, RDI, RDX, RSI, RSP, XMM0};
+use crate::table::register::{FP0, FP1, RAX, RBX, RCX, RDI, RDX, RSI, RSP, XMM0};
 
 /// Whether the constraint `code` takes `number`.
 fn takes(code: &str, number: i64) -> bool {
@@ -32,7 +32,7 @@ fn is_unused(name: &str) -> bool {
     let bank = tenon_x86_code::Register::named(name).map(|register| register.bank);
     others.contains(&name)
         || tenon_x86_code::read::is_newer_register(name)
-        || matches!(bank, Some(Bank::Mmx | Bank::Segment | Bank::Control | Bank::Debug))
+        || matches!(bank, Some(Bank::Stack | Bank::Mmx | Bank::Segment | Bank::Control | Bank::Debug))
 }
 
 /// General registers. A value has its whole register, and the mark says how much of it the text names.
@@ -52,11 +52,19 @@ impl X86 {
         Some(Constraint::register(class_of(held), held).tagged(held.bytes().max(16) as u8))
     }
 
+    fn stack_constraint(&self, class: RegisterClass, ty: Type) -> Option<Constraint> {
+        let is_held = matches!(ty, Type::F32 | Type::F64 | Type::F80) && self.has(Feature::X87);
+        is_held.then_some(Constraint::register(class, Type::F80))
+    }
+
     fn named_constraint(&self, name: &str, ty: Type) -> Option<Constraint> {
         if let Some(condition) = name.strip_prefix("@cc") {
             let code =
                 Mnemonic::find(&format!("set{condition}"))?.0.checked_sub(op!(seto).0).filter(|&code| code < 16)?;
             return Some(general(class::GPR64, ty).filter(|_| ty.bits() <= 64)?.tagged(mark::FLAG + code as u8));
+        }
+        if let Some(depth) = ["st", "st(0)", "st(1)"].iter().position(|&known| known == name && ty != Type::VOID) {
+            return Some(self.stack_constraint(class::STACK, ty)?.fixed(if depth == 2 { FP1 } else { FP0 }));
         }
         let narrowed = name.strip_prefix("zmm").map(|number| format!("xmm{number}"));
         let Some(named) = tenon_x86_code::Register::named(narrowed.as_deref().unwrap_or(name))
@@ -91,6 +99,9 @@ impl X86 {
             "D" => fixed(RDI),
             "A" => Some(general(class::GPR64, ty)?.fixed(RAX)),
             "x" | "v" | "Y2" | "Yi" | "Yt" => self.vector_constraint(ty),
+            "f" => self.stack_constraint(class::SHALLOW, ty),
+            "t" => self.named_constraint("st", ty),
+            "u" => self.named_constraint("st(1)", ty),
             "Yz" => Some(self.vector_constraint(ty)?.fixed(XMM0)),
             "m" | "o" | "V" | "p" if ty == Type::I64 => Some(Constraint::memory(class::GPR64, ty).tagged(mark::MEMORY)),
             "s" | "Ws" | "I" | "J" | "K" | "L" | "M" | "N" | "O" | "e" | "Z" => Some(Constraint::IMMEDIATE),

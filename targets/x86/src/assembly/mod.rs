@@ -7,7 +7,7 @@ mod template;
 use tenon_sdk::{Description, Output, SectionFlags, Setting};
 
 use crate::X86;
-use crate::table::instruction;
+use crate::table::{instruction, set};
 
 /// The marks on the operands of inline assembly. That of a register is the bytes that the operand's type has of it.
 pub(crate) mod mark {
@@ -43,6 +43,8 @@ impl X86 {
     pub(crate) fn describe_assembly(&self, description: &mut Description<'_>) {
         description.set(Setting::INLINE_ASSEMBLY, instruction::ASSEMBLY.0.into());
         description.set(Setting::ASSEMBLY_DIALECT_TAG, mark::INTEL.into());
+        // It may push and pop, which renumbers the x87's registers.
+        description.set(Setting::ASSEMBLY_CLOBBERS, set::X87.0.into());
         // Such an offset leaves room for that of a symbol or a slot.
         description.set(Setting::ASSEMBLY_OFFSET_BITS, 25);
         description.set(Setting::ASSEMBLY_SYMBOLS, if self.is_position_independent { 1 } else { 2 });

@@ -61,6 +61,8 @@ impl Speller {
     fn register(self, context: &mut Context<'_>, operand: Operand, modifier: &str) -> Option<String> {
         let bytes = if operand.tag >= mark::FLAG { 4 } else { operand.tag };
         let name = match (operand.id.checked_sub(XMM0.0.into()), modifier, bytes) {
+            (Some(16), ..) => "st".into(),
+            (Some(number @ 17..), ..) => format!("st({})", number - 16),
             (Some(number), "x", _) | (Some(number), "" | "V" | "b" | "h" | "w" | "k" | "q", 16) => {
                 format!("xmm{number}")
             }

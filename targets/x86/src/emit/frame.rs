@@ -22,6 +22,7 @@ use tenon_x86_code::op;
 use super::lines::{Line, Sink};
 use crate::general::General;
 use crate::operands::{ABSENT, Address};
+use crate::select::BELOW;
 use crate::table::register::{R11, R15, RAX, RBP, RSP};
 use crate::table::{class, immediate, instruction, make};
 
@@ -35,8 +36,6 @@ const POLICY: FramePolicy = FramePolicy::new(RSP, STACK_ALIGNMENT)
     .with_frame_pointer(RBP, BASE_POINTER)
     .with_red_zone(128)
     .with_pushed_return_address(8);
-
-const NOT_BELOW: i64 = 3;
 
 /// The function's variable that says whether `FAR_POINTER` is kept.
 const IS_HUGE: u32 = 11;
@@ -131,7 +130,7 @@ fn grow_in_steps(code: &mut Code<'_>, frame: &Frame, interval: i64) {
     code.push(probe().made());
     code.place(test);
     code.push(make::cmp(read(RSP), read(FAR_POINTER)));
-    code.push(make::branch(NOT_BELOW, Operand::symbol(again, 0)));
+    code.push(make::branch(BELOW ^ 1, Operand::symbol(again, 0)));
     add_offset(code, RSP, FAR_POINTER, -interval);
 }
 

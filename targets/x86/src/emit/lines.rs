@@ -63,7 +63,7 @@ fn view(class: u16) -> (Bank, u8) {
         class::GPR32 => (Bank::Double, 4),
         class::GPR64 | class::SCRATCH | class::LETTERED | class::LEGACY => (Bank::Quad, 8),
         class::YMM => (Bank::Ymm, 32),
-        class::STACK => (Bank::Stack, 10),
+        class::STACK | class::SHALLOW => (Bank::Stack, 10),
         _ => (Bank::Xmm, 0),
     }
 }
@@ -211,7 +211,7 @@ impl X86 {
         let (is_spill, is_reload) = (to.kind == OperandKind::SLOT, from.kind == OperandKind::SLOT);
         let [to_class, from_class] =
             [if is_spill { from } else { to }, if is_reload { to } else { from }].map(|end| RegisterClass(end.detail));
-        if to_class == class::STACK {
+        if matches!(to_class, class::STACK | class::SHALLOW) {
             return super::x87::copy(sink, to, from);
         }
         let is_vector = |class| matches!(class, class::SCALAR | class::XMM | class::YMM);

@@ -8,7 +8,7 @@ use super::lines::{Line, Sink, put};
 use crate::X86;
 use crate::general::General;
 use crate::operands::{Address, Modifier};
-use crate::select::{EQUAL, NOT_EQUAL};
+use crate::select::{BELOW, EQUAL, NOT_EQUAL};
 use crate::table::register::{RAX, RBP, RCX, RDI, RDX, RSP};
 use crate::table::{class, instruction, make};
 
@@ -18,7 +18,6 @@ const RESUMPTION: i64 = 8;
 const STACK_POINTER: i64 = 16;
 const SHADOW_STACK_POINTER: i64 = 24;
 
-const NOT_BELOW: i64 = 3;
 const DATA16: u8 = 0x66;
 const REX64: u8 = 0x48;
 
@@ -144,7 +143,7 @@ impl X86 {
             code.push(
                 General::new(op!(cmp)).operand(read(RAX)).memory(Address::from(RCX, SHADOW_STACK_POINTER), 8).made(),
             );
-            code.push(make::branch(NOT_BELOW, Operand::symbol(done, 0)));
+            code.push(make::branch(BELOW ^ 1, Operand::symbol(done, 0)));
             code.push(General::new(op!(incsspq)).operand(read(RDX)).made());
             code.push(make::jump(Operand::symbol(again, 0)));
             code.place(done);

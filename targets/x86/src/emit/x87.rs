@@ -5,7 +5,8 @@
 //! - `st(7)` is empty, so a row may push one value. While that is there, each register is one further down.
 //! - Any other register may be in use or empty. A store to a register does not mind which.
 //!
-//! The ABI wants the stack empty at a call, and only the results on it at a return. [`balance`] sees to that.
+//! The ABI wants the stack empty at a call, and only the results on it at a return. Inline assembly finds only its
+//! inputs there. [`balance`] sees to that.
 
 use tenon_sdk::{Context, Instruction, Operand, OperandKind, Properties, Result, Revision};
 use tenon_x86_code::{Mnemonic, op};
@@ -133,9 +134,6 @@ fn named(operands: &[Operand], are_written: bool) -> Registers {
 fn needs_empty_stack(code: &Revision<'_>, position: usize) -> bool {
     code.properties(position).intersects(Properties::CALL | Properties::RETURN)
         || code.instruction(position) == instruction::ASSEMBLY
-            && code.operands(position).iter().any(|operand| {
-                operand.kind == OperandKind::CLOBBER_SET && operand.id == crate::table::set::X87.0.into()
-            })
 }
 
 /// For each position, the registers that may be in use in front of it.
@@ -191,7 +189,8 @@ fn find_used(code: &Revision<'_>) -> Vec<Registers> {
 /// Frees what is left in the registers before control leaves the function, and moves results between the flat file and
 /// the stack proper. They lie on top of that, so a caller that pops them finds the top where it left it.
 pub(super) fn balance(context: &mut Context<'_>, code: &mut Revision<'_>) {
-    if context.variable(IS_USED) == 0 {
+    let leaves_output = |at| code.instruction(at) == instruction::ASSEMBLY && named(code.operands(at), true) != 0;
+    if context.variable(IS_USED) == 0 && !code.positions().any(leaves_output) {
         return;
     }
     let mut made = Vec::new();
@@ -205,7 +204,9 @@ pub(super) fn balance(context: &mut Context<'_>, code: &mut Revision<'_>) {
         let (inputs, outputs) = (given.count_ones(), taken.count_ones());
         if code.instruction(position) == instruction::ASSEMBLY {
             // It pops some of its inputs, and those that it leaves lie under its outputs.
-            made.extend((outputs..(outputs + inputs).min(8)).map(|depth| (position + 1, op!(ffree), depth)));
+            made.extend(
+                (outputs..(outputs + 8 - given.leading_zeros()).min(8)).map(|depth| (position + 1, op!(ffree), depth)),
+            );
             continue;
         }
         made.extend(each(given).map(|_| (position, op!(fld), inputs - 1)));

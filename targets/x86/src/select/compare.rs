@@ -15,7 +15,7 @@ use crate::table::{class, immediate, make, operation};
 
 // The machine's condition codes. The lowest bit inverts one.
 const OVERFLOW: i64 = 0;
-pub(super) const BELOW: i64 = 2;
+pub(crate) const BELOW: i64 = 2;
 pub(crate) const EQUAL: i64 = 4;
 pub(crate) const NOT_EQUAL: i64 = 5;
 pub(super) const ABOVE: i64 = 7;

@@ -21,7 +21,7 @@ mod x87;
 use tenon_sdk::{Builder, Graph, KnownBits, Result, Select, Selector, Value};
 
 pub(crate) use self::combine::COMBINED;
-pub(crate) use self::compare::{EQUAL, NOT_EQUAL, ORDERED_EQUAL, PARITY, SIGN, UNORDERED_OR_UNEQUAL};
+pub(crate) use self::compare::{BELOW, EQUAL, NOT_EQUAL, ORDERED_EQUAL, PARITY, SIGN, UNORDERED_OR_UNEQUAL};
 use crate::X86;
 use crate::packed::Packed;
 use crate::table::operation;

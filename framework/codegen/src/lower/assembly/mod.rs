@@ -186,6 +186,8 @@ impl Lowerer<'_, '_> {
         for operand in statement.operands.iter_mut().filter(|operand| operand.is_use()) {
             operand.id = self.cross_classes(Value(operand.id), RegisterClass(operand.detail), true).0;
         }
+        let always = self.target.setting(Setting::ASSEMBLY_CLOBBERS);
+        statement.clobbers.extend(always.map(|set| Operand::clobber_set(tenon_abi::RegisterSet(set as u16))));
         let template = str::from_utf8(assembly.text).map_err(|_| "the assembly is not UTF-8")?;
         let template = self.machine.tables.add_text(&renumber(template, &statement.positions)?);
         let operands =
