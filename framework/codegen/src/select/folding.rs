@@ -41,7 +41,7 @@ impl Selector<'_, '_> {
                 };
                 let (home, flow) = (editor.graph.facts(address).block, &editor.flow);
                 let is_near = home == block
-                    || (!editor.graph.is_unpinned(address)
+                    || (is_sum(editor.graph.node(address))
                         && flow.position(block).wrapping_sub(flow.position(home)) <= NEAR_BLOCKS
                         && flow.loop_of(home) == flow.loop_of(block));
                 counts[address.index()] += u32::from(is_near);
