@@ -134,8 +134,8 @@ impl Finish for X86 {
             } else if position >= next && only_compares(code, position) {
                 clear_boolean(code, position);
                 next = reuse_flags(code, position) + 1;
-            } else if position >= next && code.instruction(position) == instruction::CARRYING {
-                next = crate::lower::carry::link_chain(code, position) + 1;
+            } else if code.instruction(position) == instruction::CARRYING {
+                crate::lower::carry::link(code, position);
             } else if code.instruction(position) == instruction::CALL_REGISTER && position != 0 {
                 fold_callee(code, position);
             }

@@ -3,9 +3,11 @@
 //! Each is the row `Carrying`, which takes the carry from a register and leaves the new one there. Where the next such
 //! row finds the flags as they were, and nothing has looked at that register, the carry stays in the flags.
 
+use tenon_sdk::table::Made;
 use tenon_sdk::{Builder, Condition, Instruction, Opcode, Operand, OperandKind, Properties, Revision, Type, Value};
 
 use crate::operands::{ABSENT, class_of};
+use crate::select::BELOW;
 use crate::table::{class, instruction};
 
 /// The bits of the row's last operand.
@@ -56,44 +58,43 @@ pub(super) fn lower(
 #[derive(Default)]
 struct Carries(std::collections::HashSet<Value>);
 
-/// Has the `Carrying` at `position` leave its carry in the flags, if the next one can take it from there. `how` is its
-/// last operand so far. Gives the position of that next one.
-fn link(code: &mut Revision<'_>, position: usize, how: i64) -> Option<usize> {
-    use instruction::{CARRYING, CONSTANT32, CONSTANT64, LEA32, LEA64, LOAD32, LOAD64, PLACE, STORE32, STORE64};
-    let keeps_flags = [
-        Instruction::COPY,
-        Instruction::SPILL,
-        Instruction::RELOAD,
-        LOAD32,
-        LOAD64,
-        STORE32,
-        STORE64,
-        LEA32,
-        LEA64,
-        PLACE,
-        CONSTANT32,
-        CONSTANT64,
-    ];
-    let mut own = code.operands(position).to_vec();
-    let names_carry = |operand: &Operand| operand.kind == OperandKind::REGISTER && operand.id == own[1].id;
-    let is_passed =
-        |&next: &usize| keeps_flags.contains(&code.instruction(next)) && !code.operands(next).iter().any(names_carry);
-    let next = (position + 1..code.positions().end).take(REACH).find(|next| !is_passed(next));
-    let next = next.filter(|&next| {
-        code.instruction(next) == CARRYING
-            && names_carry(&code.operands(next)[4])
-            && !names_carry(&code.operands(next)[3])
-    });
-    own[5].value = how | if next.is_some() { TO_FLAGS } else { 0 };
-    code.replace(position, tenon_sdk::table::Made { instruction: CARRYING, operands: own });
-    next
+/// Whether the instruction at `position` leaves the flags and the register `carry` alone.
+fn passes(code: &Revision<'_>, position: usize, carry: Operand) -> bool {
+    use instruction::{CONSTANT32, CONSTANT64, LEA32, LEA64, LOAD32, LOAD64, PLACE, STORE32, STORE64};
+    let row = code.instruction(position);
+    (matches!(row, Instruction::COPY | Instruction::SPILL | Instruction::RELOAD)
+        || matches!(row, LOAD32 | LOAD64 | STORE32 | STORE64 | LEA32 | LEA64 | PLACE | CONSTANT32 | CONSTANT64))
+        && !code.operands(position).iter().any(|&operand| is_same(operand, carry))
 }
 
-/// Links the chain that starts at `position`. Gives the position of its last row.
-pub(crate) fn link_chain(code: &mut Revision<'_>, mut position: usize) -> usize {
-    let mut how = code.operands(position)[5].value;
-    while let Some(next) = link(code, position, how) {
-        (position, how) = (next, code.operands(next)[5].value | FROM_FLAGS);
+fn is_same(first: Operand, second: Operand) -> bool {
+    (first.kind, second.kind, first.id) == (OperandKind::REGISTER, OperandKind::REGISTER, second.id)
+}
+
+/// For a `Carrying` at `position`: the instruction that took its carry from the flags, if those are still the same.
+fn link_before(code: &Revision<'_>, position: usize) -> Option<usize> {
+    let &[_, _, _, right, carried, _] = code.operands(position) else { return None };
+    let before = (0..position).rev().take(REACH).find(|&before| !passes(code, before, carried))?;
+    let carry = match (code.instruction(before), code.operands(before)) {
+        (instruction::CARRYING, &[_, carry, ..]) => carry,
+        // LLVM makes a plain addition of the first link.
+        (instruction::BOOLEAN, &[carry, condition]) if condition.value == BELOW => {
+            use instruction::{ADD32, ADD64, SUB32, SUB64};
+            matches!(code.instruction(before.checked_sub(1)?), ADD32 | ADD64 | SUB32 | SUB64).then_some(carry)?
+        }
+        _ => return None,
+    };
+    (is_same(carry, carried) && !is_same(carry, right)).then_some(before)
+}
+
+/// Has the `Carrying` at `position` use the flags in place of a register, at either end where it can.
+pub(crate) fn link(code: &mut Revision<'_>, position: usize) {
+    let (mut own, before) = (code.operands(position).to_vec(), link_before(code, position));
+    let next = (position + 1..).take(REACH).find(|&next| !passes(code, next, own[1]));
+    let is_followed = next.is_some_and(|next| code.instruction(next) == instruction::CARRYING && link_before(code, next) == Some(position));
+    own[5].value |= before.map_or(0, |_| FROM_FLAGS) | if is_followed { TO_FLAGS } else { 0 };
+    if let Some(before) = before.filter(|&before| code.instruction(before) == instruction::BOOLEAN) {
+        code.remove(before);
     }
-    position
+    code.replace(position, Made { instruction: instruction::CARRYING, operands: own });
 }
