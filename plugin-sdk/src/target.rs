@@ -95,7 +95,7 @@ pub trait Lower {
     }
 
     /// Says how an operand of type `ty` meets an inline-assembly constraint code, such as `r` or `{r3}`. A clobber
-    /// has the type `VOID`. The host knows `i`, `n` and `X`, and the clobber `{memory}`.
+    /// has the type `VOID`. The host knows `i`, `n`, `g` and `X`, and the clobber `{memory}`.
     fn constraint(&self, _code: &str, _ty: Type) -> Option<Constraint> {
         None
     }

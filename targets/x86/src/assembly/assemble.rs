@@ -83,7 +83,9 @@ impl Reader<'_> {
             }
             Reference::Branch if value.minus.is_some() => return Err("a distance is no place to go to".into()),
             _ if value.minus.is_some() => (format.relative[size], Is::RELATIVE, false),
-            Reference::Branch if field.size == 4 && value.symbol.is_some() && value.addend == 0 => (R_PLT32, Is::RELATIVE, true),
+            Reference::Branch if field.size == 4 && value.symbol.is_some() && value.addend == 0 => {
+                (R_PLT32, Is::RELATIVE, true)
+            }
             Reference::Branch | Reference::Rip => (format.relative[size], Is::RELATIVE, true),
             Reference::Absolute if field.size == 4 && field.is_signed => (R_32S, Is::NONE, false),
             Reference::Absolute => (format.absolute[size], Is::NONE, false),

@@ -88,7 +88,7 @@ impl X86 {
     pub(crate) fn meet(&self, code: &str, ty: Type) -> Option<Constraint> {
         let fixed = |register| Some(general(class::GPR64, ty).filter(|_| ty.bits() <= 64)?.fixed(register));
         match code {
-            "r" | "q" | "l" => general(class::GPR64, ty),
+            "r" | "q" | "l" | "jr" | "jR" => general(class::GPR64, ty),
             "Q" => general(class::LETTERED, ty),
             "R" => general(class::LEGACY, ty),
             "a" => fixed(RAX),
@@ -102,6 +102,7 @@ impl X86 {
             "f" => self.stack_constraint(class::SHALLOW, ty),
             "t" => self.named_constraint("st", ty),
             "u" => self.named_constraint("st(1)", ty),
+            "X" if (ty.is_float() || ty.is_vector()) && ty != Type::F80 => self.vector_constraint(ty),
             "Yz" => Some(self.vector_constraint(ty)?.fixed(XMM0)),
             "m" | "o" | "V" | "p" if ty == Type::I64 => Some(Constraint::memory(class::GPR64, ty).tagged(mark::MEMORY)),
             "s" | "Ws" | "I" | "J" | "K" | "L" | "M" | "N" | "O" | "e" | "Z" => Some(Constraint::IMMEDIATE),

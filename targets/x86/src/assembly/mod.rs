@@ -7,6 +7,7 @@ mod template;
 use tenon_sdk::{Description, Output, SectionFlags, Setting};
 
 use crate::X86;
+use crate::subtarget::CodeModel;
 use crate::table::{instruction, set};
 
 /// The marks on the operands of inline assembly. That of a register is the bytes that the operand's type has of it.
@@ -47,7 +48,12 @@ impl X86 {
         description.set(Setting::ASSEMBLY_CLOBBERS, set::X87.0.into());
         // Such an offset leaves room for that of a symbol or a slot.
         description.set(Setting::ASSEMBLY_OFFSET_BITS, 25);
-        description.set(Setting::ASSEMBLY_SYMBOLS, if self.is_position_independent { 1 } else { 2 });
+        let symbols = match self.code_model {
+            CodeModel::Medium | CodeModel::Large => 0,
+            _ if self.is_position_independent => 1,
+            _ => 2,
+        };
+        description.set(Setting::ASSEMBLY_SYMBOLS, symbols);
     }
 
     /// In text, prints the module's own assembly.

@@ -8,12 +8,16 @@ use tenon_x86_code::{Argument, Bank, Base, Memory, Register, Segment, op};
 
 use super::{for_gnu_as, mark};
 use crate::X86;
-use crate::table::register::XMM0;
+use crate::table::register::{FP0, XMM0};
 
 /// How one statement writes its operands.
 #[derive(Clone, Copy)]
 struct Speller {
     is_intel: bool,
+}
+
+fn is_label(operand: &Operand) -> bool {
+    operand.kind == OperandKind::SYMBOL && operand.as_symbol().kind() == SymbolKind::LABEL
 }
 
 fn general_name(bank: Bank, operand: Operand) -> &'static str {
@@ -101,7 +105,7 @@ impl Speller {
         let is_symbol = operand.kind == OperandKind::SYMBOL;
         match modifier {
             "a" | "c" | "l" | "p" | "P" => Some(value),
-            "" if is_symbol && operand.as_symbol().kind() == SymbolKind::LABEL => Some(value),
+            "" if is_label(&operand) => Some(value),
             "" | "b" | "h" | "w" | "k" | "q" | "x" | "t" | "g" | "V" => match (self.is_intel, is_symbol) {
                 (false, _) => Some(format!("${value}")),
                 (true, true) => Some(format!("offset {value}")),
@@ -128,14 +132,15 @@ impl X86 {
     /// The text of the row `Assembly`. It starts and ends in AT&T's syntax.
     pub(crate) fn assembly_text(&self, context: &mut Context<'_>, operands: &[Operand]) -> Result<Vec<u8>> {
         let (speller, flags) = (Speller { is_intel: operands[0].tag == mark::INTEL }, flag_outputs(operands));
+        let is_stack_input = |it: &Operand| it.kind == OperandKind::REGISTER && it.id >= FP0.0.into() && it.value == 0;
+        if operands.iter().any(is_label) && operands.iter().any(is_stack_input) {
+            return Err("`asm goto` cannot have inputs on the x87's stack".into());
+        }
         // With flag outputs, each way out of `asm goto` leads through a copy of the instructions that set them.
         let (detour, mut exits) = (if flags.is_empty() { 0 } else { context.unique() }, Vec::new());
         let text = context.inline_assembly(&self.style(), operands, |context, rest, modifier| {
             let spelled = speller.operand(context, rest, modifier)?;
-            if flags.is_empty()
-                || rest[0].kind != OperandKind::SYMBOL
-                || rest[0].as_symbol().kind() != SymbolKind::LABEL
-            {
+            if flags.is_empty() || !is_label(&rest[0]) {
                 return Some(spelled);
             }
             exits.push(spelled);

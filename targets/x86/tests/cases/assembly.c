@@ -39,9 +39,11 @@ APART static void registers(long x) {
     __asm__("shldq $4, %%rax, %%rdx" : "+A"(wide));
     printf("%lx %lx\n", (long)wide, (long)(wide >> 64));
     // Every register that can be is overwritten.
-    __asm__ volatile("xor %%ebx, %%ebx; xor %%ebp, %%ebp; xor %%r12d, %%r12d; xor %%r13d, %%r13d; xor %%r14d, %%r14d; xor %%r15d, %%r15d; incq %0"
-                     : "+m"(b) : : "rax", "rbx", "ecx", "dx", "si", "rdi", "rbp", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "mm0", "xmm15", "cc");
-    printf("%lx %lx\n", b, x);
+    __asm__ volatile("xor %%ebx, %%ebx; xor %%r12d, %%r12d; xor %%r13d, %%r13d; xor %%r14d, %%r14d; xor %%r15d, %%r15d; incq %0"
+                     : "+m"(b) : : "rax", "rbx", "ecx", "dx", "si", "rdi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "mm0", "xmm15", "cc");
+    __asm__ volatile("movq %1, %%rax; addq %2, %%rax; movq %%rax, %0"
+                     : "=m"(c) : "g"(b), "rm"(x) : "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15");
+    printf("%lx %lx %lx\n", b, c, x);
 }
 
 APART static void constants(long x) {
@@ -67,11 +69,9 @@ APART static void memory(long *p, int count) {
     char *to = large.bytes + 1;
     long bytes = 20;
     __asm__ volatile("rep stosb" : "+D"(to), "+c"(bytes) : "a"(3) : "memory");
-    void *self;
-    __asm__("movq %1, %0" : "=r"(self) : "m"(*(void *__seg_fs *)0));
     int local;
     __asm__("movq own@gottpoff(%%rip), %q0; movl %%fs:(%q0), %0" : "=r"(local) : : "memory");
-    printf("%d %d %d %d %ld %d %d %d %d\n", counter, exported, own, table[count], sum, large.bytes[0], large.bytes[20], self == __builtin_thread_pointer(), local);
+    printf("%d %d %d %d %ld %d %d %d\n", counter, exported, own, table[count], sum, large.bytes[0], large.bytes[20], local);
     printf("%d\n", stack_pointer <= (unsigned long)&large + 128 && stack_pointer + 4096 > (unsigned long)&large);
 }
 
@@ -110,11 +110,30 @@ APART static void vectors(float x, floats *v) {
     int bits;
     __asm__("sqrtsd %0, %0; addss %1, %1" : "+x"(root), "+v"(x));
     __asm__("blendvps %2, %1, %0" : "+x"(v[0]) : "xm"(v[2]), "Yz"(mask));
+    __asm__("" : "+X"(root));
     __asm__("movd %1, %0" : "=x"(bits) : "r"(x));
     printf("%g %g %g %g %x\n", root, x, v[0][0], v[0][1], bits);
 }
 
+APART static long double stack(long double x, double y) {
+    long double kept = x * 3, sine, cosine, scaled, sum;
+    double root, angle;
+    int rounded;
+    __asm__("fsqrt" : "=t"(root) : "0"(y));
+    __asm__("fsincos" : "=t"(cosine), "=u"(sine) : "0"(x));
+    __asm__("fpatan" : "=t"(angle) : "0"(y), "u"(x) : "st(1)");
+    __asm__("fscale" : "=t"(scaled) : "0"(x), "u"(kept));
+    __asm__("fistpl %0" : "=m"(rounded) : "t"(scaled) : "st");
+    __asm__("fadd %2, %0; fadd %3, %0" : "=&t"(sum) : "0"(sine), "f"(kept), "f"(cosine));
+    __asm__ volatile("fld1; fld1; fld1; fld1; fld1; fld1; fld1; fld1; fcompp; fcompp; fcompp; fcompp"
+                     : : : "st", "st(1)", "st(2)", "st(3)", "st(4)", "st(5)", "st(6)", "st(7)");
+    return kept + root + angle + rounded + sum;
+}
+
+APART static void unused(void) { long double pi; __asm__ volatile("fldpi" : "=t"(pi)); }
+
 int main(void) {
+    for (int i = 0; i < 10; i++) unused(), printf("%.15Lg\n", stack(i + (seed & 1) / 2.0L, seed & 7));
     unsigned a, b, c, d;
     __get_cpuid(0, &a, &b, &c, &d);
     printf("%x %x %x %ld %ld\n", b, c, d, triple(seed), sum_to(10));

@@ -16,7 +16,7 @@ fn assembly_of_c_programs_does_what_llcs_does() {
 
 #[test]
 fn assembly_in_intels_syntax_runs() {
-    let printed = "1f80 9e 1122334455660000 ff 1f80 144 3\n";
+    let printed = "1f80 9e 11223344556641fe ff 1f80 144 3\n";
     Bench::new("x86_64").expect(&case("assembly_intel.ll"), &[], printed);
 }
 
@@ -34,6 +34,20 @@ fn flag_outputs_are_set_on_every_way_out() {
         int main(void) { printf("%d %d %d", sign(0), sign(5), sign(-5)); }"#;
     let bench = Bench::new("x86_64");
     bench.expect(&bench.ir(&bench.write("c", source), ""), &[], "10 20 21");
+}
+
+#[test]
+fn a_memory_operand_has_the_segment_of_its_address_space() {
+    let source = r#"
+        #include <pthread.h>
+        #include <stdio.h>
+        int main(void) {
+            pthread_t self;
+            asm("movq %1, %0" : "=r"(self) : "m"(*(void *__seg_fs *)0));
+            printf("%d", self == pthread_self());
+        }"#;
+    let bench = Bench::new("x86_64");
+    bench.expect(&bench.ir(&bench.write("c", source), ""), &[], "1");
 }
 
 fn module(text: &str) -> String {

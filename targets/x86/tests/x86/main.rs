@@ -1,5 +1,8 @@
 //! The x86-64 target, tested by running what it makes.
 
+mod assembly;
+mod intrinsics;
+
 use tenon_testing::expressions::{compare, scalar_program, vector_program};
 use tenon_testing::{Bench, conventions, linking, signatures};
 

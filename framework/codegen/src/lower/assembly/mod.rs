@@ -32,6 +32,8 @@ struct Output {
 struct Statement {
     operands: SmallVec<[Operand; 16]>,
     clobbers: Vec<Operand>,
+    /// How many numbered operands it has in all.
+    count: usize,
     /// For each numbered operand, its position after the template.
     positions: SmallVec<[usize; 16]>,
     /// For each numbered operand, its constraint if it is a register output.
@@ -112,11 +114,13 @@ impl Lowerer<'_, '_> {
         let (mut results, mut inputs, mut label) =
             (signature.pieces_of(&signature.result).iter(), signature.parameters.iter().enumerate(), 0);
         let mismatch = || format!("the constraints \"{}\" do not match the operands", assembly.constraints);
-        for constraint in assembly.constraints.split(',').filter(|constraint| !constraint.is_empty()) {
-            if let Some(name) = constraint.strip_prefix('~') {
-                self.add_clobber(&mut statement, name)?;
-                continue;
-            }
+        let constraints = assembly.constraints.split(',').filter(|constraint| !constraint.is_empty());
+        for name in constraints.clone().filter_map(|constraint| constraint.strip_prefix('~')) {
+            self.add_clobber(&mut statement, name)?;
+        }
+        let numbered = constraints.filter(|constraint| !constraint.starts_with('~'));
+        statement.count = numbered.clone().count();
+        for constraint in numbered {
             statement.positions.push(statement.operands.len());
             statement.ties.push(None);
             let (marks, text) = split_marks(constraint);

@@ -14,7 +14,8 @@ impl Lowerer<'_, '_> {
     /// The first of `codes` that the target meets in the way `kind`.
     pub(super) fn choose(&mut self, codes: &[&str], ty: Type, kind: ConstraintKind) -> Option<Constraint> {
         let lower = self.plugin.lower;
-        let codes = codes.iter().map(|&code| if matches!(code, "X" | "g") { "r" } else { code });
+        let plain = if kind == ConstraintKind::MEMORY { "m" } else { "r" };
+        let codes = codes.iter().flat_map(|&code| [Some(code), matches!(code, "X" | "g").then_some(plain)]).flatten();
         codes.into_iter().find_map(|code| {
             self.call_plugin(|_| lower.constraint(code.into(), ty)).filter(|constraint| constraint.kind == kind)
         })
@@ -87,7 +88,7 @@ impl Lowerer<'_, '_> {
             statement.operands.push(literal);
             return Ok(());
         }
-        if self.choose(codes, ty, ConstraintKind::REGISTER).is_none()
+        if self.choose(codes, ty, ConstraintKind::REGISTER).is_none_or(|register| self.is_crowded(statement, register))
             && let Some(memory) = self.choose(codes, self.pointer_type(0), ConstraintKind::MEMORY)
         {
             let (slot, access) = self.temporary_slot(ty);
@@ -103,6 +104,16 @@ impl Lowerer<'_, '_> {
             statement.operands.push(statement.fix(Operand::read(register, constraint.class), constraint, position));
         }
         Ok(())
+    }
+
+    /// Whether the registers that meet `constraint` may run out, where memory would take none.
+    fn is_crowded(&self, statement: &Statement, constraint: Constraint) -> bool {
+        self.target.wants(Setting::ASSEMBLY_OFFSET_BITS) && {
+            let mut free = self.target.description.class(constraint.class).members;
+            statement.clobbers.iter().for_each(|clobber| free.remove(clobber.id as usize));
+            // One may be the frame pointer.
+            statement.count >= free.len()
+        }
     }
 
     /// Asks for the second register of an operand that takes `count` fixed ones.

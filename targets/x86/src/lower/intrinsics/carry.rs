@@ -91,7 +91,9 @@ fn link_before(code: &Revision<'_>, position: usize) -> Option<usize> {
 pub(crate) fn link(code: &mut Revision<'_>, position: usize) {
     let (mut own, before) = (code.operands(position).to_vec(), link_before(code, position));
     let next = (position + 1..).take(REACH).find(|&next| !passes(code, next, own[1]));
-    let is_followed = next.is_some_and(|next| code.instruction(next) == instruction::CARRYING && link_before(code, next) == Some(position));
+    let is_followed = next.is_some_and(|next| {
+        code.instruction(next) == instruction::CARRYING && link_before(code, next) == Some(position)
+    });
     own[5].value |= before.map_or(0, |_| FROM_FLAGS) | if is_followed { TO_FLAGS } else { 0 };
     if let Some(before) = before.filter(|&before| code.instruction(before) == instruction::BOOLEAN) {
         code.remove(before);
