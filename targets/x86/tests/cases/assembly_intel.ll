@@ -25,7 +25,7 @@ define i32 @main() {
   %a = call i64 asm inteldialect "lea ${0:q}, [${1:q} + 8*${2:q} - 0x10]\0Ashl ${0:q}, 1 + 2", "=&r,r,r,~{flags}"(i64 1000, i64 3)
   %b = call i64 asm sideeffect inteldialect "mov $0, qword ptr [rip + ${1:c} + 8]\0Aadd $0, $2\0Aadd $0, $3\0Aadd $0, $$7\0Aadd $0, $4", "=&r,s,*m,*m,i,~{flags}"(ptr @cell, ptr elementtype(i64) %slot, ptr elementtype(i64) @cell, i32 100)
   %c = call i64 asm inteldialect "mov ecx, 4\0A2:\0Arol ${0:w}, 3\0Axor ${0:h}, ${0:b}\0Adec ecx\0Ajnz 2b", "=Q,0,~{cx},~{flags}"(i64 u0x1122334455667788)
-  %d = call i32 asm inteldialect "$(movl $$1, $0$|mov $0, 0ffh$)", "=r"()
+  %d = call i32 asm inteldialect "$(movl $$1, $0$|mov $0, 0xff$)", "=r"()
   %e = call i64 asm inteldialect "push $1\0Apop $0", "=r,r,~{memory}"(i64 %a)
   %f = call i64 @calls(i64 12)
   %g = callbr i64 asm sideeffect inteldialect "mov $0, 3\0Ajmp ${1:l}", "=r,!i"() to label %wrong [label %right]

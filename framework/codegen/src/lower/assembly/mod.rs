@@ -38,6 +38,8 @@ struct Statement {
     positions: SmallVec<[usize; 16]>,
     /// For each numbered operand, its constraint if it is a register output.
     ties: SmallVec<[Option<Constraint>; 16]>,
+    /// The outputs in memory, each with its number, its constraint, its address and the space of that.
+    memories: Vec<(usize, Constraint, Value, u32)>,
     /// For a fixed register, the next one of an operand that takes two, if that is not the next by number.
     partners: Vec<(Register, Register)>,
     outputs: SmallVec<[Output; 8]>,
@@ -150,21 +152,26 @@ impl Lowerer<'_, '_> {
                 };
                 let pointee =
                     call.attributes.parameter(position).ty.and_then(|ty| tenon_values::value_type(&self.view, ty));
-                // An output that a value is tied to must be in a register.
+                // An output that a value is tied to is in a register if it can be.
                 let number = statement.positions.len() - 1;
                 let names =
                     |other: &str| syntax::codes(other, alternative).iter().any(|code| code.parse() == Ok(number));
-                let is_tied = || assembly.constraints.split(',').filter(|other| !other.starts_with('*')).any(names);
-                let is_untied =
-                    |code: &&str| code.parse().is_ok_and(|output: usize| statement.ties.get(output) == Some(&None));
-                let memory = match has('*') {
-                    true if codes.iter().any(is_untied) => &["m"][..],
-                    true if !is_tied() => &codes,
-                    false if codes[..] == ["p"] => &codes,
-                    _ => &[],
-                };
-                if let Some(memory) = self.choose(memory, self.ty(value), ConstraintKind::MEMORY) {
+                let is_tied = has('=')
+                    && assembly.constraints.split(',').filter(|other| !other.starts_with('*')).any(names)
+                    && pointee.is_some_and(|ty| self.choose(&codes, ty, ConstraintKind::REGISTER).is_some());
+                let shared =
+                    statement.memories.iter().find(|memory| codes.iter().any(|code| code.parse() == Ok(memory.0)));
+                let is_address = if has('*') { !is_tied } else { codes[..] == ["p"] };
+                if let Some(&(_, memory, address, space)) = shared {
+                    if !has('*') {
+                        let mut access = Access::new(self.ty(value), 1);
+                        access.address_space = space;
+                        self.store(value, address, access, Flags::NONE);
+                    }
+                    self.add_memory(&mut statement, memory, if has('*') { value } else { address }, space);
+                } else if is_address && let Some(memory) = self.choose(&codes, self.ty(value), ConstraintKind::MEMORY) {
                     statement.properties |= Properties::LOADS | Properties::STORES.when(has('='));
+                    statement.memories.extend(has('=').then_some((number, memory, value, parameter.address_space)));
                     self.add_memory(&mut statement, memory, value, parameter.address_space);
                 } else if !has('*') {
                     self.add_input(&mut statement, &codes, value)?;
