@@ -15,7 +15,7 @@ use super::lines::{Line, Sink, put};
 use crate::general::General;
 use crate::operands::{ABSENT, Address};
 use crate::table::register::FP0;
-use crate::table::{class, instruction};
+use crate::table::{class, instruction, set};
 
 /// The function's variable that is set once it has a value in one of these registers.
 pub(crate) const IS_USED: u32 = 87;
@@ -133,7 +133,7 @@ fn named(operands: &[Operand], are_written: bool) -> Registers {
 
 fn needs_empty_stack(code: &Revision<'_>, position: usize) -> bool {
     code.properties(position).intersects(Properties::CALL | Properties::RETURN)
-        || code.instruction(position) == instruction::ASSEMBLY
+        || code.operands(position).iter().any(|it| it.kind == OperandKind::CLOBBER_SET && it.id == set::X87.0.into())
 }
 
 /// For each position, the registers that may be in use in front of it.

@@ -1,4 +1,4 @@
-// Intrinsics whose effects show only in a sequence.
+// Intrinsics whose effects show only in a sequence. The expected output is that of GCC at -O0: llc loses the `long double`s.
 #include <pthread.h>
 #include <stdio.h>
 #include <x86intrin.h>
@@ -19,6 +19,20 @@ __attribute__((noinline)) static u64 chains(unsigned char first) {
     unsigned narrow;
     unsigned char last = _addcarry_u32(borrow, -2, borrow, &narrow);
     return s[0] + 3 * s[1] + 5 * s[2] + 7 * s[3] + 11 * carry + 13 * kept + 17 * last + 19 * narrow;
+}
+
+// A `long double` lives across each.
+__attribute__((noinline)) static long double kept(long double x, unsigned char *area) {
+    long double first = x * x, second = x + 1;
+    u64 any;
+    _rdrand64_step(&any);
+    first = first * second + x;
+    _fxsave64(area);
+    second = second * first + x;
+    _fxrstor64(area);
+    first = first * second + x;
+    _mm_empty();
+    return first + second;
 }
 
 int main(void) {
@@ -54,5 +68,7 @@ int main(void) {
     _xrstor64(area, 3);
     _fxsave64(area);
     printf("%x %x %g\n", _MM_GET_ROUNDING_MODE(), *(unsigned *)(area + 24) & 0xff80, value[0]);
+    _MM_SET_ROUNDING_MODE(0);
+    for (int i = 0; i < 9; i++) printf("%Lg\n", kept(half + i, area));
     printf("%llx %llx\n", chains(0), chains(0x80));
 }

@@ -238,11 +238,12 @@ fn type_of(code: &str) -> String {
 
 /// For each call, functions that take its arguments from the rows of 32 bytes at `in`, and store its result at `out`.
 /// Six rows of any bits come first, and then rows of small `i64`s.
-/// One has unaligned loads, one has aligned ones, and one keeps its arguments and branches on an `i32` result.
+/// The five variants have unaligned loads; aligned ones; arguments that are kept, and a branch on an `i32` result;
+/// arguments that are spilled; and a constant as the second one.
 fn module(calls: &[(String, Vec<&str>)], features: &str) -> String {
     let (mut text, mut declarations, mut entries) = (String::new(), BTreeSet::new(), Vec::new());
     let mut random = fastrand::Rng::with_seed(1);
-    for ((name, types), variant) in calls.iter().flat_map(|call| (0..3).map(move |variant| (call, variant))) {
+    for ((name, types), variant) in calls.iter().flat_map(|call| (0..5).map(move |variant| (call, variant))) {
         let (number, result) = (entries.len(), type_of(types[0]));
         _ = writeln!(text, "@name{number} = constant [{} x i8] c\"{name}\\00\"", name.len() + 1);
         _ = writeln!(text, "define void @call{number}(ptr %in, ptr %out, ptr %memory) #0 {{");
@@ -255,10 +256,16 @@ fn module(calls: &[(String, Vec<&str>)], features: &str) -> String {
             let value = match code {
                 "#" => random.i8(..).to_string(),
                 "%" if name.contains("round") || name.contains("cvt") => random.u8(..16).to_string(),
-                "%" => [3, 15, 300][variant].to_string(),
+                "%" => [3, 15, 300, 0, 32][variant].to_string(),
                 "8" => random.u8(..8).to_string(),
                 "s" => (1 << random.u8(..4)).to_string(),
                 "p" => "%memory".into(),
+                _ if variant == 4 && position == 1 && !is_small && code.starts_with(char::is_uppercase) => {
+                    let lanes: Vec<String> =
+                        (0..2 << u8::from(code.contains('\''))).map(|_| format!("i64 {}", random.i64(..))).collect();
+                    _ = writeln!(text, "%a1 = bitcast <{} x i64> <{}> to {ty}", lanes.len(), lanes.join(", "));
+                    "%a1".into()
+                }
                 _ => {
                     _ = writeln!(text, "%at{position} = getelementptr i8, ptr %in, i64 {offset}");
                     _ = writeln!(
@@ -274,6 +281,14 @@ fn module(calls: &[(String, Vec<&str>)], features: &str) -> String {
                 }
             };
             arguments.push((ty, value));
+        }
+        if variant == 3 {
+            let general = "ax bx cx dx si di bp r8 r9 r10 r11 r12 r13 r14 r15".split(' ').map(String::from);
+            let all: Vec<String> = general
+                .chain((0..16).map(|number| format!("xmm{number}")))
+                .map(|name| format!("~{{{name}}}"))
+                .collect();
+            _ = writeln!(text, "call void asm sideeffect \"\", \"{},~{{memory}}\"()", all.join(","));
         }
         let listed = |each: fn(&(String, String)) -> String| arguments.iter().map(each).collect::<Vec<_>>().join(", ");
         declarations.insert(format!("declare {result} @llvm.x86.{name}({})\n", listed(|argument| argument.0.clone())));

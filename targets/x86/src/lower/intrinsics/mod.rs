@@ -132,7 +132,8 @@ impl X86 {
             ),
             _ => None,
         };
-        row.parts.iter().filter_map(operand).chain(row.clobbers()).collect()
+        // The x87's stack is emptied for any inline assembly.
+        row.parts.iter().filter_map(operand).chain(row.clobbers()).chain([Operand::clobber_set(set::X87)]).collect()
     }
 
     /// The number of the row for the intrinsic `llvm.x86.name`.
