@@ -56,8 +56,8 @@ impl Walk<'_> {
             let state = self.scratch.values[value.index()];
             let block = &self.liveness.blocks[self.liveness.value(value).position as usize];
             let total: f32 = stores.iter().map(|store| store.frequency).sum();
-            // A tie goes to the single store; one late store leaves more paths without a frame.
-            if state.def_site == NONE || total < block.frequency * if stores.len() > 1 { 0.9 } else { 1.1 } {
+            // A near tie goes to the single store, which is less code; one late store leaves more paths without a frame.
+            if state.def_site == NONE || total < block.frequency * if stores.len() > 1 { 0.5 } else { 1.1 } {
                 continue;
             }
             stores.iter().for_each(|store| self.scratch.code[store.site as usize].opcode = Instruction::NONE);

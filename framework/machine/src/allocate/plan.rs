@@ -125,7 +125,7 @@ impl Plan {
         let among = |set: Mask| order.iter().copied().filter(move |register| set.contains(register.index()));
         let volatile = free - saved - self.temporaries[class.index()];
         if let Some(set) = [volatile - liveness.contested, volatile].into_iter().find(|set| !set.is_empty()) {
-            return among(set).next_back();
+            return among(set).next();
         }
         let fresh = if gain > self.callee_saved_cost { free & saved } else { Mask::EMPTY };
         among([(free & saved) - self.untouched, fresh].into_iter().find(|set| !set.is_empty())?).next()

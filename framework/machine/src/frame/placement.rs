@@ -21,17 +21,17 @@ pub struct FrameUse {
 }
 
 impl Function {
-    /// Gives each local slot that the code names its offset in one block, the smallest first so that most are near
-    /// its start, and sums up what the frame must provide.
+    /// Gives each local slot that the code names its offset in one block, those first that it names most for their size, since
+    /// a small offset is the cheapest. Sums up what the frame must provide.
     pub fn pack_frame(&mut self, description: &Description) -> Result<FrameUse, String> {
         let (mut named, mut clobbered, mut calls) = (Mask::EMPTY, Mask::EMPTY, false);
-        let mut is_named = vec![false; self.tables.frame.slots.len()];
+        let mut mentions = vec![0u32; self.tables.frame.slots.len()];
         for instruction in self.block_ids().flat_map(|block| self.instructions_of(block)) {
             calls |= is_call(instruction);
             for &operand in self.operands_of(instruction) {
                 match operand.kind {
                     OperandKind::REGISTER => named.insert(operand.id as usize),
-                    OperandKind::SLOT => is_named[operand.id as usize] = true,
+                    OperandKind::SLOT => mentions[operand.id as usize] += 1,
                     OperandKind::CLOBBER | OperandKind::EARLY_CLOBBER | OperandKind::CLOBBER_SET
                         if !instruction.properties.contains(Properties::RETURN) =>
                     {
@@ -42,10 +42,12 @@ impl Function {
             }
         }
         let frame = &mut self.tables.frame;
-        let mut slots: Vec<usize> =
-            (0..is_named.len()).filter(|&slot| is_named[slot] && frame.slots[slot].kind == SlotKind::LOCAL).collect();
+        let mut slots: Vec<usize> = (0..mentions.len())
+            .filter(|&slot| mentions[slot] != 0 && frame.slots[slot].kind == SlotKind::LOCAL)
+            .collect();
         slots.sort_unstable_by_key(|&slot| {
-            (frame.guarded.get(&Slot(slot as u32)).copied(), frame.slots[slot].size, slot)
+            let bytes_per_mention = frame.slots[slot].size.next_multiple_of(8) as f32 / mentions[slot] as f32;
+            (frame.guarded.get(&Slot(slot as u32)).copied(), bytes_per_mention.to_bits(), slot)
         });
 
         let (mut locals_size, mut locals_alignment) = (0u64, 1);

@@ -7,10 +7,13 @@
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Symbol};
 
 use super::tails::Tails;
-use crate::{ControlFlow, Function, InstructionData, Span};
+use crate::{ControlFlow, Edge, Function, InstructionData, Span};
 
 /// What a taken branch costs, in instructions.
 const TAKEN: f32 = 0.5;
+/// A join follows a predecessor that brings this share of its arrivals. Otherwise it waits for them all, which keeps
+/// the ways to it short.
+const MAIN_SHARE: f32 = 0.8;
 /// A loop is worth aligning if it makes this many trips for each call of its function.
 const HOT_LOOP: f32 = 1.0;
 
@@ -20,6 +23,8 @@ struct Link {
     has_previous: bool,
     /// For a block at one end of its chain, the block at the other.
     other_end: Block,
+    /// How many of the edges that should come before it are yet to be placed.
+    awaited: u32,
 }
 
 /// Block layout, with the scratch memory that it reuses between functions.
@@ -58,19 +63,33 @@ impl Layout {
         self.join_chains(function, flow);
         for cold in [false, true] {
             // A chain goes where its earliest block is. From here on, `other_end` leads every block to its head.
-            for &block in &self.nested {
-                let head = self.links[block.index()].other_end;
-                if head != Block::NONE && is_cold(function, head) == cold {
-                    let mut next = head;
-                    while next != Block::NONE {
-                        self.order.push(next);
-                        self.links[next.index()].other_end = Block::NONE;
-                        next = self.links[next.index()].next;
-                    }
+            for position in 0..self.nested.len() {
+                let mut head = self.links[self.nested[position].index()].other_end;
+                while head != Block::NONE && is_cold(function, head) == cold {
+                    head = self.place_chain(function, flow, head);
                 }
             }
         }
         self.mark_loop_tops(function, flow);
+    }
+
+    /// Appends the chain of `head` to the order. Gives a chain that should follow it: one that it is the last to lead to.
+    fn place_chain(&mut self, function: &Function, flow: &ControlFlow, head: Block) -> Block {
+        let (mut next, mut last) = (head, head);
+        while next != Block::NONE {
+            self.order.push(next);
+            self.links[next.index()].other_end = Block::NONE;
+            for edge in function.edges_of(next).iter().filter(|edge| is_awaited(function, flow, next, edge.target)) {
+                self.links[edge.target.index()].awaited -= 1;
+            }
+            (last, next) = (next, self.links[next.index()].next);
+        }
+        let is_ready = |edge: &&Edge| {
+            let link = self.links[edge.target.index()];
+            link.other_end == edge.target && link.awaited == 0
+        };
+        let ready = function.edges_of(last).iter().filter(is_ready);
+        ready.max_by(|a, b| a.probability.total_cmp(&b.probability)).map_or(Block::NONE, |edge| edge.target)
     }
 
     /// The top of a loop is its first block in the order, which after a rotation is not its header.
@@ -112,19 +131,23 @@ impl Layout {
         self.candidates.clear();
         for &block in &self.nested {
             let (frequency, edges) = (function.block(block).frequency, function.edges_of(block));
-            let mut propose = |target: Block, gain: f32| {
-                if target != Block(0) && is_cold(function, block) == is_cold(function, target) {
+            let mut propose = |edge: &Edge, gain: f32| {
+                let target = edge.target;
+                let is_main_way = frequency * edge.probability >= MAIN_SHARE * function.block(target).frequency
+                    || flow.predecessors(target).len() == 1
+                    || flow.loop_headed_by(target).is_some();
+                if is_main_way && target != Block(0) && is_cold(function, block) == is_cold(function, target) {
                     self.candidates.push((frequency * gain, block, target));
                 }
             };
             match (function.terminator(block).map(|last| last.properties), edges) {
-                (None, [first, ..]) => propose(first.target, 1.0 + TAKEN),
+                (None, [first, ..]) => propose(first, 1.0 + TAKEN),
                 (Some(properties), [taken, other]) if properties.contains(Properties::CONDITIONAL_BRANCH) => {
                     // If neither edge falls through, the rarer one pays for a jump.
                     let rarer = taken.probability.min(other.probability);
                     for edge in [other, taken] {
                         let closes_loop = flow.dominates(edge.target, block);
-                        propose(edge.target, rarer + if closes_loop { 0.0 } else { TAKEN * edge.probability });
+                        propose(edge, rarer + if closes_loop { 0.0 } else { TAKEN * edge.probability });
                     }
                 }
                 _ => {}
@@ -136,7 +159,13 @@ impl Layout {
             next: Block::NONE,
             has_previous: false,
             other_end: block,
+            awaited: 0,
         }));
+        for &block in &self.nested {
+            for edge in function.edges_of(block).iter().filter(|edge| is_awaited(function, flow, block, edge.target)) {
+                self.links[edge.target.index()].awaited += 1;
+            }
+        }
         for &(_, from, to) in &self.candidates {
             let (tail, head) = (self.links[from.index()], self.links[to.index()]);
             if tail.next == Block::NONE && !head.has_previous && tail.other_end != to {
@@ -154,6 +183,10 @@ impl Layout {
             }
         }
     }
+}
+
+fn is_awaited(function: &Function, flow: &ControlFlow, source: Block, target: Block) -> bool {
+    flow.position(source) < flow.position(target) && !is_cold(function, source)
 }
 
 pub(super) fn is_cold(function: &Function, block: Block) -> bool {
