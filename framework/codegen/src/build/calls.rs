@@ -36,7 +36,10 @@ impl<'a> Builder<'_, 'a> {
             return self.intrinsic(intrinsic, call, instruction.ty, graph_flags(instruction.flags));
         }
         if abnormal.is_empty()
-            && let Some(value) = self.operation(call, instruction.ty).or_else(|| self.query(call, instruction.ty))
+            && let Some(value) = self
+                .operation(call, instruction.ty)
+                .or_else(|| self.query(call, instruction.ty))
+                .or_else(|| self.compare_memory(call, instruction.ty, attributes))
         {
             return value;
         }

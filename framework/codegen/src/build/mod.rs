@@ -8,6 +8,7 @@ mod aggregates;
 mod boundaries;
 mod by_value;
 mod calls;
+mod comparing;
 mod control;
 mod intrinsics;
 mod lifetimes;

@@ -1,6 +1,7 @@
 //! Improving a legal graph: the combines that need to know a value's users, and the target's own.
 
 mod demand;
+mod gather;
 mod loads;
 mod loops;
 mod phis;
@@ -88,6 +89,7 @@ impl Improver<'_, '_> {
                 .rewrite(self, value, &node)
                 .or_else(|| self.improve_store(&node))
                 .or_else(|| self.update_address(&node, 1)),
+            Opcode::OR => self.drop_unwanted_work(&node, wants.bits).or_else(|| self.gather_loads(&node)),
             _ => self.drop_unwanted_work(&node, wants.bits).or_else(|| self.reassociate_offset(&node)),
         };
         // Better known bits teach floating-point arithmetic nothing.

@@ -1,4 +1,4 @@
-//! Stores of constants to neighbouring bytes, merged into one that stands where the last of them did.
+//! Stores to neighbouring bytes, of constants or of the parts of one number, merged into one that stands where the last of them did.
 
 use rustc_hash::FxHashMap;
 use tenon_abi::{Access, Flags, Node, Opcode, Traits, Type, Value};
@@ -16,7 +16,16 @@ struct Store {
     position: usize,
     offset: i64,
     access: Access,
-    bits: Option<u64>,
+    /// It stores the bits of `source` from `shift` up.
+    source: Value,
+    shift: u32,
+}
+
+#[derive(Clone, Copy)]
+enum Stored {
+    Constant(i64),
+    Number(Value),
+    Swapped(Value),
 }
 
 /// A store that serves for several, at `distance` bytes from the address of the one that it replaces.
@@ -24,7 +33,7 @@ struct Store {
 struct Merged {
     distance: i64,
     access: Access,
-    number: i64,
+    stored: Stored,
 }
 
 #[derive(Default)]
@@ -64,9 +73,8 @@ impl Stores {
             {
                 self.end_run(improver);
             }
-            let bits = graph.node(node.operands[0]).constant().filter(|_| matches!(access.ty.0, 8 | 16 | 32));
-            let bits = bits.map(|bits| bits as u64 & low_mask(access.ty.bits()));
-            self.run.push(Store { value, position: self.run.len(), offset, access, bits });
+            let (source, shift) = (node.operands[0], 0);
+            self.run.push(Store { value, position: self.run.len(), offset, access, source, shift });
         }
     }
 
@@ -75,7 +83,8 @@ impl Stores {
         if self.run.len() < 2 {
             return self.run.clear();
         }
-        self.run.retain(|store| store.bits.is_some());
+        self.run.retain(|store| matches!(store.access.ty, Type::I8 | Type::I16 | Type::I32));
+        self.run.iter_mut().for_each(|store| (store.source, store.shift) = improver.source_of(store));
         self.run.sort_unstable_by_key(|store| store.offset);
         let mut rest = &self.run[..];
         while rest.len() > 1 {
@@ -96,43 +105,97 @@ impl Stores {
     /// What replaces the store `value`, if it is merged.
     #[inline]
     pub fn rewrite(&self, improver: &mut Improver<'_, '_>, value: Value, node: &Node) -> Option<Value> {
-        let Some(Merged { distance, access, number }) = *self.plan.get(&value)? else {
+        let Some(Merged { distance, access, stored }) = *self.plan.get(&value)? else {
             return Some(improver.nothing());
         };
         let ty = improver.promoted(access.ty);
-        let (stored, address) = (improver.constant(ty, number), improver.add_constant(node.operands[1], distance));
+        let mut number = |old: Value| {
+            let new = Some(improver.replacements()[old.index()]).filter(|&new| new != Value::NONE).unwrap_or(old);
+            improver.resize(ty, new)
+        };
+        let stored = match stored {
+            Stored::Constant(bits) => improver.constant(ty, bits),
+            Stored::Number(old) => number(old),
+            Stored::Swapped(old) => {
+                let whole = number(old);
+                improver.apply(Opcode::BSWAP, [whole])
+            }
+        };
+        let address = improver.add_constant(node.operands[1], distance);
         Some(improver.store(stored, address, access, node.flags))
     }
 }
 
 impl Improver<'_, '_> {
-    /// The one store that does what these do, in order of address, if there is one and its constant is cheap.
+    /// The number that `store` takes its bits from, and the first of those.
+    fn source_of(&self, store: &Store) -> (Value, u32) {
+        let whole = |value: Value| self.matching(Opcode::TRUNC, value).map_or(value, |node| node.operands[0]);
+        let stored = whole(store.source);
+        let is_within = |&(_, shift): &(Value, i64)| {
+            (0..=i64::from(self.ty(stored).bits() - store.access.ty.bits())).contains(&shift)
+        };
+        let (source, shift) = self.with_constant(Opcode::LSHR, stored).filter(is_within).unwrap_or((stored, 0));
+        (whole(source), shift as u32)
+    }
+
+    /// The one store that does what these do, in order of address, if there is one.
     fn merged(&self, stores: &[Store]) -> Option<Merged> {
-        let (first, mut width, mut bits) = (stores[0], 0, 0);
+        let (first, mut width) = (stores[0], 0);
         for store in stores {
-            let own = store.access.ty.bits();
-            if store.offset.abs_diff(first.offset) != u64::from(width / 8) || width + own > 64 {
+            if store.offset.abs_diff(first.offset) != u64::from(width / 8) {
                 return None;
             }
-            bits = if self.is_big_endian() { bits << own | store.bits? } else { bits | store.bits? << width };
-            width += own;
+            width += store.access.ty.bits();
         }
-        let (ty, number) = (Type::integer(width), sign_extend(bits as i64, width));
         if !width.is_power_of_two() || width > self.target.word().bits() {
             return None;
         }
+        let ty = Type::integer(width);
+        let stored = self.merged_constant(stores, width).or_else(|| self.merged_number(stores, ty))?;
         let (access, held) = (first.access.part(ty, 0), self.promoted(ty));
         let (opcode, store) =
             (if held == ty { Opcode::STORE } else { Opcode::TRUNC_STORE }, self.graph.node(first.value));
+        let is_aligned = access.alignment >= self.target.access_alignment(ty)
+            && (first.offset % i64::from(ty.bytes() / 2) == 0 || !matches!(stored, Stored::Constant(_)));
+        (is_aligned && self.has_access(opcode, held, store, ty)).then_some(Merged { distance: 0, access, stored })
+    }
+
+    /// Each store with the number of the bit at which it starts, in a store of `width` bits that does what they all do.
+    fn positions<'s>(
+        &self,
+        stores: &'s [Store],
+        width: u32,
+    ) -> impl Iterator<Item = (&'s Store, u32)> + Clone + use<'s> {
+        let is_big_endian = self.is_big_endian();
+        stores.iter().map(move |store| {
+            let before = 8 * (store.offset - stores[0].offset) as u32;
+            (store, if is_big_endian { width - before - store.access.ty.bits() } else { before })
+        })
+    }
+
+    fn merged_constant(&self, stores: &[Store], width: u32) -> Option<Stored> {
+        let mut bits = 0;
+        for (store, position) in self.positions(stores, width) {
+            let own = self.graph.node(store.source).constant()? >> store.shift;
+            bits |= (own as u64 & low_mask(store.access.ty.bits())) << position;
+        }
+        let number = sign_extend(bits as i64, width);
         // A constant of two instructions only pays if it replaces two constants, or more than two stores.
         let is_cheap = i16::try_from(number).is_ok()
-            || i32::try_from(number).is_ok() && (stores.len() > 2 || first.bits != stores[1].bits);
-        let is_aligned =
-            access.alignment >= self.target.access_alignment(ty) && first.offset % i64::from(ty.bytes() / 2) == 0;
-        (is_cheap && is_aligned && self.has_access(opcode, held, store, ty)).then_some(Merged {
-            distance: 0,
-            access,
-            number,
-        })
+            || i32::try_from(number).is_ok() && (stores.len() > 2 || stores[0].source != stores[1].source);
+        is_cheap.then_some(Stored::Constant(number))
+    }
+
+    fn merged_number(&self, stores: &[Store], ty: Type) -> Option<Stored> {
+        let (source, mut positions) = (stores[0].source, self.positions(stores, ty.bits()));
+        if stores.iter().any(|store| store.source != source) || self.graph.is_unpinned(source) {
+            return None;
+        }
+        if positions.clone().all(|(store, position)| store.shift == position) {
+            return Some(Stored::Number(source));
+        }
+        let is_swapped =
+            positions.all(|(store, position)| store.access.ty == Type::I8 && store.shift == ty.bits() - 8 - position);
+        (is_swapped && self.promoted(ty) == ty && self.target.has(Opcode::BSWAP, ty)).then_some(Stored::Swapped(source))
     }
 }

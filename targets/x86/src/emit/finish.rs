@@ -101,23 +101,34 @@ fn clear_boolean(code: &mut Revision<'_>, position: usize) {
     }
 }
 
-/// Has an indirect call load its own target, if the instruction before it does only that.
-fn fold_callee(code: &mut Revision<'_>, position: usize) {
-    let (load, call) = (code.operands(position - 1), code.operands(position));
-    let arguments: Vec<_> = call[1..]
-        .iter()
-        .copied()
-        .filter(|operand| operand.kind == OperandKind::REGISTER && operand.value == 0)
-        .collect();
-    if code.instruction(position - 1) == instruction::LOAD64
-        && code.properties(position - 1) == Properties::LOADS
-        && names(&call[..1], load[0])
-        && !names(&arguments, load[0])
-        && TABLE.set(set::VOLATILE).contains(&load[0].as_register())
-    {
-        code.remove(position - 1);
-        code.replace(position, make::call_memory(load[1], load[2], load[3], &call[1..]));
-    }
+/// Has an indirect call load its own target, if only moves that leave the load alone stand between the two.
+fn fold_callee(code: &mut Revision<'_>, position: usize) -> Option<()> {
+    let (&target, rest) = code.operands(position).split_first()?;
+    let is_move = |&earlier: &usize| {
+        matches!(
+            code.instruction(earlier),
+            Instruction::COPY
+                | Instruction::RELOAD
+                | instruction::ZERO
+                | instruction::CONSTANT32
+                | instruction::PLACE
+                | instruction::LOAD32
+                | instruction::LOAD64
+        ) && code.properties(earlier).without(Properties::LOADS | Properties::REMATERIALIZABLE | Properties::CHEAP)
+            == Properties::NONE
+    };
+    let start = (0..position).rev().take_while(is_move).find(|&earlier| names(code.operands(earlier), target))?;
+    let load = code.operands(start);
+    let is_read = |operand: &Operand| operand.value == 0 && names(&[*operand], target);
+    let folds = code.instruction(start) == instruction::LOAD64
+        && names(&load[..1], target)
+        && !rest.iter().any(is_read)
+        && (start + 1..position).all(|between| !names(&load[1..], code.operands(between)[0]))
+        && TABLE.set(set::VOLATILE).contains(&target.as_register());
+    folds.then(|| {
+        code.remove(start);
+        code.replace(position, make::call_memory(load[1], load[2], load[3], rest));
+    })
 }
 
 impl Finish for X86 {
@@ -136,7 +147,7 @@ impl Finish for X86 {
                 next = reuse_flags(code, position) + 1;
             } else if code.instruction(position) == instruction::CARRYING {
                 crate::lower::carry::link(code, position);
-            } else if code.instruction(position) == instruction::CALL_REGISTER && position != 0 {
+            } else if code.instruction(position) == instruction::CALL_REGISTER {
                 fold_callee(code, position);
             }
         }

@@ -1,15 +1,49 @@
 //! Combines that need to know a value's users.
 
-use tenon_sdk::{Builder, Node, Opcode, Type, Value};
+use tenon_sdk::{Builder, Condition, Node, Opcode, Type, Value};
 
 /// The operations that [`combine`] looks at.
-pub(crate) const COMBINED: [Opcode; 1] = [Opcode::SHL];
+pub(crate) const COMBINED: [Opcode; 3] = [Opcode::SHL, Opcode::MUL, Opcode::SELECT_CC];
 
 pub(super) fn combine(builder: &mut Builder<'_>, node: Node) -> Option<Value> {
     match node.opcode {
         Opcode::SHL if !node.ty.is_vector() => scaled_field(builder, node),
+        Opcode::MUL if node.ty == Type::I64 => scaled_product(builder, node),
+        Opcode::SELECT_CC if matches!(node.ty, Type::I32 | Type::I64) => chained_choice(builder, node),
         _ => None,
     }
+}
+
+/// Brings out the power of two in a factor such as 24, for an address to scale by.
+fn scaled_product(builder: &mut Builder<'_>, node: Node) -> Option<Value> {
+    let factor = builder.constant_of(node.operands[1])?;
+    let shift = Some(factor.trailing_zeros())
+        .filter(|&shift| (1..=3).contains(&shift) && matches!(factor >> shift, 3 | 5 | 9))?;
+    let product = builder.apply_constant(Opcode::MUL, node.operands[0], factor >> shift);
+    Some(builder.apply_constant(Opcode::SHL, product, shift.into()))
+}
+
+/// A choice by both or either of two comparisons takes two conditional moves, and no booleans.
+fn chained_choice(builder: &mut Builder<'_>, node: Node) -> Option<Value> {
+    let [tested, zero, if_true, if_false] = node.operands;
+    let joined = builder.node(tested);
+    if !matches!(joined.opcode, Opcode::AND | Opcode::OR)
+        || !matches!(node.condition(), Condition::EQ | Condition::NE)
+        || builder.constant_of(zero) != Some(0)
+        || [tested, joined.operands[0], joined.operands[1]].iter().any(|&value| builder.uses(value) != 1)
+    {
+        return None;
+    }
+    let tests = [0, 1].map(|side| builder.node(joined.operands[side]));
+    let (set, clear) = if node.condition() == Condition::NE { (if_true, if_false) } else { (if_false, if_true) };
+    let is_both = joined.opcode == Opcode::AND;
+    tests.iter().all(|test| test.opcode == Opcode::SETCC && test.condition().is_integer()).then(|| {
+        tests.iter().fold(if is_both { set } else { clear }, |so_far, test| {
+            let (if_true, if_false) = if is_both { (so_far, clear) } else { (set, so_far) };
+            let choice = Node::new(Opcode::SELECT_CC, node.ty, [test.operands[0], test.operands[1], if_true, if_false]);
+            builder.add(choice.with_condition(test.condition()).with_flags(test.flags))
+        })
+    })
 }
 
 /// The other operand and the constant of `value`, if that is an `opcode` which nothing else uses.
