@@ -42,7 +42,7 @@ pub fn find(loaded: &[PathBuf], configured: &[PathBuf]) -> Result<Compiler> {
 #[cfg(feature = "bundled")]
 fn bundled() -> Result<Compiler> {
     // A crate that is never named is not linked, and so registers nothing.
-    use {tenon_nvptx as _, tenon_powerpc as _, tenon_riscv as _};
+    use {tenon_nvptx as _, tenon_powerpc as _, tenon_riscv as _, tenon_x86 as _};
 
     let mut compiler = Compiler::new();
     compiler.add_bundled(tenon_sdk::private::registered_targets(&tenon::internal::HOST))?;

@@ -13,17 +13,19 @@ use tenon_testing::{Bench, options};
 /// Compiles and runs a module, and panics unless its `main` gives zero.
 type Runner = fn(&'static str, &Path, Options);
 
-const TARGETS: [(&str, &str, Runner); 7] = [
-    ("powerpc64le", "pwr8", under_qemu),
-    ("powerpc64", "ppc64", under_qemu),
-    ("powerpc64", "pwr7", under_qemu),
-    ("powerpc", "ppc", under_qemu),
-    ("powerpc", "g4", under_qemu),
-    ("riscv64", "sifive-u54", under_qemu),
+const TARGETS: [(&str, &str, Runner); 9] = [
+    ("powerpc64le", "pwr8", on_linux),
+    ("powerpc64", "ppc64", on_linux),
+    ("powerpc64", "pwr7", on_linux),
+    ("powerpc", "ppc", on_linux),
+    ("powerpc", "g4", on_linux),
+    ("riscv64", "sifive-u54", on_linux),
+    ("x86_64", "x86-64", on_linux),
+    ("x86_64", "x86-64-v3", on_linux),
     ("nvptx64", "sm_80", in_the_simulator),
 ];
 
-fn under_qemu(architecture: &'static str, module: &Path, options: Options) {
+fn on_linux(architecture: &'static str, module: &Path, options: Options) {
     let bench = Bench::new(architecture);
     bench.output_of(&[&bench.tenon(module, &options)]);
 }

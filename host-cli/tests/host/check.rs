@@ -12,7 +12,7 @@ fn a_plugin_that_ships_passes() {
 #[test]
 fn a_wrong_rule_fails_the_check() {
     let path = plugin("test_plugins");
-    let choices = ["--mtriple=x86_64", "--target-option=mistake=wrong-rule", "--only", "%r = xor i64 %a, %b"];
+    let choices = ["--mtriple=sliver", "--target-option=mistake=wrong-rule", "--only", "%r = xor i64 %a, %b"];
     let check = ["check", path.to_str().unwrap(), "--filetype=obj", "--run", "gcc {file} -o {program} && {program}"];
     let output = output_of(&mut Folder::new().host(&[], &[&check[..], &choices].concat()));
     let [report, error] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());

@@ -9,15 +9,16 @@ use tenon::{
 
 use crate::{Folder, fails_saying, output_of, plugin, succeeds};
 
-const TARGETS: [(&str, &str); 3] = [
+const TARGETS: [(&str, &str); 4] = [
     ("NVPTX", "nvptx64-nvidia-cuda"),
     ("PowerPC", "powerpc64le-unknown-linux-gnu"),
     ("RISC-V", "riscv64-unknown-linux-gnu"),
+    ("x86-64", "x86_64-unknown-linux-gnu"),
 ];
 
 fn compiler() -> Compiler {
     let mut compiler = Compiler::new();
-    ["nvptx", "powerpc", "riscv"].into_iter().for_each(|name| compiler.load(plugin(name)).unwrap());
+    ["nvptx", "powerpc", "riscv", "x86"].into_iter().for_each(|name| compiler.load(plugin(name)).unwrap());
     compiler
 }
 
@@ -64,6 +65,9 @@ fn sample(subject: Subject, name: &str) -> String {
         (Subject::Property, _) => format!("$g = comdat {name}\n@g = global i32 0, comdat"),
         (Subject::Attachment, _) => format!("define void @f() {{\n  ret void, !{name} !0\n}}\n!0 = !{{!\"s\"}}"),
         (Subject::Bundle, _) => format!("define void @f(ptr %p) {{\n  call void %p() [ \"{name}\"() ]\n  ret void\n}}"),
+        (Subject::Flag, "stack-protector-guard-reg") => {
+            function("", "", "") + &format!("!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, !\"{name}\", !\"gs\"}}")
+        }
         (Subject::Flag, _) => {
             function("", "", "") + &format!("!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, !\"{name}\", i32 1}}")
         }

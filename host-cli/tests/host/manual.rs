@@ -19,7 +19,7 @@ fn run(commands: &str) -> (Folder, String) {
     let layout = "mkdir -p bin lib targets target; ln -s ../targets lib/tenon; ln -s ../bin target/release";
     let script = format!("{layout}; cp -r '{ROOT}/examples' .; cp '{}' bin", env!("CARGO_BIN_EXE_host"));
     succeeds(folder.command("bash", &["-ec", &script]));
-    for name in ["nvptx", "powerpc", "riscv"] {
+    for name in ["nvptx", "powerpc", "riscv", "x86"] {
         symlink(plugin(name), folder.path(&format!("targets/lib{name}.so"))).unwrap();
     }
     let mut shell = folder.command("bash", &["-eo", "pipefail", "-c", commands]);
@@ -35,7 +35,7 @@ fn follow(heading: &str) -> (Folder, String) {
 
 #[test]
 fn the_first_commands_of_each_page_work() {
-    let pages = ["command", "input", "nvptx", "objects", "powerpc", "riscv"];
+    let pages = ["command", "input", "nvptx", "objects", "powerpc", "riscv", "x86"];
     let firsts = pages.map(|page| blocks(&format!("docs/{page}.md"), "#").remove(0));
     for commands in firsts.iter().chain(&blocks("README.md", "`make` builds")[..1]) {
         assert!(commands.contains("host "), "{commands}");

@@ -3,7 +3,7 @@
 use tenon::FileType;
 use tenon_testing::{Bench, options};
 
-pub const ARCHITECTURES: [&str; 4] = ["powerpc64le", "powerpc64", "powerpc", "riscv64"];
+pub const ARCHITECTURES: [&str; 5] = ["powerpc64le", "powerpc64", "powerpc", "riscv64", "x86_64"];
 
 /// Checks what a C program prints when clang has been given `flags`.
 pub fn c_prints(architectures: &[&'static str], source: &str, flags: &str, expected: &str) {
@@ -123,10 +123,10 @@ const WRONG_TYPE: &str = r#"
 
 #[test]
 fn a_call_of_the_wrong_type_traps() {
-    let without_descriptors = ["powerpc64le", "powerpc", "riscv64"];
+    let without_descriptors = ["powerpc64le", "powerpc", "riscv64", "x86_64"];
     let sanitizer = "-fsanitize=function -fsanitize-trap=function";
     c_prints(&without_descriptors, WRONG_TYPE, sanitizer, "42 0 caught\n");
-    // For RISC-V clang leaves the check to the back end; for PowerPC it writes it out.
+    // For RISC-V and x86 clang leaves the check to the back end; for PowerPC it writes it out.
     c_prints(&without_descriptors, WRONG_TYPE, "-fsanitize=kcfi", "42 0 caught\n");
     let bench = Bench::new("powerpc64");
     let refusal = assembly(&bench, "define void @f() !kcfi_type !{i32 1} { ret void }");
@@ -157,7 +157,11 @@ fn hooks_see_each_entry_and_exit() {
 }
 
 fn reading_stack_pointer(architecture: &str) -> &'static str {
-    if architecture == "riscv64" { "mv $0, sp" } else { "mr $0, 1" }
+    match architecture {
+        "riscv64" => "mv $0, sp",
+        "x86_64" => "mov %rsp, ${0:q}",
+        _ => "mr $0, 1",
+    }
 }
 
 pub const PRINT: &str = "@format = constant [4 x i8] c\"%d\\0A\\00\"\ndeclare i32 @printf(ptr, ...)\n";
@@ -192,8 +196,11 @@ fn alignstack_aligns_the_stack_pointer() {
 #[test]
 fn a_naked_function_has_only_its_assembly() {
     for architecture in ARCHITECTURES {
-        let (body, clobber) =
-            if architecture == "riscv64" { ("mv a0, sp\\0Aret", "x18") } else { ("mr 3, 1\\0Ablr", "r20") };
+        let (body, clobber) = match architecture {
+            "riscv64" => ("mv a0, sp\\0Aret", "x18"),
+            "x86_64" => ("lea 8(%rsp), %rax\\0Aret", "rbx"),
+            _ => ("mr 3, 1\\0Ablr", "r20"),
+        };
         let ir = format!(
             r#"{PRINT}define ptr @stack_pointer(i32 %n, ...) naked noinline nounwind sspreq "frame-pointer"="all" {{
               call void asm sideeffect "{body}", "~{{{clobber}}},~{{memory}}"()

@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use crate::Folder;
 
-const TRIPLES: [&str; 4] = ["powerpc64le", "riscv64", "nvptx64", "powerpc"];
+const TRIPLES: [&str; 5] = ["powerpc64le", "riscv64", "nvptx64", "powerpc", "x86_64"];
 
 /// The processor time and the peak KiB of one compile.
 #[allow(unsafe_code, clippy::zombie_processes, reason = "only the C library's wait tells what one child used")]
 fn cost(folder: &Folder, arguments: &[&str]) -> (Duration, i64) {
-    let child = folder.host(&["nvptx", "powerpc", "riscv"], arguments).args(["--jobs=1", "-o", "out"]).spawn().unwrap();
+    let child =
+        folder.host(&["nvptx", "powerpc", "riscv", "x86"], arguments).args(["--jobs=1", "-o", "out"]).spawn().unwrap();
     let mut status = -1;
     // SAFETY: `rusage` is plain numbers, and `wait4` only fills it and the status in.
     let usage = unsafe {

@@ -21,9 +21,11 @@ fn gnu_as_accepts_them() {
     for seed in seeds() {
         let (name, triple) = (format!("{seed}.ll"), ["powerpc64le", "powerpc64", "powerpc"][seed as usize % 3]);
         folder.write(&name, generate(&folder, seed));
-        for triple in std::collections::BTreeSet::from(["powerpc64le", triple, "riscv64"]) {
+        for triple in std::collections::BTreeSet::from(["powerpc64le", triple, "riscv64", "x86_64"]) {
             let choice = format!("-mtriple={triple}-linux-gnu");
-            succeeds(folder.host(&["powerpc", "riscv"], &["--verify-machineinstrs", &choice, &name, "-o", "out.s"]));
+            succeeds(
+                folder.host(&["powerpc", "riscv", "x86"], &["--verify-machineinstrs", &choice, &name, "-o", "out.s"]),
+            );
             succeeds(folder.command(format!("{triple}-linux-gnu-as"), &["out.s", "-o", "out.o"]));
         }
     }

@@ -36,14 +36,15 @@ NOINLINE static int both(int n) {
   return leaf(n) + 1;
 }
 
+NOINLINE static void rounds(void) {
+  is_running = 1;
+  for (int n = 0; samples < 1000; n++) n = both(dynamic(realigned(large(wrapped(n))))) % 1000;
+  is_running = 0;
+}
+
 void work(void) {
   register long kept asm(KEPT) = 12345;
   asm volatile("" : "+r"(kept));
-  is_running = 1;
-  for (int n = 0; samples < 1000; n++) {
-    n = both(dynamic(realigned(large(wrapped(n))))) % 1000;
-    asm volatile("" : "+r"(kept));
-  }
-  is_running = 0;
+  rounds();
   asm volatile("" : "+r"(kept));
 }

@@ -20,13 +20,19 @@ const LARGER: [&str; 9] = [
     "<4 x i32>",
     "<4 x float>",
 ];
+/// Those that only the x86 target passes as LLVM does.
+const ODD: &str = "x86_fp80; bfloat; i72; i192; {i128}; {double, float, double}; {x86_fp80, x86_fp80}; {fp128, fp128, half}; \
+    <8 x i1>; <16 x i1>; <24 x i1>; <32 x i1>; <2 x i4>; <4 x i24>; <4 x i40>; <3 x i8>; <2 x i16>; <3 x i32>; <6 x float>; \
+    <3 x double>; <8 x i32>; <8 x double>; <1 x i64>; <1 x float>; <2 x i128>; <2 x fp128>; <3 x half>; <8 x bfloat>; \
+    <16 x half>";
 const BY_VALUE: [usize; 4] = [3, 8, 20, 72];
 
 /// Each callee stores its arguments in a row and returns one, and the caller prints what arrived.
 fn program(architecture: &str, convention: &str, random: &mut Rng) -> [String; 2] {
     let mut callees = String::from("@seen = external global [4096 x i8]\n");
     let (mut declarations, mut calls) = (String::new(), String::new());
-    let has_vectors = architecture != "powerpc";
+    let mut larger = LARGER[..if architecture == "powerpc" { LARGER.len() - 2 } else { LARGER.len() }].to_vec();
+    larger.extend(ODD.split("; ").filter(|_| architecture == "x86_64"));
     for number in 0..FUNCTIONS {
         let (mut parameters, mut arguments, mut stores, mut result) = (Vec::new(), Vec::new(), String::new(), None);
         for position in 0..random.usize(1..44) {
@@ -41,7 +47,6 @@ fn program(architecture: &str, convention: &str, random: &mut Rng) -> [String; 2
                 writeln!(stores, "call void @llvm.memcpy(ptr {to}, ptr {name}, i32 {size}, i1 false)").unwrap();
                 continue;
             }
-            let larger = &LARGER[..if has_vectors { LARGER.len() } else { LARGER.len() - 2 }];
             let ty = if random.u8(..4) == 0 {
                 larger[random.usize(..larger.len())]
             } else {
@@ -49,8 +54,8 @@ fn program(architecture: &str, convention: &str, random: &mut Rng) -> [String; 2
             };
             parameters.push(format!("{ty} {name}"));
             arguments.push(format!("{ty} {name}"));
-            writeln!(calls, "{name} = load volatile {ty}, ptr {from}").unwrap();
-            writeln!(stores, "store {ty} {name}, ptr {to}").unwrap();
+            writeln!(calls, "{name} = load volatile {ty}, ptr {from}, align 16").unwrap();
+            writeln!(stores, "store {ty} {name}, ptr {to}, align 16").unwrap();
             result = Some((ty, name));
         }
         let ((ty, returned), parameters) = (result.unwrap(), parameters.join(", "));
@@ -58,8 +63,11 @@ fn program(architecture: &str, convention: &str, random: &mut Rng) -> [String; 2
         writeln!(callees, "define {head}({parameters}) {{\n{stores}ret {ty} {returned}\n}}").unwrap();
         writeln!(declarations, "declare {head}({parameters})").unwrap();
         writeln!(calls, "%r{number} = call {head}({})", arguments.join(", ")).unwrap();
-        writeln!(calls, "store {ty} %r{number}, ptr getelementptr (i8, ptr @seen, i32 4000)\ncall void @show()")
-            .unwrap();
+        writeln!(
+            calls,
+            "store {ty} %r{number}, ptr getelementptr (i8, ptr @seen, i32 4000), align 16\ncall void @show()"
+        )
+        .unwrap();
     }
     let data = "@given = external global [4096 x i8]\n@seen = external global [4096 x i8]\ndeclare void @show()";
     [callees, format!("{data}\n{declarations}define void @calls() {{\n{calls}ret void\n}}")]

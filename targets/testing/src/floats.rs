@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single};
+use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single, X87DoubleExtended as Extended};
 use rustc_apfloat::{Float, FloatConvert, Round, Status, StatusAnd};
 
 use crate::Bench;
@@ -167,8 +167,10 @@ pub fn strict_comparisons_raise_just_their_exceptions(bench: &Bench) {
         comparisons::<Double>(&mut trials, "double", lanes, 64);
     }
     comparisons::<Quad>(&mut trials, "fp128", 1, 128);
-    if bench.architecture != "riscv64" {
+    if bench.architecture.starts_with("powerpc") {
         comparisons::<Double>(&mut trials, "ppc_fp128", 1, 128);
+    } else if bench.architecture == "x86_64" {
+        comparisons::<Extended>(&mut trials, "x86_fp80", 1, 80);
     }
     trials.run(bench);
 }
@@ -310,6 +312,8 @@ pub fn strict_conversions_raise_invalid_outside_their_range(bench: &Bench) {
         ranges::<Double>(&mut trials, "double", 1, width);
         if bench.architecture.starts_with("powerpc") && width > 1 {
             double_double_ranges(&mut trials, width, bench.architecture.ends_with("le"));
+        } else if bench.architecture == "x86_64" {
+            ranges::<Extended>(&mut trials, "x86_fp80", 1, width);
         }
     }
     for width in [8, 32] {
@@ -333,6 +337,11 @@ pub fn strict_operations_see_the_rounding_mode(bench: &Bench) {
     integer_conversions::<BFloat>(&mut trials, "bfloat", 32, 1);
     if bench.architecture == "powerpc" {
         integer_conversions::<Double>(&mut trials, "double", 128, 1);
+    } else if bench.architecture == "x86_64" {
+        conversions::<Extended, Half>(&mut trials, "x86_fp80", "half", 1);
+        conversions::<Extended, Single>(&mut trials, "x86_fp80", "float", 1);
+        conversions::<Double, Extended>(&mut trials, "double", "x86_fp80", 1);
+        integer_conversions::<Extended>(&mut trials, "x86_fp80", 64, 1);
     }
     let (ty, one, tiny) = ("<4 x float>", number::<Single>("1"), number::<Single>("1e-9"));
     let body = format!("%r = call {ty} {CONSTRAINED}.fadd({ty} %a, {ty} %b, {ROUNDED}");

@@ -32,7 +32,10 @@ fn kinds(random: &mut Rng, architecture: &str, header: &mut String) -> Vec<Kind>
     let wide = (architecture != "powerpc").then_some("__int128");
     let mut kinds: Vec<_> =
         SCALARS.into_iter().chain(wide).map(|name| Kind { name: name.into(), leaves: vec![String::new()] }).collect();
-    if architecture == "powerpc64le" {
+    if architecture == "x86_64" {
+        kinds.push(Kind { name: "__float128".into(), leaves: vec![String::new()] });
+    }
+    if matches!(architecture, "powerpc64le" | "x86_64") {
         header.push_str("typedef int words __attribute__((vector_size(16)));\n");
         kinds.push(Kind { name: "words".into(), leaves: (0..4).map(|lane| format!("[{lane}]")).collect() });
     }

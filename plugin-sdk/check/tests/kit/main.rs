@@ -8,6 +8,7 @@ mod powerpc_scalars;
 mod powerpc_vectors;
 mod services;
 mod targets;
+mod x86;
 
 use std::{env, path::PathBuf};
 
@@ -15,7 +16,7 @@ use tenon::{Compiler, FileType, Options};
 use tenon_check::Report;
 
 /// The triples of the test plugins.
-const SLIVER: &str = "x86_64-unknown-linux-gnu";
+const SLIVER: &str = "sliver-unknown-linux-gnu";
 const PAIRS: &str = "pairs-unknown-none";
 const FAULTY: &str = "faulty-unknown-linux-gnu";
 const NATIVELY: &str = "gcc {file} -o {program} && {program}";

@@ -58,6 +58,6 @@ fn a_panic_after_selection_is_narrowed_to_one_case() {
 fn a_command_that_fails_is_shown() {
     let report =
         check(SLIVER, ("mistake", "none"), "%r = mul i64 %a, %b", Some("echo no linker for {arch} >&2; exit 3"));
-    finds(&report, &["exit status: 3", "no linker for x86_64", "%r = mul i64"]);
+    finds(&report, &["exit status: 3", "no linker for sliver", "%r = mul i64"]);
     finds(&check(SLIVER, ("mistake", "none"), "%r = mul i64 %a, %b", Some("true")), &["printed 0 bytes"]);
 }

@@ -63,7 +63,11 @@ fn a_plugin_gives_the_same_code_in_a_host_without_services() {
     extern "C" fn nothing(_: RStr<'_>, _: &'static TypeLayout) -> *const () {
         ptr::null()
     }
-    for (name, triple) in [("riscv", "riscv64-unknown-linux-gnu"), ("powerpc", "powerpc-unknown-linux-gnu")] {
+    for (name, triple) in [
+        ("riscv", "riscv64-unknown-linux-gnu"),
+        ("powerpc", "powerpc-unknown-linux-gnu"),
+        ("x86", "x86_64-unknown-linux-gnu"),
+    ] {
         let (expected, bare) = (compile(&load(name), triple, 1), load_into(&HostApi { query: nothing }, name));
         for jobs in [1, 3] {
             assert_eq!(compile(&bare, triple, jobs), expected);

@@ -11,7 +11,7 @@ use crate::{load, options, passes, powerpc_scalars, powerpc_vectors};
 const ENDINGS: [&str; 3] = ["trap", "debug_trap", "unreachable"];
 
 #[track_caller]
-fn each_rule_has_run(target: &str, reports: &[Report]) {
+pub(crate) fn each_rule_has_run(target: &str, reports: &[Report]) {
     let unrun = reports.iter().map(|report| report.unrun_rules().collect::<BTreeSet<_>>());
     let mut missed = Vec::new();
     for name in unrun.reduce(|all, next| &all & &next).unwrap() {
@@ -32,13 +32,13 @@ pub(crate) fn ty(name: &str) -> Type {
 }
 
 /// A later reading of a counter is no less than an earlier one.
-fn counter(name: &str) -> Case {
+pub(crate) fn counter(name: &str) -> Case {
     let body = format!("%x = call i64 @llvm.{name}(); %y = call i64 @llvm.{name}(); %r = icmp ule i64 %x, %y");
     Case::new(Type::I8, Type::I1, &body).meaning("%r = icmp eq i8 0, 0")
 }
 
 /// Two variables of the local-dynamic model.
-fn thread_locals() -> Case {
+pub(crate) fn thread_locals() -> Case {
     let variables = "@$F.x = internal thread_local(localdynamic) global $T 0; \
         @$F.y = internal thread_local(localdynamic) global $T 0";
     let body = "store volatile $a, ptr @$F.x; store volatile $b, ptr @$F.y; %r = load volatile $T, ptr @$F.x";
@@ -46,7 +46,7 @@ fn thread_locals() -> Case {
 }
 
 /// The thread pointer is within a few pages of the program's own variables.
-fn thread_pointer() -> Case {
+pub(crate) fn thread_pointer() -> Case {
     let body = "%p = call ptr @llvm.thread.pointer.p0(); %x = ptrtoint ptr %p to i64; %y = ptrtoint ptr @$F.own to i64; \
         %d = sub i64 %y, %x; %r = icmp ult i64 %d, 16384";
     Case::new(Type::I8, Type::I1, body)
@@ -54,7 +54,7 @@ fn thread_pointer() -> Case {
         .meaning("%r = icmp eq i8 0, 0")
 }
 
-fn long_jump() -> Case {
+pub(crate) fn long_jump() -> Case {
     let leave = "define void @$F.leave(ptr %p) noinline {; call void @llvm.eh.sjlj.longjmp(ptr %p); unreachable; }";
     let body = "%f = call ptr @llvm.frameaddress.p0(i32 0); store ptr %f, ptr @c; %s = call ptr @llvm.stacksave.p0(); \
         store ptr %s, ptr getelementptr (ptr, ptr @c, i32 2); %j = call i32 @llvm.eh.sjlj.setjmp(ptr @c); \
@@ -68,7 +68,7 @@ fn under_qemu<'a>(compiler: &'a Compiler, options: Options, qemu: &str) -> Check
     Check::new(compiler).options(options).command(&format!("{link} && {qemu} {{program}}"))
 }
 
-fn passed(check: Check<'_>, cases_run: usize) -> Report {
+pub(crate) fn passed(check: Check<'_>, cases_run: usize) -> Report {
     let report = check.run();
     passes(&report, cases_run);
     report
@@ -253,7 +253,9 @@ fn traps_end_the_program() {
             let input = Input::new("trap.ll", source.as_bytes());
             load(target).compile(&input, &options(triple, FileType::Assembly)).unwrap().bytes
         };
-        for (target, arch, qemu) in [("powerpc", "powerpc64le", "qemu-ppc64le"), ("riscv", "riscv64", "qemu-riscv64")] {
+        for (target, arch, qemu) in
+            [("powerpc", "powerpc64le", "qemu-ppc64le"), ("riscv", "riscv64", "qemu-riscv64"), ("x86", "x86_64", "")]
+        {
             let folder = tempfile::tempdir().unwrap();
             fs::write(folder.path().join("trap.s"), compile(target, &format!("{arch}-unknown-linux-gnu"))).unwrap();
             let script = format!("{arch}-linux-gnu-gcc -static trap.s && ulimit -c 0 && exec {qemu} ./a.out");

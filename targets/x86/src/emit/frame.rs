@@ -23,41 +23,65 @@ use super::lines::{Line, Sink};
 use crate::general::General;
 use crate::operands::{ABSENT, Address};
 use crate::select::BELOW;
-use crate::table::register::{R11, R15, RAX, RBP, RSP};
-use crate::table::{class, immediate, instruction, make};
+use crate::table::register::{R11, R15, RAX, RBP, RSP, XMM0};
+use crate::table::{TABLE, class, immediate, instruction, make, set};
 
 pub(crate) const STACK_ALIGNMENT: u64 = 16;
 /// With this many bytes, the far end of a frame may be out of a displacement's reach once the spills are added.
 pub(crate) const HUGE_FRAME: u64 = 1 << 30;
 const BASE_POINTER: Register = R15;
-/// It is kept from allocation in a huge frame, and holds no argument in any.
-pub(super) const FAR_POINTER: Register = R11;
+/// It is kept from allocation in a huge frame, and holds no argument of the C convention.
+pub(crate) const FAR_POINTER: Register = R11;
 const POLICY: FramePolicy = FramePolicy::new(RSP, STACK_ALIGNMENT)
     .with_frame_pointer(RBP, BASE_POINTER)
     .with_red_zone(128)
     .with_pushed_return_address(8);
 
-/// The function's variable that says whether `FAR_POINTER` is kept.
-const IS_HUGE: u32 = 11;
+/// What conventions other than System V's ask of a function's frame.
+#[derive(Clone, Default)]
+pub(crate) struct Demands {
+    /// The registers that it keeps for its caller, with the general ones first.
+    pub preserved: Option<Vec<Register>>,
+    /// Whether calls overwrite these two, or pass something in them.
+    pub needs_base_pointer: bool,
+    pub needs_far_pointer: bool,
+    /// Whether `FAR_POINTER` is kept from allocation.
+    is_huge: bool,
+}
 
 pub(super) fn registers(context: &mut Context<'_>) -> Vec<Register> {
     let (mut registers, needs) = (POLICY.registers(context), context.frame_needs());
     if needs.locals_size.saturating_add(needs.outgoing_size).saturating_add(needs.locals_alignment) >= HUGE_FRAME / 2 {
-        context.set_variable(IS_HUGE, 1);
+        context.state::<Demands>().is_huge = true;
         registers.push(FAR_POINTER);
     }
     registers
 }
 
+fn is_pushed(register: Register) -> bool {
+    register < XMM0
+}
+
 pub(super) fn lay_out(context: &mut Context<'_>) -> Result<FrameLayout> {
-    let saves = context.saved_registers().into_iter().map(|register| (register, 8));
+    let demands = context.state::<Demands>().clone();
+    let saves = match &demands.preserved {
+        Some(preserved) => preserved.iter().copied().filter(|&register| context.mentions(register)).collect(),
+        None => context.saved_registers(),
+    };
+    let is_usual = saves.iter().all(|register| TABLE.set(set::PRESERVED).contains(register));
+    let saves = saves.into_iter().map(|register| (register, if is_pushed(register) { 8 } else { 16 }));
     let frame = POLICY.lay_out(context, saves, false)?;
+    let is_probed = probe_interval(&frame).is_some();
     if frame.realignment.is_some_and(|bytes| bytes > 1 << 31) {
         return Err("a stack variable cannot be aligned to more than 2 GiB".into());
-    } else if frame.layout.size >= HUGE_FRAME && context.variable(IS_HUGE) == 0 {
+    } else if frame.layout.size >= HUGE_FRAME && !demands.is_huge {
         return Err("the stack frame is too large".into());
+    } else if demands.needs_base_pointer && frame.layout.locals.base == BASE_POINTER
+        || demands.needs_far_pointer && (demands.is_huge || is_probed)
+    {
+        return Err("`preserve_nonecc` takes a register that this function's frame needs".into());
     }
-    Ok(FrameLayout { movable: !frame.is_dynamic && probe_interval(&frame).is_none(), ..frame.layout })
+    Ok(FrameLayout { movable: is_usual && !frame.is_dynamic && !is_probed, ..frame.layout })
 }
 
 pub(super) fn read(register: Register) -> Operand {
@@ -93,9 +117,33 @@ pub(super) fn reach_far<'o>(sink: &mut impl Sink<'o>, Anchor { base, offset }: A
     sink.write(&distance).and_then(|()| sink.write(&sum))
 }
 
-/// The bytes below the saved registers.
+/// The saved registers that are pushed, and the vector registers, which are stored below those.
+fn saves(frame: &Frame) -> (&[(Register, i64)], &[(Register, i64)]) {
+    frame.saves.split_at(frame.saves.partition_point(|save| is_pushed(save.0)))
+}
+
+/// The bytes that the return address and the pushed registers take.
+fn pushed_bytes(frame: &Frame) -> i64 {
+    8 + 8 * saves(frame).0.len() as i64
+}
+
+/// The bytes below those.
 fn rest(frame: &Frame) -> i64 {
-    (frame.layout.size - frame.saved_bytes) as i64
+    frame.layout.size as i64 - pushed_bytes(frame)
+}
+
+/// Saves or restores the vector registers. Only Windows' convention has any, and unwinders restore none.
+fn move_vectors(code: &mut Code<'_>, frame: &Frame, are_saved: bool) {
+    for &(register, offset) in saves(frame).1 {
+        let (Anchor { base, offset: top }, register) =
+            (frame.layout.incoming, Operand::allocated(register, class::XMM, !are_saved));
+        add_offset(code, FAR_POINTER, base, top + offset);
+        let (moved, at) = (General::new(op!(movups)), Address::from(FAR_POINTER, 0));
+        code.push(
+            if are_saved { moved.memory(at, 16).operand(register) } else { moved.operand(register).memory(at, 16) }
+                .made(),
+        );
+    }
 }
 
 /// The interval of the probes that the prologue needs.
@@ -136,7 +184,7 @@ fn grow_in_steps(code: &mut Code<'_>, frame: &Frame, interval: i64) {
 
 pub(super) fn set_up(code: &mut Code<'_>) {
     let frame = code.frame();
-    for &(register, offset) in &frame.saves {
+    for &(register, offset) in saves(&frame).0 {
         code.push(make::push(register));
         if !frame.has_frame_pointer || register == RBP {
             code.unwind(UnwindRule::FRAME_ADDRESS, RSP, -offset);
@@ -161,12 +209,13 @@ pub(super) fn set_up(code: &mut Code<'_>) {
     if !frame.has_frame_pointer && rest(&frame) != 0 {
         code.unwind(UnwindRule::FRAME_ADDRESS, RSP, frame.layout.size as i64);
     }
-    for &(register, offset) in &frame.saves[frame.has_frame_pointer.into()..] {
+    for &(register, offset) in &saves(&frame).0[frame.has_frame_pointer.into()..] {
         code.unwind(UnwindRule::SAVED_AT, register, offset);
     }
     if frame.layout.locals.base == BASE_POINTER {
         copy(code, BASE_POINTER, RSP);
     }
+    move_vectors(code, &frame, true);
 }
 
 /// Gives the base pointer, if there is one, the value that the prologue did.
@@ -180,18 +229,19 @@ pub(super) fn recover_base_pointer(code: &mut Code<'_>) {
 
 pub(super) fn take_down(code: &mut Code<'_>) {
     let frame = code.frame();
+    move_vectors(code, &frame, false);
     if frame.is_dynamic || frame.realignment.is_some() {
-        add_offset(code, RSP, RBP, 16 - frame.saved_bytes as i64);
+        add_offset(code, RSP, RBP, 16 - pushed_bytes(&frame));
     } else if rest(&frame) != 0 {
         match rest(&frame) {
             bytes if immediate::S32.fits(bytes) => code.push(make::sum64(RSP, RSP, bytes)),
             bytes => add_offset(code, RSP, RSP, bytes),
         }
         if !frame.has_frame_pointer {
-            code.unwind(UnwindRule::FRAME_ADDRESS, RSP, frame.saved_bytes as i64);
+            code.unwind(UnwindRule::FRAME_ADDRESS, RSP, pushed_bytes(&frame));
         }
     }
-    for &(register, offset) in frame.saves.iter().rev() {
+    for &(register, offset) in saves(&frame).0.iter().rev() {
         code.push(make::pop(register));
         if !frame.has_frame_pointer || register == RBP {
             code.unwind(UnwindRule::FRAME_ADDRESS, RSP, -offset - 8);

@@ -6,15 +6,18 @@ use tenon_sdk::{
     Signature, SlotKind, Symbol, SymbolFlags, SymbolKind, Type, Value,
 };
 
-use super::convention::Places;
+use super::convention::{Convention, Places, WINDOWS_ARGUMENTS};
 use super::variadic;
 use crate::X86;
-use crate::emit::frame::{HUGE_FRAME, STACK_ALIGNMENT};
+use crate::emit::frame::{Demands, FAR_POINTER, HUGE_FRAME, STACK_ALIGNMENT};
 use crate::emit::x87;
 use crate::operands::{ABSENT, Modifier};
 use crate::subtarget::{CodeModel, Feature};
-use crate::table::register::RAX;
+use crate::table::register::{RAX, XMM0};
 use crate::table::{make, set};
+
+/// The stack that a caller in Windows' convention leaves for the arguments in registers.
+const HOME_BYTES: u64 = 8 * WINDOWS_ARGUMENTS.len() as u64;
 
 /// What a jump to another function must know of the current one.
 #[derive(Default)]
@@ -22,6 +25,7 @@ struct Own {
     /// The bytes of its arguments in memory, which it may overwrite.
     stack_size: u64,
     has_result: bool,
+    convention: Convention,
     /// If it takes `...`: what arrived in the registers that no parameter has.
     unnamed: Vec<(Register, Value)>,
 }
@@ -30,7 +34,25 @@ fn fixed(value: Value, register: Register) -> Operand {
     Operand::read(value, RegisterClass::NONE).fixed(register)
 }
 
+/// A variadic function in Windows' convention looks for a float in the general register of its position.
+fn repeat_floats(builder: &mut Builder<'_>, arguments: &mut Vec<Operand>) {
+    for argument in arguments.clone() {
+        if let Some(position) = argument.fixed_register().and_then(|register| register.0.checked_sub(XMM0.0)) {
+            let bits = builder.widen(Value(argument.id), Type::I64, ParameterFlags::NONE);
+            arguments.push(fixed(bits, WINDOWS_ARGUMENTS[usize::from(position)]));
+        }
+    }
+}
+
 impl X86 {
+    /// Replaces a `va_start`, `va_arg` or `va_copy`. In Windows' convention the list is a pointer to words.
+    pub(super) fn on_list(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
+        if builder.state::<Own>().convention == Convention::Windows {
+            return Ok(builder.start_variadic(value));
+        }
+        variadic::replace(builder, value).map(Some)
+    }
+
     /// A vector of the signature that LLVM would pass in the registers of AVX-512.
     pub(super) fn avx512_vector(&self, signature: &Signature<'_>) -> Option<Type> {
         let is_too_wide = |ty: &Type| {
@@ -49,6 +71,16 @@ impl X86 {
                 return Err(format!("passing {ty:#} in the registers of AVX-512 is not supported").into());
             }
         }
+        let convention = Convention::of(signature);
+        let is_split = |ty: &Type| *ty == Type::F128 || (ty.is_vector() && graph.registers(*ty).1 > 1);
+        let mut parameters = signature.pieces[..signature.result.first_piece as usize].iter().map(|piece| piece.ty);
+        if convention == Convention::Windows
+            && let Some(ty) = parameters.find(is_split)
+        {
+            return Err(format!("`win64cc` cannot pass {ty:#}").into());
+        } else if convention == Convention::PreserveNone && signature.flags.contains(CallFlags::VARIADIC) {
+            return Err("`preserve_nonecc` cannot have `...`".into());
+        }
         if !self.has(Feature::X87) {
             let is_extended = signature.pieces.iter().any(|piece| piece.ty.element() == Type::F80);
             if is_extended || Places::of_result(self, graph, signature, false).x87.taken() != 0 {
@@ -66,16 +98,28 @@ impl X86 {
         if parameters.stack.size() >= HUGE_FRAME {
             return Err("the arguments take 1 GiB or more of the stack".into());
         }
-        let mut unnamed = Vec::new();
-        if signature.flags.contains(CallFlags::VARIADIC) {
+        let (mut unnamed, convention) = (Vec::new(), Convention::of(signature));
+        if convention != Convention::SystemV {
+            let result = Places::of_result(self, builder, signature, true);
+            let demands = builder.state::<Demands>();
+            demands.preserved = Some(convention.preserved().filter(|&register| !result.takes(register)).collect());
+            demands.needs_far_pointer = parameters.takes(FAR_POINTER);
+        }
+        if signature.flags.contains(CallFlags::VARIADIC) && convention == Convention::Windows {
+            builder.save_variadic_words(parameters.integers.left(), parameters.stack.size().max(HOME_BYTES));
+        } else if signature.flags.contains(CallFlags::VARIADIC) {
             let integers = parameters.integers.left().iter().map(|&register| (register, Type::I64));
             let vectors = parameters.vectors.left().iter().map(|&register| (register, Type::F32.vector(4)));
             let all = integers.chain(vectors).chain([(RAX, Type::I32)]);
             unnamed.extend(all.map(|(register, ty)| (register, builder.live_in(register, ty))));
             variadic::save_registers(builder, &parameters);
         }
-        *builder.state() =
-            Own { stack_size: parameters.stack.size(), has_result: signature.result.piece_count != 0, unnamed };
+        *builder.state() = Own {
+            stack_size: parameters.stack.size(),
+            has_result: signature.result.piece_count != 0,
+            convention,
+            unnamed,
+        };
         Ok(parameters.receive(builder))
     }
 
@@ -103,7 +147,14 @@ impl X86 {
             || call.properties.intersects(Properties::HAS_EDGES | Properties::RETURNS_TWICE)
         {
             return false;
-        } else if signature.flags.contains(CallFlags::MUST_TAIL) {
+        }
+        // The callee must keep all that the caller's caller counts on, and the epilogue must restore no argument.
+        match (builder.state::<Own>().convention, Convention::of(signature)) {
+            (Convention::SystemV, Convention::SystemV | Convention::PreserveMost) => {}
+            (Convention::PreserveNone, Convention::SystemV | Convention::PreserveNone) => {}
+            _ => return false,
+        }
+        if signature.flags.contains(CallFlags::MUST_TAIL) {
             return true;
         }
         // A function that returns its `sret` pointer can leave that only to a callee that is given it.
@@ -135,7 +186,18 @@ impl X86 {
         }
         let mut arguments =
             parameters.pass(builder, call.arguments, if jumps { SlotKind::INCOMING } else { SlotKind::OUTGOING });
-        if signature.flags.contains(CallFlags::VARIADIC | CallFlags::MUST_TAIL) {
+        let convention = Convention::of(signature);
+        if convention == Convention::PreserveNone {
+            arguments.push(Operand::clobber_set(set::UNPRESERVED));
+            let demands = builder.state::<Demands>();
+            demands.needs_base_pointer = true;
+            demands.needs_far_pointer |= parameters.takes(FAR_POINTER);
+        } else if convention == Convention::Windows {
+            builder.reserve_outgoing(HOME_BYTES);
+            if signature.flags.contains(CallFlags::VARIADIC) {
+                repeat_floats(builder, &mut arguments);
+            }
+        } else if signature.flags.contains(CallFlags::VARIADIC | CallFlags::MUST_TAIL) {
             arguments.extend(builder.state::<Own>().unnamed.iter().map(|&(register, value)| fixed(value, register)));
         } else if signature.flags.contains(CallFlags::VARIADIC) {
             arguments.push(fixed(builder.constant(Type::I32, parameters.vectors.taken() as i64), RAX));

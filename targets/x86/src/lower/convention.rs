@@ -9,6 +9,7 @@ use tenon_sdk::{
 use super::carriers::Carrier;
 use crate::X86;
 use crate::table::register::*;
+use crate::table::{TABLE, set};
 
 pub(super) const INTEGER_ARGUMENTS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
 pub(super) const VECTOR_ARGUMENTS: [Register; 8] = [XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7];
@@ -20,11 +21,62 @@ const SCALAR_RESULTS: usize = 2;
 const X87_RESULTS: [Register; 2] = [FP0, FP1];
 const STATIC_CHAIN: Register = R10;
 
+/// `preserve_none` starts with the registers that its own calls of C keep.
+const UNPRESERVED_ARGUMENTS: [Register; 12] = [R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9, R11, RAX];
+/// In Windows' convention an argument takes the register of its position in both lists, and a word of the stack.
+pub(super) const WINDOWS_ARGUMENTS: [Register; 4] = [RCX, RDX, R8, R9];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Convention {
+    #[default]
+    SystemV,
+    PreserveMost,
+    PreserveNone,
+    Windows,
+}
+
+impl Convention {
+    /// The names of those that are honoured. LLVM takes those of 32-bit x86 for System V's.
+    pub const NAMES: [&str; 9] = [
+        "fastcc",
+        "coldcc",
+        "x86_64_sysvcc",
+        "x86_stdcallcc",
+        "x86_fastcallcc",
+        "x86_thiscallcc",
+        "preserve_mostcc",
+        "preserve_nonecc",
+        "win64cc",
+    ];
+
+    pub fn of(signature: &Signature<'_>) -> Self {
+        match signature.convention {
+            14 => Self::PreserveMost,
+            21 => Self::PreserveNone,
+            79 => Self::Windows,
+            _ => Self::SystemV,
+        }
+    }
+
+    /// The registers that a function keeps for its caller, unless they hold its result.
+    pub fn preserved(self) -> impl Iterator<Item = Register> {
+        let usual = TABLE.set(set::PRESERVED);
+        let (usual, more): (_, &[_]) = match self {
+            Self::SystemV => (usual, &[]),
+            Self::PreserveMost => (usual, &[RAX, RCX, RDX, RSI, RDI, R8, R9, R10]),
+            Self::PreserveNone => (&[RBP][..], &[]),
+            Self::Windows => (usual, &[RSI, RDI, XMM6, XMM7, XMM8, XMM9, XMM10, XMM11, XMM12, XMM13, XMM14, XMM15]),
+        };
+        usual.iter().chain(more).copied()
+    }
+}
+
 /// Where the pieces of some parameters or of a result travel, and what they have taken.
 pub(super) struct Places<'a> {
     target: &'a X86,
     pieces: &'a [Piece],
     is_result: bool,
+    is_windows: bool,
     /// The places of the pieces' carriers.
     pub assignment: Assignment,
     has_carriers: bool,
@@ -53,6 +105,7 @@ impl<'a> Places<'a> {
             target,
             pieces,
             is_result,
+            is_windows: false,
             assignment,
             has_carriers,
             count,
@@ -67,6 +120,14 @@ impl<'a> Places<'a> {
 
     pub fn of_parameters(target: &'a X86, graph: &mut Graph<'_>, signature: &Signature<'a>) -> Self {
         let mut places = Self::new(target, &signature.pieces[..signature.result.first_piece as usize], false);
+        match Convention::of(signature) {
+            Convention::PreserveNone => places.integers = ArgumentRegisters::new(&UNPRESERVED_ARGUMENTS),
+            Convention::Windows => {
+                places.integers = ArgumentRegisters::new(&WINDOWS_ARGUMENTS);
+                places.is_windows = true;
+            }
+            _ => {}
+        }
         for parameter in signature.parameters {
             signature.pieces_of(parameter).iter().for_each(|piece| places.place(graph, parameter, piece.ty));
         }
@@ -84,6 +145,10 @@ impl<'a> Places<'a> {
         places
     }
 
+    pub fn takes(&self, register: Register) -> bool {
+        self.assignment.parts().iter().any(|part| matches!(part, Part::Register(_, taken) if *taken == register))
+    }
+
     fn take_bytes(&mut self, size: u64, alignment: u64) -> u64 {
         self.alignment = self.alignment.max(alignment);
         self.stack.take_bytes(size.max(1).next_multiple_of(8), alignment)
@@ -96,6 +161,10 @@ impl<'a> Places<'a> {
 
     /// The place for one value of a register type.
     fn next(&mut self, ty: Type) -> Part {
+        if self.is_windows {
+            let (offset, integer, vector) = (self.take_bytes(8, 8), self.integers.take(ty), self.vectors.take(ty));
+            return integer.and(if ty.is_float() { vector } else { integer }).unwrap_or(Part::Stack(ty, offset));
+        }
         let registers = match ty {
             Type::F80 => &mut self.x87,
             _ if ty.is_vector() || ty.is_float() => &mut self.vectors,
@@ -119,7 +188,7 @@ impl<'a> Places<'a> {
                 // An `i128` is never split between the registers and the stack.
                 let is_pair =
                     ty == Type::I128 && !parameter.flags.intersects(ParameterFlags::ARRAY | ParameterFlags::STRUCTURE);
-                let is_in_stack = is_pair && self.integers.left().len() < 2;
+                let is_in_stack = is_pair && !self.is_windows && self.integers.left().len() < 2;
                 if is_in_stack {
                     self.stack.take_bytes(0, 16);
                 }
@@ -139,7 +208,12 @@ impl<'a> Places<'a> {
     fn place_carrier(&mut self, graph: &mut Graph<'_>, parameter: &Parameter, ty: Type) {
         let is_late_result = self.is_result && self.vectors.taken() >= SCALAR_RESULTS;
         let part = match ty {
-            _ if parameter.flags.contains(ParameterFlags::BY_VALUE) => {
+            _ if self.is_windows && (ty.is_vector() || ty.bits() > 64) => {
+                let (address, alignment) = (self.next(Type::I64), ty.bytes().next_power_of_two().into());
+                self.count += 1;
+                return self.assignment.push_by_reference(&Piece { ty, offset: 0 }, alignment, address);
+            }
+            _ if parameter.flags.contains(ParameterFlags::BY_VALUE) && !self.is_windows => {
                 let own =
                     if parameter.pointee_alignment == 0 { parameter.alignment } else { parameter.pointee_alignment };
                 let offset = self.take_bytes(parameter.size, own.max(parameter.stack_alignment).max(8));

@@ -9,6 +9,7 @@ mod variadic;
 
 use tenon_sdk::{Builder, Call, Constraint, Graph, Lower, Result, Signature, Type, Value};
 
+pub(crate) use self::convention::Convention;
 use self::convention::Places;
 pub(crate) use self::intrinsics::carry;
 use crate::X86;
@@ -46,6 +47,6 @@ impl Lower for X86 {
     }
 
     fn variadic(&self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
-        variadic::replace(builder, value).map(Some)
+        self.on_list(builder, value)
     }
 }

@@ -14,7 +14,7 @@ use crate::operands::{ABSENT, Address, class_of, gpr};
 use crate::table::{class, immediate, make, operation};
 
 // The machine's condition codes. The lowest bit inverts one.
-const OVERFLOW: i64 = 0;
+pub(super) const OVERFLOW: i64 = 0;
 pub(crate) const BELOW: i64 = 2;
 pub(crate) const EQUAL: i64 = 4;
 pub(crate) const NOT_EQUAL: i64 = 5;

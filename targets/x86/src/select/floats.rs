@@ -3,7 +3,7 @@
 use tenon_sdk::{Condition, Flags, Node, Selector, Type, Value};
 use tenon_x86_code::{Mnemonic, op};
 
-use super::compare::{ABOVE, BELOW, EQUAL, ORDERED_EQUAL, PARITY};
+use super::compare::{ABOVE, BELOW, EQUAL, ORDERED_EQUAL, OVERFLOW, PARITY};
 use crate::X86;
 use crate::general::{General, Source};
 use crate::operands::class_of;
@@ -82,6 +82,8 @@ impl X86 {
         right: Value,
     ) -> i64 {
         let code = |condition| match condition {
+            // The comparison clears that flag.
+            Condition::FALSE => Some(OVERFLOW),
             Condition::OGT => Some(ABOVE),
             Condition::FULT => Some(BELOW),
             Condition::UEQ => Some(EQUAL),
@@ -90,7 +92,6 @@ impl X86 {
             _ => None,
         };
         let Some(code) = code(condition).or(code(condition.inverted()).map(|code| code ^ 1)) else {
-            assert!(!matches!(condition, Condition::FALSE | Condition::TRUE), "the host folds a constant condition");
             return self.compare_floats(selector, condition.swapped(), right, left);
         };
         match selector.type_of(left) {

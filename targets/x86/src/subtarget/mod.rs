@@ -7,6 +7,7 @@ use tenon_sdk::{Description, Options, Result, Setting, Target, Type};
 
 pub(crate) use self::features::Feature;
 use self::features::Features;
+use crate::lower::Convention;
 use crate::operands::class_of;
 use crate::table::{TABLE, register, set};
 
@@ -99,7 +100,6 @@ impl Target for X86 {
     }
 
     fn honours(&self) -> Option<Vec<&'static str>> {
-        let conventions = ["fastcc", "coldcc", "x86_64_sysvcc"];
         let attributes = ["probe-stack", "stack-probe-size", "fentry-call"];
         let flags = [
             "cf-protection-branch",
@@ -107,7 +107,7 @@ impl Target for X86 {
             "stack-protector-guard-reg",
             "override-stack-alignment=16",
         ];
-        Some([&conventions[..], &attributes, &flags].concat())
+        Some([&Convention::NAMES[..], &attributes, &flags].concat())
     }
 
     fn describe(&self, description: &mut Description<'_>) {

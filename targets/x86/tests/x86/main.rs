@@ -1,12 +1,21 @@
 //! The x86-64 target, tested by running what it makes.
 
 mod assembly;
+mod calls;
 mod intrinsics;
+mod linking;
+mod protections;
+mod subtargets;
 
+use tenon_testing::Bench;
 use tenon_testing::expressions::{compare, scalar_program, vector_program};
-use tenon_testing::{Bench, conventions, linking, signatures};
 
 const X86: &str = "x86_64";
+
+/// The first level of the psABI, and that with AVX2.
+fn both_levels() -> [Bench; 2] {
+    [Bench::new(X86), Bench::new(X86).with_cpu("x86-64-v3")]
+}
 
 tenon_testing::cases! {
     [X86];
@@ -20,14 +29,15 @@ tenon_testing::cases! {
     exceptions ".cpp",
     far_branches ".c",
     fp_int_convert ".c",
+    huge_frames ".c",
     int_intrinsics ".ll",
     large_frames ".c",
-    long_double_pairs ".c",
     must_tail ".ll",
     must_tail_copies ".ll",
     odd_width_memory ".ll",
     resumable ".c",
     scoped_variables ".c",
+    segments ".c" "-mcx16",
     stepped_loops ".c" "-ffp-contract=off",
     strict_fp_rounding ".c" "-frounding-math",
     symbols ".c" "-fcommon",
@@ -47,22 +57,19 @@ fn random_expressions_agree_with_gcc() {
 }
 
 #[test]
-fn random_signatures_agree_with_gcc() {
-    (1..3).for_each(|seed| signatures::agree_with_gcc(&Bench::new(X86), seed));
+fn long_double_leaves_its_stack_empty() {
+    both_levels().iter().for_each(|bench| bench.check("long_double.c", "-fno-math-errno"));
 }
 
 #[test]
-fn random_signatures_agree_with_llc() {
-    conventions::agree_with_llc(&Bench::new(X86), "ccc", 1);
-    conventions::agree_with_llc(&Bench::new(X86).with_cpu("x86-64-v3"), "fastcc", 2);
+fn atomics_of_128_bits_are_whole() {
+    let benches = both_levels().into_iter().chain([Bench::new(X86).with_cpu("x86-64-v2")]);
+    benches.for_each(|bench| bench.check("wide_atomics.c", ""));
 }
 
 #[test]
-fn shared_libraries_run_with_every_kind_of_program() {
-    linking::shared_libraries_run_with_every_kind_of_program(&Bench::new(X86));
-}
-
-#[test]
-fn static_programs_survive_the_collection_of_sections() {
-    linking::static_programs_survive_the_collection_of_sections(&Bench::new(X86));
+fn halves_convert_with_f16c() {
+    let bench = Bench::new(X86).with_cpu("x86-64-v3");
+    tenon_testing::floats::strict_operations_see_the_rounding_mode(&bench);
+    tenon_testing::floats::moves_keep_a_signalling_nan(&bench);
 }

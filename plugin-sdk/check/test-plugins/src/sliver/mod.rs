@@ -1,5 +1,5 @@
-//! A sliver of x86-64, whose code runs natively. It has two-address instructions, condition flags, encodings of 1 to
-//! 10 bytes with short and long jumps, and a return address that calls push on the stack.
+//! A sliver of x86-64, whose code runs natively. It carries the planted mistakes and faults. Unlike the x86 target, it
+//! keeps its flags in a register class, encodes by rules, and has the host choose between short and long jumps.
 
 mod emit;
 mod encode;
@@ -28,7 +28,7 @@ tenon_sdk::register_target!(
     format = 1
     name = "sliver"
     version = "1.0.0"
-    triples = ["x86_64-unknown-linux-gnu"]
+    triples = ["sliver-unknown-linux-gnu"]
     interfaces = ["lower.1", "legalize.1", "select.1", "emit.1"]
     options = ["mistake"]
     "#
