@@ -33,12 +33,15 @@ fn program(architecture: &str, convention: &str, random: &mut Rng) -> [String; 2
     let (mut declarations, mut calls) = (String::new(), String::new());
     let mut larger = LARGER[..if architecture == "powerpc" { LARGER.len() - 2 } else { LARGER.len() }].to_vec();
     larger.extend(ODD.split("; ").filter(|_| architecture == "x86_64"));
-    for number in 0..FUNCTIONS {
+    for number in 0..FUNCTIONS.max(larger.len()) {
         let (mut parameters, mut arguments, mut stores, mut result) = (Vec::new(), Vec::new(), String::new(), None);
-        for position in 0..random.usize(1..44) {
+        let count = random.usize(1..44);
+        for position in 0..count {
+            // Each of the larger types is the result of one function.
+            let result_type = larger.get(number).filter(|_| position + 1 == count);
             let (name, place) = (format!("%a{number}.{position}"), 80 * position);
             let [from, to] = ["@given", "@seen"].map(|base| format!("getelementptr (i8, ptr {base}, i32 {place})"));
-            if position != 0 && random.u8(..12) == 0 {
+            if position != 0 && result_type.is_none() && random.u8(..12) == 0 {
                 let size = BY_VALUE[random.usize(..BY_VALUE.len())];
                 // llc misplaces one that is aligned to more than 8 bytes, and then relies on the alignment.
                 let ty = format!("ptr byval([{size} x i8]) align {}", 1 << random.u8(2..4));
@@ -47,7 +50,9 @@ fn program(architecture: &str, convention: &str, random: &mut Rng) -> [String; 2
                 writeln!(stores, "call void @llvm.memcpy(ptr {to}, ptr {name}, i32 {size}, i1 false)").unwrap();
                 continue;
             }
-            let ty = if random.u8(..4) == 0 {
+            let ty = if let Some(ty) = result_type {
+                ty
+            } else if random.u8(..4) == 0 {
                 larger[random.usize(..larger.len())]
             } else {
                 SCALARS[random.usize(..SCALARS.len())]

@@ -25,6 +25,7 @@ struct Own {
     /// The bytes of its arguments in memory, which it may overwrite.
     stack_size: u64,
     has_result: bool,
+    is_fastcc: bool,
     convention: Convention,
     /// If it takes `...`: what arrived in the registers that no parameter has.
     unnamed: Vec<(Register, Value)>,
@@ -117,6 +118,7 @@ impl X86 {
         *builder.state() = Own {
             stack_size: parameters.stack.size(),
             has_result: signature.result.piece_count != 0,
+            is_fastcc: signature.is_fastcc(),
             convention,
             unnamed,
         };
@@ -168,6 +170,7 @@ impl X86 {
             && parameters.alignment <= STACK_ALIGNMENT
             // Nobody would pop a result that is dropped.
             && (own.has_result || result.x87.taken() == 0)
+            && (own.is_fastcc == signature.is_fastcc() || result.vectors.taken() + result.x87.taken() <= 2)
             && !self.is_untracked(call)
     }
 

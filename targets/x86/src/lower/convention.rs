@@ -14,7 +14,7 @@ use crate::table::{TABLE, set};
 pub(super) const INTEGER_ARGUMENTS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
 pub(super) const VECTOR_ARGUMENTS: [Register; 8] = [XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7];
 /// LLVM returns more than C ever does. Only the first two vector registers take a `float` or anything larger that is
-/// no vector, and a `float` or `double` goes on into those of the x87.
+/// no vector, though `fastcc` gives a `float` or `double` the third too. Those two types go on into the x87's registers.
 const INTEGER_RESULTS: [Register; 3] = [RAX, RDX, RCX];
 const VECTOR_RESULTS: [Register; 4] = [XMM0, XMM1, XMM2, XMM3];
 const SCALAR_RESULTS: usize = 2;
@@ -77,6 +77,7 @@ pub(super) struct Places<'a> {
     pieces: &'a [Piece],
     is_result: bool,
     is_windows: bool,
+    is_fast: bool,
     /// The places of the pieces' carriers.
     pub assignment: Assignment,
     has_carriers: bool,
@@ -106,6 +107,7 @@ impl<'a> Places<'a> {
             pieces,
             is_result,
             is_windows: false,
+            is_fast: false,
             assignment,
             has_carriers,
             count,
@@ -140,7 +142,7 @@ impl<'a> Places<'a> {
         if !(is_own && matches!(pieces, [only] if only.ty.bits() < 8)) {
             result.flags = result.flags.without(ParameterFlags::SIGN_EXTEND | ParameterFlags::ZERO_EXTEND);
         }
-        let mut places = Self::new(target, pieces, true);
+        let mut places = Self { is_fast: signature.is_fastcc(), ..Self::new(target, pieces, true) };
         pieces.iter().for_each(|piece| places.place(graph, &result, piece.ty));
         places
     }
@@ -206,7 +208,8 @@ impl<'a> Places<'a> {
     }
 
     fn place_carrier(&mut self, graph: &mut Graph<'_>, parameter: &Parameter, ty: Type) {
-        let is_late_result = self.is_result && self.vectors.taken() >= SCALAR_RESULTS;
+        let scalar_results = SCALAR_RESULTS + usize::from(self.is_fast && ty != Type::F128);
+        let is_late_result = self.is_result && self.vectors.taken() >= scalar_results;
         let part = match ty {
             _ if self.is_windows && (ty.is_vector() || ty.bits() > 64) => {
                 let (address, alignment) = (self.next(Type::I64), ty.bytes().next_power_of_two().into());

@@ -6,8 +6,8 @@ volatile int one = 1;
 #define MANY long n, long a, long b, long c, long d, long e, long f, long g, long double h
 
 APART long odd(MANY);
-APART long even(MANY) { return n ? odd(n - 1, b, c, d, e, f, g, a, h + 1) : a + 10 * f + 100 * g + h; }
-APART long odd(MANY) { return n ? even(n - 1, a, b, c, d, e, g, f, h) : a + 10 * f + 100 * g - h; }
+APART long even(MANY) { return n ? odd(n - 1, b, c, d, e, f, g, a, h + 1) : a + 10 * f + 100 * g + (long)h; }
+APART long odd(MANY) { return n ? even(n - 1, a, b, c, d, e, g, f, h) : a + 10 * f + 100 * g - (long)h; }
 
 struct Large { long words[5]; };
 APART struct Large pong(long n);

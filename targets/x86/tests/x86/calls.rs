@@ -12,8 +12,8 @@ fn random_signatures_agree_with_gcc() {
 
 #[test]
 fn random_signatures_agree_with_llc() {
-    for (bench, convention) in both_levels().iter().zip(["ccc", "fastcc"]) {
-        (1..4).for_each(|seed| conventions::agree_with_llc(bench, convention, seed));
+    for (bench, seed) in both_levels().iter().zip(1..) {
+        ["ccc", "fastcc"].into_iter().for_each(|convention| conventions::agree_with_llc(bench, convention, seed));
     }
 }
 

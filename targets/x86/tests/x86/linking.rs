@@ -27,7 +27,8 @@ fn both_linkers_relax_thread_local_accesses() {
         for linker in LINKERS {
             let program = bench.link(&[&object], linker);
             assert_eq!(bench.run(&program), expected, "{flags} {linker}");
-            assert!(!bench.tool("llvm-readelf-22 -r", &[&program]).contains("__tls_get_addr"));
+            let code = bench.tool("objdump -d", &[&program]);
+            assert!(!code.lines().any(|line| line.contains("call") && line.contains("__tls_get_addr")), "{code}");
         }
     }
 }

@@ -21,11 +21,11 @@ const TRACKER: &str = r#"
         at += *at >> 4 == 4;
         is_awaited = at[0] == 0xff && ((at[1] & 0x38) == 0x10 || (at[1] & 0x38) == 0x20);
     }
-    int tracked(void);
+    int run(void);
     int main(void) {
         sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = step, .sa_flags = SA_SIGINFO}, 0);
         asm volatile("pushf; orl $0x100, (%%rsp); popf" ::: "memory");
-        int result = tracked();
+        int result = run();
         asm volatile("pushf; andl $~0x100, (%%rsp); popf" ::: "memory");
         printf("%d %d %d\n", result, checked, missing);
     }"#;
@@ -42,7 +42,7 @@ const TRACKED: &str = r#"
     APART static void leave_quickly(void) { __builtin_longjmp(quick, 1); }
     APART static void fail() { if (one) throw 4; }
     int (*volatile function)(int) = called;
-    extern "C" int tracked(void) {
+    extern "C" int run(void) {
         static void *labels[] = {&&first, &&second};
         volatile int sum = function(one);
         if (!setjmp(place)) leave();

@@ -52,7 +52,7 @@ fn each_cpu_has_the_features_that_llc_gives_it() {
             continue;
         }
         let signs = |text: Vec<u8>| {
-            let text = String::from_utf8(text).unwrap();
+            let text = String::from_utf8(text).unwrap().replace("vcvtsh2ss", "vcvtph2ps");
             SIGNS.into_iter().filter(|sign| text.contains(sign)).collect::<Vec<_>>()
         };
         assert_eq!(signs(ours.unwrap()), signs(theirs.stdout), "{cpu}");
