@@ -1,5 +1,6 @@
 //! Improvements to machine code in SSA form, between selection and allocation. Each is one sweep or a few.
 
+mod arguments;
 mod extensions;
 mod sharing;
 mod sinking;
@@ -31,6 +32,7 @@ impl Optimizer {
     pub fn run(&mut self, function: &mut Function, description: &Description, flow: &mut ControlFlow) {
         self.extensions.remove_redundant(function, description);
         if description.allocates() {
+            arguments::mark_loads(function);
             function.analyze_flow(flow);
             self.sharing.run(function, description, flow);
             self.sinking.run(function, flow, &self.sharing.hoisted);

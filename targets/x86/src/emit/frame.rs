@@ -81,7 +81,13 @@ pub(super) fn lay_out(context: &mut Context<'_>) -> Result<FrameLayout> {
     {
         return Err("`preserve_nonecc` takes a register that this function's frame needs".into());
     }
-    Ok(FrameLayout { movable: is_usual && !frame.is_dynamic && !is_probed, ..frame.layout })
+    // An address is a byte shorter from `rbp` than from `rsp`, as long as its displacement takes one.
+    let FrameLayout { size, mut locals, .. } = frame.layout;
+    let from_frame_pointer = locals.offset + 16 - size as i64;
+    if frame.has_frame_pointer && locals.base == RSP && frame.realignment.is_none() && from_frame_pointer >= -128 {
+        locals = Anchor { base: RBP, offset: from_frame_pointer };
+    }
+    Ok(FrameLayout { locals, movable: is_usual && !frame.is_dynamic && !is_probed, ..frame.layout })
 }
 
 pub(super) fn read(register: Register) -> Operand {

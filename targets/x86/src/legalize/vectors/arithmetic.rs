@@ -98,6 +98,13 @@ impl X86 {
         let [left, right, ..] = node.operands;
         Some(match (node.opcode, node.ty.element()) {
             (Opcode::MUL, Type::I8) => byte_products(builder, node),
+            // The low half of a lane is then all of it, and one high half that is zero drops the other.
+            (Opcode::MUL, Type::I32)
+                if [left, right].iter().all(|&factor| builder.known_bits(factor).sign_bits > 16) =>
+            {
+                let low = builder.apply_constant(Opcode::AND, left, 0xffff);
+                Packed::new(op!(pmaddwd)).shaped(Shape::Commutative).build(builder, node.ty, &[low, right])
+            }
             (Opcode::MUL, Type::I32) => word_products(builder, node, 0),
             (Opcode::MUL, Type::I64) => self.long_products(builder, node),
             (Opcode::UMUL_HIGH, Type::I32) => word_products(builder, node, 1),
