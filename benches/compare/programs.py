@@ -23,7 +23,7 @@ PROGRAMS = [
     Program("lua", "lua-src", ["lua-5.4.9/*.c"], "lua-5.4.9", ["-DLUA_USE_POSIX", "-Dluai_makeseed(L)=1"]),
     Program("sqlite", "libsqlite3-sys", ["sqlite3/sqlite3.c"], "sqlite3", ["-DSQLITE_OMIT_LOAD_EXTENSION", "-DSQLITE_ENABLE_MATH_FUNCTIONS"]),
     Program("zlib", "libz-sys", ["src/zlib/*.c"], "src/zlib", ["-DHAVE_UNISTD_H", "-D_LARGEFILE64_SOURCE"]),
-    Program("zstd", "zstd-sys", ["zstd/lib/common/*.c", "zstd/lib/*compress/*.c"], "zstd/lib", ["-DZSTD_NO_TRACE"]),
+    Program("zstd", "zstd-sys", ["zstd/lib/common/*.c", "zstd/lib/*compress/*.c"], "zstd/lib", ["-DZSTD_NO_TRACE", "-DZSTD_DISABLE_ASM"]),
 ]  # fmt: skip
 
 
