@@ -22,6 +22,9 @@ all:
 demo: all
 	$(HOST) --load targets/libnvptx.so examples/saxpy.ll -o -
 	$(HOST) --load targets/libpowerpc.so examples/collatz.ll -o -
+	$(HOST) --load targets/libx86.so -mtriple=x86_64-linux-gnu -relocation-model=pic -filetype=obj examples/collatz.ll -o $(BUILD)/collatz.o
+	$(CC) $(BUILD)/collatz.o -o $(BUILD)/collatz
+	$(BUILD)/collatz
 
 install: all
 	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(HOST)

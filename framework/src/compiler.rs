@@ -11,6 +11,10 @@ use crate::{
     plugin::{LoadedTarget, architecture},
 };
 
+/// The architecture of the machine that Tenon runs on, as a triple spells it.
+const OWN_ARCHITECTURE: &str =
+    if cfg!(all(target_arch = "powerpc64", target_endian = "little")) { "powerpc64le" } else { std::env::consts::ARCH };
+
 /// The targets that can be compiled for. It holds none until plugins are loaded.
 ///
 /// Compiling takes `&self`, so any number of threads can share one.
@@ -109,7 +113,10 @@ impl Compiler {
         };
         let complaint = match (triple, &self.own[..]) {
             (None, [only]) => return Ok((only, only.manifest.triples[0].clone())),
-            (None, _) => "the module states no target triple, and none was chosen".to_owned(),
+            (None, _) => match self.find(OWN_ARCHITECTURE) {
+                Some(target) => return Ok((target, target.manifest.complete(OWN_ARCHITECTURE))),
+                None => "the module states no target triple, and none was chosen".to_owned(),
+            },
             (Some(triple), _) => {
                 if let Some(target) = self.find(&triple) {
                     return Ok((target, target.manifest.complete(&triple)));

@@ -26,13 +26,14 @@ fn the_program_example_runs() {
 }
 
 #[test]
-fn the_triple_comes_from_the_flag_then_the_module_then_the_only_plugin() {
+fn the_triple_comes_from_the_flag_then_the_module_then_the_only_plugin_then_the_machine() {
     let folder = Folder::new();
     folder.write("plain.ll", NO_TRIPLE);
     folder.write("gpu.ll", format!("target triple = \"nvptx64-nvidia-cuda\"\n{NO_TRIPLE}"));
     assert!(succeeds(folder.host(BOTH, &["-mtriple", "powerpc64le-linux-gnu", "gpu.ll", "-o", "-"])).contains("blr"));
     assert!(succeeds(folder.host(BOTH, &["gpu.ll", "-o", "-"])).contains(".target"));
     assert!(succeeds(folder.host(&["powerpc"], &["plain.ll", "-o", "-"])).contains("blr"));
+    assert!(succeeds(folder.host(&["powerpc", "x86"], &["plain.ll", "-o", "-"])).contains("\tret"));
     fails_saying(folder.host(BOTH, &["plain.ll"]), &["plain.ll", "no target triple", "nvptx", "powerpc"]);
 }
 
