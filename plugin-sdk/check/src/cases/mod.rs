@@ -95,7 +95,7 @@ impl Case {
         let is_held = |ty: Type| ty.is_integer() || target.register_types().any(|held| held.0 == ty.element());
         let has_atomics = || target.legal_entries().iter().any(|entry| entry.0 == Opcode::COMPARE_SWAP);
         let words = || self.test.body.split([' ', '\n', '>', ',']);
-        let mut named = types("f16 bf16 f32 f64 f128").filter(|&ty| words().any(|word| word == spell(ty)));
+        let mut named = types("f16 bf16 f32 f64 f80 f128").filter(|&ty| words().any(|word| word == spell(ty)));
         self.is_own
             || !self.is_optional
                 && [self.test.input, self.test.output].into_iter().all(is_held)

@@ -1,6 +1,7 @@
 //! Constants at the edges of instruction fields, pairs of operations, and addresses.
 
 use tenon_abi::Type;
+use tenon_graph::evaluate::convert_float;
 
 use super::{Case, control::BRANCH, each};
 use crate::probe::cases::{constant, types};
@@ -92,8 +93,12 @@ pub(super) fn float(ty: Type) -> Vec<Case> {
     let negated = "%x = fneg $c; %y = call $T @llvm.fma.$t($a, $b, $T %x); %r = fneg $T %y";
     let both = "%x = fneg $a; %y = fneg $c; %r = call $T @llvm.fma.$t($T %x, $b, $T %y)";
     cases.extend([negated, both, "%r = call $T @llvm.sqrt.$t($a)"].map(|body| Case::new(ty, ty, body)));
-    for number in ["0.0", "-0.0", "1.0", "-2.5"] {
-        let number = if ty.is_vector() { format!("splat ($E {number})") } else { number.into() };
+    for number in [0.0, -0.0, 1.0, -2.5_f64] {
+        let number = match ty {
+            Type::F80 => format!("0xK{:020X}", convert_float(Type::F64, number.to_bits().into(), ty)),
+            _ if ty.is_vector() => format!("splat ($E {number:?})"),
+            _ => format!("{number:?}"),
+        };
         cases.push(Case::new(ty, ty, &format!("%r = bitcast $T {number} to $R")));
         cases.extend(each(ty, ty, "fadd fmul fdiv", &format!("%r = OP $T {number}, %a")));
         let join =
@@ -108,7 +113,9 @@ pub(super) fn float(ty: Type) -> Vec<Case> {
     // The arithmetic keeps a bitcast from becoming a load or a store of the other type.
     let bits = ty.as_integer();
     cases.push(Case::new(ty, bits, "%x = fneg $a; %y = bitcast $T %x to $R; %r = add $R %y, %y"));
-    cases.push(Case::new(bits, ty, "%x = add $a, %b; %y = bitcast $T %x to $R; %r = fadd $R %y, %y"));
+    // With these two bits set, any others are an `x86_fp80`.
+    let first = if ty == Type::F80 { "or $a, u0x18000000000000000" } else { "add $a, %b" };
+    cases.push(Case::new(bits, ty, &format!("%x = {first}; %y = bitcast $T %x to $R; %r = fadd $R %y, %y")));
     for integer in types("i16 i32 i64").map(|integer| ty.with_element(integer)) {
         cases.extend(each(ty, integer, "fptosi fptoui", "%r = OP $a to $R").into_iter().map(Case::folding));
         cases.extend(each(ty, integer, "fptosi fptoui", "%r = call $R @llvm.OP.sat.$r.$t($a)"));
@@ -138,7 +145,7 @@ pub(super) fn strict(ty: Type) -> Vec<Case> {
 
 /// Loads and stores of `ty`: at offsets, indexed, extending, reversed and in loops.
 pub(super) fn memory(ty: Type, word: Type) -> Vec<Case> {
-    let (mut cases, size) = (Vec::new(), i64::from(ty.bytes()));
+    let (mut cases, size) = (Vec::new(), i64::from(ty.bytes().next_power_of_two()));
     let align = format!("align {}", size.min(16));
     let whole = Type::I64.vector(4);
     let accesses = [

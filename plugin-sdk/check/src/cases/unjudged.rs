@@ -21,6 +21,8 @@ pub(super) fn float(ty: Type) -> impl Iterator<Item = Case> {
             "frexp",
             "%x = call {$T, i32} @llvm.OP.$t.i32($a); %r = extractvalue {$T, i32} %x, 0",
         ));
+    }
+    if !ty.is_vector() && ty.bits().is_power_of_two() {
         cases.extend(each(
             ty,
             ty,
@@ -40,6 +42,7 @@ pub(super) fn effects(word: Type) -> impl Iterator<Item = Case> {
     let effects = [
         "call void @llvm.trap()",
         "call void @llvm.debugtrap()",
+        "call void @llvm.ubsantrap(i8 7)",
         "%t = icmp eq $a, %b; br i1 %t, label %x, label %y; x:; call void @llvm.trap(); unreachable; y:",
         "%x = call i32 @llvm.get.rounding(); call void @llvm.set.rounding(i32 %x)",
         "%x = call i64 @llvm.readcyclecounter(); store i64 %x, ptr @c",

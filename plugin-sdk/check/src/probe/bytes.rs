@@ -50,7 +50,10 @@ impl ByteOrder {
 
 /// Whether `actual` is what was `expected`, where that is specified. Any NaN may stand for another.
 pub fn agrees(ty: Type, expected: &[Option<u128>], actual: &[Option<u128>]) -> bool {
-    let is_nan = |bits| Format::of(ty).is_some_and(|format| truncate(bits, format.width - 1) > format.infinity());
+    let is_nan = |bits| match Format::of(ty) {
+        Some(format) => truncate(bits, format.width - 1) > format.infinity(),
+        None => ty.element() == Type::F80 && truncate(bits, 79) > 0xffff << 63,
+    };
     let same = |(lane, expected): (usize, &Option<u128>)| {
         expected.is_none_or(|expected| {
             let actual = actual.get(lane).copied().flatten();

@@ -23,6 +23,7 @@ pub fn spell(ty: Type) -> String {
         (Type::BF16, "bfloat"),
         (Type::F32, "float"),
         (Type::F64, "double"),
+        (Type::F80, "x86_fp80"),
         (Type::F128, "fp128"),
         (Type::DOUBLE_DOUBLE, "ppc_fp128"),
     ];
@@ -356,6 +357,10 @@ pub fn chain(seed: u64) -> Case {
 pub fn sample(ty: Type, random: &mut fastrand::Rng) -> u128 {
     let (width, any) = (ty.element_bits(), random.u128(..));
     let near_power = (1_u128 << random.u32(..width)).wrapping_add(random.i8(-1..=1) as u128);
+    if ty.element() == Type::F80 {
+        // It stores its leading one, so not all bits are a number.
+        return convert_float(Type::F128, sample(Type::F128, random), Type::F80);
+    }
     let bits = match (Format::of(ty), random.u8(..8)) {
         (_, 0) => any,
         (None, 1 | 2) => random.i8(-3..4) as u128,

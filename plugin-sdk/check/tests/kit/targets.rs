@@ -20,7 +20,7 @@ pub(crate) fn each_rule_has_run(target: &str, reports: &[Report]) {
         let text = fs::read_to_string(path).unwrap();
         let rule = text.lines().nth(line.parse::<usize>().unwrap() - 1).unwrap().trim();
         let has_fired = reports.iter().any(|report| report.unused_rules().all(|unused| unused != name));
-        if !(has_fired && ENDINGS.contains(&rule.split([' ', '(', '.']).nth(1).unwrap())) {
+        if !(has_fired && ENDINGS.contains(&rule.split([' ', '(', '.', '[']).nth(1).unwrap())) {
             missed.push(format!("{name}: {rule}"));
         }
     }
@@ -46,7 +46,7 @@ pub(crate) fn thread_locals() -> Case {
 }
 
 /// The thread pointer is within a few pages of the program's own variables.
-pub(crate) fn thread_pointer() -> Case {
+fn thread_pointer() -> Case {
     let body = "%p = call ptr @llvm.thread.pointer.p0(); %x = ptrtoint ptr %p to i64; %y = ptrtoint ptr @$F.own to i64; \
         %d = sub i64 %y, %x; %r = icmp ult i64 %d, 16384";
     Case::new(Type::I8, Type::I1, body)
