@@ -267,3 +267,20 @@ fn what_cannot_be_encoded_is_refused() {
         assert!(read_back(read::Syntax::Intel, line).is_err(), "{line}");
     }
 }
+
+#[test]
+fn damaged_text_is_read_or_refused() {
+    let (mut random, mut refused) = (Random(2), 0);
+    let pieces =
+        ["", "(", ")", "[", "]", "%", "$", "*", ":", ",", "+", "-", "'", "\"", "{", "é", " ", "ptr", "rip", "0"];
+    for case in cases() {
+        for (syntax, mut line) in [(read::Syntax::Att, case.att), (read::Syntax::Intel, case.intel)] {
+            let start = random.below(line.len());
+            line.replace_range(start..line.len().min(start + random.below(4)), random.pick(&pieces));
+            refused += usize::from(read_back(syntax, &line).is_err());
+        }
+    }
+    assert!(refused > 10_000);
+    let nested = format!("mov eax, [{}rax{}]", "(".repeat(20_000), ")".repeat(20_000));
+    assert!(read_back(read::Syntax::Intel, &nested).is_err());
+}

@@ -39,7 +39,10 @@ pub fn is_newer_register(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let kinds = [("zmm", 0..32), ("xmm", 16..32), ("ymm", 16..32), ("k", 0..8), ("tmm", 0..8), ("r", 16..32)];
     kinds.iter().any(|(stem, range)| {
-        name.strip_prefix(stem).and_then(|rest| rest.parse().ok()).is_some_and(|n| range.contains(&n))
+        name.strip_prefix(stem)
+            .filter(|rest| !rest.starts_with(['+', '-']))
+            .and_then(|rest| rest.parse().ok())
+            .is_some_and(|n| range.contains(&n))
     })
 }
 
@@ -215,6 +218,8 @@ fn take_registers<E>(
 ) -> Result<(), String> {
     let mut terms = split_before(sum, &["+", "-"]);
     terms.reverse();
+    // Each pair of parentheses round a register costs another look at all that it holds.
+    let mut openings = 0..32;
     while let Some(term) = terms.pop() {
         let term = &term[term.iter().take_while(|&token| token == "+").count()..];
         if !term.iter().any(|token| is_reserved_word(token)) {
@@ -229,7 +234,9 @@ fn take_registers<E>(
             factors.iter().partition(|factor| matches!(factor, [one] if is_reserved_word(one)));
         let numbers: Vec<String> = numbers.iter().map(|factor: &&&[String]| factor.join(" ")).collect();
         let is_taken = match (&named[..], term) {
-            ([], [open, inner @ .., close]) if open == "(" && close == ")" && factors.len() == 1 => {
+            ([], [open, inner @ .., close])
+                if open == "(" && close == ")" && factors.len() == 1 && openings.next().is_some() =>
+            {
                 terms.extend(split_before(inner, &["+", "-"]).into_iter().rev());
                 true
             }
