@@ -9,6 +9,7 @@
 //! | `lower/` | Where arguments and results go |
 //! | `legalize/` | Which operations the rules will see |
 //! | `select.rules`, `floats.rules`, `vectors.rules`, `select/` | Which instructions do each |
+//! | `system.rules`, `x87.rules` | The same for atomics and thread-local variables, and for `long double` |
 //! | `assembly/`, `lower/intrinsics/` | Inline assembly, and the intrinsics `llvm.x86.*` |
 //! | `emit/` | What follows register allocation: frames, the last pass over the code, text and bytes |
 //!

@@ -7,7 +7,7 @@ use crate::select::{EQUAL, SIGN};
 use crate::subtarget::Feature;
 use crate::table::{TABLE, class, instruction, make, set};
 
-fn names(operands: &[Operand], register: Operand) -> bool {
+pub(super) fn names(operands: &[Operand], register: Operand) -> bool {
     operands.iter().any(|operand| operand.kind == OperandKind::REGISTER && operand.id == register.id)
 }
 
@@ -140,7 +140,7 @@ impl Finish for X86 {
         }
         let mut next = 0;
         for position in code.positions() {
-            if is_tested_already(code, position) {
+            if is_tested_already(code, position) || super::exchanges::is_compared_already(code, position) {
                 code.remove(position);
             } else if position >= next && only_compares(code, position) {
                 clear_boolean(code, position);

@@ -2,6 +2,7 @@
 
 mod carry;
 pub(crate) mod encode;
+mod exchanges;
 mod finish;
 pub(crate) mod frame;
 mod lines;

@@ -23,6 +23,7 @@ tenon_testing::cases! {
     abi_small_structs ".c",
     abi_varargs ".c",
     atomicrmw_threads ".ll",
+    compare_exchange ".c",
     control_flow ".c" "-fstack-protector-strong -fstack-clash-protection -fcf-protection",
     empty_arrays ".ll",
     exact_operations ".ll",
