@@ -101,8 +101,7 @@ impl<'a> Emitter<'a> {
         let reserved =
             module.global_ids().filter(|&id| module.global(id).is_reserved()).map(|id| id.index() as u32).collect();
         let thresholds = module.thresholds();
-        let stated =
-            || module.integer_flag("Large Data Threshold").ok().flatten().map_or(1 << 16, |bytes| bytes as u64);
+        let stated = || module.integer_flag("Large Data Threshold").ok().flatten().unwrap_or(1 << 16);
         let large_data = style.flags.contains(StyleFlags::LARGE_DATA).then(stated);
         let mut emitter = Self {
             module,

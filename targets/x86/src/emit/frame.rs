@@ -123,8 +123,11 @@ pub(super) fn reach_far<'o>(sink: &mut impl Sink<'o>, Anchor { base, offset }: A
     sink.write(&distance).and_then(|()| sink.write(&sum))
 }
 
+/// Registers, each with the place where it is saved.
+type Saves = [(Register, i64)];
+
 /// The saved registers that are pushed, and the vector registers, which are stored below those.
-fn saves(frame: &Frame) -> (&[(Register, i64)], &[(Register, i64)]) {
+fn saves(frame: &Frame) -> (&Saves, &Saves) {
     frame.saves.split_at(frame.saves.partition_point(|save| is_pushed(save.0)))
 }
 
