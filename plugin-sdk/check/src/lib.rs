@@ -40,6 +40,7 @@ pub struct Check<'a> {
     options: Options,
     cases: Vec<Case>,
     only: String,
+    only_own: bool,
     skipped: Vec<String>,
     seed: u64,
     samples: usize,
@@ -56,6 +57,7 @@ impl<'a> Check<'a> {
             options,
             cases: Vec::new(),
             only: String::new(),
+            only_own: false,
             skipped: Vec::new(),
             seed: 0,
             samples: 32,
@@ -82,6 +84,12 @@ impl<'a> Check<'a> {
     #[must_use]
     pub fn only(self, text: &str) -> Self {
         Self { only: text.to_owned(), ..self }
+    }
+
+    /// Takes only the cases that [`Self::cases`] added.
+    #[must_use]
+    pub fn only_own(self) -> Self {
+        Self { only_own: true, ..self }
     }
 
     /// Leaves out the cases whose IR contains `text`, such as a type that the platform's libraries lack.

@@ -59,7 +59,9 @@ impl<'a> Session<'a> {
         // A case's number seeds its samples, which are then the same when it is chosen alone.
         let is_chosen =
             |body: &str| body.contains(&self.check.only) && !self.check.skipped.iter().any(|text| body.contains(text));
-        let chosen: Vec<(u64, &Case)> = (0..).zip(&cases).filter(|(_, case)| is_chosen(&case.test.body)).collect();
+        let first = if self.check.only_own { cases.len() - self.check.cases.len() } else { 0 };
+        let chosen: Vec<(u64, &Case)> =
+            (0..).zip(&cases).skip(first).filter(|(_, case)| is_chosen(&case.test.body)).collect();
         if chosen.is_empty() {
             return report.fault(format!("{triple}: no case is left to check"));
         }
@@ -80,7 +82,7 @@ impl<'a> Session<'a> {
         };
         report.note(format!("{triple}: {} cases, {refused} refused, {} compiled{ran}", trials.len(), counts.compiled));
         refusals.into_iter().for_each(|refusal| report.note(refusal));
-        if self.check.only.is_empty() {
+        if self.check.only.is_empty() && !self.check.only_own {
             self.report_unreached(&trials, report);
         }
         report.refused += refused;

@@ -6,9 +6,11 @@ mod machines;
 mod mistakes;
 mod powerpc_scalars;
 mod powerpc_vectors;
+mod random_vectors;
 mod services;
 mod targets;
 mod x86;
+mod x86_vectors;
 
 use std::{env, path::PathBuf};
 
