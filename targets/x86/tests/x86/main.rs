@@ -44,6 +44,7 @@ tenon_testing::cases! {
     symbols ".c" "-fcommon",
     tls_models ".c",
     uncaught_type ".ll",
+    unsupported_numbers ".c",
     vector_odd_lanes ".ll",
     vla_frame_address ".c",
     wide_comparisons ".c",

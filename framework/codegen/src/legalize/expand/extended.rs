@@ -7,11 +7,23 @@ use crate::legalize::Legalizer;
 
 const BITS: Type = Type::integer(80);
 const FRACTION: u32 = 63;
+/// The high words of two NaNs of binary128.
+const SIGNALLING_NAN: i64 = 0x7fff_4000 << 32;
+const QUIET_NAN: i64 = 0x7fff_8000 << 32;
 
 impl Legalizer<'_, '_> {
     /// An `f80` as the same `f128`, and any other number as it is. This raises nothing and keeps a NaN signalling. One
     /// that lacks the leading bit that its exponent calls for is no number, and becomes such a NaN.
     pub(in crate::legalize) fn in_interchange_format(&mut self, value: Value) -> Value {
+        self.widen_extended(value, SIGNALLING_NAN)
+    }
+
+    /// The same for a test of the class, in which LLVM takes such an encoding for a NaN that does not signal.
+    pub(super) fn for_classifying(&mut self, value: Value) -> Value {
+        self.widen_extended(value, QUIET_NAN)
+    }
+
+    fn widen_extended(&mut self, value: Value, if_invalid: i64) -> Value {
         if self.ty(value) != Type::F80 {
             return value;
         }
@@ -28,7 +40,7 @@ impl Legalizer<'_, '_> {
         let top = self.or(top, raised);
         let fraction = self.shl_constant(significand, 1);
         let (top, upper) = (self.shl_constant(top, 48), self.lshr_constant(fraction, 16));
-        let (high, nan) = (self.or(top, upper), self.constant(Type::I64, 0x7fff_4000 << 32));
+        let (high, nan) = (self.or(top, upper), self.constant(Type::I64, if_invalid));
         let (low, high) = (self.shl_constant(fraction, 48), self.select(is_invalid, nan, high));
         let quad = self.pair(low, high);
         self.bitcast(Type::F128, quad)

@@ -28,7 +28,7 @@ impl Legalizer<'_, '_> {
                 editor.or(magnitude, sign)
             }),
             Opcode::IS_FPCLASS => {
-                let number = self.in_interchange_format(first);
+                let number = self.for_classifying(first);
                 let format = Format::of(self.ty(number))?;
                 let holds = self.test_class(number, node.immediate, format);
                 self.extend(ty.is_vector(), node.ty, holds)
