@@ -91,6 +91,10 @@ fn is_tested_already(code: &Revision<'_>, position: usize) -> bool {
         && matches!(reader[0].value & !1, EQUAL | SIGN)
 }
 
+fn recasts_in_place(code: &Revision<'_>, position: usize) -> bool {
+    code.instruction(position) == instruction::RECAST && code.operands(position)[0].id == code.operands(position)[1].id
+}
+
 /// Clears the register of a boolean ahead of the comparison, so that `setcc` neither waits for it nor needs extending.
 fn clear_boolean(code: &mut Revision<'_>, position: usize) {
     if let (instruction::BOOLEAN, &[to, condition]) = (code.instruction(position + 1), code.operands(position + 1))
@@ -140,7 +144,10 @@ impl Finish for X86 {
         }
         let mut next = 0;
         for position in code.positions() {
-            if is_tested_already(code, position) || super::exchanges::is_compared_already(code, position) {
+            if is_tested_already(code, position)
+                || super::exchanges::is_compared_already(code, position)
+                || recasts_in_place(code, position)
+            {
                 code.remove(position);
             } else if position >= next && only_compares(code, position) {
                 clear_boolean(code, position);

@@ -301,7 +301,6 @@ impl X86 {
             (ONES_VECTOR, &[to]) => {
                 put(sink, self.vex(op!(pcmpeqd)), &[to; 3][..2 + usize::from(self.has(Feature::Avx))])
             }
-            (RECAST, &[to, from]) if is_same_register(to, from) => Ok(()),
             (RECAST, &[to, from]) => self.copy(sink, in_class(to, class::XMM), in_class(from, class::XMM)),
             (FUSED, &[to, first, second, addend, forms]) => {
                 self.write_fused(sink, to, [first, second, addend], forms.value)
