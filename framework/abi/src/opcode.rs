@@ -608,6 +608,7 @@ opcodes! {
     INSERT_ELEMENT = 235, Mixed(3) => VECTOR;
     /// `(a, b)`: its data gives, for each lane, a lane of `a` followed by `b`, or -1 for any. Before legalizing, the
     /// result may be longer or shorter than the operands, so this also joins vectors and takes parts of them.
+    /// Afterwards it may only if the target has an entry that names both types, the result's first.
     SHUFFLE = 236, Mixed(2) => VECTOR;
     /// Combines all lanes, in any order, by the operation whose number is `immediate`.
     REDUCE = 237, Convert(1) => VECTOR;
