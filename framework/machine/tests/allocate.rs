@@ -3,7 +3,7 @@
 mod support;
 
 use support::*;
-use tenon_abi::{Block, Instruction, Operand, Properties, Register, Value};
+use tenon_abi::{Attribute, Block, Instruction, Operand, OperandKind, Properties, Register, Value};
 use tenon_machine::{Allocator, ControlFlow, Description, Function, Layout, Optimizer, Origin};
 
 fn check_random(description: &Description, seeds: u64, size: usize) {
@@ -44,6 +44,19 @@ fn optimized_functions_keep_their_effects_and_can_be_laid_out() {
         layout.run(&mut function, &mut flow);
         assert_eq!((layout.order()[0], effects(&function, layout.order())), (Block(0), expected), "seed {seed}");
     }
+}
+
+#[test]
+fn soft_ties_and_folded_reloads_pass_the_checker() {
+    let mut description = machine(4, true);
+    for key in [Attribute::SOFT_TIES, Attribute::FOLDS_RELOAD] {
+        description.add_attribute(COMPUTE, key.0, 0b110).unwrap();
+    }
+    check_random(&description, 1500, 8);
+    let mut function = random_function(1, 200, &description);
+    Allocator::default().run(&mut function, &description, &mut ControlFlow::default(), true).unwrap();
+    let computing = function.instructions.iter().filter(|instruction| instruction.opcode == COMPUTE);
+    assert!(computing.flat_map(|made| function.operands_of(made)).any(|operand| operand.kind == OperandKind::SLOT));
 }
 
 #[test]

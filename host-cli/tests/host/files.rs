@@ -18,7 +18,7 @@ fn listings(path: &Path) -> String {
     folder.write("in.ll", &source);
     for flags in source.lines().filter_map(|line| line.strip_prefix("; RUN: ")) {
         let words: Vec<_> = flags.split_whitespace().chain(["--verify-machineinstrs", "in.ll", "-o", "-"]).collect();
-        let output = output_of(&mut folder.host(&["nvptx", "powerpc", "riscv"], &words));
+        let output = output_of(&mut folder.host(&["nvptx", "powerpc", "riscv", "x86"], &words));
         let printed = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
         assert!(output.status.success() && !printed.is_empty(), "{}, {flags}: {printed}", path.display());
         writeln!(all, "=== {flags}\n{}\n", without_line_numbers(printed.trim_end())).unwrap();

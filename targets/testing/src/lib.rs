@@ -1,6 +1,7 @@
 //! What the tests of the Linux targets share: programs, generators of more, and the means to run them, most under qemu.
 
 mod bench;
+pub mod bytes;
 pub mod conventions;
 pub mod expressions;
 pub mod floats;
@@ -32,6 +33,8 @@ macro_rules! shared_tests {
     ($architectures:expr) => {
         $crate::shared_tests! {
             $architectures;
+            bytes::merged_accesses_agree_with_llc,
+            bytes::memcmp_may_be_the_programs_own,
             floats::strict_comparisons_raise_just_their_exceptions,
             floats::strict_conversions_raise_invalid_outside_their_range,
             floats::strict_operations_see_the_rounding_mode,
