@@ -3,6 +3,8 @@
 //! A signature's parameters are made of [`Piece`]s, and a piece travels in one or more [`Part`]s, each a register or a
 //! place on the stack. The caller and the callee compute the same [`Assignment`] from the signature.
 
+use smallvec::SmallVec;
+
 use crate::table::Made;
 use crate::{
     Access, Builder, Condition, Graph, Node, Opcode, Operand, Parameter, ParameterFlags, Piece, Properties, Register,
@@ -57,8 +59,8 @@ struct IncomingCopies(Vec<Value>);
 /// Where the pieces of a signature's parameters, or of its result, travel.
 #[derive(Clone, Debug, Default)]
 pub struct Assignment {
-    pieces: Vec<Passed>,
-    parts: Vec<Part>,
+    pieces: SmallVec<[Passed; 4]>,
+    parts: SmallVec<[Part; 6]>,
 }
 
 impl Assignment {
@@ -164,7 +166,7 @@ impl Assignment {
     /// instruction that calls or returns. `area` is `OUTGOING` for a call, and `INCOMING` for a tail call or a return.
     pub fn pass(&self, builder: &mut Builder<'_>, values: &[Value], area: SlotKind) -> Vec<Operand> {
         // Making a copy may take a call, so all are made before anything is stored where a call would overwrite it.
-        let mut registers = Vec::with_capacity(self.parts.len());
+        let mut registers = SmallVec::<[_; 8]>::new();
         let is_jump = area == SlotKind::INCOMING && self.has_copies();
         let mut reused = if is_jump { self.refill_incoming_copies(builder, values) } else { Vec::new() }.into_iter();
         for (piece, &value) in self.pieces.iter().zip(values) {
@@ -224,7 +226,7 @@ impl Assignment {
     /// For the assignment of a result: adds the instruction that makes the call, with the [`Call`](crate::Call)'s
     /// `properties`, and gives the value of each piece.
     pub fn call(&self, builder: &mut Builder<'_>, made: Made<Vec<Operand>>, properties: Properties) -> Vec<Value> {
-        let (mut operands, mut types) = (made.operands, Vec::new());
+        let (mut operands, mut types) = (made.operands, SmallVec::<[Type; 4]>::new());
         for &part in &self.parts {
             let Part::Register(ty, register) = part else { panic!("a result must come back in registers") };
             operands.push(Operand::write(Value::NONE, RegisterClass::NONE).fixed(register));
@@ -348,6 +350,9 @@ impl Builder<'_> {
     /// wider floating-point type the upper bits are ones, which makes it a NaN.
     pub fn widen(&mut self, value: Value, part: Type, flags: ParameterFlags) -> Value {
         let ty = self.type_of(value);
+        if ty == part {
+            return value;
+        }
         assert!(ty.bits() <= part.bits(), "a value of type {ty} does not fit in a part of type {part}");
         if ty.bits() == part.bits() {
             return self.convert(Opcode::BITCAST, part, value);
@@ -367,7 +372,11 @@ impl Builder<'_> {
 
     /// The inverse of [`Builder::widen`]: the `ty` in the low bits of `part`, which were extended as `flags` say.
     pub fn narrow(&mut self, part: Value, ty: Type, flags: ParameterFlags) -> Value {
-        let wide = Type::integer(self.type_of(part).bits());
+        let held = self.type_of(part);
+        if held == ty {
+            return part;
+        }
+        let wide = Type::integer(held.bits());
         assert!(ty.bits() <= wide.bits(), "a value of type {ty} does not fit in a part of {} bits", wide.bits());
         if ty.bits() == wide.bits() {
             return self.convert(Opcode::BITCAST, ty, part);

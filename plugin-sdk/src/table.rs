@@ -293,6 +293,15 @@ pub struct Made<Operands> {
     pub operands: Operands,
 }
 
+/// The operands of a row that has a list, with room for the results that a call adds.
+#[doc(hidden)]
+#[inline]
+pub fn joined(parts: [&[Operand]; 3]) -> Vec<Operand> {
+    let mut operands = Vec::with_capacity(parts.iter().map(|part| part.len()).sum::<usize>() + 2);
+    parts.into_iter().for_each(|part| operands.extend_from_slice(part));
+    operands
+}
+
 /// What a constructor takes for an operand: a [`Value`], a [`Register`], a number, an [`Instruction`] or an [`Operand`].
 pub trait Argument {
     /// The operand, given the role, class and fixed register that the table declares for a virtual register there.

@@ -240,7 +240,7 @@ const ATTACHMENTS: &[Row] = &[
     honoured(&["callalign"], "It is read as `alignstack` on the call's arguments"),
     honoured(&["exclude"], "The variable's section stays out of the linked program"),
     honoured(&["absolute_symbol"], "The symbol is reached as one that may lie anywhere"),
-    honoured(&["prof", "section_prefix"], "They decide the order of blocks, and which functions are hot or cold"),
+    honoured(&["prof", "section_prefix"], "They decide the order of blocks, where a `select` branches, and which functions are hot or cold"),
     harmless(&["unpredictable", "irr_loop", "llvm.loop", "nontemporal", "make.implicit"],
         "Hints for speed"),
     harmless(&["range", "nonnull", "noundef", "align", "dereferenceable", "dereferenceable_or_null", "invariant.load",

@@ -144,7 +144,8 @@ fn constructor(index: usize, name: &str, row: &Instruction, out: &mut String) {
     }
     let (ty, operands) = match list {
         Some(list) => {
-            let parts = format!("[&[{}][..], {list}, &[{}]].concat()", operands.join(", "), row.clobbers.join(", "));
+            let parts =
+                format!("sdk::table::joined([&[{}], {list}, &[{}]])", operands.join(", "), row.clobbers.join(", "));
             ("Vec<sdk::Operand>".to_owned(), parts)
         }
         None => {

@@ -128,7 +128,8 @@ define void @try(ptr %function, i32 %number) {{
 
 /// A program's own `memcmp` is called where the caller says that it is not the library's.
 pub fn memcmp_may_be_the_programs_own(bench: &Bench) {
-    let own = bench.gcc(&bench.write("c", "int memcmp(const void *a, const void *b, __SIZE_TYPE__ n) { return 7; }"), "");
+    let own =
+        bench.gcc(&bench.write("c", "int memcmp(const void *a, const void *b, __SIZE_TYPE__ n) { return 7; }"), "");
     let caller = bench.write(
         "c",
         r#"#include <stdio.h>

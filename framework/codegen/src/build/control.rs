@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use tenon_abi::{Block, Node, Opcode, Type, Value};
+use tenon_abi::{Block, Node, Opcode, Setting, Type, Value};
 use tenon_graph::{Edge, Values, internal};
 use tenon_ir::{self as ir, BlockId, Callee, InstructionId, Operation, TypeId};
 use tenon_machine::BlockAddress;
@@ -11,6 +11,8 @@ use super::{Builder, graph_block};
 
 /// A phi of more inputs than this gets them indexed, so that finding each edge's is not quadratic.
 const SEARCHED_INPUTS: usize = 16;
+/// A choice is predictable if it goes one way this many times as often as the other.
+const PREDICTABLE_ODDS: u32 = 100;
 
 impl<'a> Builder<'_, 'a> {
     fn phis(&self, block: BlockId) -> impl Iterator<Item = (InstructionId, ir::Pairs<'a>)> + use<'a> {
@@ -84,6 +86,35 @@ impl<'a> Builder<'_, 'a> {
         for (edge, &weight) in edges.iter_mut().zip(weights.iter().flatten()) {
             (edge.weight, edge.is_measured) = (weight as f32 + 0.01, true);
         }
+    }
+
+    /// A `select` that nearly always goes one way becomes a branch. Its result then waits neither for the condition nor
+    /// for the other value, whose work may sink to where it is needed.
+    pub(super) fn predictable_choice(&mut self, id: InstructionId, operands: [ir::Value; 3]) -> Option<Value> {
+        let instruction = self.view.body.instruction(id);
+        let may_branch = self.options.optimize
+            && self.target.wants(Setting::SPLIT_BRANCHES)
+            && !instruction.flags.contains(ir::Flags::UNPREDICTABLE);
+        let weights = may_branch.then(|| self.view.branch_weights(id))??;
+        let (rare, usual) = (weights[0].min(weights[1]), weights[0].max(weights[1]));
+        let ([condition, if_true, if_false], ty) = (self.values(operands), self.graph_type(instruction.ty));
+        if usual / PREDICTABLE_ODDS <= rare
+            || self.ty(condition) != Type::I1
+            || ty == Type::TUPLE
+            || self.graph.is_unpinned(condition)
+        {
+            return None;
+        }
+        let (arms, (join, phis)) = ([(); 2].map(|()| self.new_block(&[]).0), self.new_block(&[ty]));
+        let mut edges = arms.map(|arm| self.edge(arm, &[]));
+        self.weigh(id, &mut edges);
+        self.branch(condition, edges[0], edges[1]);
+        for (arm, value) in arms.into_iter().zip([if_true, if_false]) {
+            self.switch_to(arm);
+            self.jump(join, &[value]);
+        }
+        self.switch_to(join);
+        Some(phis[0])
     }
 
     pub(super) fn terminator(&mut self, id: InstructionId, operation: Operation<'a>) {

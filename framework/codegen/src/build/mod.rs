@@ -256,6 +256,11 @@ impl Builder<'_, '_> {
                 let is_in_bounds = instruction.flags.contains(ir::Flags::IN_BOUNDS);
                 self.element_address(self.graph_type(ty), indexed, base, indices, flags, is_in_bounds)
             }
+            Operation::Select { condition, if_true, if_false }
+                if let Some(value) = self.predictable_choice(id, [condition, if_true, if_false]) =>
+            {
+                value
+            }
             operation => self.expression(operation, ty, flags),
         };
         self.own.values[id.index()] = value;

@@ -21,8 +21,8 @@ pub struct FrameUse {
 }
 
 impl Function {
-    /// Gives each local slot that the code names its offset in one block, those first that it names most for their size, since
-    /// a small offset is the cheapest. Sums up what the frame must provide.
+    /// Gives each local slot that the code names its offset in one block, those first that it names most for their
+    /// size, since a small offset is the cheapest. Sums up what the frame must provide.
     pub fn pack_frame(&mut self, description: &Description) -> Result<FrameUse, String> {
         let (mut named, mut clobbered, mut calls) = (Mask::EMPTY, Mask::EMPTY, false);
         let mut mentions = vec![0u32; self.tables.frame.slots.len()];

@@ -26,6 +26,7 @@ tenon_testing::cases! {
     inline_asm ".c",
     int_intrinsics ".ll",
     large_frames ".c",
+    likely_choices ".c",
     long_double_pairs ".c",
     long_double_wide_integers ".c",
     must_tail ".ll",

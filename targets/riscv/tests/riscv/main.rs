@@ -27,6 +27,7 @@ tenon_testing::cases! {
     inline_asm ".c",
     int_intrinsics ".ll",
     large_frames ".c",
+    likely_choices ".c",
     long_double_pairs ".c",
     must_tail ".ll",
     must_tail_copies ".ll",

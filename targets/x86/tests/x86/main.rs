@@ -33,6 +33,7 @@ tenon_testing::cases! {
     huge_frames ".c",
     int_intrinsics ".ll",
     large_frames ".c",
+    likely_choices ".c",
     must_tail ".ll",
     must_tail_copies ".ll",
     odd_width_memory ".ll",
