@@ -7,8 +7,9 @@
 //! - After an edge's moves, each value of the target's entry state is in its register, and is clean if that state says
 //!   so. Every other value that is live there is in its slot, or can be rematerialized.
 //! - Moves that run on another edge too write no slot, and no register that is read from the branch on along that edge.
+//!   They pass only a branch that writes no register.
 
-use tenon_abi::{Instruction, OperandKind, Properties, Value};
+use tenon_abi::{Instruction, Operand, OperandKind, Properties, Value};
 
 use super::NONE;
 use super::liveness::Incoming;
@@ -54,8 +55,13 @@ impl Walk<'_> {
         let (function, liveness) = (&*self.function, self.liveness);
         let (source, state) =
             (&liveness.blocks[incoming.source as usize], &self.scratch.blocks[incoming.source as usize]);
-        let branch =
-            function.terminator(source.block).filter(|last| last.properties.contains(Properties::CONDITIONAL_BRANCH));
+        let writes = |operand: &Operand| {
+            (operand.kind == OperandKind::REGISTER && operand.value != 0)
+                || !self.description.clobbers(*operand).is_empty()
+        };
+        let branch = function.terminator(source.block).filter(|last| {
+            last.properties.contains(Properties::CONDITIONAL_BRANCH) && !function.operands_of(last).iter().any(writes)
+        });
         let share = function.edges[incoming.edge as usize].probability;
         let Some(branch) =
             branch.filter(|_| state.tail.is_empty() && code.len() as f32 * (1.0 - share) <= JUMP_COST * share)
