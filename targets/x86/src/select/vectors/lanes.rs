@@ -105,7 +105,7 @@ impl Steps<'_, '_> {
             }
             Type::I8 => {
                 let pair = self.extract(vector, Type::I16, lane / 2).0;
-                if lane % 2 == 0 {
+                if lane.is_multiple_of(2) {
                     self.selector.push(make::zext8(result, pair))
                 } else {
                     self.selector.push(make::shr_constant32(result, pair, 8))
