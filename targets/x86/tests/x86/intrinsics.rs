@@ -312,7 +312,6 @@ fn module(calls: &[(String, Vec<&str>)], features: &str) -> String {
 }
 
 const DRIVER: &str = r#"
-    #include <cpuid.h>
     #include <stdint.h>
     #include <stdio.h>
     #include <string.h>
@@ -320,10 +319,6 @@ const DRIVER: &str = r#"
     static uint64_t state = 1;
     static uint64_t next(void) { state ^= state << 13; state ^= state >> 7; return state ^= state << 17; }
     int main(void) {
-        unsigned a, b, c, d;
-        __cpuid_count(7, 0, a, b, c, d);
-        if (!(b & bit_AVX2) || !(b & bit_SHA) || !(c & bit_GFNI) || !(c & bit_VAES) || !(c & bit_VPCLMULQDQ))
-            return puts("this test needs a CPU with AVX2, SHA, GFNI, VAES and VPCLMULQDQ"), 1;
         for (int i = 0; calls[i].name; i++) {
             uint64_t sum = 0;
             for (int round = 0; round < 200; round++) {
@@ -346,10 +341,27 @@ const DRIVER: &str = r#"
         }
     }"#;
 
+/// Whether this machine can run an intrinsic, if it is one that some CPUs with AVX2 lack.
+fn can_run(name: &str) -> Option<bool> {
+    Some(match name {
+        _ if name.starts_with("sha") => is_x86_feature_detected!("sha"),
+        _ if name.starts_with("vgf2") => is_x86_feature_detected!("gfni"),
+        _ if name.starts_with("aesni") && name.ends_with("256") => is_x86_feature_detected!("vaes"),
+        "pclmulqdq.256" => is_x86_feature_detected!("vpclmulqdq"),
+        _ => return None,
+    })
+}
+
+/// Those that a CPU may lack are also compared as instructions, which any can do.
 fn compare(table: &str, features: &str) {
-    let bench = Bench::new("x86_64");
-    let (ir, driver) =
-        (bench.write("ll", module(&calls(table), features)), bench.gcc(&bench.write("c", DRIVER), "-O1"));
+    let (bench, mut calls) = (Bench::new("x86_64"), calls(table));
+    let newer: Vec<_> = calls.iter().filter(|call| can_run(&call.0).is_some()).cloned().collect();
+    compare_instructions(&newer, features);
+    for (name, _) in calls.extract_if(.., |call| can_run(&call.0) == Some(false)) {
+        // The test harness would hide `eprintln!`.
+        std::io::Write::write_all(&mut std::io::stderr(), format!("this CPU cannot run {name}\n").as_bytes()).unwrap();
+    }
+    let (ir, driver) = (bench.write("ll", module(&calls, features)), bench.gcc(&bench.write("c", DRIVER), "-O1"));
     bench.expect(&ir, &[&driver], &bench.output_of(&[&bench.llc(&ir), &driver]));
 }
 
@@ -375,8 +387,12 @@ fn each_intrinsic_of_the_table_is_tested() {
 
 #[test]
 fn intrinsics_that_are_not_executed_have_llcs_instructions() {
+    compare_instructions(&calls(NOT_EXECUTED), OTHERS);
+}
+
+fn compare_instructions(calls: &[(String, Vec<&str>)], features: &str) {
     let bench = Bench::new("x86_64");
-    let ir = bench.write("ll", module(&calls(NOT_EXECUTED), OTHERS));
+    let ir = bench.write("ll", module(calls, features));
     // What each function has besides moves, arithmetic and branches.
     let peculiar = |object: &std::path::Path| -> Vec<String> {
         let common = [
