@@ -1,6 +1,7 @@
 //! A function's body: dense arrays of instructions, operands and blocks, which a worker refills for each function.
 
 use crate::builder::Forward;
+use crate::debug::DebugCode;
 use crate::ids::Span;
 use crate::marks::MarkKind;
 use crate::metadata::Hints;
@@ -55,7 +56,7 @@ pub(crate) struct Code {
     pub hints: Vec<Hints>,
     /// Sorted, without repeats.
     pub address_taken: Vec<BlockId>,
-    pub subprogram: Option<MetadataId>,
+    pub debug: DebugCode,
     pub marks: Marks,
     /// The attachments that `marks` come from, until the body is read to its end.
     pub undecoded_marks: Vec<(MarkKind, MetadataId)>,
@@ -76,7 +77,7 @@ impl Code {
         self.attachments.clear();
         self.hints.clear();
         self.address_taken.clear();
-        self.subprogram = None;
+        self.debug.clear();
         self.marks = Marks::NONE;
         self.undecoded_marks.clear();
         self.forwards.clear();
@@ -205,10 +206,5 @@ impl Body {
     pub fn call_sites(&self) -> impl Iterator<Item = (CallingConvention, AttributeList<'_>)> {
         let attributes = |call: &CallRecord| AttributeList(&self.code.attributes[call.attributes.range()]);
         self.code.calls.iter().map(move |call| (call.calling_convention, attributes(call)))
-    }
-
-    /// The function's `!dbg` attachment, which [`View::subprogram`] decodes.
-    pub fn subprogram(&self) -> Option<MetadataId> {
-        self.code.subprogram
     }
 }

@@ -31,6 +31,7 @@ pub(crate) struct Forward {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum AttachmentKind {
     Location,
+    Assignment,
     Flag(Flags),
     Kept(Attachment),
     Mark(MarkKind),
@@ -41,6 +42,7 @@ impl AttachmentKind {
     pub fn from_name(name: &[u8]) -> Self {
         match name {
             b"dbg" => Self::Location,
+            b"DIAssignID" => Self::Assignment,
             b"prof" => Self::Kept(Attachment::Profile),
             b"range" => Self::Kept(Attachment::Range),
             b"llvm.loop" => Self::Kept(Attachment::Loop),
@@ -117,11 +119,13 @@ impl Builder<'_> {
             let what = if forward.ty == TypeId::LABEL { "label" } else { "value" };
             return Err(Error::new(format!("this {what} is never defined")).at(forward.offset as usize));
         }
-        for operand in &mut code.operands {
+        let resolve = |operand: &mut Value| {
             if let Some(index) = operand.as_forward() {
                 *operand = code.forwards[index].value;
             }
-        }
+        };
+        code.operands.iter_mut().for_each(resolve);
+        code.debug.operands.iter_mut().for_each(resolve);
         Ok(())
     }
 
@@ -160,6 +164,7 @@ impl Builder<'_> {
         let instruction = &mut self.code.instructions[id.index()];
         match kind {
             AttachmentKind::Location => instruction.location = Some(crate::LocationId(node.0)),
+            AttachmentKind::Assignment => self.code.debug.links.push((node, id)),
             AttachmentKind::Flag(flag) => instruction.flags |= flag,
             AttachmentKind::Kept(attachment) => self.code.attachments.push((id, attachment, node)),
             AttachmentKind::Mark(MarkKind::PcSections) => self.code.marks.has_pc_sections = true,
@@ -170,7 +175,7 @@ impl Builder<'_> {
     /// Notes an attachment of the function or variable being read.
     pub fn attach_to_global(&mut self, kind: AttachmentKind, node: MetadataId) {
         match kind {
-            AttachmentKind::Location => self.code.subprogram = Some(node),
+            AttachmentKind::Location => self.code.debug.attachments.push(node),
             AttachmentKind::Mark(kind) => self.code.undecoded_marks.push((kind, node)),
             AttachmentKind::Kept(Attachment::Profile) => self.code.undecoded_marks.push((MarkKind::Profile, node)),
             _ => {}

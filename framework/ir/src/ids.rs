@@ -39,14 +39,38 @@ indices! {
     InstructionId,
 }
 
-/// A piece of metadata that has not been decoded. One found through a body has a meaning only with that body.
+/// A piece of metadata that has not been decoded. It means the same in all functions of its module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MetadataId(pub(crate) u32);
+
+impl MetadataId {
+    /// A number that no other has. The numbers are sparse.
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 /// A debug location that has not been decoded, with a meaning only in its body. Equal ids are equal locations, but
 /// different ids may be too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct LocationId(pub(crate) u32);
+
+impl LocationId {
+    /// The bit that tells a location which its body holds from a metadata node.
+    pub(crate) const OWN: u32 = 1 << 31;
+
+    #[inline]
+    pub(crate) const fn own(index: usize) -> Self {
+        Self(Self::OWN | index as u32)
+    }
+
+    /// Its position among the body's own locations, unless it is a metadata node.
+    #[inline]
+    pub(crate) fn own_index(self) -> Option<usize> {
+        self.0.checked_sub(Self::OWN).map(|index| index as usize)
+    }
+}
 
 /// A run of entries in one of the shared arrays.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

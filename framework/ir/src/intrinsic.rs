@@ -353,6 +353,15 @@ impl Intrinsic {
         Self::from_base_name(self.name().strip_prefix(CONSTRAINED)?)
     }
 
+    /// The kind of record that a call of a debug intrinsic is.
+    pub(crate) fn record_kind(self) -> crate::RecordKind {
+        match self {
+            Self::DbgDeclare | Self::DbgAddr => crate::RecordKind::Declare,
+            Self::DbgLabel => crate::RecordKind::Label,
+            _ => crate::RecordKind::Value,
+        }
+    }
+
     /// Whether it only describes variables to a debugger.
     pub(crate) fn is_debug(self) -> bool {
         matches!(self, Self::DbgDeclare | Self::DbgValue | Self::DbgAssign | Self::DbgLabel | Self::DbgAddr)

@@ -25,6 +25,7 @@ mod bitcode;
 mod body;
 mod builder;
 mod constants;
+mod debug;
 mod dependencies;
 mod error;
 mod global;
@@ -50,6 +51,10 @@ mod view;
 pub use attributes::{Attribute, AttributeList, Attributes, MemoryEffects, Range};
 pub use body::Body;
 pub use constants::{Constant, InlineAsm};
+pub use debug::{
+    DebugNode, DebugRecord, Decoder, EmissionKind, Field, Location, NodeKind, Quantity, RecordKind, SourceFile,
+    operation as debug_operation,
+};
 pub use error::{Error, Position, Result};
 pub use global::{
     CallingConvention, Comdat, ComdatSelection, Function, Global, GlobalKind, Linkage, ThreadLocalModel,
@@ -62,7 +67,7 @@ pub use instruction::{AtomicOperation, Flags, FloatPredicate, Instruction, IntPr
 pub use intrinsic::Intrinsic;
 pub use layout::{DataLayout, LayoutTolerance};
 pub use marks::Marks;
-pub use metadata::{CompileUnit, EmissionKind, Location, Metadata, SourceFile, Subprogram};
+pub use metadata::Metadata;
 pub use module::Module;
 pub use operation::{Access, Blocks, Bundle, Call, Callee, Operation, Pairs};
 pub use pool::Tables;

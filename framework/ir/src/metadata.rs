@@ -1,11 +1,11 @@
 //! Metadata, decoded on demand. Nothing is cached here: a caller that asks twice about one id pays twice.
 //!
-//! Hints and debug information that cannot be decoded read as absent, since code is correct without them.
+//! A hint that cannot be decoded reads as absent, since code is correct without it.
 
 use smallvec::SmallVec;
 
 use crate::body::Attachment;
-use crate::{GlobalId, InstructionId, LocationId, MetadataId, Range, Result, View};
+use crate::{GlobalId, InstructionId, MetadataId, Range, Result, View};
 
 /// One level of a piece of metadata.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,99 +25,6 @@ pub enum Metadata {
     Global(GlobalId),
     /// Debug information, or any other constant.
     Other,
-}
-
-/// A place in a source file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Location {
-    /// The line, or 0 for code that has none.
-    pub line: u32,
-    /// The column, or 0.
-    pub column: u32,
-    /// The lexical scope, for [`View::source_file`] and [`View::subprogram`].
-    pub scope: MetadataId,
-    /// The call that this code was inlined into. Bad input may make the chain a cycle, so bound a walk along it.
-    pub inlined_at: Option<LocationId>,
-}
-
-/// A source file.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct SourceFile {
-    /// The directory that a relative name starts from.
-    pub directory: Vec<u8>,
-    /// The name.
-    pub name: Vec<u8>,
-}
-
-/// A function in the source.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Subprogram {
-    /// The node itself, which is the same for all scopes of one function.
-    pub id: MetadataId,
-    /// The name in the source.
-    pub name: Vec<u8>,
-    /// The mangled name, or empty.
-    pub linkage_name: Vec<u8>,
-    /// Its file, for [`View::file`].
-    pub file: Option<MetadataId>,
-    /// The line of its declarator.
-    pub line: u32,
-    /// The line where its body starts.
-    pub scope_line: u32,
-    /// Its compile unit, for [`View::compile_unit`].
-    pub unit: Option<MetadataId>,
-}
-
-crate::instruction::keywords! {
-    /// How much debug information a compile unit asks for.
-    EmissionKind {
-        NoDebug "NoDebug", FullDebug "FullDebug", LineTablesOnly "LineTablesOnly",
-        DebugDirectivesOnly "DebugDirectivesOnly",
-    }
-}
-
-/// A compile unit. The named metadata `llvm.dbg.cu` lists them.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct CompileUnit {
-    /// The main source file.
-    pub file: SourceFile,
-    /// The front end's name.
-    pub producer: Vec<u8>,
-    /// The `DW_LANG_*` number, or 0 if it is not known.
-    pub language: u32,
-    /// Whether the front end optimized.
-    pub optimized: bool,
-    /// How much debug information it asks for.
-    pub emission_kind: EmissionKind,
-}
-
-/// The kinds of debug node that the readers decode.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum NodeKind {
-    Location,
-    File,
-    Subprogram,
-    LexicalBlock,
-    CompileUnit,
-}
-
-/// The fields that are used of any debug node. Each kind fills those that it has.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct DebugNode {
-    pub line: u32,
-    pub column: u32,
-    pub scope_line: u32,
-    pub language: u32,
-    pub emission_kind: u32,
-    pub optimized: bool,
-    pub scope: Option<MetadataId>,
-    pub inlined_at: Option<MetadataId>,
-    pub file: Option<MetadataId>,
-    pub unit: Option<MetadataId>,
-    /// A subprogram's name, a file's name or a unit's producer.
-    pub name: Option<MetadataId>,
-    /// A subprogram's linkage name or a file's directory.
-    pub second_name: Option<MetadataId>,
 }
 
 /// The decoded attachments of an instruction whose metadata is out of reach.
@@ -148,7 +55,7 @@ impl View<'_> {
 
     /// Decodes one level of a piece of metadata.
     pub fn metadata(&self, id: MetadataId) -> Result<Metadata> {
-        self.module.decode_metadata(self.body, id)
+        self.module.decode_metadata(id)
     }
 
     /// Decodes the elements of a tuple, as `!nvvm.annotations` needs. `null` reads as [`Metadata::Other`], and
@@ -222,65 +129,5 @@ impl View<'_> {
             _ => false,
         };
         self.attached(terminator, Attachment::Loop).is_some_and(|properties| properties.iter().any(disables))
-    }
-
-    fn node(&self, id: MetadataId, kind: NodeKind) -> Option<DebugNode> {
-        self.module.decode_node(self.body, id).filter(|found| found.0 == kind).map(|found| found.1)
-    }
-
-    /// Decodes a debug location.
-    pub fn location(&self, id: LocationId) -> Option<Location> {
-        let node = self.node(MetadataId(id.0), NodeKind::Location)?;
-        let inlined_at = node.inlined_at.map(|id| LocationId(id.0));
-        Some(Location { line: node.line, column: node.column, scope: node.scope?, inlined_at })
-    }
-
-    /// The file of a scope, a subprogram or a compile unit.
-    pub fn source_file(&self, scope: MetadataId) -> Option<SourceFile> {
-        self.file(self.file_node(scope)?)
-    }
-
-    /// The node that [`View::source_file`] decodes, which many scopes share.
-    pub fn file_node(&self, scope: MetadataId) -> Option<MetadataId> {
-        self.module.decode_node(self.body, scope)?.1.file
-    }
-
-    /// Decodes a file.
-    pub fn file(&self, id: MetadataId) -> Option<SourceFile> {
-        let file = self.node(id, NodeKind::File)?;
-        Some(SourceFile { directory: self.string(file.second_name), name: self.string(file.name) })
-    }
-
-    /// The scope around a lexical block; none for a function.
-    pub fn enclosing_scope(&self, scope: MetadataId) -> Option<MetadataId> {
-        self.module.decode_node(self.body, scope).filter(|(kind, _)| *kind != NodeKind::Subprogram)?.1.scope
-    }
-
-    /// The function that a scope is or lies in.
-    pub fn subprogram(&self, scope: MetadataId) -> Option<Subprogram> {
-        const DEEPEST_SCOPE: usize = 4096;
-        let mut id = scope;
-        for _ in 0..DEEPEST_SCOPE {
-            let (kind, node) = self.module.decode_node(self.body, id)?;
-            if kind == NodeKind::Subprogram {
-                let DebugNode { file, line, scope_line, unit, .. } = node;
-                let (name, linkage_name) = (self.string(node.name), self.string(node.second_name));
-                return Some(Subprogram { id, name, linkage_name, file, line, scope_line, unit });
-            }
-            id = node.scope?;
-        }
-        None
-    }
-
-    /// Decodes a compile unit.
-    pub fn compile_unit(&self, id: MetadataId) -> Option<CompileUnit> {
-        let node = self.node(id, NodeKind::CompileUnit)?;
-        Some(CompileUnit {
-            file: self.source_file(id)?,
-            producer: self.string(node.name),
-            language: node.language,
-            optimized: node.optimized,
-            emission_kind: *EmissionKind::ALL.get(node.emission_kind as usize)?,
-        })
     }
 }

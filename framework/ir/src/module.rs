@@ -7,7 +7,6 @@ use crate::body::Code;
 use crate::error::bail;
 use crate::global::{BodySource, Globals};
 use crate::marks::MarkKind;
-use crate::metadata::{DebugNode, NodeKind};
 use crate::pool::{Interner, Pool};
 use crate::{
     BlockId, Body, Comdat, ComdatId, DataLayout, Error, Global, GlobalId, Intrinsic, LayoutTolerance, Metadata,
@@ -15,7 +14,7 @@ use crate::{
 };
 
 /// What a reader keeps of a module in order to read its bodies and metadata later.
-enum Format<'source> {
+pub(crate) enum Format<'source> {
     Text(text::Symbols<'source>),
     Bitcode(Box<bitcode::Numbering>),
 }
@@ -33,7 +32,7 @@ pub struct Module<'source> {
     pub(crate) stated_layout: Option<DataLayout>,
     pub(crate) layout: DataLayout,
     pub(crate) pool: Pool,
-    format: Format<'source>,
+    pub(crate) format: Format<'source>,
     pub(crate) globals: Globals<'source>,
     /// The blocks that a `blockaddress` outside their own body may name, sorted.
     pub(crate) address_taken: Vec<(GlobalId, BlockId)>,
@@ -41,6 +40,7 @@ pub struct Module<'source> {
     pub(crate) named_metadata: Vec<(Cow<'source, [u8]>, Vec<MetadataId>)>,
     /// The attachments that the globals' marks come from, until the module is read to its end.
     pub(crate) undecoded_marks: Vec<(GlobalId, MarkKind, MetadataId)>,
+    pub(crate) debug_attachments: Vec<(GlobalId, MetadataId)>,
     /// What [`Module::dependent_libraries`] has from libraries of IR.
     pub(crate) linked_dependencies: Vec<Vec<u8>>,
     flags: OnceLock<Result<Vec<(String, Metadata)>>>,
@@ -88,6 +88,7 @@ impl<'source> Module<'source> {
             comdats: Vec::new(),
             named_metadata: Vec::new(),
             undecoded_marks: Vec::new(),
+            debug_attachments: Vec::new(),
             linked_dependencies: Vec::new(),
             flags: OnceLock::new(),
             address_taken: Vec::new(),
@@ -151,6 +152,9 @@ impl<'source> Module<'source> {
         while let Some((kind, node)) = body.code.undecoded_marks.pop() {
             body.code.marks = body.code.marks.with(&body.view(self), kind, node)?;
         }
+        if !body.code.debug.assignments.is_empty() {
+            body.resolve_assignments();
+        }
         verify::body(self, body)?;
         crate::annotations::upgrade_calls(self, body)
     }
@@ -161,19 +165,12 @@ impl<'source> Module<'source> {
         link::link(self, libraries)
     }
 
-    pub(crate) fn decode_metadata(&self, body: &Body, id: MetadataId) -> Result<Metadata> {
+    pub(crate) fn decode_metadata(&self, id: MetadataId) -> Result<Metadata> {
         match &self.format {
             Format::Text(symbols) => text::decode_metadata(self, symbols, id),
-            Format::Bitcode(numbering) => bitcode::decode_metadata(self, numbering, body, id),
+            Format::Bitcode(numbering) => bitcode::decode_metadata(self, numbering, id),
         }
         .map_err(|error| self.locate(error))
-    }
-
-    pub(crate) fn decode_node(&self, body: &Body, id: MetadataId) -> Option<(NodeKind, DebugNode)> {
-        match &self.format {
-            Format::Text(symbols) => text::decode_node(self, symbols, id),
-            Format::Bitcode(numbering) => bitcode::decode_node(self, numbering, body, id),
-        }
     }
 
     /// The source, if it is text.

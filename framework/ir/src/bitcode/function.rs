@@ -3,26 +3,29 @@
 //! Values are numbered in one sequence: the module's, the parameters, the function's constants, and each instruction
 //! that has a result. An instruction names an operand by how far back it is.
 
+use rustc_hash::FxHashMap;
+
+use super::metadata::{MetadataScratch, Numbers};
 use super::stream::{Entry, Extent, Fields, Record};
-use super::{Numbering, block, check_room, constants, metadata, missing};
+use super::{Numbering, block, check_room, constants, debug_records, missing};
 use crate::builder::Builder;
 use crate::error::{bail, ensure};
 use crate::global::BodySource;
+use crate::ids::Span;
 use crate::pool::Interner;
-use crate::{BlockId, Body, GlobalId, InstructionId, LocationId, Module, Result, TypeId, Value, limits};
+use crate::{BlockId, Body, GlobalId, InstructionId, Location, LocationId, MetadataId, Module, Result, TypeId, Value, limits};
 
 const DECLARE_BLOCKS: u64 = 1;
 const LOCATION_AGAIN: u64 = 33;
 const LOCATION: u64 = 35;
 const OPERAND_BUNDLE: u64 = 55;
 const BLOCK_ADDRESS_USERS: u64 = 60;
-const FIRST_DEBUG_RECORD: u64 = 61;
-const LAST_DEBUG_RECORD: u64 = 66;
 
-/// What is kept of a body for its metadata, and scratch memory.
+/// Scratch memory.
 #[derive(Default)]
 pub(crate) struct Locals {
-    pub(super) metadata: metadata::Local,
+    /// Where the words of each expression that a debug record has named are.
+    pub(super) expressions: FxHashMap<MetadataId, Span>,
     values: Vec<Value>,
     /// The value number that each forward reference stands for.
     forward_numbers: Vec<u32>,
@@ -33,7 +36,9 @@ pub(crate) struct Locals {
 
 impl Locals {
     pub(crate) fn clear(&mut self) {
-        self.metadata.clear();
+        if !self.expressions.is_empty() {
+            self.expressions = FxHashMap::default();
+        }
         self.values.clear();
         self.forward_numbers.clear();
         self.instructions.clear();
@@ -55,6 +60,8 @@ pub(super) struct Reader<'a> {
     pub offset: usize,
     /// The operand bundles of the next call: the tag of each, and its first value if that is defined already.
     pub bundles: Vec<(u64, Option<Value>)>,
+    pub numbers: Numbers,
+    pub metadata: MetadataScratch<'a>,
     block_count: u64,
     location: Option<LocationId>,
 }
@@ -65,9 +72,11 @@ pub(crate) fn read_body(module: &Module<'_>, numbering: &Numbering, index: u32, 
     let mut record = std::mem::take(&mut locals.record);
     let interner = Interner { shared: &module.pool, local: &mut body.pool, layout: &module.layout };
     let builder = Builder { interner, code: &mut body.code, globals: &module.globals };
+    let extent = numbering.bodies[index as usize];
+    let (numbers, (metadata, bundles)) = (numbering.metadata.numbers(Some(extent)), Default::default());
     let mut reader =
-        Reader { module, numbering, builder, locals, offset: 0, bundles: Vec::new(), block_count: 0, location: None };
-    let result = reader.read(numbering.bodies[index as usize], &mut record);
+        Reader { module, numbering, builder, locals, offset: 0, bundles, numbers, metadata, block_count: 0, location: None };
+    let result = reader.read(extent, &mut record);
     body.bitcode.record = record;
     result
 }
@@ -98,6 +107,7 @@ impl Reader<'_> {
                 self.builder.resolve(forward, value)?;
             }
         }
+        self.resolve_debug_operands();
         self.builder.finish()
     }
 
@@ -111,11 +121,17 @@ impl Reader<'_> {
                 check_room(self.block_count as usize, "blocks")?;
             }
             LOCATION | LOCATION_AGAIN => {
-                if let Some(operands) = record.operands.first_chunk() {
-                    self.location = Some(self.locals.metadata.add_location(operands));
+                let code = &mut *self.builder.code;
+                if let Some(&[line, column, scope, inlined_at]) = record.operands.first_chunk() {
+                    let inlined_at = self.numbers.optional(inlined_at).map(|id| LocationId(id.0));
+                    self.location = self.numbers.optional(scope).map(|scope| {
+                        code.debug.add_location(Location { line: line as u32, column: column as u32, scope, inlined_at })
+                    });
                 }
-                if let Some(Some(id)) = self.locals.instructions.last() {
-                    self.builder.code.instructions[id.index()].location = self.location;
+                match (self.locals.instructions.last(), code.debug.records.last_mut()) {
+                    (Some(Some(id)), _) => code.instructions[id.index()].location = self.location,
+                    (Some(None), Some(call)) => call.location = self.location,
+                    _ => {}
                 }
             }
             OPERAND_BUNDLE => {
@@ -125,7 +141,7 @@ impl Reader<'_> {
                 self.bundles.push((tag, first));
             }
             BLOCK_ADDRESS_USERS => self.find_block_addresses(fields.0)?,
-            FIRST_DEBUG_RECORD..=LAST_DEBUG_RECORD => {}
+            debug_records::FIRST..=debug_records::LAST => self.debug_record(record.code, fields.0),
             code => {
                 self.offset = record.offset();
                 let id = self.instruction(code, &mut fields)?;
@@ -156,10 +172,6 @@ impl Reader<'_> {
                 .read(self.module.source, extent, record)?;
                 block_addresses.into_iter().try_for_each(|(function, block)| self.take_address(function, block))
             }
-            block::METADATA => {
-                self.locals.metadata.extent.get_or_insert(extent);
-                Ok(())
-            }
             block::ATTACHMENTS => {
                 let info = &self.numbering.block_info;
                 info.records(self.module.source, extent, "attachment", record, |record| self.attach(&record.operands))
@@ -175,8 +187,8 @@ impl Reader<'_> {
         let instruction = instruction.transpose()?.copied();
         for &[kind, node] in pairs {
             match (self.numbering.attachment_kinds.iter().find(|entry| entry.0 == kind), instruction) {
-                (Some(&(_, kind)), Some(Some(id))) => self.builder.attach(id, kind, metadata::id(node)),
-                (Some(&(_, kind)), None) => self.builder.attach_to_global(kind, metadata::id(node)),
+                (Some(&(_, kind)), Some(Some(id))) => self.builder.attach(id, kind, self.numbers.id(node)),
+                (Some(&(_, kind)), None) => self.builder.attach_to_global(kind, self.numbers.id(node)),
                 _ => {}
             }
         }

@@ -5,12 +5,12 @@ use smallvec::SmallVec;
 use super::constants::{binary_opcode, cast_opcode, comparison, flags};
 use super::function::Reader;
 use super::stream::Fields;
-use super::{alignment_log2, attributes, entry, metadata, signed};
+use super::{alignment_log2, attributes, entry, signed};
 use crate::body::CallRecord;
 use crate::error::{bail, ensure};
 use crate::ids::Span;
 use crate::{
-    AtomicOperation, CallingConvention, Flags, Instruction, InstructionId, Intrinsic, Opcode, Ordering, Result,
+    AtomicOperation, CallingConvention, Flags, Instruction, InstructionId, Opcode, Ordering, Result,
     TailKind, TypeId, Value,
 };
 
@@ -358,8 +358,9 @@ impl Reader<'_> {
         let callee = self.typed_value(fields)?;
         if code == CALL
             && signature.result == TypeId::VOID
-            && self.builder.intrinsic(callee).is_some_and(Intrinsic::is_debug)
+            && let Some(intrinsic) = self.builder.intrinsic(callee).filter(|intrinsic| intrinsic.is_debug())
         {
+            self.debug_call(intrinsic, fields.0);
             self.bundles.clear();
             return Ok(None);
         }
@@ -367,8 +368,8 @@ impl Reader<'_> {
         let first = self.builder.code.operands.len();
         for &parameter in signature.parameters {
             if parameter == TypeId::METADATA {
-                let node = metadata::id(self.number(fields.required()?).into());
-                let string = metadata::argument_string(self.numbering, self.module.source, &self.locals.metadata, node);
+                let node = self.numbers.id(self.number(fields.required()?).into());
+                let string = self.nodes().argument_string(node);
                 let argument = self.builder.interner.metadata_string(&string)?;
                 self.push(argument);
             } else {

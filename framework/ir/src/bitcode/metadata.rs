@@ -1,44 +1,82 @@
 //! Metadata in bitcode. A block is first indexed, which finds where each numbered string and record is, and a record
 //! is decoded only when it is asked for. A function's block is not even indexed until then.
+//!
+//! Each function numbers its own metadata from where the module's ends. Its ids add the byte offset of the function, so
+//! that they differ from those of all others.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use super::stream::{Abbreviation, Bits, Entry, Extent, Record};
-use super::{Numbering, bytes, check_room, missing};
+use super::{Numbering, block, bytes, check_room, missing};
 use crate::builder::AttachmentKind;
 use crate::error::{bail, ensure};
-use crate::metadata::{DebugNode, NodeKind};
-use crate::{Body, LocationId, Metadata, MetadataId, Module, Result};
+use crate::{Constant, LocationId, Metadata, MetadataId, Module, Result};
 
 const OLD_STRING: u64 = 1;
-const VALUE: u64 = 2;
+pub(super) const VALUE: u64 = 2;
 const NODE: u64 = 3;
 pub(super) const NAME: u64 = 4;
 const DISTINCT_NODE: u64 = 5;
 pub(super) const KIND: u64 = 6;
-const LOCATION: u64 = 7;
 pub(super) const NAMED_NODE: u64 = 10;
-const FILE: u64 = 16;
-const COMPILE_UNIT: u64 = 20;
-const SUBPROGRAM: u64 = 21;
-const LEXICAL_BLOCK: u64 = 22;
-const LEXICAL_BLOCK_FILE: u64 = 23;
 const STRINGS: u64 = 35;
 pub(super) const GLOBAL_ATTACHMENT: u64 = 36;
 const INDEX_OFFSET: u64 = 38;
 const INDEX: u64 = 39;
 
-/// The bit of an id that marks a location written beside an instruction, which has no number of its own.
-const INSTRUCTION_LOCATION: u32 = 1 << 31;
-
-/// The id of a metadata number. One that is out of range stays out of range.
+/// The id of a metadata number outside any function. One that is out of range stays out of range.
+#[inline]
 pub(super) fn id(number: u64) -> MetadataId {
-    MetadataId(number.min((INSTRUCTION_LOCATION - 1).into()) as u32)
+    MetadataId(number.min((LocationId::OWN - 1).into()) as u32)
 }
 
-/// The id in an operand that is one more than the number, or 0 for none.
-fn optional_id(operand: u64) -> Option<MetadataId> {
-    operand.checked_sub(1).map(id)
+/// What the numbers in one function, or outside all, stand for.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Numbers {
+    shared_count: u64,
+    /// The byte offset of the function and its size, which it has fewer nodes than.
+    offset: u64,
+    size: u64,
+}
+
+impl Numbers {
+    #[inline]
+    pub fn id(self, number: u64) -> MetadataId {
+        id(match number.checked_sub(self.shared_count) {
+            None => number,
+            Some(own) if own < self.size => number + self.offset,
+            Some(_) => u64::MAX,
+        })
+    }
+
+    /// The id in an operand that is one more than the number, or 0 for none.
+    #[inline]
+    pub fn optional(self, operand: u64) -> Option<MetadataId> {
+        operand.checked_sub(1).map(|number| self.id(number))
+    }
+}
+
+/// All blocks of metadata.
+#[derive(Default)]
+pub(super) struct Tables {
+    pub shared: Vec<Table>,
+    pub shared_count: u64,
+    /// For each body, its first block.
+    pub own: Vec<OnceLock<Result<Box<Table>>>>,
+}
+
+impl Tables {
+    pub fn add_shared(&mut self, table: Table) {
+        self.shared_count += (table.string_count() + table.records.len()) as u64;
+        self.shared.push(table);
+    }
+
+    #[inline]
+    pub fn numbers(&self, body: Option<Extent>) -> Numbers {
+        let (offset, size) = body.map_or((0, 0), |body| (body.start / 8, (body.end - body.start) / 8));
+        Numbers { shared_count: self.shared_count, offset, size }
+    }
 }
 
 /// Where the numbered metadata of one block is: first its strings, then its records.
@@ -90,6 +128,25 @@ impl Table {
         }
     }
 
+    #[inline]
+    fn string_count(&self) -> usize {
+        self.string_bounds.len().saturating_sub(1)
+    }
+
+    /// Indexes the block of a function, which comes before its instructions.
+    fn of_body(numbering: &Numbering, source: &[u8], body: Extent) -> Result<Box<Self>> {
+        let (mut cursor, mut record) = (numbering.block_info.enter(source, body), Record::default());
+        loop {
+            match cursor.next(&mut record)? {
+                Entry::Block(extent @ Extent { id: block::METADATA, .. }) => {
+                    return Self::read(numbering, source, extent, |_| Ok(())).map(Box::new);
+                }
+                Entry::End => bail!("a function names metadata of its own, but has none"),
+                _ => {}
+            }
+        }
+    }
+
     /// The blob has the length of each string, and then at a stated offset their bytes.
     fn read_strings(&mut self, source: &[u8], record: &Record) -> Result<()> {
         let &[count, offset] = &record.operands[..] else { bail!("malformed strings") };
@@ -117,90 +174,117 @@ pub(super) fn add_kind(kinds: &mut Vec<(u64, AttachmentKind)>, record: &Record) 
     }
 }
 
-/// The metadata of one function.
+/// What decoding reuses.
 #[derive(Default)]
-pub(super) struct Local {
-    /// The function's first block of metadata. A second holds only what debug intrinsics use.
-    pub extent: Option<Extent>,
-    table: OnceLock<Result<Table>>,
-    /// The line, column, scope and inlining of each location that is written beside an instruction.
-    locations: Vec<[u32; 4]>,
+pub(crate) struct MetadataScratch<'m> {
+    pub(super) record: Record,
+    /// The function that was last asked about.
+    recent: Option<(Numbers, &'m Table)>,
 }
 
-impl Local {
-    pub fn clear(&mut self) {
-        self.extent = None;
-        self.table.take();
-        self.locations.clear();
+/// Decodes the metadata of a module.
+pub(crate) struct Nodes<'a, 'm> {
+    pub module: &'m Module<'m>,
+    pub numbering: &'m Numbering,
+    pub scratch: &'a mut MetadataScratch<'m>,
+}
+
+pub(super) enum Item<'m> {
+    String(&'m [u8]),
+    /// The scratch memory has the record.
+    Record(Numbers),
+}
+
+impl<'m> Nodes<'_, 'm> {
+    /// The table that has `id`, and its position there.
+    #[inline]
+    fn find(&mut self, id: MetadataId) -> Result<(Numbers, &'m Table, usize)> {
+        let (numbering, mut index) = (self.numbering, id.index());
+        for table in &numbering.metadata.shared {
+            match index.checked_sub(table.string_count() + table.records.len()) {
+                None => return Ok((numbering.metadata.numbers(None), table, index)),
+                Some(later) => index = later,
+            }
+        }
+        let holds = |(numbers, _): &(Numbers, _)| (index as u64).wrapping_sub(numbers.offset) < numbers.size;
+        let (numbers, table) = match self.scratch.recent.filter(holds) {
+            Some(recent) => recent,
+            None => {
+                let position = numbering.bodies.partition_point(|body| body.end / 8 <= index as u64);
+                let body = numbering.bodies.get(position).filter(|body| body.start / 8 <= index as u64);
+                let body = *body.ok_or_else(|| missing("metadata", id.0.into()))?;
+                let table = &numbering.metadata.own[position];
+                let table = table.get_or_init(|| Table::of_body(numbering, self.module.source, body));
+                *self.scratch.recent.insert((numbering.metadata.numbers(Some(body)), table.as_ref().map_err(Clone::clone)?))
+            }
+        };
+        Ok((numbers, table, index - numbers.offset as usize))
     }
 
-    pub fn add_location(&mut self, operands: &[u64; 4]) -> LocationId {
-        self.locations.push(operands.map(|operand| operand as u32));
-        LocationId(INSTRUCTION_LOCATION | (self.locations.len() - 1) as u32)
-    }
-}
-
-enum Item<'a> {
-    String(&'a [u8]),
-    Record(Record),
-}
-
-fn item<'a>(numbering: &Numbering, source: &'a [u8], local: &Local, id: MetadataId) -> Result<Item<'a>> {
-    let local_table = local.extent.into_iter().map(|extent| {
-        local.table.get_or_init(|| Table::read(numbering, source, extent, |_| Ok(()))).as_ref().map_err(Clone::clone)
-    });
-    let mut index = id.0 as usize;
-    for table in numbering.metadata.iter().map(Ok).chain(local_table) {
-        let table = table?;
+    pub(super) fn item(&mut self, id: MetadataId) -> Result<Item<'m>> {
+        let ((numbers, table, index), source) = (self.find(id)?, self.module.source);
         if let Some(&[start, end]) = table.string_bounds.get(index..index + 2) {
             return Ok(Item::String(&source[start as usize..end as usize]));
         }
-        index -= table.string_bounds.len().saturating_sub(1);
-        if let Some(&position) = table.records.get(index) {
-            let cursor = numbering.block_info.enter(source, table.extent);
-            return cursor.record_at(position, &table.abbreviations).map(Item::Record);
-        }
-        index -= table.records.len();
+        let position = table.records.get(index - table.string_count());
+        let position = *position.ok_or_else(|| missing("metadata", numbers.shared_count + index as u64))?;
+        let cursor = self.numbering.block_info.enter(source, table.extent);
+        cursor.record_at(position, &table.abbreviations, &mut self.scratch.record).map(|()| Item::Record(numbers))
     }
-    Err(missing("metadata", id.0.into()))
-}
 
-/// The string of `!"text"` or `!{!"text"}`, or nothing.
-pub(super) fn argument_string(numbering: &Numbering, source: &[u8], local: &Local, id: MetadataId) -> Vec<u8> {
-    let mut next = Some(id);
-    for _ in 0..2 {
-        match next.take().map(|id| item(numbering, source, local, id)) {
-            Some(Ok(Item::String(string))) => return string.to_vec(),
-            Some(Ok(Item::Record(record))) => match (record.code, &record.operands[..]) {
-                (OLD_STRING, string) => return bytes(string),
-                (NODE, &[only]) => next = optional_id(only),
-                _ => {}
-            },
-            _ => {}
+    /// The code and the operands of a record, and what the numbers in it stand for.
+    #[inline]
+    pub(super) fn record(&mut self, id: MetadataId) -> Option<(u64, &[u64], Numbers)> {
+        let Ok(Item::Record(numbers)) = self.item(id) else { return None };
+        Some((self.scratch.record.code, &self.scratch.record.operands, numbers))
+    }
+
+    pub fn string(&mut self, id: MetadataId) -> Option<Cow<'m, [u8]>> {
+        match self.item(id).ok()? {
+            Item::String(string) => Some(string.into()),
+            Item::Record(_) => (self.scratch.record.code == OLD_STRING).then(|| bytes(&self.scratch.record.operands).into()),
         }
     }
-    Vec::new()
+
+    pub fn elements(&mut self, id: MetadataId) -> Option<Vec<Option<MetadataId>>> {
+        let (NODE | DISTINCT_NODE, elements, numbers) = self.record(id)? else { return None };
+        Some(elements.iter().map(|&element| numbers.optional(element)).collect())
+    }
+
+    /// The bits of an integer constant, and their number.
+    pub fn integer(&mut self, id: MetadataId) -> Option<(u128, u32)> {
+        let (VALUE, &[_, number], _) = self.record(id)? else { return None };
+        let (constant, view) = (self.numbering.values.get(number as usize)?.as_constant()?, self.module.view());
+        let Constant::Integer(words) = view.constant(constant) else { return None };
+        let bits = words.iter().take(2).rev().fold(0, |bits, &word| bits << 64 | u128::from(word));
+        Some((bits, view.size_in_bits(view.constant_type(constant)) as u32))
+    }
+
+    /// The string of `!"text"` or `!{!"text"}`, or nothing.
+    pub(super) fn argument_string(&mut self, id: MetadataId) -> Cow<'m, [u8]> {
+        match self.elements(id).as_deref() {
+            Some(&[Some(only)]) => self.string(only),
+            _ => self.string(id),
+        }
+        .unwrap_or_default()
+    }
 }
 
-pub(crate) fn decode_metadata(
-    module: &Module<'_>,
-    numbering: &Numbering,
-    body: &Body,
-    id: MetadataId,
-) -> Result<Metadata> {
-    let record = match item(numbering, module.source, &body.bitcode.metadata, id)? {
+pub(crate) fn decode_metadata(module: &Module<'_>, numbering: &Numbering, id: MetadataId) -> Result<Metadata> {
+    let mut scratch = MetadataScratch::default();
+    let numbers = match (Nodes { module, numbering, scratch: &mut scratch }).item(id)? {
         Item::String(string) => return Ok(Metadata::String(string.to_vec())),
-        Item::Record(record) => record,
+        Item::Record(numbers) => numbers,
     };
-    Ok(match (record.code, &record.operands[..]) {
+    Ok(match (scratch.record.code, &scratch.record.operands[..]) {
         (OLD_STRING, string) => Metadata::String(bytes(string)),
-        (NODE | DISTINCT_NODE, elements) => Metadata::Tuple(elements.iter().copied().map(optional_id).collect()),
+        (NODE | DISTINCT_NODE, elements) => {
+            Metadata::Tuple(elements.iter().map(|&element| numbers.optional(element)).collect())
+        }
+        // A constant in metadata is always one of the module's.
         (VALUE, &[_, number]) => {
-            let value = body
-                .bitcode
-                .value(numbering, number)
-                .ok_or_else(|| record.blame("metadata", missing("value", number)))?;
-            let view = body.view(module);
+            let value = super::entry(&numbering.values, number, "value");
+            let (value, view) = (*value.map_err(|error| scratch.record.blame("metadata", error))?, module.view());
             match (value.as_global(), view.unsigned(value), view.size_in_bits(view.static_type(value))) {
                 (Some(global), ..) => Metadata::Global(global),
                 (_, Some(value), bits @ ..=64) => Metadata::Integer { value, bits: bits as u32 },
@@ -209,54 +293,4 @@ pub(crate) fn decode_metadata(
         }
         _ => Metadata::Other,
     })
-}
-
-pub(crate) fn decode_node(
-    module: &Module<'_>,
-    numbering: &Numbering,
-    body: &Body,
-    id: MetadataId,
-) -> Option<(NodeKind, DebugNode)> {
-    let local = &body.bitcode.metadata;
-    let mut node = DebugNode::default();
-    if let Some(index) = id.0.checked_sub(INSTRUCTION_LOCATION) {
-        let &[line, column, scope, inlined_at] = local.locations.get(index as usize)?;
-        let (scope, inlined_at) = (optional_id(scope.into()), optional_id(inlined_at.into()));
-        return Some((NodeKind::Location, DebugNode { line, column, scope, inlined_at, ..node }));
-    }
-    let Item::Record(record) = item(numbering, module.source, local, id).ok()? else { return None };
-    let operand = |index: usize| record.operands.get(index).copied().unwrap_or(0);
-    let number = |index| u32::try_from(operand(index)).unwrap_or(0);
-    let reference = |index| optional_id(operand(index));
-    let kind = match record.code {
-        LOCATION => {
-            (node.line, node.column) = (number(1), number(2));
-            (node.scope, node.inlined_at) = (Some(self::id(operand(3))), reference(4));
-            NodeKind::Location
-        }
-        FILE => {
-            (node.name, node.second_name) = (reference(1), reference(2));
-            NodeKind::File
-        }
-        COMPILE_UNIT => {
-            (node.language, node.file, node.name) = (number(1), reference(2), reference(3));
-            (node.optimized, node.emission_kind) = (operand(4) != 0, number(8));
-            NodeKind::CompileUnit
-        }
-        SUBPROGRAM => {
-            (node.name, node.second_name, node.file, node.line) = (reference(2), reference(3), reference(4), number(5));
-            // Bit 2 of the first operand says that several flags have become one operand; bit 1, that there is a unit.
-            (node.scope_line, node.unit) = match operand(0) {
-                version if version & 4 != 0 => (number(7), reference(12)),
-                version => (number(9), reference(15).filter(|_| version & 2 != 0)),
-            };
-            NodeKind::Subprogram
-        }
-        LEXICAL_BLOCK | LEXICAL_BLOCK_FILE => {
-            (node.scope, node.file) = (reference(1), reference(2));
-            NodeKind::LexicalBlock
-        }
-        _ => return None,
-    };
-    Some((kind, node))
 }

@@ -5,6 +5,8 @@
 
 mod attributes;
 mod constants;
+mod debug_nodes;
+mod debug_records;
 mod function;
 mod instructions;
 mod metadata;
@@ -14,7 +16,7 @@ mod types;
 
 use self::attributes::SparseList;
 pub(crate) use self::function::{Locals, read_body};
-pub(crate) use self::metadata::{decode_metadata, decode_node};
+pub(crate) use self::metadata::{MetadataScratch, Nodes, decode_metadata};
 pub(crate) use self::module::read_module;
 use self::stream::{BlockInfo, Extent};
 use crate::builder::AttachmentKind;
@@ -55,7 +57,7 @@ pub(crate) struct Numbering {
     values: Vec<Value>,
     attribute_lists: Vec<SparseList>,
     bodies: Vec<Extent>,
-    metadata: Vec<metadata::Table>,
+    metadata: metadata::Tables,
     /// The kinds of attachment that are not ignored.
     attachment_kinds: Vec<(u64, AttachmentKind)>,
     bundle_tags: Vec<Vec<u8>>,
@@ -63,6 +65,11 @@ pub(crate) struct Numbering {
 }
 
 impl Numbering {
+    /// How many strings and nodes the module has outside its functions.
+    pub fn metadata_count(&self) -> usize {
+        self.metadata.shared_count as usize
+    }
+
     #[inline]
     fn ty(&self, number: u64) -> Result<TypeId> {
         entry(&self.types, number, "type").copied()

@@ -373,7 +373,7 @@ impl<'source> Reader<'_, 'source> {
         let (mut name, mut attachments) = (Vec::new(), Vec::new());
         for &extent in self.blocks.iter().filter(|extent| matches!(extent.id, block::METADATA | block::METADATA_KINDS))
         {
-            ensure!(self.numbering.metadata.len() < MOST_BLOCKS, "the module has too many blocks of metadata");
+            ensure!(self.numbering.metadata.shared.len() < MOST_BLOCKS, "the module has too many blocks of metadata");
             let table = metadata::Table::read(&self.numbering, self.source, extent, |record| {
                 match record.code {
                     metadata::NAME => name = bytes(&record.operands),
@@ -389,12 +389,17 @@ impl<'source> Reader<'_, 'source> {
                 }
                 check_room(self.module.named_metadata.len(), "named metadata")
             })?;
-            self.numbering.metadata.push(table);
+            self.numbering.metadata.add_shared(table);
         }
+        self.numbering.metadata.own.resize_with(self.numbering.bodies.len(), Default::default);
         for (global, kind, node) in attachments {
-            if let Some(&(_, AttachmentKind::Mark(kind))) = kinds.iter().find(|entry| entry.0 == kind) {
-                entry(self.module.globals(), global, "global")?;
-                self.module.undecoded_marks.push((GlobalId(global as u32), kind, metadata::id(node)));
+            let Some(&(_, kind)) = kinds.iter().find(|entry| entry.0 == kind) else { continue };
+            entry(self.module.globals(), global, "global")?;
+            let (global, node) = (GlobalId(global as u32), metadata::id(node));
+            match kind {
+                AttachmentKind::Mark(kind) => self.module.undecoded_marks.push((global, kind, node)),
+                AttachmentKind::Location => self.module.debug_attachments.push((global, node)),
+                _ => {}
             }
         }
         self.numbering.attachment_kinds = kinds;

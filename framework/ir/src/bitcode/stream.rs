@@ -118,8 +118,8 @@ pub(super) struct BlockInfo([Vec<Abbreviation>; 32]);
 pub(super) struct Extent {
     pub id: u64,
     id_width: u8,
-    start: u64,
-    end: u64,
+    pub start: u64,
+    pub end: u64,
 }
 
 #[derive(Clone, Default)]
@@ -306,12 +306,12 @@ impl Cursor<'_> {
     }
 
     /// Reads the record at a position, given all the abbreviations that its block defines.
-    pub fn record_at(&self, position: u64, abbreviations: &[Abbreviation]) -> Result<Record> {
-        let mut record = Record { position, ..Record::default() };
+    #[inline]
+    pub fn record_at(&self, position: u64, abbreviations: &[Abbreviation], record: &mut Record) -> Result<()> {
+        record.position = position;
         let mut bits = Bits { position: position.min(self.extent.end), ..self.bits };
         let id = bits.fixed(self.extent.id_width);
-        self.read_record(bits, id, abbreviations, &mut record).map_err(|error| error.at(record.offset()))?;
-        Ok(record)
+        self.read_record(bits, id, abbreviations, record).map(drop).map_err(|error| error.at(record.offset()))
     }
 
     fn skip_block(&mut self) -> Result<Extent> {

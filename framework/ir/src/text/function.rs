@@ -7,7 +7,7 @@ use super::{Parser, Symbols, metadata};
 use crate::builder::{AttachmentKind, Builder};
 use crate::ids::Span;
 use crate::pool::{Index, Interner};
-use crate::{BlockId, Body, InstructionId, Module, Result, TypeId, Value};
+use crate::{BlockId, Body, InstructionId, LocationId, Module, Result, TypeId, Value};
 
 /// The values and blocks of one function, by name.
 #[derive(Default)]
@@ -157,8 +157,7 @@ impl<'source> Parser<'_, 'source> {
                     Some(start)
                 }
                 Kind::Hash if start.text.starts_with(b"dbg_") => {
-                    self.lexer.advance();
-                    self.lexer.skip_group()?;
+                    self.debug_record(whole_source)?;
                     continue;
                 }
                 _ if start.kind == Kind::Label || start.is(b'}') => {
@@ -186,8 +185,10 @@ impl<'source> Parser<'_, 'source> {
             let kind =
                 AttachmentKind::from_name(self.lexer.expect_kind(Kind::Metadata, "an attachment such as `!dbg`")?.text);
             let node = metadata::reference(&mut self.lexer, self.symbols)?;
-            if let Some(id) = id {
-                self.builder.attach(id, kind, node);
+            match (id, self.builder.code.debug.records.last_mut()) {
+                (Some(id), _) => self.builder.attach(id, kind, node),
+                (None, Some(call)) if kind == AttachmentKind::Location => call.location = Some(LocationId(node.0)),
+                _ => {}
             }
         }
         Ok(())

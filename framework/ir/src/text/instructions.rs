@@ -10,7 +10,7 @@ use crate::body::CallRecord;
 use crate::error::ensure;
 use crate::ids::Span;
 use crate::{
-    AtomicOperation, AttributeList, Attributes, CallingConvention, Flags, Instruction, InstructionId, Intrinsic,
+    AtomicOperation, AttributeList, Attributes, CallingConvention, Flags, Instruction, InstructionId,
     Opcode, Ordering, Result, TailKind, TypeId, Value,
 };
 
@@ -312,8 +312,8 @@ impl Parser<'_, '_> {
             result_attributes = Some(self.attributes(Place::Result)?);
         }
         let (ty, callee) = self.callee()?;
-        if instruction.opcode == Opcode::Call && self.builder.intrinsic(callee).is_some_and(Intrinsic::is_debug) {
-            self.lexer.skip_parentheses()?;
+        if instruction.opcode == Opcode::Call && let Some(intrinsic) = self.builder.intrinsic(callee).filter(|intrinsic| intrinsic.is_debug()) {
+            self.debug_arguments(intrinsic, whole_source)?;
             return self.attributes(Place::Call).map(|_| None);
         }
         self.builder.code.operands.push(callee);

@@ -2,8 +2,7 @@
 
 use super::lexer::{Kind, Lexer, decimal};
 use super::{Symbols, numbers};
-use crate::metadata::{DebugNode, NodeKind};
-use crate::{EmissionKind, Metadata, MetadataId, Module, Opcode, Result, limits};
+use crate::{Metadata, MetadataId, Module, Opcode, Result, limits};
 
 /// Parses a reference to a node, or passes over a node or string that is written in place.
 #[inline]
@@ -22,7 +21,7 @@ pub(super) fn reference(lexer: &mut Lexer<'_>, symbols: &Symbols<'_>) -> Result<
 }
 
 /// Passes over an element of a tuple or the value of a field, and returns its id unless it is `null`.
-fn operand(lexer: &mut Lexer<'_>, symbols: &Symbols<'_>) -> Result<Option<MetadataId>> {
+pub(super) fn operand(lexer: &mut Lexer<'_>, symbols: &Symbols<'_>) -> Result<Option<MetadataId>> {
     let first = lexer.token;
     if first.kind == Kind::Metadata && first.number().is_some() {
         return symbols.node(lexer.advance()).map(Some);
@@ -97,59 +96,4 @@ pub(crate) fn decode_metadata(module: &Module<'_>, symbols: &Symbols<'_>, id: Me
         }
     }
     Ok(Metadata::Other)
-}
-
-/// The DWARF numbers of the languages whose front ends write LLVM IR.
-#[rustfmt::skip]
-const LANGUAGES: &[(&str, u32)] = &[
-    ("C89", 0x01), ("C", 0x02), ("C_plus_plus", 0x04), ("Fortran77", 0x07), ("Fortran90", 0x08), ("C99", 0x0c),
-    ("Ada95", 0x0d), ("Fortran95", 0x0e), ("ObjC", 0x10), ("ObjC_plus_plus", 0x11), ("D", 0x13), ("Python", 0x14),
-    ("OpenCL", 0x15), ("Go", 0x16), ("Haskell", 0x18), ("C_plus_plus_03", 0x19), ("C_plus_plus_11", 0x1a),
-    ("OCaml", 0x1b), ("Rust", 0x1c), ("C11", 0x1d), ("Swift", 0x1e), ("Julia", 0x1f), ("C_plus_plus_14", 0x21),
-    ("Fortran03", 0x22), ("Fortran08", 0x23), ("Zig", 0x27), ("C_plus_plus_17", 0x2a), ("C_plus_plus_20", 0x2b),
-    ("C17", 0x2c), ("Fortran18", 0x2d), ("HIP", 0x30), ("Mojo", 0x33), ("Mips_Assembler", 0x8001),
-];
-
-pub(crate) fn decode_node(module: &Module<'_>, symbols: &Symbols<'_>, id: MetadataId) -> Option<(NodeKind, DebugNode)> {
-    let mut lexer = Lexer::new(module.source, id.0 as usize);
-    lexer.eat_word("distinct");
-    let kind = match lexer.advance().text {
-        b"DILocation" => NodeKind::Location,
-        b"DIFile" => NodeKind::File,
-        b"DISubprogram" => NodeKind::Subprogram,
-        b"DILexicalBlock" | b"DILexicalBlockFile" => NodeKind::LexicalBlock,
-        b"DICompileUnit" => NodeKind::CompileUnit,
-        _ => return None,
-    };
-    lexer.expect(b'(').ok()?;
-    let mut node = DebugNode::default();
-    while lexer.token.kind == Kind::Label {
-        let field = lexer.advance().text;
-        let value = lexer.token;
-        let number = || value.number().unwrap_or(0);
-        let id = operand(&mut lexer, symbols).ok()?;
-        match field {
-            b"line" => node.line = number(),
-            b"column" => node.column = number(),
-            b"scopeLine" => node.scope_line = number(),
-            b"scope" => node.scope = id,
-            b"inlinedAt" => node.inlined_at = id,
-            b"file" => node.file = id,
-            b"unit" => node.unit = id,
-            b"name" | b"filename" | b"producer" => node.name = id,
-            b"linkageName" | b"directory" => node.second_name = id,
-            b"isOptimized" => node.optimized = value.text == b"true",
-            b"emissionKind" => {
-                node.emission_kind = EmissionKind::from_name(value.text).map_or_else(number, |kind| kind as u32)
-            }
-            b"language" => {
-                let name = value.text.strip_prefix(b"DW_LANG_");
-                let known = LANGUAGES.iter().find(|entry| Some(entry.0.as_bytes()) == name);
-                node.language = known.map_or_else(number, |entry| entry.1);
-            }
-            _ => {}
-        }
-        lexer.eat(b',');
-    }
-    Some((kind, node))
 }

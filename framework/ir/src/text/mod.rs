@@ -5,6 +5,8 @@
 
 mod attributes;
 mod constants;
+mod debug_nodes;
+mod debug_records;
 mod function;
 mod instructions;
 mod lexer;
@@ -18,9 +20,10 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::debug_nodes::Nodes;
 pub(crate) use self::function::{Locals, read_body};
 use self::lexer::{Kind, Lexer, Token};
-pub(crate) use self::metadata::{decode_metadata, decode_node};
+pub(crate) use self::metadata::decode_metadata;
 pub(crate) use self::module::read_module;
 use crate::builder::Builder;
 use crate::error::ensure;

@@ -59,6 +59,8 @@ pub(crate) fn read_module<'source>(
         let has_body = global.function().is_some_and(Function::has_body);
         let marks = reader.no_body.code.undecoded_marks.drain(..).filter(|_| !has_body);
         reader.module.undecoded_marks.extend(marks.map(|(kind, node)| (GlobalId::new(index), kind, node)));
+        let attachments = reader.no_body.code.debug.attachments.drain(..).filter(|_| !has_body);
+        reader.module.debug_attachments.extend(attachments.map(|node| (GlobalId::new(index), node)));
         reader.module.globals.list[index] = global;
     }
     reader.declare_intrinsics()?;

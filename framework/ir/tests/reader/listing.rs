@@ -4,6 +4,7 @@
 use std::fmt::Write;
 
 use tenon_ir::{
+    Field, Quantity,
     Attribute, AttributeList, Attributes, Body, Call, Constant, Global, GlobalId, GlobalKind, InstructionId, Metadata,
     MetadataId, Module, Operation, Result, Value, ValueKind, View,
 };
@@ -52,7 +53,8 @@ pub fn list(module: &Module<'_>, limit: usize) -> Result<String> {
         }
     }
     for unit in module.named_metadata("llvm.dbg.cu") {
-        put!(printer, "{:?}\n", printer.view.compile_unit(unit));
+        printer.debug_node(unit, 4);
+        put!(printer, "\n");
     }
     Ok(text)
 }
@@ -239,22 +241,39 @@ impl Printer<'_> {
             let file = view.source_file(location.scope).unwrap_or_default();
             put!(self, " at {}/{}", file.directory.escape_ascii(), file.name.escape_ascii());
             put!(self, ":{}:{}", location.line, location.column);
-            self.subprogram(Some(location.scope));
+            self.debug_node(location.scope, 0);
         }
     }
 
-    fn subprogram(&mut self, scope: Option<MetadataId>) {
-        if let Some(found) = scope.and_then(|scope| self.view.subprogram(scope)) {
-            put!(self, " in {} {} ", found.name.escape_ascii(), found.linkage_name.escape_ascii());
-            let unit = found.unit.and_then(|unit| self.view.compile_unit(unit));
-            put!(self, "{} {} {:?}", found.line, found.scope_line, unit.map(|unit| unit.emission_kind));
+    /// A node with what it refers to, so far down. Flags are left out, since text drops those that mean nothing here.
+    fn debug_node(&mut self, id: MetadataId, depth: u32) {
+        let mut decoder = self.view.module.decoder();
+        let Some(node) = decoder.node(id) else {
+            put!(self, "{}", decoder.string(id).escape_ascii());
+            let elements = decoder.elements(id).into_iter().flatten();
+            return elements.filter(|_| depth > 0).for_each(|element| self.debug_node(element, depth - 1));
+        };
+        put!(self, " {}(", node.kind.name());
+        for &field in Field::ALL.iter().filter(|field| !matches!(field, Field::Flags | Field::Tag | Field::Discriminator)) {
+            match decoder.quantity(&node, field) {
+                None | Some(Quantity::Constant(0)) => {}
+                Some(Quantity::Constant(number)) => put!(self, "{field:?} {number} "),
+                Some(Quantity::Node(id)) if depth > 0 || field == Field::Name => self.debug_node(id, depth.max(1) - 1),
+                Some(Quantity::Node(_)) => {}
+            }
         }
+        put!(self, ")");
     }
 
     fn body(&mut self) {
         let body = self.view.body;
         put!(self, "taken {:?}", body.address_taken_blocks().iter().map(|block| block.index()).collect::<Vec<_>>());
-        self.subprogram(body.subprogram());
+        body.subprogram().into_iter().for_each(|id| self.debug_node(id, 2));
+        for record in body.debug_records().iter().filter(|record| record.location.is_some()) {
+            put!(self, "\n{:?} before %{} {:?}", record.kind, record.before.index(), body.debug_expression(record));
+            self.values(body.debug_operands(record));
+            self.debug_node(record.variable, 2);
+        }
         for block in body.blocks() {
             put!(self, "\nblock{}:", block.index());
             for id in body.block(block) {

@@ -1,0 +1,148 @@
+//! The records of debug nodes: which field each operand is, in each version.
+
+use super::metadata::Nodes;
+use super::signed;
+use crate::Field::{self, *};
+use crate::debug::operation;
+use crate::{DebugNode, Location, LocationId, MetadataId, NodeKind};
+
+const LOCATION: u64 = 7;
+const EXPRESSION: u64 = 29;
+
+/// What one operand is.
+#[derive(Clone, Copy)]
+enum Slot {
+    Unused,
+    Number(Field),
+    Signed(Field),
+    /// One more than a number, or zero for none.
+    Optional(Field),
+    Reference(Field),
+    /// A reference in newer records, and a number in older ones.
+    Extent(Field),
+}
+
+use Slot::{Extent as E, Number as N, Reference as R, Unused as U};
+
+/// The kind of node that a record is, and its operands after the first, which has its version.
+#[rustfmt::skip]
+fn layout(code: u64, version: u64, count: usize) -> Option<(NodeKind, &'static [Slot])> {
+    Some(match code {
+        13 if version >> 1 == 0 => (NodeKind::Subrange, &[N(Count), Slot::Signed(LowerBound)]),
+        13 if version >> 1 == 1 => (NodeKind::Subrange, &[R(Count), Slot::Signed(LowerBound)]),
+        13 => (NodeKind::Subrange, &[R(Count), R(LowerBound), R(UpperBound), R(Stride)]),
+        14 => (NodeKind::Enumerator, &[U, R(Name)]),
+        15 => (NodeKind::BasicType, &[N(Tag), R(Name), E(Size), N(Align), N(Encoding), N(Flags)]),
+        16 => (NodeKind::File, &[R(Name), R(Directory)]),
+        17 => (NodeKind::DerivedType, &[
+            N(Tag), R(Name), R(File), N(Line), R(Scope), R(Type), E(Size), N(Align), E(Offset), N(Flags), R(Value),
+            Slot::Optional(AddressSpace),
+        ]),
+        18 => (NodeKind::CompositeType, &[
+            N(Tag), R(Name), R(File), N(Line), R(Scope), R(Type), E(Size), N(Align), U, N(Flags), R(Elements), U,
+            R(ContainingType), R(TemplateParameters), U, R(Discriminator), R(DataLocation), R(Associated), R(Allocated),
+            R(Rank),
+        ]),
+        19 => (NodeKind::SubroutineType, &[N(Flags), R(Elements), N(Encoding)]),
+        20 => (NodeKind::CompileUnit, &[
+            N(Language), R(File), R(Name), N(IsOptimized), U, U, U, N(EmissionKind), R(Enums), R(RetainedTypes), U,
+            R(Globals), R(Imports),
+        ]),
+        21 if version & 4 != 0 => (NodeKind::Subprogram, &[
+            R(Scope), R(Name), R(LinkageName), R(File), N(Line), R(Type), N(ScopeLine), R(ContainingType),
+            N(SubprogramFlags), N(Index), N(Flags), R(Unit), R(TemplateParameters), R(Declaration), R(Elements),
+        ]),
+        21 if version & 2 != 0 => (NodeKind::Subprogram, &[
+            R(Scope), R(Name), R(LinkageName), R(File), N(Line), R(Type), N(IsLocal), N(IsDefinition), N(ScopeLine),
+            R(ContainingType), N(SubprogramFlags), N(Index), N(Flags), N(IsOptimized), R(Unit), R(TemplateParameters),
+            R(Declaration), R(Elements),
+        ]),
+        22 => (NodeKind::LexicalBlock, &[R(Scope), R(File), N(Line), N(Column)]),
+        23 => (NodeKind::LexicalBlockFile, &[R(Scope), R(File)]),
+        24 if count == 5 => (NodeKind::Namespace, &[R(Scope), U, R(Name)]),
+        24 => (NodeKind::Namespace, &[R(Scope), R(Name)]),
+        25 => (NodeKind::TemplateType, &[R(Name), R(Type), N(IsDefault)]),
+        26 if count == 5 => (NodeKind::TemplateValue, &[N(Tag), R(Name), R(Type), R(Value)]),
+        26 => (NodeKind::TemplateValue, &[N(Tag), R(Name), R(Type), N(IsDefault), R(Value)]),
+        27 if version >> 1 >= 2 => (NodeKind::GlobalVariable, &[
+            R(Scope), R(Name), R(LinkageName), R(File), N(Line), R(Type), N(IsLocal), N(IsDefinition), R(Declaration),
+            R(TemplateParameters), N(Align),
+        ]),
+        27 => (NodeKind::GlobalVariable, &[
+            R(Scope), R(Name), R(LinkageName), R(File), N(Line), R(Type), N(IsLocal), N(IsDefinition), U, R(Declaration),
+        ]),
+        28 => (NodeKind::LocalVariable, &[R(Scope), R(Name), R(File), N(Line), R(Type), N(Index), N(Flags), N(Align)]),
+        EXPRESSION => (NodeKind::Expression, &[]),
+        31 => (NodeKind::ImportedEntity, &[N(Tag), R(Scope), R(Entity), N(Line), R(Name), R(File), R(Elements)]),
+        32 if count >= 8 => (NodeKind::Module, &[R(File), R(Scope), R(Name), U, U, U, N(Line), N(IsDefault)]),
+        32 => (NodeKind::Module, &[R(Scope), R(Name)]),
+        37 => (NodeKind::GlobalVariableExpression, &[R(Entity), R(Value)]),
+        40 => (NodeKind::Label, &[R(Scope), R(Name), R(File), N(Line)]),
+        41 if count == 8 => (NodeKind::StringType, &[N(Tag), R(Name), R(Count), R(LengthExpression), N(Size), N(Align), N(Encoding)]),
+        41 => (NodeKind::StringType, &[
+            N(Tag), R(Name), R(Count), R(LengthExpression), R(DataLocation), E(Size), N(Align), N(Encoding),
+        ]),
+        44 => (NodeKind::CommonBlock, &[R(Scope), R(Declaration), R(Name), R(File), N(Line)]),
+        45 => (NodeKind::GenericSubrange, &[R(Count), R(LowerBound), R(UpperBound), R(Stride)]),
+        _ => return None,
+    })
+}
+
+/// The value of an enumerator. A newer record has its width, and its words after its name.
+fn enumerator(version: u64, operands: &[u64]) -> Option<u128> {
+    let (width, bits) = match *operands {
+        [value, ..] if version & 4 == 0 => (64, signed(value) as u128),
+        [width, _, ref words @ ..] => {
+            (width, words.iter().take(2).rev().fold(0, |bits, &word| bits << 64 | u128::from(signed(word) as u64)))
+        }
+        _ => return None,
+    };
+    let unused = 128 - width.clamp(1, 128) as u32;
+    Some(if version & 2 != 0 { bits << unused >> unused } else { ((bits << unused) as i128 >> unused) as u128 })
+}
+
+impl Nodes<'_, '_> {
+    pub fn node(&mut self, id: MetadataId) -> Option<DebugNode> {
+        let (code, operands, numbers) = self.record(id)?;
+        let (&version, fields) = operands.split_first()?;
+        let (kind, slots) = layout(code, version, operands.len())?;
+        let mut node = DebugNode::new(kind);
+        let has_extent_nodes = version & if kind == NodeKind::CompositeType { 4 } else { 2 } != 0;
+        for (&slot, &operand) in slots.iter().zip(fields) {
+            match slot {
+                Slot::Extent(field) if !has_extent_nodes => node.set_number(field, operand),
+                Slot::Number(field) => node.set_number(field, operand),
+                Slot::Signed(field) => node.set_number(field, signed(operand) as u64),
+                _ if operand == 0 => {}
+                Slot::Optional(field) => node.set_number(field, operand - 1),
+                Slot::Reference(field) | Slot::Extent(field) => node.set_reference(field, numbers.id(operand - 1)),
+                Slot::Unused => {}
+            }
+        }
+        match kind {
+            NodeKind::Enumerator => {
+                let value = enumerator(version, fields)?;
+                node.set_number(IsUnsigned, version >> 1 & 1);
+                node.set_number(Value, value as u64);
+                node.set_number(UpperBound, (value >> 64) as u64);
+            }
+            NodeKind::Namespace => node.set_number(IsDefault, version >> 1 & 1),
+            _ => {}
+        }
+        Some(node)
+    }
+
+    #[inline]
+    pub fn location(&mut self, id: MetadataId) -> Option<Location> {
+        let (LOCATION, &[_, line, column, scope, inlined_at, ..], numbers) = self.record(id)? else { return None };
+        let inlined_at = numbers.optional(inlined_at).map(|id| LocationId(id.0));
+        Some(Location { line: line as u32, column: column as u32, scope: numbers.id(scope), inlined_at })
+    }
+
+    pub fn expression(&mut self, id: MetadataId, words: &mut Vec<u64>) -> Option<()> {
+        let (EXPRESSION, [version, elements @ ..], _) = self.record(id)? else { return None };
+        // Before version 3, some operations had other meanings.
+        words.extend_from_slice(if version >> 1 >= 3 || elements.is_empty() { elements } else { &[operation::UNKNOWN] });
+        Some(())
+    }
+}

@@ -1,0 +1,209 @@
+//! The nodes of debug information, in one form for text and bitcode.
+
+use std::borrow::Cow;
+
+use super::{Location, SourceFile};
+use crate::module::Format;
+use crate::{Body, LocationId, MetadataId, Module, bitcode, text};
+
+crate::instruction::keywords! {
+    /// The kind of a debug node.
+    NodeKind {
+        Location "DILocation", DerivedType "DIDerivedType", LocalVariable "DILocalVariable",
+        Subprogram "DISubprogram", LexicalBlock "DILexicalBlock", CompositeType "DICompositeType",
+        SubroutineType "DISubroutineType", Enumerator "DIEnumerator", TemplateType "DITemplateTypeParameter",
+        TemplateValue "DITemplateValueParameter", Namespace "DINamespace", BasicType "DIBasicType", File "DIFile",
+        LexicalBlockFile "DILexicalBlockFile", Subrange "DISubrange", GenericSubrange "DIGenericSubrange",
+        GlobalVariable "DIGlobalVariable", GlobalVariableExpression "DIGlobalVariableExpression",
+        ImportedEntity "DIImportedEntity", Label "DILabel", Module "DIModule", StringType "DIStringType",
+        CommonBlock "DICommonBlock", CompileUnit "DICompileUnit", Expression "DIExpression",
+    }
+}
+
+macro_rules! fields {
+    ($($field:ident $($name:literal)+,)*) => {
+        /// A field of a debug node. Fields that play one part in different kinds of node are one.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Field {
+            $($(#[doc = concat!("`", $name, "`")])+ $field,)*
+        }
+
+        impl Field {
+            /// Every field.
+            pub const ALL: &[Self] = &[$(Self::$field),*];
+
+            pub(crate) fn from_name(name: &[u8]) -> Option<Self> {
+                match std::str::from_utf8(name).ok()? {
+                    $($($name)|+ => Some(Self::$field),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+fields! {
+    Tag "tag", Name "name" "filename" "producer", LinkageName "linkageName", Directory "directory", Scope "scope",
+    File "file", Line "line", Column "column", InlinedAt "inlinedAt", Type "type" "baseType", Size "size",
+    Align "align", Offset "offset", Flags "flags", SubprogramFlags "spFlags", Encoding "encoding" "cc",
+    Value "value" "extraData" "expr", AddressSpace "dwarfAddressSpace", Elements "elements" "types" "retainedNodes",
+    ContainingType "containingType" "vtableHolder", TemplateParameters "templateParams",
+    Discriminator "discriminator", DataLocation "dataLocation" "stringLocationExpression", Associated "associated",
+    Allocated "allocated", Rank "rank", Count "count" "stringLength", LengthExpression "stringLengthExpression",
+    LowerBound "lowerBound", UpperBound "upperBound", Stride "stride", Entity "entity" "var",
+    Declaration "declaration", Unit "unit", ScopeLine "scopeLine", Index "arg" "virtualIndex", IsLocal "isLocal",
+    IsDefinition "isDefinition", IsUnsigned "isUnsigned", IsDefault "defaulted" "exportSymbols" "isDecl",
+    IsOptimized "isOptimized", Language "language", EmissionKind "emissionKind", Enums "enums",
+    RetainedTypes "retainedTypes", Globals "globals", Imports "imports",
+}
+
+/// A debug node: its fields are numbers or references, and one that is `null` is absent.
+///
+/// An enumerator has the high half of its value as its [`Field::UpperBound`].
+#[derive(Clone, Debug)]
+pub struct DebugNode {
+    /// Its kind.
+    pub kind: NodeKind,
+    /// Which fields are numbers, and which are references, a bit for each.
+    numbers: u64,
+    references: u64,
+    values: [u64; Field::ALL.len()],
+}
+
+impl DebugNode {
+    #[inline]
+    pub(crate) fn new(kind: NodeKind) -> Self {
+        Self { kind, numbers: 0, references: 0, values: [0; Field::ALL.len()] }
+    }
+
+    #[inline]
+    pub(crate) fn set_number(&mut self, field: Field, number: u64) {
+        self.numbers |= 1 << field as u8;
+        self.values[field as usize] = number;
+    }
+
+    #[inline]
+    pub(crate) fn set_reference(&mut self, field: Field, id: MetadataId) {
+        self.references |= 1 << field as u8;
+        self.values[field as usize] = id.0.into();
+    }
+
+    /// The number in a field, if it has one.
+    #[inline]
+    pub fn stated(&self, field: Field) -> Option<u64> {
+        (self.numbers >> field as u8 & 1 != 0).then_some(self.values[field as usize])
+    }
+
+    /// The number in a field, or zero.
+    #[inline]
+    pub fn number(&self, field: Field) -> u64 {
+        self.stated(field).unwrap_or(0)
+    }
+
+    /// The node or string that a field names.
+    #[inline]
+    pub fn reference(&self, field: Field) -> Option<MetadataId> {
+        (self.references >> field as u8 & 1 != 0).then_some(MetadataId(self.values[field as usize] as u32))
+    }
+}
+
+/// A size, an offset or a bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantity {
+    /// A number.
+    Constant(i64),
+    /// What gives it at run time: a variable or an expression.
+    Node(MetadataId),
+}
+
+/// Decodes a module's metadata, with scratch memory that it reuses. It keeps no results.
+pub struct Decoder<'m> {
+    module: &'m Module<'m>,
+    scratch: bitcode::MetadataScratch<'m>,
+}
+
+impl Module<'_> {
+    /// A decoder of the module's metadata, that of its functions included.
+    pub fn decoder(&self) -> Decoder<'_> {
+        Decoder { module: self, scratch: Default::default() }
+    }
+
+    /// All metadata has an [index](MetadataId::index) below this.
+    pub fn metadata_limit(&self) -> usize {
+        match &self.format {
+            Format::Text(_) => self.source.len(),
+            Format::Bitcode(numbering) => self.source.len() + numbering.metadata_count(),
+        }
+    }
+}
+
+/// Calls the function of this name for the module's format.
+macro_rules! by_format {
+    ($decoder:ident.$function:ident($($argument:expr),*)) => {
+        match &$decoder.module.format {
+            Format::Text(symbols) => text::Nodes { source: $decoder.module.source, symbols }.$function($($argument),*),
+            Format::Bitcode(numbering) => {
+                let (module, scratch) = ($decoder.module, &mut $decoder.scratch);
+                bitcode::Nodes { module, numbering, scratch }.$function($($argument),*)
+            }
+        }
+    };
+}
+
+impl<'m> Decoder<'m> {
+    /// A debug node. An expression has no fields.
+    #[inline]
+    pub fn node(&mut self, id: MetadataId) -> Option<DebugNode> {
+        by_format!(self.node(id))
+    }
+
+    /// A location that an instruction or a debug record of `body` has.
+    #[inline]
+    pub fn location(&mut self, body: &Body, id: LocationId) -> Option<Location> {
+        match id.own_index() {
+            Some(index) => body.code.debug.locations.get(index).copied(),
+            None => by_format!(self.location(MetadataId(id.0))),
+        }
+    }
+
+    /// A string, or nothing.
+    #[inline]
+    pub fn string(&mut self, id: MetadataId) -> Cow<'m, [u8]> {
+        by_format!(self.string(id)).unwrap_or_default()
+    }
+
+    /// The elements of a tuple, or none.
+    pub fn elements(&mut self, id: MetadataId) -> Vec<Option<MetadataId>> {
+        by_format!(self.elements(id)).unwrap_or_default()
+    }
+
+    /// The operations of an expression, each followed by its arguments.
+    pub fn expression(&mut self, id: MetadataId) -> Option<Vec<u64>> {
+        let mut words = Vec::new();
+        by_format!(self.expression(id, &mut words)).map(|()| words)
+    }
+
+    /// An integer constant of at most 128 bits, sign-extended, and its width.
+    pub fn integer(&mut self, id: MetadataId) -> Option<(i128, u32)> {
+        let (bits, width) = by_format!(self.integer(id))?;
+        let unused = 128u32.checked_sub(width)?;
+        Some(((bits as i128).unbounded_shl(unused).unbounded_shr(unused), width))
+    }
+
+    /// A field that may be a number, a constant or a node.
+    #[inline]
+    pub fn quantity(&mut self, node: &DebugNode, field: Field) -> Option<Quantity> {
+        let Some(id) = node.reference(field) else {
+            return node.stated(field).map(|number| Quantity::Constant(number as i64));
+        };
+        Some(self.integer(id).map_or(Quantity::Node(id), |(number, _)| Quantity::Constant(number as i64)))
+    }
+
+    /// A file.
+    pub fn file(&mut self, id: MetadataId) -> Option<SourceFile> {
+        let node = self.node(id).filter(|node| node.kind == NodeKind::File)?;
+        let [directory, name] = [Field::Directory, Field::Name]
+            .map(|field| node.reference(field).map_or_else(Vec::new, |id| self.string(id).into_owned()));
+        Some(SourceFile { directory, name })
+    }
+}
