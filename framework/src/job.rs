@@ -109,6 +109,7 @@ pub(crate) fn compile<'a>(
         shared_library,
         function_sections: options.function_sections,
         data_sections: options.data_sections,
+        is_optimized: options.optimization != 0,
         include_folders: options.include_folders.clone(),
     };
     let emitter = Emitter::new(&module, subtargets.default().backend(), output_options).map_err(failed)?;

@@ -7,8 +7,8 @@ use abi_stable::{
     std_types::{ROption, RSlice, RStr, RVec},
 };
 use tenon_abi::{
-    self as abi, DescribeHandle, EmitBox, EncodeBox, Extension, FinishBox, GraphHandle, HonourBox, LegalizeBox,
-    LowerBox, Outcome, RawCall, RawSignature, SelectBox, SubtargetBox,
+    self as abi, DescribeHandle, DwarfBox, EmitBox, EncodeBox, Extension, FinishBox, GraphHandle, HonourBox,
+    LegalizeBox, LowerBox, Outcome, RawCall, RawSignature, SelectBox, SubtargetBox,
 };
 
 use crate::{
@@ -29,6 +29,7 @@ struct Subtarget<T> {
     encode: Option<EncodeBox>,
     honour: Option<HonourBox>,
     finish: Option<FinishBox>,
+    dwarf: Option<DwarfBox>,
 }
 
 pub(crate) fn subtarget<T: Target>(target: T) -> SubtargetBox {
@@ -42,6 +43,7 @@ pub(crate) fn subtarget<T: Target>(target: T) -> SubtargetBox {
         encode: target.encoder().map(|_| EncodeBox::from_value(adapter(), TD_Opaque)),
         honour: target.honours().map(|_| HonourBox::from_value(adapter(), TD_Opaque)),
         finish: target.finisher().map(|_| FinishBox::from_value(adapter(), TD_Opaque)),
+        dwarf: target.dwarf().map(|_| DwarfBox::from_value(adapter(), TD_Opaque)),
         target,
     };
     SubtargetBox::from_value(subtarget, TD_Opaque)
@@ -66,6 +68,7 @@ impl<T: Target> abi::Subtarget for Subtarget<T> {
             .or_else(|| Extension::offer(id, self.encode.as_ref()?))
             .or_else(|| Extension::offer(id, self.honour.as_ref()?))
             .or_else(|| Extension::offer(id, self.finish.as_ref()?))
+            .or_else(|| Extension::offer(id, self.dwarf.as_ref()?))
             .into()
     }
 }

@@ -23,6 +23,7 @@ pub mod assembler;
 mod builder;
 mod convention;
 mod description;
+mod dwarf;
 mod emit;
 mod emit_context;
 mod emit_output;
@@ -45,6 +46,7 @@ pub use arguments::{ArgumentRegisters, ArgumentStack};
 pub use builder::Builder;
 pub use convention::{Assignment, Part};
 pub use description::{Actions, Description};
+pub use dwarf::{Dwarf, ThreadOffset};
 pub use emit::Emit;
 pub use emit_context::{Code, Contents, Context, FunctionSignature};
 pub use emit_output::Output;
@@ -59,11 +61,11 @@ pub use target::{Call, Legalize, Lower, Select, Target};
 #[doc(inline)]
 pub use tenon_abi::{
     Access, Action, Anchor, Attribute, Block, CallFlags, Condition, Constraint, ConstraintKind, DataAddress,
-    Declaration, Family, Flags, FrameFlags, FrameLayout, FrameNeeds, GlobalFacts, GlobalKind, Instruction, KnownBits,
-    Linkage, Node, ObjectFormat, Opcode, Operand, OperandKind, Ordering, Parameter, ParameterFlags, Piece, Properties,
-    Register, RegisterClass, RegisterSet, Relaxation, Relocation, RelocationFlags, Scope, SectionFlags, Setting, Shape,
-    ShortForm, Signature, Slot, SlotFacts, SlotKind, Style, StyleFlags, Symbol, SymbolFacts, SymbolFlags, SymbolKind,
-    Text, ThreadLocalModel, Traits, Type, UnwindRule, Value,
+    Declaration, DwarfAddress, Family, Flags, FrameFlags, FrameLayout, FrameNeeds, GlobalFacts, GlobalKind,
+    Instruction, KnownBits, Linkage, Node, ObjectFormat, Opcode, Operand, OperandKind, Ordering, Parameter,
+    ParameterFlags, Piece, Properties, Register, RegisterClass, RegisterSet, Relaxation, Relocation, RelocationFlags,
+    Scope, SectionFlags, Setting, Shape, ShortForm, Signature, Slot, SlotFacts, SlotKind, Style, StyleFlags, Symbol,
+    SymbolFacts, SymbolFlags, SymbolKind, Text, ThreadLocalModel, Traits, Type, UnwindRule, Value,
 };
 
 /// What the macros and the host need. It is no part of the SDK's promise.

@@ -102,5 +102,10 @@ open_set! {
         /// 1 if any access can add a base, a scaled index and a constant. `can_fold` then also holds for a sum with
         /// several users if all are such addresses, and no longer for a value from another loop.
         INDEXED_ADDRESSES = 34,
+        /// For debuggers, how a register and its spill slot hold a floating-point number that does not fill them: 1 as their
+        /// low bits, 2 converted to `f64`. Without it, such a number is shown only while a register holds its whole variable.
+        NARROW_FLOATS = 40,
+        /// For debuggers: 1 if the spill slot of a vector has it as a store would. Without it, it is not shown there.
+        PLAIN_VECTOR_SLOTS = 41,
     }
 }

@@ -12,6 +12,7 @@ mod macros;
 
 mod call;
 mod description;
+mod dwarf;
 mod emit;
 mod encode;
 mod finish;
@@ -29,6 +30,7 @@ mod types;
 
 pub use call::*;
 pub use description::*;
+pub use dwarf::*;
 pub use emit::*;
 pub use encode::*;
 pub use finish::*;

@@ -4,6 +4,7 @@
 //! the target for everything that depends on the machine.
 
 mod build;
+mod debug;
 mod improve;
 mod legalize;
 mod lower;
@@ -60,7 +61,13 @@ impl Workspace {
     ) -> GraphStages<'a> {
         let Self { memory, hooks, build, improve, select } = self;
         *hooks = StageHooks::default();
-        GraphStages { editor: Editor::new(memory, hooks, machine, target, view, options), build, improve, select }
+        GraphStages {
+            editor: Editor::new(memory, hooks, machine, target, view, options),
+            build,
+            improve,
+            select,
+            history: None,
+        }
     }
 }
 
@@ -70,43 +77,55 @@ pub struct GraphStages<'a> {
     build: &'a mut build::BuildScratch,
     improve: &'a mut improve::ImproveScratch,
     select: &'a mut select::Selection,
+    /// Kept only for a function that has debug information.
+    history: Option<Box<debug::History>>,
 }
 
 impl<'a> GraphStages<'a> {
     /// Makes the graph.
     pub fn build(&mut self) -> Result<(), Failure> {
         build::build(&mut self.editor, self.build);
+        self.history =
+            self.editor.view.body.subprogram().map(|_| debug::History::new(&self.editor, &self.build.values).into());
         self.editor.outcome()
     }
 
     /// Runs the passes that need whole arguments, and pointers with their address spaces.
     pub fn prepare(&mut self) -> Result<(), Failure> {
         prepare::prepare(&mut self.editor);
+        self.note_walk();
         self.editor.outcome()
     }
 
     /// Hands arguments, calls and intrinsics to the target, and turns switches into branches.
     pub fn lower(&mut self) -> Result<(), Failure> {
         lower::lower(&mut self.editor, &self.build.paired);
+        self.note_walk();
         self.editor.outcome()
     }
 
     /// Leaves only the types and operations that the target declared.
     pub fn legalize(&mut self) -> Result<(), Failure> {
         legalize::legalize(&mut self.editor);
+        self.note_walk();
         self.verified_outcome()
     }
 
     /// Runs the combines that need to know a value's users.
     pub fn improve(&mut self) -> Result<(), Failure> {
+        self.history.iter_mut().for_each(|history| history.before_improving(&self.editor));
         improve::improve(&mut self.editor, self.improve);
+        self.history.iter_mut().for_each(|history| history.after_improving(&self.editor, self.improve.wanted_bits()));
         self.verified_outcome()
     }
 
     /// Turns the graph into machine instructions in SSA form.
     pub fn select(mut self) -> Result<(), Failure> {
         select::select(&mut self.editor, self.select);
-        self.editor.outcome()
+        self.editor.outcome()?;
+        self.editor.machine.debug =
+            self.history.map(|history| history.describe(&self.editor, &self.select.aliases).into());
+        Ok(())
     }
 
     /// Checks that the graph is well formed, and has only what the target declared.
@@ -129,6 +148,11 @@ impl<'a> GraphStages<'a> {
     /// The graph as a Graphviz picture.
     pub fn picture(&mut self) -> String {
         Printer { editor: &mut self.editor }.picture()
+    }
+
+    /// Every walk before `improve` is followed by this.
+    fn note_walk(&mut self) {
+        self.history.iter_mut().for_each(|history| history.follow(&self.editor));
     }
 
     fn verified_outcome(&mut self) -> Result<(), Failure> {

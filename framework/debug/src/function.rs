@@ -1,185 +1,373 @@
-//! What debuggers learn of one function: its lines, and the calls that were inlined into it.
+//! Encodes an outline: the function's entry with all that lies in it, and the lists that those name.
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
-use smallvec::SmallVec;
-use tenon_ir::{CompileUnit, EmissionKind, GlobalId, LocationId, MetadataId, SourceFile, Subprogram, View};
+use gimli::constants as dw;
+use tenon_ir::{DebugNode, EmissionKind, Field, GlobalId, MetadataId};
+use tenon_machine::Span;
 
-/// Code that is inlined deeper than this, or in a cycle, counts as the function's own.
-const DEEPEST: usize = 256;
+use crate::entries::local_tag;
+use crate::outline::{Local, Outline, Scope, ScopeKind, Spot, Variables};
+use crate::stream::{Batch, Entry, Excerpt, Hole, Mark, Role, Stream, Writer};
+use crate::{Format, lines};
 
-/// Whether the distance between two offsets is final, if the linker may delete bytes at the sorted `relaxable` ones.
-#[inline]
-pub fn is_rigid(relaxable: &[u64], first: u64, second: u64) -> bool {
-    let next = relaxable.partition_point(|&offset| offset < first.min(second));
-    relaxable.get(next).is_none_or(|&offset| offset >= first.max(second))
+/// How the places in a function's code are named.
+#[derive(Clone, Copy)]
+pub enum Addresses<'a> {
+    /// In text, by the labels that [`Outline::labelled`] asks for.
+    Labels,
+    /// In an object, by their distances from label 0.
+    Offsets {
+        /// That of the function's entry.
+        entry: u64,
+        /// That of each instruction, and then of the end.
+        instructions: &'a [u64],
+        /// Those at which the linker may delete bytes, in order.
+        relaxable: &'a [u64],
+    },
 }
 
-/// The source files that one function mentions.
-#[derive(Default)]
-pub struct Files {
-    pub list: Vec<SourceFile>,
-    positions: FxHashMap<SourceFile, usize>,
-    of_scope: FxHashMap<MetadataId, Option<usize>>,
-    of_node: FxHashMap<MetadataId, Option<usize>>,
-}
-
-impl Files {
-    /// The position in the list of the file of `scope`.
-    pub fn of(&mut self, view: &View<'_>, scope: MetadataId) -> Option<usize> {
-        self.of_scope.get(&scope).copied().unwrap_or_else(|| self.enter(view, scope, view.file_node(scope)))
-    }
-
-    /// The same for a scope that is decoded already, and whose file is `node`.
-    fn enter(&mut self, view: &View<'_>, scope: MetadataId, node: Option<MetadataId>) -> Option<usize> {
-        let position = node.and_then(|node| {
-            *self.of_node.entry(node).or_insert_with(|| {
-                let file = view.file(node)?;
-                Some(*self.positions.entry(file).or_insert_with_key(|file| {
-                    self.list.push(file.clone());
-                    self.list.len() - 1
-                }))
-            })
-        });
-        self.of_scope.insert(scope, position);
-        position
-    }
-}
-
-/// A place in the source; `file` counts in the function's [`Files`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Position {
-    pub file: usize,
-    pub line: u32,
-    pub column: u32,
-}
-
-/// One inlined call.
+/// One function's share of the sections.
 #[derive(Debug)]
-pub(crate) struct Inlined {
-    /// The inlined call that it lies in, which comes before it.
-    pub parent: Option<usize>,
-    depth: usize,
-    /// Counts in [`DebugFunction::callees`].
-    pub callee: usize,
-    pub call: Position,
-    /// The points that its code lies between.
-    pub spans: SmallVec<[(u64, u64); 2]>,
-}
-
-/// All that is kept of one function until the module is described.
-#[derive(Debug)]
-pub struct DebugFunction {
+pub struct FunctionDebug {
     pub(crate) id: GlobalId,
-    pub(crate) subprogram: Subprogram,
-    pub(crate) file: usize,
-    pub(crate) unit: CompileUnit,
-    pub(crate) end: u64,
-    /// The points at which the linker may delete bytes, in order.
-    pub(crate) relaxable: Vec<u64>,
-    pub(crate) rows: Vec<(u64, Position)>,
-    /// Each with its file.
-    pub(crate) callees: Vec<(Subprogram, usize)>,
-    pub(crate) inlined: Vec<Inlined>,
+    pub(crate) unit: usize,
+    /// It has one entry.
+    pub(crate) batch: Batch,
+    pub(crate) locations: Stream,
+    pub(crate) ranges: Stream,
+    pub(crate) lines: Stream,
+    /// Its entry in its unit's range list.
+    pub(crate) extent: Stream,
+    pub(crate) names_floats: bool,
 }
 
-struct Reader<'a> {
-    view: &'a View<'a>,
-    function: DebugFunction,
-    files: &'a mut Files,
-    /// Each location's position and the inlined call that it lies in.
-    known: FxHashMap<LocationId, (Position, Option<usize>)>,
-    /// The inlined calls, by their location.
-    calls: FxHashMap<LocationId, usize>,
-    callee_of_scope: FxHashMap<MetadataId, Option<usize>>,
-}
-
-impl DebugFunction {
-    /// Describes the function in `view`, whose location changes at the points in `rows` and whose last is `end`. The linker
-    /// may delete bytes at the `relaxable` ones.
-    pub fn new(
-        view: &View<'_>,
-        files: &mut Files,
-        rows: &[(u64, LocationId)],
-        end: u64,
-        relaxable: &[u64],
-    ) -> Option<Self> {
-        let subprogram = view.subprogram(view.body.subprogram().filter(|_| end > 0)?)?;
-        let unit = view.compile_unit(subprogram.unit?).filter(|unit| unit.emission_kind != EmissionKind::NoDebug)?;
-        let (id, file) = (view.body.function(), files.enter(view, subprogram.id, subprogram.file)?);
-        let first = vec![(0, Position { file, line: subprogram.scope_line.max(subprogram.line), column: 0 })];
-        let (relaxable, (callees, inlined)) = (relaxable.to_vec(), Default::default());
-        let function = Self { id, subprogram, file, unit, end, relaxable, rows: first, callees, inlined };
-        let known = FxHashMap::with_capacity_and_hasher(rows.len(), FxBuildHasher);
-        let (calls, callee_of_scope) = Default::default();
-        let mut reader = Reader { view, function, files, known, calls, callee_of_scope };
-        for (index, &(from, location)) in rows.iter().enumerate() {
-            let to = rows.get(index + 1).map_or(end, |next| next.0);
-            let Some((position, mut call)) = (from < to).then(|| reader.read(location)).flatten() else { continue };
-            if reader.function.rows.last().is_none_or(|last| last.1 != position) {
-                reader.function.rows.push((from, position));
-            }
-            while let Some(inlined) = call.map(|call| &mut reader.function.inlined[call]) {
-                match inlined.spans.last_mut() {
-                    Some(last) if last.1 == from => last.1 = to,
-                    _ => inlined.spans.push((from, to)),
-                }
-                call = inlined.parent;
-            }
-        }
-        Some(reader.function)
+impl FunctionDebug {
+    /// The function.
+    pub fn function(&self) -> GlobalId {
+        self.id
     }
 }
 
-impl Reader<'_> {
-    fn read(&mut self, id: LocationId) -> Option<(Position, Option<usize>)> {
-        let (mut chain, mut next) = (SmallVec::<[_; 8]>::new(), Some(id));
-        while let Some(id) = next.filter(|id| chain.len() < DEEPEST && !self.known.contains_key(id)) {
-            let location = self.view.location(id)?;
-            chain.push((id, location));
-            next = location.inlined_at;
+/// A place in the code, as a label and a distance from it.
+type Address = (u32, u32);
+
+fn hole((label, addend): Address) -> Hole {
+    Hole::Code(label, addend)
+}
+
+/// The codes of the entries of a list in DWARF 5.
+struct ListCodes {
+    base: u8,
+    offsets: u8,
+    start_and_end: u8,
+    start_and_length: u8,
+}
+
+const LOCATION_CODES: ListCodes = ListCodes {
+    base: dw::DW_LLE_base_address.0,
+    offsets: dw::DW_LLE_offset_pair.0,
+    start_and_end: dw::DW_LLE_start_end.0,
+    start_and_length: dw::DW_LLE_start_length.0,
+};
+
+const RANGE_CODES: ListCodes = ListCodes {
+    base: dw::DW_RLE_base_address.0,
+    offsets: dw::DW_RLE_offset_pair.0,
+    start_and_end: dw::DW_RLE_start_end.0,
+    start_and_length: dw::DW_RLE_start_length.0,
+};
+
+#[derive(Clone, Copy)]
+struct Code<'a> {
+    format: Format,
+    addresses: Addresses<'a>,
+    spots: &'a [Spot],
+}
+
+impl Code<'_> {
+    fn instruction(&self, position: u32) -> Address {
+        match self.addresses {
+            Addresses::Labels => (position + 1, 0),
+            Addresses::Offsets { instructions, .. } => (0, instructions[position as usize] as u32),
         }
-        for (id, location) in chain.into_iter().rev() {
-            let call = location
-                .inlined_at
-                .and_then(|at| self.calls.get(&at).copied().or_else(|| self.add_call(at, location.scope)));
-            let file = self.files.of(self.view, location.scope).unwrap_or(self.function.file);
-            self.known.insert(id, (Position { file, line: location.line, column: location.column }, call));
-        }
-        self.known.get(&id).copied()
     }
 
-    fn add_call(&mut self, at: LocationId, scope: MetadataId) -> Option<usize> {
-        let &(call, parent) = self.known.get(&at)?;
-        let depth = Some(parent.map_or(0, |parent| self.function.inlined[parent].depth + 1))
-            .filter(|&depth| depth < DEEPEST)?;
-        let (callee, inlined) = (self.callee(scope)?, &mut self.function.inlined);
-        self.calls.insert(at, inlined.len());
-        inlined.push(Inlined { parent, depth, callee, call, spans: SmallVec::new() });
-        Some(inlined.len() - 1)
+    /// What the target puts in front of the first instruction counts as a part of that.
+    fn spot(&self, spot: u32) -> Address {
+        let Spot { instruction, is_inside, .. } = self.spots[spot as usize];
+        let (label, offset) = self.instruction(instruction);
+        match (spot, self.addresses) {
+            (0, Addresses::Labels) => (0, 0),
+            (0, Addresses::Offsets { entry, .. }) => (0, entry as u32),
+            _ => (label, offset + u32::from(is_inside)),
+        }
     }
 
-    /// The inlined function that `scope` lies in. Each scope on the way is visited once, even in a cycle.
-    fn callee(&mut self, mut scope: MetadataId) -> Option<usize> {
-        let mut path = SmallVec::<[MetadataId; 8]>::new();
-        let callee = loop {
-            if let Some(&known) = self.callee_of_scope.get(&scope) {
-                break known;
+    fn span(&self, spots: Span) -> [Address; 2] {
+        [self.spot(spots.start), self.spot(spots.end)]
+    }
+
+    /// Whether the distances within the function are final.
+    fn is_rigid(&self) -> bool {
+        matches!(self.addresses, Addresses::Offsets { relaxable: [], .. })
+    }
+
+    /// Appends the bounds of an entry of a list, as distances if the list has a `base`.
+    fn bounds(&self, out: &mut Stream, codes: &ListCodes, base: Option<u32>, [start, end]: [Address; 2]) {
+        let size = self.format.address_size;
+        match (base, self.format.version) {
+            (Some(base), 5) => {
+                out.byte(codes.offsets);
+                [start, end].into_iter().for_each(|address| out.unsigned((address.1 - base).into()));
             }
-            self.callee_of_scope.insert(scope, None);
-            path.push(scope);
-            match self.view.enclosing_scope(scope) {
-                Some(outer) => scope = outer,
-                None => break self.add_callee(scope),
+            (Some(base), _) => [start, end]
+                .into_iter()
+                .for_each(|address| out.fixed(self.format, (address.1 - base).into(), size.into())),
+            (None, 5) if self.is_rigid() => {
+                out.byte(codes.start_and_length);
+                out.hole(hole(start), size);
+                out.unsigned((end.1 - start.1).into());
             }
+            (None, version) => {
+                out.bytes.extend((version == 5).then_some(codes.start_and_end));
+                [start, end].into_iter().for_each(|address| out.hole(hole(address), size));
+            }
+        }
+    }
+
+    /// Appends a list, and gives where it starts. `rest` appends what follows the bounds of an entry.
+    fn list<T>(
+        &self,
+        out: &mut Stream,
+        codes: &ListCodes,
+        entries: &[T],
+        spots: fn(&T) -> Span,
+        rest: impl Fn(&mut Stream, &T),
+    ) -> u32 {
+        let (offset, format, first) = (out.bytes.len() as u32, self.format, self.spot(spots(&entries[0]).start));
+        // GNU addr2line does not recognize a 32-bit base address before DWARF 5.
+        let base = (self.is_rigid() && entries.len() > 1 && (format.version == 5 || format.address_size == 8))
+            .then_some(first.1);
+        if base.is_some() {
+            if format.version == 5 {
+                out.byte(codes.base)
+            } else {
+                out.fixed(format, u128::MAX, format.address_size.into())
+            }
+            out.hole(hole(first), format.address_size);
+        }
+        for entry in entries {
+            let bounds = self.span(spots(entry));
+            if bounds[0] < bounds[1] {
+                self.bounds(out, codes, base, bounds);
+                rest(out, entry);
+            }
+        }
+        end_list(format, out);
+        offset
+    }
+}
+
+pub(crate) fn end_list(format: Format, out: &mut Stream) {
+    out.fixed(format, 0, if format.version == 5 { 1 } else { 2 * usize::from(format.address_size) });
+}
+
+struct Encoder<'a, 'm> {
+    out: Writer<'a, 'm>,
+    code: Code<'a>,
+    variables: &'a Variables,
+    locations: Stream,
+    ranges: Stream,
+}
+
+impl Outline<'_, '_> {
+    /// Encodes the function `id`, and the nodes that it is the first to name. `None` if it has no code.
+    pub fn encode(self, id: GlobalId, addresses: Addresses<'_>) -> Option<FunctionDebug> {
+        let Self { info, decoder, subprogram: (node_id, node), unit, entry, rows, spots, scopes, variables } = self;
+        let code = Code { format: info.format, addresses, spots: &spots };
+        let (whole, mut extent) = (code.span(scopes[0].ranges[0]), Stream::default());
+        (whole[0] < whole[1]).then_some(())?;
+        code.bounds(&mut extent, &RANGE_CODES, None, whole);
+        let (locations, ranges) = Default::default();
+        let mut encoder = Encoder { out: Writer::new(info, decoder), code, variables: &variables, locations, ranges };
+        encoder.out.claim(info.units[unit].0);
+        let parent = encoder.function(&node, &scopes, info.units[unit].1 == EmissionKind::FullDebug);
+        let Encoder { mut out, locations, ranges, .. } = encoder;
+        parent.into_iter().for_each(|parent| out.claim(parent));
+        let mut batch = std::mem::take(&mut out.batch);
+        batch.entries.push(Entry {
+            id: node_id,
+            parent,
+            role: Role::Ordinary,
+            excerpt: batch.stream.since(Mark::default()),
+        });
+        out.encode_claimed();
+        let lines = lines::sequence(info.format, entry, &rows, addresses);
+        Some(FunctionDebug { id, unit, batch, locations, ranges, lines, extent, names_floats: variables.names_floats })
+    }
+}
+
+impl Encoder<'_, '_> {
+    /// Gives the function's parent.
+    fn function(&mut self, node: &DebugNode, scopes: &[Scope], is_full: bool) -> Option<MetadataId> {
+        let (parent, types) = self.out.function(node);
+        self.extent(&scopes[0].ranges);
+        if is_full {
+            let mut base = Stream::default();
+            base.op(dw::DW_OP_call_frame_cfa);
+            self.out.expression(dw::DW_AT_frame_base, &base, base.since(Mark::default()));
+            // A debugger trusts a caller's arguments only if it can tell that no tail call has come between.
+            let name = if self.code.format.version == 5 {
+                dw::DW_AT_call_all_tail_calls
+            } else {
+                dw::DW_AT_GNU_all_tail_call_sites
+            };
+            self.out.flag(name, self.code.format.version >= 4);
+            self.out.template_parameters(node, Field::TemplateParameters);
+            self.variables.retained.iter().for_each(|&id| self.out.needs(id));
+        }
+        self.scopes(scopes, types.len() > 1 && types.last() == Some(&None));
+        self.calls();
+        self.out.end();
+        parent
+    }
+
+    fn extent(&mut self, ranges: &[Span]) {
+        let &[only] = ranges else {
+            let offset = self.code.list(&mut self.ranges, &RANGE_CODES, ranges, |&range| range, |_, _| {});
+            return self.out.offset(dw::DW_AT_ranges, Hole::Ranges(offset));
         };
-        self.callee_of_scope.extend(path.into_iter().map(|scope| (scope, callee)));
-        callee
+        let [start, end] = self.code.span(only);
+        self.out.address(dw::DW_AT_low_pc, hole(start));
+        if self.code.is_rigid() {
+            self.out.number(dw::DW_AT_high_pc, (end.1 - start.1).into())
+        } else {
+            self.out.address(dw::DW_AT_high_pc, hole(end))
+        }
     }
 
-    fn add_callee(&mut self, scope: MetadataId) -> Option<usize> {
-        let callee = self.view.subprogram(scope)?;
-        let file = self.files.enter(self.view, callee.id, callee.file).unwrap_or(self.function.file);
-        self.function.callees.push((callee, file));
-        Some(self.function.callees.len() - 1)
+    /// Writes the function's own variables, and the tree of its scopes with theirs.
+    fn scopes(&mut self, scopes: &[Scope], is_variadic: bool) {
+        const NONE: u32 = u32::MAX;
+        let (mut first_child, mut next_sibling) = (vec![NONE; scopes.len()], vec![NONE; scopes.len()]);
+        for (index, scope) in scopes.iter().enumerate().skip(1).rev().filter(|(_, scope)| !scope.ranges.is_empty()) {
+            next_sibling[index] = std::mem::replace(&mut first_child[scope.parent as usize], index as u32);
+        }
+        let all = &self.variables.locals;
+        let locals = |scope: u32| {
+            all[all.partition_point(|local| local.scope < scope)..].iter().take_while(move |local| local.scope == scope)
+        };
+        locals(0).for_each(|local| self.local(local, false));
+        if is_variadic {
+            self.out.begin(dw::DW_TAG_unspecified_parameters);
+            self.out.end();
+        }
+        let (mut parent, mut next) = (0, first_child[0]);
+        while (parent, next) != (0, NONE) {
+            let Some(scope) = scopes.get(next as usize) else {
+                if scopes[parent as usize].is_shown() {
+                    self.out.end();
+                }
+                (parent, next) = (scopes[parent as usize].parent, next_sibling[parent as usize]);
+                continue;
+            };
+            if scope.is_shown() {
+                self.scope(scope);
+                locals(next).for_each(|local| self.local(local, scope.is_inlined));
+            }
+            (parent, next) = (next, first_child[next as usize]);
+        }
+    }
+
+    fn scope(&mut self, scope: &Scope) {
+        let call = if let ScopeKind::Call(call) = scope.kind { Some(call) } else { None };
+        self.out.begin(if call.is_some() { dw::DW_TAG_inlined_subroutine } else { dw::DW_TAG_lexical_block });
+        self.out.reference(dw::DW_AT_abstract_origin, scope.is_inlined.then_some(scope.node));
+        match scope.ranges[..] {
+            [first, .., last] if self.code.format.version < 4 => {
+                self.extent(&[Span { start: first.start, end: last.end }])
+            }
+            _ => self.extent(&scope.ranges),
+        }
+        if let Some(call) = call {
+            self.out.file(dw::DW_AT_call_file, call.file);
+            self.out.number(dw::DW_AT_call_line, call.line.into());
+            self.out.number_unless_zero(dw::DW_AT_call_column, call.column.into());
+        }
+    }
+
+    fn local(&mut self, local: &Local, is_inlined: bool) {
+        let (info, Variables { expressions, ranges, .. }) = (self.out.info, self.variables);
+        match (!is_inlined).then(|| self.out.decoder.node(local.node)).flatten() {
+            Some(node) => {
+                self.out.batch.stream.hole(Hole::Instance(local.node), 0);
+                self.out.local(&node);
+            }
+            None => {
+                self.out.begin(local_tag(local.kind, local.rank));
+                self.out.reference(dw::DW_AT_abstract_origin, Some(local.node));
+            }
+        }
+        if let Some(spot) = local.spot {
+            self.out.address(dw::DW_AT_low_pc, hole(self.code.spot(spot)));
+        } else if let Some(location) = local.location {
+            self.out.expression(dw::DW_AT_location, expressions, location);
+        } else if !local.ranges.is_empty() {
+            let format = info.format;
+            let location = |out: &mut Stream, &(_, location): &(Span, Excerpt)| {
+                let length = location.bytes.len();
+                if format.version == 5 {
+                    out.unsigned(length as u64)
+                } else {
+                    out.fixed(format, length as u128, 2)
+                }
+                out.append(expressions, location);
+            };
+            let offset = self.code.list(
+                &mut self.locations,
+                &LOCATION_CODES,
+                &ranges[local.ranges.range()],
+                |entry| entry.0,
+                location,
+            );
+            self.out.offset(dw::DW_AT_location, Hole::Locations(offset));
+        }
+        if let Some(class) =
+            info.output.frame_space.filter(|_| local.is_in_frame).and_then(|space| info.address_class(space))
+        {
+            self.out.attribute(dw::DW_AT_address_class, dw::DW_FORM_data1).byte(class);
+        }
+        self.out.end();
+    }
+
+    /// DWARF 4 has these only as GNU's extension.
+    fn calls(&mut self) {
+        let (Variables { calls, arguments, expressions, .. }, mut register) = (self.variables, Stream::default());
+        let ([site, parameter], [address, origin, tail, value]) = match self.code.format.version {
+            5 => (
+                [dw::DW_TAG_call_site, dw::DW_TAG_call_site_parameter],
+                [dw::DW_AT_call_return_pc, dw::DW_AT_call_origin, dw::DW_AT_call_tail_call, dw::DW_AT_call_value],
+            ),
+            _ => (
+                [dw::DW_TAG_GNU_call_site, dw::DW_TAG_GNU_call_site_parameter],
+                [dw::DW_AT_low_pc, dw::DW_AT_abstract_origin, dw::DW_AT_GNU_tail_call, dw::DW_AT_GNU_call_site_value],
+            ),
+        };
+        for call in calls {
+            self.out.begin(site);
+            self.out.address(address, hole(self.code.instruction(call.instruction + 1)));
+            call.callee
+                .into_iter()
+                .for_each(|callee| self.out.attribute(origin, dw::DW_FORM_ref4).hole(Hole::Callee(callee), 4));
+            self.out.flag(tail, call.is_tail);
+            for &(number, argument) in &arguments[call.arguments.range()] {
+                register.truncate(Mark::default());
+                register.register(number);
+                self.out.begin(parameter);
+                self.out.expression(dw::DW_AT_location, &register, register.since(Mark::default()));
+                self.out.expression(value, expressions, argument);
+                self.out.end();
+            }
+            self.out.end();
+        }
     }
 }

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 use tenon_abi::{Edit, EmissionHandle, EmitBox, FinalInstruction, Operand, Outcome};
-use tenon_debug::DebugFunction;
-use tenon_ir::{GlobalId, SourceFile, View};
+use tenon_debug::FunctionDebug;
+use tenon_ir::{GlobalId, MetadataId, View};
 use tenon_machine::{Failure, Function, Hooks};
 
 use crate::object::Part;
@@ -15,13 +15,14 @@ use crate::{Backend, Emitter};
 pub struct FunctionOutput {
     pub(crate) text: Vec<u8>,
     pub(crate) part: Part,
-    pub(crate) debug: Option<Box<DebugFunction>>,
+    pub(crate) debug: Option<Box<FunctionDebug>>,
     pub(crate) referenced: Vec<GlobalId>,
     pub(crate) once: Vec<Vec<u8>>,
     pub(crate) raised: Vec<(u32, i64)>,
-    pub(crate) files: Vec<SourceFile>,
-    /// The places in the text that await the module's number for one of `files`.
-    pub(crate) file_numbers: Vec<(usize, usize)>,
+    /// The name of its block of locals, if debug information needs one.
+    pub(crate) frame_symbol: Vec<u8>,
+    /// The places in the text that await the module's number for a file.
+    pub(crate) file_numbers: Vec<(usize, MetadataId)>,
     pub(crate) personality: Option<GlobalId>,
     /// Whether it puts code on the stack.
     pub(crate) executes_stack: bool,

@@ -7,7 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_abi::{
     self as abi, EmitBox, EncodeBox, GlobalFacts, SectionFlags, Style, StyleFlags, Symbol, SymbolFacts, SymbolKind,
 };
-use tenon_ir::{ComdatSelection, GlobalId, GlobalKind, Linkage, Module, SourceFile, Visibility};
+use tenon_debug::{DebugInfo, Files};
+use tenon_ir::{ComdatSelection, GlobalId, GlobalKind, Linkage, Module, Visibility};
 use tenon_machine::{Description, Failure, Function};
 use tenon_values::{Base, Contents, Sum, symbol_facts, value_type};
 
@@ -30,6 +31,8 @@ pub struct OutputOptions {
     pub function_sections: bool,
     /// Each variable gets a section of its own.
     pub data_sections: bool,
+    /// The level of optimization is above zero.
+    pub is_optimized: bool,
     /// The only folders whose files assembly text may include.
     pub include_folders: Vec<PathBuf>,
 }
@@ -45,6 +48,8 @@ pub struct Backend<'a> {
     pub encode: Option<&'a EncodeBox>,
     /// Its pass over the final code and its padding, if it has them.
     pub finish: Option<&'a tenon_abi::FinishBox>,
+    /// Its hooks for debug information, if it has them.
+    pub dwarf: Option<&'a tenon_abi::DwarfBox>,
 }
 
 /// Writes one module. All workers share it.
@@ -63,7 +68,8 @@ pub struct Emitter<'a> {
     pub(crate) thresholds: Option<tenon_ir::Thresholds>,
     /// The size above which a variable goes in a large section, if there are such.
     pub(crate) large_data: Option<u64>,
-    target: Backend<'a>,
+    pub(crate) debug: Option<DebugInfo<'a>>,
+    pub(crate) target: Backend<'a>,
     names: Vec<Cow<'a, [u8]>>,
     /// The numbers of the `llvm.*` globals, in order.
     reserved: Vec<u32>,
@@ -113,6 +119,7 @@ impl<'a> Emitter<'a> {
             memory,
             thresholds,
             large_data,
+            debug: None,
             target,
             names,
             reserved,
@@ -132,6 +139,7 @@ impl<'a> Emitter<'a> {
         }
         let used = module.find_global(b"llvm.used").and_then(|id| module.global(id).variable()?.initializer);
         emitter.retained = emitter.members(used).iter().filter_map(|member| member.as_global()).collect();
+        emitter.debug = emitter.debug_info(target.dwarf)?;
         Ok(emitter)
     }
 
@@ -287,11 +295,20 @@ impl<'a> Emitter<'a> {
         if !self.has_own_syntax() {
             self.write_data(data.sink(), &mut referenced)?;
             routines.iter().for_each(|&routine| self.write_personality_pointer(data.sink(), routine));
-            self.write_debug_information(data.sink(), &functions)?;
-            self.write_linker_notes(data.sink(), functions.iter().any(|function| function.executes_stack))?;
         }
+        let (mut files, mut decoder) = (Files::default(), self.module.decoder());
+        functions
+            .iter()
+            .flat_map(|function| &function.file_numbers)
+            .for_each(|place| _ = files.number(&mut decoder, place.1));
         let mut host = Host::new(self, self.target, None, &mut nothing, &mut raised);
         host.referenced = &referenced;
+        host.writer = Some(data);
+        host.write_debug_sections(&functions, &mut files)?;
+        let mut data = host.writer.take().expect("it was set above");
+        if !self.has_own_syntax() {
+            self.write_linker_notes(data.sink(), functions.iter().any(|function| function.executes_stack))?;
+        }
         if let Some(format) = self.format {
             data.sink().section(&Section::new(".text", SectionFlags::CODE), 1);
             data.named_by_code = &referenced;
@@ -310,7 +327,7 @@ impl<'a> Emitter<'a> {
         host.writer = Some(writer);
         host.call(|emit, host| emit.start_module(host))?;
         if let Some(writer) = &mut host.writer {
-            self.join(writer, functions);
+            self.join(writer, functions, files);
             writer.assembly.write(data.assembly.text);
         }
         host.call(|emit, host| emit.end_module(host))?;
@@ -342,7 +359,7 @@ impl<'a> Emitter<'a> {
         self.join_object(format, &[&[&headers.finish()?], &parts[..]].concat())
     }
 
-    fn join(&self, writer: &mut Writer<'_>, functions: Vec<FunctionOutput>) {
+    fn join(&self, writer: &mut Writer<'_>, functions: Vec<FunctionOutput>, mut files: Files) {
         let assembly = &mut writer.assembly;
         let mut seen = FxHashSet::default();
         for text in writer.once.iter().chain(functions.iter().flat_map(|function| &function.once)) {
@@ -355,22 +372,16 @@ impl<'a> Emitter<'a> {
             assembly.section(&Section::new(".text", SectionFlags::CODE), 1);
             assembly.write(&self.module.assembly);
         }
-        let mut files = FxHashMap::<SourceFile, usize>::default();
+        for (number, file) in (1u32..).zip(&files.list) {
+            let is_whole = file.name.starts_with(b"/") || file.directory.is_empty();
+            let path = if is_whole { file.name.clone() } else { [&file.directory[..], b"/", &file.name].concat() };
+            assembly.write("\t.file ").number(number).write(" ").string(&path).write("\n");
+        }
+        let mut decoder = self.module.decoder();
         for function in functions {
-            let mut numbers = Vec::new();
-            for file in function.files {
-                let next = files.len() + 1;
-                numbers.push(*files.entry(file).or_insert_with_key(|file| {
-                    let is_whole = file.name.starts_with(b"/") || file.directory.is_empty();
-                    let path =
-                        if is_whole { file.name.clone() } else { [&file.directory[..], b"/", &file.name].concat() };
-                    assembly.write("\t.file ").number(next).write(" ").string(&path).write("\n");
-                    next
-                }));
-            }
             let mut done = 0;
             for (offset, file) in function.file_numbers {
-                assembly.write(&function.text[done..offset]).number(numbers[file]);
+                assembly.write(&function.text[done..offset]).number(files.number(&mut decoder, file));
                 done = offset;
             }
             assembly.write(&function.text[done..]);

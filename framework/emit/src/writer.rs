@@ -1,13 +1,13 @@
 //! Writes one finished function, with its tables.
 
 use tenon_abi::{Instruction, Operand, SectionFlags, StyleFlags, Symbol, SymbolKind, UnwindRule};
-use tenon_debug::{DebugFunction, Files};
-use tenon_ir::{self as ir, GlobalId, LocationId, MetadataId, View};
+use tenon_ir::{self as ir, GlobalId, MetadataId, View};
 use tenon_machine::Failure;
 use tenon_values::Contents;
 
 use crate::assembly::Assembly;
 use crate::data::write_contents;
+use crate::debug::Marker;
 use crate::exceptions::TableLabels;
 use crate::object::Encoder;
 use crate::services::{Host, name_of};
@@ -29,15 +29,10 @@ pub(crate) struct Writer<'a> {
     pub function_section: Option<Section<'a>>,
     /// Whether instructions are being written, and not what defines the function.
     is_in_code: bool,
-    files: Files,
-    /// The places in the text that await the module's number for one of `files`.
-    file_numbers: Vec<(usize, usize)>,
-    location: Option<LocationId>,
-    place: Option<ir::Location>,
-    /// The points at which the location changes; in text, only those where the inlined call changes too.
-    rows: Vec<(u64, LocationId)>,
-    inlined_at: Option<LocationId>,
-    debug: Option<Box<DebugFunction>>,
+    /// The places in the text that await the module's number for a file.
+    pub file_numbers: Vec<(usize, MetadataId)>,
+    pub marker: Option<Box<Marker<'a>>>,
+    debug: Option<Box<tenon_debug::FunctionDebug>>,
 }
 
 impl<'a> Writer<'a> {
@@ -58,13 +53,9 @@ impl<'a> Writer<'a> {
             function: function.map(|view| view.body.function()),
             function_section,
             is_in_code: false,
-            files: Files::default(),
             file_numbers: Vec::new(),
-            rows: Vec::new(),
-            inlined_at: None,
+            marker: None,
             debug: None,
-            location: None,
-            place: None,
         }
     }
 
@@ -109,28 +100,11 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// In an object: gives the function's branches their final sizes.
-    fn settle_code(&mut self) {
-        let Some(savings) = self.encoder.as_mut().map(Encoder::settle_code) else { return };
-        self.rows.iter_mut().for_each(|row| row.0 = savings.moved(row.0));
-    }
-
-    /// The current place in the function `id`, for debug information.
-    fn point(&mut self, id: GlobalId) -> u64 {
-        self.encoder.as_ref().map(Encoder::offset).unwrap_or_else(|| {
-            let number = self.rows.len() as u32 + 1;
-            self.assembly.define(Name::Local(LocalKind::Point, id.index() as u32, number));
-            number.into()
-        })
-    }
-
-    /// Says that the code from here on comes from a line of the file of `scope`.
-    fn locate(&mut self, view: &View<'_>, scope: MetadataId, line: u32, column: u32) {
-        if let Some(file) = self.files.of(view, scope).filter(|_| self.encoder.is_none()) {
-            self.assembly.write("\t.loc ");
-            self.file_numbers.push((self.assembly.text.len(), file));
-            self.assembly.write(" ").number(line).write(" ").number(column).write("\n");
-        }
+    /// Follows the function's `count` instructions. In an object, this gives its branches their final sizes.
+    fn end_code(&mut self, count: usize) {
+        self.mark(count);
+        let savings = self.encoder.as_mut().map(Encoder::settle_code).unwrap_or_default();
+        self.debug = self.encode_debug_information(&savings);
     }
 }
 
@@ -153,19 +127,22 @@ impl<'a> Host<'a> {
     pub fn write_function(&mut self, view: &View<'_>) -> Result<FunctionOutput, Failure> {
         let (emitter, id) = (self.emitter, view.body.function());
         self.writer = Some(Writer::new(emitter, Some(view), self.function.code.instructions.len()));
-        let mut personality = None;
+        let (mut personality, frame_symbol) = (None, self.start_debug_information(view)?);
         if view.body.marks().associated.is_some() {
             return Err("the metadata `associated` is not supported on a function".into());
         }
         if emitter.has_own_syntax() {
             self.refuse_type_words(view, "this target's output has no place in front of a function")?;
             self.call(|emit, host| emit.start_function(host))?;
+            self.out().mark_entry();
             self.write_code(view, false)?;
+            let count = self.function.code.instructions.len();
+            self.out().end_code(count);
             self.call(|emit, host| emit.end_function(host))?;
         } else {
             personality = self.write_elf_function(view, id)?;
         }
-        let Writer { mut assembly, encoder, mut referenced, once, files, file_numbers, debug, .. } =
+        let Writer { mut assembly, encoder, mut referenced, once, file_numbers, debug, .. } =
             self.writer.take().expect("it was set above");
         referenced.extend(personality);
         assembly.text.shrink_to_fit();
@@ -178,7 +155,7 @@ impl<'a> Host<'a> {
             once,
             raised,
             debug,
-            files: files.list,
+            frame_symbol,
             file_numbers,
             personality,
             executes_stack: self.function.tables.frame.has_stack_trampoline,
@@ -217,9 +194,8 @@ impl<'a> Host<'a> {
         let sink = self.out().sink();
         sink.section(&section, alignment);
         emitter.declare(sink, id);
-        if view.body.subprogram().is_some() {
-            sink.define(Name::Local(LocalKind::Point, id.index() as u32, 0));
-        }
+        self.out().mark_start();
+        let sink = self.out().sink();
         match header.prefix {
             Some(prefix) => write_contents(sink, &Contents::of(view, prefix)?),
             // The entry stays aligned.
@@ -238,9 +214,7 @@ impl<'a> Host<'a> {
         if unwinds {
             sink.start_unwind(personality.map(|routine| Handler { routine, table: table_name }));
         }
-        if let Some(subprogram) = view.body.subprogram().and_then(|scope| view.subprogram(scope)) {
-            self.out().locate(view, subprogram.id, subprogram.scope_line, 0);
-        }
+        self.out().mark_entry();
         self.call(|emit, host| emit.start_function(host))?;
         // The target has put the function's symbol elsewhere, so that names a descriptor. A trampoline is then one too.
         if self.out().has_changed_section {
@@ -253,13 +227,8 @@ impl<'a> Host<'a> {
         }
         self.write_code(view, unwinds)?;
         self.call(|emit, host| emit.end_function(host))?;
-        self.out().settle_code();
-        if view.body.subprogram().is_some() {
-            let writer = self.out();
-            let end = writer.point(id);
-            let relaxable = writer.encoder.as_ref().map_or(&[][..], Encoder::relaxable_offsets);
-            writer.debug = DebugFunction::new(view, &mut writer.files, &writer.rows, end, relaxable).map(Box::new);
-        }
+        let count = self.function.code.instructions.len();
+        self.out().end_code(count);
         if personality.is_some() {
             self.define(end)?;
         }
@@ -304,7 +273,7 @@ impl<'a> Host<'a> {
 
     fn write_code(&mut self, view: &View<'_>, unwinds: bool) -> Result<(), Failure> {
         self.define_lost_blocks(view);
-        let has_locations = view.body.subprogram().is_some();
+        let is_marked = self.out().marker.is_some();
         // The target's hooks borrow the whole host, and no service that they may call here reads an operand.
         let all_operands = std::mem::take(&mut self.function.operands);
         self.out().is_in_code = true;
@@ -312,18 +281,17 @@ impl<'a> Host<'a> {
             let instruction = self.function.code.instructions[position];
             self.position = position;
             let operands = &all_operands[instruction.operands.range()];
+            if is_marked {
+                self.out().mark(position);
+            }
             match instruction.opcode {
                 Instruction::LABEL => self.define(Symbol(operands[0].id))?,
                 Instruction::UNWIND if unwinds => self.write_unwind(operands)?,
                 Instruction::UNWIND => {}
                 Instruction::ALIGN => self.out().align_loop(operands[0].value as u64),
-                opcode => {
-                    if has_locations {
-                        self.write_location(view, instruction.origin.location);
-                    }
-                    self.write_instruction(opcode, operands)
-                        .map_err(|failure| failure.at(instruction.origin.location))?;
-                }
+                opcode => self
+                    .write_instruction(opcode, operands)
+                    .map_err(|failure| failure.at(self.function.input_location(instruction.origin.location)))?,
             }
         }
         self.function.operands = all_operands;
@@ -362,28 +330,6 @@ impl<'a> Host<'a> {
         }
         lost.into_iter()
             .for_each(|block| self.out().sink().define(Name::Local(LocalKind::BlockAddress, function, block)));
-    }
-
-    fn write_location(&mut self, view: &View<'_>, location: u32) {
-        let instruction = location.checked_sub(1).and_then(|index| view.body.instructions().get(index as usize));
-        let Some(id) = instruction.and_then(|instruction| instruction.location) else { return };
-        let (has_points, writer) = (!self.emitter.has_own_syntax(), self.out());
-        if writer.location.replace(id) == Some(id) {
-            return;
-        }
-        if writer.encoder.is_none() {
-            let Some(location) = view.location(id) else { return };
-            // Bitcode gives one place several ids where text gives it one, and the output may not tell them apart.
-            if writer.place.replace(location) == Some(location) {
-                return;
-            }
-            writer.locate(view, location.scope, location.line, location.column);
-            if !has_points || std::mem::replace(&mut writer.inlined_at, location.inlined_at) == location.inlined_at {
-                return;
-            }
-        }
-        let point = writer.point(view.body.function());
-        writer.rows.push((point, id));
     }
 
     fn write_unwind(&mut self, operands: &[Operand]) -> Result<(), Failure> {

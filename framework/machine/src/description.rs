@@ -98,6 +98,8 @@ pub struct Description {
     has_short_branches: bool,
     callee_saved_percent: Option<u16>,
     loop_alignment: Option<u8>,
+    /// How registers and slots hold values, for debuggers.
+    pub formats: crate::debug::Formats,
     /// This description with further registers reserved, for each such set that has been asked for.
     variants: Arc<Mutex<FxHashMap<Mask, Arc<Description>>>>,
 }
@@ -208,6 +210,10 @@ impl Description {
     pub fn set(&mut self, setting: Setting, value: i64) {
         match setting {
             Setting::CALLEE_SAVED_COST => self.callee_saved_percent = value.try_into().ok(),
+            Setting::NARROW_FLOATS => {
+                (self.formats.floats_are_low, self.formats.floats_are_widened) = (value == 1, value == 2)
+            }
+            Setting::PLAIN_VECTOR_SLOTS => self.formats.vectors_are_plain = value == 1,
             Setting::LOOP_ALIGNMENT => {
                 self.loop_alignment = matches!(value, 2 | 4 | 8 | 16 | 32 | 64).then_some(value as u8);
             }

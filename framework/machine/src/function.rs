@@ -107,6 +107,8 @@ pub struct Function {
     pub frame_plan: crate::FramePlan,
     /// From layout on: its final instructions.
     pub code: crate::FinalCode,
+    /// From selection on, if it has debug information: what that needs.
+    pub debug: Option<Box<crate::debug::DebugTables>>,
     /// Where the instructions that belong to no block yet begin, and where the last group of them does.
     block_start: usize,
     group_start: usize,
@@ -123,6 +125,7 @@ impl Function {
         self.classes.clear();
         self.frame_plan.clear();
         self.code.clear();
+        self.debug = None;
         self.block_start = 0;
         self.group_start = 0;
     }
@@ -144,6 +147,12 @@ impl Function {
     /// Gives `block` its phis. Each needs a class.
     pub fn set_parameters(&mut self, block: Block, parameters: impl IntoIterator<Item = Value>) {
         self.blocks[block.index()].parameters = Span::append(&mut self.value_lists, parameters);
+    }
+
+    /// After allocation: drops the phis, which moves have taken the place of.
+    pub(crate) fn forget_parameters(&mut self) {
+        self.blocks.iter_mut().for_each(|block| block.parameters = Span::default());
+        self.edges.iter_mut().for_each(|edge| edge.arguments = Span::default());
     }
 
     /// Adds the next edge out of `block`. The edges of one block are added together.

@@ -4,6 +4,7 @@
 
 mod allocate;
 mod check;
+pub mod debug;
 mod description;
 mod failure;
 mod frame;

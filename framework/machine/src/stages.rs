@@ -90,7 +90,7 @@ impl<H: Hooks> MachineStages<'_, H> {
     /// Lays the frame out, and decides where the prologue and the epilogues go.
     pub fn frame(&mut self) -> Result<(), Failure> {
         let (mut builder, flow) = self.frame_builder();
-        builder.lay_out(flow)
+        builder.lay_out(flow).map(|()| self.function.track_values(self.description))
     }
 
     /// Orders the blocks, expands what is not final yet and relaxes branches. One block is left, which holds all.

@@ -4,15 +4,25 @@
 
 use std::ptr::NonNull;
 
-use tenon_abi::{EmitBox, EncodeBox, FinishBox, HonourBox, Interface, LegalizeBox, LowerBox, SelectBox, SubtargetBox};
+use tenon_abi::{
+    DwarfBox, EmitBox, EncodeBox, FinishBox, HonourBox, Interface, LegalizeBox, LowerBox, SelectBox, SubtargetBox,
+};
 use tenon_graph::Interfaces;
 use tenon_ir::CallingConvention;
 
 use super::layout::check_layout;
 
 /// The ids of the interfaces that this host knows.
-pub(super) const INTERFACES: [&str; 7] =
-    [LowerBox::ID, LegalizeBox::ID, SelectBox::ID, EmitBox::ID, EncodeBox::ID, HonourBox::ID, FinishBox::ID];
+pub(super) const INTERFACES: [&str; 8] = [
+    LowerBox::ID,
+    LegalizeBox::ID,
+    SelectBox::ID,
+    EmitBox::ID,
+    EncodeBox::ID,
+    HonourBox::ID,
+    FinishBox::ID,
+    DwarfBox::ID,
+];
 
 /// An interface that a subtarget owns.
 struct Borrowed<I>(NonNull<I>);
@@ -51,6 +61,7 @@ pub(crate) struct Subtarget {
     emit: Borrowed<EmitBox>,
     encode: Option<Borrowed<EncodeBox>>,
     finish: Option<Borrowed<FinishBox>>,
+    dwarf: Option<Borrowed<DwarfBox>>,
     _owner: SubtargetBox,
 }
 
@@ -59,14 +70,14 @@ impl Subtarget {
         let (lower, legalize, select) = (Borrowed::query(&owner)?, Borrowed::query(&owner)?, Borrowed::query(&owner)?);
         let tables = tenon_graph::TargetTables::new(&owner, legalize.get())?;
         let (emit, encode) = (Borrowed::query(&owner)?, Borrowed::query_optional(&owner)?);
-        let finish = Borrowed::query_optional(&owner)?;
+        let (finish, dwarf) = (Borrowed::query_optional(&owner)?, Borrowed::query_optional(&owner)?);
         let list = Borrowed::<HonourBox>::query_optional(&owner)?.map(|list| list.get().names().into_result());
         let honoured = list.transpose()?.map(|names| names.iter().map(|name| name.as_str()).collect::<Vec<_>>());
         let numbered = |name: &str| Some(CallingConvention(name.strip_prefix("cc ")?.parse().ok()?));
         let names = honoured.iter().flatten();
         let conventions =
             names.filter_map(|name| CallingConvention::from_name(name).or_else(|| numbered(name))).collect();
-        Ok(Self { tables, honoured, conventions, lower, legalize, select, emit, encode, finish, _owner: owner })
+        Ok(Self { tables, honoured, conventions, lower, legalize, select, emit, encode, finish, dwarf, _owner: owner })
     }
 
     /// Whether it says what it honours.
@@ -90,6 +101,7 @@ impl Subtarget {
 
     pub fn backend(&self) -> tenon_emit::Backend<'_> {
         let (encode, finish) = (self.encode.as_ref().map(Borrowed::get), self.finish.as_ref().map(Borrowed::get));
-        tenon_emit::Backend { description: &self.tables.description, emit: self.emit.get(), encode, finish }
+        let dwarf = self.dwarf.as_ref().map(Borrowed::get);
+        tenon_emit::Backend { description: &self.tables.description, emit: self.emit.get(), encode, finish, dwarf }
     }
 }

@@ -140,6 +140,7 @@ impl Target for RiscV {
         }
         description.set(Setting::RUNTIME_LIBRARY, 1);
         description.set(Setting::SINCOS, 1);
+        description.set(Setting::NARROW_FLOATS, 1);
         description.set(Setting::PROFILER_ARGUMENTS, 1);
         description.set(Setting::ORDINARY_SPACES, 1 << 24);
         description.set(Setting::LONG_DOUBLE, Type::F128.0.into());

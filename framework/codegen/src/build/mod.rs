@@ -34,7 +34,7 @@ use tenon_values::OwnedSignature;
 #[derive(Default)]
 pub(crate) struct BuildScratch {
     /// The value of each instruction, then of each parameter.
-    values: Vec<Value>,
+    pub values: Vec<Value>,
     /// The inputs of the phis that have too many to search.
     phi_inputs: FxHashMap<(InstructionId, BlockId), ir::Value>,
     /// Some constant operands and their values, by hash.

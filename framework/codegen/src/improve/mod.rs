@@ -21,6 +21,13 @@ pub(crate) struct ImproveScratch {
     stores: stores::Stores,
 }
 
+impl ImproveScratch {
+    /// For each value that the stage began with, the bits that it has kept right.
+    pub fn wanted_bits(&self) -> impl Iterator<Item = u64> {
+        self.wants.iter().map(|wants| wants.bits)
+    }
+}
+
 /// The editor, with this stage's rules.
 struct Improver<'e, 'a> {
     editor: &'e mut Editor<'a>,

@@ -27,7 +27,7 @@ pub(crate) struct Selection {
     /// For each node, a number that it shares only with those that no effect or block boundary separates it from.
     stretches: Vec<u32>,
     /// For each value that needs no instruction, the value whose register it shares.
-    aliases: Vec<Value>,
+    pub aliases: Vec<Value>,
     /// The unpinned nodes that the instructions just emitted read, and the registers that they expect them in.
     unpinned: Vec<(Value, Value)>,
     /// How many of those have been selected.

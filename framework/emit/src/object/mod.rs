@@ -17,6 +17,7 @@ mod unwind;
 pub use memory::Memory;
 pub(crate) use part::{Encoder, Part};
 pub use services::{ASSEMBLE, RELAX};
+pub(crate) use shorten::Savings;
 use tenon_abi::{EncodeBox, FinishBox, ObjectFormat};
 
 /// The most bytes that a section with contents may have, since it is held in memory.

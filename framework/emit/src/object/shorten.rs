@@ -44,9 +44,20 @@ pub(crate) struct Savings(Vec<(u64, u64)>);
 
 impl Savings {
     /// Where the instruction that started at `offset` now does.
-    pub fn moved(&self, offset: u64) -> u64 {
+    fn moved(&self, offset: u64) -> u64 {
         let count = self.0.partition_point(|saving| saving.0 < offset);
         offset - count.checked_sub(1).map_or(0, |last| self.0[last].1)
+    }
+
+    /// The same for offsets that are in order.
+    pub fn move_all(&self, offsets: &mut [u64]) {
+        let (mut rest, mut saved) = (self.0.iter().peekable(), 0);
+        for offset in offsets {
+            while let Some(saving) = rest.next_if(|saving| saving.0 < *offset) {
+                saved = saving.1;
+            }
+            *offset -= saved;
+        }
     }
 
     fn apply(&self, place: &mut Place) {
@@ -178,6 +189,12 @@ impl Encoder<'_> {
             piece.relaxable.extend(fixup.is_relaxable.then_some(fixup.at.offset));
         }
         savings
+    }
+
+    /// How far the function's code has got.
+    #[inline]
+    pub fn code_size(&self) -> u64 {
+        self.part.pieces[0].size()
     }
 
     /// The offsets in the function's code at which the linker may delete bytes.

@@ -142,7 +142,11 @@ impl Nodes<'_, '_> {
     pub fn expression(&mut self, id: MetadataId, words: &mut Vec<u64>) -> Option<()> {
         let (EXPRESSION, [version, elements @ ..], _) = self.record(id)? else { return None };
         // Before version 3, some operations had other meanings.
-        words.extend_from_slice(if version >> 1 >= 3 || elements.is_empty() { elements } else { &[operation::UNKNOWN] });
+        words.extend_from_slice(if version >> 1 >= 3 || elements.is_empty() {
+            elements
+        } else {
+            &[operation::UNKNOWN]
+        });
         Some(())
     }
 }

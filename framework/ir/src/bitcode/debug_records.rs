@@ -68,7 +68,12 @@ impl<'a> Reader<'a> {
     fn assignment(&mut self, link: u64, address: u64, expression: u64) {
         let (address, expression) = (self.debug_operands(address), self.debug_expression(expression));
         let debug = &mut self.builder.code.debug;
-        debug.assignments.push(Assignment { record: debug.records.len(), link: self.numbers.id(link), address, expression });
+        debug.assignments.push(Assignment {
+            record: debug.records.len(),
+            link: self.numbers.id(link),
+            address,
+            expression,
+        });
     }
 
     fn debug_expression(&mut self, number: u64) -> Span {

@@ -13,7 +13,9 @@ use crate::error::{bail, ensure};
 use crate::global::BodySource;
 use crate::ids::Span;
 use crate::pool::Interner;
-use crate::{BlockId, Body, GlobalId, InstructionId, Location, LocationId, MetadataId, Module, Result, TypeId, Value, limits};
+use crate::{
+    BlockId, Body, GlobalId, InstructionId, Location, LocationId, MetadataId, Module, Result, TypeId, Value, limits,
+};
 
 const DECLARE_BLOCKS: u64 = 1;
 const LOCATION_AGAIN: u64 = 33;
@@ -74,8 +76,18 @@ pub(crate) fn read_body(module: &Module<'_>, numbering: &Numbering, index: u32, 
     let builder = Builder { interner, code: &mut body.code, globals: &module.globals };
     let extent = numbering.bodies[index as usize];
     let (numbers, (metadata, bundles)) = (numbering.metadata.numbers(Some(extent)), Default::default());
-    let mut reader =
-        Reader { module, numbering, builder, locals, offset: 0, bundles, numbers, metadata, block_count: 0, location: None };
+    let mut reader = Reader {
+        module,
+        numbering,
+        builder,
+        locals,
+        offset: 0,
+        bundles,
+        numbers,
+        metadata,
+        block_count: 0,
+        location: None,
+    };
     let result = reader.read(extent, &mut record);
     body.bitcode.record = record;
     result
@@ -125,7 +137,12 @@ impl Reader<'_> {
                 if let Some(&[line, column, scope, inlined_at]) = record.operands.first_chunk() {
                     let inlined_at = self.numbers.optional(inlined_at).map(|id| LocationId(id.0));
                     self.location = self.numbers.optional(scope).map(|scope| {
-                        code.debug.add_location(Location { line: line as u32, column: column as u32, scope, inlined_at })
+                        code.debug.add_location(Location {
+                            line: line as u32,
+                            column: column as u32,
+                            scope,
+                            inlined_at,
+                        })
                     });
                 }
                 match (self.locals.instructions.last(), code.debug.records.last_mut()) {

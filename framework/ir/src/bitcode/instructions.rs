@@ -10,8 +10,8 @@ use crate::body::CallRecord;
 use crate::error::{bail, ensure};
 use crate::ids::Span;
 use crate::{
-    AtomicOperation, CallingConvention, Flags, Instruction, InstructionId, Opcode, Ordering, Result,
-    TailKind, TypeId, Value,
+    AtomicOperation, CallingConvention, Flags, Instruction, InstructionId, Opcode, Ordering, Result, TailKind, TypeId,
+    Value,
 };
 
 const BINARY: u64 = 2;

@@ -215,7 +215,10 @@ impl<'m> Nodes<'_, 'm> {
                 let body = *body.ok_or_else(|| missing("metadata", id.0.into()))?;
                 let table = &numbering.metadata.own[position];
                 let table = table.get_or_init(|| Table::of_body(numbering, self.module.source, body));
-                *self.scratch.recent.insert((numbering.metadata.numbers(Some(body)), table.as_ref().map_err(Clone::clone)?))
+                *self
+                    .scratch
+                    .recent
+                    .insert((numbering.metadata.numbers(Some(body)), table.as_ref().map_err(Clone::clone)?))
             }
         };
         Ok((numbers, table, index - numbers.offset as usize))
@@ -242,7 +245,9 @@ impl<'m> Nodes<'_, 'm> {
     pub fn string(&mut self, id: MetadataId) -> Option<Cow<'m, [u8]>> {
         match self.item(id).ok()? {
             Item::String(string) => Some(string.into()),
-            Item::Record(_) => (self.scratch.record.code == OLD_STRING).then(|| bytes(&self.scratch.record.operands).into()),
+            Item::Record(_) => {
+                (self.scratch.record.code == OLD_STRING).then(|| bytes(&self.scratch.record.operands).into())
+            }
         }
     }
 

@@ -20,8 +20,10 @@ impl Body {
         debug.links.sort_unstable_by_key(|link| (link.0.0, link.1));
         let block_of = |id: InstructionId| self.code.block_ends.partition_point(|&end| end <= id.0);
         let stores = |assignment: &Assignment| {
-            let has_address = matches!(debug.operands[assignment.address.range()], [address] if address.as_constant().is_none());
-            let [start, end] = [0, 1].map(|past| debug.links.partition_point(|link| link.0.0 < assignment.link.0 + past));
+            let has_address =
+                matches!(debug.operands[assignment.address.range()], [address] if address.as_constant().is_none());
+            let [start, end] =
+                [0, 1].map(|past| debug.links.partition_point(|link| link.0.0 < assignment.link.0 + past));
             if has_address { &debug.links[start..end] } else { &[] }
         };
         let store_before = |assignment: &Assignment| {

@@ -227,8 +227,14 @@ impl<'source> Linker<'_, 'source> {
         let from = &self.libraries[library];
         let view = &body.view(from);
         let (attachments, forwards) = Default::default();
-        let mut code =
-            Code { function, hints: view.decode_hints(), attachments, forwards, debug: Default::default(), ..body.code.clone() };
+        let mut code = Code {
+            function,
+            hints: view.decode_hints(),
+            attachments,
+            forwards,
+            debug: Default::default(),
+            ..body.code.clone()
+        };
         for ty in &mut code.parameters {
             *ty = self.ty(library, view, *ty)?;
         }

@@ -34,7 +34,11 @@ static KEYWORDS: LazyLock<FxHashMap<&[u8], u64>> = LazyLock::new(|| {
     for number in (0..0x100).chain(0x4101..0x4110).chain([0x8001]) {
         let mut names = vec![dw::DwTag(number).static_string(), dw::DwLang(number).static_string()];
         if let Ok(byte) = u8::try_from(number) {
-            names.extend([dw::DwOp(byte).static_string(), dw::DwAte(byte).static_string(), dw::DwCc(byte).static_string()]);
+            names.extend([
+                dw::DwOp(byte).static_string(),
+                dw::DwAte(byte).static_string(),
+                dw::DwCc(byte).static_string(),
+            ]);
         }
         all.extend(names.into_iter().flatten().map(|name| (name, number.into())));
     }
@@ -74,7 +78,9 @@ impl<'m> Nodes<'_, 'm> {
             let (field, first) = (Field::from_name(lexer.advance().text), lexer.token);
             let is_typed = || matches!(first.word(), [b'i', b'0'..=b'9', ..] | b"ptr" | b"float" | b"double");
             match field {
-                Some(field) if matches!(first.kind, Kind::Word | Kind::Number) && first.text != b"null" && !is_typed() => {
+                Some(field)
+                    if matches!(first.kind, Kind::Word | Kind::Number) && first.text != b"null" && !is_typed() =>
+                {
                     let mut bits = number(lexer.advance()).unwrap_or(0);
                     while lexer.eat(b'|') {
                         bits |= number(lexer.advance()).unwrap_or(0);

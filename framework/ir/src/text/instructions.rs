@@ -10,8 +10,8 @@ use crate::body::CallRecord;
 use crate::error::ensure;
 use crate::ids::Span;
 use crate::{
-    AtomicOperation, AttributeList, Attributes, CallingConvention, Flags, Instruction, InstructionId,
-    Opcode, Ordering, Result, TailKind, TypeId, Value,
+    AtomicOperation, AttributeList, Attributes, CallingConvention, Flags, Instruction, InstructionId, Opcode, Ordering,
+    Result, TailKind, TypeId, Value,
 };
 
 impl Parser<'_, '_> {
@@ -312,7 +312,9 @@ impl Parser<'_, '_> {
             result_attributes = Some(self.attributes(Place::Result)?);
         }
         let (ty, callee) = self.callee()?;
-        if instruction.opcode == Opcode::Call && let Some(intrinsic) = self.builder.intrinsic(callee).filter(|intrinsic| intrinsic.is_debug()) {
+        if instruction.opcode == Opcode::Call
+            && let Some(intrinsic) = self.builder.intrinsic(callee).filter(|intrinsic| intrinsic.is_debug())
+        {
             self.debug_arguments(intrinsic, whole_source)?;
             return self.attributes(Place::Call).map(|_| None);
         }

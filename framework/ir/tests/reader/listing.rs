@@ -4,9 +4,8 @@
 use std::fmt::Write;
 
 use tenon_ir::{
-    Field, Quantity,
-    Attribute, AttributeList, Attributes, Body, Call, Constant, Global, GlobalId, GlobalKind, InstructionId, Metadata,
-    MetadataId, Module, Operation, Result, Value, ValueKind, View,
+    Attribute, AttributeList, Attributes, Body, Call, Constant, Field, Global, GlobalId, GlobalKind, InstructionId,
+    Metadata, MetadataId, Module, Operation, Quantity, Result, Value, ValueKind, View,
 };
 
 /// Sharing lets a small file hold an enormous tree, so a listing stops growing at this many bytes for each in the file.
@@ -254,7 +253,9 @@ impl Printer<'_> {
             return elements.filter(|_| depth > 0).for_each(|element| self.debug_node(element, depth - 1));
         };
         put!(self, " {}(", node.kind.name());
-        for &field in Field::ALL.iter().filter(|field| !matches!(field, Field::Flags | Field::Tag | Field::Discriminator)) {
+        for &field in
+            Field::ALL.iter().filter(|field| !matches!(field, Field::Flags | Field::Tag | Field::Discriminator))
+        {
             match decoder.quantity(&node, field) {
                 None | Some(Quantity::Constant(0)) => {}
                 Some(Quantity::Constant(number)) => put!(self, "{field:?} {number} "),

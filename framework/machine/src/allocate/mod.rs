@@ -29,7 +29,7 @@ mod two_address;
 mod walk;
 mod webs;
 
-use crate::{ControlFlow, Description, Function, Span};
+use crate::{ControlFlow, Description, Function};
 
 const NONE: u32 = u32::MAX;
 
@@ -58,6 +58,7 @@ impl Allocator {
     ) -> Result<(), crate::Failure> {
         let shared_targets = indirect::isolate_shared_targets(function, description);
         let before = check.then(|| function.clone());
+        function.note_names(description);
         function.analyze_flow(flow);
         self.liveness.compute(function, description, flow).map_err(crate::Failure::plugin)?;
         self.webs.coalesce(function, description, &mut self.liveness);
@@ -72,8 +73,10 @@ impl Allocator {
             crate::check::check(&before, function, description)
                 .map_err(|fault| crate::Failure::internal(format_args!("register allocation is wrong: {fault}")))?;
         }
-        function.blocks.iter_mut().for_each(|block| block.parameters = Span::default());
-        function.edges.iter_mut().for_each(|edge| edge.arguments = Span::default());
+        // Debug information follows values through the phis once the frame is laid out.
+        if function.debug.is_none() {
+            function.forget_parameters();
+        }
         Ok(())
     }
 

@@ -153,8 +153,12 @@ impl<H: Hooks> Expansion<'_, '_, H> {
         self.out.push(Instruction::LABEL, &[Operand::symbol(start, 0)]);
         self.instruction(block, call)?;
         self.out.push(Instruction::LABEL, &[Operand::symbol(end, 0)]);
-        let invoke =
-            call.origin.location.checked_sub(1).ok_or_else(|| Failure::internal("an invoke has no location"))?;
+        let invoke = self
+            .out
+            .function
+            .input_location(call.origin.location)
+            .checked_sub(1)
+            .ok_or_else(|| Failure::internal("an invoke has no location"))?;
         let site = CallSite { start, end, pad: self.label(pad), invoke };
         self.out.function.code.call_sites.push(site);
         Ok(())
@@ -204,7 +208,8 @@ impl<H: Hooks> Expansion<'_, '_, H> {
         self.out.set_origin(instruction.origin);
         match instruction.opcode {
             Instruction::PROLOGUE => {
-                self.out.function.code.instructions.extend_from_slice(&self.prologue);
+                let own = self.prologue.iter().map(|step| InstructionData { origin: instruction.origin, ..*step });
+                self.out.function.code.instructions.extend(own);
                 self.recorded = Recorded::Frame;
                 return Ok(());
             }

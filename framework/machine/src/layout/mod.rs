@@ -72,7 +72,7 @@ impl<H: Hooks> Linearizer<'_, H> {
             .and_then(|()| if self.description.has_short_branches() { self.relax() } else { Ok(()) });
         let function = self.function;
         let origin = function.code.origin.take().unwrap_or_default();
-        outcome.map_err(|failure| failure.at(origin.location))?;
+        outcome.map_err(|failure| failure.at(function.input_location(origin.location)))?;
         function.instructions.clone_from(&function.code.instructions);
         function.blocks.clear();
         let block = function.add_block(1.0);

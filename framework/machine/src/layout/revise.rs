@@ -26,6 +26,7 @@ impl<H: Hooks> Linearizer<'_, H> {
             return Ok(());
         }
         edits.sort_by_key(|edit| (edit.position, edit.instruction == Instruction::NONE));
+        self.function.note_edits(&edits);
         // The blocks are done with, so their list can hold the old code.
         std::mem::swap(&mut self.function.instructions, &mut self.function.code.instructions);
         self.function.code.instructions.clear();

@@ -138,6 +138,7 @@ fn pays(function: &Function, [kept, rarer]: [Block; 2], length: usize) -> bool {
 
 /// Moves the last `length` instructions of `kept` into a new block, which both then go on to.
 fn join(function: &mut Function, [kept, rarer]: [Block; 2], length: usize) -> Block {
+    function.note_merge([kept, rarer], length);
     let (old, tail) = (*function.block(kept), function.add_block(0.0));
     let flags = BlockFlags {
         cold: is_cold(function, kept) && is_cold(function, rarer),

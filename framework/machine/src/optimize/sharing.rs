@@ -87,6 +87,10 @@ impl Sharing {
                 *value = self.values[value.index()].replacement;
             }
         }
+        if let Some(debug) = &mut function.debug {
+            let replacement = |value: Value| self.values.get(value.index()).map(|facts| facts.replacement);
+            debug.rename(|value| replacement(value).filter(|&other| other != Value::NONE).unwrap_or(value));
+        }
     }
 
     fn prepare(&mut self, function: &Function, flow: &ControlFlow) {
@@ -146,7 +150,7 @@ impl Sharing {
             return true;
         }
         if this.block != origin {
-            self.hoisted.push((this.block, instruction));
+            self.hoisted.push((this.block, instruction.moved()));
             self.values[value.index()].block = this.block;
             this.stretch = 0;
             if let Some(left) = flow.loop_of(origin).filter(|_| constant.is_none()) {

@@ -39,7 +39,7 @@ impl Sinking {
                 let target = self.destination(function, flow, &instruction, block);
                 self.note_uses(function, flow, &instruction, target.unwrap_or(block));
                 if let Some(target) = target {
-                    self.sunk.push((target, instruction));
+                    self.sunk.push((target, instruction.moved()));
                     function.instructions[index].opcode = Instruction::NONE;
                 }
             }

@@ -185,7 +185,8 @@ impl Nvptx {
 
         let version = Version(output.raise(variable::VERSION, self.version.0.into()) as u32);
         let textures = self.texture_mode(output)?;
-        write!(output, ".version {version}\n.target {}{textures}\n.address_size 64\n\n", self.cpu);
+        let debug = if output.raise(variable::IS_DEBUGGED, 0) != 0 { ", debug" } else { "" };
+        write!(output, ".version {version}\n.target {}{textures}{debug}\n.address_size 64\n\n", self.cpu);
         let assembly = output.module_assembly();
         for line in
             [&assembly[..]].into_iter().chain(lines.iter().map(String::as_bytes)).filter(|line| !line.is_empty())

@@ -1,11 +1,12 @@
 //! Writes the PTX of a module and its functions.
 
+mod debug;
 mod globals;
 mod images;
 pub(crate) mod print;
 mod properties;
 
-use tenon_sdk::{Code, Emit, Instruction, Linkage, Operand, Output, Result, Style, Symbol, SymbolKind, Text};
+use tenon_sdk::{Code, Dwarf, Emit, Instruction, Linkage, Operand, Output, Result, Style, Symbol, SymbolKind, Text};
 
 use self::print::{CLASSES, STYLE, print_call, print_styled, print_template};
 use crate::{
@@ -17,6 +18,10 @@ use crate::{
 impl Emit for Nvptx {
     fn style(&self) -> Style {
         STYLE
+    }
+
+    fn dwarf(&self) -> Option<&dyn Dwarf> {
+        Some(self)
     }
 
     fn mangle(&self, name: &[u8], _linkage: Linkage) -> Result<Vec<u8>> {
@@ -74,7 +79,8 @@ impl Emit for Nvptx {
         if frame.locals_alignment != 0 && (frame.locals_size != 0 || frame.locals_alignment > 1) {
             // An atomic operation on a byte, through a generic address, reads the word around it.
             let (alignment, size) = (frame.locals_alignment.max(4), frame.locals_size.max(1).next_multiple_of(4));
-            writeln!(output, "\t.local .align {alignment} .b8 %frame[{size}];");
+            let name = debug::frame_name(output);
+            writeln!(output, "\t.local .align {alignment} .b8 {name}[{size}];");
         }
         for constant in output.symbols(SymbolKind::POOL) {
             let definition = self.variable(output, constant, "")?;

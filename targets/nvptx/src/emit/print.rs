@@ -68,7 +68,8 @@ fn print_operand(output: &mut Output<'_>, operand: Operand, mut offset: i64) {
             offset += operand.value;
         }
         (OperandKind::SLOT, _) => {
-            output.write("%frame");
+            let name = super::debug::frame_name(output);
+            output.write(name);
             offset += output.slot_address(operand).offset;
         }
         _ => {

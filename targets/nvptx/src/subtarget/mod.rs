@@ -34,6 +34,8 @@ pub(crate) mod variable {
     /// 1 if it reads a texture through a sampler, and 1 if it reads one without. A module can only do one of the two.
     pub const HAS_SAMPLERS: u32 = 4;
     pub const HAS_UNIFIED_TEXTURES: u32 = 5;
+    /// 1 if the module has the sections of debug information.
+    pub const IS_DEBUGGED: u32 = 6;
     /// Plus the number of a value, while lowering: 1 if it is a kernel's generic pointer parameter, and so global.
     pub const FIRST_GLOBAL_POINTER: u32 = 16;
 }

@@ -17,8 +17,8 @@ mod print;
 mod tuples;
 
 use tenon_sdk::{
-    Code, Context, Declaration, Emit, Encode, FrameLayout, Instruction, Operand, Output, Register, Result,
-    SectionFlags, Style, StyleFlags, Symbol,
+    Code, Context, Declaration, Dwarf, Emit, Encode, FrameLayout, Instruction, Operand, Output, Register, Result,
+    SectionFlags, Style, StyleFlags, Symbol, ThreadOffset,
 };
 
 pub(crate) use self::constants::is_laborious;
@@ -43,9 +43,23 @@ fn write_float_abi(output: &mut Output<'_>, value: u8, is_big_endian: bool) {
     output.function_section();
 }
 
+impl Dwarf for PowerPc {
+    fn thread_offset(&self) -> Option<ThreadOffset> {
+        // The relocation has one number for both widths.
+        const R_DTPREL: u32 = 78;
+        let size = self.word_bytes() as u8;
+        let directive = if size == 8 { ".quad" } else { ".long" };
+        Some(ThreadOffset { size, relocation: R_DTPREL, text: [directive, "@dtprel"], bias: 0x8000 })
+    }
+}
+
 impl Emit for PowerPc {
     fn style(&self) -> Style {
         Style::gnu(4, if self.is_64_bit { 16 } else { 4 }).with_flags(StyleFlags::SECOND_DIALECT)
+    }
+
+    fn dwarf(&self) -> Option<&dyn Dwarf> {
+        Some(self)
     }
 
     fn encoder(&self) -> Option<&dyn Encode> {

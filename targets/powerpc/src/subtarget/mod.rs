@@ -146,6 +146,8 @@ impl Target for PowerPc {
         for (setting, value) in [
             (Setting::RUNTIME_LIBRARY, 1),
             (Setting::SINCOS, 1),
+            (Setting::NARROW_FLOATS, 2),
+            (Setting::PLAIN_VECTOR_SLOTS, 1),
             (Setting::ATOMIC_BITS, if self.has.quadword_atomics { 128 } else { self.word().bits().into() }),
             (Setting::PROFILER_ARGUMENTS, 0),
             (Setting::ORDINARY_SPACES, 1 << 24),

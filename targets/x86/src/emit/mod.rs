@@ -14,13 +14,20 @@ mod upper_halves;
 pub(crate) mod x87;
 
 use tenon_sdk::{
-    Code, Context, Emit, Encode, Finish, FrameLayout, Instruction, Operand, Output, Register, Result, Style,
-    StyleFlags, Symbol,
+    Code, Context, Dwarf, Emit, Encode, Finish, FrameLayout, Instruction, Operand, Output, Register, Result, Style,
+    StyleFlags, Symbol, ThreadOffset,
 };
 
 use crate::X86;
 use crate::subtarget::CodeModel;
 use crate::table::{instruction, make};
+
+impl Dwarf for X86 {
+    fn thread_offset(&self) -> Option<ThreadOffset> {
+        const R_DTPOFF64: u32 = 17;
+        Some(ThreadOffset { size: 8, relocation: R_DTPOFF64, text: [".quad", "@DTPOFF"], bias: 0 })
+    }
+}
 
 impl Emit for X86 {
     fn style(&self) -> Style {
@@ -45,6 +52,10 @@ impl Emit for X86 {
     fn end_module(&self, output: &mut Output<'_>) -> Result<()> {
         self.write_property_note(output);
         Ok(())
+    }
+
+    fn dwarf(&self) -> Option<&dyn Dwarf> {
+        Some(self)
     }
 
     fn encoder(&self) -> Option<&dyn Encode> {

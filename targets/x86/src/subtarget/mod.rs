@@ -126,6 +126,8 @@ impl Target for X86 {
         for (setting, value) in [
             (Setting::RUNTIME_LIBRARY, 1),
             (Setting::SINCOS, 1),
+            (Setting::NARROW_FLOATS, 1),
+            (Setting::PLAIN_VECTOR_SLOTS, 1),
             (Setting::LONG_DOUBLE, Type::F80.0.into()),
             (Setting::ATOMIC_BITS, if self.has(Feature::Cx16) { 128 } else { 64 }),
             (Setting::ORDINARY_SPACES, GS_SPACE.into()),
