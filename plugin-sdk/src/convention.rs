@@ -87,9 +87,10 @@ impl Assignment {
     /// Assigns the next piece, which belongs to `parameter`. It has one part for each of its
     /// [`registers`](Graph::registers), least significant first, converted as [`Builder::widen`] says. For a `byval`
     /// parameter, the caller makes a copy and passes the address of that.
+    #[inline]
     pub fn push(&mut self, parameter: &Parameter, piece: &Piece, parts: impl IntoIterator<Item = Part>) {
         let (first, flags) = (self.parts.len(), parameter.flags);
-        self.parts.extend(parts);
+        parts.into_iter().for_each(|part| self.parts.push(part));
         let alignment = parameter.alignment.max(parameter.pointee_alignment);
         let copy = flags.contains(ParameterFlags::BY_VALUE).then_some((parameter.size, alignment));
         self.pieces.push(Passed { ty: piece.ty, flags, part_count: self.parts.len() - first, copy, in_stack: None });
@@ -191,7 +192,7 @@ impl Assignment {
             }
         }
         let mut operands = Vec::with_capacity(self.parts.len());
-        for ((value, flags), &part) in registers.into_iter().zip(&self.parts) {
+        for (&(value, flags), &part) in registers.iter().zip(&self.parts) {
             let value = builder.widen(value, part.ty(), flags);
             match part {
                 Part::Register(_, register) => operands.push(Operand::read(value, RegisterClass::NONE).fixed(register)),
@@ -348,11 +349,13 @@ fn fill_copy(builder: &mut Builder<'_>, piece: &Passed, value: Value, (size, ali
 impl Builder<'_> {
     /// The bits of `value` as a `part`, which is at least as wide. A narrower integer is extended as `flags` say. In a
     /// wider floating-point type the upper bits are ones, which makes it a NaN.
+    #[inline]
     pub fn widen(&mut self, value: Value, part: Type, flags: ParameterFlags) -> Value {
         let ty = self.type_of(value);
-        if ty == part {
-            return value;
-        }
+        if ty == part { value } else { self.widen_from(ty, value, part, flags) }
+    }
+
+    fn widen_from(&mut self, ty: Type, value: Value, part: Type, flags: ParameterFlags) -> Value {
         assert!(ty.bits() <= part.bits(), "a value of type {ty} does not fit in a part of type {part}");
         if ty.bits() == part.bits() {
             return self.convert(Opcode::BITCAST, part, value);

@@ -430,7 +430,11 @@ impl abi::Emission for Host<'_> {
     #[inline]
     fn data(&mut self, bytes: RSlice<'_, u8>) -> Answer<()> {
         self.writing(|writer, _, _| {
-            writer.sink().bytes(&bytes);
+            // Each instruction of an object comes this way, so its call is a direct one.
+            match &mut writer.encoder {
+                Some(encoder) => encoder.bytes(&bytes),
+                None => writer.assembly.bytes(&bytes),
+            }
             Ok(())
         })
     }

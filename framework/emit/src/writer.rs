@@ -299,7 +299,7 @@ impl<'a> Host<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write_instruction(&mut self, opcode: Instruction, operands: &[Operand]) -> Result<(), Failure> {
         if let Some(encode) = self.encode.filter(|_| self.emitter.format.is_some()) {
             return self.call(|_, host| encode.encode(host, opcode, operands.into()));

@@ -49,6 +49,18 @@ impl Adjacency {
     fn of(&self, block: Block) -> &[Block] {
         &self.items[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
     }
+
+    #[inline]
+    fn fill(&mut self, lists: impl Iterator<Item = impl IntoIterator<Item = Block>>) {
+        let Self { starts, items } = self;
+        starts.clear();
+        items.clear();
+        starts.push(0);
+        starts.extend(lists.map(|list| {
+            list.into_iter().for_each(|block| items.push(block));
+            items.len() as u32
+        }));
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +88,13 @@ struct Vertex {
     leap_length: u32,
 }
 
+impl Vertex {
+    #[inline]
+    fn new(block: Block, number: u32, parent: u32) -> Self {
+        Self { block, dominator: parent, ancestor: parent, semi: number, least: number, leap: 0, leap_length: 0 }
+    }
+}
+
 /// The analyses of one graph. Reuse it: computing again keeps the memory.
 #[derive(Clone, Debug, Default)]
 pub struct ControlFlow {
@@ -87,6 +106,8 @@ pub struct ControlFlow {
     loops: Vec<Loop>,
     irreducible: bool,
     vertices: Vec<Vertex>,
+    /// The edges that close a cycle, each as its target and its source.
+    retreating: Vec<(Block, Block)>,
     stack: Vec<(u32, u32)>,
     scratch: Vec<u32>,
 }
@@ -95,19 +116,13 @@ impl ControlFlow {
     /// Analyses a graph of `count` blocks.
     pub fn compute<I: IntoIterator<Item = Block>>(&mut self, count: usize, mut successors: impl FnMut(Block) -> I) {
         std::mem::swap(&mut self.successors, &mut self.previous);
-        self.successors.starts.clear();
-        self.successors.items.clear();
-        self.successors.starts.push(0);
-        for block in 0..count {
-            self.successors.items.extend(successors(Block(block as u32)));
-            self.successors.starts.push(self.successors.items.len() as u32);
-        }
+        self.successors.fill((0..count as u32).map(|block| successors(Block(block))));
         // Most passes leave the blocks as they were, and seeing that is far cheaper than the analyses.
         if self.successors.starts == self.previous.starts && self.successors.items == self.previous.items {
             return;
         }
         self.search(count);
-        self.find_predecessors(count);
+        self.find_predecessors();
         self.find_dominators();
         self.find_loops();
     }
@@ -124,64 +139,78 @@ impl ControlFlow {
         self.irreducible = other.irreducible;
     }
 
-    /// Visits later successors first, so that the first successor tends to follow its block in the order.
+    /// Becomes the analyses of the reachable blocks of `other`, once each is numbered by its position.
+    pub fn copy_in_order(&mut self, other: &Self) {
+        let renumber = |block: Block| other.facts.get(block.index()).map_or(Block::NONE, |facts| Block(facts.position));
+        for (own, lists) in [(&mut self.successors, &other.successors), (&mut self.predecessors, &other.predecessors)] {
+            own.fill(other.order.iter().map(|&block| lists.of(block).iter().map(|&block| renumber(block))));
+        }
+        self.order.clear();
+        self.order.extend((0..other.order.len() as u32).map(Block));
+        self.facts.clear();
+        let facts = other.order.iter().map(|block| other.facts[block.index()]);
+        self.facts.extend(facts.map(|facts| Facts { dominator: renumber(facts.dominator), ..facts }));
+        self.loops.clear();
+        self.loops.extend(other.loops.iter().map(|found| Loop { header: renumber(found.header), ..*found }));
+        self.irreducible = other.irreducible;
+    }
+
+    /// Visits later successors first, so that the first successor tends to follow its block in the order. It leaves the
+    /// number of each block's predecessors in place of their start.
     fn search(&mut self, count: usize) {
+        let Self { successors, predecessors, order, facts, vertices, retreating, stack, .. } = self;
         let unseen =
             Facts { preorder: NONE, position: NONE, dominator: Block::NONE, enter: NONE, size: 1, innermost: NONE };
-        self.facts.clear();
-        self.facts.resize(count, unseen);
-        self.order.clear();
-        self.vertices.clear();
-        if count > 0 {
-            self.discover(Block(0), 0);
+        facts.clear();
+        facts.resize(count, unseen);
+        predecessors.starts.clear();
+        predecessors.starts.resize(count + 1, 0);
+        order.clear();
+        vertices.clear();
+        retreating.clear();
+        if count == 0 {
+            return;
         }
-        while let Some((block, next)) = self.stack.last_mut() {
-            let block = *block as usize;
-            if *next == self.successors.starts[block] {
-                self.order.push(Block(block as u32));
-                self.stack.pop();
+        let (starts, facts, arrivals) =
+            (&successors.starts[..=count], &mut facts[..count], &mut predecessors.starts[..]);
+        facts[0].preorder = 0;
+        vertices.push(Vertex::new(Block(0), 0, 0));
+        // The block being visited, and where its successors that are yet to be visited end.
+        let (mut block, mut next) = (Block(0), starts[1]);
+        loop {
+            if next == starts[block.index()] {
+                facts[block.index()].position = 0;
+                order.push(block);
+                let Some(above) = stack.pop() else { break };
+                (block.0, next) = above;
                 continue;
             }
-            *next -= 1;
-            let successor = self.successors.items[*next as usize];
-            if self.facts[successor.index()].preorder == NONE {
-                self.discover(successor, self.facts[block].preorder);
+            next -= 1;
+            let successor = successors.items[next as usize];
+            arrivals[successor.index()] += 1;
+            if facts[successor.index()].preorder == NONE {
+                let number = vertices.len() as u32;
+                facts[successor.index()].preorder = number;
+                vertices.push(Vertex::new(successor, number, facts[block.index()].preorder));
+                stack.push((block.0, next));
+                (block, next) = (successor, starts[successor.index() + 1]);
+            } else if facts[successor.index()].position == NONE {
+                retreating.push((successor, block));
             }
         }
-        self.order.reverse();
-        for (position, block) in self.order.iter().enumerate() {
-            self.facts[block.index()].position = position as u32;
+        order.reverse();
+        for (position, block) in (0..).zip(&*order) {
+            facts[block.index()].position = position;
         }
     }
 
-    fn discover(&mut self, block: Block, parent: u32) {
-        let number = self.vertices.len() as u32;
-        self.facts[block.index()].preorder = number;
-        self.vertices.push(Vertex {
-            block,
-            dominator: parent,
-            ancestor: parent,
-            semi: number,
-            least: number,
-            leap: 0,
-            leap_length: 0,
-        });
-        self.stack.push((block.0, self.successors.starts[block.index() + 1]));
-    }
-
-    fn find_predecessors(&mut self, count: usize) {
+    fn find_predecessors(&mut self) {
         let Adjacency { starts, items } = &mut self.predecessors;
-        starts.clear();
-        starts.resize(count + 1, 0);
-        for successor in self.order.iter().flat_map(|&block| self.successors.of(block)) {
-            starts[successor.index()] += 1;
-        }
         let mut total = 0;
         for start in starts.iter_mut() {
             total += *start;
             *start = total;
         }
-        items.clear();
         items.resize(total as usize, Block::NONE);
         for &block in self.order.iter().rev() {
             for successor in self.successors.of(block) {
@@ -192,11 +221,13 @@ impl ControlFlow {
     }
 
     fn find_dominators(&mut self) {
-        let vertices = &mut self.vertices;
+        let (vertices, facts) = (&mut self.vertices[..], &mut self.facts[..]);
         for number in (1..vertices.len()).rev() {
             let mut semi = vertices[number].dominator;
-            for predecessor in self.predecessors.of(vertices[number].block) {
-                let start = self.facts[predecessor.index()].preorder as usize;
+            // An only predecessor is the parent.
+            let predecessors = self.predecessors.of(vertices[number].block);
+            for predecessor in if predecessors.len() > 1 { predecessors } else { &[] } {
+                let start = facts[predecessor.index()].preorder as usize;
                 if start > number {
                     compress(vertices, &mut self.scratch, start, number as u32);
                 }
@@ -221,38 +252,31 @@ impl ControlFlow {
             };
             let vertex = &mut vertices[number];
             (vertex.dominator, vertex.leap, vertex.leap_length) = (dominator, leap, length);
-            self.facts[vertices[number].block.index()].dominator = vertices[dominator as usize].block;
+            facts[vertex.block.index()].dominator = parent.block;
         }
         // Each block first learns its offset within its dominator's interval; children keep their order.
-        for block in self.order.iter().skip(1).rev() {
-            let Facts { dominator, size, .. } = self.facts[block.index()];
-            self.facts[dominator.index()].size += size;
-            self.facts[block.index()].enter = self.facts[dominator.index()].size - 1;
+        let Some((_, others)) = self.order.split_first() else { return };
+        for block in others.iter().rev() {
+            let Facts { dominator, size, .. } = facts[block.index()];
+            facts[dominator.index()].size += size;
+            facts[block.index()].enter = facts[dominator.index()].size - 1;
         }
-        if let Some(entry) = self.facts.first_mut() {
-            entry.enter = 0;
-        }
-        for block in self.order.iter().skip(1) {
-            let above = self.facts[self.facts[block.index()].dominator.index()];
-            let facts = &mut self.facts[block.index()];
-            facts.enter = above.enter + above.size - facts.enter;
+        facts[0].enter = 0;
+        for block in others {
+            let above = facts[facts[block.index()].dominator.index()];
+            let own = &mut facts[block.index()];
+            own.enter = above.enter + above.size - own.enter;
         }
     }
 
     fn find_loops(&mut self) {
         self.loops.clear();
         self.irreducible = false;
-        for position in 0..self.order.len() {
-            let header = self.order[position];
-            let mut is_header = false;
-            for &source in self.predecessors.of(header) {
-                if self.position(source) as usize >= position {
-                    let natural = self.dominates(header, source);
-                    is_header |= natural;
-                    self.irreducible |= !natural;
-                }
-            }
-            if is_header {
+        self.retreating.sort_unstable_by_key(|edge| self.facts[edge.0.index()].position);
+        for &(header, source) in &self.retreating {
+            if !self.dominates(header, source) {
+                self.irreducible = true;
+            } else if self.facts[header.index()].innermost == NONE {
                 self.facts[header.index()].innermost = self.loops.len() as u32;
                 self.loops.push(Loop { header, parent: None, depth: 1, enter: 0, size: 1 });
             }
@@ -287,7 +311,7 @@ impl ControlFlow {
                     self.loops[id as usize].size += self.loops[inner as usize].size;
                     block = self.loops[inner as usize].header;
                 }
-                self.stack.extend(self.predecessors.of(block).iter().map(|source| (source.0, 0)));
+                self.predecessors.of(block).iter().for_each(|source| self.stack.push((source.0, 0)));
             }
         }
         let mut next = 0;
@@ -423,6 +447,7 @@ impl ControlFlow {
 }
 
 /// Shortens the path from `start` through the vertices numbered above `limit`, keeping the least semidominator on it.
+#[inline]
 fn compress(vertices: &mut [Vertex], path: &mut Vec<u32>, start: usize, limit: u32) {
     let mut top = start;
     while vertices[top].ancestor > limit {

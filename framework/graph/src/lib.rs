@@ -10,7 +10,9 @@ mod target;
 
 pub use combine::subnormals;
 pub use editor::{Editor, EditorMemory, Form, Hooks, symbols::global_symbol};
-pub use graph::{Bits, CallSite, Edge, FunctionGraph, Printer, Values, internal, low_mask, sign_extend, tracked_width};
+pub use graph::{
+    Bits, CallSite, Edge, FunctionGraph, Incoming, Printer, Values, internal, low_mask, sign_extend, tracked_width,
+};
 pub use target::{Interfaces, Key, TargetTables, TypeAction};
 
 /// The choices that are not the target's.

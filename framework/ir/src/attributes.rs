@@ -290,6 +290,10 @@ impl<'a> Tables<'a> {
     /// The value of a quoted attribute, which is empty if the attribute is only a key.
     pub fn string_attribute(&self, attributes: &Attributes, key: &str) -> Option<&'a str> {
         let list = self.string_list(attributes);
+        // Lengths alone tell most keys apart, which is quicker than ordering them.
+        if list.len() <= 16 {
+            return list.iter().find(|entry| *entry.0 == *key).map(|entry| &*entry.1);
+        }
         list.binary_search_by(|entry| (*entry.0).cmp(key)).ok().map(|index| &*list[index].1)
     }
 }

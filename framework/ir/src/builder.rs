@@ -119,6 +119,9 @@ impl Builder<'_> {
             let what = if forward.ty == TypeId::LABEL { "label" } else { "value" };
             return Err(Error::new(format!("this {what} is never defined")).at(forward.offset as usize));
         }
+        if code.forwards.is_empty() {
+            return Ok(());
+        }
         let resolve = |operand: &mut Value| {
             if let Some(index) = operand.as_forward() {
                 *operand = code.forwards[index].value;
@@ -221,7 +224,8 @@ impl Builder<'_> {
             }
             Opcode::CatchSwitch | Opcode::CatchPad | Opcode::CleanupPad => TypeId::TOKEN,
             opcode if instruction.ty == TypeId::VOID && derives_type(opcode) => {
-                let types: SmallVec<[_; 8]> = (0..instruction.operands.len as usize).map(operand_type).collect();
+                let mut types = SmallVec::<[_; 8]>::new();
+                (0..instruction.operands.len as usize).for_each(|index| types.push(operand_type(index)));
                 self.interner.derive_type(opcode, &types)?
             }
             _ => instruction.ty,
@@ -327,6 +331,11 @@ impl Builder<'_> {
 fn is_complete(instruction: &Instruction) -> bool {
     match instruction.opcode {
         Opcode::Br | Opcode::Phi | Opcode::Call => true,
+        Opcode::Load => instruction.alignment_log2 != Instruction::UNSTATED_ALIGNMENT,
+        Opcode::Store => {
+            instruction.alignment_log2 != Instruction::UNSTATED_ALIGNMENT && instruction.ty == TypeId::VOID
+        }
+        Opcode::ICmp | Opcode::GetElementPtr => instruction.ty != TypeId::VOID,
         opcode => (opcode.is_binary() || opcode.is_cast()) && instruction.ty != TypeId::VOID,
     }
 }

@@ -137,11 +137,14 @@ impl DataLayout {
         self.program_address_space
     }
 
+    #[inline]
     fn pointer(&self, address_space: u32) -> Pointer {
-        get(&self.pointers, address_space).unwrap_or(self.pointers[0].1)
+        let listed = if address_space == 0 { None } else { get(&self.pointers, address_space) };
+        listed.unwrap_or(self.pointers[0].1)
     }
 
     /// The width of a pointer.
+    #[inline]
     pub fn pointer_bits(&self, address_space: u32) -> u32 {
         self.pointer(address_space).bits
     }

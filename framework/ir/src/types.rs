@@ -183,6 +183,14 @@ impl<'a> Type<'a> {
     }
 }
 
+impl TypeId {
+    /// Whether it is one of the commonest types, which are known to be sized scalars without being looked up.
+    #[inline]
+    pub(crate) fn is_usual_scalar(self) -> bool {
+        matches!(self, Self::I8 | Self::I32 | Self::I64 | Self::PTR)
+    }
+}
+
 impl<'a> Tables<'a> {
     #[inline]
     fn type_record(&self, ty: TypeId) -> (&'a TypeRecord, &'a Pool) {

@@ -7,7 +7,6 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use tenon_abi::{
     Attribute, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, RegisterSet, Setting,
 };
@@ -26,8 +25,8 @@ pub struct RegisterFacts {
     pub units: Mask,
     /// The registers that share a unit with it, itself included.
     pub aliases: Mask,
-    /// Of those, itself and the members of classes, as a list.
-    pub(crate) alias_list: SmallVec<[Register; 4]>,
+    /// The others among those that are members of classes, as a list.
+    pub(crate) alias_list: Box<[Register]>,
 }
 
 /// One register class.
@@ -120,7 +119,7 @@ impl Description {
             dwarf,
             units,
             aliases: Mask::EMPTY,
-            alias_list: SmallVec::new(),
+            alias_list: Box::default(),
         });
         Ok(Register(self.registers.len() as u16 - 1))
     }
@@ -182,7 +181,7 @@ impl Description {
             name: name.into(),
             properties,
             attributes: Vec::new(),
-            extension: ExtensionFacts::default(),
+            extension: ExtensionFacts::NONE,
             freedom: Freedom::default(),
         });
         Ok(Instruction(self.instructions.len() as u16 - 1))
@@ -270,7 +269,7 @@ impl Description {
         let members = self.classes.iter().fold(Mask::EMPTY, |all, class| all | class.members);
         for (number, register) in self.registers.iter_mut().enumerate() {
             register.aliases = register.units.iter().fold(Mask::EMPTY, |all, unit| all | holders[unit]);
-            register.alias_list = (register.aliases & (members | Mask::from_iter([number]))).registers().collect();
+            register.alias_list = ((register.aliases & members) - Mask::from_iter([number])).registers().collect();
         }
         for class in 0..self.classes.len() {
             let first = self.classes[class].order.first();
@@ -308,6 +307,7 @@ impl Description {
     }
 
     /// The registers that overlap any of `registers`.
+    #[inline]
     pub fn aliases_of(&self, registers: Mask) -> Mask {
         registers.iter().fold(Mask::EMPTY, |all, register| all | self.registers[register].aliases)
     }
@@ -411,8 +411,8 @@ impl Description {
     }
 
     #[inline]
-    pub(crate) fn extension_facts(&self, instruction: Instruction) -> ExtensionFacts {
-        self.instructions.get(instruction.index()).map_or_else(ExtensionFacts::default, |facts| facts.extension)
+    pub(crate) fn extension_facts(&self, instruction: Instruction) -> &ExtensionFacts {
+        self.instructions.get(instruction.index()).map_or(&ExtensionFacts::NONE, |facts| &facts.extension)
     }
 
     /// The name of `instruction` in listings.

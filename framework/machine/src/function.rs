@@ -8,6 +8,9 @@
 //!
 //! Everything lives in a few arenas, so blocks can be filled in any order and a pass can rewrite one by appending.
 
+use std::hash::Hasher;
+
+use rustc_hash::FxHasher;
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, Symbol, Value};
 
 use crate::{ControlFlow, Description, Span, Tables};
@@ -40,6 +43,18 @@ impl InstructionData {
     pub fn is_terminator(&self) -> bool {
         self.properties.intersects(Properties::CONDITIONAL_BRANCH | Properties::JUMP | Properties::RETURN)
     }
+}
+
+/// A hash of `seed` and `operands`, two words for each.
+#[inline]
+pub(crate) fn hash_operands(seed: u64, operands: &[Operand]) -> u64 {
+    let mut hasher = FxHasher::default();
+    hasher.write_u64(seed);
+    for &Operand { kind, tag, detail, id, value } in operands {
+        hasher.write_u64(u64::from(kind.0) | u64::from(tag) << 8 | u64::from(detail) << 16 | u64::from(id) << 32);
+        hasher.write_i64(value);
+    }
+    hasher.finish()
 }
 
 /// What is special about a block.
@@ -103,6 +118,8 @@ pub struct Function {
     pub classes: Vec<RegisterClass>,
     /// The frame, symbols, strings and variables.
     pub tables: Tables,
+    /// From selection to the first machine stage, which takes it: the analyses of its blocks.
+    pub selected_flow: ControlFlow,
     /// From allocation on: its frame.
     pub frame_plan: crate::FramePlan,
     /// From layout on: its final instructions.
@@ -156,6 +173,7 @@ impl Function {
     }
 
     /// Adds the next edge out of `block`. The edges of one block are added together.
+    #[inline]
     pub fn add_edge(
         &mut self,
         block: Block,
@@ -203,9 +221,9 @@ impl Function {
         self.push_from(description, opcode, start, extra, origin);
     }
 
-    /// Appends an operand for the instruction that [`Self::push_from`] appends next.
+    /// Appends an operand for the instruction that [`Self::push_from`] appends next, and notes its class.
     #[inline(always)]
-    pub fn push_operand(&mut self, operand: Operand) {
+    fn push_operand(&mut self, operand: Operand) {
         if operand.is_def() && operand.detail != RegisterClass::NONE.0 {
             self.set_class(Value(operand.id), RegisterClass(operand.detail));
         }
@@ -330,14 +348,15 @@ impl Function {
     }
 
     /// Whether `block` ends in a jump to a computed block address.
+    #[inline]
     pub fn jumps_indirectly(&self, block: Block) -> bool {
-        self.terminator(block).is_some_and(|last| {
-            last.properties.contains(Properties::JUMP)
-                && self.operands_of(last).iter().all(|operand| operand.kind != OperandKind::EDGE)
-                && !self.tables.block_addresses.is_empty()
-                && self.edges_of(block).iter().any(|edge| self.block(edge.target).address != Symbol::NONE)
-                && self.tables.jump_tables.iter().all(|table| table.block != block)
-        })
+        !self.tables.block_addresses.is_empty()
+            && self.terminator(block).is_some_and(|last| {
+                last.properties.contains(Properties::JUMP)
+                    && self.operands_of(last).iter().all(|operand| operand.kind != OperandKind::EDGE)
+                    && self.edges_of(block).iter().any(|edge| self.block(edge.target).address != Symbol::NONE)
+                    && self.tables.jump_tables.iter().all(|table| table.block != block)
+            })
     }
 
     /// Puts a new, empty block on the edge at `edge` in [`Self::edges`], which leaves `source`. If the source

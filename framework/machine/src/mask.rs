@@ -54,15 +54,19 @@ impl Mask {
 
     /// The members in rising order.
     #[inline]
-    pub fn iter(mut self) -> impl Iterator<Item = usize> {
-        let mut word = 0;
+    pub fn iter(self) -> impl Iterator<Item = usize> {
+        // The words move down, so that all can stay in registers.
+        let ([mut word, mut second, mut third, mut fourth], mut base) = (self.0, 0);
         std::iter::from_fn(move || {
-            while *self.0.get(word)? == 0 {
-                word += 1;
+            while word == 0 {
+                if second | third | fourth == 0 {
+                    return None;
+                }
+                (word, second, third, fourth, base) = (second, third, fourth, 0, base + 64);
             }
-            let bit = self.0[word].trailing_zeros() as usize;
-            self.0[word] &= self.0[word] - 1;
-            Some(word * 64 + bit)
+            let bit = word.trailing_zeros() as usize;
+            word &= word - 1;
+            Some((base + bit) % Self::CAPACITY)
         })
     }
 

@@ -4,14 +4,20 @@ mod support;
 
 use support::*;
 use tenon_abi::{Attribute, Block, Instruction, Operand, OperandKind, Properties, Register, Value};
-use tenon_machine::{Allocator, ControlFlow, Description, Function, Layout, Optimizer, Origin};
+use tenon_machine::{Allocator, ControlFlow, Description, Failure, Function, Layout, Optimizer, Origin};
+
+fn allocate(allocator: &mut Allocator, function: &mut Function, description: &Description) -> Result<(), Failure> {
+    let mut flow = ControlFlow::default();
+    function.analyze_flow(&mut flow);
+    allocator.run(function, description, &mut flow, true)
+}
 
 fn check_random(description: &Description, seeds: u64, size: usize) {
     let mut allocator = Allocator::default();
     for seed in 0..seeds {
         let before = random_function(seed, size, description);
         let mut after = before.clone();
-        if let Err(fault) = allocator.run(&mut after, description, &mut ControlFlow::default(), true) {
+        if let Err(fault) = allocate(&mut allocator, &mut after, description) {
             panic!("seed {seed}: {fault}\n{}\n{}", before.display_plain(description), after.display_plain(description));
         }
     }
@@ -37,7 +43,8 @@ fn optimized_functions_keep_their_effects_and_can_be_laid_out() {
     for seed in 0..1000 {
         let mut function = random_function(seed, 12, &description);
         let expected = effects(&function, &function.block_ids().collect::<Vec<_>>());
-        optimizer.run(&mut function, &description, &mut flow);
+        function.analyze_flow(&mut flow);
+        optimizer.run(&mut function, &description, &flow);
         allocator
             .run(&mut function, &description, &mut flow, true)
             .unwrap_or_else(|fault| panic!("seed {seed}: {fault}"));
@@ -54,7 +61,7 @@ fn soft_ties_and_folded_reloads_pass_the_checker() {
     }
     check_random(&description, 1500, 8);
     let mut function = random_function(1, 200, &description);
-    Allocator::default().run(&mut function, &description, &mut ControlFlow::default(), true).unwrap();
+    allocate(&mut Allocator::default(), &mut function, &description).unwrap();
     let computing = function.instructions.iter().filter(|instruction| instruction.opcode == COMPUTE);
     assert!(computing.flat_map(|made| function.operands_of(made)).any(|operand| operand.kind == OperandKind::SLOT));
 }
@@ -102,7 +109,7 @@ fn allocated_loop(registers: u16, used: usize, idle: usize, call_frequency: f32)
     function.add_edge(rare, latch, 1.0, []);
     function.add_edge(latch, header, 0.99, [next]);
     function.add_edge(latch, exit, 0.01, []);
-    Allocator::default().run(&mut function, &description, &mut ControlFlow::default(), true).unwrap();
+    allocate(&mut Allocator::default(), &mut function, &description).unwrap();
     function
 }
 
@@ -148,7 +155,7 @@ fn values_that_pass_through_a_cycle_with_two_entries_are_spilled_outside_it() {
         function.add_edge(from, to, probability, []);
         function.add_edge(from, other, 1.0 - probability, []);
     }
-    Allocator::default().run(&mut function, &description, &mut ControlFlow::default(), true).unwrap();
+    allocate(&mut Allocator::default(), &mut function, &description).unwrap();
     assert_eq!(hot_moves(&function), 0);
 }
 
@@ -171,8 +178,7 @@ fn an_unsatisfiable_instruction_is_refused() {
     function.push(&description, EFFECT, &operands, Properties::NONE, Origin::default());
     function.end_block(block);
     assert!(
-        Allocator::default()
-            .run(&mut function, &description, &mut ControlFlow::default(), true)
+        allocate(&mut Allocator::default(), &mut function, &description)
             .unwrap_err()
             .message
             .contains("more registers")

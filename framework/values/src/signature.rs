@@ -13,6 +13,8 @@ pub fn value_type(view: &View<'_>, ty: TypeId) -> Option<Type> {
         TypeId::I1 => Some(Type::I1),
         TypeId::I32 => Some(Type::I32),
         TypeId::I64 => Some(Type::I64),
+        TypeId::I8 => Some(Type::I8),
+        TypeId::PTR => Some(Type::integer(view.module.layout().pointer_bits(0))),
         TypeId::FLOAT => Some(Type::F32),
         TypeId::DOUBLE => Some(Type::F64),
         _ => look_up_type(view, ty),

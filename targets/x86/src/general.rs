@@ -83,8 +83,12 @@ impl General {
 
     /// An address. It does not say whether the instruction loads or stores.
     #[inline]
-    pub fn memory(self, at: Address, bytes: u32) -> Self {
-        self.operand(at.0.tagged(tag::ADDRESS + bytes as u8)).operand(at.1).operand(at.2)
+    pub fn memory(mut self, at: Address, bytes: u32) -> Self {
+        let last = self.count - 1;
+        let added = [at.0.tagged(tag::ADDRESS + bytes as u8), at.1, at.2, self.operands[last]];
+        self.operands[last..last + 4].copy_from_slice(&added);
+        self.count += 3;
+        self
     }
 
     /// The one input that the machine can take from memory.

@@ -100,14 +100,21 @@ impl Improver<'_, '_> {
             _ => self.drop_unwanted_work(&node, wants.bits).or_else(|| self.reassociate_offset(&node)),
         };
         // Better known bits teach floating-point arithmetic nothing.
-        let may_learn = !node.opcode.is_in(Family::FLOAT) && !matches!(node.opcode, Opcode::MACHINE | Opcode::JUMP);
+        let may_learn = (self.has_revised_operand(&node) || wants.part_in_loop != 0)
+            && !node.opcode.is_in(Family::FLOAT)
+            && node.opcode != Opcode::MACHINE;
         better.or_else(|| self.combine_for_target(value)).or_else(|| may_learn.then(|| self.refresh(value)))
     }
 
+    #[inline]
     fn combine_for_target(&mut self, value: Value) -> Option<Value> {
+        self.target.combines(self.graph.node(value).opcode).then(|| self.ask_to_combine(value))?
+    }
+
+    #[inline(never)]
+    fn ask_to_combine(&mut self, value: Value) -> Option<Value> {
         let select = self.plugin.select;
-        let is_wanted = self.target.combines(self.graph.node(value).opcode);
-        is_wanted.then(|| self.ask_plugin(|graph| select.combine(graph, value)))?.filter(|&better| better != value)
+        self.ask_plugin(|graph| select.combine(graph, value)).filter(|&better| better != value)
     }
 
     /// Moves a constant from inside a sum to its outside, where an access or another constant can absorb it.

@@ -118,6 +118,9 @@ impl Legalizer<'_, '_> {
     /// `CUSTOM` if the table names the node's illegal types outright, and else `EXPAND`.
     fn action_on_illegal_type(&self, node: &Node) -> Action {
         let key = self.key(node);
+        if !self.target.actions.may_customize(key) {
+            return Action::EXPAND;
+        }
         let is_custom = |key: Key| {
             [key, Key { space: None, ..key }]
                 .iter()
@@ -127,9 +130,8 @@ impl Legalizer<'_, '_> {
             && !self.target.is_legal(key.second)
             && !node.opcode.traits().contains(Traits::MEMORY);
         let is_named = !self.target.is_legal(key.ty) && key.ty != Type::VOID;
-        let asks = self.target.offers(node.opcode)
-            && ((is_named || names_second) && is_custom(key)
-                || is_named && is_custom(Key { second: Type::VOID, ..key }));
+        let asks =
+            (is_named || names_second) && is_custom(key) || is_named && is_custom(Key { second: Type::VOID, ..key });
         if asks { Action::CUSTOM } else { Action::EXPAND }
     }
 

@@ -7,7 +7,7 @@ mod switches;
 mod variadic;
 
 use rustc_hash::FxHashSet;
-use tenon_abi::{Flags, Node, Opcode, Setting, Type, Value};
+use tenon_abi::{Family, Flags, Node, Opcode, Setting, Type, Value};
 use tenon_graph::{Edge, Editor, Form, internal};
 
 use crate::services::CallPlugin;
@@ -63,8 +63,14 @@ pub(crate) fn call_external(
 
 impl Lowerer<'_, '_> {
     /// What replaces a node that the walk has come to.
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, paired: &FxHashSet<Value>, value: Value) -> Option<Value> {
+        // Most nodes are of these, which have no rule.
+        let usual = Family::INTEGER | Family::PLAIN_ACCESS | Family::CONVERSION;
+        if self.graph.node(value).opcode.is_in(usual) { None } else { self.lower_node(paired, value) }
+    }
+
+    fn lower_node(&mut self, paired: &FxHashSet<Value>, value: Value) -> Option<Value> {
         let (node, lower) = (self.node(value), self.plugin.lower);
         match node.opcode {
             internal::ARGUMENTS => Some(self.lower_arguments()),

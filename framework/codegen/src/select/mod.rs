@@ -12,7 +12,7 @@ use tenon_abi::{
     Access, Action, Block, Family, Flags, Instruction, Node, Opcode, Operand, Properties, Register, RegisterClass,
     Traits, Type, Value,
 };
-use tenon_graph::{Editor, Values};
+use tenon_graph::Editor;
 use tenon_machine::{Origin, Span};
 
 use crate::{Trace, services::call_selecting};
@@ -75,6 +75,7 @@ pub(crate) fn select(editor: &mut Editor<'_>, own: &mut Selection) {
     }
     frequencies.compute(&selector.graph, &selector.editor.flow);
     selector.editor.machine.clear_code();
+    selector.editor.machine.selected_flow.copy_in_order(&selector.editor.flow);
     for &block in selector.editor.flow.order() {
         let (own, data) =
             (selector.editor.machine.add_block(frequencies.of(block)), selector.editor.graph.block(block));
@@ -96,6 +97,7 @@ impl Selector<'_, '_> {
         selection.demanded.clear();
         selection.demanded.resize(count, false);
         selection.aliases.clear();
+        self.editor.machine.classes.resize(count, RegisterClass::NONE);
         selection.taken.clear();
         selection.stretches.resize(count, 0);
         let mut stretch = 0;
@@ -106,34 +108,34 @@ impl Selector<'_, '_> {
                     u32::from(self.editor.graph.facts(value).traits.intersects(Traits::EFFECT | Traits::TERMINATOR));
             }
             // A phi's inputs may be defined in a block that is selected before the edge is, by way of a loop.
-            for edge in self.editor.graph.edges_of(block) {
-                self.editor
-                    .graph
-                    .arguments_of(edge)
-                    .iter()
-                    .for_each(|argument| selection.demanded[argument.index()] = true);
+            let graph = &self.editor.graph;
+            for edge in graph.edges_of(block).iter().filter(|edge| !edge.arguments.is_empty()) {
+                graph.arguments_of(edge).iter().for_each(|argument| selection.demanded[argument.index()] = true);
             }
         }
     }
 
     fn select_block(&mut self, block: Block, own: Block) {
         self.own.block = Some(block);
-        let phis = Values::from_slice(self.editor.graph.parameters_of(block));
-        for &phi in &phis {
-            let class = self.class_of(phi);
-            self.editor.machine.set_class(phi, class);
+        if !self.graph.block(block).parameters.is_empty() {
+            for index in self.graph.block(block).parameters.range() {
+                let (phi, class) = (self.graph.lists[index], self.class_of(self.graph.lists[index]));
+                self.editor.machine.set_class(phi, class);
+            }
+            self.editor.machine.set_parameters(own, self.editor.graph.parameters_of(block).iter().copied());
         }
-        self.editor.machine.set_parameters(own, phis);
         let mut live_ins = SmallVec::<[_; 8]>::new();
         for index in self.editor.graph.block(block).nodes.range().rev() {
             let value = self.editor.graph.order[index];
             let (node, traits) = (self.editor.graph.node(value), self.editor.graph.facts(value).traits);
-            let results = if node.ty == Type::TUPLE { self.editor.graph.result_count(value) } else { 0 };
-            let is_read = self.own.demanded[value.index()..=value.index() + results].contains(&true);
-            if !is_read && !traits.intersects(Traits::EFFECT | Traits::TERMINATOR) || self.has_failed() {
+            let results = || &self.own.demanded[value.index() + 1..][..self.graph.result_count(value)];
+            let is_needed = self.own.demanded[value.index()]
+                || traits.intersects(Traits::EFFECT | Traits::TERMINATOR)
+                || node.ty == Type::TUPLE && results().contains(&true);
+            if !is_needed || self.has_failed() {
                 continue;
             }
-            if self.own.taken.contains(&value) {
+            if !self.own.taken.is_empty() && self.own.taken.contains(&value) {
                 self.own.taken.retain(|&taken| taken != value);
                 continue;
             }
@@ -175,13 +177,17 @@ impl Selector<'_, '_> {
     fn add_edges(&mut self, block: Block, own: Block) {
         for position in self.editor.graph.block(block).edges.range() {
             let edge = self.editor.graph.edges[position];
-            let arguments: Values =
-                edge.arguments.range().map(|index| self.register_of(self.editor.graph.lists[index])).collect();
-            self.editor.machine.add_edge(own, Block(self.editor.flow.position(edge.target)), edge.weight, arguments);
+            let (machine, target) = (&mut *self.editor.machine, Block(self.editor.flow.position(edge.target)));
+            let start = machine.value_lists.len();
+            machine.add_edge(own, target, edge.weight, self.editor.graph.arguments_of(&edge).iter().copied());
+            for index in start..start + edge.arguments.len() {
+                self.editor.machine.value_lists[index] = self.register_of(self.editor.machine.value_lists[index]);
+            }
         }
     }
 
     /// Selects the unpinned nodes that the last instructions read, to go before them.
+    #[inline]
     fn materialize(&mut self) {
         while let Some(&(value, register)) = self.own.unpinned.get(self.own.materialized) {
             self.own.materialized += 1;
@@ -318,19 +324,22 @@ impl Selector<'_, '_> {
         rule: u16,
     ) {
         let start = self.editor.machine.operands.len();
-        for &(mut operand) in operands {
+        self.editor.machine.operands.extend_from_slice(operands);
+        for (index, operand) in (start..).zip(operands) {
             let value = Value(operand.id);
             if operand.is_use() {
-                operand.id = self.register_of(value).0;
+                let register = self.register_of(value);
+                if register != value {
+                    self.editor.machine.operands[index].id = register.0;
+                }
             } else if operand.is_def() {
-                if operand.detail == RegisterClass::NONE.0 {
-                    operand.detail = self.class_of(value).0;
-                }
-                if value == self.own.root.0 {
-                    operand.id = self.own.root.1.0;
-                }
+                let class = Some(RegisterClass(operand.detail)).filter(|&class| class != RegisterClass::NONE);
+                let class = class.unwrap_or_else(|| self.class_of(value));
+                let register = if value == self.own.root.0 { self.own.root.1 } else { value };
+                let own = &mut self.editor.machine.operands[index];
+                (own.id, own.detail) = (register.0, class.0);
+                self.editor.machine.set_class(register, class);
             }
-            self.editor.machine.push_operand(operand);
         }
         let (properties, origin) = (properties | self.own.properties, Origin { location: self.location(), rule });
         self.editor.machine.push_from(&self.editor.target.description, instruction, start, properties, origin);

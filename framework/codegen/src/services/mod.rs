@@ -154,12 +154,15 @@ impl<'a> Services<'_, 'a> {
         for operand in operands {
             let id = operand.id as usize;
             let is_valid = match operand.kind {
+                OperandKind::IMMEDIATE => continue,
                 _ if operand.is_use() || operand.is_def() => {
                     let tie = || operands.get(operand.value as usize).is_some_and(|def| def.is_def());
                     (id < self.graph.nodes.len() || operand.is_def() && self.selection.is_none())
                         && (usize::from(operand.detail) < description.classes().len() || operand.detail == u16::MAX)
-                        && operand.fixed_register().is_none_or(|register| is_register(register.index()))
-                        && (operand.kind != OperandKind::TIED_USE || tie())
+                        && match operand.kind {
+                            OperandKind::TIED_USE => tie(),
+                            _ => operand.value < description.registers().len() as i64,
+                        }
                 }
                 OperandKind::REGISTER | OperandKind::CLOBBER | OperandKind::EARLY_CLOBBER => is_register(id),
                 OperandKind::CLOBBER_SET => id < description.sets().len(),
@@ -168,7 +171,7 @@ impl<'a> Services<'_, 'a> {
                 OperandKind::SYMBOL => {
                     self.global_of(Symbol(operand.id)).is_some() || self.check_symbol(Symbol(operand.id)).is_ok()
                 }
-                kind => kind.name().is_some(),
+                kind => kind == OperandKind::EDGE,
             };
             let name = || description.instruction_name(instruction);
             ensure(is_valid, || format!("instruction {} has an operand out of range: {operand:?}", name()))?;

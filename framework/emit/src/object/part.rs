@@ -352,6 +352,18 @@ impl<'a> Encoder<'a> {
         self.zeros(size.into());
     }
 
+    /// Appends `bytes` to a piece that keeps none.
+    #[cold]
+    fn count_as_zeros(&mut self, bytes: &[u8]) {
+        let piece = self.piece();
+        if piece.size() >= SECTION_LIMIT || bytes.iter().all(|&byte| byte == 0) {
+            self.zeros(bytes.len() as u64);
+        } else {
+            let fault = format!("the section {} can hold only zeros", piece.section.name.escape_ascii());
+            self.check(Err(fault));
+        }
+    }
+
     /// Settles what can be settled without the other parts.
     pub fn finish(self) -> Result<Part, Failure> {
         let Self { format, mut part, own, failure, records, .. } = self;
@@ -393,6 +405,7 @@ impl<'a> Encoder<'a> {
         // Most were branches, and the part lives until the whole module is compiled.
         part.fixups.truncate(kept);
         part.fixups.shrink_to_fit();
+        part.pieces.shrink_to_fit();
         for (key, fact, _) in &mut part.facts {
             *key = settle(*key)?;
             *fact = fact.try_map(settle)?;
@@ -431,16 +444,13 @@ impl Sink for Encoder<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn bytes(&mut self, bytes: &[u8]) {
         let piece = self.piece();
         if !piece.flags.contains(SectionFlags::ZEROED) && piece.size() < SECTION_LIMIT {
             piece.bytes.extend_from_slice(bytes);
-        } else if piece.size() >= SECTION_LIMIT || bytes.iter().all(|&byte| byte == 0) {
-            self.zeros(bytes.len() as u64);
         } else {
-            let fault = format!("the section {} can hold only zeros", piece.section.name.escape_ascii());
-            self.check(Err(fault));
+            self.count_as_zeros(bytes);
         }
     }
 

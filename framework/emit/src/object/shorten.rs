@@ -65,6 +65,22 @@ impl Savings {
             place.offset = self.moved(place.offset);
         }
     }
+
+    /// The same for places that are mostly in order, where each search can go on from the last.
+    fn apply_to_rising<'p>(&self, places: impl Iterator<Item = &'p mut Place>) {
+        let (mut count, mut last, mut saved) = (0, 0, 0);
+        for place in places.filter(|place| place.piece == 0) {
+            if place.offset < last {
+                self.apply(place);
+                continue;
+            }
+            last = place.offset;
+            while let Some(saving) = self.0.get(count).filter(|saving| saving.0 < last) {
+                (count, saved) = (count + 1, saving.1);
+            }
+            place.offset = last - saved;
+        }
+    }
 }
 
 /// Decides which of `branches`, which are in order, are short.
@@ -121,7 +137,8 @@ impl Encoder<'_> {
                 Branch { fixup: index, form, at, to: to.offset, before_label: 0, is_short: false }
             })
         };
-        let mut branches: Vec<_> = std::mem::take(&mut self.short_forms).into_iter().filter_map(branch).collect();
+        let mut branches = Vec::with_capacity(self.short_forms.len());
+        branches.extend(self.short_forms.drain(..).filter_map(branch));
         for index in 0..branches.len() {
             branches[index].before_label = branches.partition_point(|other| other.at < branches[index].to);
         }
@@ -141,7 +158,8 @@ impl Encoder<'_> {
     }
 
     fn shorten(&mut self) -> Savings {
-        let (mut branches, mut savings) = (self.branches(), Savings::default());
+        let mut branches = self.branches();
+        let mut savings = Savings(Vec::with_capacity(branches.len() + self.gaps.len()));
         choose(&mut branches);
         let (piece, mut done, mut saved, mut outcome) = (&mut self.part.pieces[0], 0, 0, Ok(()));
         let mut branches = branches.into_iter().filter(|branch| branch.is_short).peekable();
@@ -177,7 +195,7 @@ impl Encoder<'_> {
             self.own.iter_mut().flatten().flatten().for_each(|place| savings.apply(place));
             part.definitions.iter_mut().for_each(|definition| savings.apply(&mut definition.1));
             part.facts.iter_mut().for_each(|fact| savings.apply(&mut fact.2));
-            part.fixups.iter_mut().for_each(|fixup| savings.apply(&mut fixup.at));
+            savings.apply_to_rising(part.fixups.iter_mut().map(|fixup| &mut fixup.at));
             for record in self.records.iter_mut().filter(|record| record.start.piece == 0) {
                 savings.apply(&mut record.start);
                 record.steps.iter_mut().for_each(|step| step.0 = savings.moved(step.0));

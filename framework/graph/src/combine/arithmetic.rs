@@ -86,7 +86,8 @@ impl Combiner<'_, '_> {
 
     fn simplify_with_constant(&mut self, node: &Node, constant: i64) -> Option<Value> {
         let (ty, width, left) = (node.ty, node.ty.element_bits(), node.operands[0]);
-        let power = self.bits_of(node.operands[1]).filter(|bits| bits.is_power_of_two()).map(u128::ilog2);
+        let power =
+            |editor: &Self| editor.bits_of(node.operands[1]).filter(|bits| bits.is_power_of_two()).map(u128::ilog2);
         Some(match (node.opcode, constant) {
             (Opcode::ADD | Opcode::SUB | Opcode::OR | Opcode::XOR | Opcode::UMAX, 0) => left,
             (Opcode::SHL | Opcode::LSHR | Opcode::ASHR | Opcode::ROTL | Opcode::ROTR, 0) => left,
@@ -96,9 +97,9 @@ impl Combiner<'_, '_> {
             (Opcode::SREM, 1 | -1) | (Opcode::UMUL_HIGH, 1) => self.constant(ty, 0),
             (Opcode::MUL | Opcode::SDIV, -1) => self.negate(left),
             (Opcode::SUB, _) if width <= 64 || constant != i64::MIN => self.add_constant(left, constant.wrapping_neg()),
-            (Opcode::MUL, _) => self.shl_constant(left, power?),
-            (Opcode::UDIV, _) => self.lshr_constant(left, power?),
-            (Opcode::UREM, _) => self.zero_extend_in_register(left, power?),
+            (Opcode::MUL, _) => self.editor.shl_constant(left, power(self)?),
+            (Opcode::UDIV, _) => self.editor.lshr_constant(left, power(self)?),
+            (Opcode::UREM, _) => self.editor.zero_extend_in_register(left, power(self)?),
             (Opcode::ADD, _) => return self.simplify_offset(node, constant),
             (Opcode::AND | Opcode::OR | Opcode::XOR, _) => return self.simplify_logic(node, constant),
             (Opcode::SHL | Opcode::LSHR | Opcode::ASHR, _) => match u32::try_from(constant) {

@@ -29,10 +29,16 @@ impl Editor<'_> {
 
     fn end_block(&mut self, terminator: Value, edges: Span) {
         for position in edges.range() {
-            if self.is_legalizing() {
-                self.legalize_edge(position);
+            let Edge { target, arguments, .. } = self.graph.edges[position];
+            if let Some(reached) = self.scratch.reached.get_mut(target.index()) {
+                *reached = reached.saturating_add(1);
             }
-            self.note_arrival(self.graph.edges[position]);
+            if !arguments.is_empty() {
+                if self.is_legalizing() {
+                    self.legalize_edge(position);
+                }
+                self.note_arrival(self.graph.edges[position]);
+            }
         }
         self.append(terminator);
         let end = self.graph.order.len() as u32;
@@ -43,12 +49,8 @@ impl Editor<'_> {
 
     /// Tells the target's phis what this edge brings.
     fn note_arrival(&mut self, edge: Edge) {
-        let Some(reached) = self.scratch.reached.get_mut(edge.target.index()) else { return };
-        *reached = reached.saturating_add(1);
-        let Some(&first) = self.scratch.first_arrivals.get(edge.target.index()).filter(|_| !edge.arguments.is_empty())
-        else {
-            return;
-        };
+        let is_awaited = edge.target.index() < self.scratch.reached.len();
+        let Some(&first) = self.scratch.first_arrivals.get(edge.target.index()).filter(|_| is_awaited) else { return };
         let pairs = self.graph.parameters_of(edge.target).iter().zip(self.graph.arguments_of(&edge));
         for ((&phi, &argument), arrival) in pairs.zip(&mut self.scratch.arrivals[first as usize..]) {
             let known = self.graph.facts(argument).known;
@@ -205,8 +207,8 @@ impl Editor<'_> {
         results: &[Type],
     ) -> Value {
         let properties = properties | self.target.description.properties(instruction);
-        let uses: Values =
-            operands.iter().filter(|operand| operand.is_use()).map(|operand| Value(operand.id)).collect();
+        let mut uses = Values::new();
+        operands.iter().filter(|operand| operand.is_use()).for_each(|operand| uses.push(Value(operand.id)));
         let types = uses.iter().map(|&value| self.ty(value)).chain(results.iter().copied());
         if let Some(ty) = types.into_iter().find(|&ty| !self.target.is_legal(ty)) {
             let name = self.target.description.instruction_name(instruction);

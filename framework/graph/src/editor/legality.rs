@@ -54,7 +54,7 @@ impl Editor<'_> {
         if is_illegal(node.ty) {
             return Some(node.ty);
         }
-        self.graph.operands(node).iter().map(|&operand| self.ty(operand)).find(|&ty| is_illegal(ty))
+        self.graph.operands(node).iter().map(|&operand| self.ty(operand)).find(|&ty| ty != node.ty && is_illegal(ty))
     }
 
     /// Whether a node of legal types that the table calls legal is so in its condition and alignment too.

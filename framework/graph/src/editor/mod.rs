@@ -11,13 +11,10 @@ mod legality;
 mod parts;
 mod patches;
 mod rewrite;
+mod shared;
 mod shorthand;
 pub(crate) mod symbols;
 
-use std::hash::Hasher;
-
-use hashbrown::HashTable;
-use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 use tenon_abi::{
     Block, CallFlags, Family, Flags, KnownBits, Node, Opcode, Properties, SymbolKind, Traits, Type, Value,
@@ -28,7 +25,7 @@ use tenon_machine::{ControlFlow, Failure, Function, Span};
 use crate::{
     GraphOptions, Interfaces, TargetTables,
     combine::Combiner,
-    graph::{Bits, Facts, FunctionGraph, Values, internal, tracked_width},
+    graph::{Bits, Facts, FunctionGraph, UseScratch, Values, internal, tracked_width},
 };
 
 /// What inserting a node needs of the stages. Neither of the first two is called for an ordinary legal node.
@@ -61,9 +58,12 @@ pub enum Form {
 struct Scratch {
     /// The use counts when the walk began.
     uses: Vec<u32>,
-    pending: Vec<Value>,
+    counting: UseScratch,
     /// What stands for each value that the walk began with; `NONE` until it is known.
     replacements: Vec<Value>,
+    /// For each of those, whether a user may have to change: it has been replaced, or is unpinned and yet to be visited.
+    /// One more entry at the end is always false.
+    is_unsettled: Vec<bool>,
     /// For each phi, what the edges made so far agree on: a value or `NONE`, and bits.
     arrivals: Vec<Option<(Value, KnownBits)>>,
     /// For each block, where its phis start among those.
@@ -72,8 +72,7 @@ struct Scratch {
     reached: Vec<u8>,
     /// Whether the graph has not been walked since `flow` and `uses` were found.
     is_analyzed: bool,
-    /// The pure nodes, of which the latest made is kept among equals.
-    shared: HashTable<Value>,
+    shared: shared::SharedNodes,
 }
 
 /// Memory that an editor takes, and gives back for the next function.
@@ -113,35 +112,12 @@ pub struct Editor<'a> {
     home: &'a mut EditorMemory,
 }
 
-#[inline]
-fn hash(graph: &FunctionGraph, node: &Node) -> u64 {
-    let mut hasher = FxHasher::default();
-    hasher.write_u64(u64::from(node.opcode.0) << 48 ^ u64::from(node.ty.0) << 16 ^ u64::from(node.extra));
-    hasher.write_i64(node.immediate);
-    graph.operands(node).iter().for_each(|operand| hasher.write_u32(operand.0));
-    hasher.finish()
-}
-
-#[inline(always)]
-fn is_same(graph: &FunctionGraph, first: &Node, second: &Node) -> bool {
-    (first.opcode, first.ty, first.extra, first.immediate) == (second.opcode, second.ty, second.extra, second.immediate)
-        && if first.operand_count <= 4 {
-            first.operands == second.operands
-        } else {
-            graph.operands(first) == graph.operands(second)
-        }
-}
-
 /// The traits of nodes that are never shared.
 const UNIQUE: Traits = Traits::EFFECT.with(Traits::READS).with(Traits::TERMINATOR);
 
 impl Scratch {
-    fn clear(&mut self) {
-        // Clearing costs as much as the table is large, so one that a large function grew is not kept for small ones.
-        if self.shared.capacity() > 8 * self.shared.len().max(256) {
-            self.shared = HashTable::new();
-        }
-        self.shared.clear();
+    fn clear(&mut self, instructions: usize) {
+        self.shared.reset(instructions);
         self.uses.clear();
         self.reached.clear();
         self.first_arrivals.clear();
@@ -161,7 +137,7 @@ impl<'a> Editor<'a> {
     ) -> Self {
         let EditorMemory { mut graph, flow, mut scratch } = std::mem::take(home);
         graph.clear();
-        scratch.clear();
+        scratch.clear(view.body.instructions().len());
         machine.tables.clear();
         Self {
             graph,
@@ -245,7 +221,11 @@ impl Editor<'_> {
 
     #[inline]
     pub fn operands(&self, node: &Node) -> Values {
-        Values::from_slice(self.graph.operands(node))
+        // A copy of a fixed length needs no call.
+        match (node.operand_count as usize, node.operands) {
+            (count @ ..=4, [a, b, c, d]) => Values::from_buf_and_len([a, b, c, d, a, b, c, d], count),
+            _ => Values::from_slice(self.graph.operands(node)),
+        }
     }
 
     /// The node of `value`, if it is an `opcode`.
@@ -305,16 +285,15 @@ impl Editor<'_> {
     /// Adds `node` as it is, or finds its equal.
     pub fn intern(&mut self, node: Node) -> Value {
         let traits = self.traits_of(&node);
-        let hash = (!traits.intersects(UNIQUE)).then(|| hash(&self.graph, &node));
-        if let Some(equal) = hash.and_then(|hash| self.find_available(hash, &node)) {
+        let next = Value(self.graph.nodes.len() as u32);
+        if !traits.intersects(UNIQUE)
+            && let Some(equal) = self.share(&node, next)
+        {
             return equal;
         }
         let value = self.create(node, traits);
         if node.ty == Type::TUPLE {
             self.create_results(value, &self.result_types(&node));
-        }
-        if let Some(hash) = hash {
-            self.share(hash, value);
         }
         self.place(value);
         value
@@ -322,42 +301,38 @@ impl Editor<'_> {
 
     /// The latest node equal to `node`, wherever it is.
     pub fn find_equal(&self, node: &Node) -> Option<Value> {
-        let graph = &self.graph;
-        self.scratch.shared.find(hash(graph, node), |&other| is_same(graph, graph.node(other), node)).copied()
+        Some(self.scratch.shared.find(&self.graph, node).equal).filter(|&equal| equal != Value::NONE)
     }
 
+    /// The equal of `node` that is available here. If there is none, later nodes will find `node` as the value `own`.
     #[inline(always)]
-    fn find_available(&mut self, hash: u64, node: &Node) -> Option<Value> {
-        let graph = &self.graph;
-        let entry = self.scratch.shared.find_entry(hash, |&other| is_same(graph, graph.node(other), node)).ok()?;
-        let (equal, facts) = (*entry.get(), graph.facts(*entry.get()));
-        let dominates = || {
-            facts.block == self.current
-                || facts.block.index() < self.regions && self.flow.dominates(facts.block, self.region)
-        };
-        if facts.traits.contains(Traits::FLOATS) || facts.walk == self.walk && dominates() {
-            let flags = &mut self.graph.nodes[equal.index()].flags;
-            *flags = *flags & node.flags;
-            return Some(equal);
+    fn share(&mut self, node: &Node, own: Value) -> Option<Value> {
+        let found = self.scratch.shared.find(&self.graph, node);
+        if let Some(facts) = self.graph.facts.get(found.equal.index()) {
+            let dominates = || {
+                facts.block == self.current
+                    || facts.block.index() < self.regions && self.flow.dominates(facts.block, self.region)
+            };
+            if facts.traits.contains(Traits::FLOATS) || facts.walk == self.walk && dominates() {
+                let flags = &mut self.graph.nodes[found.equal.index()].flags;
+                *flags = *flags & node.flags;
+                return Some(found.equal);
+            }
         }
-        entry.remove();
+        self.scratch.shared.enter(found, own);
         None
-    }
-
-    #[inline]
-    fn share(&mut self, key: u64, value: Value) {
-        let graph = &self.graph;
-        self.scratch.shared.insert_unique(key, value, |&other| hash(graph, graph.node(other)));
     }
 
     /// Adds a node to the arena, but to no block.
     #[inline]
     pub fn create(&mut self, node: Node, traits: Traits) -> Value {
         let value = Value(self.graph.nodes.len() as u32);
-        let facts = Facts { known: KnownBits::UNKNOWN, block: Block::NONE, location: self.location, traits, walk: 0 };
+        let (known, location) = (self.own_known_bits(&node), self.location);
         self.graph.nodes.push(node);
-        self.graph.facts.push(facts);
-        self.update_known_bits(value);
+        self.graph.facts.push(Facts { known, block: Block::NONE, location, traits, walk: 0, is_revised: false });
+        if node.opcode.is_target() {
+            self.graph.facts[value.index()].known = self.ask_for_known_bits(value);
+        }
         value
     }
 
@@ -388,28 +363,33 @@ impl Editor<'_> {
         }
     }
 
-    #[inline(always)]
-    pub fn update_known_bits(&mut self, value: Value) {
-        if tracked_width(self.ty(value)).is_some() {
-            self.graph.facts[value.index()].known = self.find_known_bits(value);
-        }
+    fn update_known_bits(&mut self, value: Value) {
+        let node = self.graph.node(value);
+        let known = if node.opcode.is_target() { self.ask_for_known_bits(value) } else { self.own_known_bits(node) };
+        self.graph.revise_known_bits(value, known);
     }
 
-    fn find_known_bits(&mut self, value: Value) -> KnownBits {
-        let node = self.graph.node(value);
+    /// What the host can tell of the bits of `node`.
+    #[inline(always)]
+    fn own_known_bits(&self, node: &Node) -> KnownBits {
+        if tracked_width(node.ty).is_some() { self.find_known_bits(node) } else { KnownBits::UNKNOWN }
+    }
+
+    #[inline(never)]
+    fn find_known_bits(&self, node: &Node) -> KnownBits {
         match node.opcode {
             Opcode::ADDRESS | Opcode::FRAME_SLOT => {
                 KnownBits { zeros: self.alignment_of(node) - 1, ..KnownBits::UNKNOWN }
             }
-            opcode if opcode.is_target() => self.ask_for_known_bits(value),
             _ => self.graph.derive_known_bits(node),
         }
     }
 
     #[inline(never)]
     fn ask_for_known_bits(&mut self, value: Value) -> KnownBits {
+        let Some(width) = tracked_width(self.ty(value)) else { return KnownBits::UNKNOWN };
         let stated = self.hooks.known_bits(self, value).unwrap_or(KnownBits::UNKNOWN);
-        Bits::new(stated, self.ty(value).element_bits()).finish()
+        Bits::new(stated, width).finish()
     }
 
     #[inline]

@@ -66,7 +66,8 @@ impl Editor<'_> {
 
     /// The one part of a promoted, softened or mask value.
     pub fn part(&mut self, value: Value) -> Value {
-        self.parts(value)[0]
+        let node = self.graph.node(value);
+        if node.opcode == internal::PARTS { self.graph.operands(node)[0] } else { self.parts(value)[0] }
     }
 
     /// Vectors of type `register` that hold `lanes` in order.

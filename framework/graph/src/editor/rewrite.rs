@@ -4,12 +4,12 @@
 //! folded again. There is no iteration to a fixed point.
 
 use tenon_abi::{Block, Node, Opcode, Traits, Type, Value};
-use tenon_machine::Span;
+use tenon_machine::{ControlFlow, Span};
 
-use super::{Editor, Form, UNIQUE, hash};
+use super::{Editor, Form, UNIQUE};
 use crate::{
     combine::Combiner,
-    graph::{Bits, FunctionGraph, Values},
+    graph::{Bits, FunctionGraph, Incoming, Values, tracked_width},
 };
 
 /// What one stage does to a node whose operands are up to date: gives its replacement, or `None` to leave it to be
@@ -25,7 +25,12 @@ impl Editor<'_> {
             return;
         }
         self.graph.analyze_flow(&mut self.flow);
-        self.graph.count_uses(&self.flow, &mut self.scratch.uses, &mut self.scratch.pending);
+        self.graph.count_uses(&self.flow, &mut self.scratch.uses, &mut self.scratch.counting);
+    }
+
+    /// The graph, for changes that leave its blocks and edges alone, with what `analyze` has found of those.
+    pub fn with_incoming_edges(&mut self) -> (&mut FunctionGraph, &ControlFlow, &Incoming) {
+        (&mut self.graph, &self.flow, &self.scratch.counting.incoming)
     }
 
     /// Has the next `analyze` look again, after the blocks were changed outside a walk.
@@ -38,8 +43,6 @@ impl Editor<'_> {
         let body = self.view.body;
         self.flow.copy_from(body.flow());
         (self.regions, self.walk) = (body.block_count(), 1);
-        // Growing the table visits its nodes out of order, which is slow once they outgrow the caches.
-        self.scratch.shared.reserve(body.instructions().len(), |_| unreachable!("it is empty"));
         self.scratch.reached.resize(self.regions, 0);
     }
 
@@ -70,8 +73,10 @@ impl Editor<'_> {
     }
 
     /// As `replace`, for a phi or a result, whose uses are not handed on.
+    #[inline]
     pub fn substitute(&mut self, value: Value, replacement: Value) {
         self.scratch.replacements[value.index()] = replacement;
+        self.scratch.is_unsettled[value.index()] = replacement != value;
     }
 
     /// Starts a walk: nothing is replaced or placed yet.
@@ -81,6 +86,9 @@ impl Editor<'_> {
         self.regions = self.graph.blocks.len();
         self.scratch.replacements.clear();
         self.scratch.replacements.resize(self.graph.nodes.len(), Value::NONE);
+        self.scratch.is_unsettled.clear();
+        self.scratch.is_unsettled.extend(self.graph.facts.iter().map(|facts| facts.traits.contains(Traits::FLOATS)));
+        self.scratch.is_unsettled.push(false);
     }
 
     /// Makes the walk that has begun.
@@ -88,10 +96,12 @@ impl Editor<'_> {
         self.scratch.is_analyzed = false;
         self.scratch.arrivals.clear();
         self.scratch.first_arrivals.clear();
-        for block in &self.graph.blocks[..self.regions] {
-            self.scratch.first_arrivals.push(self.scratch.arrivals.len() as u32);
-            self.scratch.arrivals.extend(block.parameters.range().map(|_| None));
-        }
+        let mut phis = 0;
+        self.scratch.first_arrivals.extend(self.graph.blocks[..self.regions].iter().map(|block| {
+            phis += block.parameters.len();
+            (phis - block.parameters.len()) as u32
+        }));
+        self.scratch.arrivals.resize(phis, None);
         self.scratch.reached.clear();
         self.scratch.reached.resize(self.regions, 0);
         for position in 0..self.flow.order().len() {
@@ -106,9 +116,9 @@ impl Editor<'_> {
                 let value = self.graph.order[index];
                 if self.uses(value) != 0 {
                     self.rewrite_node(value, edges, &mut visit);
-                }
-                if self.current == Block::NONE || self.failure.is_some() {
-                    break;
+                    if self.current == Block::NONE || self.failure.is_some() {
+                        break;
+                    }
                 }
             }
             if self.current != Block::NONE {
@@ -135,14 +145,16 @@ impl Editor<'_> {
     }
 
     /// Says whether folded branches have left `block` reachable, and if so gives its phis what all edges agree on.
+    #[inline]
     fn enter(&mut self, block: Block) -> bool {
-        if !self.may_be_reached(block) {
-            return false;
+        let is_reached = self.may_be_reached(block);
+        if is_reached && !self.graph.block(block).parameters.is_empty() && self.has_all_edges(block) {
+            self.settle_phis(block);
         }
-        let is_settled = !self.graph.block(block).parameters.is_empty() && self.has_all_edges(block);
-        if !is_settled {
-            return true;
-        }
+        is_reached
+    }
+
+    fn settle_phis(&mut self, block: Block) {
         let first = self.scratch.first_arrivals[block.index()] as usize;
         for (index, arrival) in self.graph.block(block).parameters.range().zip(first..) {
             let phi = self.graph.lists[index];
@@ -150,13 +162,12 @@ impl Editor<'_> {
             if let Some(own) = self.graph.bits(phi) {
                 let (zeros, ones, signs) =
                     (own.zeros | known.zeros, own.ones | known.ones, own.signs.max(known.sign_bits));
-                self.graph.facts[phi.index()].known = Bits { zeros, ones, signs, ..own }.finish();
+                self.graph.revise_known_bits(phi, Bits { zeros, ones, signs, ..own }.finish());
             }
             if value != Value::NONE && phi.index() < self.scratch.replacements.len() {
-                self.scratch.replacements[phi.index()] = value;
+                self.substitute(phi, value);
             }
         }
-        true
     }
 
     #[inline]
@@ -164,15 +175,9 @@ impl Editor<'_> {
         let facts = self.graph.facts(value);
         let traits = facts.traits;
         self.location = facts.location;
-        let mut changed = false;
-        for position in 0..self.graph.node(value).operand_count as usize {
-            let operand = self.graph.operands_mut(value)[position];
-            let replacement = self.replacement(operand, rules);
-            if replacement != operand {
-                self.graph.operands_mut(value)[position] = replacement;
-                changed = true;
-            }
-        }
+        let node = self.graph.node(value);
+        let is_unsettled = self.any_unsettled(&node.operands) | (node.operand_count > 4);
+        let changed = is_unsettled && self.update_operands(value, rules);
         self.exits = Span::default();
         if traits.contains(Traits::TERMINATOR) {
             self.update_edges(edges, rules);
@@ -182,6 +187,27 @@ impl Editor<'_> {
         if replacement != value {
             self.replace(value, replacement);
         }
+    }
+
+    /// It takes no branch for each value. For `NONE`, and for a value that is newer than the walk, the last entry answers.
+    #[inline(always)]
+    fn any_unsettled(&self, values: &[Value]) -> bool {
+        let Some((_, known)) = self.scratch.is_unsettled.split_last() else { return false };
+        values.iter().fold(false, |any, value| any | self.scratch.is_unsettled[value.index().min(known.len())])
+    }
+
+    /// Says whether any was replaced.
+    #[inline]
+    fn update_operands(&mut self, value: Value, rules: &mut impl Rules) -> bool {
+        let mut changed = false;
+        for position in 0..self.graph.node(value).operand_count as usize {
+            let operand = self.graph.operands_mut(value)[position];
+            let replacement = self.replacement(operand, rules);
+            self.graph.operands_mut(value)[position] = replacement;
+            changed |= replacement != operand;
+        }
+        self.graph.facts[value.index()].is_revised |= changed;
+        changed
     }
 
     /// Records that `replacement` stands for `value` from here on.
@@ -196,7 +222,7 @@ impl Editor<'_> {
             let (node, found) = (self.describe(&self.node(value)), self.ty(replacement));
             self.blame_plugin(&format!("{node} was replaced by a value of type {found:#}"));
         }
-        self.scratch.replacements[value.index()] = replacement;
+        self.substitute(value, replacement);
         let uses = self.uses(value);
         if replacement.index() >= self.scratch.uses.len() {
             self.scratch.uses.resize(replacement.index() + 1, 1);
@@ -209,7 +235,7 @@ impl Editor<'_> {
     fn update_edges(&mut self, edges: Span, rules: &mut impl Rules) {
         for position in edges.range() {
             let old = self.graph.edges[position].arguments;
-            if old.is_empty() {
+            if !self.any_unsettled(&self.graph.lists[old.range()]) {
                 continue;
             }
             let new: Values = old.range().map(|index| self.replacement(self.graph.lists[index], rules)).collect();
@@ -245,45 +271,54 @@ impl Editor<'_> {
             replacement = rules(self, value).unwrap_or(value);
         }
         if self.graph.is_unpinned(replacement) {
-            self.scratch.replacements[value.index()] = replacement;
+            self.substitute(value, replacement);
         }
         replacement
     }
 
-    /// As `keep`, for a node whose operands may be the same but better known.
-    pub fn refresh(&mut self, value: Value) -> Value {
-        self.keep(value, true)
+    /// Whether an operand of `node` has changed in place, or become better known, since it was made.
+    #[inline]
+    pub fn has_revised_operand(&self, node: &Node) -> bool {
+        self.graph.operands(node).iter().any(|&operand| self.graph.facts(operand).is_revised)
+    }
+
+    /// Puts an old node back, unless it is illegal. If its operands have `changed`, it is refreshed.
+    #[inline(always)]
+    fn keep(&mut self, value: Value, changed: bool) -> Value {
+        if changed {
+            return self.refresh(value);
+        }
+        if self.form == Form::Legalizing
+            && let Some(legal) = self.legalize(&self.node(value))
+        {
+            return legal;
+        }
+        self.place(value);
+        value
     }
 
     /// Puts an old node back, unless it now folds, is illegal, or has an equal.
-    #[inline]
-    pub fn keep(&mut self, value: Value, changed: bool) -> Value {
+    pub fn refresh(&mut self, value: Value) -> Value {
         let mut node: Node = self.node(value);
-        if changed && let Some(simpler) = (Combiner { editor: self }).simplify(&mut node) {
+        if let Some(simpler) = (Combiner { editor: self }).simplify(&mut node) {
             return simpler;
         }
         if self.is_legalizing()
-            && (changed || self.form != Form::Legal)
             && let Some(legal) = self.legalize(&node)
         {
             return legal;
         }
-        if changed {
-            let traits = self.graph.facts(value).traits;
-            if self.operation_traits(node.opcode).contains(Traits::FLOATS) {
-                return self.intern(node);
-            }
-            if !traits.intersects(UNIQUE) {
-                let key = hash(&self.graph, &node);
-                if let Some(equal) = self.find_available(key, &node) {
-                    return equal;
-                }
-                self.share(key, value);
-            }
-            self.graph.nodes[value.index()] = node;
-            if node.opcode != Opcode::MACHINE {
-                self.update_known_bits(value);
-            }
+        if self.operation_traits(node.opcode).contains(Traits::FLOATS) {
+            return self.intern(node);
+        }
+        if !self.graph.facts(value).traits.intersects(UNIQUE)
+            && let Some(equal) = self.share(&node, value)
+        {
+            return equal;
+        }
+        self.graph.nodes[value.index()] = node;
+        if node.opcode != Opcode::MACHINE && tracked_width(node.ty).is_some() {
+            self.update_known_bits(value);
         }
         self.place(value);
         value

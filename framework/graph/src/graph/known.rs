@@ -53,8 +53,9 @@ impl Bits {
     #[inline]
     pub fn finish(self) -> KnownBits {
         let (zeros, ones) = (self.zeros & self.mask(), self.ones & self.mask());
-        let leading = |bits: u64| (bits << (64 - self.width)).leading_ones();
-        KnownBits { zeros, ones, sign_bits: self.signs.max(leading(zeros)).max(leading(ones)).clamp(1, self.width) }
+        // Of two masks, the greater has at least as many leading ones.
+        let leading = (zeros.max(ones) << (64 - self.width)).leading_ones();
+        KnownBits { zeros, ones, sign_bits: self.signs.max(leading).max(1).min(self.width) }
     }
 
     #[inline]
@@ -132,6 +133,13 @@ impl FunctionGraph {
     pub fn bits(&self, value: tenon_abi::Value) -> Option<Bits> {
         let width = tracked_width(self.node(value).ty)?;
         Some(Bits::new(self.facts(value).known, width))
+    }
+
+    /// Changes what is known of a value that may have users already.
+    #[inline]
+    pub fn revise_known_bits(&mut self, value: tenon_abi::Value, known: KnownBits) {
+        let facts = &mut self.facts[value.index()];
+        facts.is_revised |= std::mem::replace(&mut facts.known, known) != known;
     }
 
     /// What follows for one of the host's operations from its operands.

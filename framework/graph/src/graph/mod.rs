@@ -11,6 +11,8 @@ mod print;
 mod uses;
 
 pub use print::Printer;
+pub use uses::Incoming;
+pub(crate) use uses::UseScratch;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -61,6 +63,8 @@ pub struct Facts {
     pub traits: Traits,
     /// The last walk that put it in a block.
     pub(crate) walk: u8,
+    /// Whether it or its known bits have changed in place, so that its users may fold further than they did.
+    pub(crate) is_revised: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -190,12 +194,11 @@ impl FunctionGraph {
     #[inline]
     pub fn with_operands(&mut self, mut node: Node, operands: &[Value]) -> Node {
         node.operand_count = operands.len() as u32;
-        node.operands = [Value::NONE; 4];
-        if operands.len() <= 4 {
-            node.operands.iter_mut().zip(operands).for_each(|(slot, &operand)| *slot = operand);
+        node.operands = if operands.len() <= 4 {
+            std::array::from_fn(|position| operands.get(position).copied().unwrap_or(Value::NONE))
         } else {
-            node.operands[0] = Value(self.list(operands).start);
-        }
+            [Value(self.list(operands).start), Value::NONE, Value::NONE, Value::NONE]
+        };
         node
     }
 

@@ -12,53 +12,57 @@ impl FunctionGraph {
 
     /// Counts the uses of each value by needed nodes, then drops the phis that nothing needs. An effect counts as
     /// having one use besides its real ones, so a node is needed exactly if its count is not zero.
-    pub fn count_uses(&mut self, flow: &ControlFlow, uses: &mut Vec<u32>, pending: &mut Vec<Value>) {
+    pub(crate) fn count_uses(&mut self, flow: &ControlFlow, uses: &mut Vec<u32>, scratch: &mut UseScratch) {
+        let UseScratch { pending, incoming } = scratch;
         uses.clear();
         uses.resize(self.nodes.len(), 0);
-        // Each node waits at most once. One more place lets `note` write without asking first, which is quicker.
+        // Each node waits at most once. One more place lets a node be written before asking whether it waits, which
+        // spares a branch that cannot be predicted.
         pending.resize(pending.len().max(self.nodes.len() + 1), Value::NONE);
-        let (incoming, uses, pending) = (self.incoming_edges(flow), &mut uses[..], &mut pending[..]);
+        let (uses, pending) = (&mut uses[..], &mut pending[..]);
+        let (mut waiting, mut next) = (0, 0);
+        incoming.find(self, flow);
+        for &block in flow.order() {
+            for &value in self.nodes_of(block) {
+                let is_effect = self.facts(value).traits.intersects(Traits::EFFECT | Traits::TERMINATOR);
+                (pending[waiting], uses[value.index()]) = (value, is_effect.into());
+                waiting += usize::from(is_effect);
+            }
+        }
         let mut note = |value: Value, pending: &mut [Value], waiting: usize| {
             pending[waiting] = value;
             uses[value.index()] += 1;
             waiting + usize::from(uses[value.index()] == 1)
         };
-        let (mut waiting, mut next) = (0, 0);
-        for &block in flow.order() {
-            for &value in self.nodes_of(block) {
-                if self.facts(value).traits.intersects(Traits::EFFECT | Traits::TERMINATOR) {
-                    waiting = note(value, pending, waiting);
-                }
-            }
-        }
         while next < waiting {
             let value = pending[next];
             let node = self.node(value);
             next += 1;
             if node.opcode == Opcode::PHI {
-                for &edge in incoming.of(self.facts(value).block) {
-                    waiting =
-                        note(self.arguments_of(&self.edges[edge as usize])[node.extra as usize], pending, waiting);
+                for edge in incoming.of(self.facts(value).block) {
+                    waiting = note(self.arguments_of(&self.edges[edge])[node.extra as usize], pending, waiting);
                 }
             } else {
-                self.operands(node).iter().for_each(|&operand| waiting = note(operand, pending, waiting));
+                for &operand in self.operands(node) {
+                    waiting = note(operand, pending, waiting);
+                }
             }
         }
-        for &block in flow.order() {
+        for &block in &incoming.blocks {
             if self.parameters_of(block).iter().any(|phi| uses[phi.index()] == 0) {
-                self.drop_unused_phis(block, incoming.of(block), uses);
+                self.drop_unused_phis(block, incoming, uses);
             }
         }
     }
 
-    fn drop_unused_phis(&mut self, block: Block, incoming: &[u32], uses: &[u32]) {
+    fn drop_unused_phis(&mut self, block: Block, incoming: &Incoming, uses: &[u32]) {
         let phis = self.parameters_of(block).to_vec();
         let kept = || phis.iter().enumerate().filter(|(_, phi)| uses[phi.index()] != 0);
         // Edges may share an argument list, so each gets a new one.
-        for &edge in incoming {
-            let arguments = self.arguments_of(&self.edges[edge as usize]);
+        for edge in incoming.of(block) {
+            let arguments = self.arguments_of(&self.edges[edge]);
             let arguments: super::Values = kept().map(|(position, _)| arguments[position]).collect();
-            self.edges[edge as usize].arguments = self.list(&arguments);
+            self.edges[edge].arguments = self.list(&arguments);
         }
         let phis: super::Values = kept().map(|(_, &phi)| phi).collect();
         self.set_parameters(block, &phis);
@@ -72,41 +76,54 @@ impl FunctionGraph {
         }
         self.blocks[block.index()].parameters = self.list(phis);
     }
-
-    /// The reachable edges into each block that has phis.
-    pub fn incoming_edges(&self, flow: &ControlFlow) -> Incoming {
-        let edges = || {
-            let all = flow.order().iter().flat_map(|&block| self.block(block).edges.range());
-            all.filter(|&edge| !self.edges[edge].arguments.is_empty())
-        };
-        if flow.order().iter().all(|&block| self.block(block).parameters.is_empty()) {
-            return Incoming::default();
-        }
-        let mut starts = vec![0; self.blocks.len() + 2];
-        edges().for_each(|edge| starts[self.edges[edge].target.index() + 2] += 1);
-        (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-        let mut sorted = vec![0; starts[starts.len() - 1] as usize];
-        for edge in edges() {
-            let next = &mut starts[self.edges[edge].target.index() + 1];
-            sorted[*next as usize] = edge as u32;
-            *next += 1;
-        }
-        Incoming { starts, edges: sorted }
-    }
 }
 
-/// Positions in `FunctionGraph::edges`, grouped by target.
+/// The memory that counting reuses.
+#[derive(Default)]
+pub(crate) struct UseScratch {
+    pending: Vec<Value>,
+    pub incoming: Incoming,
+}
+
+/// The reachable edges into each block that has phis, as linked lists.
 #[derive(Default)]
 pub struct Incoming {
-    starts: Vec<u32>,
-    edges: Vec<u32>,
+    /// The blocks that have any.
+    blocks: Vec<Block>,
+    /// For each block, the first of its links.
+    first: Vec<u32>,
+    /// A position in `FunctionGraph::edges`, and the next link.
+    links: Vec<(u32, u32)>,
 }
 
 impl Incoming {
-    pub fn of(&self, block: Block) -> &[u32] {
-        match self.starts.get(block.index()..block.index() + 2) {
-            Some(&[start, end]) => &self.edges[start as usize..end as usize],
-            _ => &[],
+    const END: u32 = u32::MAX;
+
+    pub fn find(&mut self, graph: &FunctionGraph, flow: &ControlFlow) {
+        self.blocks.clear();
+        self.links.clear();
+        self.first.clear();
+        self.first.resize(graph.blocks.len(), Self::END);
+        for &block in flow.order() {
+            let edges = graph.block(block).edges;
+            for (position, edge) in (edges.start..).zip(&graph.edges[edges.range()]) {
+                if !edge.arguments.is_empty() {
+                    let next = std::mem::replace(&mut self.first[edge.target.index()], self.links.len() as u32);
+                    self.links.push((position, next));
+                    self.blocks.extend((next == Self::END).then_some(edge.target));
+                }
+            }
         }
+    }
+
+    /// Their positions in `FunctionGraph::edges`.
+    #[inline]
+    pub fn of(&self, block: Block) -> impl Iterator<Item = usize> {
+        let mut link = self.first.get(block.index()).copied().unwrap_or(Self::END);
+        std::iter::from_fn(move || {
+            let edge;
+            (edge, link) = *self.links.get(link as usize)?;
+            Some(edge as usize)
+        })
     }
 }

@@ -33,6 +33,14 @@ pub struct ActionTable {
     plain: Vec<bool>,
     /// For each opcode, whether an entry names address space 0, and whether one names another.
     names_spaces: Vec<[bool; 2]>,
+    /// For each opcode, the `type_bit`s of the types that its `CUSTOM` entries name and no register holds.
+    custom_types: Vec<u64>,
+}
+
+/// One of 64 bits, which many types share.
+#[inline]
+fn type_bit(ty: Type) -> u64 {
+    1 << (ty.0.wrapping_mul(0x9e37_79b1) >> 26)
 }
 
 impl ActionTable {
@@ -42,11 +50,17 @@ impl ActionTable {
         self.offered = vec![false; HOST_OPCODES];
         self.dense = vec![Some(Action::EXPAND); HOST_OPCODES * width];
         self.names_spaces = vec![[false; 2]; HOST_OPCODES];
+        self.custom_types = vec![0; HOST_OPCODES];
         // An entry for a type overrules one for any type, and one with a further key sends both to the search.
         let mut ranks = vec![0_u8; self.dense.len()];
         for (key, &action) in &self.entries {
             let row = usize::from(key.opcode.0);
             self.offered[row] |= matches!(action, Action::LEGAL | Action::CUSTOM);
+            if action == Action::CUSTOM {
+                let illegal =
+                    [key.ty, key.second].into_iter().filter(|&ty| ty != Type::VOID && position_of(ty).is_none());
+                illegal.for_each(|ty| self.custom_types[row] |= type_bit(ty));
+            }
             if let Some(space) = key.space {
                 self.names_spaces[row][usize::from(space != 0)] = true;
                 if space != 0 {
@@ -79,6 +93,13 @@ impl ActionTable {
                 _ => {}
             }
         }
+    }
+
+    /// Whether a `CUSTOM` entry may name one of the illegal types of `key`. Mostly none does, which spares searching.
+    #[inline]
+    pub fn may_customize(&self, key: Key) -> bool {
+        let named = self.custom_types.get(usize::from(key.opcode.0));
+        named.is_some_and(|named| named & (type_bit(key.ty) | type_bit(key.second)) != 0)
     }
 
     /// Whether an entry for `opcode` may name `space`.

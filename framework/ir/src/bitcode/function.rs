@@ -202,7 +202,7 @@ impl Reader<'_> {
         let (subject, pairs) = operands.as_rchunks();
         let instruction = subject.first().map(|&number| super::entry(&self.locals.instructions, number, "instruction"));
         let instruction = instruction.transpose()?.copied();
-        for &[kind, node] in pairs {
+        for &[kind, node] in pairs.iter().filter(|pair| self.numbering.attachment_bits >> (pair[0] % 64) & 1 != 0) {
             match (self.numbering.attachment_kinds.iter().find(|entry| entry.0 == kind), instruction) {
                 (Some(&(_, kind)), Some(Some(id))) => self.builder.attach(id, kind, self.numbers.id(node)),
                 (Some(&(_, kind)), None) => self.builder.attach_to_global(kind, self.numbers.id(node)),
@@ -261,14 +261,18 @@ impl Reader<'_> {
     }
 
     /// The value with a number. `ty` gives its type, and is asked only if the value is defined later.
-    #[inline]
+    #[inline(always)]
     pub fn numbered(&mut self, number: u32, ty: impl FnOnce(&Self) -> Result<TypeId>) -> Result<Value> {
-        if let Some(value) = self.locals.value(self.numbering, number.into()) {
-            return Ok(value);
+        match self.locals.value(self.numbering, number.into()) {
+            Some(value) => Ok(value),
+            None => ty(self).map(|ty| self.forward(number, ty)),
         }
-        let ty = ty(self)?;
+    }
+
+    #[inline(never)]
+    fn forward(&mut self, number: u32, ty: TypeId) -> Value {
         self.locals.forward_numbers.push(number);
-        Ok(self.builder.forward(ty, self.offset))
+        self.builder.forward(ty, self.offset)
     }
 
     /// Reads a value whose type is known.
@@ -278,7 +282,7 @@ impl Reader<'_> {
     }
 
     /// Reads a value, and after it its type if it is defined later.
-    #[inline]
+    #[inline(always)]
     pub fn typed_value(&mut self, fields: &mut Fields<'_>) -> Result<Value> {
         self.numbered(self.number(fields.required()?), |reader| reader.numbering.ty(fields.required()?))
     }

@@ -74,7 +74,7 @@ impl Reader<'_> {
         self.value(fields, ty).map(|value| self.push(value))
     }
 
-    #[inline]
+    #[inline(always)]
     fn typed_operand(&mut self, fields: &mut Fields<'_>) -> Result<TypeId> {
         let value = self.typed_value(fields)?;
         self.push(value);
@@ -124,6 +124,10 @@ impl Reader<'_> {
                 self.operand(fields, ty)?;
                 let opcode;
                 (opcode, instruction.variant) = comparison(fields.required()?)?;
+                // The builder derives the other types, which takes longer.
+                if ty.is_usual_scalar() {
+                    instruction.ty = TypeId::I1;
+                }
                 opcode
             }
             CAST => {
@@ -134,9 +138,13 @@ impl Reader<'_> {
             GEP => {
                 instruction.flags = flags(Opcode::GetElementPtr, fields.required()?);
                 instruction.extra = self.ty(fields)?.0;
-                self.typed_operand(fields)?;
+                let base = self.typed_operand(fields)?;
+                let mut is_scalar = true;
                 while !fields.is_empty() {
-                    self.typed_operand(fields)?;
+                    is_scalar &= self.typed_operand(fields)?.is_usual_scalar();
+                }
+                if is_scalar {
+                    instruction.ty = base;
                 }
                 Opcode::GetElementPtr
             }

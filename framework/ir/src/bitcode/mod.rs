@@ -60,6 +60,8 @@ pub(crate) struct Numbering {
     metadata: metadata::Tables,
     /// The kinds of attachment that are not ignored.
     attachment_kinds: Vec<(u64, AttachmentKind)>,
+    /// Their numbers modulo 64, as bits, which rules most others out without a search.
+    attachment_bits: u64,
     bundle_tags: Vec<Vec<u8>>,
     sync_scopes: Vec<Vec<u8>>,
 }

@@ -402,6 +402,7 @@ impl<'source> Reader<'_, 'source> {
                 _ => {}
             }
         }
+        self.numbering.attachment_bits = kinds.iter().fold(0, |bits, kind| bits | 1 << (kind.0 % 64));
         self.numbering.attachment_kinds = kinds;
         Ok(())
     }

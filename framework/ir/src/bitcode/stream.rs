@@ -56,14 +56,25 @@ impl<'a> Bits<'a> {
         value
     }
 
-    /// A number in chunks of 6 bits, as most are. One of up to five chunks takes no branch that depends on its length.
+    /// A number in chunks of 6 bits, as most are. The only branch tells one or two chunks from up to five.
     #[inline(always)]
     fn sixes(&mut self) -> u64 {
         const MORE: u64 = 0o4040404040;
+        #[cold]
+        fn long_number(mut bits: Bits<'_>) -> (u64, u64) {
+            (bits.variable(6), bits.position)
+        }
         let word = self.peek();
+        if word & 0o4040 != 0o4040 {
+            let has_second = word >> 5 & 1;
+            self.position += 6 + 6 * has_second;
+            return word & 31 | (word >> 1 & 31 << 5) * has_second;
+        }
         let ends = !word & MORE;
         if ends == 0 {
-            return self.variable(6);
+            let value;
+            (value, self.position) = long_number(*self);
+            return value;
         }
         self.position += u64::from(ends.trailing_zeros()) + 1;
         let word = word & (ends ^ (ends - 1));
@@ -80,7 +91,7 @@ impl<'a> Bits<'a> {
         match field {
             Field::Literal(value) => value,
             Field::Fixed(width) => self.fixed(width),
-            Field::Variable(6) => self.sixes(),
+            Field::Sixes => self.sixes(),
             Field::Variable(width) => self.variable(width),
             Field::Character => CHARACTERS[self.fixed(6) as usize].into(),
         }
@@ -92,6 +103,8 @@ enum Field {
     Literal(u64),
     Fixed(u8),
     Variable(u8),
+    /// The commonest kind of variable field.
+    Sixes,
     Character,
 }
 
@@ -265,7 +278,6 @@ pub(super) fn top_level_blocks(source: &[u8], range: Range<usize>) -> Result<Vec
 
 const END_BLOCK: u64 = 0;
 const ENTER_BLOCK: u64 = 1;
-const DEFINE_ABBREVIATION: u64 = 2;
 const UNABBREVIATED: u64 = 3;
 
 impl Cursor<'_> {
@@ -275,26 +287,34 @@ impl Cursor<'_> {
         self.read_entry(record).map_err(|error| error.at(record.offset()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_entry(&mut self, record: &mut Record) -> Result<Entry> {
         loop {
             record.position = self.bits.position;
-            let entry = match self.bits.fixed(self.extent.id_width) {
-                END_BLOCK => {
-                    ensure!(self.bits.position.next_multiple_of(32) == self.extent.end, "a block's end is misplaced");
-                    Some(Entry::End)
-                }
-                ENTER_BLOCK => Some(Entry::Block(self.skip_block()?)),
-                DEFINE_ABBREVIATION => self.define_abbreviation().map(|()| None)?,
-                id => {
-                    self.bits = self.read_record(self.bits, id, &self.abbreviations, record)?;
-                    Some(Entry::Record)
-                }
+            let id = self.bits.fixed(self.extent.id_width);
+            let entry = if id >= UNABBREVIATED {
+                self.bits.position = self.read_record(self.bits.position, id, &self.abbreviations, record)?;
+                Some(Entry::Record)
+            } else {
+                self.read_other(id)?
             };
             ensure!(self.bits.position <= self.extent.end, "a record runs past the end of its block");
             if let Some(entry) = entry {
                 return Ok(entry);
             }
+        }
+    }
+
+    /// Reads what is no record, after its id. The definition of an abbreviation gives no entry.
+    #[inline(never)]
+    fn read_other(&mut self, id: u64) -> Result<Option<Entry>> {
+        match id {
+            END_BLOCK => {
+                ensure!(self.bits.position.next_multiple_of(32) == self.extent.end, "a block's end is misplaced");
+                Ok(Some(Entry::End))
+            }
+            ENTER_BLOCK => Ok(Some(Entry::Block(self.skip_block()?))),
+            _ => self.define_abbreviation().map(|()| None),
         }
     }
 
@@ -311,7 +331,7 @@ impl Cursor<'_> {
         record.position = position;
         let mut bits = Bits { position: position.min(self.extent.end), ..self.bits };
         let id = bits.fixed(self.extent.id_width);
-        self.read_record(bits, id, abbreviations, record).map(drop).map_err(|error| error.at(record.offset()))
+        self.read_record(bits.position, id, abbreviations, record).map(drop).map_err(|error| error.at(record.offset()))
     }
 
     fn skip_block(&mut self) -> Result<Extent> {
@@ -340,6 +360,7 @@ impl Cursor<'_> {
                 (Some(kind @ (1 | 2)), _) => fields.push(match (kind, self.bits.variable(5)) {
                     (_, 0) => Field::Literal(0),
                     (1, width @ ..=32) => Field::Fixed(width as u8),
+                    (_, 6) => Field::Sixes,
                     (_, width @ 2..=32) => Field::Variable(width as u8),
                     (_, width) => bail!("an abbreviation has a field of {width} bits"),
                 }),
@@ -362,14 +383,9 @@ impl Cursor<'_> {
     }
 
     /// Reads a record after its abbreviation id, and returns the position after it.
-    #[inline]
-    fn read_record<'b>(
-        &self,
-        mut bits: Bits<'b>,
-        id: u64,
-        own: &[Abbreviation],
-        record: &mut Record,
-    ) -> Result<Bits<'b>> {
+    #[inline(never)]
+    fn read_record(&self, position: u64, id: u64, own: &[Abbreviation], record: &mut Record) -> Result<u64> {
+        let mut bits = Bits { position, ..self.bits };
         let length = |count: u64, position: u64| {
             ensure!(
                 count <= self.extent.end.saturating_sub(position),
@@ -380,29 +396,26 @@ impl Cursor<'_> {
         record.operands.clear();
         record.blob = 0..0;
         let tail = if id == UNABBREVIATED {
-            record.code = bits.variable(6);
-            Tail::Array(Field::Variable(6))
+            record.code = bits.sixes();
+            Tail::Array(Field::Sixes)
         } else {
             let index = id.wrapping_sub(UNABBREVIATED + 1) as usize;
             let abbreviation = self.inherited.get(index).or_else(|| own.get(index - self.inherited.len()));
             let abbreviation = abbreviation.ok_or_else(|| super::missing("abbreviation", id))?;
             record.code = bits.scalar(abbreviation.code);
-            record.operands.resize(abbreviation.fields.len(), 0);
-            for (operand, &field) in record.operands.iter_mut().zip(&abbreviation.fields) {
-                *operand = bits.scalar(field);
+            for &field in &abbreviation.fields {
+                record.operands.push(bits.scalar(field));
             }
             abbreviation.tail
         };
         match tail {
             Tail::None => {}
             Tail::Array(element) => {
-                let (count, limit) = (length(bits.variable(6), bits.position)?, limits::RECORD_OPERANDS);
+                let (count, limit) = (length(bits.sixes(), bits.position)?, limits::RECORD_OPERANDS);
                 ensure!(count <= limit, "a record has more than the limit of {limit} operands");
-                let start = record.operands.len();
-                record.operands.resize(start + count, 0);
-                match (element, &mut record.operands[start..]) {
-                    (Field::Variable(6), operands) => operands.fill_with(|| bits.sixes()),
-                    (_, operands) => operands.fill_with(|| bits.scalar(element)),
+                record.operands.reserve(count);
+                for _ in 0..count {
+                    record.operands.push(if let Field::Sixes = element { bits.sixes() } else { bits.scalar(element) });
                 }
             }
             Tail::Blob => {
@@ -415,7 +428,7 @@ impl Cursor<'_> {
                 record.blob = start..start + count;
             }
         }
-        Ok(bits)
+        Ok(bits.position)
     }
 }
 

@@ -36,7 +36,7 @@ fn integer(tables: &Tables<'_>, ty: TypeId) -> Result<()> {
 
 #[inline]
 fn sized(tables: &Tables<'_>, ty: TypeId) -> Result<()> {
-    require(tables, ty, tables.is_sized(ty), "a type that has a size")
+    require(tables, ty, ty.is_usual_scalar() || tables.is_sized(ty), "a type that has a size")
 }
 
 #[inline]
@@ -46,7 +46,8 @@ fn lane<'a>(tables: &Tables<'a>, ty: TypeId) -> Type<'a> {
 
 #[inline]
 fn integers(tables: &Tables<'_>, ty: TypeId) -> Result<()> {
-    require(tables, ty, matches!(lane(tables, ty), Type::Integer(_)), "an integer or a vector of them")
+    let is_integer = matches!(ty, TypeId::I32 | TypeId::I64) || matches!(lane(tables, ty), Type::Integer(_));
+    require(tables, ty, is_integer, "an integer or a vector of them")
 }
 
 fn floats(tables: &Tables<'_>, ty: TypeId) -> Result<()> {
@@ -131,7 +132,7 @@ fn shuffle_mask(tables: &Tables<'_>, mask: Value, mask_type: TypeId, lanes: u32)
 }
 
 /// Checks an operation that may also be a constant expression. Its type `ty` is stated for a cast, and else derived.
-#[inline]
+#[inline(always)]
 pub(crate) fn pure(
     tables: &Tables<'_>,
     type_of: impl Fn(Value) -> TypeId,
@@ -148,7 +149,8 @@ pub(crate) fn pure(
         Operation::Freeze(_) => sized(tables, ty),
         Operation::ICmp { left, right, .. } => {
             let compared = type_of(left);
-            let comparable = matches!(lane(tables, compared), Type::Integer(_) | Type::Pointer(_));
+            let comparable =
+                compared.is_usual_scalar() || matches!(lane(tables, compared), Type::Integer(_) | Type::Pointer(_));
             require(tables, compared, comparable, "integers or pointers")?;
             same(tables, type_of(right), compared)
         }
@@ -165,10 +167,13 @@ pub(crate) fn pure(
             sized(tables, ty).and_then(|()| same(tables, type_of(if_false), ty))
         }
         Operation::GetElementPtr { indexed, base, indices } => {
-            pointer(tables, tables.scalar_type(type_of(base)))?;
+            if type_of(base) != TypeId::PTR {
+                pointer(tables, tables.scalar_type(type_of(base)))?;
+            }
             sized(tables, indexed)?;
-            for &index in indices {
-                let index = type_of(index);
+            for index in
+                indices.iter().map(|&index| type_of(index)).filter(|&ty| !matches!(ty, TypeId::I32 | TypeId::I64))
+            {
                 integers(tables, index)?;
                 let fits = tables.vector_length(index).is_none_or(|length| Some(length) == tables.vector_length(ty));
                 require(tables, index, fits, "an index for each lane")?;
@@ -254,7 +259,7 @@ fn call<'a>(view: &View<'a>, call: &Call<'a>) -> Result<()> {
         "it has {given} arguments for {wanted} parameters"
     );
     let is_intrinsic = call.target.as_global().is_some_and(|callee| view.module.global(callee).is_reserved());
-    let passable = |ty| require(view, ty, is_intrinsic || view.is_sized(ty), "a type that has a size");
+    let passable = |ty| if is_intrinsic { Ok(()) } else { sized(view, ty) };
     for (index, &argument) in call.arguments.iter().enumerate() {
         let ty = view.type_of(argument);
         signature.parameters.get(index).map_or(Ok(()), |&parameter| same(view, ty, parameter))?;

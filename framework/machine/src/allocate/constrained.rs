@@ -82,6 +82,7 @@ impl Demand {
 
 impl Walk<'_> {
     /// Allocates and emits `instruction`, or says what is wrong with it.
+    #[inline(never)]
     pub fn constrained(&mut self, instruction: InstructionData, ends_block: bool) -> Result<(), &'static str> {
         let mut demands = std::mem::take(&mut self.scratch.demands);
         let mut clobbers = Mask::EMPTY;
@@ -89,7 +90,9 @@ impl Walk<'_> {
             self.place_tuple(instruction, &mut demands).ok_or("does not tie a tuple to each of its sub-registers")?;
         } else {
             clobbers = self.gather(instruction, &mut demands).ok_or(UNSATISFIABLE)?;
-            self.search(&mut demands).ok_or(UNSATISFIABLE)?;
+            if !self.are_fixed_apart(&demands) {
+                self.search(&mut demands).ok_or(UNSATISFIABLE)?;
+            }
         }
         self.make_room(&demands, clobbers, instruction.properties);
         for demand in &demands {
@@ -207,6 +210,18 @@ impl Walk<'_> {
             });
         }
         Some(clobbers | early_clobbers)
+    }
+
+    /// Whether there is nothing to search for, as with most calls: each has its register, and none is in another's way.
+    fn are_fixed_apart(&self, demands: &[Demand]) -> bool {
+        let mut taken = [Mask::EMPTY; 2];
+        demands.iter().all(|demand| {
+            let taken = &mut taken[usize::from(demand.is_late())];
+            let is_free = demand.register != Register::NONE
+                && demand.is_early() != demand.is_late()
+                && !taken.contains(demand.register.index());
+            is_free.then(|| *taken |= self.aliases(demand.register)).is_some()
+        })
     }
 
     fn search(&self, demands: &mut [Demand]) -> Option<()> {
@@ -336,7 +351,7 @@ impl Walk<'_> {
             }
         }
         self.scratch.displaced = displaced;
-        self.resolve_moves(self.occupied | reads().map(|demand| demand.register.index()).collect());
+        self.resolve_moves(|walk| walk.occupied | reads().map(|demand| demand.register.index()).collect());
     }
 
     /// A free register to move a displaced value to, if that beats memory.

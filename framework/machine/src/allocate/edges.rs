@@ -182,13 +182,11 @@ impl Walk<'_> {
             }
         }
         self.show_state(exit, false);
-        if !self.scratch.moves.is_empty() {
+        self.resolve_moves(|walk| {
             let residents =
-                self.scratch.residents[entry.range()].iter().filter(|resident| resident.value != Value::NONE);
-            self.resolve_moves(
-                self.arriving_registers() | residents.map(|resident| resident.register.index()).collect(),
-            );
-        }
+                walk.scratch.residents[entry.range()].iter().filter(|resident| resident.value != Value::NONE);
+            walk.arriving_registers() | residents.map(|resident| resident.register.index()).collect()
+        });
     }
 
     fn add_move(&mut self, to: Place, value: Value) {

@@ -30,11 +30,11 @@ impl Walk<'_> {
                 kept.push(store);
                 next = site as usize;
             }
-            kept.extend(code[next..state.code.end as usize].iter().filter(is_kept));
-            if !state.tail.is_empty() && self.function.blocks[block.block.index()].edges.len() > 1 {
-                self.insert_before_branch(state.tail);
-            } else {
-                kept.extend(code[state.tail.range()].iter().filter(is_kept));
+            code[next..state.code.end as usize].iter().filter(is_kept).for_each(|&instruction| kept.push(instruction));
+            match self.function.blocks[block.block.index()].edges.len() {
+                _ if state.tail.is_empty() => {}
+                2.. => self.insert_before_branch(state.tail),
+                _ => kept.extend(code[state.tail.range()].iter().filter(is_kept)),
             }
             self.function.blocks[block.block.index()].instructions = Span::new(start, self.function.instructions.len());
         }
@@ -75,6 +75,9 @@ impl Walk<'_> {
 
     /// Replaces webs by slots in the spill code. Webs share a slot if one ends before the other begins.
     fn assign_slots(&mut self) {
+        if self.function.operands.len() == self.first_new_operand && self.scratch.folded.is_empty() {
+            return;
+        }
         let mut sites: Vec<_> = self.scratch.folded.iter().map(|&at| (self.function.operands[at].id, at)).collect();
         for instruction in &self.function.instructions {
             let last = (instruction.operands.end as usize).wrapping_sub(1);

@@ -7,8 +7,10 @@
 //!
 //! Invariants:
 //! - A block comes after its dominators, and the blocks of a loop have consecutive positions.
-//! - A value's ranges are sorted and disjoint, and hold every point at which it is live. They may hold more, which
+//! - A value's ranges are sorted and do not touch, and hold every point at which it is live. They may hold more, which
 //!   costs a register but is never wrong.
+
+use std::cell::Cell;
 
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, Value};
 
@@ -54,7 +56,7 @@ pub(super) struct Incoming {
     pub edge: u32,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct ValueFacts {
     /// The point and the position of its definition.
     pub def: u32,
@@ -62,6 +64,8 @@ pub(super) struct ValueFacts {
     /// Its parts of [`Liveness::use_points`] and [`Liveness::ranges`].
     pub uses: Span,
     pub ranges: Span,
+    /// The range that was asked about last, which is mostly asked about next.
+    recent: Cell<Span>,
     /// The instruction that rematerializes it, or `NONE`.
     pub recipe: u32,
     /// Its own class, narrowed to suit its uses.
@@ -88,6 +92,8 @@ pub(super) struct Affinity {
     pub frequency: f32,
     /// Whether `to` is computed in place of the other value, rather than being a copy of it.
     pub is_tie: bool,
+    /// The point of that use.
+    pub point: u32,
 }
 
 #[derive(Default)]
@@ -143,7 +149,16 @@ impl Liveness {
         self.values.clear();
         self.values.resize(
             function.classes.len(),
-            ValueFacts { def: NONE, position: NONE, uses: unused, ranges: unused, recipe: NONE, class, hint },
+            ValueFacts {
+                def: NONE,
+                position: NONE,
+                uses: unused,
+                ranges: unused,
+                recent: Cell::default(),
+                recipe: NONE,
+                class,
+                hint,
+            },
         );
         self.defined.clear();
         self.uses.clear();
@@ -256,11 +271,12 @@ impl Liveness {
                 self.values[value.index()].recipe = index as u32;
             }
         }
-        for edge in function.edges_of(block) {
+        for edge in function.edges_of(block).iter().filter(|edge| !edge.arguments.is_empty()) {
             let frequency = frequency * edge.probability;
             for (&argument, &to) in function.arguments_of(edge).iter().zip(function.parameters_of(edge.target)) {
-                self.affinities.push(Affinity { to, from: self.uses.len() as u32, frequency, is_tie: false });
-                self.read(Use { value: argument, point: points.end - 1, position, weight: frequency }, true)?;
+                let (from, point) = (self.uses.len() as u32, points.end - 1);
+                self.affinities.push(Affinity { to, from, frequency, is_tie: false, point });
+                self.read(Use { value: argument, point, position, weight: frequency }, true)?;
             }
         }
         self.blocks[position as usize].uses = Span::new(first_use, self.uses.len());
@@ -278,15 +294,20 @@ impl Liveness {
     ) -> Result<(), String> {
         let frequency = self.blocks[position as usize].frequency;
         let operands = function.operands_of(instruction);
-        let (mut is_call, soft_ties) = (false, u32::from(description.freedom(instruction.opcode).soft_ties));
-        for (place, &operand) in (0..).zip(operands) {
-            let value = Value(operand.id);
+        let mut is_call = false;
+        // From the lowest bit up: whether each operand that is yet to come would like the register of the first.
+        let mut soft_ties = match instruction.opcode {
+            Instruction::COPY => u8::MAX,
+            opcode => description.freedom(opcode).soft_ties,
+        };
+        for &operand in operands {
+            let (value, is_softly_tied) = (Value(operand.id), soft_ties & 1 != 0);
+            soft_ties >>= 1;
             match operand.kind {
                 OperandKind::USE | OperandKind::TIED_USE => {
                     let partner = match operand.kind {
                         OperandKind::TIED_USE => operands.get(operand.value as usize),
-                        _ if soft_ties.unbounded_shr(place) & 1 != 0 => operands.first(),
-                        _ => operands.first().filter(|_| instruction.opcode == Instruction::COPY),
+                        _ => operands.first().filter(|_| is_softly_tied),
                     };
                     if let Some(def) = partner.filter(|partner| partner.is_def()) {
                         let is_new = || self.tuples.last().is_none_or(|last| last.0.operands != instruction.operands);
@@ -300,6 +321,7 @@ impl Liveness {
                             from: self.uses.len() as u32,
                             frequency,
                             is_tie,
+                            point,
                         });
                     }
                     self.read(Use { value, point, position, weight: frequency }, operand.value >= 0)?;
@@ -380,14 +402,29 @@ impl Liveness {
         }
     }
 
+    #[inline(always)]
     fn find_ranges(&mut self, value: Value, irreducible: bool) -> Result<(), String> {
-        let facts = self.values[value.index()];
+        let ValueFacts { def, position, uses, .. } = *self.value(value);
         let first = self.ranges.len();
-        let last_use = self.use_points[facts.uses.range()].last().copied();
-        let (last_point, last_position) = last_use.unwrap_or((facts.def, facts.position));
-        if last_position == facts.position {
-            self.ranges.push(Span { start: facts.def, end: (last_point + 1).max((facts.def | 1) + 1) });
-        } else if self.trace(value)? {
+        let last_use = self.use_points[uses.range()].last().copied().unwrap_or((def, position));
+        if last_use.1 == position {
+            self.ranges.push(Span { start: def, end: (last_use.0 + 1).max((def | 1) + 1) });
+        } else {
+            self.add_ranges_across_blocks(value, last_use, irreducible)?;
+        }
+        let facts = &mut self.values[value.index()];
+        (facts.ranges, facts.recent) = (Span::new(first, self.ranges.len()), self.ranges[first].into());
+        Ok(())
+    }
+
+    fn add_ranges_across_blocks(
+        &mut self,
+        value: Value,
+        (last_point, last_position): (u32, u32),
+        irreducible: bool,
+    ) -> Result<(), String> {
+        let (first, facts) = (self.ranges.len(), self.value(value).clone());
+        if self.trace(value)? {
             self.pieces.sort_unstable_by_key(|piece| piece.start);
             for &piece in &self.pieces {
                 match self.ranges[first..].last_mut() {
@@ -401,7 +438,6 @@ impl Liveness {
             let around = self.loop_after(last_position, facts.position);
             self.ranges.push(Span { start: facts.def, end: around.map_or(last_point + 1, |around| around.points.end) });
         }
-        self.values[value.index()].ranges = Span::new(first, self.ranges.len());
         Ok(())
     }
 
@@ -418,7 +454,7 @@ impl Liveness {
 
     /// Collects the pieces of `value`'s ranges, or gives up because too much is live.
     fn trace(&mut self, value: Value) -> Result<bool, String> {
-        let facts = self.values[value.index()];
+        let facts = self.value(value).clone();
         self.pieces.clear();
         self.stack.clear();
         self.stack.extend(self.use_points[facts.uses.range()].iter().map(|&(point, position)| (position, point + 1)));
@@ -492,12 +528,20 @@ impl Liveness {
     /// The end of the range of `value` that holds `point`.
     #[inline]
     pub fn live_until(&self, value: Value, point: u32) -> Option<u32> {
-        let ranges = self.ranges_of(value);
-        let range = match ranges {
-            [only] => only,
-            _ => ranges.get(ranges.partition_point(|range| range.end <= point))?,
-        };
-        (range.start <= point && point < range.end).then_some(range.end)
+        let facts = self.value(value);
+        match facts.recent.get() {
+            Span { start, end } if (start..=end).contains(&point) => (point < end).then_some(end),
+            _ if facts.ranges.len() <= 1 => None,
+            _ => self.search_ranges(facts, point),
+        }
+    }
+
+    #[inline(never)]
+    fn search_ranges(&self, facts: &ValueFacts, point: u32) -> Option<u32> {
+        let ranges = &self.ranges[facts.ranges.range()];
+        let range = *ranges.get(ranges.partition_point(|range| range.end <= point))?;
+        facts.recent.set(range);
+        (range.start <= point).then_some(range.end)
     }
 
     #[inline]

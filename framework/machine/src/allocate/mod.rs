@@ -45,7 +45,7 @@ pub struct Allocator {
 
 impl Allocator {
     /// Replaces virtual registers by physical ones. With `check`, an independent pass then proves that each use reads
-    /// the right value.
+    /// the right value. `flow` must be that of `function`.
     ///
     /// If the target keeps virtual registers, they are instead numbered densely within each class, and phis become
     /// copies.
@@ -59,7 +59,9 @@ impl Allocator {
         let shared_targets = indirect::isolate_shared_targets(function, description);
         let before = check.then(|| function.clone());
         function.note_names(description);
-        function.analyze_flow(flow);
+        if !shared_targets.is_empty() {
+            function.analyze_flow(flow);
+        }
         self.liveness.compute(function, description, flow).map_err(crate::Failure::plugin)?;
         self.webs.coalesce(function, description, &mut self.liveness);
         if description.allocates() {

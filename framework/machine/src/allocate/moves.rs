@@ -36,14 +36,25 @@ pub(super) struct Move {
 }
 
 impl Walk<'_> {
-    /// Emits the pending moves as if they happened at once. Afterwards, the registers of `kept` matter.
+    /// Emits the pending moves as if they happened at once. Afterwards, the registers that `kept` gives matter.
     #[inline]
-    pub fn resolve_moves(&mut self, kept: Mask) {
-        if !self.scratch.moves.is_empty() {
-            let mut moves = std::mem::take(&mut self.scratch.moves);
-            self.order_moves(&mut moves, kept);
-            self.scratch.moves = moves;
+    pub fn resolve_moves(&mut self, kept: impl FnOnce(&Self) -> Mask) {
+        if self.scratch.moves.is_empty() {
+            return;
         }
+        let mut moves = std::mem::take(&mut self.scratch.moves);
+        if self.are_in_order(&moves) {
+            moves.drain(..).for_each(|step| self.emit_move(step));
+        } else {
+            self.order_moves(&mut moves, kept(self));
+        }
+        self.scratch.moves = moves;
+    }
+
+    /// Whether all `moves` go to registers that none reads, as they mostly do.
+    fn are_in_order(&self, moves: &[Move]) -> bool {
+        let read = moves.iter().fold(Mask::EMPTY, |read, step| read | self.overlapped(step.from));
+        moves.iter().all(|step| step.to.register().is_some_and(|to| !read.contains(to.index())))
     }
 
     fn order_moves(&mut self, moves: &mut Vec<Move>, kept: Mask) {

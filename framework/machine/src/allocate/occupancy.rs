@@ -4,14 +4,22 @@ use std::ops::Range;
 
 use crate::{Mask, Span};
 
-const LEVELS: usize = 4;
+/// The levels above the leaves.
+const LEVELS: usize = 3;
 const SHIFT: usize = 3;
+
+/// The registers that are taken at some of a node's points, and those that one range takes at all of them.
+#[derive(Clone, Copy, Default)]
+struct Node {
+    some: Mask,
+    all: Mask,
+}
 
 #[derive(Default)]
 pub(super) struct Occupancy {
-    /// For each node, the registers taken at some of its points, and those that one range takes at all of them.
-    some: [Vec<Mask>; LEVELS],
-    all: [Vec<Mask>; LEVELS],
+    /// One for each point, where there is no need to tell some from all.
+    leaves: Vec<Mask>,
+    levels: [Vec<Node>; LEVELS],
     points: usize,
     is_used: bool,
 }
@@ -21,58 +29,86 @@ impl Occupancy {
         (self.points, self.is_used) = (points as usize, false);
     }
 
+    #[cold]
+    fn prepare(&mut self) {
+        self.is_used = true;
+        self.leaves.clear();
+        self.leaves.resize(self.points + 1, Mask::EMPTY);
+        for (level, nodes) in (1..).zip(&mut self.levels) {
+            nodes.clear();
+            nodes.resize((self.points >> (level * SHIFT)) + 1, Node::default());
+        }
+    }
+
     pub fn insert(&mut self, range: Span, registers: Mask) {
-        if !std::mem::replace(&mut self.is_used, true) {
-            for level in 0..LEVELS {
-                let nodes = (self.points >> (level * SHIFT)) + 1;
-                self.some[level].clear();
-                self.some[level].resize(nodes, Mask::EMPTY);
-                self.all[level].clear();
-                self.all[level].resize(if level == 0 { 0 } else { nodes }, Mask::EMPTY);
-            }
+        if !self.is_used {
+            self.prepare();
         }
-        for level in 1..LEVELS {
-            ends(range, level).into_iter().for_each(|node| self.some[level][node] |= registers);
+        let mut cover = Cover::of(range);
+        cover.climb(|run| self.leaves[run].iter_mut().for_each(|leaf| *leaf |= registers));
+        for nodes in &mut self.levels {
+            cover.ends(|end| nodes[end].some |= registers);
+            cover.climb(|run| {
+                for node in &mut nodes[run] {
+                    (node.some, node.all) = (node.some | registers, node.all | registers);
+                }
+            });
         }
-        cover(range, |level, nodes| {
-            self.some[level][nodes.clone()].iter_mut().for_each(|mask| *mask |= registers);
-            if level > 0 {
-                self.all[level][nodes].iter_mut().for_each(|mask| *mask |= registers);
-            }
-        });
     }
 
     /// The registers that are taken anywhere in the non-empty `range`.
     #[inline]
     pub fn query(&self, range: Span) -> Mask {
-        let mut taken = Mask::EMPTY;
+        let (mut taken, mut cover) = (Mask::EMPTY, Cover::of(range));
         if self.is_used {
-            for level in 1..LEVELS {
-                ends(range, level).into_iter().for_each(|node| taken |= self.all[level][node]);
+            cover.climb(|run| self.leaves[run].iter().for_each(|&leaf| taken |= leaf));
+            for nodes in &self.levels {
+                cover.ends(|end| taken |= nodes[end].all);
+                cover.climb(|run| nodes[run].iter().for_each(|node| taken |= node.some));
             }
-            cover(range, |level, nodes| self.some[level][nodes].iter().for_each(|&mask| taken |= mask));
         }
         taken
     }
 }
 
-/// The nodes of `level` that hold the first and the last point of `range`.
-#[inline]
-fn ends(range: Span, level: usize) -> [usize; 2] {
-    [range.start as usize >> (level * SHIFT), (range.end as usize - 1) >> (level * SHIFT)]
+/// Finds, from the leaves up, runs of nodes that together hold exactly the points of a range.
+struct Cover {
+    level: usize,
+    /// The nodes of this level that hold the first and the last point.
+    ends: [usize; 2],
+    /// The nodes of this level that hold the points which no run has held yet.
+    rest: Range<usize>,
 }
 
-/// Visits runs of nodes that together hold exactly the points of `range`.
-#[inline]
-fn cover(range: Span, mut visit: impl FnMut(usize, Range<usize>)) {
-    let Range { mut start, mut end } = range.range();
-    for level in 0..LEVELS {
-        let (above_start, above_end) = (start.div_ceil(1 << SHIFT), end >> SHIFT);
-        if above_start >= above_end || level == LEVELS - 1 {
-            return visit(level, start..end);
+impl Cover {
+    #[inline]
+    fn of(range: Span) -> Self {
+        Self { level: 0, ends: [range.start as usize, range.end as usize - 1], rest: range.range() }
+    }
+
+    #[inline(always)]
+    fn ends(&self, mut visit: impl FnMut(usize)) {
+        visit(self.ends[0]);
+        if self.ends[1] != self.ends[0] {
+            visit(self.ends[1]);
         }
-        visit(level, start..above_start << SHIFT);
-        visit(level, above_end << SHIFT..end);
-        (start, end) = (above_start, above_end);
+    }
+
+    /// Visits the runs of this level, and goes up one.
+    #[inline(always)]
+    fn climb(&mut self, mut visit: impl FnMut(Range<usize>)) {
+        let Range { start, end } = self.rest;
+        if start < end {
+            let above = (start + (1 << SHIFT) - 1) >> SHIFT..end >> SHIFT;
+            if above.is_empty() || self.level == LEVELS {
+                visit(start..end);
+                self.rest = 0..0;
+            } else {
+                visit(start..above.start << SHIFT);
+                visit(above.end << SHIFT..end);
+                self.rest = above;
+            }
+        }
+        (self.level, self.ends) = (self.level + 1, self.ends.map(|end| end >> SHIFT));
     }
 }

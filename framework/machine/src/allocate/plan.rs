@@ -23,7 +23,8 @@ pub(super) struct Plan {
     /// The first few registers of each class, which are left to short-lived values. Tuples are too few for that.
     temporaries: Vec<Mask>,
     callee_saved_cost: f32,
-    queue: Vec<(u32, u32)>,
+    /// The numbers of webs, each below its priority.
+    queue: Vec<u64>,
 }
 
 impl Web {
@@ -61,14 +62,14 @@ impl Plan {
         // Webs that cross calls get the first pick of the registers that survive them.
         let crossing_gain = |web: &Web| web.memory_cost().min(web.saving_cost());
         self.enqueue(webs, crossing_gain);
-        while let Some((_, id)) = self.queue.pop() {
-            let web = &mut webs.webs[id as usize];
+        while let Some(entry) = self.queue.pop() {
+            let web = &mut webs.webs[entry as u32 as usize];
             self.house(description, liveness, web, liveness.call_clobbers, crossing_gain(web));
         }
         let gain = |web: &Web| if web.home == Register::NONE { web.memory_cost() - web.saving_cost() } else { 0.0 };
         self.enqueue(webs, gain);
-        while let Some((_, id)) = self.queue.pop() {
-            let web = &mut webs.webs[id as usize];
+        while let Some(entry) = self.queue.pop() {
+            let web = &mut webs.webs[entry as u32 as usize];
             self.house(description, liveness, web, Mask::EMPTY, gain(web));
         }
 
@@ -85,7 +86,7 @@ impl Plan {
     fn enqueue(&mut self, webs: &Webs, gain: impl Fn(&Web) -> f32) {
         for (id, web) in webs.webs.iter().enumerate().filter(|(_, web)| !web.ranges.is_empty() && gain(web) > 0.0) {
             let length: usize = web.ranges.iter().map(|range| range.len()).sum();
-            self.queue.push(((gain(web) / (length as f32).sqrt().sqrt()).to_bits(), id as u32));
+            self.queue.push(u64::from((gain(web) / (length as f32).sqrt().sqrt()).to_bits()) << 32 | id as u64);
         }
         self.queue.sort_unstable();
     }

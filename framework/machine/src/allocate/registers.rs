@@ -1,14 +1,14 @@
 //! The walk's register file: who is where, which register to take next, and whom to evict.
 //!
 //! Invariants:
-//! - `blocked` is the registers that overlap an occupied one, and `blockers` counts how many each overlaps. Only
-//!   `assign` and `release` change them.
+//! - `blocked` is the registers that overlap an occupied one, and `blockers` counts how many others each overlaps.
+//!   Only `assign` and `release` change them.
 
 use tenon_abi::{Register, Value};
 
 use super::NONE;
 use super::moves::{Move, Place};
-use super::walk::{Resident, Store, Walk};
+use super::walk::{Resident, Scratch, Store, Walk};
 use crate::{Mask, Span};
 
 /// Added to the distance of a use that lies beyond the current loop.
@@ -31,13 +31,15 @@ impl Walk<'_> {
         self.description.class(self.function.classes[value.index()]).members
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn assign(&mut self, value: Value, register: Register, clean: bool) {
         debug_assert!(!self.blocked.contains(register.index()) && self.register(value) == Register::NONE);
         let state = &mut self.scratch.values[value.index()];
         (state.register, state.clean) = (register, clean);
         self.holders[register.index()] = value;
         self.occupied.insert(register.index());
+        self.blocked.insert(register.index());
+        self.plan.untouched.remove(register.index());
         for alias in &self.description.register(register).alias_list {
             self.blockers[alias.index()] += 1;
             self.blocked.insert(alias.index());
@@ -46,7 +48,7 @@ impl Walk<'_> {
     }
 
     /// Frees the register of `value`, if it has one, without saving anything.
-    #[inline]
+    #[inline(always)]
     pub fn release(&mut self, value: Value) {
         let state = &mut self.scratch.values[value.index()];
         let register = std::mem::replace(&mut state.register, Register::NONE);
@@ -55,6 +57,7 @@ impl Walk<'_> {
         }
         state.clean = true;
         self.occupied.remove(register.index());
+        self.blocked.remove(register.index());
         for alias in &self.description.register(register).alias_list {
             self.blockers[alias.index()] -= 1;
             if self.blockers[alias.index()] == 0 {
@@ -72,11 +75,13 @@ impl Walk<'_> {
     }
 
     pub fn save_state(&mut self) -> Span {
-        let residents = self.occupied.registers().map(|register| {
+        let Scratch { values, residents, .. } = &mut *self.scratch;
+        let start = residents.len();
+        for register in self.occupied.registers() {
             let value = self.holders[register.index()];
-            Resident { value, register, clean: self.scratch.values[value.index()].clean }
-        });
-        Span::append(&mut self.scratch.residents, residents)
+            residents.push(Resident { value, register, clean: values[value.index()].clean });
+        }
+        Span::new(start, residents.len())
     }
 
     /// Makes `register` and `clean` of the values answer for a saved state, or, without `visible`, undoes that. The

@@ -32,6 +32,8 @@ pub(super) struct Resident {
 pub(super) struct ValueState {
     pub register: Register,
     pub clean: bool,
+    /// The register that it died in, for the other operands of the instruction that read it last.
+    pub last_register: Register,
     /// The register that it was defined in, and the place in the code where it could be stored at once.
     pub def_register: Register,
     pub def_site: u32,
@@ -118,6 +120,7 @@ impl<'a> Walk<'a> {
             ValueState {
                 register: nowhere,
                 clean: true,
+                last_register: nowhere,
                 def_register: nowhere,
                 def_site: NONE,
                 disturbance: 0.0,
@@ -208,62 +211,78 @@ impl<'a> Walk<'a> {
     /// Handles an instruction that moves nothing between registers, or leaves it untouched and says so.
     #[inline]
     fn plain(&mut self, instruction: InstructionData, soft_ties: u8, ends_block: bool) -> bool {
-        let range = instruction.operands.range();
-        let (mut def, mut all_present, mut clobbers) = (None, true, Mask::EMPTY);
-        let mut tied = None;
-        for (index, &operand) in range.clone().zip(&self.function.operands[range.clone()]) {
+        if instruction.properties.intersects(Properties::RETURNS_TWICE | Properties::SUB_REGISTERS) {
+            return false;
+        }
+        let (mut def, mut all_present, mut clobbers) = (None, true, None);
+        // The positions of the uses, as bits.
+        let (mut tied, mut uses) = (None, 0_u32);
+        let Some(operands) = Some(self.function.operands_of(&instruction)).filter(|all| all.len() <= 32) else {
+            return false;
+        };
+        for (position, &operand) in operands.iter().enumerate() {
             match operand.kind {
-                OperandKind::USE if operand.value < 0 => {
-                    all_present &= self.allowed(operand).contains(self.register(Value(operand.id)).index());
-                }
-                OperandKind::DEF if operand.value < 0 && def.is_none() => def = Some(index),
-                OperandKind::TIED_USE if tied.is_none() && self.can_overwrite(operand) => {
-                    tied = Some(self.register(Value(operand.id)));
-                }
-                OperandKind::CLOBBER => clobbers |= self.description.clobbers(operand),
                 OperandKind::REGISTER | OperandKind::IMMEDIATE | OperandKind::SYMBOL | OperandKind::SLOT => {}
                 OperandKind::EDGE | OperandKind::TEXT => {}
+                OperandKind::USE if operand.value < 0 => {
+                    all_present &= self.allowed(operand).contains(self.register(Value(operand.id)).index());
+                    uses |= 1 << position;
+                }
+                OperandKind::DEF if operand.value < 0 && def.is_none() => def = Some((position, operand)),
+                OperandKind::TIED_USE if tied.is_none() && self.can_overwrite(operand) => {
+                    tied = Some(self.register(Value(operand.id)));
+                    uses |= 1 << position;
+                }
+                OperandKind::CLOBBER => *clobbers.get_or_insert_default() |= self.description.clobbers(operand),
                 _ => return false,
             }
         }
-        if instruction.properties.intersects(Properties::RETURNS_TWICE | Properties::SUB_REGISTERS)
-            || !(all_present || self.load_uses(instruction))
-            || self.occupied.intersects(&clobbers)
-        {
+        if !(all_present || self.load_uses(instruction)) || clobbers.is_some_and(|all| self.occupied.intersects(&all)) {
             return false;
         }
-        let candidates = def.map(|index| *self.allowed(self.function.operands[index]) - clobbers);
-        if candidates
-            .is_some_and(|candidates| tied.map_or(candidates.is_empty(), |tied| !candidates.contains(tied.index())))
-        {
+        let start = instruction.operands.start as usize;
+        let Some((position, def)) = def else {
+            self.read_in_place(start, uses, 0);
+            self.scratch.code.push(instruction);
+            return true;
+        };
+        let (value, allowed) = (Value(def.id), *self.allowed(def));
+        let candidates = clobbers.map_or(allowed, |clobbers| allowed - clobbers);
+        if tied.map_or(candidates.is_empty(), |tied| !candidates.contains(tied.index())) {
             return false;
         }
-        let (mut dying, mut preferred) = (smallvec::SmallVec::<[Value; 4]>::new(), Mask::EMPTY);
-        for (place, index) in (0..).zip(range) {
-            let operand = self.function.operands[index];
-            if operand.is_use() {
-                let (value, register) = (Value(operand.id), self.register(Value(operand.id)));
-                self.rewrite(index, register);
-                if !self.liveness.is_live(value, self.point + 1) {
-                    dying.push(value);
-                    if u32::from(soft_ties).unbounded_shr(place) & 1 != 0 {
-                        preferred.insert(register.index());
-                    }
+        let preferred = self.read_in_place(start, uses, soft_ties);
+        let in_place = tied.or_else(|| (soft_ties != 0).then(|| self.follow_tie(value, preferred & candidates))?);
+        let register = in_place.unwrap_or_else(|| self.take(value, candidates, self.point + 1));
+        self.rewrite(start + position, register);
+        self.scratch.code.push(instruction);
+        self.define(value, register, !ends_block);
+        true
+    }
+
+    /// Has the `uses` among the operands from `start` on read their values where they are, and frees the registers of
+    /// those that die. Gives the ones among `soft_ties`. Both are positions as bits.
+    #[inline(always)]
+    fn read_in_place(&mut self, start: usize, mut uses: u32, soft_ties: u8) -> Mask {
+        let mut freed = Mask::EMPTY;
+        while uses != 0 {
+            let position = uses.trailing_zeros();
+            uses &= uses - 1;
+            let index = start + position as usize;
+            let value = Value(self.function.operands[index].id);
+            // An earlier use of the same value may have freed it already.
+            let state = self.scratch.values[value.index()];
+            let register = if state.register == Register::NONE { state.last_register } else { state.register };
+            self.rewrite(index, register);
+            if !self.liveness.is_live(value, self.point + 1) {
+                self.scratch.values[value.index()].last_register = register;
+                self.release(value);
+                if u32::from(soft_ties) >> position & 1 != 0 {
+                    freed.insert(register.index());
                 }
             }
         }
-        dying.into_iter().for_each(|value| self.release(value));
-        if let (Some(index), Some(candidates)) = (def, candidates) {
-            let value = Value(self.function.operands[index].id);
-            let in_place = tied.or_else(|| (soft_ties != 0).then(|| self.follow_tie(value, preferred & candidates))?);
-            let register = in_place.unwrap_or_else(|| self.take(value, candidates, self.point + 1));
-            self.rewrite(index, register);
-            self.scratch.code.push(instruction);
-            self.define(value, register, !ends_block);
-        } else {
-            self.scratch.code.push(instruction);
-        }
-        true
+        freed
     }
 
     /// Loads the operands that are in no register. Fails if one is in a register that will not do.
@@ -303,7 +322,7 @@ impl<'a> Walk<'a> {
         &self.description.class(self.class_of(operand)).members
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn rewrite(&mut self, index: usize, register: Register) {
         let operand = self.function.operands[index];
         let class = self.class_of(operand);
@@ -325,6 +344,7 @@ impl<'a> Walk<'a> {
         }
     }
 
+    #[inline]
     pub fn emit(&mut self, opcode: Instruction, operands: [Operand; 2]) {
         let instruction = self.function.make(opcode, &operands, self.origin);
         self.scratch.code.push(instruction);

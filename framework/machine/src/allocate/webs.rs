@@ -45,6 +45,8 @@ pub(super) struct Web {
 pub(super) struct Webs {
     pub webs: Vec<Web>,
     of_value: Vec<u32>,
+    /// The affinities that may be met, each by its position and after its rank.
+    queue: Vec<(u64, u32)>,
 }
 
 impl Webs {
@@ -66,18 +68,18 @@ impl Webs {
         }
         // Equally hot ones go in program order, in which a web grows at its end. Ties go backwards, from where a result
         // is wanted to where its chain starts.
-        let (mut affinities, uses) = (std::mem::take(&mut liveness.affinities), &liveness.uses);
-        affinities.retain(|affinity| {
-            let entry = uses[affinity.from as usize];
-            !affinity.is_tie
-                || (liveness.value(entry.value).recipe == NONE && !liveness.is_live(entry.value, entry.point + 1))
-        });
-        affinities.sort_unstable_by_key(|&Affinity { from, frequency, is_tie, .. }| match is_tie {
-            true => (!(frequency * TIE_WEIGHT).to_bits(), !uses[from as usize].point, from),
-            false => (!frequency.to_bits(), uses[from as usize].point, from),
-        });
+        self.queue.clear();
+        for (index, &Affinity { from, frequency, is_tie, point, .. }) in (0..).zip(&liveness.affinities) {
+            let value = liveness.uses[from as usize].value;
+            let (weight, place) = if is_tie { (frequency * TIE_WEIGHT, !point) } else { (frequency, point) };
+            if !is_tie || (liveness.value(value).recipe == NONE && !liveness.is_live(value, point + 1)) {
+                self.queue.push((u64::from(!weight.to_bits()) << 32 | u64::from(place), index));
+            }
+        }
+        self.queue.sort_unstable();
         let mut hinted = Value::NONE;
-        for &affinity in &affinities {
+        for position in 0..self.queue.len() {
+            let affinity = liveness.affinities[self.queue[position].1 as usize];
             let entry = liveness.uses[affinity.from as usize];
             // The walk sees to a chain of short-lived values by itself, once it knows where the chain should end.
             if affinity.is_tie && self.id(affinity.to) == NONE && self.id(entry.value) == NONE {
@@ -101,7 +103,6 @@ impl Webs {
                 self.webs[root as usize].defs += affinity.frequency;
             }
         }
-        liveness.affinities = affinities;
         self.webs.iter_mut().for_each(Web::flatten);
         for value in &liveness.defined {
             if self.of_value[value.index()] != NONE {
@@ -116,25 +117,34 @@ impl Webs {
     }
 
     /// The web of `value`, made now if it has none.
+    #[inline]
     pub fn ensure(&mut self, function: &Function, liveness: &Liveness, value: Value) -> u32 {
         if self.of_value[value.index()] == NONE {
-            let facts = liveness.value(value);
-            let block = &liveness.blocks[facts.position as usize];
-            let id = self.add(function.classes[value.index()], liveness.ranges_of(value));
-            let web = &mut self.webs[id as usize];
-            (web.class, web.hint, web.is_constant) = (facts.class, facts.hint, facts.recipe != NONE);
-            web.defs = if facts.def == block.points.start + 1 { 0.0 } else { block.frequency };
-            self.of_value[value.index()] = id;
+            self.add_for(function, liveness, value);
         }
         self.of_value[value.index()]
     }
 
+    fn add_for(&mut self, function: &Function, liveness: &Liveness, value: Value) {
+        let facts = liveness.value(value);
+        let block = &liveness.blocks[facts.position as usize];
+        let id = self.add(function.classes[value.index()], liveness.ranges_of(value));
+        let web = &mut self.webs[id as usize];
+        (web.class, web.hint, web.is_constant) = (facts.class, facts.hint, facts.recipe != NONE);
+        web.defs = if facts.def == block.points.start + 1 { 0.0 } else { block.frequency };
+        self.of_value[value.index()] = id;
+    }
+
     /// A web that holds no value yet.
+    #[inline]
     pub fn add(&mut self, class: RegisterClass, ranges: &[Span]) -> u32 {
         let id = self.webs.len() as u32;
         self.webs.push(Web {
             parent: id,
-            ranges: SmallVec::from_slice(ranges),
+            ranges: match *ranges {
+                [only] => SmallVec::from_buf_and_len([only; 2], 1),
+                _ => SmallVec::from_slice(ranges),
+            },
             tree: BTreeMap::new(),
             class,
             slot_class: class,
@@ -200,7 +210,8 @@ impl Web {
     pub fn overlaps(&self, range: Span) -> bool {
         let after = self.ranges.partition_point(|other| other.end <= range.start);
         self.ranges.get(after).is_some_and(|other| other.start < range.end)
-            || self.tree.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start)
+            || !self.tree.is_empty()
+                && self.tree.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start)
     }
 
     fn absorb(&mut self, more: &[Span]) {
@@ -223,10 +234,13 @@ impl Web {
 fn merge(ranges: &mut SmallVec<[Span; 2]>, more: &[Span]) {
     let mut unmoved = ranges.len();
     ranges.extend_from_slice(more);
+    let all = &mut ranges[..];
     for (index, &range) in more.iter().enumerate().rev() {
-        let place = ranges[..unmoved].partition_point(|other| other.start < range.start);
-        ranges.copy_within(place..unmoved, place + index + 1);
-        ranges[place + index] = range;
+        let place = all[..unmoved].partition_point(|other| other.start < range.start);
+        if place != unmoved {
+            all.copy_within(place..unmoved, place + index + 1);
+        }
+        all[place + index] = range;
         unmoved = place;
     }
     fuse(ranges, unmoved.saturating_sub(1));
@@ -234,12 +248,13 @@ fn merge(ranges: &mut SmallVec<[Span; 2]>, more: &[Span]) {
 
 /// Makes one range of those that touch, from the one at `last` on.
 fn fuse(ranges: &mut SmallVec<[Span; 2]>, mut last: usize) {
-    for next in last + 1..ranges.len() {
-        if ranges[last].end == ranges[next].start {
-            ranges[last].end = ranges[next].end;
+    let all = &mut ranges[..];
+    for next in last + 1..all.len() {
+        if all[last].end == all[next].start {
+            all[last].end = all[next].end;
         } else {
             last += 1;
-            ranges[last] = ranges[next];
+            all[last] = all[next];
         }
     }
     ranges.truncate(last + 1);

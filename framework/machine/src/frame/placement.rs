@@ -1,6 +1,6 @@
 //! The parts of frame layout that all targets share: packing the locals, and choosing where the frame is set up.
 
-use tenon_abi::{Block, Instruction, OperandKind, Properties, Slot, SlotKind, Symbol};
+use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Slot, SlotKind, Symbol};
 
 use crate::{ControlFlow, Description, Function, InstructionData, Mask, Origin, Span};
 
@@ -26,18 +26,17 @@ impl Function {
     pub fn pack_frame(&mut self, description: &Description) -> Result<FrameUse, String> {
         let (mut named, mut clobbered, mut calls) = (Mask::EMPTY, Mask::EMPTY, false);
         let mut mentions = vec![0u32; self.tables.frame.slots.len()];
-        for instruction in self.block_ids().flat_map(|block| self.instructions_of(block)) {
-            calls |= is_call(instruction);
-            for &operand in self.operands_of(instruction) {
-                match operand.kind {
-                    OperandKind::REGISTER => named.insert(operand.id as usize),
-                    OperandKind::SLOT => mentions[operand.id as usize] += 1,
-                    OperandKind::CLOBBER | OperandKind::EARLY_CLOBBER | OperandKind::CLOBBER_SET
-                        if !instruction.properties.contains(Properties::RETURN) =>
-                    {
-                        clobbered |= description.clobbers(operand);
+        for block in &self.blocks {
+            for instruction in &self.instructions[block.instructions.range()] {
+                calls |= is_call(instruction);
+                for operand in self.operands_of(instruction) {
+                    if operand.kind == OperandKind::REGISTER {
+                        named.insert(operand.id as usize);
+                    } else if operand.kind == OperandKind::SLOT {
+                        mentions[operand.id as usize] += 1;
+                    } else if is_clobber(operand) && !instruction.properties.contains(Properties::RETURN) {
+                        clobbered |= description.clobbers(*operand);
                     }
-                    _ => {}
                 }
             }
         }
@@ -112,7 +111,7 @@ impl Function {
                 || self.operands_of(instruction).iter().any(|&operand| match operand.kind {
                     OperandKind::SLOT => true,
                     OperandKind::REGISTER => registers.contains(operand.id as usize),
-                    _ => description.clobbers(operand).intersects(&registers),
+                    _ => is_clobber(&operand) && description.clobbers(operand).intersects(&registers),
                 })
         })
     }
@@ -133,6 +132,11 @@ impl Function {
         self.instructions.insert(start + position, instruction);
         self.blocks[block.index()].instructions = Span::new(start, self.instructions.len());
     }
+}
+
+#[inline]
+fn is_clobber(operand: &Operand) -> bool {
+    matches!(operand.kind, OperandKind::CLOBBER | OperandKind::EARLY_CLOBBER | OperandKind::CLOBBER_SET)
 }
 
 fn is_call(instruction: &InstructionData) -> bool {

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Symbol, UnwindRule};
 
 use super::{CallSite, Linearizer};
-use crate::{Failure, Hooks, InstructionData, JumpTable, Origin};
+use crate::{Failure, Function, Hooks, InstructionData, JumpTable, Origin};
 
 /// A block that ends in an indirect jump or a return is repeated in place of a jump to it, up to these sizes. Each
 /// copy of an interpreter's dispatch then has a prediction of its own.
@@ -29,6 +29,17 @@ struct Expansion<'h, 'a, H> {
     epilogue: Vec<InstructionData>,
     recorded: Recorded,
     labels: Vec<Symbol>,
+    /// A copy of the operands that the target is looking at, while it appends to their arena.
+    operands: Vec<Operand>,
+}
+
+/// Whether `instruction` is one of the target's that needs no look from it, and names no block.
+#[inline]
+fn is_final(function: &Function, instruction: &InstructionData) -> bool {
+    let is_settled = |operand: &Operand| !matches!(operand.kind, OperandKind::SLOT | OperandKind::EDGE);
+    instruction.opcode < Instruction::FIRST_HOST
+        && !instruction.properties.contains(Properties::PSEUDO)
+        && function.operands_of(instruction).iter().all(is_settled)
 }
 
 impl<H: Hooks> Linearizer<'_, H> {
@@ -38,7 +49,8 @@ impl<H: Hooks> Linearizer<'_, H> {
         self.call(|emit, host| emit.epilogue(host))?;
         let epilogue = self.function.code.instructions.drain(..).collect();
         let labels = vec![Symbol::NONE; self.function.blocks.len()];
-        let mut expansion = Expansion { out: self, prologue, epilogue, recorded: Recorded::NoFrame, labels };
+        let mut expansion =
+            Expansion { out: self, prologue, epilogue, recorded: Recorded::NoFrame, labels, operands: Vec::new() };
         expansion.run(order)
     }
 }
@@ -128,7 +140,14 @@ impl<H: Hooks> Expansion<'_, '_, H> {
             None
         };
         for index in range {
-            self.instruction(block, self.out.function.instructions[index])?;
+            let function = &mut *self.out.function;
+            let instruction = function.instructions[index];
+            if is_final(function, &instruction) {
+                function.code.instructions.push(instruction);
+                function.code.origin = Some(instruction.origin);
+            } else {
+                self.instruction(block, instruction)?;
+            }
         }
         let (Some(first), Some(last)) = (first, last) else { return Ok(()) };
         match special {
@@ -203,7 +222,6 @@ impl<H: Hooks> Expansion<'_, '_, H> {
         instructions.iter().map(size).sum::<usize>() <= limit
     }
 
-    #[inline]
     fn instruction(&mut self, block: Block, instruction: InstructionData) -> Result<(), Failure> {
         self.out.set_origin(instruction.origin);
         match instruction.opcode {
@@ -231,8 +249,9 @@ impl<H: Hooks> Expansion<'_, '_, H> {
             }
         }
         if expands {
-            let operands = Operands::from_slice(self.out.function.operands_of(&instruction));
-            if self.out.call(|emit, host| emit.expand(host, instruction.opcode, operands[..].into()))? {
+            self.operands.clear();
+            self.out.function.operands_of(&instruction).iter().for_each(|&operand| self.operands.push(operand));
+            if self.out.call(|emit, host| emit.expand(host, instruction.opcode, self.operands[..].into()))? {
                 return Ok(());
             }
         }
@@ -241,12 +260,16 @@ impl<H: Hooks> Expansion<'_, '_, H> {
     }
 
     /// Brings the unwind records in line with a block that is entered with or without the frame.
+    #[inline]
     fn record(&mut self, framed: bool) {
         let wanted = if framed { Recorded::Frame } else { Recorded::NoFrame };
         let before = std::mem::replace(&mut self.recorded, wanted);
-        if before == wanted {
-            return;
+        if before != wanted {
+            self.change_records(before, framed);
         }
+    }
+
+    fn change_records(&mut self, before: Recorded, framed: bool) {
         let function = &*self.out.function;
         let records = |code: &[InstructionData]| -> SmallVec<[[Operand; 3]; 16]> {
             let records = code.iter().filter(|instruction| instruction.opcode == Instruction::UNWIND);

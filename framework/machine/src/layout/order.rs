@@ -199,19 +199,19 @@ fn drop_pointless(function: &mut Function) {
         a.id == b.id
             && if a.kind == OperandKind::REGISTER { b.kind == a.kind } else { b.is_use() && a.detail == b.detail }
     };
-    let is_pointless =
-        |instruction: &InstructionData| match (instruction.opcode, &function.operands[instruction.operands.range()]) {
-            (Instruction::COPY, &[to, from]) => same(to, from),
-            (opcode, _) => matches!(opcode, Instruction::UNDEFINED | Instruction::LIVE_IN),
-        };
+    let is_pointless = |instruction: &InstructionData| match instruction.opcode {
+        Instruction::COPY => matches!(function.operands[instruction.operands.range()], [to, from] if same(to, from)),
+        opcode => matches!(opcode, Instruction::UNDEFINED | Instruction::LIVE_IN),
+    };
     for block in &mut function.blocks {
-        let mut end = block.instructions.start;
-        for index in block.instructions.range() {
-            if !is_pointless(&function.instructions[index]) {
-                function.instructions[end as usize] = function.instructions[index];
-                end += 1;
+        let own = &mut function.instructions[block.instructions.range()];
+        let Some(mut kept) = own.iter().position(is_pointless) else { continue };
+        for index in kept + 1..own.len() {
+            if !is_pointless(&own[index]) {
+                own[kept] = own[index];
+                kept += 1;
             }
         }
-        block.instructions.end = end;
+        block.instructions.end = block.instructions.start + kept as u32;
     }
 }

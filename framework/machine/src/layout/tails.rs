@@ -5,13 +5,12 @@
 //! shares, which is never less than what the run shares with its neighbours.
 
 use std::cmp::{Ordering, Reverse};
-use std::hash::BuildHasher;
 use std::ops::RangeFrom;
 
-use rustc_hash::FxBuildHasher;
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties};
 
 use super::order::is_cold;
+use crate::function::hash_operands;
 use crate::{BlockFlags, Function, InstructionData, Span};
 
 /// A merge may add a jump. It must save this many instructions for each time that the jump runs in a call.
@@ -40,12 +39,18 @@ impl Tails {
         let blocks = function.block_ids().filter(|&block| newest.as_ref().is_none_or(|newest| leads_to(block, newest)));
         self.blocks.clear();
         self.blocks.extend(blocks.filter_map(|block| Some((ending(function, block)?, block))));
-        self.blocks
-            .sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| compare(function, a.1, b.1).1).then(a.1.cmp(&b.1)));
+        self.blocks.sort_unstable_by_key(|&(ending, block)| u64::from(ending) << 32 | u64::from(block.0));
         self.pairs.clear();
-        for (position, [a, b]) in self.blocks.array_windows().enumerate().filter(|(_, [a, b])| a.0 == b.0) {
-            let length = compare(function, a.1, b.1).0;
-            self.pairs.extend((length != 0).then_some((Reverse(length), position + 1)));
+        let mut position = 0;
+        for alike in self.blocks.chunk_by_mut(|a, b| a.0 == b.0) {
+            if alike.len() > 1 {
+                alike.sort_unstable_by(|a, b| compare(function, a.1, b.1).1.then(a.1.cmp(&b.1)));
+                for (second, [a, b]) in (position + 1..).zip(alike.array_windows()) {
+                    let length = compare(function, a.1, b.1).0;
+                    self.pairs.extend((length != 0).then_some((Reverse(length), second)));
+                }
+            }
+            position += alike.len();
         }
         self.pairs.sort_unstable();
         self.other_end.clear();
@@ -80,8 +85,9 @@ fn ending(function: &Function, block: Block) -> Option<u32> {
         [_, _] => last.properties.contains(Properties::CONDITIONAL_BRANCH),
         _ => false,
     };
-    let targets = [edges.first(), edges.last()].map(|edge| edge.map_or(0, |edge| edge.target.0));
-    may_move.then(|| FxBuildHasher.hash_one((last.opcode, function.operands_of(last), targets)) as u32)
+    let [first, second] = [edges.first(), edges.last()].map(|edge| edge.map_or(0, |edge| u64::from(edge.target.0)));
+    let seed = u64::from(last.opcode.0) ^ first << 16 ^ second << 40;
+    may_move.then(|| hash_operands(seed, function.operands_of(last)) as u32)
 }
 
 /// Whether an instruction is the same as no other. Assembly may define labels, or record its own address.
@@ -101,18 +107,20 @@ fn is_framed_after(function: &Function, block: Block, count: usize) -> bool {
 /// How many instructions at the end two blocks can share, and their order.
 fn compare(function: &Function, a: Block, b: Block) -> (usize, Ordering) {
     let targets = |block| function.edges_of(block).iter().map(|edge| edge.target);
-    let backwards = |block| function.instructions_of(block).iter().rev().take_while(|last| !is_unique(function, last));
-    let operands = |instruction| function.operands_of(instruction).iter().map(operand_key);
     let order = targets(a).cmp(targets(b));
     if order.is_ne() {
         return (0, order);
     }
-    let (mut left, mut right, mut length) = (backwards(a), backwards(b), 0);
+    let (mut left, mut right) = (function.instructions_of(a).iter().rev(), function.instructions_of(b).iter().rev());
+    let operands = |instruction| function.operands_of(instruction).iter().map(operand_key);
+    let is_shared = |instruction: &&InstructionData| !is_unique(function, instruction);
+    let mut length = 0;
     loop {
-        let order = match (left.next(), right.next()) {
-            (Some(a), Some(b)) => (a.opcode.0, a.properties.0)
-                .cmp(&(b.opcode.0, b.properties.0))
-                .then_with(|| operands(a).cmp(operands(b))),
+        let order = match (left.next().filter(is_shared), right.next().filter(is_shared)) {
+            (Some(a), Some(b)) => (a.opcode.0, a.properties.0).cmp(&(b.opcode.0, b.properties.0)).then_with(|| {
+                let are_same = function.operands_of(a) == function.operands_of(b);
+                if are_same { Ordering::Equal } else { operands(a).cmp(operands(b)) }
+            }),
             (a, b) => return (length, a.is_some().cmp(&b.is_some())),
         };
         if order.is_ne() {

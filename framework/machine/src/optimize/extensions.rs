@@ -50,8 +50,10 @@ impl Widths {
 }
 
 /// What one row of the instruction table does to extensions.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct ExtensionFacts {
+    /// Whether the row states any of these.
+    is_stated: bool,
     signed: Option<u8>,
     unsigned: Option<u8>,
     /// It does nothing but establish the above.
@@ -62,6 +64,16 @@ pub(crate) struct ExtensionFacts {
 }
 
 impl ExtensionFacts {
+    pub(crate) const NONE: Self = Self {
+        is_stated: false,
+        signed: None,
+        unsigned: None,
+        only_extends: false,
+        is_assertion: false,
+        keeps: 0,
+        constant: None,
+    };
+
     pub(crate) fn note(&mut self, key: Attribute, value: i64) {
         let small = u8::try_from(value).ok();
         match key {
@@ -70,8 +82,9 @@ impl ExtensionFacts {
             Attribute::KEEPS_EXTENSION => self.keeps = small.unwrap_or(0),
             Attribute::CONSTANT => self.constant = small,
             Attribute::ASSERTION => self.is_assertion = value != 0,
-            _ => {}
+            _ => return,
         }
+        self.is_stated = true;
         self.only_extends |= matches!(key, Attribute::SIGN_EXTENDS | Attribute::ZERO_EXTENDS);
     }
 
@@ -92,29 +105,33 @@ impl ExtensionFacts {
 #[derive(Default)]
 pub(super) struct Extensions {
     widths: Vec<Widths>,
+    /// The positions of the extensions and assertions.
+    candidates: Vec<usize>,
 }
 
 impl Extensions {
     pub fn remove_redundant(&mut self, function: &mut Function, description: &Description) {
         let facts = |instruction: &InstructionData| description.extension_facts(instruction.opcode);
-        let extends = function.instructions.iter().any(|instruction| facts(instruction).only_extends);
+        self.candidates.clear();
+        let mut extends = false;
+        for (index, facts) in function.instructions.iter().map(facts).enumerate() {
+            if facts.only_extends | facts.is_assertion {
+                self.candidates.push(index);
+                extends |= facts.only_extends;
+            }
+        }
         if extends {
             self.widths.clear();
-            self.widths.resize(function.classes.len(), Widths::ANY);
+            self.widths.resize(function.classes.len(), Widths::UNKNOWN);
+            self.assume(function, Widths::ANY);
             if (0..SWEEPS).try_fold(Block(0), |start, _| self.sweep(function, description, start)).is_some() {
-                function
-                    .blocks
-                    .iter()
-                    .flat_map(|block| &function.value_lists[block.parameters.range()])
-                    .for_each(|phi| self.widths[phi.index()] = Widths::UNKNOWN);
+                self.assume(function, Widths::UNKNOWN);
                 self.sweep(function, description, Block(0));
             }
         }
-        for instruction in &mut function.instructions {
+        for &index in &self.candidates {
+            let instruction = &mut function.instructions[index];
             let facts = facts(instruction);
-            if !(facts.only_extends || facts.is_assertion) {
-                continue;
-            }
             let operands = &mut function.operands[instruction.operands.range()];
             if let Some(input) = operands.iter().position(|operand| operand.is_use()).filter(|_| operands[0].is_def())
                 && (facts.is_assertion || facts.is_met_by(self.widths[operands[input].id as usize]))
@@ -127,18 +144,27 @@ impl Extensions {
         }
     }
 
+    /// Takes every phi to be extended thus.
+    fn assume(&mut self, function: &Function, widths: Widths) {
+        for block in function.blocks.iter().filter(|block| !block.parameters.is_empty()) {
+            function.value_lists[block.parameters.range()].iter().for_each(|phi| self.widths[phi.index()] = widths);
+        }
+    }
+
     /// Goes through the blocks from `start` on. Gives the first with a phi that was weakened after it had been read.
     fn sweep(&mut self, function: &Function, description: &Description, start: Block) -> Option<Block> {
         let mut changed: Option<Block> = None;
         for block in function.block_ids().skip(start.index()) {
             for instruction in function.instructions_of(block) {
-                let operands = function.operands_of(instruction);
-                let mut widths = self.result(description, instruction, operands);
-                for operand in operands.iter().filter(|operand| operand.is_def()) {
-                    self.widths[operand.id as usize] = std::mem::replace(&mut widths, Widths::UNKNOWN);
+                let facts = description.extension_facts(instruction.opcode);
+                if facts.is_stated || instruction.opcode == Instruction::COPY {
+                    let operands = function.operands_of(instruction);
+                    if let Some(first) = operands.iter().find(|operand| operand.is_def()) {
+                        self.widths[first.id as usize] = self.result(facts, instruction, operands);
+                    }
                 }
             }
-            for edge in function.edges_of(block) {
+            for edge in function.edges_of(block).iter().filter(|edge| !edge.arguments.is_empty()) {
                 for (phi, argument) in function.parameters_of(edge.target).iter().zip(function.arguments_of(edge)) {
                     let widths = self.widths[phi.index()].or(self.widths[argument.index()]);
                     if std::mem::replace(&mut self.widths[phi.index()], widths) != widths && edge.target <= block {
@@ -151,8 +177,7 @@ impl Extensions {
     }
 
     #[inline]
-    fn result(&self, description: &Description, instruction: &InstructionData, operands: &[Operand]) -> Widths {
-        let facts = description.extension_facts(instruction.opcode);
+    fn result(&self, facts: &ExtensionFacts, instruction: &InstructionData, operands: &[Operand]) -> Widths {
         let of = |operand: &Operand| match operand.kind {
             OperandKind::IMMEDIATE => Widths::of_constant(operand.value),
             _ if operand.is_use() => self.widths[operand.id as usize],

@@ -3,12 +3,11 @@
 //! Constants are shared and hoisted freely, because the allocator rematerializes one at its uses unless it can spare a
 //! register. Other instructions are shared only nearby, and hoisted only while the loop is likely to have room.
 
-use std::hash::BuildHasher;
-
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use tenon_abi::{Block, Instruction, Operand, Properties, RegisterClass, Value};
 
-use super::pure_result;
+use super::{Moved, pure_result};
+use crate::function::hash_operands;
 use crate::{ControlFlow, Description, Function, InstructionData};
 
 /// An instruction leaves a loop only for a block that runs at most this share as often.
@@ -39,7 +38,7 @@ struct Known {
 #[derive(Default)]
 pub(super) struct Sharing {
     /// Instructions that have moved to the end of another block. Their old places have the opcode `NONE`.
-    pub hoisted: Vec<(Block, InstructionData)>,
+    pub hoisted: Vec<Moved>,
     values: Vec<ValueFacts>,
     known: FxHashMap<u64, Known>,
     /// For each loop, how many instructions other than constants have left it.
@@ -108,9 +107,8 @@ impl Sharing {
         for operand in function.operands.iter().filter(|operand| operand.is_use() && operand.value >= 0) {
             self.values[operand.id as usize].is_placed = true;
         }
-        for argument in function.edges.iter().flat_map(|edge| function.arguments_of(edge)) {
-            self.values[argument.index()].is_placed = true;
-        }
+        // Besides the arguments of edges, these are phis, which are no constants.
+        function.value_lists.iter().for_each(|argument| self.values[argument.index()].is_placed = true);
     }
 
     /// Replaces or moves the instruction if it can, and says whether it has left its place.
@@ -136,7 +134,7 @@ impl Sharing {
             let room = description.class(class).order.len();
             this.block = self.destination(function, flow, origin, inputs, constant.is_none().then_some(room));
         }
-        let key = FxBuildHasher.hash_one((instruction.opcode, class, inputs));
+        let key = hash_operands(u64::from(instruction.opcode.0) << 16 | u64::from(class.0), inputs);
         let travels = constant.is_some() && !instruction.properties.contains(Properties::CHEAP);
         if let Some(known) = self.known.get(&key)
             && (known.stretch == this.stretch || travels || known.stretch == 0)

@@ -38,7 +38,11 @@ impl Encoded {
 
     #[inline]
     fn push_number(&mut self, value: i64, size: u8) {
-        (0..size).for_each(|at| self.push((value >> (8 * at)) as u8));
+        let kept = value as u64 & !u64::MAX.unbounded_shl(8 * u32::from(size));
+        match self.bytes.get_mut(self.length as usize..).and_then(<[u8]>::first_chunk_mut) {
+            Some(room) => (*room, self.length) = (kept.to_le_bytes(), self.length + size),
+            None => (0..size).for_each(|at| self.push((value >> (8 * at)) as u8)),
+        }
     }
 
     #[inline]
@@ -125,12 +129,12 @@ impl Encoded {
 }
 
 impl Instruction<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn encode(&self) -> Result<Encoded, Error> {
         self.encode_as(self.form()?)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn encode_as(&self, form: &Form) -> Result<Encoded, Error> {
         let (mut reg, mut rm, mut vvvv, mut opcode) = (form.extension & 7, None, 0, form.opcode);
         let mut memory = None;

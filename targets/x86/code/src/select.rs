@@ -1,8 +1,13 @@
 //! Finds the form of a mnemonic that takes the arguments.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use crate::form::{Form, Operand, class::*, flag};
-use crate::table::OPERANDS;
+use crate::table::{FORMS, OPERANDS};
 use crate::{Argument, Bank, Base, Error, Instruction, Memory, Register};
+
+/// Forms that have been found, by a hash of what they were found for: that key, above the form's position.
+static FOUND: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; _];
 
 /// No class at all for a register that does not exist.
 #[inline]
@@ -113,9 +118,33 @@ impl Instruction<'_> {
         })
     }
 
+    /// The shortest form that takes the arguments.
     #[inline]
     pub(crate) fn form(&self) -> Result<&'static Form, Error> {
-        self.forms().next().ok_or_else(|| self.error("the instruction does not take these operands"))
+        if self.arguments.len() > 4 {
+            return self.search(None);
+        }
+        // Each class takes seven bits, which are not all zero.
+        let digit = |argument| u64::from(class(argument).trailing_zeros()) + 1;
+        let classes = self.arguments.iter().fold(0, |classes, argument| classes << 7 | digit(argument));
+        let key = (u64::from(self.mnemonic.0) + 1) << 28 | classes;
+        let entry = &FOUND[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - FOUND.len().ilog2())) as usize];
+        match entry.load(Ordering::Relaxed) {
+            found if found >> 16 == key => Ok(&FORMS[usize::from(found as u16)]),
+            _ => self.search(Some((entry, key))),
+        }
+    }
+
+    /// Finds the form, and keeps it in `entry` under a key if the classes of the arguments alone decide it.
+    #[inline(never)]
+    fn search(&self, entry: Option<(&AtomicU64, u64)>) -> Result<&'static Form, Error> {
+        let form = self.forms().next().ok_or_else(|| self.error("the instruction does not take these operands"))?;
+        if let (Some((entry, key)), Some(position)) = (entry, FORMS.element_offset(form))
+            && !self.mnemonic.forms().iter().any(|form| form.has(flag::TURN))
+        {
+            entry.store(key << 16 | position as u64, Ordering::Relaxed);
+        }
+        Ok(form)
     }
 
     /// The short VEX prefix extends `reg` but not `r/m`.

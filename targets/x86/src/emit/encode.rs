@@ -95,20 +95,21 @@ impl<'o> Sink<'o> for Encoder<'_, 'o> {
     }
 
     fn write(&mut self, line: &Line) -> Result<()> {
-        let encoded = line.instruction().encode().map_err(|error| error.to_string())?;
+        let encoded = line.instruction().encode();
+        let encoded = encoded.as_ref().map_err(ToString::to_string)?;
         if let Some(field) = encoded.displacement {
             let symbol = line.displacement.as_symbol();
             if symbol.kind() == SymbolKind::LABEL
                 && line.instruction().arguments == [Argument::Target]
                 && line.mnemonic != op!(call)
             {
-                self.branch_locally(&encoded, symbol);
+                self.branch_locally(encoded, symbol);
             } else {
-                self.relocate(line, &encoded, field, line.displacement);
+                self.relocate(line, encoded, field, line.displacement);
             }
         }
         if let Some(field) = encoded.immediate {
-            self.relocate(line, &encoded, field, line.immediate);
+            self.relocate(line, encoded, field, line.immediate);
         }
         self.0.data(&encoded.bytes[..encoded.length.into()]);
         Ok(())

@@ -2,6 +2,7 @@
 
 use tenon_sdk::{Context, Finish, Instruction, Operand, OperandKind, Properties, Result, Revision};
 
+use super::exchanges::is_compared_already;
 use crate::X86;
 use crate::select::{EQUAL, SIGN};
 use crate::subtarget::Feature;
@@ -12,6 +13,7 @@ pub(super) fn names(operands: &[Operand], register: Operand) -> bool {
 }
 
 /// Whether all that the instruction at `position` does is to set the flags for those that follow.
+#[inline]
 fn only_compares(code: &Revision<'_>, position: usize) -> bool {
     code.properties(position).without(Properties::LOADS) == Properties::FLAGS_ARE_READ
         && code.operands(position).iter().all(|operand| operand.kind != OperandKind::REGISTER || operand.value == 0)
@@ -91,10 +93,6 @@ fn is_tested_already(code: &Revision<'_>, position: usize) -> bool {
         && matches!(reader[0].value & !1, EQUAL | SIGN)
 }
 
-fn recasts_in_place(code: &Revision<'_>, position: usize) -> bool {
-    code.instruction(position) == instruction::RECAST && code.operands(position)[0].id == code.operands(position)[1].id
-}
-
 /// Clears the register of a boolean ahead of the comparison, so that `setcc` neither waits for it nor needs extending.
 fn clear_boolean(code: &mut Revision<'_>, position: usize) {
     if let (instruction::BOOLEAN, &[to, condition]) = (code.instruction(position + 1), code.operands(position + 1))
@@ -144,10 +142,13 @@ impl Finish for X86 {
         }
         let mut next = 0;
         for position in code.positions() {
-            if is_tested_already(code, position)
-                || super::exchanges::is_compared_already(code, position)
-                || recasts_in_place(code, position)
-            {
+            let is_needless = match code.instruction(position) {
+                instruction::TEST_ITSELF => is_tested_already(code, position) || is_compared_already(code, position),
+                instruction::CMP => is_compared_already(code, position),
+                instruction::RECAST => code.operands(position)[0].id == code.operands(position)[1].id,
+                _ => false,
+            };
+            if is_needless {
                 code.remove(position);
             } else if position >= next && only_compares(code, position) {
                 clear_boolean(code, position);

@@ -94,6 +94,7 @@ pub(super) struct Places<'a> {
 }
 
 impl<'a> Places<'a> {
+    #[inline(always)]
     fn new(target: &'a X86, pieces: &'a [Piece], is_result: bool) -> Self {
         let registers: [&'static [Register]; 3] = if is_result {
             [&INTEGER_RESULTS, &VECTOR_RESULTS, &X87_RESULTS]
@@ -120,6 +121,7 @@ impl<'a> Places<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn of_parameters(target: &'a X86, graph: &mut Graph<'_>, signature: &Signature<'a>) -> Self {
         let mut places = Self::new(target, &signature.pieces[..signature.result.first_piece as usize], false);
         match Convention::of(signature) {
@@ -137,12 +139,14 @@ impl<'a> Places<'a> {
     }
 
     /// Neither GCC nor LLVM extends a narrow result, except a boolean to one byte. So a caller may rely on nothing.
+    #[inline(always)]
     pub fn of_result(target: &'a X86, graph: &mut Graph<'_>, signature: &Signature<'a>, is_own: bool) -> Self {
         let (mut result, pieces) = (signature.result, signature.pieces_of(&signature.result));
         if !(is_own && matches!(pieces, [only] if only.ty.bits() < 8)) {
             result.flags = result.flags.without(ParameterFlags::SIGN_EXTEND | ParameterFlags::ZERO_EXTEND);
         }
-        let mut places = Self { is_fast: signature.is_fastcc(), ..Self::new(target, pieces, true) };
+        let mut places = Self::new(target, pieces, true);
+        places.is_fast = signature.is_fastcc();
         pieces.iter().for_each(|piece| places.place(graph, &result, piece.ty));
         places
     }
@@ -162,6 +166,7 @@ impl<'a> Places<'a> {
     }
 
     /// The place for one value of a register type.
+    #[inline]
     fn next(&mut self, ty: Type) -> Part {
         if self.is_windows {
             let (offset, integer, vector) = (self.take_bytes(8, 8), self.integers.take(ty), self.vectors.take(ty));
@@ -176,6 +181,11 @@ impl<'a> Places<'a> {
     }
 
     fn place(&mut self, graph: &mut Graph<'_>, parameter: &Parameter, ty: Type) {
+        let is_special = parameter.flags.intersects(ParameterFlags::BY_VALUE | ParameterFlags::NEST);
+        if matches!(ty, Type::I32 | Type::I64) && !is_special {
+            let part = self.next(ty);
+            return self.push(parameter, ty, part);
+        }
         let carrier = self.target.carrier(ty);
         self.has_carriers |= carrier.is_some();
         match carrier {
@@ -202,6 +212,7 @@ impl<'a> Places<'a> {
         }
     }
 
+    #[inline]
     fn push(&mut self, parameter: &Parameter, ty: Type, part: Part) {
         self.assignment.push(parameter, &Piece { ty, offset: 0 }, [part]);
         self.count += 1;

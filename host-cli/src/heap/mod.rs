@@ -1,10 +1,9 @@
-//! Sets glibc's heap up for a process that lives for one compile. Page faults are otherwise a fifth of its time, and a
-//! third for one huge function.
-//!
-//! An allocator that uses huge pages from the start, such as mimalloc, gains as much on a large module, but makes a
-//! small kernel take a seventh longer.
+//! The heap of a process that lives for one compile. Page faults would otherwise be a fifth of its time, and a third for
+//! one huge function: clearing a huge page costs about as much as faulting a hundred small ones in.
 
 #![allow(unsafe_code, reason = "these are calls into the C library")]
+
+mod small;
 
 use std::{
     alloc::{GlobalAlloc, Layout, System},
@@ -16,7 +15,7 @@ use crate::memory;
 /// About what the smallest compile touches.
 const LEAST_USED: usize = 320 << 10;
 /// Below this, an input's compile touches less memory than clearing a huge page is worth.
-const SMALL_INPUT: u64 = 200 << 10;
+const SMALL_INPUT: u64 = 4 << 10;
 /// An input that is larger still gets no more of the heap advised.
 const LARGE_INPUT: u64 = 256 << 20;
 /// How much of the heap is advised, besides twice the input's size. That is all of it for most modules.
@@ -29,7 +28,8 @@ const LEAST_PAGE: usize = 4 << 10;
 /// The heap takes at most this fraction of a limit on memory before it is needed.
 const SPARE_FRACTION: u64 = 32;
 
-/// The system's allocator, but a block that can hold a huge page is mapped by itself, and grows without being copied.
+/// The system's allocator, but [`small`] blocks come from lists, and one that can hold a huge page is mapped by itself, and
+/// grows without being copied.
 struct Heap;
 
 /// The same, but it ends the process when it has no block to give, before Rust's runtime prints a report of its own.
@@ -46,6 +46,7 @@ fn granted(block: *mut u8) -> *mut u8 {
 // SAFETY: every call is passed on, with the caller's promises.
 #[allow(unsafe_op_in_unsafe_fn, reason = "each function is one such call")]
 unsafe impl GlobalAlloc for Infallible {
+    #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         granted(Heap.alloc(layout))
     }
@@ -58,6 +59,7 @@ unsafe impl GlobalAlloc for Infallible {
         granted(Heap.realloc(block, layout, size))
     }
 
+    #[inline(never)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         Heap.dealloc(block, layout);
     }
@@ -70,11 +72,23 @@ fn advise(block: *mut u8, size: usize, advice: libc::c_int) {
     unsafe { libc::madvise(block.wrapping_sub(before).cast(), before + size, advice) };
 }
 
-/// Whether a block is mapped here. In a mapping of glibc's, the header and the odd length keep huge pages from both
-/// ends.
+/// Where a block comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    /// The list of those of so many grains.
+    Small(usize),
+    System,
+    /// A mapping of its own. In one of glibc's, the header and the odd length keep huge pages from both ends.
+    Mapping,
+}
+
 #[inline]
-fn is_mapped(size: usize, alignment: usize) -> bool {
-    size >= HUGE_PAGE && alignment <= LEAST_PAGE
+fn source(size: usize, alignment: usize) -> Source {
+    match small::grains(size, alignment) {
+        Some(grains) => Source::Small(grains),
+        None if size >= HUGE_PAGE && alignment <= LEAST_PAGE => Source::Mapping,
+        None => Source::System,
+    }
 }
 
 fn mapped_size(size: usize) -> usize {
@@ -97,29 +111,42 @@ fn map(size: usize) -> *mut u8 {
     block
 }
 
-// SAFETY: a block's layout alone says whether it is a mapping or the system allocator's, so each goes back to where it
-// came from. A mapping is aligned to a page.
+// SAFETY: a block's layout alone gives its source, so each goes back to where it came from. A mapping is aligned to a page.
 unsafe impl GlobalAlloc for Heap {
+    #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises are passed on.
-        if is_mapped(layout.size(), layout.align()) { map(layout.size()) } else { unsafe { System.alloc(layout) } }
+        match source(layout.size(), layout.align()) {
+            Source::Small(grains) => small::take(grains),
+            // SAFETY: the caller's promises are passed on.
+            Source::System => unsafe { System.alloc(layout) },
+            Source::Mapping => map(layout.size()),
+        }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        if is_mapped(layout.size(), layout.align()) {
-            map(layout.size())
-        } else {
-            // SAFETY: as above.
-            unsafe { System.alloc_zeroed(layout) }
+        // SAFETY: as above, and a block has room for its size.
+        unsafe {
+            match source(layout.size(), layout.align()) {
+                Source::Small(grains) => {
+                    let block = small::take(grains);
+                    if !block.is_null() {
+                        block.write_bytes(0, layout.size());
+                    }
+                    block
+                }
+                Source::System => System.alloc_zeroed(layout),
+                Source::Mapping => map(layout.size()),
+            }
         }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: as above. The caller also promises that the new size makes a valid layout.
         unsafe {
-            match (is_mapped(layout.size(), layout.align()), is_mapped(size, layout.align())) {
-                (false, false) => System.realloc(block, layout, size),
-                (true, true) => {
+            match (source(layout.size(), layout.align()), source(size, layout.align())) {
+                (Source::Small(old), Source::Small(new)) if old == new => block,
+                (Source::System, Source::System) => System.realloc(block, layout, size),
+                (Source::Mapping, Source::Mapping) => {
                     let (old, new) = (mapped_size(layout.size()), mapped_size(size));
                     null_if_failed(libc::mremap(block.cast(), old, new, libc::MREMAP_MAYMOVE))
                 }
@@ -135,13 +162,14 @@ unsafe impl GlobalAlloc for Heap {
         }
     }
 
+    #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: as above.
         unsafe {
-            if is_mapped(layout.size(), layout.align()) {
-                libc::munmap(block.cast(), mapped_size(layout.size()));
-            } else {
-                System.dealloc(block, layout);
+            match source(layout.size(), layout.align()) {
+                Source::Small(grains) => small::give(block, grains),
+                Source::System => System.dealloc(block, layout),
+                Source::Mapping => _ = libc::munmap(block.cast(), mapped_size(layout.size())),
             }
         }
     }
@@ -152,22 +180,32 @@ fn set(parameter: libc::c_int, value: libc::c_int) {
     unsafe { libc::mallopt(parameter, value) };
 }
 
-/// Has the heap keep what is freed, and takes its first pages in one call. Each step here is only advice.
+/// Has the heap keep what is freed. Each step here and in [`prepare`] is only advice.
 pub fn start() {
     set(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
     set(libc::M_MMAP_THRESHOLD, HUGE_PAGE as libc::c_int);
-    advise(Vec::with_capacity(LEAST_USED).as_mut_ptr(), LEAST_USED, libc::MADV_POPULATE_WRITE);
 }
 
-/// Has the heap go on with huge pages if the input is large.
+/// Has the heap go on with huge pages, or if the input is tiny, takes the pages that it will need in one call.
 pub fn prepare(input_bytes: u64) {
     let size = ADVISED + 2 * input_bytes.min(LARGE_INPUT) as usize;
-    if input_bytes >= SMALL_INPUT && memory::limit().is_none_or(|limit| size as u64 <= limit / SPARE_FRACTION) {
-        // This block makes the heap grow by the padding, from which later ones are cut.
-        set(libc::M_TOP_PAD, size as libc::c_int);
-        advise(Vec::with_capacity(HUGE_PAGE / 2).as_mut_ptr(), size, libc::MADV_HUGEPAGE);
-        set(libc::M_TOP_PAD, GROWTH);
+    if input_bytes < SMALL_INPUT || memory::limit().is_some_and(|limit| size as u64 > limit / SPARE_FRACTION) {
+        return advise(Vec::with_capacity(LEAST_USED).as_mut_ptr(), LEAST_USED, libc::MADV_POPULATE_WRITE);
     }
+    // A block that does not fit makes the heap grow by the padding, from which later ones are cut. Another brings those to
+    // the start of a huge page that nothing has touched. Neither is ever used, so they take no memory.
+    set(libc::M_TOP_PAD, size as libc::c_int);
+    let end = skip(LEAST_USED).wrapping_add(LEAST_PAGE);
+    set(libc::M_TOP_PAD, GROWTH);
+    let gap = end.addr().wrapping_neg() % HUGE_PAGE;
+    advise(end.wrapping_add(gap), size, libc::MADV_HUGEPAGE);
+    skip(gap + LEAST_PAGE);
+}
+
+/// Passes over `size` bytes of glibc's heap, and gives where they end.
+fn skip(size: usize) -> *mut u8 {
+    // SAFETY: it may be called with any size.
+    std::hint::black_box(unsafe { libc::malloc(size) }).cast::<u8>().wrapping_add(size)
 }
 
 #[cfg(test)]
@@ -176,8 +214,8 @@ mod tests {
 
     #[test]
     fn a_block_keeps_its_contents_between_any_two_sizes() {
-        let sizes = [1, HUGE_PAGE - 1, HUGE_PAGE, HUGE_PAGE + 1, 2 * HUGE_PAGE, 5 * HUGE_PAGE + 3];
-        let pattern: Vec<u8> = (0..sizes[5]).map(|index| (index % 251) as u8).collect();
+        let sizes = [1, 16, 17, 512, 513, HUGE_PAGE - 1, HUGE_PAGE, HUGE_PAGE + 1, 2 * HUGE_PAGE, 5 * HUGE_PAGE + 3];
+        let pattern: Vec<u8> = (0..sizes[9]).map(|index| (index % 251) as u8).collect();
         for (old, new) in sizes.into_iter().flat_map(|old| sizes.map(|new| (old, new))) {
             let mut block = vec![0; old];
             assert!(block.iter().all(|&byte| byte == 0));
@@ -188,5 +226,19 @@ mod tests {
             block.extend_from_slice(&pattern[block.len()..new]);
             assert!(block == pattern[..new], "{old} to {new}");
         }
+    }
+
+    #[test]
+    fn small_blocks_stay_apart_when_another_thread_frees_and_reuses_them() {
+        let blocks =
+            |first: usize| (first..first + 5000).map(|index| vec![index as u8; index % 600]).collect::<Vec<_>>();
+        let (mut kept, freed) = (blocks(0), blocks(7));
+        let reuse = move || {
+            drop(freed);
+            blocks(5000)
+        };
+        kept.extend(std::thread::spawn(reuse).join().unwrap());
+        kept.extend(blocks(10_000));
+        assert!(kept.iter().enumerate().all(|(index, block)| *block == vec![index as u8; index % 600]));
     }
 }
