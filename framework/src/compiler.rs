@@ -11,9 +11,8 @@ use crate::{
     plugin::{LoadedTarget, architecture},
 };
 
-/// The architecture of the machine that Tenon runs on, as a triple spells it.
-const OWN_ARCHITECTURE: &str =
-    if cfg!(all(target_arch = "powerpc64", target_endian = "little")) { "powerpc64le" } else { std::env::consts::ARCH };
+/// The machine that Tenon runs on, as Cargo spells it. Where LLVM's spelling differs, a manifest has an alias.
+const OWN_TRIPLE: &str = env!("OWN_TRIPLE");
 
 /// The targets that can be compiled for. It holds none until plugins are loaded.
 ///
@@ -113,8 +112,8 @@ impl Compiler {
         };
         let complaint = match (triple, &self.own[..]) {
             (None, [only]) => return Ok((only, only.manifest.triples[0].clone())),
-            (None, _) => match self.find(OWN_ARCHITECTURE) {
-                Some(target) => return Ok((target, target.manifest.complete(OWN_ARCHITECTURE))),
+            (None, _) => match self.find(OWN_TRIPLE) {
+                Some(target) => return Ok((target, target.manifest.complete(architecture(OWN_TRIPLE)))),
                 None => "the module states no target triple, and none was chosen".to_owned(),
             },
             (Some(triple), _) => {

@@ -3,7 +3,7 @@
 use tenon_abi::GraphHandle;
 
 use crate::{
-    Flags, KnownBits, Node, Opcode, Slot, SlotFacts, SlotKind, Symbol, SymbolFacts, Text, Type, Value, error::answered,
+    KnownBits, Node, Opcode, Slot, SlotFacts, SlotKind, Symbol, SymbolFacts, Text, Type, Value, error::answered,
 };
 
 /// The function being compiled. Nodes are read by value.
@@ -39,8 +39,7 @@ impl Graph<'_> {
     #[inline]
     pub fn base_and_offset(&mut self, address: Value) -> (Value, i64) {
         let node = self.node(address);
-        let is_sum = node.opcode == Opcode::ADD || (node.opcode == Opcode::OR && node.flags.contains(Flags::DISJOINT));
-        let offset = is_sum.then(|| self.constant_of(node.operands[1])).flatten();
+        let offset = node.is_sum().then(|| self.constant_of(node.operands[1])).flatten();
         offset.map_or((address, 0), |offset| (node.operands[0], offset))
     }
 

@@ -36,7 +36,8 @@ open_set! {
         INLINE_COPY_ACCESSES = 5,
         /// The fewest cases that deserve a jump table; 4 by default.
         JUMP_TABLE_CASES = 6,
-        /// 1 to branch twice rather than on the `and` or `or` of two comparisons.
+        /// 1 to branch twice rather than on the `and` or `or` of two comparisons, and to branch in place of a select that
+        /// its weights show to be predictable.
         SPLIT_BRANCHES = 7,
         /// The row of the instruction table that holds inline assembly. Its operands are the template's text, then
         /// the outputs, inputs and labels that the template numbers, then the clobbers.

@@ -331,6 +331,12 @@ impl Node {
         Slot(self.extra)
     }
 
+    /// Whether it is the sum of its two operands: an `ADD`, or an `OR` of two that have no one bit in common.
+    #[inline]
+    pub const fn is_sum(&self) -> bool {
+        self.opcode.0 == Opcode::ADD.0 || self.opcode.0 == Opcode::OR.0 && self.flags.contains(Flags::DISJOINT)
+    }
+
     /// The value of a `CONSTANT`, sign-extended.
     #[inline]
     pub const fn constant(&self) -> Option<i64> {

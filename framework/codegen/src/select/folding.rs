@@ -1,6 +1,6 @@
 //! Which values a target may compute as a part of the node that it is selecting.
 
-use tenon_abi::{Family, Flags, Node, Opcode, Setting, Traits, Type, Value};
+use tenon_abi::{Family, Opcode, Setting, Traits, Type, Value};
 use tenon_graph::Editor;
 
 use super::{Selection, Selector};
@@ -8,10 +8,6 @@ use super::{Selection, Selector};
 /// How many nodes a value may be moved past, to be computed with a later node.
 const TAKE_OVER_DISTANCE: usize = 12;
 const NEAR_BLOCKS: u32 = 3;
-
-fn is_sum(node: &Node) -> bool {
-    node.opcode == Opcode::ADD || (node.opcode == Opcode::OR && node.flags.contains(Flags::DISJOINT))
-}
 
 impl Selector<'_, '_> {
     /// A sum that only addresses use disappears if each of them adds it up itself. The two terms then stay live in place of
@@ -32,7 +28,7 @@ impl Selector<'_, '_> {
                     }
                     _ if counts[value.index()] != 0
                         && counts[value.index()] == editor.uses(value)
-                        && is_sum(node)
+                        && node.is_sum()
                         && editor.constant_of(node.operands[1]).is_some() =>
                     {
                         node.operands[0]
@@ -41,7 +37,7 @@ impl Selector<'_, '_> {
                 };
                 let (home, flow) = (editor.graph.facts(address).block, &editor.flow);
                 let is_near = home == block
-                    || (is_sum(editor.graph.node(address))
+                    || (editor.graph.node(address).is_sum()
                         && flow.position(block).wrapping_sub(flow.position(home)) <= NEAR_BLOCKS
                         && flow.loop_of(home) == flow.loop_of(block));
                 counts[address.index()] += u32::from(is_near);
@@ -85,7 +81,7 @@ pub(crate) fn is_foldable(editor: &Editor<'_>, selection: Option<&Selection>, va
     if let Some(own) = selection
         && let (Some(&address_uses), Some(block)) = (own.address_uses.get(value.index()), own.block)
     {
-        if address_uses == uses && is_sum(node) {
+        if address_uses == uses && node.is_sum() {
             return true;
         }
         if facts.block != block

@@ -9,6 +9,19 @@ const ELEMENTS: [Type; 6] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::F3
 /// No vector register lives through a call, so what is needed afterwards is spilled.
 pub(crate) const CALL: &str = "call void @$F.nothing(); ";
 
+/// The names of the instructions that convert `from` to `to`, with spaces between them.
+pub(crate) fn conversions_between(from: Type, to: Type) -> &'static str {
+    match (from.is_float(), to.is_float(), from.bits() < to.bits()) {
+        _ if from == to => "bitcast",
+        (false, false, true) => "zext sext",
+        (false, false, false) => "trunc",
+        (false, true, _) => "sitofp uitofp",
+        (true, false, _) => "fptosi fptoui",
+        (true, true, true) => "fpext",
+        (true, true, false) => "fptrunc",
+    }
+}
+
 /// A type as IR spells it.
 pub(crate) fn spell(ty: Type) -> String {
     match ty {
@@ -198,15 +211,7 @@ impl Chain {
 
     fn conversion(&mut self, left: &str, ty: Type) -> (String, Type) {
         let other = ty.with_element(element(&mut self.random));
-        let names = match (ty.is_float(), other.is_float(), ty.bits() < other.bits()) {
-            _ if ty == other => "bitcast",
-            (false, false, true) => "zext sext",
-            (false, false, false) => "trunc",
-            (false, true, _) => "sitofp uitofp",
-            (true, false, _) => "fptosi fptoui",
-            (true, true, true) => "fpext",
-            (true, true, false) => "fptrunc",
-        };
+        let names = conversions_between(ty, other);
         self.has_computed_floats |= ty.is_float();
         (format!("{} {} {left} to {}", word(&mut self.random, names), spell(ty), spell(other)), other)
     }

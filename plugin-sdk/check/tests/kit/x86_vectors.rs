@@ -4,7 +4,7 @@
 use tenon::FileType;
 use tenon_check::{Case, Check, Type};
 
-use crate::random_vectors::{CALL, chain, list, shuffle, spell, with_calls};
+use crate::random_vectors::{CALL, chain, conversions_between, list, shuffle, spell, with_calls};
 use crate::{load, options, passes};
 
 const INTEGERS: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
@@ -27,15 +27,10 @@ fn conversions() -> Vec<Case> {
     let (mut cases, elements) = (Vec::new(), [&INTEGERS[..], &FLOATS].concat());
     let pairs = elements.iter().flat_map(|&from| elements.iter().map(move |&to| (from, to)));
     for ((from, to), lanes) in pairs.flat_map(|pair| [2, 3, 4, 8, 16, 32].map(|lanes| (pair, lanes))) {
-        let names = match (from.is_float(), to.is_float(), from.bits() < to.bits()) {
-            _ if from == to || (lanes == 32 && (from.is_float() || to.is_float())) => continue,
-            (false, false, true) => "zext sext",
-            (false, false, false) => "trunc",
-            (false, true, _) => "sitofp uitofp",
-            (true, false, _) => "fptosi fptoui",
-            (true, true, true) => "fpext",
-            (true, true, false) => "fptrunc",
-        };
+        if from == to || (lanes == 32 && (from.is_float() || to.is_float())) {
+            continue;
+        }
+        let names = conversions_between(from, to);
         let (input, output) = (from.vector(lanes), to.vector(lanes));
         cases.extend(each(input, output, names, "%r = OP $a to $R"));
         // The instruction may read memory, or a spill slot.

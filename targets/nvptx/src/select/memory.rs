@@ -95,9 +95,7 @@ impl Nvptx {
     pub(crate) fn address(&self, graph: &mut Graph<'_>, mut value: Value) -> Option<(Operand, i64)> {
         let (mut node, mut offset) = (graph.node(value), 0_i32);
         for _ in 0..OFFSET_DEPTH {
-            let is_sum =
-                node.opcode == Opcode::ADD || node.opcode == Opcode::OR && node.flags.contains(Flags::DISJOINT);
-            let more = is_sum.then(|| graph.constant_of(node.operands[1])).flatten();
+            let more = node.is_sum().then(|| graph.constant_of(node.operands[1])).flatten();
             let Some(sum) = more.and_then(|more| offset.checked_add(more.try_into().ok()?)) else { break };
             (value, offset) = (node.operands[0], sum);
             node = graph.node(value);

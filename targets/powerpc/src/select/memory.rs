@@ -2,8 +2,8 @@
 
 use tenon_sdk::table::Kind;
 use tenon_sdk::{
-    Flags, Graph, Instruction, Node, Opcode, Operand, Properties, Register, Selector, SlotKind, Symbol, SymbolFlags,
-    Type, Value,
+    Graph, Instruction, Node, Opcode, Operand, Properties, Register, Selector, SlotKind, Symbol, SymbolFlags, Type,
+    Value,
 };
 
 use crate::PowerPc;
@@ -139,19 +139,16 @@ impl PowerPc {
         row: Instruction,
         address: Value,
     ) -> (Instruction, [Operand; 2]) {
-        let is_sum = |node: &Node| {
-            node.opcode == Opcode::ADD || (node.opcode == Opcode::OR && node.flags.contains(Flags::DISJOINT))
-        };
         let whole = selector.node(address);
         let Kind::Immediate(range) = TABLE.row(row).operands[1].kind else {
             let [left, right, ..] = whole.operands;
             return (
                 row,
-                if is_sum(&whole) { [gpr(left), gpr(right)] } else { [Operand::register(register::R0), gpr(address)] },
+                if whole.is_sum() { [gpr(left), gpr(right)] } else { [Operand::register(register::R0), gpr(address)] },
             );
         };
         let (mut base, mut node, mut offset) = (address, whole, 0);
-        if is_sum(&whole) {
+        if whole.is_sum() {
             let [left, right, ..] = whole.operands;
             match selector.constant_of(right).filter(|&constant| halves(constant).is_some()) {
                 Some(constant) => (base, node, offset) = (left, selector.node(left), constant),

@@ -1,6 +1,6 @@
 //! Addresses: a base, an index times 1, 2, 4 or 8, and an offset.
 
-use tenon_sdk::{Flags, Node, Opcode, Operand, Selector, Value};
+use tenon_sdk::{Node, Opcode, Operand, Selector, Value};
 
 use super::symbols::Reach;
 use crate::X86;
@@ -24,10 +24,6 @@ pub(super) struct Terms {
     pub index: Option<Term>,
     pub scale: u8,
     pub offset: i64,
-}
-
-pub(super) fn is_sum(node: &Node) -> bool {
-    node.opcode == Opcode::ADD || (node.opcode == Opcode::OR && node.flags.contains(Flags::DISJOINT))
 }
 
 impl Term {
@@ -55,7 +51,7 @@ impl Terms {
     #[inline]
     fn strip(&mut self, selector: &mut Selector<'_>, term: Term, scale: i64, always: bool) -> Term {
         let [inner, constant, ..] = term.node.operands;
-        let strips = is_sum(&term.node) && {
+        let strips = term.node.is_sum() && {
             let constant = selector.constant_of(constant);
             constant.is_some() && (always || selector.can_fold(term.value)) && self.absorb(constant, scale)
         };
@@ -88,7 +84,7 @@ impl Terms {
     #[inline]
     fn add_whole(mut self, selector: &mut Selector<'_>, term: Term) -> Self {
         let [left, right, ..] = term.node.operands;
-        if is_sum(&term.node) && selector.can_fold(term.value) {
+        if term.node.is_sum() && selector.can_fold(term.value) {
             for value in [left, right] {
                 let term = Term::of(selector, value);
                 self.add(selector, term);

@@ -3,7 +3,7 @@
 use tenon_sdk::{Family, Node, Opcode, Operand, Properties, RegisterClass, Selector, Type, Value};
 use tenon_x86_code::{Mnemonic, op};
 
-use super::addresses::{Term, Terms, is_sum};
+use super::addresses::{Term, Terms};
 use crate::X86;
 use crate::general::General;
 use crate::operands::{Address, gpr};
@@ -115,7 +115,7 @@ impl X86 {
         test: Node,
     ) {
         let (node, is_addition) = (selector.node(rest), mnemonic == op!(adc));
-        let is_same = if is_addition { is_sum(&node) } else { node.opcode == Opcode::SUB };
+        let is_same = if is_addition { node.is_sum() } else { node.opcode == Opcode::SUB };
         let (first, second) = match is_same && selector.can_fold(rest) {
             true => (node.operands[0], self.source(selector, node.operands[1])),
             false => (rest, Operand::immediate(0)),

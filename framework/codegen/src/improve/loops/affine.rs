@@ -204,8 +204,7 @@ impl Forms {
 
 /// Whether the operation is one that [`Forms::derive`] follows.
 pub(super) fn is_linear(node: &Node) -> bool {
-    let is_sum = node.opcode == Opcode::OR && node.flags.contains(Flags::DISJOINT);
-    (is_sum || matches!(node.opcode, Opcode::ADD | Opcode::SUB | Opcode::MUL | Opcode::SHL)) && is_scalar(node.ty)
+    (node.is_sum() || matches!(node.opcode, Opcode::SUB | Opcode::MUL | Opcode::SHL)) && is_scalar(node.ty)
 }
 
 pub(super) fn is_scalar(ty: Type) -> bool {
