@@ -188,6 +188,11 @@ impl Sink for Assembly<'_> {
         }
     }
 
+    /// The GNU assembler warns if that section is named with its flags.
+    fn identify(&mut self, maker: &[u8]) {
+        self.write("\t.ident ").string(maker).write("\n");
+    }
+
     fn zeros(&mut self, count: u64) {
         if count > 0 {
             self.write("\t.zero ").number(count).write("\n");

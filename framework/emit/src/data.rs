@@ -67,6 +67,11 @@ impl<'a> Emitter<'a> {
     pub(crate) fn write_linker_notes(&self, sink: &mut dyn Sink, executes_stack: bool) -> Result<(), String> {
         let (module, unloaded) = (self.module, SectionFlags::UNLOADED);
         let strings = |name| Section { entry_size: 1, ..Section::new(name, unloaded | SectionFlags::STRINGS) };
+        // A remark that cannot be read stops nothing. Linked modules repeat theirs.
+        let mut makers = module.named_strings("llvm.ident").unwrap_or_default();
+        makers.dedup();
+        makers.push(concat!("Tenon ", env!("CARGO_PKG_VERSION")).into());
+        makers.iter().for_each(|maker| sink.identify(maker));
         for (section, list) in [
             (strings(".deplibs"), module.dependent_libraries()),
             (strings(".GCC.command.line"), module.named_strings("llvm.commandline")),

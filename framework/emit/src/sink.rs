@@ -135,6 +135,12 @@ pub(crate) trait Sink {
     fn define(&mut self, name: Name<'_>);
     fn bytes(&mut self, bytes: &[u8]);
     fn zeros(&mut self, count: u64);
+    /// Adds the name of one of the file's makers to `.comment`, and may stay in that section.
+    fn identify(&mut self, maker: &[u8]) {
+        let flags = SectionFlags::UNLOADED | SectionFlags::STRINGS;
+        self.section(&Section { entry_size: 1, ..Section::new(".comment", flags) }, 1);
+        self.bytes(&[maker, &[0]].concat());
+    }
     /// Appends the value of an expression as `size` bytes.
     fn address(&mut self, size: u32, value: Expression<'_>);
     fn start_unwind(&mut self, handler: Option<Handler>);

@@ -298,7 +298,8 @@ const NAMED_METADATA: &[Row] = &[
     honoured(&["llvm.module.flags", "llvm.dbg.cu"], "See above"),
     honoured(&["llvm.dependent-libraries", "llvm.linker.options", "llvm.commandline"],
         "The ELF sections `.deplibs`, `.linker-options` and `.GCC.command.line`"),
-    harmless(&["llvm.ident", "llvm.stats", "llvm.pseudo_probe_desc", "llvm.embedded.objects"],
+    honoured(&["llvm.ident"], "The ELF section `.comment`, where Tenon adds its own name and version"),
+    harmless(&["llvm.stats", "llvm.pseudo_probe_desc", "llvm.embedded.objects"],
         "Remarks for people and profilers, which no linker or loader reads"),
 ];
 

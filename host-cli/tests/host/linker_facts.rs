@@ -266,3 +266,16 @@ fn a_linked_library_brings_its_constructors_first() {
     succeeds(folder.host(&["riscv"], &["-filetype=obj", "--link", "unneeded.ll", "--link", "library.ll", "main.ll"]));
     assert_eq!(Bench::new("riscv64").output_of(&[&folder.path("main.o")]), "1\n2\n3\n4\n");
 }
+
+#[test]
+fn an_object_names_its_makers() {
+    let bench = Bench::new("powerpc64le");
+    let ir = r#"module asm ".pushsection .comment; .asciz \22by hand\22; .popsection"
+        !llvm.ident = !{!0}
+        !0 = !{!"a front end"}"#;
+    for object in objects(&bench, &bench.write("ll", ir)) {
+        let listing = bench.tool("llvm-readelf-22 -p .comment", &[&object]);
+        let makers = ["by hand", "a front end", concat!("Tenon ", env!("CARGO_PKG_VERSION"))];
+        assert!(makers.iter().all(|maker| listing.contains(maker)), "{listing}");
+    }
+}
