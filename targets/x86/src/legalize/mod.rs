@@ -3,7 +3,7 @@
 mod atomics;
 mod formats;
 mod system;
-mod vectors;
+pub(crate) mod vectors;
 
 use tenon_sdk::{Action, Actions, Builder, Family, Legalize, Node, Opcode, Result, Type, Value};
 

@@ -376,6 +376,35 @@ fn avx_intrinsics_give_what_llcs_do() {
 }
 
 #[test]
+fn cryptography_at_512_bits_is_that_of_each_128() {
+    let source = r#"
+        #include <immintrin.h>
+        #include <stdio.h>
+        #include <string.h>
+        union { __m512i whole; __m128i parts[4]; unsigned char bytes[64]; } a, b, c;
+        #define CHECK(operation, ...) c.whole = _mm512_##operation(a.whole, b.whole, ##__VA_ARGS__); \
+            for (int i = 0; i < 4; i++) { \
+                __m128i part = _mm_##operation(a.parts[i], b.parts[i], ##__VA_ARGS__); \
+                printf("%d", !memcmp(&part, &c.parts[i], 16)); \
+            }
+        #define _mm_clmulepi64_epi128 _mm_clmulepi64_si128
+        #define _mm_aesenc_epi128 _mm_aesenc_si128
+        __attribute__((target("avx512bw,vaes,vpclmulqdq,gfni"))) int main(int count, char **words) {
+            for (int i = 0; i < 64; i++) a.bytes[i] = i * i + count, b.bytes[i] = 77 * i + count;
+            CHECK(clmulepi64_epi128, 0x10) CHECK(aesenc_epi128) CHECK(gf2p8mul_epi8) CHECK(gf2p8affine_epi64_epi8, 3)
+        }"#;
+    let bench = Bench::new("x86_64");
+    let ir = bench.ir(&bench.write("c", source), "");
+    let text = String::from_utf8(bench.try_tenon(&ir, &options(2, FileType::Assembly)).unwrap()).unwrap();
+    assert_eq!(text.lines().filter(|line| line.contains("vpclmul") && line.contains("ymm")).count(), 2, "{text}");
+    if ["aesni.aesenc.256", "pclmulqdq.256", "vgf2p8mulb.256"].iter().all(|name| can_run(name) == Some(true)) {
+        bench.expect(&ir, &[], &"1".repeat(16));
+    } else {
+        std::io::Write::write_all(&mut std::io::stderr(), b"this CPU cannot run 512-bit cryptography\n").unwrap();
+    }
+}
+
+#[test]
 fn each_intrinsic_of_the_table_is_tested() {
     let lines = include_str!("../../src/lower/intrinsics/table.txt").lines().filter(|line| !line.starts_with('#'));
     let entries = lines.filter_map(|line| line.split(": ").nth(2)).flat_map(str::split_whitespace);

@@ -17,14 +17,14 @@ fn filled(element: Type, bits: u32) -> Type {
 }
 
 /// `count` lanes of `vector` from `start` on. Any beyond its end are unspecified.
-fn lanes_from(builder: &mut Builder<'_>, vector: Value, start: u32, count: u32) -> Value {
+pub(crate) fn lanes_from(builder: &mut Builder<'_>, vector: Value, start: u32, count: u32) -> Value {
     let end = builder.type_of(vector).lanes();
     let lanes: Vec<i32> = (start..start + count).map(|lane| if lane < end { lane as i32 } else { -1 }).collect();
     builder.shuffle(vector, vector, &lanes)
 }
 
 /// The lanes of all `parts` in a row. There is a power of two of them, all of one type.
-fn concatenate(builder: &mut Builder<'_>, parts: &[Value]) -> Value {
+pub(crate) fn concatenate(builder: &mut Builder<'_>, parts: &[Value]) -> Value {
     if let [only] = parts {
         return *only;
     }

@@ -14,6 +14,7 @@ use self::table::{Code, INTRINSICS, Part, Row};
 use crate::X86;
 use crate::assembly::mark;
 use crate::general::{General, Source};
+use crate::legalize::vectors::{concatenate, lanes_from};
 use crate::operands::{ABSENT, Address, class_of, gpr};
 use crate::subtarget::Feature;
 use crate::table::{class, instruction, operation, set};
@@ -42,6 +43,12 @@ impl Held {
 
 fn at(operand: Operand, register: Option<Register>) -> Operand {
     register.map_or(operand, |register| operand.fixed(register))
+}
+
+/// These work on each 128 bits alone, so the halves of a 512-bit one are the 256-bit one. Libraries of checksums and ciphers
+/// have them in code that they choose at run time.
+fn is_cryptography(name: &str) -> bool {
+    ["aesni.", "pclmulqdq.", "vgf2p8"].iter().any(|family| name.starts_with(family))
 }
 
 impl Row {
@@ -165,12 +172,50 @@ impl X86 {
     ) -> Result<Option<Vec<Value>>> {
         let Some(name) = name.strip_prefix("llvm.x86.") else { return Ok(None) };
         let types: Vec<Type> = call.signature.pieces_of(&call.signature.result).iter().map(|piece| piece.ty).collect();
+        let narrower = name.strip_suffix(".512").map(|stem| format!("{stem}.256"));
+        match (narrower.filter(|half| is_cryptography(half) && INTRINSICS.by_name.contains_key(half)), &types[..]) {
+            (Some(half), &[ty]) if ty.is_vector() && ty.bits() == 512 => {
+                self.lower_by_halves(builder, &half, call.arguments, ty)
+            }
+            _ => self.lower_by_table(builder, name, call.arguments, types),
+        }
+    }
+
+    /// The intrinsic `name`, on each half of the vectors among `arguments`, whose result is a `ty`.
+    fn lower_by_halves(
+        &self,
+        builder: &mut Builder<'_>,
+        name: &str,
+        arguments: &[Value],
+        ty: Type,
+    ) -> Result<Option<Vec<Value>>> {
+        let (count, mut halves) = (ty.lanes() / 2, Vec::new());
+        for start in [0, count] {
+            let half = |&value: &Value| {
+                if builder.type_of(value) == ty { lanes_from(builder, value, start, count) } else { value }
+            };
+            let arguments: Vec<Value> = arguments.iter().map(half).collect();
+            let Some(results) = self.lower_by_table(builder, name, &arguments, vec![ty.vector(count)])? else {
+                return Ok(None);
+            };
+            halves.extend(results);
+        }
+        Ok(Some(vec![concatenate(builder, &halves)]))
+    }
+
+    fn lower_by_table(
+        &self,
+        builder: &mut Builder<'_>,
+        name: &str,
+        given: &[Value],
+        types: Vec<Type>,
+    ) -> Result<Option<Vec<Value>>> {
         let mismatch = || format!("llvm.x86.{name} is not known with this signature");
         if let Some((stem @ ("addcarry" | "subborrow"), _)) = name.split_once('.') {
-            return Ok(Some(carry::lower(builder, stem == "subborrow", call.arguments, &types).ok_or_else(mismatch)?));
+            return Ok(Some(carry::lower(builder, stem == "subborrow", given, &types).ok_or_else(mismatch)?));
         }
         let Some(mut number) = self.find_intrinsic(name)? else { return Ok(None) };
-        let mut values = call.arguments.to_vec();
+        let mut values = given.to_vec();
         if let (true, [_, count]) = (INTRINSICS.rows[number as usize].shifts, &mut values[..]) {
             match builder.constant_of(*count) {
                 Some(constant) => *count = builder.constant(Type::I32, (constant as u32).min(255).into()),
