@@ -3,6 +3,8 @@ TARGETS := $(patsubst targets/%/plugin/Cargo.toml,%,$(wildcard targets/*/plugin/
 BUILD := $(or $(CARGO_TARGET_DIR),target)
 PLUGIN_FILES := $(TARGETS:%=targets/lib%.so)
 HOST := $(BUILD)/release/host
+# Each starts the `host` beside it.
+LAUNCHERS := $(addprefix $(BUILD)/release/,tenon tenon-cc tenon-cxx cargo-tenon)
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenon
 CUDA := $(CACHE)/cuda
 LINTERS := $(CACHE)/linters
@@ -13,11 +15,12 @@ PREFIX ?= /usr/local
 export PTXAS ?= $(CUDA)/nvidia/cuda_nvcc/bin/ptxas
 export LIBDEVICE ?= $(CUDA)/nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc
 
-.PHONY: all demo install dist tools test test-install test-released test-stress test-gpu lint bench compare clean
+.PHONY: all demo install dist tools test test-install test-released test-self test-stress test-gpu lint bench compare clean
 
 all:
 	cargo build --release --locked
 	for name in $(TARGETS); do install -C $(BUILD)/release/lib$$name.so targets/; done
+	ln -sf tenon-cxx $(BUILD)/release/tenon-c++
 
 demo: all
 	$(HOST) --load targets/libnvptx.so examples/saxpy.ll -o -
@@ -27,7 +30,8 @@ demo: all
 	$(BUILD)/collatz
 
 install: all
-	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(HOST)
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(HOST) $(LAUNCHERS)
+	ln -sf tenon-cxx "$(DESTDIR)$(PREFIX)/bin/tenon-c++"
 	install -D -t "$(DESTDIR)$(PREFIX)/lib/tenon" $(PLUGIN_FILES)
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/tenon" README.md CHANGELOG.md LICENSE-*
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/tenon/docs" docs/*
@@ -48,6 +52,9 @@ test-install: tools
 
 test-released: all tools
 	tools/test-released
+
+test-self: all tools
+	tools/test-self
 
 test-stress: tools
 	STRESS_SEEDS=500 cargo test --locked --package tenon-host --test host -- stress scaling
@@ -72,6 +79,7 @@ bench: all
 
 compare: all tools
 	benches/compare/compare.py $(HOST) $(BUILD)/compare
+	benches/compare/builds.py $(HOST) $(BUILD)/compare
 
 clean:
 	cargo clean

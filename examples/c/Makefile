@@ -1,15 +1,9 @@
-# clang optimizes, host generates the code, and GCC's driver links.
+# An ordinary Makefile, but for the compiler's name.
 TRIPLE ?= powerpc64le-linux-gnu
+CC = tenon-cc --target=$(TRIPLE)
 CFLAGS ?= -O2
+LDFLAGS ?= -static
 
 primes: main.o primes.o
-	$(TRIPLE)-gcc -static $^ -o $@
 
-%.bc: %.c primes.h
-	clang-22 --target=$(TRIPLE) $(CFLAGS) -emit-llvm -c $< -o $@
-
-%.o: %.bc
-	host -O2 -filetype=obj $< -o $@
-
-# Takes away make's own rule, which would go round host.
-%.o: %.c
+main.o primes.o: primes.h

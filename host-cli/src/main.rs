@@ -1,9 +1,11 @@
-//! The `host` command: arguments, files and diagnostics around the `tenon` library.
+//! The `host` command: arguments, files and diagnostics around the `tenon` library. Under other names it is one of the
+//! [drivers].
 
 mod arguments;
 mod check;
 mod compile;
 mod configuration;
+mod drivers;
 mod files;
 #[cfg(target_env = "gnu")]
 mod heap;
@@ -11,6 +13,7 @@ mod memory;
 mod messages;
 mod new_target;
 mod plugins;
+mod program;
 mod replace;
 mod spelling;
 
@@ -19,6 +22,7 @@ use std::{error::Error, process::ExitCode};
 use clap::CommandFactory;
 
 use arguments::{Arguments, Command};
+use program::Program;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -32,7 +36,7 @@ fn main() -> ExitCode {
     }
     let outcome = std::panic::catch_unwind(run);
     match outcome.unwrap_or_else(|_| Err("internal error; set RUST_BACKTRACE=1 to see where".into())) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(status) => status,
         Err(error) if error.is::<files::ReaderLeft>() => ExitCode::FAILURE,
         Err(error) => {
             messages::error(error);
@@ -41,7 +45,17 @@ fn main() -> ExitCode {
     }
 }
 
-fn run() -> Result<()> {
+fn run() -> Result<ExitCode> {
+    let words = || std::env::args_os().skip(1).collect();
+    match Program::current() {
+        Program::Host | Program::Tenon => run_host().map(|()| ExitCode::SUCCESS),
+        Program::C | Program::Cxx => drivers::clang::run(words()),
+        Program::Cargo => drivers::cargo::run(words()),
+        Program::Linker => drivers::cargo::linker::run(words()),
+    }
+}
+
+fn run_host() -> Result<()> {
     let arguments: Arguments = spelling::parse(std::env::args_os())?;
     match &arguments.command {
         None => compile::run(&arguments),
@@ -49,7 +63,7 @@ fn run() -> Result<()> {
         Some(Command::NewTarget(arguments)) => new_target::run(arguments),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut Arguments::command(), "host", &mut script);
+            clap_complete::generate(*shell, &mut Arguments::command(), Program::current().name(), &mut script);
             files::print(&script)
         }
     }

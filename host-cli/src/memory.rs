@@ -21,6 +21,8 @@ use std::{
     thread,
 };
 
+use crate::program::Program;
+
 /// A thread is started for each such part of a limit. glibc reserves half of this to make a thread's arena.
 const THREAD_SHARE: u64 = 256 << 20;
 /// Set in the environment of the run that starts again.
@@ -65,7 +67,7 @@ pub fn catch_exhaustion() {
 
 /// Names the input in the message.
 pub fn blame(name: &str) {
-    MESSAGE.get_or_init(|| format!("host: error: {name}: out of memory\n"));
+    MESSAGE.get_or_init(|| format!("{}: error: {name}: out of memory\n", Program::current().name()));
 }
 
 /// How many threads to use in place of `jobs`, where zero means all cores, to compile from these files.

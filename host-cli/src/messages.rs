@@ -4,6 +4,8 @@ use std::{fmt::Display, io::Write, time::Duration};
 
 use anstyle::AnsiColor;
 
+use crate::program::Program;
+
 pub fn error(message: impl Display) {
     labelled("error", AnsiColor::Red, message);
 }
@@ -12,10 +14,19 @@ pub fn warning(message: impl Display) {
     labelled("warning", AnsiColor::Yellow, message);
 }
 
+pub fn note(message: impl Display) {
+    labelled("note", AnsiColor::Cyan, message);
+}
+
+/// Passes on what another program has written there.
+pub fn relay(bytes: &[u8]) {
+    let _ = std::io::stderr().write_all(bytes);
+}
+
 fn labelled(label: &str, colour: AnsiColor, message: impl Display) {
     let style = colour.on_default().bold();
     // If standard error is closed, there is nowhere left to say so.
-    let _ = writeln!(anstream::stderr(), "host: {style}{label}:{style:#} {message}");
+    let _ = writeln!(anstream::stderr(), "{}: {style}{label}:{style:#} {message}", Program::current().name());
 }
 
 /// The warnings, and the listings and the table of times that were asked for.

@@ -3,6 +3,7 @@
 mod check;
 mod command_line;
 mod demands;
+mod drivers;
 mod faults;
 mod files;
 mod finding;

@@ -2,7 +2,11 @@
 
 use std::{env, fs, os::unix::fs::symlink};
 
-use crate::{COLLATZ, Folder, SAXPY, plugin, succeeds};
+use crate::{
+    COLLATZ, Folder, SAXPY,
+    drivers::{PROGRAMS, is_tenons},
+    plugin, succeeds,
+};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
@@ -17,7 +21,7 @@ fn blocks(page: &str, heading: &str) -> Vec<String> {
 fn run(commands: &str) -> (Folder, String) {
     let folder = Folder::new();
     let layout = "mkdir -p bin lib targets target; ln -s ../targets lib/tenon; ln -s ../bin target/release";
-    let script = format!("{layout}; cp -r '{ROOT}/examples' .; cp '{}' bin", env!("CARGO_BIN_EXE_host"));
+    let script = format!("{layout}; cp -r '{ROOT}/examples' .; cp '{}' bin", PROGRAMS.join("' '"));
     succeeds(folder.command("bash", &["-ec", &script]));
     for name in ["nvptx", "powerpc", "riscv", "x86"] {
         symlink(plugin(name), folder.path(&format!("targets/lib{name}.so"))).unwrap();
@@ -45,15 +49,20 @@ fn the_first_commands_of_each_page_work() {
 
 #[test]
 fn make_builds_a_program() {
-    let printed = follow("C with make").1;
-    assert!(printed.contains("host -O2") && printed.ends_with("1229 primes below 10000\n"), "{printed}");
+    let (folder, printed) = follow("C with make");
+    assert!(is_tenons(&folder, "examples/c/primes") && printed.ends_with("1229 primes below 10000\n"), "{printed}");
 }
 
 #[test]
 fn cmake_builds_a_program() {
     let (folder, printed) = follow("C or C++ with CMake");
     assert!(printed.ends_with("1229 primes below 10000\n"), "{printed}");
-    assert!(folder.path("target/primes/CMakeFiles/primes.dir/primes.c.o.bc").exists());
+    assert!(is_tenons(&folder, "target/primes/primes"));
+}
+
+#[test]
+fn host_alone_builds_a_program() {
+    assert_eq!(follow("C without the drivers").1, "1229 primes below 10000\n");
 }
 
 #[test]
