@@ -9,11 +9,13 @@ use std::{
 use tenon_emit::{Emitter, FunctionOutput, OutputOptions};
 use tenon_ir::{Attribute, Body, GlobalId, LayoutTolerance, Module, View};
 use tenon_machine::{Failure, Function};
+use tenon_optimize::Optimizer;
 
 use crate::{
     Contraction, FileType, Input, Options, Result, Warning,
     demands::{self, Demands},
     error::{Site, catching_panics, invalid},
+    optimizer,
     pipeline::{self, StageMemory},
     plugin::{FunctionScope, LoadedTarget, Subtarget},
     report::{self, Stop, Times, Watcher},
@@ -37,7 +39,8 @@ pub struct Output {
 
 /// What one thread reuses from function to function.
 #[derive(Default)]
-struct Worker {
+struct Worker<'a> {
+    optimizer: Option<tenon_optimize::Worker<'a>>,
     body: Body,
     stages: StageMemory,
     times: Times,
@@ -50,6 +53,7 @@ pub(crate) struct Job<'a> {
     pub demands: Demands<'a>,
     pub forbids_calls: bool,
     module: &'a Module<'a>,
+    optimizer: Option<&'a Optimizer>,
     target: &'a LoadedTarget,
     shared_library: bool,
     is_native_system: bool,
@@ -96,6 +100,10 @@ pub(crate) fn compile<'a>(
     input.link_into(&mut module, options)?;
     report::check_options(options, &module)?;
     let choices = subtargets.choose_for_functions(&module)?;
+    times.lap("module", &mut since);
+    let mut listings = String::new();
+    let optimizer = optimizer::optimize(&mut module, subtargets.default(), options, (&mut listings, &mut times))?;
+    since = Instant::now();
     let demands = Demands::of_module(&module, (&target.manifest, triple), subtargets.default(), options)?;
     let is_executable = module.integer_flag("PIE Level").map_err(invalid)?.is_some_and(|level| level != 0);
     let shared_library = options.position_independent && !is_executable;
@@ -115,6 +123,7 @@ pub(crate) fn compile<'a>(
     let emitter = Emitter::new(&module, subtargets.default().backend(), output_options).map_err(failed)?;
     let job = Job {
         module: &module,
+        optimizer: optimizer.as_ref(),
         target,
         emitter: &emitter,
         options,
@@ -130,13 +139,17 @@ pub(crate) fn compile<'a>(
         emitter.preview_module_assembly().map_err(failed)?;
     }
     let (mut compiled, workers) = job.compile_functions(&functions, &subtargets)?;
-    workers.iter().for_each(|worker| times.merge(&worker.times));
+    for worker in &workers {
+        worker.optimizer.iter().flat_map(|own| own.times()).for_each(|&(pass, time)| times.add(pass, time));
+        times.merge(&worker.times);
+    }
 
     since = Instant::now();
-    let listings: String = compiled.iter().map(|function| function.listings.as_str()).collect();
+    listings.extend(compiled.iter().map(|function| function.listings.as_str()));
     if let FileType::Graph(_) = options.file_type {
         return Ok(Output { bytes: listings.into_bytes(), ..Output::default() });
     }
+    listings.extend(optimizer.as_ref().zip(options.step_limit).map(|(own, limit)| optimizer::report_steps(own, limit)));
     let warnings = compiled.iter_mut().flat_map(|function| std::mem::take(&mut function.warnings)).collect();
     let bytes =
         emitter.finish(compiled.into_iter().filter_map(|function| function.output).collect()).map_err(failed)?;
@@ -144,23 +157,23 @@ pub(crate) fn compile<'a>(
     Ok(Output { bytes, warnings, listings, times: if options.time_stages { times.0 } else { Vec::new() } })
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
     /// Compiles functions, each given with the number of its subtarget, on all cores. Those whose assembly text depends
     /// on an earlier one's are then compiled again, in order.
     fn compile_functions(
         &self,
         functions: &[(GlobalId, usize)],
         subtargets: &Subtargets<'_>,
-    ) -> Result<(Vec<Compiled>, Vec<Worker>)> {
+    ) -> Result<(Vec<Compiled>, Vec<Worker<'a>>)> {
         let memory = &self.emitter.memory;
-        let compile = |worker: &mut Worker, index: usize| {
+        let compile = |worker: &mut Worker<'a>, index: usize| {
             self.compile_function(worker, functions[index].0, subtargets.get(functions[index].1))
         };
-        let attempt = |worker: &mut Worker, index: usize| match compile(worker, index) {
+        let attempt = |worker: &mut Worker<'a>, index: usize| match compile(worker, index) {
             Err(error) if !memory.is_used_by(functions[index].0) => Err(error),
             outcome => Ok(outcome),
         };
-        let (outcomes, mut workers) = workers::map(functions.len(), self.options.jobs, attempt)?;
+        let (outcomes, mut workers) = workers::map(functions.len(), self.options.threads(), attempt)?;
         let is_used = memory.is_used();
         let settle = |(index, mut outcome): (usize, Result<Compiled>)| {
             if is_used {
@@ -174,9 +187,18 @@ impl Job<'_> {
         Ok((outcomes.into_iter().enumerate().map(settle).collect::<Result<_>>()?, workers))
     }
 
-    fn compile_function(&self, worker: &mut Worker, id: GlobalId, subtarget: &Subtarget) -> Result<Compiled> {
+    fn compile_function(&self, worker: &mut Worker<'a>, id: GlobalId, subtarget: &Subtarget) -> Result<Compiled> {
+        let (mut is_optimized, mut passes) = (false, String::new());
+        if let Some(optimizer) = self.optimizer {
+            let own = worker.optimizer.get_or_insert_with(|| tenon_optimize::Worker::new(self.module, optimizer));
+            is_optimized = optimizer::guarded(self.module, id, || own.finish(id, &mut worker.body))?;
+            passes = own.take_listings();
+        }
         let mut watcher = Watcher::new(self.options, &self.module.global(id).name, &mut worker.times);
-        read_body(self.module, id, &mut worker.body)?;
+        watcher.listings = passes;
+        if !is_optimized {
+            read_body(self.module, id, &mut worker.body)?;
+        }
         let view = worker.body.view(self.module);
         let _plugin_state = FunctionScope::enter();
         let run = AssertUnwindSafe(|| pipeline::run(self, subtarget, view, &mut worker.stages, &mut watcher));

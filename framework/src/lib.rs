@@ -21,6 +21,7 @@ mod frames;
 mod input;
 mod inspection;
 mod job;
+mod optimizer;
 mod options;
 mod pipeline;
 mod plugin;

@@ -73,6 +73,11 @@ pub struct Options {
     pub abi: Option<String>,
     /// 0 skips the stages that only make the code better; 1 to 3 all run them.
     pub optimization: u8,
+    /// Whether to optimize the IR first, as LLVM's `opt` would: for the input of a front end that has no optimizer.
+    pub optimize: bool,
+    /// Has the optimizer take only so many steps, on one thread, and say in the listings what the last did. Bisecting on
+    /// it finds the step that breaks a program.
+    pub step_limit: Option<u64>,
     /// Whether the code may be loaded at any address. It may by default.
     pub position_independent: bool,
     /// Overrules the module's code model. A target that lacks it refuses it.
@@ -95,10 +100,12 @@ pub struct Options {
     pub ignored_attributes: Vec<String>,
     /// How many threads compile functions; 0, the default, is one for each core. The output does not depend on it.
     pub jobs: usize,
-    /// Whether to check each function after legalizing and after register allocation.
+    /// Whether to check each function after each pass of the optimizer, after legalizing and after register allocation.
     pub verify_stages: bool,
     /// The [`STAGES`](crate::STAGES) after which to list each function: any but `read` and `write`.
     pub print_after: Vec<String>,
+    /// Whether to list a function after each pass of the optimizer that changes it.
+    pub print_changes: bool,
     /// The only function to list or draw.
     pub print_function: Option<String>,
     /// Whether to time each stage.
@@ -114,6 +121,8 @@ impl Default for Options {
             features: String::new(),
             abi: None,
             optimization: 2,
+            optimize: false,
+            step_limit: None,
             position_independent: true,
             code_model: None,
             contraction: Contraction::On,
@@ -127,8 +136,16 @@ impl Default for Options {
             jobs: 0,
             verify_stages: false,
             print_after: Vec::new(),
+            print_changes: false,
             print_function: None,
             time_stages: false,
         }
+    }
+}
+
+impl Options {
+    /// How many threads may take functions. Steps are counted in the order that they are taken.
+    pub(crate) fn threads(&self) -> usize {
+        if self.step_limit.is_some() { 1 } else { self.jobs }
     }
 }

@@ -21,6 +21,7 @@ Examples:
   host --load targets/libnvptx.so -mcpu=sm_80 kernel.ll -o kernel.ptx
   host -mcpu=sm_80 --link libdevice.10.bc kernel.bc -o kernel.ptx
   host -O2 -filetype=obj program.bc -o program.o
+  host --optimize -filetype=obj unoptimized.bc -o program.o
   host -march=ppc64le -mcpu=help
   host --dot=legalize --function main program.ll -o - | dot -Tsvg > main.svg";
 
@@ -158,6 +159,9 @@ pub struct Arguments {
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, help_heading = CODE)]
     #[arg(value_parser = clap::value_parser!(u8).range(..=3))]
     level: u8,
+    /// Optimize the IR first, as opt would: inline, turn variables into values, and so on
+    #[arg(long, value_name = "BOOL", help_heading = CODE)]
+    optimize: Option<bool>,
     /// Whether the code may be loaded at any address [default: pic]
     #[arg(long, value_name = "MODEL", help_heading = CODE)]
     relocation_model: Option<RelocationModel>,
@@ -185,13 +189,19 @@ pub struct Arguments {
     #[arg(long, value_name = "STAGE", value_parser = stage, help_heading = INSIDE)]
     #[arg(conflicts_with_all = ["filetype", "print_after", "time_passes"])]
     dot: Option<&'static str>,
+    /// List a function on standard error after each pass of --optimize that changes it
+    #[arg(long, value_name = "BOOL", help_heading = INSIDE, conflicts_with = "dot")]
+    print_changed: Option<bool>,
+    /// Take only the first N steps of --optimize, and say what the last did
+    #[arg(long, value_name = "N", help_heading = INSIDE, requires = "optimize")]
+    opt_bisect_limit: Option<u64>,
     /// List or draw only this function
     #[arg(long, value_name = "NAME", help_heading = INSIDE)]
     function: Option<String>,
     /// Print where the time went on standard error
     #[arg(long, value_name = "BOOL", help_heading = INSIDE)]
     time_passes: Option<bool>,
-    /// Check each function after legalizing and after register allocation
+    /// Check each function after each pass of --optimize, after legalizing and after register allocation
     #[arg(long, value_name = "BOOL", help_heading = INSIDE)]
     verify_machineinstrs: Option<bool>,
 }
@@ -238,6 +248,8 @@ impl Arguments {
         }
 
         options.optimization = self.level;
+        options.optimize = self.optimize == Some(true);
+        options.step_limit = self.opt_bisect_limit;
         options.position_independent =
             self.relocation_model.or(defaults.relocation_model) != Some(RelocationModel::Static);
         options.code_model = self.code_model.or(defaults.code_model).map(|model| match model {
@@ -273,6 +285,7 @@ impl Arguments {
         options.verify_stages = self.verify_machineinstrs == Some(true);
         let is_wanted = |stage: &&&str| self.print_after.iter().any(|wanted| wanted == **stage || wanted == "all");
         options.print_after = LISTED_STAGES.iter().filter(is_wanted).map(|&stage| stage.into()).collect();
+        options.print_changes = self.print_changed == Some(true);
         options.print_function = self.function.clone();
         options.time_stages = self.time_passes == Some(true);
         options

@@ -370,6 +370,13 @@ impl ControlFlow {
         above.enter <= below.enter && below.enter - above.enter < above.size
     }
 
+    /// The position of a reachable block in a preorder walk of the dominator tree. Only an edge that closes a cycle
+    /// leads to an earlier one.
+    #[inline]
+    pub fn tree_position(&self, block: Block) -> u32 {
+        self.facts[block.index()].enter
+    }
+
     /// The nearest block that dominates both reachable blocks. It walks up from `first`.
     pub fn common_dominator(&self, mut first: Block, second: Block) -> Block {
         while !self.dominates(first, second) {

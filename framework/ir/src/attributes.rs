@@ -97,12 +97,16 @@ attributes! {
     RETURN_THUNK = 51 "fn_ret_thunk_extern" 84,
     HYBRID_PATCHABLE = 52 "hybrid_patchable" 95,
     NO_BRANCH_CHECK = 53 "nocf_check" 56,
+    INLINE_HINT = 54 "inlinehint" 4,
+    NULL_IS_VALID = 55 "null_pointer_is_valid" 67,
+    MUST_PROGRESS = 56 "mustprogress" 70,
+    DEREFERENCEABLE = 57 "dereferenceable" 41,
     ;
-    "align" 1, "inlinehint" 4, "alignstack" 25, "sanitize_address" 30, "sanitize_thread" 31, "sanitize_memory" 32,
-    "builtin" 35, "jumptable" 40, "dereferenceable" 41, "dereferenceable_or_null" 42, "argmemonly" 45,
+    "align" 1, "alignstack" 25, "sanitize_address" 30, "sanitize_thread" 31, "sanitize_memory" 32,
+    "builtin" 35, "jumptable" 40, "dereferenceable_or_null" 42, "argmemonly" 45,
     "inaccessiblememonly" 49, "inaccessiblemem_or_argmemonly" 50, "allocsize" 51, "sanitize_hwaddress" 55,
-    "optforfuzzing" 57, "nofree" 62, "nosync" 63, "null_pointer_is_valid" 67, "noundef" 68,
-    "mustprogress" 70, "nocallback" 71, "noprofile" 73, "vscale_range" 74, "nosanitize_coverage" 76,
+    "optforfuzzing" 57, "nofree" 62, "nosync" 63, "noundef" 68,
+    "nocallback" 71, "noprofile" 73, "vscale_range" 74, "nosanitize_coverage" 76,
     "disable_sanitizer_instrumentation" 78, "nosanitize_bounds" 79, "allocalign" 80, "allocptr" 81, "allockind" 82,
     "presplitcoroutine" 83, "skipprofile" 85, "memory" 86, "nofpclass" 87, "optdebug" 88, "writable" 89,
     "coro_only_destroy_when_complete" 90, "dead_on_unwind" 91, "range" 92, "sanitize_numerical_stability" 93,
@@ -176,6 +180,8 @@ pub struct Attributes {
     pub range: Option<Range>,
     /// The least and the greatest `vscale` that a function allows. Zero sets no bound.
     pub vscale_range: [u16; 2],
+    /// The bytes of `dereferenceable`, or fewer.
+    pub dereferenceable: u16,
     pub(crate) alignment_log2: Option<u8>,
     pub(crate) stack_alignment_log2: Option<u8>,
     /// One more than the index of the quoted attributes in the pool, or 0.
@@ -196,6 +202,7 @@ impl Attributes {
         memory: MemoryEffects { never_reads: false, never_writes: false, only_arguments: false },
         range: None,
         vscale_range: [0; 2],
+        dereferenceable: 0,
         alignment_log2: None,
         stack_alignment_log2: None,
         strings: 0,
@@ -224,6 +231,11 @@ impl Attributes {
 
     pub(crate) fn set_vscale_range(&mut self, least: u64, most: u64) {
         self.vscale_range = [least, most].map(|bound| bound.try_into().unwrap_or(u16::MAX));
+    }
+
+    pub(crate) fn set_dereferenceable(&mut self, bytes: u64) {
+        self.flags |= Attribute::DEREFERENCEABLE;
+        self.dereferenceable = bytes.try_into().unwrap_or(u16::MAX);
     }
 
     /// Restates a function's `readnone`, `readonly` and `writeonly` as memory effects.
@@ -324,6 +336,7 @@ impl Interner<'_> {
         attributes.ty = other.ty.or(attributes.ty);
         attributes.range = other.range.or(attributes.range);
         attributes.vscale_range = other.vscale_range.max(attributes.vscale_range);
+        attributes.dereferenceable = other.dereferenceable.max(attributes.dereferenceable);
         attributes.alignment_log2 = other.alignment_log2.or(attributes.alignment_log2);
         attributes.stack_alignment_log2 = other.stack_alignment_log2.or(attributes.stack_alignment_log2);
         attributes.memory.never_reads |= other.memory.never_reads;

@@ -35,6 +35,8 @@ pub(crate) enum Attachment {
     Range,
     Loop,
     CallAlignment,
+    AliasTag,
+    NonNull,
 }
 
 /// The part of a body that the readers build.
@@ -63,6 +65,8 @@ pub(crate) struct Code {
     pub forwards: Vec<Forward>,
     pub vscale: u16,
     pub mentions_vscale: bool,
+    /// Whether the readers keep the attachments that only an optimizer needs. Clearing leaves it.
+    pub keeps_promises: bool,
 }
 
 impl Code {

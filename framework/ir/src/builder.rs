@@ -34,6 +34,8 @@ pub(crate) enum AttachmentKind {
     Assignment,
     Flag(Flags),
     Kept(Attachment),
+    /// It is kept only for an optimizer.
+    Promise(Attachment),
     Mark(MarkKind),
     Ignored,
 }
@@ -47,6 +49,8 @@ impl AttachmentKind {
             b"range" => Self::Kept(Attachment::Range),
             b"llvm.loop" => Self::Kept(Attachment::Loop),
             b"callalign" => Self::Kept(Attachment::CallAlignment),
+            b"tbaa" => Self::Promise(Attachment::AliasTag),
+            b"nonnull" => Self::Promise(Attachment::NonNull),
             b"invariant.load" => Self::Flag(Flags::INVARIANT_LOAD),
             b"nontemporal" => Self::Flag(Flags::NON_TEMPORAL),
             b"unpredictable" => Self::Flag(Flags::UNPREDICTABLE),
@@ -170,8 +174,11 @@ impl Builder<'_> {
             AttachmentKind::Assignment => self.code.debug.links.push((node, id)),
             AttachmentKind::Flag(flag) => instruction.flags |= flag,
             AttachmentKind::Kept(attachment) => self.code.attachments.push((id, attachment, node)),
+            AttachmentKind::Promise(attachment) if self.code.keeps_promises => {
+                self.code.attachments.push((id, attachment, node));
+            }
             AttachmentKind::Mark(MarkKind::PcSections) => self.code.marks.has_pc_sections = true,
-            AttachmentKind::Mark(_) | AttachmentKind::Ignored => {}
+            AttachmentKind::Mark(_) | AttachmentKind::Promise(_) | AttachmentKind::Ignored => {}
         }
     }
 

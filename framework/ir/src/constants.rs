@@ -101,6 +101,7 @@ pub(crate) enum Payload<'a> {
     Values(&'a [Value]),
 }
 
+#[derive(Clone)]
 pub(crate) struct ConstantRecord {
     pub ty: TypeId,
     pub form: Form,

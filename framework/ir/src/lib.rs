@@ -27,6 +27,7 @@ mod builder;
 mod constants;
 mod debug;
 mod dependencies;
+pub mod draft;
 mod error;
 mod global;
 mod ids;

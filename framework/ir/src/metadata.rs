@@ -30,10 +30,10 @@ pub enum Metadata {
 /// The decoded attachments of an instruction whose metadata is out of reach.
 #[derive(Clone)]
 pub(crate) struct Hints {
-    instruction: InstructionId,
-    weights: Option<SmallVec<[u32; 2]>>,
-    range: Option<Range>,
-    unrolling_disabled: bool,
+    pub instruction: InstructionId,
+    pub weights: Option<SmallVec<[u32; 2]>>,
+    pub range: Option<Range>,
+    pub unrolling_disabled: bool,
 }
 
 impl View<'_> {

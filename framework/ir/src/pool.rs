@@ -14,7 +14,7 @@ use crate::constants::ConstantRecord;
 use crate::types::TypeRecord;
 use crate::{DataLayout, TypeId, Value};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Pool {
     pub types: Vec<TypeRecord>,
     pub type_index: Index,
@@ -56,7 +56,7 @@ impl Pool {
 }
 
 /// Finds an entry by its content. It holds each entry's id and hash, so growing it reads no entry.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Index(HashTable<(u32, u32)>);
 
 impl Index {

@@ -135,6 +135,7 @@ fixed_types! {
     PTR = 18 Type::Pointer(0),
 }
 
+#[derive(Clone)]
 pub(crate) struct TypeRecord {
     /// The type with its list of members left empty.
     shape: Type<'static>,

@@ -6,37 +6,6 @@ use tenon_ir::{self as ir, Constant, FloatPredicate, Intrinsic, TypeId};
 
 use super::Builder;
 
-/// The operation of an intrinsic whose leading arguments are that operation's operands.
-fn direct(intrinsic: Intrinsic) -> Option<Opcode> {
-    macro_rules! table {
-        ($($intrinsic:ident $opcode:ident,)*) => {
-            match intrinsic {
-                $(Intrinsic::$intrinsic => Some(Opcode::$opcode),)*
-                _ => None,
-            }
-        };
-    }
-    table! {
-        SMax SMAX, SMin SMIN, UMax UMAX, UMin UMIN, Abs ABS, SCmp SCMP, UCmp UCMP,
-        SAddSat SADD_SAT, UAddSat UADD_SAT, SSubSat SSUB_SAT, USubSat USUB_SAT, SShlSat SSHL_SAT, UShlSat USHL_SAT,
-        Ctlz CTLZ, Cttz CTTZ, Ctpop CTPOP, BitReverse BITREVERSE, Bswap BSWAP, Fshl FSHL, Fshr FSHR,
-        Sqrt FSQRT, Sin FSIN, Cos FCOS, Tan FTAN, Asin FASIN, Acos FACOS, Atan FATAN, Atan2 FATAN2,
-        Sinh FSINH, Cosh FCOSH, Tanh FTANH, Exp FEXP, Exp2 FEXP2, Exp10 FEXP10, Log FLOG, Log2 FLOG2, Log10 FLOG10,
-        Pow FPOW, Floor FFLOOR, Ceil FCEIL, Trunc FTRUNC, Rint FRINT, NearbyInt FNEARBYINT, Round FROUND,
-        RoundEven FROUNDEVEN, FAbs FABS, Canonicalize FCANONICALIZE, CopySign FCOPYSIGN, Fma FMA,
-        MinNum FMINNUM, MaxNum FMAXNUM, Minimum FMINIMUM, Maximum FMAXIMUM, MinimumNum FMINIMUMNUM, MaximumNum FMAXIMUMNUM,
-        FpToSiSat FP_TO_SINT_SAT, FpToUiSat FP_TO_UINT_SAT, GetRounding GET_ROUNDING, SetRounding SET_ROUNDING,
-        ConstrainedFAdd FADD, ConstrainedFSub FSUB, ConstrainedFMul FMUL, ConstrainedFDiv FDIV, ConstrainedFRem FREM,
-        ConstrainedFpToSi FP_TO_SINT, ConstrainedFpToUi FP_TO_UINT, ConstrainedSiToFp SINT_TO_FP,
-        ConstrainedUiToFp UINT_TO_FP, ConstrainedFpTrunc FPTRUNC, ConstrainedFpExt FPEXT,
-        VaStart VA_START, VaCopy VA_COPY, EhSjljSetjmp SETJMP, EhSjljLongjmp LONGJMP, InitTrampoline INIT_TRAMPOLINE,
-        AdjustTrampoline ADJUST_TRAMPOLINE, ThreadPointer THREAD_POINTER,
-        ClearCache CLEAR_CACHE, ReadSteadyCounter STEADY_COUNTER,
-        GetDynamicAreaOffset DYNAMIC_AREA_OFFSET, ReadCycleCounter CYCLE_COUNTER, Trap TRAP,
-        DebugTrap DEBUG_TRAP, ArithmeticFence FREEZE, PtrMask AND,
-    }
-}
-
 fn operand_count(opcode: Opcode) -> usize {
     use tenon_abi::Shape::{Access, Convert, Mixed, Test, Uniform};
     match opcode.shape() {
@@ -96,6 +65,9 @@ impl<'a> Builder<'_, 'a> {
                 let is_manifest =
                     pieces.is_some_and(|all| all.iter().all(|&piece| self.is_literal(self.graph.node(piece))));
                 self.constant(ty, is_manifest.into())
+            }
+            Is::ObjectSize if let Some(size) = tenon_values::bytes_left(&self.view, call.arguments[0]) => {
+                self.constant(ty, size as i64)
             }
             Is::ObjectSize => {
                 let wants_most = self.view.unsigned(call.arguments[1]) == Some(0);
@@ -162,7 +134,7 @@ impl<'a> Builder<'_, 'a> {
         let build = |builder: &mut Self, opcode, ty, operands: &[Value]| {
             builder.rebuild(&Node::new(opcode, ty, []).with_flags(flags), ty, operands)
         };
-        if let Some(opcode) = direct(intrinsic) {
+        if let Some(opcode) = tenon_values::intrinsic_opcode(intrinsic) {
             if matches!(opcode, Opcode::VA_START | Opcode::VA_COPY) {
                 call.arguments.iter().for_each(|&list| _ = self.accessed_space(list));
             }

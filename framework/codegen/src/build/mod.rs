@@ -28,7 +28,7 @@ use tenon_abi::{Block, Condition, Flags, Node, Opcode, Piece, Slot, Type, Value}
 use tenon_graph::{Editor, Values, internal};
 use tenon_ir::{self as ir, BlockId, InstructionId, Operation, TypeId};
 use tenon_machine::Exposure;
-use tenon_values::OwnedSignature;
+use tenon_values::{OwnedSignature, graph_opcode, integer_condition};
 
 /// Memory that building reuses from function to function.
 #[derive(Default)]
@@ -143,45 +143,6 @@ fn graph_flags(flags: ir::Flags) -> Flags {
         return Flags::NONE;
     }
     PAIRS.iter().fold(Flags::NONE, |all, &(given, flag)| all | flag.when(flags.contains(given)))
-}
-
-fn graph_opcode(opcode: ir::Opcode) -> Opcode {
-    use ir::Opcode as Ir;
-    match opcode {
-        Ir::Add => Opcode::ADD,
-        Ir::Sub => Opcode::SUB,
-        Ir::Mul => Opcode::MUL,
-        Ir::UDiv => Opcode::UDIV,
-        Ir::SDiv => Opcode::SDIV,
-        Ir::URem => Opcode::UREM,
-        Ir::SRem => Opcode::SREM,
-        Ir::Shl => Opcode::SHL,
-        Ir::LShr => Opcode::LSHR,
-        Ir::AShr => Opcode::ASHR,
-        Ir::And => Opcode::AND,
-        Ir::Or => Opcode::OR,
-        Ir::Xor => Opcode::XOR,
-        Ir::FAdd => Opcode::FADD,
-        Ir::FSub => Opcode::FSUB,
-        Ir::FMul => Opcode::FMUL,
-        Ir::FDiv => Opcode::FDIV,
-        Ir::FRem => Opcode::FREM,
-        Ir::Trunc => Opcode::TRUNC,
-        Ir::ZExt | Ir::PtrToInt | Ir::PtrToAddr | Ir::IntToPtr => Opcode::ZEXT,
-        Ir::SExt => Opcode::SEXT,
-        Ir::FpToUi => Opcode::FP_TO_UINT,
-        Ir::FpToSi => Opcode::FP_TO_SINT,
-        Ir::UiToFp => Opcode::UINT_TO_FP,
-        Ir::SiToFp => Opcode::SINT_TO_FP,
-        Ir::FpTrunc => Opcode::FPTRUNC,
-        Ir::FpExt => Opcode::FPEXT,
-        _ => Opcode::BITCAST,
-    }
-}
-
-fn integer_condition(predicate: ir::IntPredicate) -> Condition {
-    use Condition as Is;
-    [Is::EQ, Is::NE, Is::UGT, Is::UGE, Is::ULT, Is::ULE, Is::SGT, Is::SGE, Is::SLT, Is::SLE][predicate as usize]
 }
 
 impl Builder<'_, '_> {

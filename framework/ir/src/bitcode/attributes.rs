@@ -29,6 +29,7 @@ const RANGES: u64 = 8;
 // The attributes that are more than a flag.
 const ALIGNMENT: u64 = 1;
 const STACK_ALIGNMENT: u64 = 25;
+const DEREFERENCEABLE: u64 = 41;
 const ARGUMENT_MEMORY_ONLY: u64 = 45;
 const VSCALE_RANGE: u64 = 74;
 const MEMORY: u64 = 86;
@@ -131,6 +132,7 @@ fn group(
             NUMBER => match (key, fields.required()?) {
                 (ALIGNMENT, bytes) => attributes.alignment_log2 = Some(alignment_log2(bytes)?),
                 (STACK_ALIGNMENT, bytes) => attributes.stack_alignment_log2 = Some(alignment_log2(bytes)?),
+                (DEREFERENCEABLE, bytes) => attributes.set_dereferenceable(bytes),
                 (VSCALE_RANGE, bounds) => attributes.set_vscale_range(bounds >> 32, bounds & 0xffff_ffff),
                 (MEMORY, effects) => attributes.memory = memory_effects(effects),
                 (CAPTURES, 0) => attributes.flags |= Attribute::NO_CAPTURE,

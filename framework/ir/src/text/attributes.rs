@@ -124,6 +124,11 @@ impl<'a> Parser<'a, '_> {
             b"noundef" => {}
             b"align" => attributes.alignment_log2 = Some(self.alignment_argument()?),
             b"alignstack" => attributes.stack_alignment_log2 = Some(self.alignment_argument()?),
+            b"dereferenceable" => {
+                self.lexer.expect(b'(')?;
+                attributes.set_dereferenceable(self.lexer.unsigned()?);
+                self.lexer.expect(b')')?;
+            }
             b"memory" => attributes.memory = self.memory_effects()?,
             b"argmemonly" => attributes.memory.only_arguments = true,
             b"range" => attributes.range = self.range()?,

@@ -1,0 +1,272 @@
+//! Into a draft and out of it: from the input, to a compact form that other drafts can copy from, and to a [`Body`].
+
+use smallvec::SmallVec;
+
+use super::{Draft, Ends, Hint, Link, NONE, Notes, Record, Unrolling};
+use crate::body::{Attachment, Code};
+use crate::ids::Span;
+use crate::metadata::Hints;
+use crate::pool::Pool;
+use crate::{BlockId, Body, GlobalId, Instruction, InstructionId, Metadata, MetadataId, Opcode, Result, Value, View, verify};
+
+/// A draft at rest: its blocks are contiguous, and nothing dead is left.
+#[derive(Clone, Default)]
+pub struct Saved {
+    pub(super) code: Code,
+    pub(super) pool: Pool,
+    pub(super) notes: Vec<Notes>,
+    pub(super) hints: Vec<Hint>,
+    /// Its debug records, each with the position that it has among the instructions.
+    pub(super) records: Vec<(InstructionId, Record)>,
+}
+
+fn wants_unrolling(view: &View<'_>, node: MetadataId) -> bool {
+    let name = |property: &Metadata| match property {
+        Metadata::Tuple(elements) => view.metadata((*elements.first()?)?).ok(),
+        _ => None,
+    };
+    view.tuple(node).unwrap_or_default().iter().filter_map(name).any(|name| {
+        matches!(name, Metadata::String(name) if matches!(&name[..], b"llvm.loop.unroll.full" | b"llvm.loop.unroll.enable"))
+    })
+}
+
+impl Draft<'_> {
+    /// Becomes the body that the input has for a function.
+    pub fn read(&mut self, function: GlobalId) -> Result<()> {
+        self.body.code.keeps_promises = true;
+        self.module.read_body(function, &mut self.body)?;
+        self.link_all();
+        self.notes.clear();
+        self.notes.resize(self.links.len(), Notes::NONE);
+        self.hints.clear();
+        for position in 0..self.body.code.hints.len() {
+            self.decode_hint(self.body.code.hints[position].instruction);
+        }
+        for position in 0..self.body.code.attachments.len() {
+            match self.body.code.attachments[position] {
+                (id, Attachment::AliasTag, node) => self.set_alias_tag(id, Some(node)),
+                (id, Attachment::NonNull, _) => self.change_hint(id, |hint| hint.is_non_null = true),
+                (id, Attachment::Loop, node) if wants_unrolling(&self.view(), node) => {
+                    self.change_hint(id, |hint| hint.unrolling = Unrolling::Wanted);
+                }
+                (id, ..) => self.decode_hint(id),
+            }
+        }
+        self.body.code.attachments.clear();
+        self.body.code.hints.clear();
+        self.drop_repeated_inputs();
+        self.read_records();
+        Ok(())
+    }
+
+    fn decode_hint(&mut self, id: InstructionId) {
+        let (view, opcode) = (self.view(), self[id].opcode);
+        let weights = (!opcode.is_call()).then(|| view.branch_weights(id)).flatten().unwrap_or_default();
+        let (range, is_rolled) = (view.range(id), view.is_unrolling_disabled(id));
+        self.change_hint(id, |hint| {
+            (hint.weights, hint.range) = (weights, range);
+            hint.unrolling = if is_rolled { Unrolling::Disabled } else { hint.unrolling };
+        });
+    }
+
+    /// Links the instructions as the code has them.
+    fn link_all(&mut self) {
+        self.links.clear();
+        self.blocks.clear();
+        self.records.clear();
+        let mut first = 0;
+        for (block, &end) in self.body.code.block_ends.iter().enumerate() {
+            self.links.extend((first..end).map(|id| Link {
+                previous: if id == first { NONE } else { id - 1 },
+                next: if id + 1 == end { NONE } else { id + 1 },
+                block: block as u32,
+                replacement: InstructionId(id).into(),
+                is_record: false,
+                has_room: false,
+            }));
+            self.blocks.push(Ends { first, last: end - 1 });
+            first = end;
+        }
+    }
+
+    fn drop_repeated_inputs(&mut self) {
+        let mut seen_by = Vec::new();
+        for block in (0..self.blocks.len()).map(BlockId::new) {
+            let mut cursor = self.cursor(block);
+            while let Some(phi) = cursor.next(self).filter(|&id| self[id].opcode == Opcode::Phi) {
+                seen_by.resize(self.blocks.len(), NONE);
+                self.retain_inputs(phi, |from| std::mem::replace(&mut seen_by[from.index()], phi.0) != phi.0);
+            }
+        }
+    }
+
+    /// Keeps the inputs of a phi that come from the blocks which `keeps` accepts.
+    #[inline]
+    pub fn retain_inputs(&mut self, phi: InstructionId, mut keeps: impl FnMut(BlockId) -> bool) {
+        let (inputs, mut kept) = (self.operands_mut(phi).as_chunks_mut::<2>().0, 0);
+        for position in 0..inputs.len() {
+            if keeps(BlockId(inputs[position][1].payload())) {
+                inputs[kept] = inputs[position];
+                kept += 1;
+            }
+        }
+        self.truncate_operands(phi, 2 * kept);
+    }
+
+    /// Becomes what was saved.
+    pub fn restore(&mut self, saved: Saved) {
+        (self.body.code, self.body.pool, self.notes, self.hints) = (saved.code, saved.pool, saved.notes, saved.hints);
+        self.link_all();
+        for (id, record) in saved.records {
+            (self.links[id.index()].is_record, self[id].extra) = (true, self.records.len() as u32);
+            self.records.push(record);
+        }
+    }
+
+    /// The blocks of `order`, in that order but for those whose address is taken, which keep their numbers. A number
+    /// that is left over has no block.
+    fn place_blocks(&self, order: impl Iterator<Item = BlockId>) -> Vec<Option<BlockId>> {
+        let taken = &self.body.code.address_taken;
+        let mut placed = vec![None; taken.last().map_or(0, |last| last.index() + 1)];
+        let mut free = 0;
+        for block in order {
+            if self.is_address_taken(block) {
+                placed[block.index()] = Some(block);
+                continue;
+            }
+            while self.is_address_taken(BlockId::new(free)) {
+                free += 1;
+            }
+            placed.resize(placed.len().max(free + 1), None);
+            placed[free] = Some(block);
+            free += 1;
+        }
+        placed
+    }
+
+    /// Saves the blocks of `order`, which are all that can be reached. Their operands have been resolved.
+    pub fn save(&self, order: impl Iterator<Item = BlockId>) -> Saved {
+        let (own, placed) = (&self.body.code, self.place_blocks(order));
+        let (mut block_numbers, mut numbers) = (vec![NONE; self.blocks.len()], vec![NONE; self.links.len()]);
+        let (mut count, mut operand_count, mut block_ends) = (0, 0, Vec::with_capacity(placed.len()));
+        for (number, block) in placed.iter().enumerate() {
+            count += u32::from(block.is_none());
+            for id in block.iter().flat_map(|&block| self.entries(block)) {
+                (numbers[id.index()], count) = (count, count + 1);
+                operand_count += self[id].operands.len as usize;
+            }
+            block.iter().for_each(|block| block_numbers[block.index()] = number as u32);
+            block_ends.push(count);
+        }
+        let code = Code {
+            instructions: Vec::with_capacity(count as usize),
+            operands: Vec::with_capacity(operand_count),
+            block_ends,
+            ..own.header()
+        };
+        let mut saved = Saved { code, pool: self.body.pool.clone(), ..Saved::default() };
+        saved.notes.reserve_exact(count as usize);
+        let renumbered = |operand: &Value| match (operand.as_instruction(), operand.as_block()) {
+            (Some(id), _) => InstructionId(numbers[id.index()]).into(),
+            (_, Some(block)) => BlockId(block_numbers[block.index()]).into(),
+            _ => *operand,
+        };
+        for block in placed {
+            let Some(block) = block else {
+                saved.code.instructions.push(Instruction::of(Opcode::Unreachable, crate::TypeId::VOID));
+                saved.notes.push(Notes::NONE);
+                continue;
+            };
+            for id in self.entries(block) {
+                let (mut instruction, code, start) = (self[id], &mut saved.code, saved.notes.len());
+                let first = code.operands.len();
+                code.operands.extend(self.operands(id).iter().map(renumbered));
+                instruction.operands = Span::since(first, &code.operands);
+                match instruction.opcode {
+                    _ if let Some(record) = self.record(id) => {
+                        saved.records.push((InstructionId::new(start), record.clone()));
+                    }
+                    Opcode::Call | Opcode::Invoke | Opcode::CallBr => {
+                        let mut call = own.calls[instruction.extra as usize];
+                        call.attributes = Span::push(&mut code.attributes, &own.attributes[call.attributes.range()]);
+                        instruction.extra = code.calls.len() as u32;
+                        code.calls.push(call);
+                    }
+                    Opcode::ExtractValue | Opcode::InsertValue => {
+                        let list = &own.indices[instruction.extra as usize..][..=self.indices(id).len()];
+                        instruction.extra = Span::push(&mut code.indices, list).start;
+                    }
+                    _ => {}
+                }
+                code.instructions.push(instruction);
+                let hint = self.hint(id).map_or(NONE, |hint| {
+                    saved.hints.push(hint.clone());
+                    saved.hints.len() as u32 - 1
+                });
+                saved.notes.push(Notes { hint, ..self.notes[id.index()] });
+            }
+        }
+        saved
+    }
+}
+
+impl Code {
+    /// All but the instructions and what belongs to them.
+    fn header(&self) -> Self {
+        Self {
+            function: self.function,
+            parameters: self.parameters.clone(),
+            address_taken: self.address_taken.clone(),
+            subprogram: self.subprogram,
+            marks: self.marks.clone(),
+            vscale: self.vscale,
+            mentions_vscale: self.mentions_vscale,
+            ..Self::default()
+        }
+    }
+
+    /// Gives each phi an input for every edge, where it has one for every predecessor.
+    fn repeat_inputs(&mut self) {
+        let mut edges: Vec<(u32, u32)> = Vec::new();
+        for (block, &end) in self.block_ends.iter().enumerate() {
+            let operands = &self.operands[self.instructions[end as usize - 1].operands.range()];
+            let mut targets: SmallVec<[_; 4]> = operands.iter().filter_map(|operand| operand.as_block()).collect();
+            targets.sort_unstable();
+            let repeats = targets.windows(2).filter(|pair| pair[0] == pair[1]);
+            edges.extend(repeats.map(|pair| (pair[0].0, block as u32)));
+        }
+        edges.sort_unstable();
+        for repeats in edges.chunk_by(|first, second| first.0 == second.0) {
+            let first = self.block_ends[repeats[0].0 as usize - 1] as usize;
+            for phi in self.instructions[first..].iter_mut().take_while(|phi| phi.opcode == Opcode::Phi) {
+                let start = self.operands.len();
+                for input in phi.operands.range().step_by(2) {
+                    let from = self.operands[input + 1].payload();
+                    let later = &repeats[repeats.partition_point(|edge| edge.1 < from)..];
+                    for _ in 0..=later.iter().take_while(|edge| edge.1 == from).count() {
+                        self.operands.extend_from_within(input..input + 2);
+                    }
+                }
+                phi.operands = Span::since(start, &self.operands);
+            }
+        }
+    }
+}
+
+impl Saved {
+    /// Makes it a body like one that was read, and verifies that.
+    pub fn into_body(mut self, module: &crate::Module<'_>, body: &mut Body) -> Result<()> {
+        self.separate_records();
+        let Self { mut code, pool, notes, hints, .. } = self;
+        code.repeat_inputs();
+        let hinted = notes.iter().enumerate().filter_map(|(id, notes)| Some((id, hints.get(notes.hint as usize)?)));
+        code.hints.extend(hinted.map(|(id, hint)| Hints {
+            instruction: InstructionId::new(id),
+            weights: Some(hint.weights.clone()).filter(|weights| !weights.is_empty()),
+            range: hint.range,
+            unrolling_disabled: hint.unrolling == Unrolling::Disabled,
+        }));
+        (body.code, body.pool) = (code, pool);
+        verify::body(module, body)
+    }
+}

@@ -1,0 +1,228 @@
+//! The object that each address points into, and whether the address of an object gets out of sight.
+
+use tenon_ir::{Attribute, Constant, InstructionId, Intrinsic, Opcode, Operation, Value, ValueKind};
+
+use crate::effects::Effects;
+use crate::function::Function;
+
+/// What an object is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// An `alloca`, or a `byval` parameter.
+    Variable,
+    /// The `noalias` result of a call.
+    Allocation,
+    /// A `noalias` parameter.
+    Restricted,
+    /// A global, or a `noalias` parameter, that nothing writes.
+    Constant,
+    /// A global whose address only leads to its own loads and stores.
+    Private,
+    /// Any other global variable.
+    Global,
+    /// Any other parameter.
+    Parameter,
+    /// An address that was loaded, or given by a call.
+    Found,
+    /// One of several objects, or anything else.
+    Unknown,
+}
+
+/// What an instruction does with an address.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Use {
+    Read,
+    Written,
+    /// A call may read through it, and keeps no copy.
+    Lent,
+    /// A call may also write through it.
+    LentForWriting,
+    Escapes,
+}
+
+pub(crate) struct Objects {
+    /// By instruction. One that was made since points into an object of its own, of an unknown kind.
+    objects: Vec<Value>,
+    /// By parameter, and then by instruction.
+    escaped: Vec<bool>,
+    parameters: usize,
+}
+
+impl Objects {
+    /// Those of a tidy function.
+    pub fn of(function: &Function<'_>) -> Self {
+        Self::with_uses(function, |_, _| {})
+    }
+
+    /// The same, and tells `note` of each use of an address, by its object.
+    pub fn with_uses(function: &Function<'_>, mut note: impl FnMut(Value, Use)) -> Self {
+        let parameters = function.parameters().len();
+        let mut objects = Self { objects: Vec::new(), escaped: vec![false; parameters + function.id_count()], parameters };
+        objects.trace(function);
+        for id in function.all() {
+            for (index, &operand) in function.operands(id).iter().enumerate() {
+                if operand.as_block().is_some() || !function.is_pointer(function.type_of(operand)) {
+                    continue;
+                }
+                let object = objects.object(function, operand);
+                let Some(how) = objects.use_of(function, id, index, object) else { continue };
+                note(object, how);
+                if let (Use::Escapes, Some(slot)) = (how, objects.slot(object)) {
+                    objects.escaped[slot] = true;
+                }
+            }
+        }
+        objects
+    }
+
+    /// A phi is first taken to point where its earlier inputs do. One that proves not to is an object of its own from
+    /// then on, and after a few tries all are.
+    fn trace(&mut self, function: &Function<'_>) {
+        const TRIES: usize = 3;
+        let pointers: Vec<InstructionId> = function.all().filter(|&id| function.is_pointer(function[id].ty)).collect();
+        let (mut is_mixed, mut is_traced) = (vec![false; function.id_count()], vec![false; function.id_count()]);
+        self.objects = (0..function.id_count()).map(|id| InstructionId::new(id).into()).collect();
+        for attempt in 0..=TRIES {
+            for &id in &pointers {
+                let operands = function.operands(id);
+                let mut sources = match function[id].opcode {
+                    Opcode::GetElementPtr | Opcode::Bitcast | Opcode::AddrSpaceCast => &operands[..1],
+                    Opcode::Call if function.intrinsic(id) == Some(Intrinsic::ThreadLocalAddress) => &operands[1..],
+                    Opcode::Select => &operands[1..],
+                    Opcode::Phi if attempt != TRIES && !is_mixed[id.index()] => operands,
+                    _ => &[],
+                }
+                .iter()
+                .filter(|source| source.as_block().is_none() && source.as_instruction().is_none_or(|id| is_traced[id.index()]))
+                .map(|&source| self.object(function, source));
+                let first = sources.next().filter(|&first| sources.all(|other| other == first));
+                (self.objects[id.index()], is_traced[id.index()]) = (first.unwrap_or(id.into()), true);
+            }
+            let mut is_settled = true;
+            for &phi in pointers.iter().filter(|&&id| function[id].opcode == Opcode::Phi) {
+                let object = self.objects[phi.index()];
+                if object != phi.into() && function.inputs(phi).any(|input| self.object(function, input.0) != object) {
+                    (is_mixed[phi.index()], is_settled) = (true, false);
+                }
+            }
+            if is_settled {
+                break;
+            }
+            is_traced.fill(false);
+        }
+    }
+
+    #[inline]
+    pub fn object(&self, function: &Function<'_>, mut address: Value) -> Value {
+        loop {
+            address = match address.kind() {
+                ValueKind::Instruction(id) => return self.objects.get(id.index()).copied().unwrap_or(address),
+                ValueKind::Constant(id) => match function.tables().constant(id) {
+                    Constant::Expression {
+                        operation: Operation::GetElementPtr { base, .. } | Operation::Cast { opcode: Opcode::AddrSpaceCast, value: base },
+                        ..
+                    } => base,
+                    _ => return address,
+                },
+                _ => return address,
+            };
+        }
+    }
+
+    fn use_of(&self, function: &Function<'_>, id: InstructionId, index: usize, object: Value) -> Option<Use> {
+        Some(match function[id].opcode {
+            _ if self.objects[id.index()] == object && object != id.into() => return None,
+            Opcode::ICmp => return None,
+            Opcode::Load if function[id].is_plain() => Use::Read,
+            Opcode::Store if index == 1 && function[id].is_plain() => Use::Written,
+            opcode if opcode.is_call() && index == 0 => Use::Read,
+            Opcode::Call if function.fill(id).is_some() || function.is_lifetime_marker(id) => {
+                if index == 1 { Use::Written } else { Use::Read }
+            }
+            opcode if opcode.is_call() => function.argument_use(id, index - 1),
+            _ => Use::Escapes,
+        })
+    }
+
+    #[inline]
+    fn slot(&self, object: Value) -> Option<usize> {
+        match object.kind() {
+            ValueKind::Instruction(id) => Some(self.parameters + id.index()),
+            ValueKind::Argument(index) => Some(index as usize),
+            _ => None,
+        }
+    }
+
+    /// Whether an address in the object may be found other than through the object itself.
+    #[inline]
+    pub fn escapes(&self, object: Value) -> bool {
+        self.slot(object).and_then(|slot| self.escaped.get(slot)).is_none_or(|&escaped| escaped)
+    }
+
+    pub fn kind(&self, function: &Function<'_>, object: Value) -> Kind {
+        match object.kind() {
+            ValueKind::Instruction(id) if id.index() < self.objects.len() => match function[id].opcode {
+                Opcode::Alloca => Kind::Variable,
+                Opcode::Load => Kind::Found,
+                Opcode::Call | Opcode::Invoke if function.intrinsic(id).is_none() => {
+                    if function.result_flags(id).contains(Attribute::NO_ALIAS) { Kind::Allocation } else { Kind::Found }
+                }
+                _ => Kind::Unknown,
+            },
+            ValueKind::Argument(index) => match function.attributes().parameter(index as usize).flags {
+                flags if flags.contains(Attribute::BY_VALUE) => Kind::Variable,
+                flags if flags.contains(Attribute::NO_ALIAS | Attribute::READ_ONLY) && !function.program.settings.is_parallel => {
+                    Kind::Constant
+                }
+                flags if flags.contains(Attribute::NO_ALIAS) => Kind::Restricted,
+                _ => Kind::Parameter,
+            },
+            ValueKind::Global(id) => match (function.module.global(id).variable(), function.program.facts(id)) {
+                (Some(variable), facts) if variable.is_constant || facts.is_constant => Kind::Constant,
+                (Some(_), facts) if facts.is_private => Kind::Private,
+                // All such arrays of a kernel begin at one address.
+                (Some(variable), _) if variable.initializer.is_none() && function.module.global(id).address_space != 0 => Kind::Unknown,
+                (Some(_), _) => Kind::Global,
+                _ => Kind::Unknown,
+            },
+            _ => Kind::Unknown,
+        }
+    }
+
+    /// Whether two objects may be one, as far as it matters where one of them is written.
+    #[inline]
+    pub fn may_be_same(&self, first: (Value, Kind), second: (Value, Kind)) -> bool {
+        let excludes = |(own, kind): (Value, Kind), (other, other_kind): (Value, Kind)| match (kind, other_kind) {
+            (Kind::Constant, _) => true,
+            (Kind::Variable | Kind::Allocation | Kind::Restricted, Kind::Found | Kind::Unknown) => {
+                // An address that was made after the objects were traced may point anywhere.
+                !self.escapes(own) && other.as_instruction().is_none_or(|id| id.index() < self.objects.len())
+            }
+            (Kind::Variable | Kind::Allocation | Kind::Restricted, _) => true,
+            (Kind::Private, _) => other_kind != Kind::Unknown,
+            (Kind::Global, Kind::Global) => true,
+            _ => false,
+        };
+        first.0 == second.0 || !(excludes(first, second) || excludes(second, first))
+    }
+}
+
+impl Function<'_> {
+    /// What a call does with an address that it is given.
+    pub fn argument_use(&self, id: InstructionId, index: usize) -> Use {
+        let (flags, call, effects) = (self.argument_flags(id, index), self.call(id), self.effects(id));
+        let callee = call.target.as_global().filter(|&callee| self.module.global(callee).value_type == call.function_type);
+        let inferred = callee.and_then(|callee| self.exact_summary(callee)?.parameters.get(index)).map(|parameter| parameter.address);
+        let only_reads = !effects.intersects(Effects::WRITES);
+        let is_lent = flags.contains(Attribute::NO_CAPTURE)
+            || only_reads && !effects.contains(Effects::UNWINDS) && self[id].ty == tenon_ir::TypeId::VOID
+            || matches!(self.intrinsic(id), Some(Intrinsic::ObjectSize | Intrinsic::IsConstant));
+        let stated = match is_lent {
+            _ if flags.contains(Attribute::BY_VALUE) => Use::Lent,
+            true if only_reads || flags.intersects(Attribute::READ_ONLY | Attribute::READ_NONE) => Use::Lent,
+            true => Use::LentForWriting,
+            false => Use::Escapes,
+        };
+        inferred.map_or(stated, |inferred| inferred.min(stated))
+    }
+}

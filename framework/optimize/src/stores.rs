@@ -1,0 +1,57 @@
+//! Dead stores: those to a variable that nothing reads, and those whose bytes are overwritten or go out of scope later in
+//! their block before anything reads them.
+
+use tenon_ir::{InstructionId, Intrinsic, Opcode};
+
+use crate::alias::{Kind, Objects, Place, Use};
+use crate::effects::Effects;
+use crate::function::Function;
+
+/// How many places are remembered as dead.
+const REMEMBERED: usize = 16;
+
+pub(crate) fn remove_dead_stores(function: &mut Function<'_>) -> bool {
+    let mut is_read = vec![false; function.id_count()];
+    let objects = Objects::with_uses(function, |object, how| {
+        if let Some(id) = object.as_instruction().filter(|_| how != Use::Written) {
+            is_read[id.index()] = true;
+        }
+    });
+    // Each place whose bytes no longer matter, and whether that goes for all of its object.
+    let (mut dead, mut has_changed) = (Vec::<(Place, bool)>::new(), false);
+    for position in 0..function.order.len() {
+        dead.clear();
+        let mut next = Some(function.terminator(function.order[position]));
+        while let Some(id) = next {
+            next = function.previous(id);
+            let Some(access) = objects.access(function, id) else { continue };
+            let written = access.place.filter(|_| access.effects.intersects(Effects::WRITES));
+            if let Some(place) = written {
+                let is_unread = |alloca: InstructionId| !is_read[alloca.index()];
+                let covers = |(later, is_all): &(Place, bool)| match is_all {
+                    true => later.object == place.object,
+                    false => later.position_of(&place).is_some(),
+                };
+                if function.made_by(Opcode::Alloca, place.object).is_some_and(is_unread)
+                    || !function.is_lifetime_marker(id) && dead.iter().any(covers)
+                {
+                    function.note_stale(place.object);
+                    function.remove(id);
+                    has_changed = true;
+                    continue;
+                }
+            }
+            if let Some(place) = written.filter(|_| dead.len() < REMEMBERED) {
+                match function.intrinsic(id) {
+                    Some(Intrinsic::LifetimeEnd) if place.base == place.object => dead.push((place, true)),
+                    Some(Intrinsic::LifetimeEnd | Intrinsic::LifetimeStart) => {}
+                    _ => dead.push((place, false)),
+                }
+            }
+            // After an exception or the end of the program, only what is in the frame can no longer be seen.
+            let may_leave = access.effects.intersects(Effects::LEAVES);
+            dead.retain(|(place, _)| !(may_leave && place.kind != Kind::Variable || objects.may_read(function, &access, place)));
+        }
+    }
+    has_changed
+}
