@@ -125,7 +125,7 @@ impl Forwarder<'_, '_> {
                 Found::Changed => return None,
                 Found::Nothing if block == top => return None,
                 Found::Nothing => {
-                    self.steps = self.steps.checked_sub(self.predecessors(block).len() as u32)?;
+                    self.steps = self.steps.checked_sub(self.function.predecessors(block).len() as u32)?;
                     for from in self.function.predecessors(block) {
                         if std::mem::replace(&mut self.searched_for[from.index()], position + 1) != position + 1 {
                             pending.push((from, self.ranges[from.index()].clone()));

@@ -94,7 +94,8 @@ impl Inliner<'_, '_> {
         let mut arguments = SmallVec::<[_; 8]>::from_slice(self.call(call).arguments);
         self.copy_arguments(call, callee, &mut arguments, tail);
         if summary.has_dynamic_frame {
-            let ty = self.intern_type(tenon_ir::Type::Pointer(self.module.layout().alloca_address_space()));
+            let space = self.module.layout().alloca_address_space();
+            let ty = self.intern_type(tenon_ir::Type::Pointer(space));
             let saved = self.add_intrinsic((call, Position::Before(call)), (Intrinsic::StackSave, ty), &[], &[]);
             self.add_intrinsic((call, Position::Start(tail)), (Intrinsic::StackRestore, TypeId::VOID), &[saved.into()], &[]);
         }

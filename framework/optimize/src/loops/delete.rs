@@ -41,7 +41,7 @@ pub(crate) fn delete_idle_loops(function: &mut Function<'_>) -> bool {
 fn ends(function: &Function<'_>, own: &Loop, last: BlockId) -> bool {
     let Some((test, _)) = function.branch(last).filter(|_| function.dominates(last, own.latch)) else { return false };
     let counts = |operands: [tenon_ir::Value; 2], phi| {
-        let Some((next, step @ (..0 | 1..))) = function.increment(own, phi) else { return false };
+        let Some((next, step)) = function.increment(own, phi).filter(|increment| increment.1 != 0) else { return false };
         let is_tested = (0..2).any(|side| [phi, next].map(Into::into).contains(&operands[side]) && function.is_invariant(own.id, operands[1 - side]));
         // Either it would overflow, which a branch cannot test, or it takes every value, the limit too.
         let stays_if_true = function.branch(last).is_some_and(|branch| function.is_in_loop(own.id, branch.1[0]));
