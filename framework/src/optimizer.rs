@@ -80,7 +80,9 @@ pub(crate) fn guarded<T>(module: &Module<'_>, id: GlobalId, work: impl FnOnce() 
 /// What a search for a wrong step needs to be told.
 pub(crate) fn report_steps(optimizer: &Optimizer, limit: u64) -> String {
     match optimizer.steps() {
-        Some((count, last)) if !last.is_empty() => format!("; the optimizer took {limit} of {count} steps; the last was {last}\n"),
+        Some((count, last)) if !last.is_empty() => {
+            format!("; the optimizer took {limit} of {count} steps; the last was {last}\n")
+        }
         Some((count, _)) => format!("; the optimizer took {} of {count} steps\n", limit.min(count)),
         None => String::new(),
     }

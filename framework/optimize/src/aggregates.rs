@@ -15,7 +15,8 @@ impl Function<'_> {
     #[inline]
     fn members(&self, ty: TypeId) -> Option<SmallVec<[(TypeId, u64); 4]>> {
         let tables = Some(self.tables()).filter(|_| ty > TypeId::PTR)?;
-        let is_small = || tenon_values::piece_count(&self.view(), ty) <= MOST_SCALARS && tables.allocation_size(ty) != 0;
+        let is_small =
+            || tenon_values::piece_count(&self.view(), ty) <= MOST_SCALARS && tables.allocation_size(ty) != 0;
         match tables.ty(ty) {
             Type::Struct { fields, .. } if is_small() => {
                 Some(fields.iter().copied().zip(tables.field_offsets(ty).iter().copied()).collect())
@@ -64,11 +65,15 @@ impl Function<'_> {
             let mut own = operands.clone();
             match instruction.opcode {
                 Opcode::Load => (part.ty, own[0]) = (ty, self.add_offset(id, own[0], offset)),
-                Opcode::Store => (own[0], own[1]) = (self.member(id, own[0], index, ty), self.add_offset(id, own[1], offset)),
+                Opcode::Store => {
+                    (own[0], own[1]) = (self.member(id, own[0], index, ty), self.add_offset(id, own[1], offset))
+                }
                 _ => {
                     part = Instruction::of(Opcode::Phi, ty);
                     for [value, from] in own.as_chunks_mut().0 {
-                        *value = from.as_block().map_or(*value, |from| self.member(self.terminator(from), *value, index, ty));
+                        *value = from
+                            .as_block()
+                            .map_or(*value, |from| self.member(self.terminator(from), *value, index, ty));
                     }
                 }
             }

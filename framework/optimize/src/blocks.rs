@@ -53,13 +53,17 @@ impl Inputs {
 
     /// Gives the row of `empty` to its predecessors, unless one has a different row already.
     fn pass_on(&mut self, function: &Function<'_>, empty: BlockId, target: BlockId) -> Option<()> {
-        let (sources, start, count) = (function.distinct_predecessors(empty), self.start(target, empty)?, self.phis.len());
+        let (sources, start, count) =
+            (function.distinct_predecessors(empty), self.start(target, empty)?, self.phis.len());
         let has_phis = function.phis(empty).next().is_some();
         let row = start..start + count;
         let is_same = |other: usize| !has_phis && self.values[other..other + count] == self.values[row.clone()];
         // The result of an `invoke` exists only on one of its edges.
         let may_repeat = |from| function[function.terminator(from)].opcode != Opcode::Invoke;
-        if !sources.iter().all(|&from| self.start(target, from).is_none_or(|other| count == 0 || is_same(other) && may_repeat(from))) {
+        if !sources
+            .iter()
+            .all(|&from| self.start(target, from).is_none_or(|other| count == 0 || is_same(other) && may_repeat(from)))
+        {
             return None;
         }
         self.sources[self.rows[empty.index()]?.1] = None;
@@ -71,7 +75,9 @@ impl Inputs {
             }
         }
         for column in 0..count {
-            let own = function.made_by(Opcode::Phi, self.values[start + column]).filter(|&phi| function.block_of(phi) == empty);
+            let own = function
+                .made_by(Opcode::Phi, self.values[start + column])
+                .filter(|&phi| function.block_of(phi) == empty);
             for (value, from) in own.iter().flat_map(|&phi| function.inputs(phi)) {
                 let start = self.start(target, from)?;
                 self.values[start + column] = value;
@@ -82,7 +88,9 @@ impl Inputs {
 
     fn write(&self, function: &mut Function<'_>) {
         for (column, &phi) in self.phis.iter().enumerate() {
-            let input = |(row, from): (usize, &Option<BlockId>)| Some([self.values[row * self.phis.len() + column], (*from)?.into()]);
+            let input = |(row, from): (usize, &Option<BlockId>)| {
+                Some([self.values[row * self.phis.len() + column], (*from)?.into()])
+            };
             let operands: SmallVec<[_; 8]> = self.sources.iter().enumerate().filter_map(input).flatten().collect();
             function.set_operands(phi, &operands);
         }
@@ -101,8 +109,22 @@ fn may_bypass(function: &Function<'_>, empty: BlockId, target: BlockId) -> bool 
         // Otherwise its phis may be used beyond those of the target.
         && (last.is_none() || !function.dominates(empty, target))
         // A loop keeps its one entry and its one back edge.
-        && (!function.is_header(target) || function.predecessors(empty).len() == 1)
+        && (!function.is_header(target) || function.predecessors(empty).len() == 1 && function.dominates(target, empty))
         && function.predecessors(empty).all(|from| function.has_plain_edges(from))
+}
+
+/// Finds another place for the debug records of a block that is bypassed.
+fn keep_records(function: &mut Function<'_>, empty: BlockId, target: BlockId) {
+    if !function.may_have_records() {
+        return;
+    }
+    match function.only_predecessor(empty).filter(|&from| function.jump_target(from).is_some()) {
+        Some(from) => function.move_records(empty, Position::Before(function.terminator(from))),
+        None if function.only_predecessor(target) == Some(empty) => {
+            function.move_records(empty, function.after_phis(target))
+        }
+        None => function.forget_assignments(empty, function.after_phis(target)),
+    }
 }
 
 /// Each block takes over the edges into the empty blocks ahead of it, and then those into the empty blocks ahead of these.
@@ -126,7 +148,7 @@ fn bypass_empty_blocks(function: &mut Function<'_>) -> bool {
             }
             (targets[empty.index()], targets[target.index()], has_changed) = (Some(target), Some(target), true);
             pending.extend(function.predecessors(empty).filter(|&from| may_bypass(function, from, target)));
-            function.forget_assignments(empty, function.after_phis(target));
+            keep_records(function, empty, target);
             for from in function.distinct_predecessors(empty) {
                 function.pass_on_loop_hint(empty, from);
             }

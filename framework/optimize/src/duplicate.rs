@@ -6,22 +6,27 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tenon_ir::draft::Position;
-use tenon_ir::{BlockId, Instruction, InstructionId, Opcode, TypeId, Value};
+use tenon_ir::{BlockId, Flags, Instruction, InstructionId, Opcode, TypeId, Value};
 
+use crate::effects::Copies;
 use crate::function::Function;
-use crate::promote::promote;
+use crate::promote::{FOR_RECORD, promote};
 
 /// A region is not copied if that takes searching a phi or a terminator with more operands than this.
 const SEARCHED: usize = 512;
 
 impl Function<'_> {
     /// The cost of a block, if it may be copied.
-    pub fn cost_of_copy(&self, block: BlockId, most: u32) -> Option<u32> {
+    pub fn cost_of_copy(&self, block: BlockId, most: u32, copies: Copies) -> Option<u32> {
         let mut total = 0;
         for (count, id) in self.instructions(block).enumerate() {
             total += self.cost(id);
             // Even what is free must end somewhere.
-            if total > most || count as u32 > 4 * most + 64 || !self.may_duplicate(id) || self.operands(id).len() > SEARCHED {
+            if total > most
+                || count as u32 > 4 * most + 64
+                || !self.may_duplicate(id, copies)
+                || self.operands(id).len() > SEARCHED
+            {
                 return None;
             }
         }
@@ -40,6 +45,8 @@ pub(crate) struct Duplicator {
     variables: Vec<InstructionId>,
     /// What the instructions and blocks of the region have become in the latest copy.
     copies: FxHashMap<Value, Value>,
+    /// The blocks that copies lead to.
+    joins: Vec<BlockId>,
 }
 
 impl Duplicator {
@@ -54,7 +61,9 @@ impl Duplicator {
         for &own in &function.order {
             for id in function.entries(own) {
                 let (operands, is_phi) = (function.operands(id), function[id].opcode == Opcode::Phi);
-                for (index, used) in operands.iter().enumerate().filter_map(|(index, used)| Some((index, used.as_instruction()?))) {
+                for (index, used) in
+                    operands.iter().enumerate().filter_map(|(index, used)| Some((index, used.as_instruction()?)))
+                {
                     let place = if is_phi { operands[index + 1].as_block().unwrap_or(own) } else { own };
                     let region = numbers[function.block_of(used).index()];
                     if region != 0 && region != numbers[place.index()] {
@@ -67,17 +76,24 @@ impl Duplicator {
         let mut variables = Vec::new();
         for uses in uses.chunk_by(|first, second| first.0 == second.0) {
             let (used, ty) = (uses[0].0, function[uses[0].0].ty);
+            if uses.iter().all(|entry| function.record(entry.1).is_some()) {
+                let nothing = function.undefined(ty);
+                uses.iter().for_each(|&(_, record, index, _)| function.operands_mut(record)[index] = nothing);
+                continue;
+            }
             let (variable, store) = (function.add_variable(ty, 1), Instruction::of(Opcode::Store, TypeId::VOID));
             let end = function.terminator(function.block_of(used));
             function.insert(Position::Before(end), store, &[used.into(), variable.into()]);
             for &(_, user, index, place) in uses {
                 let anchor = if function[user].opcode == Opcode::Phi { function.terminator(place) } else { user };
-                let load = function.insert(Position::Before(anchor), Instruction::of(Opcode::Load, ty), &[variable.into()]);
+                let flags = if function.record(user).is_some() { FOR_RECORD } else { Flags::empty() };
+                let load = Instruction::of(Opcode::Load, ty).with_flags(flags);
+                let load = function.insert(Position::Before(anchor), load, &[variable.into()]);
                 function.operands_mut(user)[index] = load.into();
             }
             variables.push(variable);
         }
-        Self { variables, copies: FxHashMap::default() }
+        Self { variables, copies: FxHashMap::default(), joins: Vec::new() }
     }
 
     /// What a value or a block has become in the latest copy.
@@ -112,6 +128,7 @@ impl Duplicator {
             let mut targets: SmallVec<[_; 4]> = function.successors(block).filter(is_outside).collect();
             targets.sort_unstable();
             targets.dedup();
+            self.joins.extend(&targets);
             for phi in targets.into_iter().flat_map(|target| function.phis(target)).collect::<SmallVec<[_; 8]>>() {
                 let value = self.copy_of(function.input(phi, block));
                 function.add_input(phi, value, copy);
@@ -124,8 +141,13 @@ impl Duplicator {
         copies[0]
     }
 
-    pub fn finish(self, function: &mut Function<'_>) {
+    pub fn finish(mut self, function: &mut Function<'_>) {
         function.analyze();
         promote(function, &self.variables);
+        if function.may_have_records() {
+            self.joins.sort_unstable();
+            self.joins.dedup();
+            self.joins.into_iter().for_each(|join| function.describe_join(join));
+        }
     }
 }

@@ -53,7 +53,9 @@ impl Effects {
         match function.intrinsic {
             Some(intrinsic) if is_pure(intrinsic) => Self::RETURNS,
             Some(Is::Assume | Is::DoNothing | Is::NoAliasScopeDecl) => Self::RETURNS,
-            Some(Is::LifetimeStart | Is::LifetimeEnd | Is::Memset | Is::MemsetInline) => Self::RETURNS | Self::WRITES_OPERANDS,
+            Some(Is::LifetimeStart | Is::LifetimeEnd | Is::Memset | Is::MemsetInline) => {
+                Self::RETURNS | Self::WRITES_OPERANDS
+            }
             Some(Is::Memcpy | Is::MemcpyInline | Is::Memmove | Is::VaStart | Is::VaCopy | Is::VaEnd) => {
                 Self::RETURNS | Self::READS_OPERANDS | Self::WRITES_OPERANDS
             }
@@ -84,6 +86,15 @@ pub(crate) fn is_pure(intrinsic: Intrinsic) -> bool {
 pub(crate) fn is_marker(intrinsic: Intrinsic) -> bool {
     use Intrinsic as Is;
     matches!(intrinsic, Is::LifetimeStart | Is::LifetimeEnd | Is::Assume | Is::IsConstant | Is::ObjectSize | Is::VaEnd)
+}
+
+/// How the copies of a block run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Copies {
+    /// Threads that ran the block together may take different ones.
+    OnOtherPaths,
+    /// Each is one trip of a loop.
+    InSequence,
 }
 
 /// What a call costs beyond its arguments, in instructions.
@@ -137,7 +148,9 @@ impl Function<'_> {
     /// The kind of a `memcpy`, `memmove` or `memset` that is not volatile.
     #[inline]
     pub fn fill(&self, id: InstructionId) -> Option<Intrinsic> {
-        let kind = self.intrinsic(id).filter(|kind| matches!(kind, Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset))?;
+        let kind = self
+            .intrinsic(id)
+            .filter(|kind| matches!(kind, Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset))?;
         (!self.is_volatile_fill(id)).then_some(kind)
     }
 
@@ -162,14 +175,16 @@ impl Function<'_> {
     pub fn call_flags(&self, id: InstructionId) -> Attribute {
         let call = self.call(id);
         let callee = call.target.as_global().and_then(|callee| self.module.global(callee).function());
-        call.attributes.function().flags | callee.map_or(Attribute::empty(), |callee| callee.attributes().function().flags)
+        call.attributes.function().flags
+            | callee.map_or(Attribute::empty(), |callee| callee.attributes().function().flags)
     }
 
     /// The attributes that an argument of a call, or its callee's parameter, has.
     pub fn argument_flags(&self, id: InstructionId, index: usize) -> Attribute {
         let call = self.call(id);
         let callee = call.target.as_global().map(|callee| self.module.global(callee));
-        let callee = callee.filter(|callee| callee.value_type == call.function_type).and_then(|callee| callee.function());
+        let callee =
+            callee.filter(|callee| callee.value_type == call.function_type).and_then(|callee| callee.function());
         call.attributes.parameter(index).flags
             | callee.map_or(Attribute::empty(), |callee| callee.attributes().parameter(index).flags)
     }
@@ -198,16 +213,22 @@ impl Function<'_> {
     /// Whether a call may return twice.
     pub fn returns_twice(&self, id: InstructionId) -> bool {
         self[id].opcode.is_call()
-            && (self.call_flags(id).contains(Attribute::RETURNS_TWICE) || self.intrinsic(id) == Some(Intrinsic::EhSjljSetjmp))
+            && (self.call_flags(id).contains(Attribute::RETURNS_TWICE)
+                || self.intrinsic(id) == Some(Intrinsic::EhSjljSetjmp))
     }
 
-    /// Whether there may be two of an instruction, on different paths.
-    pub fn may_duplicate(&self, id: InstructionId) -> bool {
+    /// Whether there may be several of an instruction.
+    pub fn may_duplicate(&self, id: InstructionId, copies: Copies) -> bool {
         match self[id].opcode {
             Opcode::Alloca | Opcode::IndirectBr | Opcode::CallBr | Opcode::Invoke | Opcode::LandingPad => false,
             _ if self[id].ty == tenon_ir::TypeId::TOKEN => false,
+            Opcode::Call if copies == Copies::InSequence && self.program.settings.is_parallel => {
+                !self.call_flags(id).intersects(Attribute::NO_DUPLICATE | Attribute::RETURNS_TWICE)
+            }
             // Assembly text may define a label.
-            Opcode::Call => !(self.is_convergent(id) || self.returns_twice(id) || matches!(self.call(id).callee, Callee::Asm(_))),
+            Opcode::Call => {
+                !(self.is_convergent(id) || self.returns_twice(id) || matches!(self.call(id).callee, Callee::Asm(_)))
+            }
             _ => true,
         }
     }

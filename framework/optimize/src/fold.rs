@@ -56,7 +56,9 @@ impl Function<'_> {
             Opcode::AddrSpaceCast => return None,
             opcode if opcode.is_binary() || opcode.is_cast() => (operation(graph_opcode(opcode)), operands),
             Opcode::FNeg => (operation(abi::Opcode::FNEG), operands),
-            Opcode::ICmp => (operation(abi::Opcode::SETCC).with_condition(integer_condition(instruction.predicate())), operands),
+            Opcode::ICmp => {
+                (operation(abi::Opcode::SETCC).with_condition(integer_condition(instruction.predicate())), operands)
+            }
             Opcode::FCmp => (operation(abi::Opcode::SETCC).with_condition(Condition(instruction.variant())), operands),
             Opcode::Freeze => return self.bits_of(operands[0]).map(|_| operands[0]),
             Opcode::Select => return Some(operands[if self.unsigned(operands[0])? == 0 { 2 } else { 1 }]),
@@ -95,14 +97,17 @@ impl Function<'_> {
         if self.is_undefined(inner) {
             return Some(self.undefined(ty));
         }
-        let is_number = matches!(self.tables().ty(ty), Type::Integer(_)) || matches!(ty, TypeId::FLOAT | TypeId::DOUBLE);
-        if self.tables().is_zero(inner) && (is_number || ty == TypeId::PTR || self.tables().vector_length(ty).is_some()) {
+        let is_number =
+            matches!(self.tables().ty(ty), Type::Integer(_)) || matches!(ty, TypeId::FLOAT | TypeId::DOUBLE);
+        if self.tables().is_zero(inner) && (is_number || ty == TypeId::PTR || self.tables().vector_length(ty).is_some())
+        {
             return Some(self.zero(ty));
         }
         if !(is_number || ty == TypeId::PTR) || size > 16 || self.tables().size_in_bits(ty) != 8 * size {
             return None;
         }
-        let mut bytes = (within..within + size).map(|offset| self.byte_at(inner, offset)).collect::<Option<SmallVec<[_; 16]>>>()?;
+        let mut bytes =
+            (within..within + size).map(|offset| self.byte_at(inner, offset)).collect::<Option<SmallVec<[_; 16]>>>()?;
         if !self.module.layout().is_big_endian() {
             bytes.reverse();
         }

@@ -25,6 +25,8 @@ pub(crate) struct Function<'m> {
     pub program: &'m Program,
     /// The summaries of the functions that rank below this may be used.
     pub rank: u32,
+    /// Whether it is past the first phase, in which it knows no other function.
+    pub has_callees: bool,
     pub personality: Option<Value>,
     /// How deep the calls that were inlined into it nest.
     pub inlining_depth: u32,
@@ -96,7 +98,20 @@ impl<'m> Function<'m> {
     pub fn new(module: &'m Module<'m>, program: &'m Program) -> Self {
         let (flow, order, tags, uses, pending, marks) = Default::default();
         let draft = Draft::new(module);
-        Self { draft, program, rank: 0, personality: None, inlining_depth: 0, flow, order, tags, uses, pending, marks }
+        Self {
+            draft,
+            program,
+            rank: 0,
+            has_callees: false,
+            personality: None,
+            inlining_depth: 0,
+            flow,
+            order,
+            tags,
+            uses,
+            pending,
+            marks,
+        }
     }
 
     /// Brings the analyses of control flow up to date, and deletes the blocks that cannot be reached.
@@ -139,12 +154,13 @@ impl<'m> Function<'m> {
                 }
             }
         }
-        dead.retain(|id| self.uses[id.index()] == PRESUMED_DEAD);
-        self.settle_records(&dead);
         for id in dead {
-            self.uses[id.index()] = 0;
-            self.draft.remove(id);
+            if self.uses[id.index()] == PRESUMED_DEAD {
+                self.uses[id.index()] = 0;
+                self.draft.remove(id);
+            }
         }
+        self.settle_records();
     }
 
     fn drop_stale_inputs(&mut self, own: BlockId) {
@@ -267,7 +283,9 @@ impl<'m> Function<'m> {
     pub fn branch(&self, block: BlockId) -> Option<(Value, [BlockId; 2])> {
         let id = self.terminator(block);
         match (self[id].opcode, self.operands(id)) {
-            (Opcode::Br, &[condition, if_true, if_false]) => Some((condition, [if_true.as_block()?, if_false.as_block()?])),
+            (Opcode::Br, &[condition, if_true, if_false]) => {
+                Some((condition, [if_true.as_block()?, if_false.as_block()?]))
+            }
             _ => None,
         }
     }
@@ -291,7 +309,10 @@ impl<'m> Function<'m> {
     /// Leads the edges from `source` to `old` to `new` instead. No phi is changed.
     pub fn redirect(&mut self, source: BlockId, old: BlockId, new: BlockId) {
         let id = self.terminator(source);
-        self.operands_mut(id).iter_mut().filter(|operand| **operand == old.into()).for_each(|operand| *operand = new.into());
+        self.operands_mut(id)
+            .iter_mut()
+            .filter(|operand| **operand == old.into())
+            .for_each(|operand| *operand = new.into());
     }
 
     /// The values of a phi, and the blocks that they come from.
@@ -355,7 +376,13 @@ impl<'m> Function<'m> {
     }
 
     /// Adds a `memcpy`, `memmove` or `memset` ahead of `anchor`.
-    pub fn add_fill(&mut self, anchor: InstructionId, kind: Intrinsic, [to, from, size]: [Value; 3], alignments: &[u64]) {
+    pub fn add_fill(
+        &mut self,
+        anchor: InstructionId,
+        kind: Intrinsic,
+        [to, from, size]: [Value; 3],
+        alignments: &[u64],
+    ) {
         let arguments = [to, from, size, self.integer(TypeId::I1, 0)];
         self.add_intrinsic((anchor, Position::Before(anchor)), (kind, TypeId::VOID), &arguments, alignments);
     }
@@ -375,7 +402,11 @@ impl<'m> Function<'m> {
         }
         let ty = self.index_type(base);
         let (offset, step) = (self.integer(ty, offset), Instruction::of(Opcode::GetElementPtr, self.type_of(base)));
-        self.add(anchor, step.with_element(TypeId::I8).with_flags(Flags::IN_BOUNDS | Flags::NO_SIGNED_WRAP), &[base, offset])
+        self.add(
+            anchor,
+            step.with_element(TypeId::I8).with_flags(Flags::IN_BOUNDS | Flags::NO_SIGNED_WRAP),
+            &[base, offset],
+        )
     }
 
     /// The instruction that gives a value, if it has this opcode.

@@ -26,14 +26,18 @@ fn find_globals(tables: Tables<'_>, values: impl IntoIterator<Item = Value>, mut
                 Constant::Aggregate(members) if seen.insert(id) => pending.extend(members),
                 Constant::Expression { operation, .. } => match operation {
                     Operation::GetElementPtr { base, indices, .. } => pending.extend(indices.iter().chain([&base])),
-                    Operation::Cast { value, .. } | Operation::FNeg(value) | Operation::Freeze(value) => pending.push(value),
+                    Operation::Cast { value, .. } | Operation::FNeg(value) | Operation::Freeze(value) => {
+                        pending.push(value)
+                    }
                     Operation::Binary { left, right, .. }
                     | Operation::ICmp { left, right, .. }
                     | Operation::FCmp { left, right, .. }
                     | Operation::ShuffleVector { left, right, .. }
                     | Operation::ExtractElement { vector: left, index: right } => pending.extend([left, right]),
                     Operation::Select { condition: first, if_true: second, if_false: third }
-                    | Operation::InsertElement { vector: first, element: second, index: third } => pending.extend([first, second, third]),
+                    | Operation::InsertElement { vector: first, element: second, index: third } => {
+                        pending.extend([first, second, third])
+                    }
                     _ => {}
                 },
                 _ => {}
@@ -67,9 +71,14 @@ impl Function<'_> {
     /// The globals that the body names.
     pub fn references(&self) -> Vec<GlobalId> {
         let blocks = (0..self.block_count()).map(tenon_ir::BlockId::new);
-        let operands = blocks.flat_map(|block| self.instructions(block)).flat_map(|id| self.operands(id).iter().copied());
+        let operands =
+            blocks.flat_map(|block| self.instructions(block)).flat_map(|id| self.operands(id).iter().copied());
         let mut all = Vec::new();
-        find_globals(self.tables(), operands.chain(self.personality).chain(self.marks().associated.map(Value::from)), |id| all.push(id));
+        find_globals(
+            self.tables(),
+            operands.chain(self.personality).chain(self.marks().associated.map(Value::from)),
+            |id| all.push(id),
+        );
         all.sort_unstable();
         all.dedup();
         all
@@ -85,7 +94,9 @@ impl Function<'_> {
         for id in self.all() {
             uses.callees.extend(self.defined_callee(id));
             // The objects say nothing of a global within a constant of another kind.
-            let is_opaque = |&operand: &Value| operand.as_constant().is_some() && objects.object(self, operand).as_global().is_none();
+            let is_opaque = |&operand: &Value| {
+                operand.as_constant().is_some() && objects.object(self, operand).as_global().is_none()
+            };
             let is_compared = self[id].opcode == tenon_ir::Opcode::ICmp;
             let hidden = self.operands(id).iter().copied().filter(|operand| is_opaque(operand) || is_compared);
             find_globals(self.tables(), hidden, |global| uses.escaped.push(global));
@@ -100,10 +111,13 @@ pub(crate) fn is_discardable(module: &Module<'_>, id: GlobalId, is_full: bool) -
     if !is_full {
         return module.is_linked(id) && is_always_inlined(module, id);
     }
-    let is_kernel = global.function().is_some_and(|function| function.calling_convention.name().is_some_and(|name| name.ends_with("_kernel")));
+    let is_kernel = global
+        .function()
+        .is_some_and(|function| function.calling_convention.name().is_some_and(|name| name.ends_with("_kernel")));
     // The linker keeps what is `!associated` for another's sake.
     !(global.is_declaration() || is_kernel || global.is_reserved() || global.marks().associated.is_some())
-        && (global.linkage.is_local() || matches!(global.linkage, Linkage::LinkOnce | Linkage::LinkOnceOdr | Linkage::AvailableExternally))
+        && (global.linkage.is_local()
+            || matches!(global.linkage, Linkage::LinkOnce | Linkage::LinkOnceOdr | Linkage::AvailableExternally))
 }
 
 pub(crate) fn is_always_inlined(module: &Module<'_>, id: GlobalId) -> bool {
@@ -111,7 +125,11 @@ pub(crate) fn is_always_inlined(module: &Module<'_>, id: GlobalId) -> bool {
 }
 
 /// For each global, whether it is needed. `body_references` gives what a function's body names, as far as that counts.
-pub(crate) fn find_needed<'r>(module: &Module<'_>, is_full: bool, body_references: impl Fn(GlobalId) -> &'r [GlobalId]) -> Vec<bool> {
+pub(crate) fn find_needed<'r>(
+    module: &Module<'_>,
+    is_full: bool,
+    body_references: impl Fn(GlobalId) -> &'r [GlobalId],
+) -> Vec<bool> {
     let mut members = vec![Vec::new(); module.comdats().len()];
     for id in module.global_ids() {
         module.global(id).comdat.into_iter().for_each(|comdat| members[comdat.index()].push(id));
@@ -131,7 +149,11 @@ pub(crate) fn find_needed<'r>(module: &Module<'_>, is_full: bool, body_reference
 
 /// The functions, each after those that it calls, but for the calls that close a cycle. They go by height above the leaves,
 /// so that a thread seldom has to wait for a callee that another has just started on.
-pub(crate) fn callees_first<'r>(count: usize, roots: impl Iterator<Item = GlobalId>, callees: impl Fn(GlobalId) -> &'r [GlobalId]) -> Vec<GlobalId> {
+pub(crate) fn callees_first<'r>(
+    count: usize,
+    roots: impl Iterator<Item = GlobalId>,
+    callees: impl Fn(GlobalId) -> &'r [GlobalId],
+) -> Vec<GlobalId> {
     let (mut heights, mut is_seen) = (vec![0_u32; count], vec![false; count]);
     let (mut order, mut stack) = (Vec::new(), Vec::new());
     for root in roots {
@@ -140,10 +162,13 @@ pub(crate) fn callees_first<'r>(count: usize, roots: impl Iterator<Item = Global
         }
         while let Some((caller, rest)) = stack.last_mut() {
             match rest.next() {
-                Some(&callee) if !std::mem::replace(&mut is_seen[callee.index()], true) => stack.push((callee, callees(callee).iter())),
+                Some(&callee) if !std::mem::replace(&mut is_seen[callee.index()], true) => {
+                    stack.push((callee, callees(callee).iter()))
+                }
                 Some(_) => {}
                 None => {
-                    heights[caller.index()] = 1 + callees(*caller).iter().map(|callee| heights[callee.index()]).max().unwrap_or(0);
+                    heights[caller.index()] =
+                        1 + callees(*caller).iter().map(|callee| heights[callee.index()]).max().unwrap_or(0);
                     order.push(*caller);
                     stack.pop();
                 }

@@ -33,7 +33,9 @@ fn expected(function: &mut Function<'_>, value: Value, depth: u32) -> Option<(Va
 pub(crate) fn weigh_expected(function: &mut Function<'_>) -> bool {
     for position in 0..if function.program.declares_expect { function.order.len() } else { 0 } {
         let id = function.terminator(function.order[position]);
-        let (Opcode::Br | Opcode::Switch, &[condition, _, ..]) = (function[id].opcode, function.operands(id)) else { continue };
+        let (Opcode::Br | Opcode::Switch, &[condition, _, ..]) = (function[id].opcode, function.operands(id)) else {
+            continue;
+        };
         let Some((value, probability)) = expected(function, condition, 0) else { continue };
         let (count, operands) = (function.successors(function.order[position]).count(), function.operands(id));
         let likely = match function[id].opcode {
@@ -41,7 +43,8 @@ pub(crate) fn weigh_expected(function: &mut Function<'_>) -> bool {
             _ => operands[2..].iter().step_by(2).position(|&case| case == value).map_or(0, |case| case + 1),
         };
         let scaled = |share: f64| (share * f64::from(i32::MAX)) as u32 + 1;
-        let [high, low] = probability.map_or([LIKELY, UNLIKELY], |share| [scaled(share), scaled((1.0 - share) / (count - 1).max(1) as f64)]);
+        let [high, low] = probability
+            .map_or([LIKELY, UNLIKELY], |share| [scaled(share), scaled((1.0 - share) / (count - 1).max(1) as f64)]);
         function.change_hint(id, |hint| {
             if hint.weights.is_empty() {
                 hint.weights = (0..count).map(|edge| if edge == likely { high } else { low }).collect();
@@ -56,16 +59,19 @@ pub(crate) fn mark_tail_calls(function: &mut Function<'_>) -> bool {
     let calls: Vec<InstructionId> = function.all().filter(|&id| function[id].opcode.is_call()).collect();
     let is_last = |&id: &InstructionId| {
         let next = function.cursor_after(id).next(function);
-        function.intrinsic(id).is_none() && next.is_some_and(|next| matches!(function[next].opcode, Opcode::Ret | Opcode::Br))
+        function.intrinsic(id).is_none()
+            && next.is_some_and(|next| matches!(function[next].opcode, Opcode::Ret | Opcode::Br))
     };
     let candidates: Vec<_> = calls.iter().copied().filter(is_last).collect();
     if candidates.is_empty() || calls.iter().any(|&id| function.returns_twice(id) || function.is_tied_to_frame(id)) {
         return false;
     }
     let objects = Objects::of(function);
-    let is_in_frame = |function: &Function<'_>, value| objects.kind(function, objects.object(function, value)) == Kind::Variable;
+    let is_in_frame =
+        |function: &Function<'_>, value| objects.kind(function, objects.object(function, value)) == Kind::Variable;
     let arguments = (0..function.parameters().len() as u32).map(Value::argument);
-    let mut variables = function.all().filter(|&id| function[id].opcode == Opcode::Alloca).map(Value::from).chain(arguments);
+    let mut variables =
+        function.all().filter(|&id| function[id].opcode == Opcode::Alloca).map(Value::from).chain(arguments);
     if variables.any(|value| is_in_frame(function, value) && objects.escapes(value)) {
         return false;
     }

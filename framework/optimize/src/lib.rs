@@ -101,7 +101,8 @@ impl Optimizer {
             let id = function.id;
             by_id[id.index()] = Some(function);
         }
-        let is_needed = find_needed(module, is_full, |id| by_id[id.index()].as_ref().map_or(&[], |own| &own.references));
+        let is_needed =
+            find_needed(module, is_full, |id| by_id[id.index()].as_ref().map_or(&[], |own| &own.references));
         let needed = || module.global_ids().filter(|id| is_needed[id.index()]);
         let (mut calls, mut is_written, mut escapes) = (vec![0_u32; count], vec![false; count], vec![false; count]);
         for id in needed() {
@@ -116,7 +117,8 @@ impl Optimizer {
             // Assembly text or the linker may get at what is in a section of its own.
             let is_own = global.linkage.is_local() && global.section.is_none();
             facts.is_called_once = calls[id.index()] == 1 && (is_own || self.program.settings.is_parallel);
-            facts.is_private = is_own && global.address_space == 0 && global.variable().is_some_and(|own| !own.externally_initialized);
+            facts.is_private =
+                is_own && global.address_space == 0 && global.variable().is_some_and(|own| !own.externally_initialized);
             facts.is_constant |= facts.is_private && !is_written[id.index()] && !self.program.settings.is_parallel;
         }
         let roots = needed().filter(|id| by_id[id.index()].is_some());
@@ -131,14 +133,17 @@ impl Optimizer {
     pub fn conclude(&mut self, module: &mut Module<'_>) {
         let (program, is_full) = (&self.program, self.program.settings.is_full);
         let references = |id| {
-            let finished = program.finished(id, u32::MAX).filter(|_| module.global(id).linkage != Linkage::AvailableExternally);
+            let finished =
+                program.finished(id, u32::MAX).filter(|_| module.global(id).linkage != Linkage::AvailableExternally);
             finished.map_or(&[][..], |finished| &finished.references)
         };
         let is_needed = find_needed(module, is_full, references);
         for id in module.global_ids() {
             if !is_needed[id.index()] {
                 module.discard(id);
-            } else if let Some(routine) = program.finished(id, u32::MAX).and_then(|finished| finished.summary.personality) {
+            } else if let Some(routine) =
+                program.finished(id, u32::MAX).and_then(|finished| finished.summary.personality)
+            {
                 module.set_personality(id, routine);
             }
         }
@@ -182,10 +187,12 @@ impl<'m> Worker<'m> {
         &self.pipeline.times
     }
 
-    fn start(&mut self, rank: u32) {
+    fn start(&mut self, rank: Option<u32>) {
         let function = &mut self.pipeline.function;
+        function.has_callees = rank.is_some();
         let header = function.module.global(function.function()).function();
-        (function.rank, function.inlining_depth, function.personality) = (rank, 0, header.and_then(|header| header.personality));
+        (function.rank, function.inlining_depth, function.personality) =
+            (rank.unwrap_or(0), 0, header.and_then(|header| header.personality));
         function.tidy();
     }
 
@@ -199,13 +206,19 @@ impl<'m> Worker<'m> {
         let program = &self.optimizer.program;
         self.pipeline.function.read(id)?;
         // A function that stays as it is keeps even what is dead in it.
-        let original = (!program.settings.is_full).then(|| self.pipeline.function.references());
-        self.start(0);
+        let original = (!self.pipeline.is_optimized()).then(|| self.pipeline.function.references());
+        self.start(None);
         self.pipeline.before_inlining();
         let function = &self.pipeline.function;
         let (body, references) = (self.save(), original.unwrap_or_else(|| function.references()));
-        if is_always_inlined(function.module, id) && function.all().any(|call| function.defined_callee(call).is_some()) {
-            let early = Finished { body: body.clone(), summary: function.summarize(), references: Vec::new(), is_changed: true };
+        if is_always_inlined(function.module, id) && function.all().any(|call| function.defined_callee(call).is_some())
+        {
+            let early = Finished {
+                body: body.clone(),
+                summary: function.summarize(),
+                references: Vec::new(),
+                is_changed: true,
+            };
             program.early[id.index()].get_or_init(|| Box::new(early));
         }
         Ok(Prepared { id, body, references, uses: function.uses_of_globals() })
@@ -218,24 +231,33 @@ impl<'m> Worker<'m> {
 
     /// The second phase, for the function at a place in the order. All earlier ones must have been started.
     pub fn optimize(&mut self, rank: usize) {
-        let (result, is_full) = (Release(&self.optimizer.program.results[rank]), self.optimizer.program.settings.is_full);
-        let Some(prepared) = self.optimizer.waiting[rank].lock().ok().and_then(|mut waiting| waiting.take()) else { return };
+        let result = Release(&self.optimizer.program.results[rank]);
+        let Some(prepared) = self.optimizer.waiting[rank].lock().ok().and_then(|mut waiting| waiting.take()) else {
+            return;
+        };
         self.pipeline.function.restore(prepared.body);
-        self.start(rank as u32);
-        let is_changed = self.pipeline.with_callees() || is_full;
+        self.start(Some(rank as u32));
+        let is_changed = self.pipeline.with_callees() || self.pipeline.is_optimized();
         let function = &self.pipeline.function;
         let references = if is_changed { function.references() } else { prepared.references };
-        result.0.get_or_init(|| Some(Finished { body: self.save(), summary: function.summarize(), references, is_changed }));
+        result.0.get_or_init(|| {
+            Some(Finished { body: self.save(), summary: function.summarize(), references, is_changed })
+        });
     }
 
     /// The third phase. It leaves `body` alone, and says so, if the function is as the input has it.
     pub fn finish(&mut self, id: GlobalId, body: &mut Body) -> bool {
-        let Some(finished) = self.optimizer.program.finished(id, u32::MAX).filter(|finished| finished.is_changed) else { return false };
+        let Some(finished) = self.optimizer.program.finished(id, u32::MAX).filter(|finished| finished.is_changed)
+        else {
+            return false;
+        };
         self.pipeline.function.restore(finished.body.clone());
-        self.start(u32::MAX);
+        self.start(Some(u32::MAX));
         self.pipeline.before_code_generation();
         let function = &self.pipeline.function;
-        self.save().into_body(function.module, body).unwrap_or_else(|error| panic!("the optimizer left invalid code: {error}"));
+        self.save()
+            .into_body(function.module, body)
+            .unwrap_or_else(|error| panic!("the optimizer left invalid code: {error}"));
         true
     }
 }

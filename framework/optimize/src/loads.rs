@@ -47,7 +47,8 @@ pub(crate) fn forward_loads(function: &mut Function<'_>) -> bool {
         ranges[block.index()] = start..accesses.len();
     }
     let searched_for = vec![0; ranges.len()];
-    let mut forwarder = Forwarder { function, objects, accesses, ranges, searched_for, variables: Vec::new(), steps: 0 };
+    let mut forwarder =
+        Forwarder { function, objects, accesses, ranges, searched_for, variables: Vec::new(), steps: 0 };
     let mut has_changed = false;
     for position in 0..forwarder.accesses.len() {
         let Access { id, place: Some(place), .. } = &mut forwarder.accesses[position] else { continue };
@@ -70,7 +71,8 @@ pub(crate) fn forward_loads(function: &mut Function<'_>) -> bool {
 
 impl Forwarder<'_, '_> {
     fn refresh(&mut self, position: usize) {
-        self.accesses[position] = self.objects.access(self.function, self.accesses[position].id).unwrap_or(self.accesses[position]);
+        self.accesses[position] =
+            self.objects.access(self.function, self.accesses[position].id).unwrap_or(self.accesses[position]);
     }
 
     /// The value that a load or a store shows.
@@ -89,7 +91,8 @@ impl Forwarder<'_, '_> {
             // A narrow load is as cheap as taking a wider one apart.
             (Some(own), Some(ty)) => {
                 let is_whole = |ty| self.is_divisible(ty) && self.tables().size_in_bits(ty).is_multiple_of(8);
-                let is_worthwhile = self[id].opcode == Opcode::Store || self.tables().store_size(own) == self.tables().store_size(ty);
+                let is_worthwhile =
+                    self[id].opcode == Opcode::Store || self.tables().store_size(own) == self.tables().store_size(ty);
                 is_whole(own) && self.is_divisible(ty) && is_worthwhile
             }
             (Some(_), None) => false,
@@ -141,7 +144,9 @@ impl Forwarder<'_, '_> {
         let Access { id, place, .. } = self.accesses[position];
         let (place, ty) = (place?, self[id].ty);
         let sources = self.sources(position, &place)?;
-        let is_copy = |&(_, source): &(BlockId, usize)| self.fill(self.accesses[source].id).is_some_and(|kind| kind != Intrinsic::Memset);
+        let is_copy = |&(_, source): &(BlockId, usize)| {
+            self.fill(self.accesses[source].id).is_some_and(|kind| kind != Intrinsic::Memset)
+        };
         if sources.iter().any(is_copy) {
             let &[(_, source)] = &sources[..] else { return None };
             let (address, alignment) = self.original(source, position, &place)?;
@@ -167,14 +172,23 @@ impl Forwarder<'_, '_> {
     }
 
     /// What `load` would give just after an earlier access, made ahead of `anchor`.
-    fn value_from(&mut self, source: usize, anchor: InstructionId, load: InstructionId, place: &Place) -> Option<Value> {
+    fn value_from(
+        &mut self,
+        source: usize,
+        anchor: InstructionId,
+        load: InstructionId,
+        place: &Place,
+    ) -> Option<Value> {
         let (access, ty) = (self.accesses[source], self[load].ty);
         let Some(value) = self.shown(access.id) else {
             let byte = self.operands(access.id)[2];
             return Some(self.repeat_byte(anchor, byte, ty));
         };
         // An earlier load now serves other users too, and may promise only what holds for both.
-        let earlier = self.resolve(value).as_instruction().filter(|&id| value == access.id.into() && self[id].opcode == Opcode::Load);
+        let earlier = self
+            .resolve(value)
+            .as_instruction()
+            .filter(|&id| value == access.id.into() && self[id].opcode == Opcode::Load);
         if let Some(earlier) = earlier {
             if self.hint(earlier).is_some_and(|hint| Some(hint) != self.hint(load)) {
                 self.change_hint(earlier, |hint| *hint = Default::default());
@@ -190,12 +204,14 @@ impl Forwarder<'_, '_> {
     /// runs, and its alignment.
     fn original(&mut self, copy: usize, user: usize, place: &Place) -> Option<(Value, u64)> {
         let (access, anchor) = (self.accesses[copy], self.accesses[user].id);
-        let (start, is_near) = (access.place?.position_of(place)?, self.block_of(access.id) == self.block_of(anchor) && copy < user);
+        let (start, is_near) =
+            (access.place?.position_of(place)?, self.block_of(access.id) == self.block_of(anchor) && copy < user);
         let source = self.objects.source(self.function, access.id).filter(|_| is_near)?.part(start, place.size);
         if self.accesses[copy..user].iter().any(|between| self.objects.may_write(self.function, between, &source)) {
             return None;
         }
-        let (from, alignment) = (self.operands(access.id)[2], self.call(access.id).attributes.parameter(1).alignment().unwrap_or(1));
+        let (from, alignment) =
+            (self.operands(access.id)[2], self.call(access.id).attributes.parameter(1).alignment().unwrap_or(1));
         Some((self.add_offset(anchor, from, start), alignment_at(alignment, start)))
     }
 

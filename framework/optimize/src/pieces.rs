@@ -16,7 +16,9 @@ impl Function<'_> {
                 Type::Integer(_) | Type::Pointer(_) => true,
                 Type::Float(_) => !matches!(ty, TypeId::X86_FP80 | TypeId::PPC_FP128),
                 Type::Vector { element, vscale: 0, .. } => {
-                    !self.is_pointer(element) && self.is_divisible(element) && tables.size_in_bits(element).is_multiple_of(8)
+                    !self.is_pointer(element)
+                        && self.is_divisible(element)
+                        && tables.size_in_bits(element).is_multiple_of(8)
                 }
                 _ => false,
             }
@@ -94,7 +96,8 @@ impl Function<'_> {
             let piece = self.reinterpret(anchor, piece, element);
             return self.add(anchor, Instruction::of(Opcode::InsertElement, ty), &[whole, piece, index]);
         }
-        let ([wide, narrow], below) = ([all, size].map(|bytes| self.integer_of_bytes(bytes)), self.bits_below(all, offset, size));
+        let ([wide, narrow], below) =
+            ([all, size].map(|bytes| self.integer_of_bytes(bytes)), self.bits_below(all, offset, size));
         let (old, new) = (self.reinterpret(anchor, whole, wide), self.reinterpret(anchor, piece, narrow));
         let kept = self.add_binary(anchor, Opcode::And, old, !(((1 << (8 * size)) - 1) << below));
         let extended = self.add_cast(anchor, Opcode::ZExt, wide, new);

@@ -44,7 +44,8 @@ impl Pipeline<'_> {
         let mut has_inlined = self.run_always("inline", |function| inline_calls(function, &|_| true));
         for _ in 0..ROUNDS {
             let function = &self.function;
-            let is_indirect = |&id: &InstructionId| function[id].opcode.is_call() && function.operands(id)[0].as_global().is_none();
+            let is_indirect =
+                |&id: &InstructionId| function[id].opcode.is_call() && function.operands(id)[0].as_global().is_none();
             let mut indirect: Vec<_> = function.all().filter(is_indirect).collect();
             indirect.sort_unstable();
             if self.is_optimized() {
@@ -53,7 +54,8 @@ impl Pipeline<'_> {
             // Some calls now have a known callee, and a cycle of calls may have left some that must be inlined.
             let function = &self.function;
             let is_new = |id: InstructionId| indirect.binary_search(&id).is_ok();
-            let is_due = |id| function.defined_callee(id).is_some_and(|callee| is_new(id) || function.is_mandatory(id, callee));
+            let is_due =
+                |id| function.defined_callee(id).is_some_and(|callee| is_new(id) || function.is_mandatory(id, callee));
             if !function.all().any(is_due) || !self.run_always("inline", |function| inline_calls(function, &is_new)) {
                 break;
             }
@@ -127,7 +129,7 @@ impl Pipeline<'_> {
         self.run("blocks", clean_blocks);
     }
 
-    fn is_optimized(&self) -> bool {
+    pub fn is_optimized(&self) -> bool {
         self.function.program.settings.is_full && !self.function.has(Attribute::OPTIMIZE_NONE | Attribute::NAKED)
     }
 
@@ -154,11 +156,15 @@ impl Pipeline<'_> {
             }
         }
         if has_changed && settings.verifies_passes {
-            let verified = function.save(function.order.iter().copied()).into_body(function.module, &mut Body::default());
+            let verified =
+                function.save(function.order.iter().copied()).into_body(function.module, &mut Body::default());
             verified.unwrap_or_else(|error| panic!("after the pass `{name}`: {error}\n{}", function.listing()));
         }
         let own_name = &function.module.global(function.function()).name;
-        if has_changed && settings.lists_changes && settings.listed_function.as_ref().is_none_or(|name| *name.as_bytes() == **own_name) {
+        if has_changed
+            && settings.lists_changes
+            && settings.listed_function.as_ref().is_none_or(|name| *name.as_bytes() == **own_name)
+        {
             self.listings += &format!("; @{} after {name}\n{}\n", own_name.escape_ascii(), function.listing());
         }
         has_changed

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use tenon_ir::{Constant, FloatPredicate, Flags, InstructionId, Opcode, TailKind, TypeId, Value, ValueKind};
+use tenon_ir::{Constant, Flags, FloatPredicate, InstructionId, Opcode, TailKind, TypeId, Value, ValueKind};
 
 use crate::function::Function;
 
@@ -41,7 +41,9 @@ impl Function<'_> {
             _ => None,
         });
         words.push(self.operands(id).iter().map(|&operand| self.name(operand)).collect::<Vec<_>>().join(", "));
-        words.extend(self.hint(id).filter(|hint| !hint.weights.is_empty()).map(|hint| format!("; weights {:?}", hint.weights)));
+        words.extend(
+            self.hint(id).filter(|hint| !hint.weights.is_empty()).map(|hint| format!("; weights {:?}", hint.weights)),
+        );
         words.join(" ").trim_end().into()
     }
 

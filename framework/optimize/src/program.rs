@@ -65,7 +65,8 @@ impl Program {
         let facts = |id| {
             let (global, is_interposable) = (module.global(id), tenon_values::is_interposable(module, id));
             let is_query = settings.queries.iter().any(|query| *query.as_bytes() == *global.name);
-            let is_fixed = global.variable().is_some_and(|variable| variable.is_constant && !variable.externally_initialized);
+            let is_fixed =
+                global.variable().is_some_and(|variable| variable.is_constant && !variable.externally_initialized);
             Facts {
                 effects: if is_query { Effects::RETURNS } else { Effects::declared(module, id) },
                 is_interposable,

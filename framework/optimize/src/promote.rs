@@ -5,11 +5,14 @@
 //! tree then gives each load its value. Liveness would take a walk for each variable. Instead, a variable whose first
 //! access is a store that dominates all others gets no phi beyond what that store dominates, and tidying removes the rest.
 
-use tenon_ir::{BlockId, InstructionId, Intrinsic, Opcode, TypeId, Value};
+use tenon_ir::draft::Position;
+use tenon_ir::{BlockId, Flags, InstructionId, Intrinsic, Opcode, TypeId, Value};
 
 use crate::function::{ENTRY, Function, block, node};
 
 const NONE: u32 = u32::MAX;
+/// Marks a load that only a debug record uses. No other load has this flag.
+pub(crate) const FOR_RECORD: Flags = Flags::WEAK;
 
 #[derive(Clone, Copy)]
 struct Variable {
@@ -27,6 +30,8 @@ struct Variable {
 #[derive(Clone, Copy, PartialEq)]
 enum Access {
     Load,
+    /// A load for the sake of a debug record. It causes no phi, and finds the value only if others have.
+    Peek,
     Store,
     /// From here on its value is undefined.
     Start,
@@ -35,7 +40,6 @@ enum Access {
 
 struct Promoter<'f, 'm> {
     function: &'f mut Function<'m>,
-    allocas: &'f [InstructionId],
     variables: Vec<Variable>,
     /// For each `alloca`, the number of its variable.
     numbers: Vec<u32>,
@@ -57,7 +61,7 @@ pub(crate) fn promote(function: &mut Function<'_>, allocas: &[InstructionId]) {
     allocas.iter().enumerate().for_each(|(number, id)| numbers[id.index()] = number as u32);
     let unseen = Variable { ty: TypeId::VOID, scope: None, stored_in: None, crosses_blocks: false, value: None };
     let (variables, accesses, phis) = (vec![unseen; allocas.len()], Vec::new(), Vec::new());
-    let mut promoter = Promoter { function, allocas, variables, numbers, accesses, phis };
+    let mut promoter = Promoter { function, variables, numbers, accesses, phis };
     let stores = promoter.find_accesses();
     promoter.place_phis(stores);
     promoter.rename();
@@ -73,6 +77,7 @@ impl Promoter<'_, '_> {
             let mut cursor = self.cursor(block);
             while let Some(id) = cursor.next(self) {
                 let (access, operand) = match self[id].opcode {
+                    Opcode::Load if self[id].flags.contains(FOR_RECORD) => (Access::Peek, 0),
                     Opcode::Load => (Access::Load, 0),
                     Opcode::Store => (Access::Store, 1),
                     Opcode::Call if self.intrinsic(id) == Some(Intrinsic::LifetimeStart) => (Access::Start, 1),
@@ -85,7 +90,7 @@ impl Promoter<'_, '_> {
                 let Some(variable) = self.variables.get_mut(number as usize) else { continue };
                 self.accesses.push((id, number, access));
                 match access {
-                    Access::End => continue,
+                    Access::End | Access::Peek => continue,
                     Access::Load => variable.ty = self.function[id].ty,
                     Access::Store => variable.ty = self.function.type_of(self.function.operands(id)[0]),
                     Access::Start => {}
@@ -163,10 +168,15 @@ impl Promoter<'_, '_> {
     fn rename(&mut self) {
         let firsts = firsts(self.block_count(), self.phis.iter().map(|phi| phi.0));
         let phis_of = |block: BlockId| firsts[block.index()]..firsts[block.index() + 1];
-        let declared = self.function.take_declarations(self.allocas);
+        let Self { function, numbers, variables, .. } = self;
+        let declared = function.take_declarations(|alloca| {
+            let number = numbers[alloca.index()];
+            Some((number, variables.get(number as usize)?.ty))
+        });
         // The values that assignments have replaced, and for each dominating block how many there were ahead of it.
         let (mut replaced, mut scopes) = (Vec::<(u32, Option<Value>)>::new(), Vec::<(BlockId, usize)>::new());
-        let (mut accesses, mut fed_by) = (std::mem::take(&mut self.accesses).into_iter().peekable(), vec![None; self.block_count()]);
+        let (mut accesses, mut fed_by) =
+            (std::mem::take(&mut self.accesses).into_iter().peekable(), vec![None; self.block_count()]);
         for position in 0..self.order.len() {
             let own = self.order[position];
             while let Some((_, count)) = scopes.pop_if(|scope| !self.dominates(scope.0, own)) {
@@ -181,7 +191,7 @@ impl Promoter<'_, '_> {
                 assign(&mut self.variables, number, Some(phi.into()));
                 if declared.describes(number) {
                     let position = *after_phis.get_or_insert_with(|| self.function.after_phis(own));
-                    declared.assign(self.function, number, position, Some(phi.into()));
+                    declared.assign(self.function, number, position, phi.into());
                 }
             }
             while let Some((id, number, access)) = accesses.next_if(|access| self.block_of(access.0) == own) {
@@ -193,7 +203,16 @@ impl Promoter<'_, '_> {
                     Access::Store | Access::Start => {
                         let value = (access == Access::Store).then(|| self.operands(id)[0]);
                         assign(&mut self.variables, number, value);
-                        declared.assign(self.function, number, tenon_ir::draft::Position::Before(id), value);
+                        if let Some(value) = value.filter(|_| declared.describes(number)) {
+                            declared.assign(self.function, number, Position::Before(id), value);
+                        }
+                    }
+                    Access::Peek => {
+                        let Variable { crosses_blocks, scope, .. } = self.variables[number as usize];
+                        if crosses_blocks && scope.is_some_and(|scope| self.dominates(scope, own)) {
+                            let value = self.value_of(number);
+                            self.forward(id, value);
+                        }
                     }
                     Access::End => {}
                 }

@@ -28,7 +28,10 @@ fn cost_of_speculating(function: &Function<'_>, arm: BlockId) -> Option<u32> {
     let mut total = 0;
     for (count, id) in function.instructions(arm).take_while(|&id| id != function.terminator(arm)).enumerate() {
         let instruction = &function[id];
-        let is_slow = matches!(instruction.opcode, Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem | Opcode::FDiv | Opcode::FRem);
+        let is_slow = matches!(
+            instruction.opcode,
+            Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem | Opcode::FDiv | Opcode::FRem
+        );
         let is_scalar = function.width(instruction.ty).is_some() || function.is_pointer(instruction.ty);
         let is_cheap = is_scalar || matches!(instruction.opcode, Opcode::FNeg | Opcode::Bitcast);
         if is_slow || !is_cheap || !function.may_speculate(id) || count as u32 > 2 * LARGEST {
@@ -62,7 +65,10 @@ fn flatten(function: &mut Function<'_>, own: BlockId) -> Option<()> {
         [_, Some(join)] if join == targets[0] => (join, [own, targets[1]]),
         _ => return None,
     };
-    if is_predictable(function, branch) || function.predecessors(join).len() > MOST_PREDECESSORS || function.is_header(join) {
+    if is_predictable(function, branch)
+        || function.predecessors(join).len() > MOST_PREDECESSORS
+        || function.is_header(join)
+    {
         return None;
     }
     let arms = || sources.into_iter().filter(|&source| source != own);
@@ -71,7 +77,8 @@ fn flatten(function: &mut Function<'_>, own: BlockId) -> Option<()> {
     for phi in function.phis(join) {
         let (values, ty) = (sources.map(|source| function.input(phi, source)), function[phi].ty);
         if values[0] != values[1] && !values.iter().any(|&value| function.is_undefined(value)) {
-            let is_scalar = function.width(ty).is_some() || function.is_pointer(ty) || matches!(ty, TypeId::FLOAT | TypeId::DOUBLE);
+            let is_scalar =
+                function.width(ty).is_some() || function.is_pointer(ty) || matches!(ty, TypeId::FLOAT | TypeId::DOUBLE);
             cost = Some(cost + 1).filter(|_| is_scalar)?;
         }
         choices.push((phi, values));
@@ -85,7 +92,8 @@ fn flatten(function: &mut Function<'_>, own: BlockId) -> Option<()> {
     }
     for (phi, [if_true, if_false]) in choices {
         let select = Instruction::of(Opcode::Select, function[phi].ty).with_flags(function[phi].flags);
-        let value = if if_true == if_false { if_true } else { function.add(branch, select, &[condition, if_true, if_false]) };
+        let value =
+            if if_true == if_false { if_true } else { function.add(branch, select, &[condition, if_true, if_false]) };
         function.retain_inputs(phi, |from| !sources.contains(&from));
         function.add_input(phi, value, own);
     }

@@ -6,6 +6,7 @@ use tenon_ir::{InstructionId, Intrinsic, Opcode};
 use crate::alias::{Kind, Objects, Place, Use};
 use crate::effects::Effects;
 use crate::function::Function;
+use crate::records::StaleMemory;
 
 /// How many places are remembered as dead.
 const REMEMBERED: usize = 16;
@@ -19,6 +20,7 @@ pub(crate) fn remove_dead_stores(function: &mut Function<'_>) -> bool {
     });
     // Each place whose bytes no longer matter, and whether that goes for all of its object.
     let (mut dead, mut has_changed) = (Vec::<(Place, bool)>::new(), false);
+    let mut stale = StaleMemory::new(function, &objects);
     for position in 0..function.order.len() {
         dead.clear();
         let mut next = Some(function.terminator(function.order[position]));
@@ -32,10 +34,9 @@ pub(crate) fn remove_dead_stores(function: &mut Function<'_>) -> bool {
                     true => later.object == place.object,
                     false => later.position_of(&place).is_some(),
                 };
-                if function.made_by(Opcode::Alloca, place.object).is_some_and(is_unread)
-                    || !function.is_lifetime_marker(id) && dead.iter().any(covers)
-                {
-                    function.note_stale(place.object);
+                let is_lost = function.made_by(Opcode::Alloca, place.object).is_some_and(is_unread);
+                if is_lost || !function.is_lifetime_marker(id) && dead.iter().any(covers) {
+                    stale.note(function, id, place.object, is_lost);
                     function.remove(id);
                     has_changed = true;
                     continue;
@@ -43,14 +44,19 @@ pub(crate) fn remove_dead_stores(function: &mut Function<'_>) -> bool {
             }
             if let Some(place) = written.filter(|_| dead.len() < REMEMBERED) {
                 match function.intrinsic(id) {
-                    Some(Intrinsic::LifetimeEnd) if place.base == place.object => dead.push((place, true)),
+                    Some(Intrinsic::LifetimeEnd) if (place.base, place.offset) == (place.object, 0) => {
+                        dead.push((place, true))
+                    }
                     Some(Intrinsic::LifetimeEnd | Intrinsic::LifetimeStart) => {}
-                    _ => dead.push((place, false)),
+                    // The bytes may have been read as another type until this store.
+                    _ => dead.push((place.untyped(), false)),
                 }
             }
             // After an exception or the end of the program, only what is in the frame can no longer be seen.
             let may_leave = access.effects.intersects(Effects::LEAVES);
-            dead.retain(|(place, _)| !(may_leave && place.kind != Kind::Variable || objects.may_read(function, &access, place)));
+            dead.retain(|(place, _)| {
+                !(may_leave && place.kind != Kind::Variable || objects.may_read(function, &access, place))
+            });
         }
     }
     has_changed

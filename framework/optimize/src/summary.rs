@@ -74,7 +74,7 @@ impl<'m> Function<'m> {
             has_branches: self.order.len() > 1,
             frame: 0,
             has_dynamic_frame: false,
-            is_tied: self.order.iter().any(|&block| self.is_address_taken(block)),
+            is_tied: self.marks().has_pc_sections || self.order.iter().any(|&block| self.is_address_taken(block)),
             passes_vectors: false,
             inlining_depth: self.inlining_depth,
             personality: self.personality,
@@ -96,14 +96,18 @@ impl<'m> Function<'m> {
                 Opcode::IndirectBr | Opcode::CatchPad | Opcode::CleanupPad => summary.is_tied = true,
                 opcode if opcode.is_call() => {
                     summary.is_convergent |= self.is_convergent(id);
-                    summary.is_tied |= self.returns_twice(id) || self.is_tied_to_frame(id) || instruction.tail() == TailKind::MustTail;
+                    summary.is_tied |=
+                        self.returns_twice(id) || self.is_tied_to_frame(id) || instruction.tail() == TailKind::MustTail;
                     summary.is_tied |= self.call_flags(id).contains(Attribute::NO_DUPLICATE);
                     let callee = self.operands(id)[0].as_global();
                     let is_defined = |&callee: &GlobalId| !self.module.global(callee).is_declaration();
-                    summary.may_recurse |= callee.filter(is_defined).is_some_and(|callee| self.summary(callee).is_none_or(|own| own.may_recurse));
+                    summary.may_recurse |= callee
+                        .filter(is_defined)
+                        .is_some_and(|callee| self.summary(callee).is_none_or(|own| own.may_recurse));
                     let is_vector = |ty| self.tables().vector_length(ty).is_some();
                     summary.passes_vectors |= callee.is_none_or(|callee| !self.module.global(callee).is_reserved())
-                        && (is_vector(instruction.ty) || self.operands(id).iter().any(|&operand| is_vector(self.type_of(operand))));
+                        && (is_vector(instruction.ty)
+                            || self.operands(id).iter().any(|&operand| is_vector(self.type_of(operand))));
                 }
                 _ => {}
             }
@@ -113,7 +117,9 @@ impl<'m> Function<'m> {
         }
         summary.cost = below[0];
         self.estimate_folding(&mut summary.parameters, &below);
-        if self.has(Attribute::NAKED | Attribute::OPTIMIZE_NONE) || self.quoted("instrument-function-entry-inlined").is_some() {
+        if self.has(Attribute::NAKED | Attribute::OPTIMIZE_NONE)
+            || self.quoted("instrument-function-entry-inlined").is_some()
+        {
             summary.effects = Effects::all();
             summary.parameters.iter_mut().for_each(|parameter| parameter.address = Use::Escapes);
         }
@@ -124,7 +130,8 @@ impl<'m> Function<'m> {
         let own = self.effects(id) - Effects::RETURNS;
         let mut seen = own - Effects::READS_OPERANDS - Effects::WRITES_OPERANDS;
         if own.intersects(Effects::READS_OPERANDS | Effects::WRITES_OPERANDS) {
-            let skipped = usize::from(self[id].opcode.is_call() || self[id].opcode == Opcode::Store && self[id].is_plain());
+            let skipped =
+                usize::from(self[id].opcode.is_call() || self[id].opcode == Opcode::Store && self[id].is_plain());
             for &operand in &self.operands(id)[skipped..] {
                 if !self.is_pointer(self.tables().scalar_type(self.type_of(operand))) {
                     continue;
@@ -152,11 +159,15 @@ impl<'m> Function<'m> {
             };
             let (opcode, operands) = (self[id].opcode, self.operands(id));
             let Some(index) = operands.iter().find_map(|&operand| source(operand)) else { continue };
-            let is_known = |&operand: &Value| source(operand) == Some(index) || !matches!(operand.kind(), ValueKind::Argument(_) | ValueKind::Instruction(_));
+            let is_known = |&operand: &Value| {
+                source(operand) == Some(index)
+                    || !matches!(operand.kind(), ValueKind::Argument(_) | ValueKind::Instruction(_))
+            };
             parameters[index as usize].saved_by_constant += match opcode {
                 Opcode::Br | Opcode::Switch => {
                     let arms = self.successors(self.block_of(id)).filter(|&arm| self.only_predecessor(arm).is_some());
-                    let (total, most) = arms.fold((0, 0), |(total, most), arm| (total + below[arm.index()], below[arm.index()].max(most)));
+                    let (total, most) = arms
+                        .fold((0, 0), |(total, most), arm| (total + below[arm.index()], below[arm.index()].max(most)));
                     self.cost(id) + total - most
                 }
                 _ if opcode.is_call() && source(operands[0]).is_some() => crate::effects::CALL_COST * 2,

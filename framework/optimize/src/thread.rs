@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use tenon_ir::{BlockId, InstructionId, IntPredicate, Opcode, TypeId, Value};
 
 use crate::duplicate::Duplicator;
+use crate::effects::Copies;
 use crate::function::{Function, is_constant};
 use crate::simplify::relations::{Bounds, Relation, inverted, swapped};
 
@@ -49,7 +50,7 @@ fn plan(function: &mut Function<'_>, block: BlockId) -> Option<SmallVec<[Group; 
     if !is_conditional || function.predecessors(block).len() < 2 || function.is_header(block) {
         return None;
     }
-    let cost = function.cost_of_copy(block, LARGEST + function.cost(id))?;
+    let cost = function.cost_of_copy(block, LARGEST + function.cost(id), Copies::OnOtherPaths)?;
     let (condition, mut groups) = (function.operands(id)[0], SmallVec::<[Group; 2]>::new());
     let own_phi = function.made_by(Opcode::Phi, condition).filter(|&phi| function.block_of(phi) == block);
     for source in function.distinct_predecessors(block) {
@@ -115,11 +116,14 @@ impl Edge {
     /// What `value` stands in a relation to on the way here.
     fn relations(self, function: &Function<'_>, value: Value) -> impl Iterator<Item = (IntPredicate, Value)> {
         let tests = self.conditions(function).filter_map(move |(condition, holds)| {
-            let ([left, right], predicate) = (function.pair(Opcode::ICmp, condition)?, function[condition.as_instruction()?].predicate());
+            let ([left, right], predicate) =
+                (function.pair(Opcode::ICmp, condition)?, function[condition.as_instruction()?].predicate());
             let predicate = if holds { predicate } else { inverted(predicate) };
             if left == value { Some((predicate, right)) } else { (right == value).then(|| (swapped(predicate), left)) }
         });
-        let cases = self.path(function).filter(move |edge| function.operands(function.terminator(edge.source)).first() == Some(&value));
+        let cases = self
+            .path(function)
+            .filter(move |edge| function.operands(function.terminator(edge.source)).first() == Some(&value));
         tests.chain(cases.filter_map(|edge| Some((IntPredicate::Eq, function.only_case(edge.source, edge.block)?.1))))
     }
 
@@ -147,16 +151,20 @@ impl Edge {
         if !(Opcode::Add..=Opcode::Select).contains(&opcode) {
             return None;
         }
-        let numbers: SmallVec<[_; 3]> = operands.iter().map(|&operand| self.evaluate(function, operand, depth + 1)).collect();
+        let numbers: SmallVec<[_; 3]> =
+            operands.iter().map(|&operand| self.evaluate(function, operand, depth + 1)).collect();
         if let Some(numbers) = numbers.iter().copied().collect::<Option<SmallVec<[_; 3]>>>() {
             return function.fold(id, &numbers);
         }
         match opcode {
-            Opcode::And | Opcode::Or if function[id].ty == TypeId::I1 => {
-                numbers.into_iter().flatten().find(|&number| function.unsigned(number) == Some((opcode == Opcode::Or).into()))
-            }
+            Opcode::And | Opcode::Or if function[id].ty == TypeId::I1 => numbers
+                .into_iter()
+                .flatten()
+                .find(|&number| function.unsigned(number) == Some((opcode == Opcode::Or).into())),
+            Opcode::Select => numbers[if function.unsigned(numbers[0]?)? == 0 { 2 } else { 1 }],
             Opcode::ICmp => {
-                let [left, right] = [0, 1].map(|index| numbers[index].or_else(|| self.translate(function, operands[index])));
+                let [left, right] =
+                    [0, 1].map(|index| numbers[index].or_else(|| self.translate(function, operands[index])));
                 self.compare(function, function[id].predicate(), [left?, right?])
             }
             _ => None,
@@ -166,7 +174,8 @@ impl Edge {
     /// The answer of a comparison of values that exist at the end of the source.
     fn compare(self, function: &mut Function<'_>, predicate: IntPredicate, [left, right]: [Value; 2]) -> Option<Value> {
         let (mut relation, ty) = (Relation::ANY, function.type_of(left));
-        if function.is_undefined(left) || function.is_undefined(right) || function.tables().vector_length(ty).is_some() {
+        if function.is_undefined(left) || function.is_undefined(right) || function.tables().vector_length(ty).is_some()
+        {
             return None;
         }
         if left == right {
@@ -176,7 +185,10 @@ impl Edge {
         if let (Some(width), Some(limit)) = (function.width(ty), function.unsigned(right)) {
             let mut bounds = Bounds::any(width);
             for (predicate, other) in self.relations(function, left) {
-                function.unsigned(other).into_iter().for_each(|other| bounds.learn(predicate, Bounds::exactly(other, width)));
+                function
+                    .unsigned(other)
+                    .into_iter()
+                    .for_each(|other| bounds.learn(predicate, Bounds::exactly(other, width)));
             }
             relation.learn_bounds(bounds, Bounds::exactly(limit, width));
         } else if function.bits_of(right) == Some(0) {

@@ -60,7 +60,9 @@ pub fn is_interposable(module: &Module<'_>, id: GlobalId) -> bool {
 pub fn object_size(view: &View<'_>, base: Value) -> Option<u64> {
     match base.kind() {
         ValueKind::Instruction(id) => match view.operation(id) {
-            Operation::Alloca { allocated, count, .. } => view.unsigned(count)?.checked_mul(view.allocation_size(allocated)),
+            Operation::Alloca { allocated, count, .. } => {
+                view.unsigned(count)?.checked_mul(view.allocation_size(allocated))
+            }
             _ => None,
         },
         ValueKind::Global(id) => {

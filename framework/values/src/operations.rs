@@ -77,4 +77,3 @@ pub fn intrinsic_opcode(intrinsic: Intrinsic) -> Option<Opcode> {
         DebugTrap DEBUG_TRAP, ArithmeticFence FREEZE, PtrMask AND,
     }
 }
-

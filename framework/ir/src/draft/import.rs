@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::records::Inlining;
 use super::{Draft, NONE, Notes, Position, Saved};
 use crate::body::BundleRecord;
 use crate::constants::{Form, Payload};
@@ -52,7 +53,8 @@ impl Translation<'_> {
 
     #[inline]
     fn constant(&mut self, draft: &mut Draft<'_>, value: Value) -> Result<Value> {
-        match value.as_constant().and_then(|id| Some((id, id.index().checked_sub(self.tables.shared.constants.len())?))) {
+        match value.as_constant().and_then(|id| Some((id, id.index().checked_sub(self.tables.shared.constants.len())?)))
+        {
             None => Ok(value),
             Some((id, index)) => self.constants[index].map_or_else(|| self.own_constant(draft, id, index), Ok),
         }
@@ -95,7 +97,7 @@ impl Draft<'_> {
             constants: vec![None; callee.pool.constants.len()],
             types: vec![None; callee.pool.types.len()],
         };
-        let mut locations = self.inlined_locations(callee, call);
+        let mut inlining = Inlining::new(self, callee, call);
         let mut records = callee.records.iter().peekable();
         self.body.code.mentions_vscale |= code.mentions_vscale;
         let mut block = self.add_block();
@@ -112,22 +114,22 @@ impl Draft<'_> {
                 self.body.code.operands.push(operand);
             }
             instruction.operands = Span::since(start, &self.body.code.operands);
-            instruction.location = locations.translate(self, original.location);
+            instruction.location = inlining.location(self, original.location);
             // The body of a library's function is in another file.
             instruction.offset = if original.offset == 0 { self[call].offset } else { original.offset };
             let record = records.next_if(|record| record.0.index() == position);
             instruction.extra = match record {
-                Some((_, record)) => {
-                    self.records.push(record.clone());
-                    self.records.len() as u32 - 1
-                }
+                Some(&(_, record)) => inlining.record(self, record, &code.operands[original.operands.range()]),
                 None => self.import_extra(callee, &original, &mut translation)?,
             };
             let hint = callee.hints.get(notes.hint as usize).map_or(NONE, |hint| {
                 self.hints.push(hint.clone());
                 self.hints.len() as u32 - 1
             });
-            self.push(Position::End(block), instruction, Notes { hint, ..notes }, record.is_some());
+            let id = self.push(Position::End(block), instruction, Notes { hint, ..notes }, record.is_some());
+            if record.is_some() && !inlining.keeps_records {
+                self.remove(id);
+            }
             if original.opcode.is_terminator() && position + 1 < code.instructions.len() {
                 block = self.add_block();
             }
@@ -135,7 +137,12 @@ impl Draft<'_> {
         Ok(Import { ids: first_id..self.links.len(), blocks: first_block..self.blocks.len() })
     }
 
-    fn import_extra(&mut self, callee: &Saved, original: &Instruction, translation: &mut Translation<'_>) -> Result<u32> {
+    fn import_extra(
+        &mut self,
+        callee: &Saved,
+        original: &Instruction,
+        translation: &mut Translation<'_>,
+    ) -> Result<u32> {
         let (code, extra) = (&callee.code, original.extra);
         Ok(match original.opcode {
             Opcode::Alloca | Opcode::GetElementPtr => translation.ty(self, TypeId(extra))?.0,

@@ -4,10 +4,13 @@ use smallvec::SmallVec;
 
 use super::{Draft, Ends, Hint, Link, NONE, Notes, Record, Unrolling};
 use crate::body::{Attachment, Code};
+use crate::debug::DebugCode;
 use crate::ids::Span;
 use crate::metadata::Hints;
 use crate::pool::Pool;
-use crate::{BlockId, Body, GlobalId, Instruction, InstructionId, Metadata, MetadataId, Opcode, Result, Value, View, verify};
+use crate::{
+    BlockId, Body, GlobalId, Instruction, InstructionId, Metadata, MetadataId, Opcode, Result, Value, View, verify,
+};
 
 /// A draft at rest: its blocks are contiguous, and nothing dead is left.
 #[derive(Clone, Default)]
@@ -184,7 +187,8 @@ impl Draft<'_> {
                 instruction.operands = Span::since(first, &code.operands);
                 match instruction.opcode {
                     _ if let Some(record) = self.record(id) => {
-                        saved.records.push((InstructionId::new(start), record.clone()));
+                        let expression = Span::push(&mut code.debug.words, self.expression(record));
+                        saved.records.push((InstructionId::new(start), Record { expression, ..*record }));
                     }
                     Opcode::Call | Opcode::Invoke | Opcode::CallBr => {
                         let mut call = own.calls[instruction.extra as usize];
@@ -206,6 +210,7 @@ impl Draft<'_> {
                 saved.notes.push(Notes { hint, ..self.notes[id.index()] });
             }
         }
+        saved.keep_locations(&own.debug);
         saved
     }
 }
@@ -217,7 +222,7 @@ impl Code {
             function: self.function,
             parameters: self.parameters.clone(),
             address_taken: self.address_taken.clone(),
-            subprogram: self.subprogram,
+            debug: DebugCode { attachments: self.debug.attachments.clone(), ..DebugCode::default() },
             marks: self.marks.clone(),
             vscale: self.vscale,
             mentions_vscale: self.mentions_vscale,

@@ -36,6 +36,11 @@ impl Place {
         (self.size != UNKNOWN && start.checked_add(inner.size)? <= self.size).then_some(start)
     }
 
+    /// The same bytes, as an access of any type may touch them.
+    pub fn untyped(self) -> Self {
+        Self { tag: None, ..self }
+    }
+
     /// `size` bytes from `start` on.
     pub fn part(self, start: u64, size: u64) -> Self {
         Self { offset: self.offset.wrapping_add(start as i64), size, ..self }
@@ -62,13 +67,18 @@ impl Objects {
 
     /// What an instruction does to memory, if anything.
     pub fn access(&self, function: &mut Function<'_>, id: InstructionId) -> Option<Access> {
-        let effects = Some(function.effects(id)).filter(|effects| effects.intersects(Effects::MEMORY | Effects::LEAVES))?;
+        let effects =
+            Some(function.effects(id)).filter(|effects| effects.intersects(Effects::MEMORY | Effects::LEAVES))?;
         let size_of = |ty| function.tables().store_size(ty);
         let touched = match (function[id].opcode, function.operands(id)) {
             (Opcode::Load, &[address]) if function[id].is_plain() => Some((address, size_of(function[id].ty))),
-            (Opcode::Store, &[value, address]) if function[id].is_plain() => Some((address, size_of(function.type_of(value)))),
+            (Opcode::Store, &[value, address]) if function[id].is_plain() => {
+                Some((address, size_of(function.type_of(value))))
+            }
             (Opcode::Call, &[_, address]) if function.is_lifetime_marker(id) => Some((address, UNKNOWN)),
-            (Opcode::Call, &[_, to, _, size, _]) if function.fill(id).is_some() => Some((to, function.unsigned(size).unwrap_or(UNKNOWN))),
+            (Opcode::Call, &[_, to, _, size, _]) if function.fill(id).is_some() => {
+                Some((to, function.unsigned(size).unwrap_or(UNKNOWN)))
+            }
             _ => None,
         };
         let tag = (function[id].opcode != Opcode::Call).then(|| function.tag_of(id)).flatten();
@@ -120,7 +130,9 @@ impl Objects {
         let is_in_reach = || match place.kind {
             Kind::Variable | Kind::Allocation => self.escapes(place.object),
             // Other threads may use it as well, between barriers.
-            Kind::Restricted => self.escapes(place.object) || function[id].opcode != Opcode::Call || function.is_convergent(id),
+            Kind::Restricted => {
+                self.escapes(place.object) || !function[id].opcode.is_call() || function.is_convergent(id)
+            }
             _ => true,
         };
         if effects.intersects(Effects::READS_OTHERS | Effects::WRITES_OTHERS) && is_in_reach() {
@@ -153,7 +165,8 @@ impl Function<'_> {
         };
         let room = room.or_else(|| tenon_values::object_size(&self.view(), base));
         u64::try_from(offset).is_ok_and(|offset| {
-            room.is_some_and(|room| offset + size <= room) && crate::pieces::alignment_at(own_alignment.unwrap_or(1), offset) >= alignment
+            room.is_some_and(|room| offset.saturating_add(size) <= room)
+                && crate::pieces::alignment_at(own_alignment.unwrap_or(1), offset) >= alignment
         })
     }
 }

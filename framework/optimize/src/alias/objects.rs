@@ -57,7 +57,8 @@ impl Objects {
     /// The same, and tells `note` of each use of an address, by its object.
     pub fn with_uses(function: &Function<'_>, mut note: impl FnMut(Value, Use)) -> Self {
         let parameters = function.parameters().len();
-        let mut objects = Self { objects: Vec::new(), escaped: vec![false; parameters + function.id_count()], parameters };
+        let mut objects =
+            Self { objects: Vec::new(), escaped: vec![false; parameters + function.id_count()], parameters };
         objects.trace(function);
         for id in function.all() {
             for (index, &operand) in function.operands(id).iter().enumerate() {
@@ -93,7 +94,9 @@ impl Objects {
                     _ => &[],
                 }
                 .iter()
-                .filter(|source| source.as_block().is_none() && source.as_instruction().is_none_or(|id| is_traced[id.index()]))
+                .filter(|source| {
+                    source.as_block().is_none() && source.as_instruction().is_none_or(|id| is_traced[id.index()])
+                })
                 .map(|&source| self.object(function, source));
                 let first = sources.next().filter(|&first| sources.all(|other| other == first));
                 (self.objects[id.index()], is_traced[id.index()]) = (first.unwrap_or(id.into()), true);
@@ -119,7 +122,9 @@ impl Objects {
                 ValueKind::Instruction(id) => return self.objects.get(id.index()).copied().unwrap_or(address),
                 ValueKind::Constant(id) => match function.tables().constant(id) {
                     Constant::Expression {
-                        operation: Operation::GetElementPtr { base, .. } | Operation::Cast { opcode: Opcode::AddrSpaceCast, value: base },
+                        operation:
+                            Operation::GetElementPtr { base, .. }
+                            | Operation::Cast { opcode: Opcode::AddrSpaceCast, value: base },
                         ..
                     } => base,
                     _ => return address,
@@ -137,7 +142,11 @@ impl Objects {
             Opcode::Store if index == 1 && function[id].is_plain() => Use::Written,
             opcode if opcode.is_call() && index == 0 => Use::Read,
             Opcode::Call if function.fill(id).is_some() || function.is_lifetime_marker(id) => {
-                if index == 1 { Use::Written } else { Use::Read }
+                if index == 1 {
+                    Use::Written
+                } else {
+                    Use::Read
+                }
             }
             opcode if opcode.is_call() => function.argument_use(id, index - 1),
             _ => Use::Escapes,
@@ -171,7 +180,10 @@ impl Objects {
             },
             ValueKind::Argument(index) => match function.attributes().parameter(index as usize).flags {
                 flags if flags.contains(Attribute::BY_VALUE) => Kind::Variable,
-                flags if flags.contains(Attribute::NO_ALIAS | Attribute::READ_ONLY) && !function.program.settings.is_parallel => {
+                flags
+                    if flags.contains(Attribute::NO_ALIAS | Attribute::READ_ONLY)
+                        && !function.program.settings.is_parallel =>
+                {
                     Kind::Constant
                 }
                 flags if flags.contains(Attribute::NO_ALIAS) => Kind::Restricted,
@@ -181,7 +193,11 @@ impl Objects {
                 (Some(variable), facts) if variable.is_constant || facts.is_constant => Kind::Constant,
                 (Some(_), facts) if facts.is_private => Kind::Private,
                 // All such arrays of a kernel begin at one address.
-                (Some(variable), _) if variable.initializer.is_none() && function.module.global(id).address_space != 0 => Kind::Unknown,
+                (Some(variable), _)
+                    if variable.initializer.is_none() && function.module.global(id).address_space != 0 =>
+                {
+                    Kind::Unknown
+                }
                 (Some(_), _) => Kind::Global,
                 _ => Kind::Unknown,
             },
@@ -211,8 +227,11 @@ impl Function<'_> {
     /// What a call does with an address that it is given.
     pub fn argument_use(&self, id: InstructionId, index: usize) -> Use {
         let (flags, call, effects) = (self.argument_flags(id, index), self.call(id), self.effects(id));
-        let callee = call.target.as_global().filter(|&callee| self.module.global(callee).value_type == call.function_type);
-        let inferred = callee.and_then(|callee| self.exact_summary(callee)?.parameters.get(index)).map(|parameter| parameter.address);
+        let callee =
+            call.target.as_global().filter(|&callee| self.module.global(callee).value_type == call.function_type);
+        let inferred = callee
+            .and_then(|callee| self.exact_summary(callee)?.parameters.get(index))
+            .map(|parameter| parameter.address);
         let only_reads = !effects.intersects(Effects::WRITES);
         let is_lent = flags.contains(Attribute::NO_CAPTURE)
             || only_reads && !effects.contains(Effects::UNWINDS) && self[id].ty == tenon_ir::TypeId::VOID

@@ -79,7 +79,7 @@ impl Tags {
 impl Function<'_> {
     /// The number of the tag of a load or a store.
     pub fn tag_of(&mut self, id: InstructionId) -> Option<u32> {
-        let (tag, view) = (self.alias_tag(id).filter(|_| false)?, self.module.view());
+        let (tag, view) = (self.alias_tag(id)?, self.module.view());
         if let Some(&known) = self.tags.numbers.get(&tag) {
             return known;
         }

@@ -39,9 +39,11 @@ pub(crate) fn inline_calls(function: &mut Function<'_>, is_new: &dyn Fn(Instruct
         let early = || function.program.early(callee).filter(|_| is_mandatory && callee != function.function());
         let Some(finished) = function.program.finished(callee, function.rank).or_else(early) else { continue };
         if (is_new(id) || is_mandatory)
-            && let Some(growth) = function.growth(id, callee, &finished.summary, may_recurse).filter(|&growth| growth <= budget)
+            && let Some(growth) =
+                function.growth(id, callee, &finished.summary, may_recurse).filter(|&growth| growth <= budget)
             && function.may_inline(id, callee, &finished.summary)
-            && (is_mandatory || function.takes_step(|| format!("inlining {}", function.module.global(callee).display_name())))
+            && (is_mandatory
+                || function.takes_step(|| format!("inlining {}", function.module.global(callee).display_name())))
         {
             budget -= growth;
             function.personality = function.personality.or(finished.summary.personality);
@@ -97,7 +99,12 @@ impl Inliner<'_, '_> {
             let space = self.module.layout().alloca_address_space();
             let ty = self.intern_type(tenon_ir::Type::Pointer(space));
             let saved = self.add_intrinsic((call, Position::Before(call)), (Intrinsic::StackSave, ty), &[], &[]);
-            self.add_intrinsic((call, Position::Start(tail)), (Intrinsic::StackRestore, TypeId::VOID), &[saved.into()], &[]);
+            self.add_intrinsic(
+                (call, Position::Start(tail)),
+                (Intrinsic::StackRestore, TypeId::VOID),
+                &[saved.into()],
+                &[],
+            );
         }
         let import = self.import(body, call, &arguments).unwrap_or_else(|error| panic!("{error}"));
         self.adopt_variables(call, &import, tail);
@@ -107,7 +114,8 @@ impl Inliner<'_, '_> {
                 // It may be given the address of one of the caller's variables.
                 Opcode::Call if self[id].tail() == TailKind::Tail => self[id].set_tail(TailKind::None),
                 Opcode::Ret => {
-                    results.extend(self.operands(id).first().iter().flat_map(|&&value| [value, self.block_of(id).into()]));
+                    results
+                        .extend(self.operands(id).first().iter().flat_map(|&&value| [value, self.block_of(id).into()]));
                     self.make_jump(id, tail);
                 }
                 _ => {}
@@ -129,7 +137,9 @@ impl Inliner<'_, '_> {
 
     /// Keeps a variable alive from just ahead of the call to `tail`.
     fn mark_lifetime(&mut self, call: InstructionId, variable: InstructionId, tail: BlockId) {
-        for (marker, position) in [(Intrinsic::LifetimeStart, Position::Before(call)), (Intrinsic::LifetimeEnd, Position::Start(tail))] {
+        for (marker, position) in
+            [(Intrinsic::LifetimeStart, Position::Before(call)), (Intrinsic::LifetimeEnd, Position::Start(tail))]
+        {
             self.add_intrinsic((call, position), (marker, TypeId::VOID), &[variable.into()], &[]);
         }
     }
@@ -152,13 +162,16 @@ impl Inliner<'_, '_> {
 
     /// Moves the callee's variables to the entry block, and bounds the lifetimes of those that state none.
     fn adopt_variables(&mut self, call: InstructionId, import: &Import, tail: BlockId) {
-        let is_static = |&id: &InstructionId| self[id].opcode == Opcode::Alloca && self.unsigned(self.operands(id)[0]).is_some();
-        let variables: SmallVec<[_; 8]> = self.instructions(BlockId::new(import.blocks.start)).filter(is_static).collect();
+        let is_static =
+            |&id: &InstructionId| self[id].opcode == Opcode::Alloca && self.unsigned(self.operands(id)[0]).is_some();
+        let variables: SmallVec<[_; 8]> =
+            self.instructions(BlockId::new(import.blocks.start)).filter(is_static).collect();
         if variables.is_empty() {
             return;
         }
         let markers = ids(&import.ids).filter(|&id| self.is_lifetime_marker(id));
-        let mut marked: Vec<_> = markers.filter_map(|id| self.base_and_offset(self.operands(id)[1]).0.as_instruction()).collect();
+        let mut marked: Vec<_> =
+            markers.filter_map(|id| self.base_and_offset(self.operands(id)[1]).0.as_instruction()).collect();
         marked.sort_unstable();
         for variable in variables {
             self.move_to(variable, Position::Start(ENTRY));

@@ -74,42 +74,54 @@ impl Function<'_> {
         let is_unlikely = |from: BlockId| {
             let weights = self.hint(self.terminator(from)).map_or(&[][..], |hint| &hint.weights);
             let side = self.branch(from).map(|branch| usize::from(branch.1[1] == block));
-            self[self.terminator(from)].opcode == Opcode::Invoke && self.operands(self.terminator(from)).last() == Some(&block.into())
+            self[self.terminator(from)].opcode == Opcode::Invoke
+                && self.operands(self.terminator(from)).last() == Some(&block.into())
                 || side.is_some_and(|side| weights.len() == 2 && weights[side] < weights[1 - side] / 50)
         };
         self.call_flags(id).contains(Attribute::COLD)
             || self.is_dead_end(block)
-            || self.predecessors(block).next().is_some_and(is_unlikely) && self.predecessors(block).take(4).all(is_unlikely)
+            || self.predecessors(block).next().is_some_and(is_unlikely)
+                && self.predecessors(block).take(4).all(is_unlikely)
     }
 
     /// Whether a call of `callee` must be inlined if it can be.
     pub fn is_mandatory(&self, id: InstructionId, callee: GlobalId) -> bool {
-        self.call_flags(id).contains(Attribute::ALWAYS_INLINE) && (self.program.settings.is_full || self.module.is_linked(callee))
+        self.call_flags(id).contains(Attribute::ALWAYS_INLINE)
+            && (self.program.settings.is_full || self.module.is_linked(callee))
     }
 
     /// Whether the program means the same, and is protected as well, with the callee's body in place of a call.
     pub(super) fn may_inline(&self, id: InstructionId, callee: GlobalId, summary: &Summary) -> bool {
         let (call, global) = (self.call(id), self.module.global(callee));
         let Some(header) = global.function() else { return false };
-        let (own, other, is_mandatory) = (self.attributes().function(), header.attributes().function(), self.is_mandatory(id, callee));
+        let (own, other, is_mandatory) =
+            (self.attributes().function(), header.attributes().function(), self.is_mandatory(id, callee));
         let forbids = |attributes: &Attributes| attributes.has(Attribute::NO_INLINE | Attribute::OPTIMIZE_NONE);
-        let is_plain = |convention: CallingConvention| matches!(convention.name(), Some("ccc" | "fastcc" | "coldcc" | "ptx_device" | "spir_func"));
+        let is_plain = |convention: CallingConvention| {
+            matches!(convention.name(), Some("ccc" | "fastcc" | "coldcc" | "ptx_device" | "spir_func"))
+        };
         let odd_parameters = Attribute::IN_ALLOCA | Attribute::PREALLOCATED | Attribute::SWIFT_ERROR;
         let copy_fits = |(index, &argument): (usize, &_)| {
             let copied = [call.attributes, header.attributes()].map(|list| list.parameter(index).by_value().is_some());
             let space = self.module.layout().alloca_address_space();
-            copied == [false; 2] || copied[1] && self.tables().ty(self.type_of(argument)) == tenon_ir::Type::Pointer(space)
+            copied == [false; 2]
+                || copied[1] && self.tables().ty(self.type_of(argument)) == tenon_ir::Type::Pointer(space)
         };
         let has_frame = summary.frame != 0 || summary.has_dynamic_frame;
         // There may be no other definition to call.
         let has_no_choice = is_mandatory && global.linkage == Linkage::AvailableExternally;
-        !(summary.is_tied || self.program.facts(callee).is_interposable || self.has(Attribute::NAKED) || other.has(Attribute::NAKED | Attribute::RETURNS_TWICE))
+        !(summary.is_tied
+            || self.program.facts(callee).is_interposable
+            || self.has(Attribute::NAKED)
+            || other.has(Attribute::NAKED | Attribute::RETURNS_TWICE))
             && self[id].opcode != Opcode::CallBr
             && call.tail != TailKind::MustTail
             && call.bundle.is_none_or(|bundle| matches!(bundle, tenon_ir::Bundle::Kcfi(_)))
             && (call.function_type, call.calling_convention) == (global.value_type, header.calling_convention)
             && is_plain(header.calling_convention)
-            && !(header.has_garbage_collector || header.prologue.is_some() || header.attributes().all_flags().intersects(odd_parameters))
+            && !(header.has_garbage_collector
+                || header.prologue.is_some()
+                || header.attributes().all_flags().intersects(odd_parameters))
             && call.arguments.iter().take(summary.parameters.len()).enumerate().all(copy_fits)
             && !forbids(call.attributes.function())
             && (!forbids(other) || call.attributes.function().has(Attribute::ALWAYS_INLINE))
@@ -125,7 +137,9 @@ impl Function<'_> {
 
     fn have_same_quoted(&self, own: &Attributes, other: &Attributes, is_mandatory: bool, summary: &Summary) -> bool {
         let view = self.module.view();
-        let value = |attributes, key: &str| view.string_attribute(attributes, key).filter(|value| !matches!(*value, "false" | "dynamic,dynamic"));
+        let value = |attributes, key: &str| {
+            view.string_attribute(attributes, key).filter(|value| !matches!(*value, "false" | "dynamic,dynamic"))
+        };
         let is_hook = |key: &str| matches!(key, "instrument-function-entry" | "instrument-function-exit");
         if view.string_attributes(other).any(|(key, _)| is_hook(key) || key.starts_with("dontcall-")) {
             return false;
@@ -139,20 +153,31 @@ impl Function<'_> {
                 || key == "probe-stack" && summary.frame == 0 && !summary.has_dynamic_frame
                 || is_mandatory && (key.starts_with("denormal-") || key.starts_with("no-builtin"))
         };
-        let features = |attributes| value(attributes, "target-features").unwrap_or("").split(',').filter(|feature| !feature.is_empty());
+        let features = |attributes| {
+            value(attributes, "target-features").unwrap_or("").split(',').filter(|feature| !feature.is_empty())
+        };
         // A feature that only the caller switches off may be one that the CPU gives the callee.
         let has_features = features(other).all(|feature| features(own).any(|has| has == feature))
-            && features(own).all(|feature| feature.starts_with('+') || is_mandatory || features(other).any(|has| has == feature));
+            && features(own)
+                .all(|feature| feature.starts_with('+') || is_mandatory || features(other).any(|has| has == feature));
         view.string_attributes(other).all(|(key, _)| is_waived(key) || is_same(key) || value(other, key).is_none())
             && (is_mandatory || is_same("denormal-fp-math") && is_same("denormal-fp-math-f32"))
             && (is_mandatory || is_same("target-cpu") || value(other, "target-cpu").is_none())
-            && (self.program.settings.is_parallel || has_features && (is_same("target-features") || !summary.passes_vectors))
+            && (self.program.settings.is_parallel
+                || has_features && (is_same("target-features") || !summary.passes_vectors))
     }
 
     /// If a call is worth inlining, how many instructions that adds to the module.
-    pub(super) fn growth(&self, id: InstructionId, callee: GlobalId, summary: &Summary, may_recurse: bool) -> Option<u32> {
+    pub(super) fn growth(
+        &self,
+        id: InstructionId,
+        callee: GlobalId,
+        summary: &Summary,
+        may_recurse: bool,
+    ) -> Option<u32> {
         let (arguments, facts) = (self.call(id).arguments, self.program.facts(callee));
-        let is_tiny = summary.cost <= CALL_COST + arguments.len() as u32 && summary.length <= 4 * (CALL_COST + arguments.len() as u32);
+        let is_tiny = summary.cost <= CALL_COST + arguments.len() as u32
+            && summary.length <= 4 * (CALL_COST + arguments.len() as u32);
         if self.is_mandatory(id, callee) {
             let is_bounded = is_tiny || summary.inlining_depth < DEEPEST_ALWAYS && summary.length <= LONGEST_ALWAYS;
             return (is_bounded || self.module.global(callee).linkage == Linkage::AvailableExternally).then_some(0);
@@ -179,7 +204,9 @@ impl Function<'_> {
         }
         let saved = |(&argument, parameter): (_, &crate::summary::Parameter)| match is_constant(argument) {
             true => parameter.saved_by_constant,
-            false if self.made_by(Opcode::Alloca, self.base_and_offset(argument).0).is_some() => parameter.saved_by_variable,
+            false if self.made_by(Opcode::Alloca, self.base_and_offset(argument).0).is_some() => {
+                parameter.saved_by_variable
+            }
             false => 0,
         };
         let saved: u32 = arguments.iter().zip(&summary.parameters).map(saved).sum();
@@ -191,6 +218,7 @@ impl Function<'_> {
             () => USUAL,
         };
         let limit = if summary.has_branches { limit } else { limit * 3 / 2 };
-        (summary.cost.saturating_sub(saved) <= limit + self.cost(id) && summary.length <= 64 * limit).then_some(summary.length)
+        (summary.cost.saturating_sub(saved) <= limit + self.cost(id) && summary.length <= 64 * limit)
+            .then_some(summary.length)
     }
 }

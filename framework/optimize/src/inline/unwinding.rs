@@ -103,6 +103,8 @@ impl Inliner<'_, '_> {
         }
         // The edges that left a pad now leave its rest.
         let Self { function, pads, .. } = self;
-        function.rename_inputs(0..function.order.iter().max().map_or(0, |last| last.index() + 1), |from| Some(pads.get(&from)?.rest));
+        function.rename_inputs(0..function.order.iter().max().map_or(0, |last| last.index() + 1), |from| {
+            Some(pads.get(&from)?.rest)
+        });
     }
 }

@@ -9,7 +9,8 @@ pub(crate) fn delete_idle_loops(function: &mut Function<'_>) -> bool {
     let mut loops = function.innermost_loops();
     let is_idle = |block: BlockId| {
         let end = function.terminator(block);
-        function[end].opcode == Opcode::Br && function.instructions(block).all(|id| id == end || !function.is_needed(id))
+        function[end].opcode == Opcode::Br
+            && function.instructions(block).all(|id| id == end || !function.is_needed(id))
     };
     loops.retain(|(_, blocks)| blocks.iter().all(|&block| is_idle(block)));
     if loops.is_empty() {
@@ -41,16 +42,24 @@ pub(crate) fn delete_idle_loops(function: &mut Function<'_>) -> bool {
 fn ends(function: &Function<'_>, own: &Loop, last: BlockId) -> bool {
     let Some((test, _)) = function.branch(last).filter(|_| function.dominates(last, own.latch)) else { return false };
     let counts = |operands: [tenon_ir::Value; 2], phi| {
-        let Some((next, step)) = function.increment(own, phi).filter(|increment| increment.1 != 0) else { return false };
-        let is_tested = (0..2).any(|side| [phi, next].map(Into::into).contains(&operands[side]) && function.is_invariant(own.id, operands[1 - side]));
+        let Some((next, step)) = function.increment(own, phi).filter(|increment| increment.1 != 0) else {
+            return false;
+        };
+        let is_tested = (0..2).any(|side| {
+            [phi, next].map(Into::into).contains(&operands[side]) && function.is_invariant(own.id, operands[1 - side])
+        });
         // Either it would overflow, which a branch cannot test, or it takes every value, the limit too.
         let stays_if_true = function.branch(last).is_some_and(|branch| function.is_in_loop(own.id, branch.1[0]));
         let leaves_at_limit = test.as_instruction().is_some_and(|test| {
             use IntPredicate as Is;
             matches!(function[test].predicate(), Is::Ne | Is::Ult | Is::Ugt | Is::Slt | Is::Sgt) == stays_if_true
         });
-        is_tested && (function[next].flags.intersects(Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP) || step.abs() == 1 && leaves_at_limit)
+        is_tested
+            && (function[next].flags.intersects(Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP)
+                || step.unsigned_abs() == 1 && leaves_at_limit)
     };
     function.has(Attribute::MUST_PROGRESS)
-        || function.pair(Opcode::ICmp, test).is_some_and(|operands| function.phis(own.header).any(|phi| counts(operands, phi)))
+        || function
+            .pair(Opcode::ICmp, test)
+            .is_some_and(|operands| function.phis(own.header).any(|phi| counts(operands, phi)))
 }

@@ -50,7 +50,8 @@ fn survey(function: &mut Function<'_>, objects: &Objects) -> Vec<Contents> {
         let Some(parent) = own.parent else { continue };
         let [outer, inner] = all.get_disjoint_mut([parent.index(), id]).expect("a loop is not its own parent");
         outer.writes.extend(inner.writes.iter().take((MOST_WRITES + 1).saturating_sub(outer.writes.len())));
-        (outer.may_leave, outer.calls, outer.has_inner) = (outer.may_leave | inner.may_leave, outer.calls | inner.calls, true);
+        (outer.may_leave, outer.calls, outer.has_inner) =
+            (outer.may_leave | inner.may_leave, outer.calls | inner.calls, true);
     }
     all
 }
@@ -87,7 +88,13 @@ pub(crate) fn hoist_invariants(function: &mut Function<'_>) -> bool {
     has_changed
 }
 
-fn may_hoist(function: &mut Function<'_>, objects: &Objects, (own, contents): (&Loop, &Contents), id: InstructionId, is_certain: bool) -> bool {
+fn may_hoist(
+    function: &mut Function<'_>,
+    objects: &Objects,
+    (own, contents): (&Loop, &Contents),
+    id: InstructionId,
+    is_certain: bool,
+) -> bool {
     let instruction = function[id];
     if !function.operands(id).iter().all(|&operand| function.is_invariant(own.id, operand)) {
         return false;
@@ -95,10 +102,16 @@ fn may_hoist(function: &mut Function<'_>, objects: &Objects, (own, contents): (&
     match instruction.opcode {
         Opcode::Load if instruction.is_plain() && contents.writes.len() <= MOST_WRITES => {
             let Some(place) = objects.access(function, id).and_then(|access| access.place) else { return false };
-            let is_safe = || !contents.calls && function.is_dereferenceable(function.operands(id)[0], place.size, instruction.alignment());
+            let is_safe = || {
+                !contents.calls
+                    && function.is_dereferenceable(function.operands(id)[0], place.size, instruction.alignment())
+            };
             (is_certain || is_safe()) && !contents.writes.iter().any(|write| objects.may_write(function, write, &place))
         }
         Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem if is_certain => true,
-        _ => function.may_speculate(id) && (!contents.calls || function.cost(id) == 0 && instruction.opcode == Opcode::GetElementPtr),
+        _ => {
+            function.may_speculate(id)
+                && (!contents.calls || function.cost(id) == 0 && instruction.opcode == Opcode::GetElementPtr)
+        }
     }
 }

@@ -54,7 +54,12 @@ impl Function<'_> {
     fn formed_loop(&self, id: LoopId) -> Option<Loop> {
         let header = block(self.flow.loops()[id.index()].header);
         let [preheader, latch] = self.distinct_predecessors(header)[..] else { return None };
-        (self.jump_target(preheader).is_some() && !self.is_in_loop(id, preheader)).then_some(Loop { id, header, preheader, latch })
+        (self.jump_target(preheader).is_some() && !self.is_in_loop(id, preheader)).then_some(Loop {
+            id,
+            header,
+            preheader,
+            latch,
+        })
     }
 
     /// The loops that have the form, each after the one around it.
@@ -68,7 +73,11 @@ impl Function<'_> {
         self.flow.loops().iter().filter_map(|inner| inner.parent).for_each(|outer| blocks[outer.index()] = None);
         // A cycle with several entries is no loop, but may lie in one.
         for &own in if self.flow.is_irreducible() { &[][..] } else { &self.order } {
-            self.flow.loop_of(node(own)).and_then(|id| blocks[id.index()].as_mut()).into_iter().for_each(|list| list.push(own));
+            self.flow
+                .loop_of(node(own))
+                .and_then(|id| blocks[id.index()].as_mut())
+                .into_iter()
+                .for_each(|list| list.push(own));
         }
         let with_blocks = |own: Loop| Some((own, blocks[own.id.index()].take().filter(|list| !list.is_empty())?));
         self.formed_loops().into_iter().filter_map(with_blocks).collect()

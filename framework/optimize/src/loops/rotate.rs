@@ -1,6 +1,7 @@
 //! Loop rotation: the test at the top of a loop is copied ahead of it, which leaves the original at the bottom.
 
 use crate::duplicate::Duplicator;
+use crate::effects::Copies;
 use crate::function::Function;
 
 /// The most that a header may cost.
@@ -13,9 +14,11 @@ pub(crate) fn rotate_loops(function: &mut Function<'_>) -> bool {
         let stays_in = |&target: &_| function.is_in_loop(own.id, target);
         // An exit that only leads to a trap is a check, and no test of the loop.
         let ends_loop = |target| !stays_in(&target) && !function.is_dead_end(target);
-        function.branch(own.header).is_some_and(|(_, targets)| targets.iter().any(stays_in) && targets.into_iter().any(ends_loop))
+        function
+            .branch(own.header)
+            .is_some_and(|(_, targets)| targets.iter().any(stays_in) && targets.into_iter().any(ends_loop))
             && !function.successors(own.latch).any(ends_loop)
-            && function.cost_of_copy(own.header, largest).is_some()
+            && function.cost_of_copy(own.header, largest, Copies::OnOtherPaths).is_some()
     });
     if loops.is_empty() {
         return false;

@@ -8,7 +8,7 @@ use tenon_ir::{Attribute, BlockId, InstructionId, Opcode, Value};
 
 use super::Loop;
 use crate::duplicate::Duplicator;
-use crate::effects::is_arithmetic;
+use crate::effects::{Copies, is_arithmetic};
 use crate::function::{Function, is_constant};
 
 /// The most that all trips may cost once constants are folded: for any loop, for one that indexes a variable, which may
@@ -49,14 +49,17 @@ fn count_trips(function: &mut Function<'_>, own: &Loop, blocks: &[BlockId]) -> O
         .filter(|entry| is_constant(entry.1))
         .collect();
     let is_test = |&block: &BlockId| function.is_exiting(own.id, block) && function.dominates(block, own.latch);
-    let tests: SmallVec<[_; 2]> = blocks.iter().copied().filter(is_test).filter_map(|block| function.branch(block)).collect();
-    let is_bounded = |test: &(Value, _)| function.pair(Opcode::ICmp, test.0).is_some_and(|operands| is_constant(operands[1]));
+    let tests: SmallVec<[_; 2]> =
+        blocks.iter().copied().filter(is_test).filter_map(|block| function.branch(block)).collect();
+    let is_bounded =
+        |test: &(Value, _)| function.pair(Opcode::ICmp, test.0).is_some_and(|operands| is_constant(operands[1]));
     if values.is_empty() || !tests.iter().any(is_bounded) || !function.may_lead_to_copy(own.latch) {
         return None;
     }
     let all: Vec<InstructionId> = blocks.iter().flat_map(|&block| function.instructions(block)).collect();
     let indexes_variable = all.iter().any(|&id| {
-        let base = (function[id].opcode == Opcode::GetElementPtr).then(|| function.base_and_offset(function.operands(id)[0]).0);
+        let base = (function[id].opcode == Opcode::GetElementPtr)
+            .then(|| function.base_and_offset(function.operands(id)[0]).0);
         base.is_some_and(|base| function.made_by(Opcode::Alloca, base).is_some())
     });
     let factor = if function.program.settings.is_parallel { PARALLEL_FACTOR } else { 1 };
@@ -66,15 +69,21 @@ fn count_trips(function: &mut Function<'_>, own: &Loop, blocks: &[BlockId]) -> O
         _ if function.has(Attribute::OPTIMIZE_SIZE | Attribute::MINIMIZE_SIZE) => LARGEST / 8,
         _ => factor * if indexes_variable { LARGEST_FOR_VARIABLE } else { LARGEST },
     };
-    blocks.iter().try_for_each(|&block| function.cost_of_copy(block, largest).map(drop))?;
+    blocks.iter().try_for_each(|&block| function.cost_of_copy(block, largest, Copies::InSequence).map(drop))?;
     let (mut cost, mut visited) = (0, 0);
     for trips in 1.. {
         for &id in &all {
-            let known = |operand: &Value| if is_constant(*operand) { Some(*operand) } else { values.get(operand).copied() };
+            let known =
+                |operand: &Value| if is_constant(*operand) { Some(*operand) } else { values.get(operand).copied() };
             let operands: Option<SmallVec<[_; 3]>> = function.operands(id).iter().map(known).collect();
-            let is_decided = function[id].opcode.is_terminator() && function.operands(id).first().is_some_and(|first| known(first).is_some());
-            let is_displacement = function[id].opcode == Opcode::GetElementPtr && function.operands(id).last().and_then(known).is_some();
-            match operands.filter(|_| is_arithmetic(function[id].opcode)).and_then(|operands| function.fold(id, &operands)) {
+            let is_decided = function[id].opcode.is_terminator()
+                && function.operands(id).first().is_some_and(|first| known(first).is_some());
+            let is_displacement =
+                function[id].opcode == Opcode::GetElementPtr && function.operands(id).last().and_then(known).is_some();
+            match operands
+                .filter(|_| is_arithmetic(function[id].opcode))
+                .and_then(|operands| function.fold(id, &operands))
+            {
                 Some(value) => _ = values.insert(id.into(), value),
                 None if is_decided || is_displacement => {}
                 None => cost += function.cost(id),

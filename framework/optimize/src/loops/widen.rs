@@ -26,24 +26,37 @@ pub(crate) fn widen_counters(function: &mut Function<'_>) -> bool {
     // The wide value, its extension and its loop.
     let mut widened: Vec<Option<(Value, Opcode, Loop)>> = vec![None; function.id_count()];
     let (mut replaced, loops) = (Vec::new(), function.formed_loops());
-    for (own, phi) in loops.into_iter().flat_map(|own| function.phis(own.header).map(move |phi| (own, phi))).collect::<Vec<_>>() {
-        let Some((next, step)) = function.increment(&own, phi).filter(|_| function[phi].ty == TypeId::I32) else { continue };
+    for (own, phi) in
+        loops.into_iter().flat_map(|own| function.phis(own.header).map(move |phi| (own, phi))).collect::<Vec<_>>()
+    {
+        let Some((next, step)) = function.increment(&own, phi).filter(|_| function[phi].ty == TypeId::I32) else {
+            continue;
+        };
         let is_wanted = |kind: usize| extensions[phi.index()][kind] || extensions[next.index()][kind];
         let (extension, flag, step) = match function[next].flags {
-            flags if flags.contains(Flags::NO_SIGNED_WRAP) && is_wanted(0) => (Opcode::SExt, Flags::NO_SIGNED_WRAP, step as u64),
-            flags if is_wanted(1) && step > 0 && (flags.contains(Flags::NO_UNSIGNED_WRAP) || stops_in_time(function, &own, phi, next, step)) => {
+            flags if flags.contains(Flags::NO_SIGNED_WRAP) && is_wanted(0) => {
+                (Opcode::SExt, Flags::NO_SIGNED_WRAP, step as u64)
+            }
+            flags
+                if is_wanted(1)
+                    && step > 0
+                    && (flags.contains(Flags::NO_UNSIGNED_WRAP) || stops_in_time(function, &own, phi, next, step)) =>
+            {
                 (Opcode::ZExt, Flags::NO_UNSIGNED_WRAP, step as u64)
             }
             _ => continue,
         };
         let (start, end) = (function.input(phi, own.preheader), function.terminator(own.preheader));
-        let (start, step) = (function.add(end, Instruction::of(extension, TypeId::I64), &[start]), function.integer(TypeId::I64, step));
+        let (start, step) =
+            (function.add(end, Instruction::of(extension, TypeId::I64), &[start]), function.integer(TypeId::I64, step));
         let wide = function.add_phi(own.header, TypeId::I64, &[start, own.preheader.into()]);
         let sum = Instruction::of(Opcode::Add, TypeId::I64).with_flags(flag | Flags::NO_SIGNED_WRAP);
         let wide_next = function.add(next, sum, &[wide.into(), step]);
         function.add_input(wide, wide_next, own.latch);
         let truncation = Instruction::of(Opcode::Trunc, TypeId::I32).with_flags(flag);
-        for (old, new, position) in [(phi, wide.into(), function.after_phis(own.header)), (next, wide_next, Position::Before(next))] {
+        for (old, new, position) in
+            [(phi, wide.into(), function.after_phis(own.header)), (next, wide_next, Position::Before(next))]
+        {
             widened[old.index()] = Some((new, extension, own));
             replaced.push((old, function.insert_for(next, position, truncation, &[new])));
         }
@@ -51,12 +64,17 @@ pub(crate) fn widen_counters(function: &mut Function<'_>) -> bool {
     for test in tests {
         let (predicate, operands) = (function[test].predicate(), [0, 1].map(|side| function.operands(test)[side]));
         for side in 0..2 {
-            let Some((wide, extension, own)) = operands[side].as_instruction().and_then(|id| widened[id.index()]) else { continue };
+            let Some((wide, extension, own)) = operands[side].as_instruction().and_then(|id| widened[id.index()])
+            else {
+                continue;
+            };
             // Extending by the sign keeps both orders.
             let keeps_order = extension == Opcode::SExt || is_equality(predicate) || !is_signed(predicate);
             if keeps_order && function.is_invariant(own.id, operands[1 - side]) {
                 let end = function.terminator(own.preheader);
-                let is_there = operands[1 - side].as_instruction().is_none_or(|id| function.dominates(function.block_of(id), own.preheader));
+                let is_there = operands[1 - side]
+                    .as_instruction()
+                    .is_none_or(|id| function.dominates(function.block_of(id), own.preheader));
                 if is_there {
                     let limit = function.add(end, Instruction::of(extension, TypeId::I64), &[operands[1 - side]]);
                     (function.operands_mut(test)[side], function.operands_mut(test)[1 - side]) = (wide, limit);
@@ -80,5 +98,7 @@ fn stops_in_time(function: &Function<'_>, own: &Loop, phi: InstructionId, next: 
         })
     };
     let starts_low = function.unsigned(function.input(phi, own.preheader)).is_some_and(|start| start < u32::MAX.into());
-    step == 1 && (is_below(own.header, phi) && function.block_of(next) != own.header || starts_low && is_below(own.latch, next))
+    step == 1
+        && (is_below(own.header, phi) && function.block_of(next) != own.header
+            || starts_low && is_below(own.latch, next))
 }

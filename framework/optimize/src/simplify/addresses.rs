@@ -15,8 +15,12 @@ impl Simplifier<'_, '_> {
         }
         let (element, ty) = (instruction.element(), self.index_type(base));
         match *self.operands(id) {
-            [_, index] if self.type_of(index) == ty && index.as_constant().is_none() => self.simplify_step(id, base, index),
-            [_, index] if self.type_of(index) == ty && element == TypeId::I8 => self.simplify_displacement(id, base, index),
+            [_, index] if self.type_of(index) == ty && index.as_constant().is_none() => {
+                self.simplify_step(id, base, index)
+            }
+            [_, index] if self.type_of(index) == ty && element == TypeId::I8 => {
+                self.simplify_displacement(id, base, index)
+            }
             [_, index] if self.type_of(index) == ty && self.signed(index).is_none() => None,
             _ => self.expand_address(id, ty),
         }
@@ -79,7 +83,11 @@ impl Simplifier<'_, '_> {
             let (origin, first) = self.base_and_offset(base);
             let total = self.integer(ty, first.wrapping_add(offset) as u64);
             origin.as_global().filter(|&origin| self.module.global(origin).thread_local.is_none())?;
-            return if self.unsigned(total) == Some(0) { Some(origin) } else { self.constant_offset(origin, total, Flags::empty()) };
+            return if self.unsigned(total) == Some(0) {
+                Some(origin)
+            } else {
+                self.constant_offset(origin, total, Flags::empty())
+            };
         }
         let inner = self.made_by(Opcode::GetElementPtr, base).filter(|&inner| self[inner].element() == TypeId::I8)?;
         let [origin, first] = self.pair(Opcode::GetElementPtr, base)?;
@@ -99,14 +107,17 @@ impl Simplifier<'_, '_> {
         }
         // Equal strides get equal types, so that their steps are shared.
         let plain = [TypeId::I8, TypeId::I16, TypeId::I32, TypeId::I64].into_iter();
-        if let Some(plain) = { plain }.find(|&plain| self.tables().allocation_size(plain) == stride).filter(|&plain| plain != element) {
+        if let Some(plain) =
+            { plain }.find(|&plain| self.tables().allocation_size(plain) == stride).filter(|&plain| plain != element)
+        {
             self[id] = self[id].with_element(plain);
             return Some(id.into());
         }
         // A constant term goes last, where an access can absorb it.
         let extension = index.as_instruction().filter(|&cast| matches!(self[cast].opcode, Opcode::SExt | Opcode::ZExt));
         let sum = extension.map_or(index, |cast| self.operands(cast)[0]);
-        let [term, constant] = self.pair(Opcode::Add, sum).filter(|_| self.has_one_use(sum) && self.has_one_use(index))?;
+        let [term, constant] =
+            self.pair(Opcode::Add, sum).filter(|_| self.has_one_use(sum) && self.has_one_use(index))?;
         let (ty, extension) = (self.type_of(index), extension.map(|cast| self[cast].opcode));
         let (constant, is_exact) = match extension {
             None => (self.signed(constant)?, true),
@@ -133,8 +144,10 @@ impl Simplifier<'_, '_> {
 
     /// The difference of two addresses as integers, if one is computed from the other.
     pub(super) fn distance(&mut self, left: Value, right: Value) -> Option<Value> {
-        let (ty, end, start) = (self.type_of(left), self.source(Opcode::PtrToInt, left)?, self.source(Opcode::PtrToInt, right)?);
-        if self.index_type(end) != ty || self.tables().size_in_bits(self.type_of(end)) != self.tables().size_in_bits(ty) {
+        let (ty, end, start) =
+            (self.type_of(left), self.source(Opcode::PtrToInt, left)?, self.source(Opcode::PtrToInt, right)?);
+        if self.index_type(end) != ty || self.tables().size_in_bits(self.type_of(end)) != self.tables().size_in_bits(ty)
+        {
             return None;
         }
         let (first, second) = (self.base_and_offset(end), self.base_and_offset(start));

@@ -44,7 +44,8 @@ impl Simplifier<'_, '_> {
             Opcode::Add => self.simplify_sum(left, right).or_else(|| self.simplify_sum(right, left)),
             Opcode::Sub => self.simplify_difference(left, right),
             Opcode::SDiv | Opcode::SRem | Opcode::AShr
-                if self.is_non_negative(left, width) && (opcode == Opcode::AShr || self.is_non_negative(right, width)) =>
+                if self.is_non_negative(left, width)
+                    && (opcode == Opcode::AShr || self.is_non_negative(right, width)) =>
             {
                 self[id].opcode = match opcode {
                     Opcode::SDiv => Opcode::UDiv,
@@ -61,11 +62,13 @@ impl Simplifier<'_, '_> {
 
     fn simplify_with_constant(&mut self, id: InstructionId, width: u32, left: Value, constant: u64) -> Option<Value> {
         let Instruction { opcode, ty, flags, .. } = self[id];
-        let (signed, power) = (sign_extend(constant, width), constant.is_power_of_two().then(|| constant.ilog2().into()));
+        let (signed, power) =
+            (sign_extend(constant, width), constant.is_power_of_two().then(|| constant.ilog2().into()));
         // The operation on a choice of two numbers is a choice of two numbers.
         if let Some(choice) = self.made_by(Opcode::Select, left).filter(|_| self.has_one_use(left))
             && let (&[condition, if_true, if_false], right) = (self.operands(choice), self.operands(id)[1])
-            && let (Some(if_true), Some(if_false)) = (self.fold(id, &[if_true, right]), self.fold(id, &[if_false, right]))
+            && let (Some(if_true), Some(if_false)) =
+                (self.fold(id, &[if_true, right]), self.fold(id, &[if_false, right]))
         {
             return Some(self.make(Instruction::of(Opcode::Select, ty), &[condition, if_true, if_false]));
         }
@@ -82,7 +85,9 @@ impl Simplifier<'_, '_> {
             Opcode::Mul if let Some((inner, factor)) = self.with_constant(Opcode::Mul, left) => {
                 self.binary_constant(Opcode::Mul, inner, factor.wrapping_mul(constant), NONE)
             }
-            Opcode::Mul => self.binary_constant(Opcode::Shl, left, power?, if signed < 0 { flags - SIGNED } else { flags }),
+            Opcode::Mul => {
+                self.binary_constant(Opcode::Shl, left, power?, if signed < 0 { flags - SIGNED } else { flags })
+            }
             Opcode::UDiv | Opcode::SDiv
                 if let Some((inner, factor)) = self.with_constant(Opcode::Mul, left)
                     && factor == constant
@@ -91,7 +96,9 @@ impl Simplifier<'_, '_> {
                 inner
             }
             Opcode::UDiv => self.binary_constant(Opcode::LShr, left, power?, flags),
-            Opcode::SDiv if flags.contains(Flags::EXACT) && signed > 0 => self.binary_constant(Opcode::AShr, left, power?, flags),
+            Opcode::SDiv if flags.contains(Flags::EXACT) && signed > 0 => {
+                self.binary_constant(Opcode::AShr, left, power?, flags)
+            }
             Opcode::URem => self.binary_constant(Opcode::And, left, power.map(|_| constant - 1)?, NONE),
             Opcode::Shl | Opcode::LShr | Opcode::AShr if constant >= width.into() => self.zero(ty),
             Opcode::Shl | Opcode::LShr | Opcode::AShr => return self.simplify_shift(id, width, left, constant),
@@ -166,7 +173,9 @@ impl Simplifier<'_, '_> {
         }
         match (self.pair(Opcode::Sub, left), self.pair(Opcode::Sub, right)) {
             (_, Some([minuend, subtrahend])) if minuend == left => Some(subtrahend),
-            (_, Some([zero, negated])) if self.unsigned(zero) == Some(0) => Some(self.binary(Opcode::Add, left, negated)),
+            (_, Some([zero, negated])) if self.unsigned(zero) == Some(0) => {
+                Some(self.binary(Opcode::Add, left, negated))
+            }
             (Some([minuend, subtrahend]), _) if minuend == right => Some(self.negate(subtrahend)),
             _ => self.distance(left, right),
         }
@@ -175,9 +184,14 @@ impl Simplifier<'_, '_> {
     fn simplify_shift(&mut self, id: InstructionId, width: u32, left: Value, amount: u64) -> Option<Value> {
         let Instruction { opcode, ty, flags, .. } = self[id];
         if let Some((inner, first)) = self.with_constant(opcode, left).filter(|inner| inner.1 < width.into()) {
-            let total = if opcode == Opcode::AShr { (first + amount).min(u64::from(width) - 1) } else { first + amount };
+            let total =
+                if opcode == Opcode::AShr { (first + amount).min(u64::from(width) - 1) } else { first + amount };
             let kept = flags & self.flags_of(left);
-            return Some(if total < width.into() { self.binary_constant(opcode, inner, total, kept) } else { self.zero(ty) });
+            return Some(if total < width.into() {
+                self.binary_constant(opcode, inner, total, kept)
+            } else {
+                self.zero(ty)
+            });
         }
         let undone = |opcode| self.with_constant(opcode, left).filter(|inner| inner.1 == amount).map(|inner| inner.0);
         let inner_flags = self.flags_of(left);
@@ -224,13 +238,17 @@ impl Simplifier<'_, '_> {
         }
         match opcode {
             Opcode::And | Opcode::Or if width == 1 => self.merge_tests(opcode, left, right),
-            Opcode::Or | Opcode::Xor if width >= 8 => self.rotation(width, left, right).or_else(|| self.byte_swap(id, width)),
+            Opcode::Or | Opcode::Xor if width >= 8 => {
+                self.rotation(width, left, right).or_else(|| self.byte_swap(id, width))
+            }
             _ => None,
         }
     }
 
     pub(super) fn simplify_float(&mut self, id: InstructionId) -> Option<Value> {
-        let (Instruction { opcode, ty, flags, .. }, &[left, right]) = (self[id], self.operands(id)) else { return None };
+        let (Instruction { opcode, ty, flags, .. }, &[left, right]) = (self[id], self.operands(id)) else {
+            return None;
+        };
         if is_commutative(opcode)
             && let Some(swapped) = self.put_constant_last(id)
         {

@@ -104,7 +104,9 @@ impl Simplifier<'_, '_> {
             Opcode::LShr if let Some(amount) = amount() => {
                 of(0).map(|bits| bits >> amount).with_zeros(!(mask(width) >> amount))
             }
-            Opcode::AShr if let Some(amount) = amount() => of(0).map(|bits| (sign_extend(bits, width) >> amount) as u64),
+            Opcode::AShr if let Some(amount) = amount() => {
+                of(0).map(|bits| (sign_extend(bits, width) >> amount) as u64)
+            }
             Opcode::Trunc => of(0),
             Opcode::ZExt => of(0).with_zeros(!mask(self.width(self.type_of(operands[0]))?)),
             Opcode::SExt => {

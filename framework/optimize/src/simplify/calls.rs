@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 use tenon_ir::draft::Position;
-use tenon_ir::{Attribute, Flags, Instruction, InstructionId, IntPredicate, Intrinsic, Opcode, TailKind, TypeId, Value};
+use tenon_ir::{
+    Attribute, Flags, Instruction, InstructionId, IntPredicate, Intrinsic, Opcode, TailKind, TypeId, Value,
+};
 
 use super::{Simplifier, mask};
 use crate::effects::{Effects, is_pure};
@@ -16,7 +18,8 @@ const LONGEST_STRING: u64 = 4096;
 impl Function<'_> {
     /// The name of the function of the C library that a call may be taken to call.
     pub fn library_name(&self, id: InstructionId) -> Option<&[u8]> {
-        let callee = self.module.global(self.operands(id).first().filter(|_| self[id].opcode == Opcode::Call)?.as_global()?);
+        let callee =
+            self.module.global(self.operands(id).first().filter(|_| self[id].opcode == Opcode::Call)?.as_global()?);
         (callee.is_declaration() && self[id].tail() != TailKind::MustTail).then_some(&callee.name)
     }
 
@@ -84,7 +87,11 @@ impl Simplifier<'_, '_> {
             (Is::IsConstant, &[value]) if self.bits_of(value).is_some() => Some(self.truth(true)),
             (Is::IsConstant, &[value]) => (self.is_last && value.as_constant().is_none()).then(|| self.truth(false)),
             (Is::ObjectSize, &[pointer, wants_least, _, is_dynamic]) => {
-                let question = Question { ty, wants_least: self.unsigned(wants_least)? == 1, is_dynamic: self.unsigned(is_dynamic)? == 1 };
+                let question = Question {
+                    ty,
+                    wants_least: self.unsigned(wants_least)? == 1,
+                    is_dynamic: self.unsigned(is_dynamic)? == 1,
+                };
                 let unknown = if question.wants_least { 0 } else { u64::MAX };
                 let is_final = self.is_last && pointer.as_constant().is_none();
                 self.bytes_left(question, pointer).or_else(|| is_final.then(|| self.integer(ty, unknown)))
@@ -109,7 +116,9 @@ impl Simplifier<'_, '_> {
             (Is::Fshl | Is::Fshr, &[high, low, amount]) if self.unsigned(amount) == Some(0) => {
                 Some(if intrinsic == Is::Fshl { high } else { low })
             }
-            (Is::Fshl, &[high, low, amount]) if high == low && ty == TypeId::I16 && self.unsigned(amount) == Some(8) => {
+            (Is::Fshl, &[high, low, amount])
+                if high == low && ty == TypeId::I16 && self.unsigned(amount) == Some(8) =>
+            {
                 Some(self.apply(Is::Bswap, &[high]))
             }
             (_, [first, ..]) if is_pure(intrinsic) && first.as_constant().is_some() => self.fold(id, &operands),
@@ -117,13 +126,21 @@ impl Simplifier<'_, '_> {
         }
     }
 
-    fn simplify_fill(&mut self, id: InstructionId, kind: Intrinsic, to: Value, from: Value, size: Value) -> Option<Value> {
+    fn simplify_fill(
+        &mut self,
+        id: InstructionId,
+        kind: Intrinsic,
+        to: Value,
+        from: Value,
+        size: Value,
+    ) -> Option<Value> {
         if self.unsigned(size) == Some(0) || to == from || self.is_undefined(from) {
             return self.delete(id);
         }
         // A copy of one register's worth is a load and a store. Variables get their types from other accesses first.
-        let size = self.unsigned(size).filter(|size| matches!(size, 1 | 2 | 4 | 8) && self.rank != 0)?;
-        let [to_alignment, from_alignment] = [0, 1].map(|index| self.call(id).attributes.parameter(index).alignment().unwrap_or(1));
+        let size = self.unsigned(size).filter(|size| matches!(size, 1 | 2 | 4 | 8) && self.has_callees)?;
+        let [to_alignment, from_alignment] =
+            [0, 1].map(|index| self.call(id).attributes.parameter(index).alignment().unwrap_or(1));
         let ty = self.integer_type(8 * size as u32);
         let value = match kind {
             Intrinsic::Memset => {
@@ -153,9 +170,13 @@ impl Simplifier<'_, '_> {
         // A check that cannot fail is left out. All others stay.
         let &[_, to, from, size, room] = self.operands(id) else { return None };
         let width = self.width(self.type_of(size)).filter(|_| self.type_of(size) == self.type_of(room))?;
-        let is_safe = self.unsigned(room) == Some(mask(width)) || self.decide(IntPredicate::Ule, size, room) == Some(true);
+        let is_safe =
+            self.unsigned(room) == Some(mask(width)) || self.decide(IntPredicate::Ule, size, room) == Some(true);
         let expected = if kind == Intrinsic::Memset { TypeId::I32 } else { TypeId::PTR };
-        if !is_safe || [ty, self.type_of(to), self.type_of(from)] != [TypeId::PTR, TypeId::PTR, expected] || !self.is_builtin(id, name) {
+        if !is_safe
+            || [ty, self.type_of(to), self.type_of(from)] != [TypeId::PTR, TypeId::PTR, expected]
+            || !self.is_builtin(id, name)
+        {
             return None;
         }
         let from = if kind == Intrinsic::Memset { self.cast(Opcode::Trunc, TypeId::I8, from) } else { from };
@@ -182,7 +203,8 @@ impl Simplifier<'_, '_> {
             let offset = self.binary_constant(Opcode::Add, offset, constant as u64, Flags::empty());
             return match (self[id].opcode, &operands[..]) {
                 (Opcode::GetElementPtr, &[inner, index]) if question.is_dynamic => {
-                    let (stride, index) = (self.tables().allocation_size(self[id].element()), self.resize(Opcode::SExt, ty, index));
+                    let (stride, index) =
+                        (self.tables().allocation_size(self[id].element()), self.resize(Opcode::SExt, ty, index));
                     let step = self.binary_constant(Opcode::Mul, index, stride, Flags::empty());
                     let offset = self.binary(Opcode::Add, offset, step);
                     self.bytes_beyond(question, inner, offset, depth + 1)
@@ -205,8 +227,11 @@ impl Simplifier<'_, '_> {
         let [count, each] = size.map(|factor| self.resize(Opcode::ZExt, ty, factor));
         let size = self.binary(Opcode::Mul, count, each);
         let offset = self.binary_constant(Opcode::Add, offset, constant as u64, Flags::empty());
-        let (is_outside, left, nothing) =
-            (self.compare(IntPredicate::Ugt, offset, size), self.binary(Opcode::Sub, size, offset), self.integer(ty, 0));
+        let (is_outside, left, nothing) = (
+            self.compare(IntPredicate::Ugt, offset, size),
+            self.binary(Opcode::Sub, size, offset),
+            self.integer(ty, 0),
+        );
         Some(self.make(Instruction::of(Opcode::Select, ty), &[is_outside, nothing, left]))
     }
 

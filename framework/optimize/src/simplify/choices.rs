@@ -2,7 +2,7 @@
 
 use tenon_ir::{BlockId, InstructionId, IntPredicate as Is, Intrinsic, Opcode, TypeId, Value};
 
-use super::relations::swapped;
+use super::relations::{is_open, swapped};
 use super::{Simplifier, mask};
 
 /// A terminator with more operands than this is not searched for an edge.
@@ -12,7 +12,8 @@ impl Simplifier<'_, '_> {
     /// False only if the edge is never taken.
     fn may_come(&self, from: BlockId, to: BlockId) -> bool {
         let operands = self.operands(self.terminator(from));
-        self.is_later(from, to) || self.is_reached[from.index()] && (operands.len() > SEARCHED || operands.contains(&to.into()))
+        self.is_later(from, to)
+            || self.is_reached[from.index()] && (operands.len() > SEARCHED || operands.contains(&to.into()))
     }
 
     pub(super) fn simplify_phi(&mut self, id: InstructionId) -> Option<Value> {
@@ -28,7 +29,8 @@ impl Simplifier<'_, '_> {
         let Some(value) = only else { return Some(self.undefined(ty)) };
         let is_available = |other: InstructionId| {
             let home = self.block_of(other);
-            !self.is_later(home, block) && (!has_undefined || self.dominates(home, block) && !self[other].opcode.is_terminator())
+            !self.is_later(home, block)
+                && (!has_undefined || self.dominates(home, block) && !self[other].opcode.is_terminator())
         };
         value.as_instruction().is_none_or(is_available).then_some(value)
     }
@@ -53,7 +55,8 @@ impl Simplifier<'_, '_> {
             return Some(id.into());
         }
         for (position, arm) in [(1, if_true), (2, if_false)] {
-            if let Some(inner) = self.made_by(Opcode::Select, arm).filter(|&inner| self.operands(inner)[0] == condition) {
+            if let Some(inner) = self.made_by(Opcode::Select, arm).filter(|&inner| self.operands(inner)[0] == condition)
+            {
                 self.operands_mut(id)[position] = self.operands(inner)[position];
                 return Some(id.into());
             }
@@ -61,16 +64,12 @@ impl Simplifier<'_, '_> {
         let width = self.width(ty)?;
         let (first, second) = (self.unsigned(if_true), self.unsigned(if_false));
         Some(match (first, second) {
-            (Some(1), _) if width == 1 => self.binary(Opcode::Or, condition, if_false),
-            (_, Some(0)) if width == 1 => self.binary(Opcode::And, condition, if_true),
+            // It stays a `select`, since the other value may be poison where it is not chosen.
+            (Some(1), None) if width == 1 => return self.merge_tests(Opcode::Or, condition, if_false),
+            (None, Some(0)) if width == 1 => return self.merge_tests(Opcode::And, condition, if_true),
             (Some(0), Some(1)) => {
                 let opposite = self.not(condition);
                 self.cast(Opcode::ZExt, ty, opposite)
-            }
-            (Some(_), _) | (_, Some(_)) if width == 1 => {
-                let (opcode, other) = if first.is_some() { (Opcode::And, if_false) } else { (Opcode::Or, if_true) };
-                let opposite = self.not(condition);
-                self.binary(opcode, opposite, other)
             }
             (Some(1), Some(0)) => self.cast(Opcode::ZExt, ty, condition),
             (Some(ones), Some(0)) if ones == mask(width) => self.cast(Opcode::SExt, ty, condition),
@@ -80,7 +79,8 @@ impl Simplifier<'_, '_> {
 
     /// A choice that is a minimum, a maximum or an absolute value.
     fn extremum(&mut self, width: u32, condition: Value, arms: [Value; 2]) -> Option<Value> {
-        let ([left, right], predicate) = (self.pair(Opcode::ICmp, condition)?, self[condition.as_instruction()?].predicate());
+        let ([left, right], predicate) =
+            (self.pair(Opcode::ICmp, condition)?, self[condition.as_instruction()?].predicate());
         let own = arms.iter().position(|&arm| arm == left)?;
         let other = arms[1 - own];
         if let Some([zero, negated]) = self.pair(Opcode::Sub, other)
@@ -91,11 +91,12 @@ impl Simplifier<'_, '_> {
             return Some(self.apply(Intrinsic::Abs, &[left, defined]));
         }
         // A strict comparison with a constant may have stood for a weak one with its neighbour.
-        let neighbour = self.unsigned(right).and_then(|limit| match predicate {
-            Is::Ult | Is::Slt => Some(limit.wrapping_sub(1) & mask(width)),
-            Is::Ugt | Is::Sgt => Some(limit.wrapping_add(1) & mask(width)),
-            _ => None,
-        });
+        let neighbour =
+            self.unsigned(right).filter(|&limit| is_open(predicate, limit, width)).and_then(|limit| match predicate {
+                Is::Ult | Is::Slt => Some(limit.wrapping_sub(1) & mask(width)),
+                Is::Ugt | Is::Sgt => Some(limit.wrapping_add(1) & mask(width)),
+                _ => None,
+            });
         if other != right && (neighbour.is_none() || self.unsigned(other) != neighbour) {
             return None;
         }

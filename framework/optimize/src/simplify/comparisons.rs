@@ -2,7 +2,7 @@
 
 use tenon_ir::{Flags, Instruction, InstructionId, IntPredicate as Is, Intrinsic, Opcode, TypeId, Value};
 
-use super::relations::{Bounds, inverted, is_equality, is_signed, swapped, unsigned};
+use super::relations::{Bounds, inverted, is_equality, is_open, is_signed, swapped, unsigned};
 use super::{Simplifier, mask, sign_extend};
 use crate::function::is_constant;
 
@@ -39,7 +39,13 @@ impl Simplifier<'_, '_> {
         None
     }
 
-    pub(super) fn compare_instead(&mut self, id: InstructionId, predicate: Is, left: Value, right: Value) -> Option<Value> {
+    pub(super) fn compare_instead(
+        &mut self,
+        id: InstructionId,
+        predicate: Is,
+        left: Value,
+        right: Value,
+    ) -> Option<Value> {
         self[id].set_predicate(predicate);
         self.with_operands(id, &[left, right])
     }
@@ -78,12 +84,15 @@ impl Simplifier<'_, '_> {
             }
             (Opcode::PtrToInt, true) if constant == 0 && self.type_of(first) == TypeId::PTR => {
                 let null = self.zero(TypeId::PTR);
-                (self.module.layout().pointer_bits(0) == width).then(|| self.compare_instead(id, predicate, first, null))?
+                (self.module.layout().pointer_bits(0) == width)
+                    .then(|| self.compare_instead(id, predicate, first, null))?
             }
             (Opcode::Add, true) if let Some(step) = number.filter(|_| self.has_one_use(left)) => {
                 self.compare_with(id, predicate, first, constant.wrapping_sub(step))
             }
-            (Opcode::Xor, true) if let Some(flipped) = number => self.compare_with(id, predicate, first, constant ^ flipped),
+            (Opcode::Xor, true) if let Some(flipped) = number => {
+                self.compare_with(id, predicate, first, constant ^ flipped)
+            }
             (Opcode::Sub | Opcode::Xor, true) if constant == 0 => self.compare_instead(id, predicate, first, second?),
             (Opcode::LShr | Opcode::AShr | Opcode::UDiv | Opcode::SDiv, true)
                 if constant == 0 && flags.contains(Flags::EXACT) =>
@@ -91,7 +100,9 @@ impl Simplifier<'_, '_> {
                 self.compare_with(id, predicate, first, 0)
             }
             (Opcode::Shl | Opcode::Mul, true)
-                if constant == 0 && number? != 0 && flags.intersects(Flags::NO_UNSIGNED_WRAP | Flags::NO_SIGNED_WRAP) =>
+                if constant == 0
+                    && number? != 0
+                    && flags.intersects(Flags::NO_UNSIGNED_WRAP | Flags::NO_SIGNED_WRAP) =>
             {
                 self.compare_with(id, predicate, first, 0)
             }
@@ -99,9 +110,12 @@ impl Simplifier<'_, '_> {
             (Opcode::And, true) if number == Some(constant) && constant.is_power_of_two() => {
                 self.compare_with(id, inverted(predicate), left, 0)
             }
-            (Opcode::Add, false) if is_signed(predicate) && flags.contains(Flags::NO_SIGNED_WRAP) && self.has_one_use(left) => {
+            (Opcode::Add, false)
+                if is_signed(predicate) && flags.contains(Flags::NO_SIGNED_WRAP) && self.has_one_use(left) =>
+            {
                 let limit = signed.checked_sub(sign_extend(number?, width))?;
-                (limit == sign_extend(limit as u64, width)).then(|| self.compare_with(id, predicate, first, limit as u64))?
+                (limit == sign_extend(limit as u64, width))
+                    .then(|| self.compare_with(id, predicate, first, limit as u64))?
             }
             (Opcode::Call, _) => self.compare_order(id, inner),
             _ => None,
@@ -115,7 +129,9 @@ impl Simplifier<'_, '_> {
             Intrinsic::UCmp => false,
             _ => return None,
         };
-        let (&[_, left, right], ty, constant) = (self.operands(call), self[call].ty, self.operands(id)[1]) else { return None };
+        let (&[_, left, right], ty, constant) = (self.operands(call), self[call].ty, self.operands(id)[1]) else {
+            return None;
+        };
         let own = self[id].predicate();
         let [less, equal, greater] = [u64::MAX, 0, 1].map(|order| {
             let order = self.integer(ty, order);
@@ -158,22 +174,17 @@ impl Simplifier<'_, '_> {
             _ => bounds.unsigned,
         };
         // A comparison that is certain was not simplified yet, and its interval would be empty or all.
-        self.decide_anywhere(predicate, constant, width)?;
+        is_open(predicate, constant, width).then_some(())?;
         let (value, step) = self.with_constant(Opcode::Add, value).unwrap_or((value, 0));
         Some((value, first.wrapping_sub(step) & mask(width), last.wrapping_sub(step) & mask(width)))
-    }
-
-    fn decide_anywhere(&self, predicate: Is, constant: u64, width: u32) -> Option<()> {
-        let mut relation = super::relations::Relation::ANY;
-        relation.learn_bounds(Bounds::any(width), Bounds::exactly(constant, width));
-        relation.decide(predicate).is_none().then_some(())
     }
 
     /// Two tests of one value against constants, as one test of a range.
     pub(super) fn merge_tests(&mut self, opcode: Opcode, left: Value, right: Value) -> Option<Value> {
         // Both are in their intervals just if an `and` is true, or an `or` is false.
         let answer = opcode == Opcode::And;
-        let ((value, origin, end), (other, first, last)) = (self.interval(left, answer)?, self.interval(right, answer)?);
+        let ((value, origin, end), (other, first, last)) =
+            (self.interval(left, answer)?, self.interval(right, answer)?);
         let all = mask(self.width(self.type_of(value)).filter(|_| value == other)?);
         // Counted from the start of the first interval, only the second can wrap.
         let [end, first, last] = [end, first, last].map(|number| number.wrapping_sub(origin) & all);

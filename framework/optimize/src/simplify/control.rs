@@ -46,12 +46,15 @@ impl Simplifier<'_, '_> {
                 && number & bits.zeros | !number & bits.ones == 0
         };
         // Positions count the default first, as the weights do.
-        let mut kept: SmallVec<[usize; 8]> =
-            (1..=cases.len()).filter(|position| self.unsigned(cases[position - 1][0]).is_some_and(is_possible)).collect();
-        let is_complete = bounds.unsigned[1].checked_sub(bounds.unsigned[0]).is_some_and(|span| span < kept.len() as u64);
+        let mut kept: SmallVec<[usize; 8]> = (1..=cases.len())
+            .filter(|position| self.unsigned(cases[position - 1][0]).is_some_and(is_possible))
+            .collect();
+        let is_complete =
+            bounds.unsigned[1].checked_sub(bounds.unsigned[0]).is_some_and(|span| span < kept.len() as u64);
         let mut fallback = 0;
         // A few cases are tested one by one, and the last needs no test.
-        if kept.len() <= 2 && (is_complete || self.is_never_entered(default.as_block()))
+        if kept.len() <= 2
+            && (is_complete || self.is_never_entered(default.as_block()))
             && let Some(last) = kept.pop()
         {
             (default, fallback) = (cases[last - 1][1], last);
@@ -62,8 +65,10 @@ impl Simplifier<'_, '_> {
             return None;
         }
         let weights = self.hint(id).map(|hint| &hint.weights).filter(|weights| weights.len() == cases.len() + 1);
-        let mut weights: SmallVec<_> =
-            weights.iter().flat_map(|weights| [fallback].iter().chain(&kept).map(|&at| weights[at]).collect::<Vec<_>>()).collect();
+        let mut weights: SmallVec<_> = weights
+            .iter()
+            .flat_map(|weights| [fallback].iter().chain(&kept).map(|&at| weights[at]).collect::<Vec<_>>())
+            .collect();
         let cases: Vec<[Value; 2]> = kept.iter().map(|position| cases[position - 1]).collect();
         match cases[..] {
             [] => return self.jump(id, default),

@@ -25,12 +25,18 @@ impl Simplifier<'_, '_> {
             let (tables, source_type) = (self.tables(), self.type_of(source));
             let is_whole = tables.size_in_bits(self[inner].ty) >= tables.size_in_bits(source_type);
             match (opcode, self[inner].opcode) {
-                (Opcode::Bitcast, Opcode::Bitcast) | (Opcode::Trunc, Opcode::Trunc) => return self.with_operands(id, &[source]),
+                (Opcode::Bitcast, Opcode::Bitcast) | (Opcode::Trunc, Opcode::Trunc) => {
+                    return self.with_operands(id, &[source]);
+                }
                 (Opcode::ZExt | Opcode::SExt, Opcode::ZExt) => return Some(self.cast(Opcode::ZExt, ty, source)),
                 (Opcode::SExt, Opcode::SExt) => return self.with_operands(id, &[source]),
-                (Opcode::Trunc, extension @ (Opcode::ZExt | Opcode::SExt)) => return Some(self.resize(extension, ty, source)),
+                (Opcode::Trunc, extension @ (Opcode::ZExt | Opcode::SExt)) => {
+                    return Some(self.resize(extension, ty, source));
+                }
                 (Opcode::PtrToInt, Opcode::IntToPtr) if is_whole => return Some(self.resize(Opcode::ZExt, ty, source)),
-                (Opcode::IntToPtr, Opcode::PtrToInt) | (Opcode::FpTrunc, Opcode::FpExt) if is_whole && source_type == ty => {
+                (Opcode::IntToPtr, Opcode::PtrToInt) | (Opcode::FpTrunc, Opcode::FpExt)
+                    if is_whole && source_type == ty =>
+                {
                     return Some(source);
                 }
                 _ => {}
@@ -44,7 +50,9 @@ impl Simplifier<'_, '_> {
             return Some(self.make(Instruction::of(Opcode::Select, ty), &[condition, if_true, if_false]));
         }
         match (opcode, self.source(Opcode::Trunc, value)) {
-            (Opcode::Trunc, _) => self.narrow_operand(id, mask(width)).or_else(|| self.narrow_operation(ty, width, value)),
+            (Opcode::Trunc, _) => {
+                self.narrow_operand(id, mask(width)).or_else(|| self.narrow_operation(ty, width, value))
+            }
             (_, Some(wide))
                 if (opcode == Opcode::SExt || self[id].flags.contains(Flags::NON_NEGATIVE))
                     && self.flags_of(value).contains(Flags::NO_SIGNED_WRAP) =>
@@ -60,7 +68,8 @@ impl Simplifier<'_, '_> {
                     || self.bounds(wide, self.width(self.type_of(wide))?).unsigned[1] <= mask(from);
                 match fits {
                     true => Some(self.resize(Opcode::ZExt, ty, wide)),
-                    false => (self.type_of(wide) == ty).then(|| self.binary_constant(Opcode::And, wide, mask(from), Flags::empty())),
+                    false => (self.type_of(wide) == ty)
+                        .then(|| self.binary_constant(Opcode::And, wide, mask(from), Flags::empty())),
                 }
             }
             _ => None,
@@ -80,7 +89,8 @@ impl Simplifier<'_, '_> {
             let source = self.source(Opcode::ZExt, operand).or(self.source(Opcode::SExt, operand));
             source.is_some_and(|source| self.type_of(source) == ty)
         };
-        let is_modular = matches!(opcode, Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::And | Opcode::Or | Opcode::Xor);
+        let is_modular =
+            matches!(opcode, Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::And | Opcode::Or | Opcode::Xor);
         (is_modular && (is_extended(left) || is_extended(right))).then(|| {
             let [left, right] = [left, right].map(|operand| self.cast(Opcode::Trunc, ty, operand));
             self.binary(opcode, left, right)

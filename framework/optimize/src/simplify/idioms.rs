@@ -50,7 +50,9 @@ impl Simplifier<'_, '_> {
         let (value, up, down) = self.opposite_shifts(left, right)?;
         // With masks both amounts may be zero, and then only `or` gives the value.
         let is_or = self[self.at].opcode == Opcode::Or;
-        let fits = |first, second| self.is_rest_of(width, first, second) || is_or && self.is_masked_rest_of(width, first, second);
+        let fits = |first, second| {
+            self.is_rest_of(width, first, second) || is_or && self.is_masked_rest_of(width, first, second)
+        };
         if fits(up, down) {
             Some(self.apply(Intrinsic::Fshl, &[value, value, up]))
         } else {
@@ -76,13 +78,16 @@ impl Simplifier<'_, '_> {
         let (mut source, mut budget) = (None, SWAP_SIZE);
         let bytes = self.trace_bytes(id.into(), &mut source, &mut budget)?;
         let source = source.filter(|&source| self.type_of(source) == self[id].ty)?;
-        (0..count).all(|byte| bytes[byte] == Some((count - 1 - byte) as u8)).then(|| self.apply(Intrinsic::Bswap, &[source]))
+        (0..count)
+            .all(|byte| bytes[byte] == Some((count - 1 - byte) as u8))
+            .then(|| self.apply(Intrinsic::Bswap, &[source]))
     }
 
     fn trace_bytes(&self, value: Value, source: &mut Option<Value>, budget: &mut u32) -> Option<Bytes> {
         *budget = budget.checked_sub(1)?;
         let count = self.width(self.type_of(value)).filter(|width| width.is_multiple_of(8))? as usize / 8;
-        let within = |byte: &dyn Fn(usize) -> Option<u8>| Some(std::array::from_fn(|at| byte(at).filter(|_| at < count)));
+        let within =
+            |byte: &dyn Fn(usize) -> Option<u8>| Some(std::array::from_fn(|at| byte(at).filter(|_| at < count)));
         if let Some(id) = value.as_instruction() {
             let operands = self.operands(id);
             let constant = operands.get(1).and_then(|&operand| self.unsigned(operand));
@@ -95,7 +100,9 @@ impl Simplifier<'_, '_> {
                 }
                 (opcode @ (Opcode::Shl | Opcode::LShr), Some(bits @ ..64)) if bits.is_multiple_of(8) => {
                     let (inner, by) = (self.trace_bytes(operands[0], source, budget)?, bits as usize / 8);
-                    return within(&|at| *inner.get(if opcode == Opcode::Shl { at.checked_sub(by)? } else { at + by })?);
+                    return within(&|at| {
+                        *inner.get(if opcode == Opcode::Shl { at.checked_sub(by)? } else { at + by })?
+                    });
                 }
                 (Opcode::And, Some(kept)) if kept.to_le_bytes().iter().all(|byte| matches!(byte, 0 | 0xff)) => {
                     let inner = self.trace_bytes(operands[0], source, budget)?;
@@ -114,7 +121,8 @@ impl Simplifier<'_, '_> {
                         && operands[1] == operands[2]
                         && let Some(bits) = self.unsigned(operands[3]).filter(|bits| bits.is_multiple_of(8)) =>
                 {
-                    let (inner, by) = (self.trace_bytes(operands[1], source, budget)?, (bits / 8 % count as u64) as usize);
+                    let (inner, by) =
+                        (self.trace_bytes(operands[1], source, budget)?, (bits / 8 % count as u64) as usize);
                     return within(&|at| inner[(at + count - by) % count]);
                 }
                 _ => {}

@@ -77,7 +77,9 @@ fn run(function: &mut Function<'_>, is_last: bool) -> bool {
         let block = simplifier.order[position];
         // A cycle with several entries may yet be entered through a later block.
         simplifier.is_reached[block.index()] |= simplifier.flow.is_irreducible()
-            && simplifier.predecessors(block).any(|from| simplifier.is_later(from, block) && !simplifier.dominates(block, from));
+            && simplifier
+                .predecessors(block)
+                .any(|from| simplifier.is_later(from, block) && !simplifier.dominates(block, from));
         if simplifier.is_reached[block.index()] {
             simplifier.visit_block(block);
         }
@@ -130,7 +132,9 @@ impl Simplifier<'_, '_> {
 
     fn rewrite(&mut self, id: InstructionId) -> Option<Value> {
         let opcode = self[id].opcode;
-        if (Opcode::Add..=Opcode::FCmp).contains(&opcode) && self.operands(id).iter().all(|operand| operand.as_constant().is_some()) {
+        if (Opcode::Add..=Opcode::FCmp).contains(&opcode)
+            && self.operands(id).iter().all(|operand| operand.as_constant().is_some())
+        {
             let operands = SmallVec::<[_; 2]>::from_slice(self.operands(id));
             if let Some(folded) = self.fold(id, &operands) {
                 return Some(folded);
@@ -172,10 +176,13 @@ impl Simplifier<'_, '_> {
             return None;
         }
         // The sum does not depend on the order of the operands.
-        let operands = function.operands(id).iter().fold(0, |sum: u64, operand| sum.wrapping_add(FxBuildHasher.hash_one(operand)));
+        let operands =
+            function.operands(id).iter().fold(0, |sum: u64, operand| sum.wrapping_add(FxBuildHasher.hash_one(operand)));
         let hash = FxBuildHasher.hash_one((instruction.opcode, instruction.ty, operands)) as u32;
         let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-        let Some(entry) = self.shared.find_mut(spread(hash), |entry| entry.0 == hash && are_equal(function, entry.1, id)) else {
+        let Some(entry) =
+            self.shared.find_mut(spread(hash), |entry| entry.0 == hash && are_equal(function, entry.1, id))
+        else {
             self.shared.insert_unique(spread(hash), (hash, id), |entry| spread(entry.0));
             return None;
         };

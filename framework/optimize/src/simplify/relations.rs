@@ -48,6 +48,13 @@ pub(crate) fn unsigned(predicate: IntPredicate) -> IntPredicate {
     IntPredicate::ALL[predicate as usize - if is_signed(predicate) { 4 } else { 0 }]
 }
 
+/// Whether a comparison with a constant holds for some integers, and not for others.
+pub(crate) fn is_open(predicate: IntPredicate, constant: u64, width: u32) -> bool {
+    let mut relation = Relation::ANY;
+    relation.learn_bounds(Bounds::any(width), Bounds::exactly(constant, width));
+    relation.decide(predicate).is_none()
+}
+
 /// The orders that two values may stand in, as unsigned and as signed numbers.
 #[derive(Clone, Copy)]
 pub(crate) struct Relation([u8; 2]);
@@ -125,7 +132,10 @@ impl Bounds {
         if predicate == IntPredicate::Ne {
             if other.unsigned[0] == other.unsigned[1] {
                 let ([least, most], excluded) = (self.unsigned, other.unsigned[0]);
-                self.restrict_unsigned(least.saturating_add((least == excluded).into()), most.saturating_sub((most == excluded).into()));
+                self.restrict_unsigned(
+                    least.saturating_add((least == excluded).into()),
+                    most.saturating_sub((most == excluded).into()),
+                );
             }
         } else if is_signed(predicate) {
             let least = if orders & LESS == 0 { other.signed[0].saturating_add(gap.into()) } else { i64::MIN };
@@ -221,6 +231,13 @@ impl Simplifier<'_, '_> {
                 self.assume(left, holds, depth + 1);
                 self.assume(right, holds, depth + 1);
             }
+            (Opcode::Select, &[first, if_true, if_false]) => {
+                let excludes = |arm| self.unsigned(arm) == Some((!holds).into());
+                if let Some(side) = [if_false, if_true].into_iter().position(excludes) {
+                    self.assume(first, side == 0, depth + 1);
+                    self.assume([if_true, if_false][side], holds, depth + 1);
+                }
+            }
             (Opcode::Xor, &[inner, one]) if self.unsigned(one) == Some(1) => self.assume(inner, !holds, depth + 1),
             (Opcode::Trunc, &[wide]) if self[id].flags.contains(tenon_ir::Flags::NO_UNSIGNED_WRAP) => {
                 let ty = self.type_of(wide);
@@ -239,7 +256,9 @@ impl Simplifier<'_, '_> {
         }
         for index in 0..self.operands(id).len() {
             let latest = self.facts.about(self.operands(id)[index]).next().copied();
-            if let Some(fact) = latest.filter(|fact| fact.predicate == IntPredicate::Eq && self.bits_of(fact.other).is_some()) {
+            if let Some(fact) =
+                latest.filter(|fact| fact.predicate == IntPredicate::Eq && self.bits_of(fact.other).is_some())
+            {
                 (self.function.operands_mut(id)[index], self.has_changed) = (fact.other, true);
             }
         }
@@ -281,7 +300,9 @@ impl Simplifier<'_, '_> {
                 }
                 (Opcode::Add, &[left, right]) if let (Some(step), Some(inner)) = (self.signed(right), of(left)) => {
                     let fits = |sum: &u64| *sum <= mask(width);
-                    if let [Some(least), Some(most)] = inner.unsigned.map(|bound| bound.checked_add_signed(step).filter(fits)) {
+                    if let [Some(least), Some(most)] =
+                        inner.unsigned.map(|bound| bound.checked_add_signed(step).filter(fits))
+                    {
                         bounds.restrict_unsigned(least, most);
                     }
                 }
@@ -348,11 +369,19 @@ impl Function<'_> {
 
     /// Whether a pointer is not null. `is_tested` says so of those that a branch has tested.
     pub fn is_never_null(&self, value: Value, is_tested: &dyn Fn(Value) -> bool) -> bool {
-        self.type_of(value) == TypeId::PTR && !self.has(Attribute::NULL_IS_VALID) && self.points_somewhere(value, is_tested, None, 0)
+        self.type_of(value) == TypeId::PTR
+            && !self.has(Attribute::NULL_IS_VALID)
+            && self.points_somewhere(value, is_tested, None, 0)
     }
 
     /// `assumed` is a phi whose own inputs are being asked about.
-    fn points_somewhere(&self, value: Value, is_tested: &dyn Fn(Value) -> bool, assumed: Option<Value>, depth: u32) -> bool {
+    fn points_somewhere(
+        &self,
+        value: Value,
+        is_tested: &dyn Fn(Value) -> bool,
+        assumed: Option<Value>,
+        depth: u32,
+    ) -> bool {
         const MOST_INPUTS: usize = 4;
         let promises = Attribute::NON_NULL | Attribute::DEREFERENCEABLE | Attribute::BY_VALUE;
         let id = match value.kind() {

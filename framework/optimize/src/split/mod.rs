@@ -51,7 +51,8 @@ borrows_function!(Splitter);
 pub(crate) fn split_variables(function: &mut Function<'_>) -> bool {
     let allocas = function.instructions(crate::function::ENTRY).filter(|&id| function.is_static_variable(id));
     let variable = |alloca: InstructionId| {
-        let size = tenon_values::object_size(&function.view(), alloca.into()).filter(|&size| size <= u32::MAX.into())?;
+        let size =
+            tenon_values::object_size(&function.view(), alloca.into()).filter(|&size| size <= u32::MAX.into())?;
         let (accesses, filled, slices) = Default::default();
         Some(Variable { alloca, size, escapes: false, is_scalar: true, accesses, filled, slices })
     };
@@ -70,6 +71,7 @@ pub(crate) fn split_variables(function: &mut Function<'_>) -> bool {
             _ => splitter.cut(number, &mut scalars),
         }
     }
+    splitter.split_records();
     splitter.rewrite();
     promote(function, &scalars);
     has_changed || !scalars.is_empty()
@@ -123,7 +125,8 @@ impl Splitter<'_, '_> {
                 if instruction.ty == self.type_of(base)
                     && let Some((number, start)) = self.origin(base)
                     && let Some(step) = tenon_values::constant_offset(&self.view(), instruction.element(), indices)
-                    && let Some(offset) = start.checked_add_signed(step).filter(|&at| at <= self.variables[number].size) =>
+                    && let Some(offset) =
+                        start.checked_add_signed(step).filter(|&at| at <= self.variables[number].size) =>
             {
                 self.origins[id.index()] = Some((number as u32, offset as u32));
                 if offset == 0 {
@@ -132,10 +135,14 @@ impl Splitter<'_, '_> {
                     return true;
                 }
             }
-            (Opcode::Call, &[_, address]) if self.is_lifetime_marker(id) && self.origin(address).is_some_and(|at| at.1 == 0) => {
+            (Opcode::Call, &[_, address])
+                if self.is_lifetime_marker(id) && self.origin(address).is_some_and(|at| at.1 == 0) =>
+            {
                 self.users.push(id);
             }
-            (Opcode::Call, &[_, to, from, size, _]) if let (Some(_), Some(size)) = (self.fill(id), self.unsigned(size)) => {
+            (Opcode::Call, &[_, to, from, size, _])
+                if let (Some(_), Some(size)) = (self.fill(id), self.unsigned(size)) =>
+            {
                 let origins = [to, from].map(|address| self.origin(address));
                 let is_within_one = origins[0].map(|at| at.0) == origins[1].map(|at| at.0);
                 for (number, start) in origins.into_iter().flatten() {
@@ -180,7 +187,8 @@ impl Splitter<'_, '_> {
             return;
         }
         let shape = |access: &Access| (access.start, access.end, access.ty);
-        let mut shapes: Vec<Vec<_>> = self.variables.iter().map(|variable| variable.accesses.iter().map(shape).collect()).collect();
+        let mut shapes: Vec<Vec<_>> =
+            self.variables.iter().map(|variable| variable.accesses.iter().map(shape).collect()).collect();
         for own in &mut shapes {
             own.sort_by_key(|shape| (shape.0, shape.1));
             own.dedup();

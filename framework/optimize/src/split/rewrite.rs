@@ -8,6 +8,9 @@ use super::slices::Slice;
 use super::{Origin, Splitter};
 use crate::pieces::alignment_at;
 
+/// A debugger is told of no more slices of one variable than this.
+const MOST_DESCRIBED: usize = 64;
+
 /// The start of what a copy reads or writes.
 #[derive(Clone, Copy)]
 struct Side {
@@ -24,15 +27,21 @@ impl Splitter<'_, '_> {
         }
         for id in std::mem::take(&mut self.users) {
             match (self[id].opcode, self.operands(id)) {
-                (Opcode::Load, &[address]) if let Some(at) = self.cut_origin(address).filter(|&at| self.is_scalar(at)) => {
+                (Opcode::Load, &[address])
+                    if let Some(at) = self.cut_origin(address).filter(|&at| self.is_scalar(at)) =>
+                {
                     let value = self.read(id, at, self[id].ty);
                     self.replace(id, value);
                 }
-                (Opcode::Store, &[value, address]) if let Some(at) = self.cut_origin(address).filter(|&at| self.is_scalar(at)) => {
+                (Opcode::Store, &[value, address])
+                    if let Some(at) = self.cut_origin(address).filter(|&at| self.is_scalar(at)) =>
+                {
                     self.write(id, at, value);
                     self.remove(id);
                 }
-                (Opcode::Call, &[_, address]) if let Some((number, _)) = self.cut_origin(address) => self.rewrite_marker(id, number),
+                (Opcode::Call, &[_, address]) if let Some((number, _)) = self.cut_origin(address) => {
+                    self.rewrite_marker(id, number)
+                }
                 (Opcode::Call, &[_, to, from, size, _]) if self.cut_origin(to).or(self.cut_origin(from)).is_some() => {
                     let side = |(index, address)| {
                         let alignment = self.call(id).attributes.parameter(index).alignment().unwrap_or(1);
@@ -43,6 +52,19 @@ impl Splitter<'_, '_> {
                 }
                 _ => {}
             }
+        }
+    }
+
+    /// Restates the debug records that name an address in a variable that was cut.
+    pub(super) fn split_records(&mut self) {
+        for (id, record) in self.all_records() {
+            let Some((number, _)) = self.operands(id).iter().find_map(|&operand| self.cut_origin(operand)) else {
+                continue;
+            };
+            let variable = &self.variables[number];
+            let part = |slice: &Slice| (slice.start..slice.end, slice.scalar.map(|scalar| scalar.1));
+            let parts: Vec<_> = variable.slices.iter().take(MOST_DESCRIBED).map(part).collect();
+            self.function.split_record((id, record), (variable.alloca, variable.size), &parts);
         }
     }
 
@@ -130,15 +152,23 @@ impl Splitter<'_, '_> {
             let [to_alignment, from_alignment] = [to, from].map(|side| alignment_at(side.alignment, done));
             if target.or(source).is_none() {
                 let address = self.add_offset(id, to.address, done);
-                let source = if kind == Intrinsic::Memset { from.address } else { self.add_offset(id, from.address, done) };
+                let source =
+                    if kind == Intrinsic::Memset { from.address } else { self.add_offset(id, from.address, done) };
                 let ty = self.type_of(size_value);
                 let (size, alignments) = (self.integer(ty, length), [to_alignment, from_alignment]);
-                self.add_fill(id, kind, [address, source, size], &alignments[..if kind == Intrinsic::Memset { 1 } else { 2 }]);
+                self.add_fill(
+                    id,
+                    kind,
+                    [address, source, size],
+                    &alignments[..if kind == Intrinsic::Memset { 1 } else { 2 }],
+                );
                 done += length;
                 continue;
             }
             let mut whole = slices.iter().flatten().filter(|(slice, _)| slice.end - slice.start == length);
-            let ty = whole.find_map(|(slice, _)| Some(slice.scalar?.0)).unwrap_or_else(|| self.integer_type(8 * length as u32));
+            let ty = whole
+                .find_map(|(slice, _)| Some(slice.scalar?.0))
+                .unwrap_or_else(|| self.integer_type(8 * length as u32));
             let value = match source {
                 Some(at) => self.read(id, at, ty),
                 None if kind == Intrinsic::Memset => self.repeat_byte(id, from.address, ty),
@@ -151,7 +181,11 @@ impl Splitter<'_, '_> {
                 Some(at) => self.write(id, at, value),
                 None => {
                     let address = self.add_offset(id, to.address, done);
-                    self.add(id, Instruction::of(Opcode::Store, TypeId::VOID).with_alignment(to_alignment), &[value, address]);
+                    self.add(
+                        id,
+                        Instruction::of(Opcode::Store, TypeId::VOID).with_alignment(to_alignment),
+                        &[value, address],
+                    );
                 }
             }
             done += length;

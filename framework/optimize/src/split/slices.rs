@@ -50,14 +50,11 @@ impl Splitter<'_, '_> {
         if is_worthless || copied > LONGEST_COPY * filled.len() {
             return;
         }
-        let alloca = self.variables[number].alloca;
         for (start, end, ty) in plan {
             let scalar = ty.map(|ty| (ty, self.add_variable(ty, 1)));
             scalars.extend(scalar.map(|scalar| scalar.1));
             self.variables[number].slices.push(Slice { start, end, scalar });
         }
-        let parts = self.variables[number].slices.iter().filter_map(|slice| Some((slice.start..slice.end, slice.scalar?.1)));
-        self.function.note_split(alloca, self.variables[number].size, parts);
     }
 
     /// Plans the bytes between two groups of accesses, as far as copies reach.
@@ -68,7 +65,11 @@ impl Splitter<'_, '_> {
         let is_short = end.saturating_sub(start) <= LONGEST_GAP;
         while start < end {
             let limit = end.min(cuts[cuts.partition_point(|&cut| cut <= start)]);
-            let size = if is_short { (1 << (limit - start).ilog2()).min(1 << (start | word).trailing_zeros()) } else { end - start };
+            let size = if is_short {
+                (1 << (limit - start).ilog2()).min(1 << (start | word).trailing_zeros())
+            } else {
+                end - start
+            };
             plan.push((start, start + size, is_short.then(|| self.integer_type(8 * size as u32))));
             start += size;
         }
@@ -79,7 +80,8 @@ impl Splitter<'_, '_> {
         let first = accesses[0];
         let inner_cuts = &cuts[cuts.partition_point(|&cut| cut <= first.start)..cuts.partition_point(|&cut| cut < end)];
         let is_filled = cuts.first().is_some_and(|&cut| cut < end) && cuts.last().is_some_and(|&cut| cut > first.start);
-        let is_uniform = inner_cuts.is_empty() && accesses.iter().all(|access| (access.start, access.ty) == (first.start, first.ty));
+        let is_uniform =
+            inner_cuts.is_empty() && accesses.iter().all(|access| (access.start, access.ty) == (first.start, first.ty));
         if !accesses.iter().all(|access| self.is_divisible(access.ty)) {
             return plan.push((first.start, end, (is_uniform && !is_filled).then_some(first.ty)));
         }
