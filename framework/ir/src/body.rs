@@ -65,6 +65,8 @@ pub(crate) struct Code {
     pub forwards: Vec<Forward>,
     pub vscale: u16,
     pub mentions_vscale: bool,
+    /// Whether inlining has brought it a personality routine, which its function is yet to be given.
+    pub inherits_personality: bool,
     /// Whether the readers keep the attachments that only an optimizer needs. Clearing leaves it.
     pub keeps_promises: bool,
 }
@@ -85,7 +87,7 @@ impl Code {
         self.marks = Marks::NONE;
         self.undecoded_marks.clear();
         self.forwards.clear();
-        self.mentions_vscale = false;
+        (self.mentions_vscale, self.inherits_personality) = (false, false);
     }
 }
 

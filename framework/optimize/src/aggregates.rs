@@ -61,7 +61,10 @@ impl Function<'_> {
         }
         let mut parts = SmallVec::<[_; 4]>::new();
         for (index, (ty, offset)) in members.into_iter().enumerate() {
-            let mut part = instruction.with_alignment(alignment_at(instruction.alignment(), offset));
+            let mut part = match instruction.opcode {
+                Opcode::Phi => Instruction::of(Opcode::Phi, ty),
+                _ => instruction.with_alignment(alignment_at(instruction.alignment(), offset)),
+            };
             let mut own = operands.clone();
             match instruction.opcode {
                 Opcode::Load => (part.ty, own[0]) = (ty, self.add_offset(id, own[0], offset)),
@@ -69,7 +72,6 @@ impl Function<'_> {
                     (own[0], own[1]) = (self.member(id, own[0], index, ty), self.add_offset(id, own[1], offset))
                 }
                 _ => {
-                    part = Instruction::of(Opcode::Phi, ty);
                     for [value, from] in own.as_chunks_mut().0 {
                         *value = from
                             .as_block()

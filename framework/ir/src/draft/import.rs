@@ -100,6 +100,9 @@ impl Draft<'_> {
         let mut inlining = Inlining::new(self, callee, call);
         let mut records = callee.records.iter().peekable();
         self.body.code.mentions_vscale |= code.mentions_vscale;
+        let header = self.module.global(code.function).function();
+        self.body.code.inherits_personality |=
+            code.inherits_personality || header.is_some_and(|header| header.personality.is_some());
         let mut block = self.add_block();
         for (position, (&original, &notes)) in code.instructions.iter().zip(&callee.notes).enumerate() {
             let mut instruction = Instruction { ty: translation.ty(self, original.ty)?, ..original };

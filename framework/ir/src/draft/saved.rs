@@ -225,6 +225,7 @@ impl Code {
             debug: DebugCode { attachments: self.debug.attachments.clone(), ..DebugCode::default() },
             marks: self.marks.clone(),
             vscale: self.vscale,
+            inherits_personality: self.inherits_personality,
             mentions_vscale: self.mentions_vscale,
             ..Self::default()
         }
