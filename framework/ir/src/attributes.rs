@@ -182,6 +182,8 @@ pub struct Attributes {
     pub vscale_range: [u16; 2],
     /// The bytes of `dereferenceable`, or fewer.
     pub dereferenceable: u16,
+    /// The parameters of `allocsize`, counted from one: a size and a count. Zero stands for none.
+    pub allocation_size: [u8; 2],
     pub(crate) alignment_log2: Option<u8>,
     pub(crate) stack_alignment_log2: Option<u8>,
     /// One more than the index of the quoted attributes in the pool, or 0.
@@ -203,6 +205,7 @@ impl Attributes {
         range: None,
         vscale_range: [0; 2],
         dereferenceable: 0,
+        allocation_size: [0; 2],
         alignment_log2: None,
         stack_alignment_log2: None,
         strings: 0,
@@ -231,6 +234,11 @@ impl Attributes {
 
     pub(crate) fn set_vscale_range(&mut self, least: u64, most: u64) {
         self.vscale_range = [least, most].map(|bound| bound.try_into().unwrap_or(u16::MAX));
+    }
+
+    pub(crate) fn set_allocation_size(&mut self, size: u64, count: Option<u64>) {
+        let number = |index: u64| u8::try_from(index).ok()?.checked_add(1);
+        self.allocation_size = number(size).zip(count.map_or(Some(0), number)).map_or([0; 2], Into::into);
     }
 
     pub(crate) fn set_dereferenceable(&mut self, bytes: u64) {
@@ -336,6 +344,7 @@ impl Interner<'_> {
         attributes.ty = other.ty.or(attributes.ty);
         attributes.range = other.range.or(attributes.range);
         attributes.vscale_range = other.vscale_range.max(attributes.vscale_range);
+        attributes.allocation_size = other.allocation_size.max(attributes.allocation_size);
         attributes.dereferenceable = other.dereferenceable.max(attributes.dereferenceable);
         attributes.alignment_log2 = other.alignment_log2.or(attributes.alignment_log2);
         attributes.stack_alignment_log2 = other.stack_alignment_log2.or(attributes.stack_alignment_log2);

@@ -1,6 +1,6 @@
 //! What an instruction may do besides giving its result, and what it costs.
 
-use tenon_ir::{Attribute, Attributes, Callee, GlobalId, InstructionId, Intrinsic, Module, Opcode};
+use tenon_ir::{Attribute, AttributeList, Attributes, Callee, GlobalId, InstructionId, Intrinsic, Module, Opcode};
 
 use crate::function::Function;
 
@@ -64,7 +64,11 @@ impl Effects {
             Some(Is::StackSave | Is::StackRestore | Is::EhSjljSetjmp | Is::ReadRegister | Is::FakeUse) => {
                 Self::all() - Self::UNWINDS
             }
-            _ if global.is_reserved() => Self::allowed_by(function.attributes().function()) - Self::UNWINDS,
+            _ if global.is_reserved() => match Self::allowed_by(function.attributes().function()) - Self::UNWINDS {
+                // It is from before `willreturn`.
+                effects if effects == Self::RETURNS | Self::STAYS => Self::RETURNS,
+                effects => effects,
+            },
             _ => Self::allowed_by(function.attributes().function()),
         }
     }
@@ -119,24 +123,23 @@ impl Function<'_> {
     }
 
     fn call_effects(&self, id: InstructionId) -> Effects {
-        let call = self.call(id);
-        let stated = || Effects::allowed_by(call.attributes.function());
-        match (call.callee, call.target.as_global()) {
-            (Callee::Intrinsic(_), _) if self.is_volatile_fill(id) => Effects::all() - Effects::UNWINDS,
-            (Callee::Intrinsic(_), Some(callee)) => self.program.facts(callee).effects,
-            (Callee::Asm(assembly), _) => {
-                let effects = if assembly.has_side_effects { Effects::all() } else { stated() };
-                if assembly.can_unwind { effects } else { effects - Effects::UNWINDS }
-            }
-            (_, Some(callee)) => {
-                let inferred = self.exact_summary(callee).map_or(Effects::all(), |summary| summary.effects);
-                let copies = call.attributes.all_flags().contains(Attribute::BY_VALUE);
-                stated() & self.program.facts(callee).effects & inferred
-                    | if copies { Effects::READS_OPERANDS } else { Effects::empty() }
-            }
-            _ if call.attributes.all_flags().contains(Attribute::BY_VALUE) => stated() | Effects::READS_OPERANDS,
-            _ => stated(),
+        let callee = self.operands(id)[0].as_global().map(|callee| (callee, self.program.facts(callee)));
+        if let Some((_, facts)) = callee.filter(|callee| callee.1.intrinsic.is_some()) {
+            return if self.is_volatile_fill(id) { Effects::all() - Effects::UNWINDS } else { facts.effects };
         }
+        let attributes = self.call_attributes(id);
+        let mut effects = Effects::allowed_by(attributes.function());
+        if let Some((callee, facts)) = callee {
+            effects &= facts.effects & self.exact_summary(callee).map_or(Effects::all(), |summary| summary.effects);
+        } else if let Callee::Asm(assembly) = self.call(id).callee {
+            effects = if assembly.has_side_effects { Effects::all() } else { effects };
+            return if assembly.can_unwind { effects } else { effects - Effects::UNWINDS };
+        }
+        // The call itself reads what it copies.
+        if !effects.contains(Effects::READS_OPERANDS) && attributes.all_flags().contains(Attribute::BY_VALUE) {
+            effects |= Effects::READS_OPERANDS;
+        }
+        effects
     }
 
     fn is_volatile_fill(&self, id: InstructionId) -> bool {
@@ -171,29 +174,31 @@ impl Function<'_> {
         }
     }
 
+    /// The attributes of the function that a call names, if it is called with its own type.
+    #[inline]
+    fn callee_attributes(&self, id: InstructionId) -> AttributeList<'_> {
+        let callee = self.operands(id)[0].as_global().map(|callee| self.module.global(callee));
+        let callee =
+            callee.filter(|callee| callee.value_type == self.call_type(id)).and_then(|callee| callee.function());
+        callee.map(|callee| callee.attributes()).unwrap_or_default()
+    }
+
     /// The attributes that a call or its callee has.
+    #[inline]
     pub fn call_flags(&self, id: InstructionId) -> Attribute {
-        let call = self.call(id);
-        let callee = call.target.as_global().and_then(|callee| self.module.global(callee).function());
-        call.attributes.function().flags
-            | callee.map_or(Attribute::empty(), |callee| callee.attributes().function().flags)
+        let callee =
+            self.operands(id)[0].as_global().map_or(Attribute::empty(), |callee| self.program.facts(callee).flags);
+        self.call_attributes(id).function().flags | callee
     }
 
     /// The attributes that an argument of a call, or its callee's parameter, has.
     pub fn argument_flags(&self, id: InstructionId, index: usize) -> Attribute {
-        let call = self.call(id);
-        let callee = call.target.as_global().map(|callee| self.module.global(callee));
-        let callee =
-            callee.filter(|callee| callee.value_type == call.function_type).and_then(|callee| callee.function());
-        call.attributes.parameter(index).flags
-            | callee.map_or(Attribute::empty(), |callee| callee.attributes().parameter(index).flags)
+        self.call_attributes(id).parameter(index).flags | self.callee_attributes(id).parameter(index).flags
     }
 
     /// The attributes that the result of a call has.
     pub fn result_flags(&self, id: InstructionId) -> Attribute {
-        let call = self.call(id);
-        let callee = call.target.as_global().and_then(|callee| self.module.global(callee).function());
-        call.attributes.result().flags | callee.map_or(Attribute::empty(), |callee| callee.attributes().result().flags)
+        self.call_attributes(id).result().flags | self.callee_attributes(id).result().flags
     }
 
     /// Whether it matters which threads execute an instruction together. Front ends do not always say so of a target's

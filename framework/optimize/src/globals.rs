@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use tenon_ir::{Attribute, Constant, GlobalId, GlobalKind, Linkage, Module, Operation, Tables, Value, ValueKind};
 
 use crate::alias::{Objects, Use};
-use crate::function::Function;
+use crate::function::{Function, is_constant};
 
 /// Calls `found` for each global that these values name, perhaps several times.
 fn find_globals(tables: Tables<'_>, values: impl IntoIterator<Item = Value>, mut found: impl FnMut(GlobalId)) {
@@ -85,22 +85,21 @@ impl Function<'_> {
     }
 
     pub fn uses_of_globals(&self) -> Uses {
-        let mut uses = Uses::default();
-        let objects = Objects::with_uses(self, |object, how| match (object.as_global(), how) {
-            (Some(global), Use::Written) => uses.written.push(global),
-            (Some(global), _) if how >= Use::Lent => uses.escaped.push(global),
-            _ => {}
-        });
+        let (mut uses, mut all) = (Uses::default(), Vec::new());
+        let objects = Objects::with_globals(self, Some(&mut all));
+        uses.written.extend(all.iter().filter(|used| used.1 == Use::Written).map(|used| used.0));
+        uses.escaped.extend(all.iter().filter(|used| used.1 >= Use::Lent).map(|used| used.0));
+        let mut hidden = Vec::new();
         for id in self.all() {
             uses.callees.extend(self.defined_callee(id));
             // The objects say nothing of a global within a constant of another kind.
-            let is_opaque = |&operand: &Value| {
-                operand.as_constant().is_some() && objects.object(self, operand).as_global().is_none()
-            };
+            let is_opaque =
+                |operand: Value| operand.as_constant().is_some() && objects.object(self, operand).as_global().is_none();
             let is_compared = self[id].opcode == tenon_ir::Opcode::ICmp;
-            let hidden = self.operands(id).iter().copied().filter(|operand| is_opaque(operand) || is_compared);
-            find_globals(self.tables(), hidden, |global| uses.escaped.push(global));
+            let may_name = |&&operand: &&Value| is_constant(operand) && (is_compared || is_opaque(operand));
+            hidden.extend(self.operands(id).iter().filter(may_name));
         }
+        find_globals(self.tables(), hidden, |global| uses.escaped.push(global));
         uses
     }
 }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use tenon_ir::{Attribute, InstructionId, Intrinsic, Opcode, TailKind, Value};
 
-use crate::alias::{Kind, Objects};
+use crate::alias::Kind;
 use crate::function::Function;
 
 /// The weights of the expected way and of any other.
@@ -66,16 +66,21 @@ pub(crate) fn mark_tail_calls(function: &mut Function<'_>) -> bool {
     if candidates.is_empty() || calls.iter().any(|&id| function.returns_twice(id) || function.is_tied_to_frame(id)) {
         return false;
     }
-    let objects = Objects::of(function);
-    let is_in_frame =
-        |function: &Function<'_>, value| objects.kind(function, objects.object(function, value)) == Kind::Variable;
-    let arguments = (0..function.parameters().len() as u32).map(Value::argument);
-    let mut variables =
-        function.all().filter(|&id| function[id].opcode == Opcode::Alloca).map(Value::from).chain(arguments);
-    if variables.any(|value| is_in_frame(function, value) && objects.escapes(value)) {
-        return false;
+    let has_frame = function.attributes().all_flags().contains(Attribute::BY_VALUE)
+        || function.all().any(|id| function[id].opcode == Opcode::Alloca);
+    let objects = has_frame.then(|| function.objects());
+    let is_in_frame = |function: &Function<'_>, value| {
+        objects
+            .as_ref()
+            .is_some_and(|objects| objects.kind(function, objects.object(function, value)) == Kind::Variable)
+    };
+    if let Some(objects) = &objects {
+        let variables = function.all().filter(|&id| function[id].opcode == Opcode::Alloca).map(Value::from);
+        let mut own = variables.chain((0..function.parameters().len() as u32).map(Value::argument));
+        if own.any(|value| is_in_frame(function, value) && objects.escapes(value)) {
+            return false;
+        }
     }
-    drop(variables);
     for id in candidates {
         let call = function.call(id);
         if call.tail == TailKind::None

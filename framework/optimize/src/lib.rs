@@ -193,7 +193,7 @@ impl<'m> Worker<'m> {
         let header = function.module.global(function.function()).function();
         (function.rank, function.inlining_depth, function.personality) =
             (rank.unwrap_or(0), 0, header.and_then(|header| header.personality));
-        function.tidy();
+        function.start();
     }
 
     fn save(&self) -> Saved {
@@ -209,8 +209,9 @@ impl<'m> Worker<'m> {
         let original = (!self.pipeline.is_optimized()).then(|| self.pipeline.function.references());
         self.start(None);
         self.pipeline.before_inlining();
-        let function = &self.pipeline.function;
-        let (body, references) = (self.save(), original.unwrap_or_else(|| function.references()));
+        let body = self.save();
+        let function = &mut self.pipeline.function;
+        let references = original.unwrap_or_else(|| function.references());
         if is_always_inlined(function.module, id) && function.all().any(|call| function.defined_callee(call).is_some())
         {
             let early = Finished {
@@ -237,12 +238,12 @@ impl<'m> Worker<'m> {
         };
         self.pipeline.function.restore(prepared.body);
         self.start(Some(rank as u32));
-        let is_changed = self.pipeline.with_callees() || self.pipeline.is_optimized();
-        let function = &self.pipeline.function;
+        let facts = |&id: &GlobalId| self.optimizer.program.facts(id);
+        let has_constants = prepared.references.iter().map(facts).any(|facts| facts.is_private && facts.is_constant);
+        let is_changed = self.pipeline.with_callees(has_constants) || self.pipeline.is_optimized();
+        let (body, function) = (self.save(), &mut self.pipeline.function);
         let references = if is_changed { function.references() } else { prepared.references };
-        result.0.get_or_init(|| {
-            Some(Finished { body: self.save(), summary: function.summarize(), references, is_changed })
-        });
+        result.0.get_or_init(|| Some(Finished { body, summary: function.summarize(), references, is_changed }));
     }
 
     /// The third phase. It leaves `body` alone, and says so, if the function is as the input has it.

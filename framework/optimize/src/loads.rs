@@ -2,6 +2,7 @@
 //! an access that shows what is in the place before anything that may change it, the load is replaced.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 use tenon_ir::{BlockId, Instruction, InstructionId, Intrinsic, Opcode, TypeId, Value};
@@ -24,7 +25,7 @@ enum Found {
 
 struct Forwarder<'f, 'm> {
     function: &'f mut Function<'m>,
-    objects: Objects,
+    objects: Arc<Objects>,
     /// Those of all blocks. A load that was replaced stays, and stands for its replacement.
     accesses: Vec<Access>,
     ranges: Vec<Range<usize>>,
@@ -37,7 +38,7 @@ struct Forwarder<'f, 'm> {
 borrows_function!(Forwarder);
 
 pub(crate) fn forward_loads(function: &mut Function<'_>) -> bool {
-    let (objects, mut accesses, mut ranges) = (Objects::of(function), Vec::new(), vec![0..0; function.block_count()]);
+    let (objects, mut accesses, mut ranges) = (function.objects(), Vec::new(), vec![0..0; function.block_count()]);
     for position in 0..function.order.len() {
         let (block, start) = (function.order[position], accesses.len());
         let mut cursor = function.cursor(block);

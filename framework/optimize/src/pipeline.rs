@@ -39,24 +39,27 @@ impl Pipeline<'_> {
     }
 
     /// Inlining, and all that makes a function smaller or shows what it does, for the sake of its own callers. Says whether
-    /// anything was inlined.
-    pub fn with_callees(&mut self) -> bool {
+    /// anything was inlined. `has_constants` says that it names a variable which has turned out to be constant.
+    pub fn with_callees(&mut self, has_constants: bool) -> bool {
         let mut has_inlined = self.run_always("inline", |function| inline_calls(function, &|_| true));
         for _ in 0..ROUNDS {
             let function = &self.function;
-            let is_indirect =
-                |&id: &InstructionId| function[id].opcode.is_call() && function.operands(id)[0].as_global().is_none();
-            let mut indirect: Vec<_> = function.all().filter(is_indirect).collect();
+            let (mut indirect, mut has_news, mut has_mandatory) = (Vec::new(), has_inlined || has_constants, false);
+            for id in function.all().filter(|&id| function[id].opcode.is_call()) {
+                indirect.extend(function.operands(id)[0].as_instruction().map(|_| id));
+                has_news = has_news || function.is_better_known(id);
+                has_mandatory |= function.defined_callee(id).is_some_and(|callee| function.is_mandatory(id, callee));
+            }
             indirect.sort_unstable();
             if self.is_optimized() {
-                self.reduce(has_inlined);
+                self.reduce(has_inlined, has_news);
             }
             // Some calls now have a known callee, and a cycle of calls may have left some that must be inlined.
             let function = &self.function;
+            let is_direct = |&id: &InstructionId| !function.is_removed(id) && function.defined_callee(id).is_some();
             let is_new = |id: InstructionId| indirect.binary_search(&id).is_ok();
-            let is_due =
-                |id| function.defined_callee(id).is_some_and(|callee| is_new(id) || function.is_mandatory(id, callee));
-            if !function.all().any(is_due) || !self.run_always("inline", |function| inline_calls(function, &is_new)) {
+            let is_due = has_mandatory || indirect.iter().any(is_direct);
+            if !is_due || !self.run_always("inline", |function| inline_calls(function, &is_new)) {
                 break;
             }
             has_inlined = true;
@@ -64,12 +67,13 @@ impl Pipeline<'_> {
         has_inlined
     }
 
-    fn reduce(&mut self, has_inlined: bool) {
+    fn reduce(&mut self, has_inlined: bool, has_news: bool) {
         if has_inlined {
             self.run("aggregates", split_aggregates);
         }
-        self.run("split", split_variables);
-        self.clean();
+        if self.run("split", split_variables) | has_news {
+            self.clean();
+        }
         for _ in 0..ROUNDS {
             // A variable whose address was in another, or in a phi, is now used directly.
             let has_changed = self.run("split", split_variables) | self.run("thread", thread_jumps);
@@ -102,8 +106,10 @@ impl Pipeline<'_> {
         if !self.is_optimized() {
             return;
         }
-        self.run("simplify", settle);
-        self.run("blocks", clean_blocks);
+        if self.function.all().any(|id| self.function.is_unsettled(id)) {
+            self.run("simplify", settle);
+            self.run("blocks", clean_blocks);
+        }
         for _ in 0..ROUNDS {
             if !self.run("selects", form_selects) {
                 break;
@@ -112,14 +118,14 @@ impl Pipeline<'_> {
         }
         if self.has_loops() {
             self.run("loops", form_loops);
-            self.run("widen", widen_counters);
-            if self.run("rotate", rotate_loops) {
+            if self.run("widen", widen_counters) | self.run("rotate", rotate_loops) {
                 self.clean();
                 self.run("loops", form_loops);
             }
-            self.run("hoist", hoist_invariants);
-            self.run("loads", forward_loads);
-            self.clean();
+            if self.run("hoist", hoist_invariants) | self.run("loads", forward_loads) {
+                self.run("simplify", simplify);
+            }
+            self.run("blocks", clean_blocks);
         }
         self.run("tail", mark_tail_calls);
     }

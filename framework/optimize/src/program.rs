@@ -3,7 +3,7 @@
 use std::sync::{Mutex, OnceLock};
 
 use tenon_ir::draft::Saved;
-use tenon_ir::{GlobalId, Intrinsic, Module, Value};
+use tenon_ir::{Attribute, GlobalId, Intrinsic, Module, Value};
 
 use crate::Settings;
 use crate::effects::Effects;
@@ -23,6 +23,9 @@ const MADE: [Intrinsic; 15] = {
 pub(crate) struct Facts {
     /// What a call of it may do, by its declaration.
     pub effects: Effects,
+    pub intrinsic: Option<Intrinsic>,
+    /// The attributes that it has as a function.
+    pub flags: Attribute,
     pub is_interposable: bool,
     /// Whether the program runs this very definition.
     pub is_exact: bool,
@@ -69,6 +72,8 @@ impl Program {
                 global.variable().is_some_and(|variable| variable.is_constant && !variable.externally_initialized);
             Facts {
                 effects: if is_query { Effects::RETURNS } else { Effects::declared(module, id) },
+                intrinsic: module.intrinsic(id),
+                flags: global.function().map_or(Attribute::empty(), |own| own.attributes().function().flags),
                 is_interposable,
                 is_exact: is_exact(global.linkage) && !is_interposable && settings.is_full,
                 is_constant: is_fixed && !is_interposable,

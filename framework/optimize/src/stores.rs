@@ -3,7 +3,7 @@
 
 use tenon_ir::{InstructionId, Intrinsic, Opcode};
 
-use crate::alias::{Kind, Objects, Place, Use};
+use crate::alias::{Kind, Place};
 use crate::effects::Effects;
 use crate::function::Function;
 use crate::records::StaleMemory;
@@ -12,12 +12,7 @@ use crate::records::StaleMemory;
 const REMEMBERED: usize = 16;
 
 pub(crate) fn remove_dead_stores(function: &mut Function<'_>) -> bool {
-    let mut is_read = vec![false; function.id_count()];
-    let objects = Objects::with_uses(function, |object, how| {
-        if let Some(id) = object.as_instruction().filter(|_| how != Use::Written) {
-            is_read[id.index()] = true;
-        }
-    });
+    let objects = function.objects();
     // Each place whose bytes no longer matter, and whether that goes for all of its object.
     let (mut dead, mut has_changed) = (Vec::<(Place, bool)>::new(), false);
     let mut stale = StaleMemory::new(function, &objects);
@@ -29,7 +24,7 @@ pub(crate) fn remove_dead_stores(function: &mut Function<'_>) -> bool {
             let Some(access) = objects.access(function, id) else { continue };
             let written = access.place.filter(|_| access.effects.intersects(Effects::WRITES));
             if let Some(place) = written {
-                let is_unread = |alloca: InstructionId| !is_read[alloca.index()];
+                let is_unread = |alloca: InstructionId| objects.uses(alloca.into()).is_only_written();
                 let covers = |(later, is_all): &(Place, bool)| match is_all {
                     true => later.object == place.object,
                     false => later.position_of(&place).is_some(),

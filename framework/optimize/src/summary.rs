@@ -50,19 +50,19 @@ impl<'m> Function<'m> {
         self.program.facts(id).is_exact.then(|| self.summary(id))?
     }
 
-    pub fn summarize(&self) -> Summary {
-        let unused = Parameter { address: Use::Lent, saved_by_constant: 0, saved_by_variable: 0 };
-        let mut parameters = vec![unused; self.parameters().len()];
-        let objects = Objects::with_uses(self, |object, how| {
-            if let ValueKind::Argument(index) = object.kind() {
-                let parameter = &mut parameters[index as usize];
-                parameter.address = parameter.address.max(if how == Use::Written { Use::LentForWriting } else { how });
-                parameter.saved_by_variable += u32::from(how <= Use::Written);
-            }
-        });
-        for parameter in parameters.iter_mut().filter(|parameter| parameter.address == Use::Escapes) {
-            parameter.saved_by_variable = 0;
-        }
+    pub fn summarize(&mut self) -> Summary {
+        let objects = self.objects();
+        let parameter = |index: u32| {
+            let uses = objects.uses(Value::argument(index));
+            let address = match uses.has(Use::Written) || uses.has(Use::LentForWriting) {
+                _ if uses.has(Use::Escapes) => Use::Escapes,
+                true => Use::LentForWriting,
+                false => Use::Lent,
+            };
+            let saved_by_variable = if address == Use::Escapes { 0 } else { uses.accesses.into() };
+            Parameter { address, saved_by_constant: 0, saved_by_variable }
+        };
+        let parameters = (0..self.parameters().len() as u32).map(parameter).collect();
         let has_cycles = !self.flow.loops().is_empty() || self.flow.is_irreducible();
         let mut summary = Summary {
             effects: if has_cycles { Effects::STAYS } else { Effects::empty() },

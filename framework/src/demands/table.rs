@@ -146,7 +146,7 @@ const KEYWORDS: &[Row] = &[
         "Hints for speed, size or debugging"),
     harmless(&["alwaysinline", "inlinehint", "noinline", "flatten", "noipa", "nooutline", "noduplicate",
         "builtin", "null_pointer_is_valid"],
-        "Tenon does not inline, outline or duplicate calls, and infers nothing from an access of null"),
+        "They steer [the optimizer](optimizer.md). Nothing else inlines or duplicates a call, or infers anything from an access of null"),
     honoured(&["nobuiltin"], "A call of `memcmp` or `bcmp` stays a call"),
     harmless(&["sanitize_address", "sanitize_hwaddress", "sanitize_thread", "sanitize_memory", "sanitize_type",
         "sanitize_numerical_stability", "sanitize_realtime", "sanitize_realtime_blocking", "sanitize_alloc_token",

@@ -31,6 +31,7 @@ const ALIGNMENT: u64 = 1;
 const STACK_ALIGNMENT: u64 = 25;
 const DEREFERENCEABLE: u64 = 41;
 const ARGUMENT_MEMORY_ONLY: u64 = 45;
+const ALLOCATION_SIZE: u64 = 51;
 const VSCALE_RANGE: u64 = 74;
 const MEMORY: u64 = 86;
 const RESULT_RANGE: u64 = 92;
@@ -133,6 +134,12 @@ fn group(
                 (ALIGNMENT, bytes) => attributes.alignment_log2 = Some(alignment_log2(bytes)?),
                 (STACK_ALIGNMENT, bytes) => attributes.stack_alignment_log2 = Some(alignment_log2(bytes)?),
                 (DEREFERENCEABLE, bytes) => attributes.set_dereferenceable(bytes),
+                (ALLOCATION_SIZE, both) => {
+                    attributes.set_allocation_size(
+                        both >> 32,
+                        Some(both & 0xffff_ffff).filter(|&count| count != 0xffff_ffff),
+                    );
+                }
                 (VSCALE_RANGE, bounds) => attributes.set_vscale_range(bounds >> 32, bounds & 0xffff_ffff),
                 (MEMORY, effects) => attributes.memory = memory_effects(effects),
                 (CAPTURES, 0) => attributes.flags |= Attribute::NO_CAPTURE,

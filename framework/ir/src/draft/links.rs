@@ -237,30 +237,43 @@ impl Draft<'_> {
     #[inline]
     pub fn resolve(&mut self, value: Value) -> Value {
         match value.as_instruction() {
-            Some(id) if self.links[id.index()].replacement != value => self.follow(id),
+            Some(id) if self.links[id.index()].replacement != value => follow(&mut self.links, id),
             _ => value,
-        }
-    }
-
-    /// Each step halves the path for the next time.
-    fn follow(&mut self, mut id: InstructionId) -> Value {
-        loop {
-            let value = self.links[id.index()].replacement;
-            match value.as_instruction() {
-                Some(next) if self.links[next.index()].replacement != value => {
-                    self.links[id.index()].replacement = self.links[next.index()].replacement;
-                    id = next;
-                }
-                _ => return value,
-            }
         }
     }
 
     /// Resolves all operands of an instruction.
     #[inline]
     pub fn resolve_operands(&mut self, id: InstructionId) {
-        for position in self[id].operands.range() {
-            self.body.code.operands[position] = self.resolve(self.body.code.operands[position]);
+        self.resolve_operands_and(id, drop);
+    }
+
+    /// The same, and tells `note` of each that is an instruction.
+    #[inline]
+    pub fn resolve_operands_and(&mut self, id: InstructionId, mut note: impl FnMut(InstructionId)) {
+        let Self { body, links, .. } = self;
+        for operand in &mut body.code.operands[body.code.instructions[id.index()].operands.range()] {
+            let Some(used) = operand.as_instruction() else { continue };
+            if links[used.index()].replacement == *operand {
+                note(used);
+            } else {
+                *operand = follow(links, used);
+                operand.as_instruction().into_iter().for_each(&mut note);
+            }
+        }
+    }
+}
+
+/// The end of a chain of replacements. Each step halves the path for the next time.
+fn follow(links: &mut [Link], mut id: InstructionId) -> Value {
+    loop {
+        let value = links[id.index()].replacement;
+        match value.as_instruction() {
+            Some(next) if links[next.index()].replacement != value => {
+                links[id.index()].replacement = links[next.index()].replacement;
+                id = next;
+            }
+            _ => return value,
         }
     }
 }

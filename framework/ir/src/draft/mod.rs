@@ -23,8 +23,8 @@ pub use self::saved::Saved;
 use crate::body::CallRecord;
 use crate::ids::Span;
 use crate::{
-    Attributes, BlockId, Body, Call, CallingConvention, GlobalId, Instruction, InstructionId, MetadataId, Module,
-    Opcode, Range, Tables, TypeId, Value, View,
+    AttributeList, Attributes, BlockId, Body, Call, CallingConvention, GlobalId, Instruction, InstructionId,
+    MetadataId, Module, Opcode, Range, Tables, TypeId, Value, View,
 };
 
 const NONE: u32 = u32::MAX;
@@ -186,7 +186,10 @@ impl<'m> Draft<'m> {
     /// The type of any value.
     #[inline]
     pub fn type_of(&self, value: Value) -> TypeId {
-        self.view().type_of(value)
+        match value.as_instruction() {
+            Some(id) => self[id].ty,
+            None => self.view().type_of(value),
+        }
     }
 
     /// One more than the largest instruction id.
@@ -268,6 +271,19 @@ impl<'m> Draft<'m> {
     #[inline]
     pub fn call(&self, id: InstructionId) -> Call<'_> {
         self.view().call(id)
+    }
+
+    /// The attributes of a call, which are quicker to get than all of it.
+    #[inline]
+    pub fn call_attributes(&self, id: InstructionId) -> AttributeList<'_> {
+        let code = &self.body.code;
+        AttributeList(&code.attributes[code.calls[self[id].extra as usize].attributes.range()])
+    }
+
+    /// The function type of a call.
+    #[inline]
+    pub fn call_type(&self, id: InstructionId) -> TypeId {
+        self.body.code.calls[self[id].extra as usize].function_type
     }
 
     /// A call of an intrinsic with these operands, the callee first. The first arguments have these alignments.

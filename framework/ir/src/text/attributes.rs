@@ -129,6 +129,12 @@ impl<'a> Parser<'a, '_> {
                 attributes.set_dereferenceable(self.lexer.unsigned()?);
                 self.lexer.expect(b')')?;
             }
+            b"allocsize" => {
+                self.lexer.expect(b'(')?;
+                let size = self.lexer.unsigned()?;
+                attributes.set_allocation_size(size, self.lexer.eat(b',').then(|| self.lexer.unsigned()).transpose()?);
+                self.lexer.expect(b')')?;
+            }
             b"memory" => attributes.memory = self.memory_effects()?,
             b"argmemonly" => attributes.memory.only_arguments = true,
             b"range" => attributes.range = self.range()?,

@@ -306,7 +306,8 @@ pub(super) fn instruction(view: &View<'_>, id: InstructionId) -> Result<()> {
     let type_of = |value| view.type_of(value);
     let needs_personality = || {
         ensure!(
-            view.body.code.inherits_personality || function.function().is_some_and(|header| header.personality.is_some()),
+            view.body.code.inherits_personality
+                || function.function().is_some_and(|header| header.personality.is_some()),
             "the function has no personality"
         );
         Ok(())

@@ -1,9 +1,9 @@
 //! The object that each address points into, and whether the address of an object gets out of sight.
 
-use tenon_ir::{Attribute, Constant, InstructionId, Intrinsic, Opcode, Operation, Value, ValueKind};
+use tenon_ir::{Attribute, Constant, GlobalId, InstructionId, Intrinsic, Opcode, Operation, Value, ValueKind};
 
 use crate::effects::Effects;
-use crate::function::Function;
+use crate::function::{Function, is_constant};
 
 /// What an object is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,33 +43,67 @@ pub(crate) enum Use {
 pub(crate) struct Objects {
     /// By instruction. One that was made since points into an object of its own, of an unknown kind.
     objects: Vec<Value>,
-    /// By parameter, and then by instruction.
-    escaped: Vec<bool>,
+    /// By parameter, and then by instruction. Only those that may be objects of their own are counted.
+    uses: Vec<Uses>,
     parameters: usize,
+}
+
+/// All that is done with the addresses in one object.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Uses {
+    /// A bit for each kind of [`Use`].
+    kinds: u8,
+    /// How many loads, stores and copies there are, or fewer.
+    pub accesses: u8,
+}
+
+impl Uses {
+    #[inline]
+    pub fn has(self, how: Use) -> bool {
+        self.kinds >> how as u8 & 1 != 0
+    }
+
+    pub fn is_only_written(self) -> bool {
+        self.kinds & !(1 << Use::Written as u8) == 0
+    }
 }
 
 impl Objects {
     /// Those of a tidy function.
     pub fn of(function: &Function<'_>) -> Self {
-        Self::with_uses(function, |_, _| {})
+        Self::with_globals(function, None)
     }
 
-    /// The same, and tells `note` of each use of an address, by its object.
-    pub fn with_uses(function: &Function<'_>, mut note: impl FnMut(Value, Use)) -> Self {
+    /// The same, and lists each use of an address in a global.
+    pub fn with_globals(function: &Function<'_>, mut globals: Option<&mut Vec<(GlobalId, Use)>>) -> Self {
         let parameters = function.parameters().len();
-        let mut objects =
-            Self { objects: Vec::new(), escaped: vec![false; parameters + function.id_count()], parameters };
+        let uses = vec![Uses::default(); parameters + function.id_count()];
+        let mut objects = Self { objects: Vec::new(), uses, parameters };
         objects.trace(function);
         for id in function.all() {
             for (index, &operand) in function.operands(id).iter().enumerate() {
-                if operand.as_block().is_some() || !function.is_pointer(function.type_of(operand)) {
+                if operand.as_block().is_some() || globals.is_none() && is_constant(operand) {
                     continue;
                 }
                 let object = objects.object(function, operand);
+                let is_counted = match object.kind() {
+                    ValueKind::Instruction(own) => {
+                        matches!(function[own].opcode, Opcode::Alloca | Opcode::Call | Opcode::Invoke)
+                    }
+                    ValueKind::Global(_) => globals.is_some(),
+                    kind => matches!(kind, ValueKind::Argument(_)),
+                };
+                if !is_counted || !function.is_pointer(function.type_of(operand)) {
+                    continue;
+                }
                 let Some(how) = objects.use_of(function, id, index, object) else { continue };
-                note(object, how);
-                if let (Use::Escapes, Some(slot)) = (how, objects.slot(object)) {
-                    objects.escaped[slot] = true;
+                match (objects.slot(object), object.as_global().zip(globals.as_mut())) {
+                    (Some(slot), _) => {
+                        let uses = &mut objects.uses[slot];
+                        uses.kinds |= 1 << how as u8;
+                        uses.accesses = uses.accesses.saturating_add((how <= Use::Written).into());
+                    }
+                    (_, listed) => listed.into_iter().for_each(|(global, list)| list.push((global, how))),
                 }
             }
         }
@@ -162,10 +196,17 @@ impl Objects {
         }
     }
 
-    /// Whether an address in the object may be found other than through the object itself.
+    /// What is done with a variable, an allocation or a parameter.
+    #[inline]
+    pub fn uses(&self, object: Value) -> Uses {
+        let unknown = Uses { kinds: u8::MAX, accesses: 0 };
+        self.slot(object).and_then(|slot| self.uses.get(slot).copied()).unwrap_or(unknown)
+    }
+
+    /// Whether an address in such an object may be found other than through the object itself.
     #[inline]
     pub fn escapes(&self, object: Value) -> bool {
-        self.slot(object).and_then(|slot| self.escaped.get(slot)).is_none_or(|&escaped| escaped)
+        self.uses(object).has(Use::Escapes)
     }
 
     pub fn kind(&self, function: &Function<'_>, object: Value) -> Kind {
@@ -226,9 +267,9 @@ impl Objects {
 impl Function<'_> {
     /// What a call does with an address that it is given.
     pub fn argument_use(&self, id: InstructionId, index: usize) -> Use {
-        let (flags, call, effects) = (self.argument_flags(id, index), self.call(id), self.effects(id));
-        let callee =
-            call.target.as_global().filter(|&callee| self.module.global(callee).value_type == call.function_type);
+        let (flags, effects, callee) =
+            (self.argument_flags(id, index), self.effects(id), self.operands(id)[0].as_global());
+        let callee = callee.filter(|&callee| self.module.global(callee).value_type == self.call_type(id));
         let inferred = callee
             .and_then(|callee| self.exact_summary(callee)?.parameters.get(index))
             .map(|parameter| parameter.address);

@@ -15,20 +15,22 @@ const LONGEST: usize = 32;
 /// The number of a type, and an offset in it.
 type Step = (u32, u64);
 
+/// A type's number, and its members with their offsets. A scalar's one member is its parent.
+type Described = (u32, Vec<(MetadataId, u64)>);
+
 /// The tags that one thread has decoded.
 #[derive(Default)]
 pub(crate) struct Tags {
     numbers: FxHashMap<MetadataId, Option<u32>>,
     /// For each tag, its path, and where the accessed type is in that.
     paths: Vec<(Vec<Step>, usize)>,
-    /// Each type's number, and its members with their offsets. A scalar's one member is its parent.
-    types: FxHashMap<MetadataId, Option<(u32, Vec<(MetadataId, u64)>)>>,
+    types: FxHashMap<MetadataId, Option<Described>>,
     /// Types of one name get one number, which can only make more accesses alias.
     names: FxHashMap<Vec<u8>, u32>,
 }
 
 impl Tags {
-    fn ty(&mut self, view: &View<'_>, id: MetadataId) -> Option<&(u32, Vec<(MetadataId, u64)>)> {
+    fn ty(&mut self, view: &View<'_>, id: MetadataId) -> Option<&Described> {
         let names = &mut self.names;
         let decode = || {
             let Ok(Metadata::Tuple(elements)) = view.metadata(id) else { return None };

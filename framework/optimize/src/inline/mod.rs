@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use tenon_ir::draft::{Import, Position};
 use tenon_ir::{BlockId, GlobalId, InstructionId, Intrinsic, Opcode, TailKind, TypeId, Value};
 
+use self::policy::Caller;
 use self::unwinding::Pad;
 use crate::function::{ENTRY, Function, borrows_function};
 use crate::program::Finished;
@@ -31,7 +32,11 @@ borrows_function!(Inliner);
 /// Inlines the calls that are worth it, of those that `is_new` accepts.
 pub(crate) fn inline_calls(function: &mut Function<'_>, is_new: &dyn Fn(InstructionId) -> bool) -> bool {
     let calls: Vec<_> = function.all().filter_map(|id| Some((id, function.defined_callee(id)?))).collect();
+    if calls.is_empty() {
+        return false;
+    }
     let may_recurse = calls.iter().any(|call| function.summary(call.1).is_none_or(|summary| summary.may_recurse));
+    let caller = Caller { may_recurse, cold_blocks: function.cold_blocks() };
     let allowance = if function.program.settings.is_parallel { PARALLEL_ALLOWANCE } else { GROWTH_ALLOWANCE };
     let (mut budget, mut chosen) = (GROWTH_FACTOR * function.all().count() as u32 + allowance, Vec::new());
     for (id, callee) in calls {
@@ -40,7 +45,7 @@ pub(crate) fn inline_calls(function: &mut Function<'_>, is_new: &dyn Fn(Instruct
         let Some(finished) = function.program.finished(callee, function.rank).or_else(early) else { continue };
         if (is_new(id) || is_mandatory)
             && let Some(growth) =
-                function.growth(id, callee, &finished.summary, may_recurse).filter(|&growth| growth <= budget)
+                function.growth(id, callee, &finished.summary, &caller).filter(|&growth| growth <= budget)
             && function.may_inline(id, callee, &finished.summary)
             && (is_mandatory
                 || function.takes_step(|| format!("inlining {}", function.module.global(callee).display_name())))

@@ -12,6 +12,8 @@ const USUAL: u32 = 45;
 const HINTED: u32 = 65;
 const COLD: u32 = 5;
 const FOR_SIZE: u32 = 5;
+/// An edge is unlikely if the other is taken this many times as often.
+const UNLIKELY_ODDS: u32 = 50;
 /// A call costs a GPU far more, since its arguments go through memory and its addresses lose their spaces.
 const PARALLEL_FACTOR: u32 = 40;
 /// The longest function that is inlined at its only call.
@@ -49,6 +51,12 @@ const IGNORED_KEYS: &[&str] = &[
     "instrument-function-entry-inlined", "instrument-function-exit-inlined", "patchable-function-entry", "fentry-call",
 ];
 
+/// What is known of the function that calls are inlined into.
+pub(super) struct Caller {
+    pub may_recurse: bool,
+    pub cold_blocks: Vec<bool>,
+}
+
 fn protection(attributes: &Attributes) -> usize {
     let levels = [Attribute::STACK_PROTECT, Attribute::STACK_PROTECT_STRONG, Attribute::STACK_PROTECT_REQUIRED];
     levels.iter().rposition(|&level| attributes.has(level)).map_or(0, |level| level + 1)
@@ -68,20 +76,39 @@ impl Function<'_> {
         }
     }
 
-    /// Whether a call seldom runs.
-    pub fn is_cold(&self, id: InstructionId) -> bool {
-        let block = self.block_of(id);
-        let is_unlikely = |from: BlockId| {
-            let weights = self.hint(self.terminator(from)).map_or(&[][..], |hint| &hint.weights);
-            let side = self.branch(from).map(|branch| usize::from(branch.1[1] == block));
-            self[self.terminator(from)].opcode == Opcode::Invoke
-                && self.operands(self.terminator(from)).last() == Some(&block.into())
-                || side.is_some_and(|side| weights.len() == 2 && weights[side] < weights[1 - side] / 50)
+    /// For each block, whether it seldom runs: only unlikely edges lead to it, or it only leads to dead ends.
+    pub fn cold_blocks(&self) -> Vec<bool> {
+        let mut is_cold = vec![false; self.block_count()];
+        let is_unlikely = |from: BlockId, to: BlockId| {
+            let end = self.terminator(from);
+            match (
+                self[end].opcode,
+                self.operands(end).last() == Some(&to.into()),
+                self.hint(end).map(|hint| &hint.weights[..]),
+            ) {
+                (Opcode::Invoke, is_pad, _) => is_pad,
+                (Opcode::Br, is_second, Some(weights @ [_, _])) => {
+                    weights[usize::from(is_second)] < weights[usize::from(!is_second)] / UNLIKELY_ODDS
+                }
+                _ => false,
+            }
         };
-        self.call_flags(id).contains(Attribute::COLD)
-            || self.is_dead_end(block)
-            || self.predecessors(block).next().is_some_and(is_unlikely)
-                && self.predecessors(block).take(4).all(is_unlikely)
+        for &block in &self.order[1..] {
+            let is_seldom =
+                |from: BlockId| is_cold[from.index()] || is_unlikely(from, block) || self.dominates(block, from);
+            is_cold[block.index()] = self.predecessors(block).all(is_seldom);
+        }
+        for &block in self.order.iter().rev() {
+            let mut targets = self.successors(block).peekable();
+            is_cold[block.index()] |=
+                self.is_dead_end(block) || targets.peek().is_some() && targets.all(|to| is_cold[to.index()]);
+        }
+        is_cold
+    }
+
+    /// Whether a call seldom runs.
+    pub fn is_cold(&self, id: InstructionId, cold_blocks: &[bool]) -> bool {
+        cold_blocks[self.block_of(id).index()] || self.call_flags(id).contains(Attribute::COLD)
     }
 
     /// Whether a call of `callee` must be inlined if it can be.
@@ -173,7 +200,7 @@ impl Function<'_> {
         id: InstructionId,
         callee: GlobalId,
         summary: &Summary,
-        may_recurse: bool,
+        caller: &Caller,
     ) -> Option<u32> {
         let (arguments, facts) = (self.call(id).arguments, self.program.facts(callee));
         let is_tiny = summary.cost <= CALL_COST + arguments.len() as u32
@@ -183,7 +210,7 @@ impl Function<'_> {
             return (is_bounded || self.module.global(callee).linkage == Linkage::AvailableExternally).then_some(0);
         }
         let is_parallel = self.program.settings.is_parallel;
-        let largest_frame = if may_recurse { LARGEST_RECURSIVE_FRAME } else { LARGEST_FRAME };
+        let largest_frame = if caller.may_recurse { LARGEST_RECURSIVE_FRAME } else { LARGEST_FRAME };
         let pad = self.operands(id).last().and_then(|pad| pad.as_block());
         if !self.program.settings.is_full
             || self.has(Attribute::OPTIMIZE_NONE)
@@ -212,7 +239,7 @@ impl Function<'_> {
         let saved: u32 = arguments.iter().zip(&summary.parameters).map(saved).sum();
         let limit = match () {
             () if is_parallel => PARALLEL_FACTOR * USUAL,
-            () if self.is_cold(id) => COLD,
+            () if self.is_cold(id, &caller.cold_blocks) => COLD,
             () if self.is_for_size() => FOR_SIZE,
             () if self.call_flags(id).contains(Attribute::INLINE_HINT) => HINTED,
             () => USUAL,

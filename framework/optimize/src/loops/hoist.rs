@@ -27,6 +27,7 @@ struct Contents {
 }
 
 fn survey(function: &mut Function<'_>, objects: &Objects) -> Vec<Contents> {
+    let is_cold = function.cold_blocks();
     let mut all = vec![Contents::default(); function.flow.loops().len()];
     for position in 0..function.order.len() {
         let own = function.order[position];
@@ -38,7 +39,8 @@ fn survey(function: &mut Function<'_>, objects: &Objects) -> Vec<Contents> {
             contents.last_certain = Some(contents.last_certain.map_or(own, common));
         }
         while let Some(id) = cursor.next(function) {
-            contents.calls |= function[id].opcode.is_call() && function.cost(id) >= CALL_COST && !function.is_cold(id);
+            contents.calls |=
+                function[id].opcode.is_call() && function.cost(id) >= CALL_COST && !function.is_cold(id, &is_cold);
             let Some(access) = objects.access(function, id) else { continue };
             contents.may_leave |= access.effects.intersects(Effects::LEAVES);
             if access.effects.intersects(Effects::WRITES) && contents.writes.len() <= MOST_WRITES {
@@ -57,7 +59,7 @@ fn survey(function: &mut Function<'_>, objects: &Objects) -> Vec<Contents> {
 }
 
 pub(crate) fn hoist_invariants(function: &mut Function<'_>) -> bool {
-    let objects = Objects::of(function);
+    let objects = function.objects();
     let contents = survey(function, &objects);
     let loops: Vec<_> = (0..contents.len() as u32).map(|id| function.formed_loop(LoopId(id))).collect();
     let mut has_changed = false;

@@ -21,6 +21,7 @@ const WINDOW: usize = 8;
 
 /// The first bit of its variable that a record describes, and how many; or none, for all.
 type Fragment = Option<[u64; 2]>;
+type Entry = (InstructionId, Record);
 type Words = SmallVec<[u64; 8]>;
 
 fn with_fragment(words: &[u64], fragment: Fragment) -> Words {
@@ -32,13 +33,13 @@ impl Function<'_> {
         without_fragment(self.expression(record)).1
     }
 
-    fn records_of(&self, block: BlockId) -> Vec<(InstructionId, Record)> {
+    fn records_of(&self, block: BlockId) -> Vec<Entry> {
         let entries = self.may_have_records().then(|| self.entries(block)).into_iter().flatten();
         entries.filter_map(|id| Some((id, *self.record(id)?))).collect()
     }
 
     /// Says that what a record describes has no known value from `position` on.
-    fn end_value(&mut self, (id, record): (InstructionId, Record), position: Position) {
+    fn end_value(&mut self, (id, record): Entry, position: Position) {
         let (words, location) = (with_fragment(&[], self.fragment(&record)), self[id].location);
         let end = self.restate(record, RecordKind::Value, &words);
         self.add_record(position, end, location, &[]);
@@ -78,7 +79,7 @@ impl Function<'_> {
 
     /// The records' part of tidying: their operands are resolved and exist, and those that say nothing new are gone.
     pub fn settle_records(&mut self) {
-        let mut run = SmallVec::<[(InstructionId, Record); WINDOW]>::new();
+        let mut run = SmallVec::<[Entry; WINDOW]>::new();
         let mut entries = Vec::new();
         for position in 0..if self.may_have_records() { self.order.len() } else { 0 } {
             entries.extend(self.entries(self.order[position]));
@@ -87,7 +88,7 @@ impl Function<'_> {
                     run.clear();
                     continue;
                 };
-                let is_overruled = |(earlier, other): &(InstructionId, Record)| {
+                let is_overruled = |(earlier, other): &Entry| {
                     (other.variable, self[*earlier].location) == (record.variable, self[id].location)
                         && [other.kind, record.kind] == [RecordKind::Value; 2]
                         && self.fragment(other) == self.fragment(&record)

@@ -9,7 +9,7 @@ use tenon_ir::draft::{Position, Record};
 use tenon_ir::{BlockId, InstructionId, LocationId, RecordKind, TypeId, Value};
 
 use super::salvage::word;
-use super::{Words, with_fragment};
+use super::{Entry, Words, with_fragment};
 use crate::alias::Objects;
 use crate::function::Function;
 
@@ -88,7 +88,7 @@ impl Function<'_> {
     /// address in it. Each of `parts` has moved to another `alloca`, or stays.
     pub fn split_record(
         &mut self,
-        (id, record): (InstructionId, Record),
+        (id, record): Entry,
         (alloca, size): (InstructionId, u64),
         parts: &[(Range<u64>, Option<InstructionId>)],
     ) {
@@ -120,7 +120,7 @@ impl Function<'_> {
 /// The records that would show the old bytes of an object if a store to it were removed.
 pub(crate) struct StaleMemory {
     /// By object, with the last block that has lost a store to it.
-    records: FxHashMap<Value, (Vec<(InstructionId, Record)>, Option<BlockId>)>,
+    records: FxHashMap<Value, (Vec<Entry>, Option<BlockId>)>,
 }
 
 impl StaleMemory {

@@ -16,6 +16,20 @@ const DEEPEST: u32 = 6;
 const LONGEST_STRING: u64 = 4096;
 
 impl Function<'_> {
+    /// Whether there is more to simplify of a call than there was in the first phase.
+    pub fn is_better_known(&self, id: InstructionId) -> bool {
+        let Some(callee) = self.operands(id)[0].as_global() else { return false };
+        let Some(summary) = self.exact_summary(callee) else { return self.fill(id).is_some() };
+        !summary.effects.contains(Effects::RETURNS)
+            || summary.effects == Effects::RETURNS
+            || self[id].opcode == Opcode::Invoke && !summary.effects.contains(Effects::UNWINDS)
+    }
+
+    /// Whether an instruction is one that only the last simplification removes.
+    pub fn is_unsettled(&self, id: InstructionId) -> bool {
+        matches!(self.intrinsic(id), Some(Intrinsic::Assume | Intrinsic::IsConstant | Intrinsic::ObjectSize))
+    }
+
     /// The name of the function of the C library that a call may be taken to call.
     pub fn library_name(&self, id: InstructionId) -> Option<&[u8]> {
         let callee =
@@ -246,14 +260,13 @@ impl Simplifier<'_, '_> {
             let each = self.tables().allocation_size(self[id].element());
             return Some([self.operands(id)[0], self.integer(ty, each)]);
         }
-        let name = self.library_name(id)?;
-        let factors = match (name, &self.operands(id)[1..]) {
-            (b"malloc" | b"_Znwm" | b"_Znam", &[size]) | (b"realloc" | b"aligned_alloc", &[_, size]) => [one, size],
-            (b"calloc", &[count, size]) => [count, size],
-            _ => return None,
-        };
-        let is_allocator = name.starts_with(b"_Z") || self.is_builtin(id, name);
-        (is_allocator && factors.iter().all(|&factor| self.width(self.type_of(factor)).is_some())).then_some(factors)
+        let call = self[id].opcode.is_call().then(|| self.call(id))?;
+        let callee = call.target.as_global().and_then(|callee| self.module.global(callee).function());
+        let stated = callee.map(|callee| callee.attributes().function().allocation_size).unwrap_or_default();
+        let [size, count] = call.attributes.function().allocation_size.max(stated).map(usize::from);
+        let argument = |number: usize| call.arguments.get(number.checked_sub(1)?).copied();
+        let factors = [if count == 0 { one } else { argument(count)? }, argument(size)?];
+        factors.iter().all(|&factor| self.width(self.type_of(factor)).is_some()).then_some(factors)
     }
 }
 

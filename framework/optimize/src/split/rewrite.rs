@@ -20,6 +20,17 @@ struct Side {
     origin: Option<Origin>,
 }
 
+/// The bytes that an access has in common with a scalar slice.
+struct Overlap {
+    /// The type of the slice, and its variable.
+    own: TypeId,
+    alloca: Value,
+    /// The type of the bytes, and how far into the slice and into the access they begin.
+    common: TypeId,
+    in_slice: u64,
+    in_access: u64,
+}
+
 impl Splitter<'_, '_> {
     pub(super) fn rewrite(&mut self) {
         if self.variables.iter().all(|variable| variable.slices.is_empty()) {
@@ -97,9 +108,8 @@ impl Splitter<'_, '_> {
         }
     }
 
-    /// The scalar slices that `size` bytes from `at` on lie in: for each, its type and its `alloca`, the type of the bytes
-    /// in common, and how far into the slice and into the `size` bytes those begin.
-    fn overlaps(&mut self, (number, start): Origin, ty: TypeId) -> SmallVec<[(TypeId, Value, TypeId, u64, u64); 2]> {
+    /// The scalar slices that a value of type `ty` lies in.
+    fn overlaps(&mut self, (number, start): Origin, ty: TypeId) -> SmallVec<[Overlap; 2]> {
         let (end, mut offset, mut all) = (start + self.tables().store_size(ty), start, SmallVec::new());
         while offset < end {
             let slice = self.slice((number, offset));
@@ -110,7 +120,13 @@ impl Splitter<'_, '_> {
                 range if range == (slice.start, slice.end) => own,
                 _ => self.integer_type(8 * (limit - offset) as u32),
             };
-            all.push((own, alloca.into(), common, offset - slice.start, offset - start));
+            all.push(Overlap {
+                own,
+                alloca: alloca.into(),
+                common,
+                in_slice: offset - slice.start,
+                in_access: offset - start,
+            });
             offset = limit;
         }
         all
@@ -118,7 +134,7 @@ impl Splitter<'_, '_> {
 
     fn read(&mut self, anchor: InstructionId, at: Origin, ty: TypeId) -> Value {
         let mut result = self.undefined(ty);
-        for (own, alloca, common, in_slice, in_access) in self.overlaps(at, ty) {
+        for Overlap { own, alloca, common, in_slice, in_access } in self.overlaps(at, ty) {
             let whole = self.add(anchor, Instruction::of(Opcode::Load, own), &[alloca]);
             let piece = self.extract(anchor, whole, in_slice, common);
             result = self.combine(anchor, result, in_access, piece);
@@ -127,7 +143,7 @@ impl Splitter<'_, '_> {
     }
 
     fn write(&mut self, anchor: InstructionId, at: Origin, value: Value) {
-        for (own, alloca, common, in_slice, in_access) in self.overlaps(at, self.type_of(value)) {
+        for Overlap { own, alloca, common, in_slice, in_access } in self.overlaps(at, self.type_of(value)) {
             let piece = self.extract(anchor, value, in_access, common);
             let whole = match self.tables().store_size(common) == self.tables().store_size(own) {
                 true => self.reinterpret(anchor, piece, own),

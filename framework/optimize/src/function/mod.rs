@@ -4,6 +4,8 @@
 //! predecessors, all operands are resolved, nothing without an effect is unused, and its analyses are up to date. A pass
 //! may leave all of that undone, since [`Function::tidy`] follows any that changes something.
 
+mod tidy;
+
 use std::ops::{Deref, DerefMut};
 
 use smallvec::SmallVec;
@@ -14,6 +16,7 @@ use tenon_ir::{
     TypeId, Value,
 };
 
+use self::tidy::Tidiness;
 use crate::alias::Tags;
 use crate::program::Program;
 
@@ -34,10 +37,7 @@ pub(crate) struct Function<'m> {
     /// The blocks, each after its dominator and after all of its predecessors but those that close a cycle.
     pub order: Vec<BlockId>,
     pub tags: Tags,
-    /// How many operands name each instruction.
-    uses: Vec<u32>,
-    pending: Vec<InstructionId>,
-    marks: Vec<u32>,
+    tidiness: Tidiness,
 }
 
 impl<'m> Deref for Function<'m> {
@@ -96,7 +96,7 @@ pub(crate) fn is_constant(value: Value) -> bool {
 
 impl<'m> Function<'m> {
     pub fn new(module: &'m Module<'m>, program: &'m Program) -> Self {
-        let (flow, order, tags, uses, pending, marks) = Default::default();
+        let (flow, order, tags, tidiness) = Default::default();
         let draft = Draft::new(module);
         Self {
             draft,
@@ -108,101 +108,8 @@ impl<'m> Function<'m> {
             flow,
             order,
             tags,
-            uses,
-            pending,
-            marks,
+            tidiness,
         }
-    }
-
-    /// Brings the analyses of control flow up to date, and deletes the blocks that cannot be reached.
-    pub fn analyze(&mut self) {
-        let Self { draft, flow, order, .. } = self;
-        flow.compute(draft.block_count(), |from| draft.successors(block(from)).map(node));
-        order.clear();
-        order.resize(flow.order().len(), ENTRY);
-        for id in (0..draft.block_count()).map(BlockId::new) {
-            if flow.is_reachable(node(id)) {
-                order[flow.tree_position(node(id)) as usize] = id;
-            } else {
-                draft.clear_block(id);
-            }
-        }
-    }
-
-    /// Makes the function tidy.
-    pub fn tidy(&mut self) {
-        self.analyze();
-        self.uses.clear();
-        self.uses.resize(self.draft.id_count(), 0);
-        self.marks.clear();
-        self.marks.resize(self.draft.block_count(), u32::MAX);
-        for position in 0..self.order.len() {
-            self.drop_stale_inputs(self.order[position]);
-        }
-        // Going backwards meets a use before its definition, except around a cycle. There the count of uses becomes
-        // one too late, and the instruction is taken off the list of the dead.
-        let mut dead = Vec::new();
-        for position in (0..self.order.len()).rev() {
-            let mut next = Some(self.terminator(self.order[position]));
-            while let Some(id) = next {
-                next = self.previous(id);
-                if self.uses[id.index()] != 0 || self.is_needed(id) {
-                    self.count_operands(id);
-                } else {
-                    self.uses[id.index()] = PRESUMED_DEAD;
-                    dead.push(id);
-                }
-            }
-        }
-        for id in dead {
-            if self.uses[id.index()] == PRESUMED_DEAD {
-                self.uses[id.index()] = 0;
-                self.draft.remove(id);
-            }
-        }
-        self.settle_records();
-    }
-
-    fn drop_stale_inputs(&mut self, own: BlockId) {
-        let (mut cursor, mut is_marked) = (self.cursor(own), false);
-        while let Some(phi) = cursor.next(self).filter(|&id| self[id].opcode == Opcode::Phi) {
-            let Self { draft, flow, marks, .. } = self;
-            if !std::mem::replace(&mut is_marked, true) {
-                flow.predecessors(node(own)).iter().for_each(|from| marks[from.index()] = own.index() as u32);
-            }
-            draft.retain_inputs(phi, |from| marks[from.index()] == own.index() as u32);
-        }
-    }
-
-    #[inline]
-    fn count_operands(&mut self, mut id: InstructionId) {
-        loop {
-            self.draft.resolve_operands(id);
-            for used in self.draft.operands(id).iter().filter_map(|operand| operand.as_instruction()) {
-                let count = &mut self.uses[used.index()];
-                if *count == PRESUMED_DEAD {
-                    self.pending.push(used);
-                }
-                *count = (*count & !PRESUMED_DEAD) + 1;
-            }
-            let Some(revived) = self.pending.pop() else { return };
-            id = revived;
-        }
-    }
-
-    /// How many operands named a value when the function was last tidy. It serves only to choose among right answers.
-    #[inline]
-    pub fn use_count(&self, value: Value) -> u32 {
-        value.as_instruction().map_or(u32::MAX, |id| self.uses.get(id.index()).copied().unwrap_or(1))
-    }
-
-    /// Removes an instruction, whose users are to use `value`.
-    pub fn replace(&mut self, id: InstructionId, value: Value) {
-        let more = self.use_count(id.into()).saturating_sub(u32::from(self.operands(id).contains(&value)));
-        if let Some(count) = value.as_instruction().and_then(|other| self.uses.get_mut(other.index())) {
-            *count = count.saturating_add(more).min(PRESUMED_DEAD - 1);
-        }
-        self.draft.replace(id, value);
     }
 
     /// The attributes of the function itself.
@@ -212,7 +119,7 @@ impl<'m> Function<'m> {
 
     /// Whether the function has any of these attributes.
     pub fn has(&self, attribute: Attribute) -> bool {
-        self.attributes().function().has(attribute)
+        self.program.facts(self.function()).flags.intersects(attribute)
     }
 
     /// A quoted attribute of the function.
@@ -437,7 +344,11 @@ impl<'m> Function<'m> {
     /// The intrinsic that an instruction calls.
     #[inline]
     pub fn intrinsic(&self, id: InstructionId) -> Option<Intrinsic> {
-        if self[id].opcode == Opcode::Call { self.module.intrinsic(self.operands(id)[0].as_global()?) } else { None }
+        if self[id].opcode == Opcode::Call {
+            self.program.facts(self.operands(id)[0].as_global()?).intrinsic
+        } else {
+            None
+        }
     }
 
     /// An integer constant that fits 64 bits, zero-extended.
@@ -487,6 +398,3 @@ impl<'m> Function<'m> {
         self[id].opcode == Opcode::Alloca && self.block_of(id) == ENTRY && self.unsigned(self.operands(id)[0]).is_some()
     }
 }
-
-/// In place of a count of uses, while tidying.
-const PRESUMED_DEAD: u32 = 1 << 31;
