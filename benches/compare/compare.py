@@ -48,6 +48,12 @@ def cpu_seconds(command: list[str]) -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def run_times(executables: list[Path]) -> list[float]:
+    # The builds take turns, so that a busy spell of the machine slows them alike.
+    rounds = [[cpu_seconds([str(executable)]) for executable in executables] for _ in range(RUNS)]
+    return [min(times) for times in zip(*rounds)]
+
+
 def build(machine: Machine, compiler: list[str], module: Path, executable: Path) -> Figures:
     """Compiles and links one module, and gives the figures of all but running it."""
     code = executable.with_suffix(".o")
@@ -69,9 +75,7 @@ def measure(machine: Machine, compilers: dict[str, list[str]], module: Path, wor
     if machine.emulator:
         running = [float(re.findall(r"instructions=(\d+)", done.stderr)[-1]) for done in outcomes]
     else:
-        # The builds take turns, so that a busy spell of the machine slows them alike.
-        rounds = [[cpu_seconds([str(executable)]) for executable in executables] for _ in range(RUNS)]
-        running = [min(times) for times in zip(*rounds)]
+        running = run_times(executables)
     return {name: replace(figures, running=cost) for name, figures, cost in zip(compilers, built, running)}
 
 
@@ -107,6 +111,16 @@ def chart(ratios: dict[str, list[float]]) -> str:
     return "\n".join([opening, *shapes, "</svg>\n"])
 
 
+def publish(marker: str, figures: str, peers: str) -> None:
+    """Prints tables, and puts them between the two comments `marker` of the page."""
+    processor = re.findall(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)[0]
+    figures += f"Measured on {processor}, {os.cpu_count()} cores, with {peers}.\n"
+    page, comment = ROOT / "docs/performance.md", f"<!-- {marker} -->\n"
+    before, _, after = page.read_text().split(comment)
+    page.write_text(comment.join([before, figures, after]))
+    print(figures)
+
+
 def main(host: Path, work: Path) -> None:
     work.mkdir(parents=True, exist_ok=True)
     run("cc", "-O2", "-shared", "-fPIC", HERE / "count_instructions.c", "-o", work / "count.so")
@@ -119,13 +133,8 @@ def main(host: Path, work: Path) -> None:
         figures += table(machine, results, ratios)
         if machine is NATIVE:
             (ROOT / "docs/performance.svg").write_text(chart(ratios))
-    processor = re.findall(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)[0]
     version = re.findall(r"LLVM version (\S+)", run("llc-22", "--version").stdout)[0]
-    figures += f"Measured on {processor}, {os.cpu_count()} cores, with llc {version}.\n"
-    page = ROOT / "docs/performance.md"
-    before, _, after = page.read_text().split("<!-- figures -->\n")
-    page.write_text("<!-- figures -->\n".join([before, figures, after]))
-    print(figures)
+    publish("figures", figures, f"llc {version}")
 
 
 if __name__ == "__main__":

@@ -34,14 +34,25 @@ def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
     return done
 
 
+def folder_of(crate: str) -> Path:
+    """Where cargo has unpacked one of the crates that carry the sources."""
+    metadata = json.loads(run("cargo", "metadata", "--format-version=1", "--manifest-path", HERE / "Cargo.toml").stdout)
+    return next(Path(package["manifest_path"]).parent for package in metadata["packages"] if package["name"] == crate)
+
+
+def sources_of(program: Program, root: Path) -> list[Path]:
+    """The program's files, after the one that has its `main`, if there is one."""
+    files = [file for glob in program.sources for file in sorted(root.glob(glob)) if not file.stem.endswith("_test")]
+    return [*HERE.glob(f"drivers/{program.name}.c"), *files]
+
+
 def bitcode(program: Program, triple: str, work: Path) -> Path:
     """The whole program as one module, optimized by clang."""
     module = work / f"{program.name}-{triple}.bc"
     if not module.exists():
         work.mkdir(parents=True, exist_ok=True)
-        metadata = json.loads(run("cargo", "metadata", "--format-version=1", "--manifest-path", HERE / "Cargo.toml").stdout)
-        root = next(Path(crate["manifest_path"]).parent for crate in metadata["packages"] if crate["name"] == program.crate)
-        sources = [HERE / f"drivers/{program.name}.c", *(file for glob in program.sources for file in sorted(root.glob(glob)))]
+        root = folder_of(program.crate)
+        sources = sources_of(program, root)
         parts = [work / f"part{number}.bc" for number in range(len(sources))]
         flags = [f"--target={triple}", "-O2", "-fPIC", "-w", f"-I{root / program.include}", f"-ffile-prefix-map={root}=."]
         for source, part in zip(sources, parts):

@@ -1,6 +1,6 @@
 //! What one run of rustc is asked for, and how Tenon can take part in it.
 
-use std::{ffi::OsString, fs, path::PathBuf};
+use std::{env, ffi::OsString, fs, path::PathBuf};
 
 use tenon::Compiler;
 
@@ -20,11 +20,11 @@ pub struct Invocation {
 
 /// Who generates a crate's code.
 pub enum Route {
-    /// Nobody in this run: it only checks, or its bitcode waits for link-time optimization.
+    /// Nobody in this run: its bitcode waits for link-time optimization.
     NoCode,
     /// Tenon, once rustc has these further flags.
     Tenon(Vec<String>),
-    /// rustc, which is better at it.
+    /// rustc, for this reason, which is no shortcoming of the back end.
     Rustc(&'static str),
     Refused(Refusal),
 }
@@ -111,7 +111,7 @@ impl Invocation {
     pub fn makes_code(&self) -> bool {
         self.emits("link")
             && self.emits("dep-info")
-            && !self.crate_name().is_empty()
+            && env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == self.crate_name())
             && self.values(&["--out-dir"]).next().is_some()
             && self.values(&["--print"]).all(|subject| ["native-static-libs", "link-args"].contains(&subject))
     }
@@ -119,11 +119,12 @@ impl Invocation {
     /// `is_forced` says that nothing may be left to rustc.
     pub fn route(&self, compiler: &Compiler, is_forced: bool) -> Route {
         let (has_lto, is_rlib) = (self.is_on("lto"), self.crate_types().any(|kind| kind == "lib" || kind == "rlib"));
-        // cargo says `embed-bitcode=no` unless link-time optimization will read the library.
-        let awaits_lto =
-            self.is_on("linker-plugin-lto") || self.codegen("embed-bitcode").is_none() || self.is_on("embed-bitcode");
-        if is_rlib && awaits_lto {
+        if is_rlib && self.is_on("linker-plugin-lto") {
             return Route::NoCode;
+        }
+        // cargo says `embed-bitcode=no` unless link-time optimization will read the library.
+        if is_rlib && self.codegen("embed-bitcode").is_none_or(|_| self.is_on("embed-bitcode")) {
+            return Route::Rustc("link-time optimization needs this library to hold bitcode beside its code");
         }
         if let Some(cause) = self.obstacle(compiler) {
             return Route::Refused(Refusal(format!("{}: {cause}", self.crate_name())));
@@ -160,7 +161,7 @@ impl Invocation {
             };
             triples.any(is_same) && ["-linux-gnu", "-linux-musl"].iter().any(|system| target.ends_with(system))
         };
-        let own = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
+        let own = format!("{}-unknown-linux-gnu", env::consts::ARCH);
         let target = self.values(&["--target"]).last().unwrap_or(&own);
         if !is_served(target) {
             return Some(format!("no loaded plugin compiles for {target}"));

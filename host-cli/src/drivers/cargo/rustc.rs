@@ -35,21 +35,14 @@ pub fn run(words: Vec<OsString>) -> Result<ExitCode> {
     let (compiler, name) = (drivers::compiler()?, invocation.crate_name());
     // A cause that holds for a whole crate mostly holds for its dependencies too, and once is enough to hear it.
     let is_primary = env::var_os("CARGO_PRIMARY_PACKAGE").is_some();
+    let leave = |refusal: Refusal, say: fn(String)| refusal.hand_to("rustc").map(|text| is_primary.then(|| say(text)));
     let flags = match invocation.route(&compiler, !may_fall_back()?) {
-        Route::Tenon(flags) => flags,
-        route => {
-            match route {
-                Route::Rustc(reason) => Some(Refusal(format!("{name}: {reason}")).hand_to("rustc")?)
-                    .filter(|_| is_primary)
-                    .map(messages::note),
-                Route::Refused(refusal) => {
-                    Some(refusal.hand_to("rustc")?).filter(|_| is_primary).map(messages::warning)
-                }
-                _ => None,
-            };
-            return finish(&mut command, &invocation, || Ok(()));
-        }
+        Route::Tenon(flags) => Some(flags),
+        Route::NoCode => None,
+        Route::Rustc(reason) => leave(Refusal(format!("{name}: {reason}")), messages::note).map(|_| None)?,
+        Route::Refused(refusal) => leave(refusal, messages::warning).map(|_| None)?,
     };
+    let Some(flags) = flags else { return finish(&mut command, &invocation, || Ok(())) };
 
     let scratch = tempfile::Builder::new().prefix("tenon-").tempdir()?;
     let lasting =
