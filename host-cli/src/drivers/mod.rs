@@ -47,6 +47,8 @@ impl Refusal {
     /// The warning for handing the work to `other`, or the error if the user has forbidden that.
     fn hand_to(&self, other: &str) -> Result<String> {
         let (cause, place) = self.0.split_at(self.0.find('\n').unwrap_or(self.0.len()));
+        // That advice is for users of `host`.
+        let cause = cause.split("; -filetype=asm").next().unwrap_or(cause);
         match may_fall_back()? {
             true => Ok(format!("{cause}; {other} generates this code{place}")),
             false => Err(format!("{cause}; TENON_FALLBACK=0 forbids leaving it to {other}{place}").into()),
