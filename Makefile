@@ -53,7 +53,7 @@ test-install: tools
 test-released: all tools
 	tools/test-released
 
-test-self: all tools
+test-self: tools
 	tools/test-self
 
 test-stress: tools
