@@ -75,9 +75,9 @@ impl Backend {
 
     fn attempt(&self, front_end: &FrontEnd, mut options: Options) -> Result<std::result::Result<ExitCode, Refusal>> {
         let job = &front_end.job;
-        let mut is_raw = false && flags::replaces_optimizer(job, self.wants_own_optimizer);
+        options.optimize = flags::replaces_optimizer(job, self.wants_own_optimizer);
         loop {
-            let Translation { status, bitcode, diagnostics } = front_end.translate(is_raw)?;
+            let Translation { status, bitcode, diagnostics } = front_end.translate(options.optimize)?;
             if status != ExitCode::SUCCESS {
                 messages::relay(&diagnostics);
                 return Ok(Ok(status));
@@ -92,7 +92,7 @@ impl Backend {
                     return Ok(Ok(status));
                 }
                 // Some things never reach a back end after LLVM's optimizer, such as a coroutine that is not split.
-                Err(_) if is_raw => is_raw = false,
+                Err(_) if options.optimize => options.optimize = false,
                 Err(refusal) => return Ok(Err(refusal)),
             }
         }

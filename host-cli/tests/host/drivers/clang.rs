@@ -168,6 +168,21 @@ fn link_time_optimization_inlines_across_files() {
 }
 
 #[test]
+fn the_level_or_a_flag_chooses_the_optimizer() {
+    // Both inline, and only clang's turns the sum of a series into a product.
+    let source = "static int twice(int n) { return 2 * n; }
+        int sum(int count) { int total = 0; for (int n = 0; n < count; n++) total += twice(n); return total; }";
+    let project = Project::new(&[("sum.c", source), ("own", "-ftenon-optimize")]);
+    let is_own = |flags: &str| {
+        let text = project.run(&format!("tenon-cc {flags} -S sum.c -o -"));
+        assert!(!text.contains("twice"), "{flags}: {text}");
+        !text.contains("imul")
+    };
+    assert_eq!(["-O1", "-Og", "-O2 -ftenon-optimize", "-Os @own"].map(is_own), [true; 4]);
+    assert_eq!(["-O2", "-Os", "-O1 -fno-tenon-optimize", "-O3 @own -fno-tenon-optimize"].map(is_own), [false; 4]);
+}
+
+#[test]
 fn instrumenting_keeps_clangs_optimizer() {
     let project = Project::new(&[ANSWER, ("load.c", "int load(int *address) { return *address; }")]);
     for (flags, sign) in
