@@ -71,7 +71,10 @@ impl<'a> Emitter<'a> {
         let mut makers = module.named_strings("llvm.ident").unwrap_or_default();
         makers.dedup();
         makers.push(concat!("Tenon ", env!("CARGO_PKG_VERSION")).into());
-        makers.iter().for_each(|maker| sink.identify(maker));
+        // The assembler of a target that has no objects may lack the directive.
+        if self.target.encode.is_some() {
+            makers.iter().for_each(|maker| sink.identify(maker));
+        }
         for (section, list) in [
             (strings(".deplibs"), module.dependent_libraries()),
             (strings(".GCC.command.line"), module.named_strings("llvm.commandline")),

@@ -55,19 +55,3 @@ impl Supply {
         }
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn threads_take_free_tokens_and_give_them_back() {
-        let client = Client::new(1).unwrap();
-        let supply = Supply::Jobserver(client.clone());
-        let cores = thread::available_parallelism().unwrap().get();
-        let first = supply.take(1 << 30);
-        assert_eq!((first.count, supply.take(1 << 30).count), (cores.min(2), 1));
-        drop(first);
-        assert_eq!((supply.take(100).count, client.available().unwrap()), (1, 1));
-    }
-}

@@ -35,7 +35,7 @@ fn facts(bench: &Bench, object: &Path) -> Vec<String> {
     facts.extend(
         dump("readelf -wF").lines().filter(|line| !line.contains("CIE") && !line.contains("FDE")).map(Into::into),
     );
-    facts.retain(|fact| !fact.is_empty() && fact != "no symbols");
+    facts.retain(|fact| !fact.is_empty() && fact != "no symbols" && !fact.contains(".comment"));
     facts.sort();
     facts
 }
