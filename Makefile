@@ -57,7 +57,7 @@ test-self: tools
 	tools/test-self
 
 test-stress: tools
-	STRESS_SEEDS=500 cargo test --locked --package tenon-host --test host -- stress scaling
+	STRESS_SEEDS=500 cargo test --locked --package tenon-host --test host -- stress scaling optimizer
 	STRESS_SEEDS=300 cargo test --locked --package tenon-host --test executed
 
 # The NVPTX tests on a real card, through the CUDA driver, with the time of each kernel beside that of llc's.

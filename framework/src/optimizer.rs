@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use tenon_abi::Setting;
 use tenon_ir::{GlobalId, Module};
-use tenon_optimize::{Optimizer, Settings, Worker};
+use tenon_optimize::{Optimizer, PASSES, Settings, Worker};
 
 use crate::{ErrorKind, Options, Result, error::invalid, plugin::Subtarget, report::Times, workers};
 
@@ -15,6 +15,10 @@ pub(crate) fn optimize(
     options: &Options,
     (listings, times): (&mut String, &mut Times),
 ) -> Result<Option<Optimizer>> {
+    if let Some(unknown) = options.skipped_passes.iter().find(|pass| !PASSES.contains(&pass.as_str())) {
+        let message = format!("the optimizer has no pass `{}`; it has {}", unknown.escape_debug(), PASSES.join(", "));
+        return Err(ErrorKind::Options.error(message));
+    }
     if !options.optimize && !tenon_optimize::has_mandatory_inlining(module) {
         return Ok(None);
     }
@@ -27,6 +31,7 @@ pub(crate) fn optimize(
         lists_changes: options.print_changes,
         listed_function: options.print_function.clone(),
         step_limit: options.step_limit,
+        skipped_passes: options.skipped_passes.clone(),
     };
     let mut optimizer = Optimizer::new(module, settings).map_err(invalid)?;
     let functions: Vec<_> = module.definitions().collect();

@@ -78,6 +78,8 @@ pub struct Options {
     /// Has the optimizer take only so many steps, on one thread, and say in the listings what the last did. Bisecting on
     /// it finds the step that breaks a program.
     pub step_limit: Option<u64>,
+    /// The passes that the optimizer leaves out, by name.
+    pub skipped_passes: Vec<String>,
     /// Whether the code may be loaded at any address. It may by default.
     pub position_independent: bool,
     /// Overrules the module's code model. A target that lacks it refuses it.
@@ -123,6 +125,7 @@ impl Default for Options {
             optimization: 2,
             optimize: false,
             step_limit: None,
+            skipped_passes: Vec::new(),
             position_independent: true,
             code_model: None,
             contraction: Contraction::On,

@@ -195,6 +195,9 @@ pub struct Arguments {
     /// Take only the first N steps of --optimize, and say what the last did
     #[arg(long, value_name = "N", help_heading = INSIDE, requires = "optimize")]
     opt_bisect_limit: Option<u64>,
+    /// Leave out these passes of --optimize
+    #[arg(long, value_name = "PASS", value_delimiter = ',', help_heading = INSIDE, requires = "optimize")]
+    skip_pass: Vec<String>,
     /// List or draw only this function
     #[arg(long, value_name = "NAME", help_heading = INSIDE)]
     function: Option<String>,
@@ -250,6 +253,7 @@ impl Arguments {
         options.optimization = self.level;
         options.optimize = self.optimize == Some(true);
         options.step_limit = self.opt_bisect_limit;
+        options.skipped_passes = self.skip_pass.clone();
         options.position_independent =
             self.relocation_model.or(defaults.relocation_model) != Some(RelocationModel::Static);
         options.code_model = self.code_model.or(defaults.code_model).map(|model| match model {

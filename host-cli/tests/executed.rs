@@ -41,12 +41,12 @@ fn in_the_simulator(architecture: &'static str, module: &Path, mut options: Opti
 
 /// The ways of compiling `module` that fail, as arguments of `host`.
 fn failures_of(module: &Path) -> Vec<String> {
-    let ways = TARGETS.into_iter().flat_map(|target| [(target, 0), (target, 2)]);
+    let ways = TARGETS.into_iter().flat_map(|target| [(target, "-O0"), (target, "-O2"), (target, "--optimize")]);
     let try_way = |((architecture, cpu, run), level): ((_, &str, Runner), _)| {
-        let mut options = options(level, FileType::Object);
-        options.cpu = Some(cpu.into());
+        let mut options = options(if level == "-O0" { 0 } else { 2 }, FileType::Object);
+        (options.cpu, options.optimize) = (Some(cpu.into()), level == "--optimize");
         let outcome = catch_unwind(AssertUnwindSafe(|| run(architecture, module, options)));
-        outcome.err().map(|_| format!("-mtriple={architecture} -mcpu={cpu} -O{level} {}", module.display()))
+        outcome.err().map(|_| format!("-mtriple={architecture} -mcpu={cpu} {level} {}", module.display()))
     };
     ways.filter_map(try_way).collect()
 }

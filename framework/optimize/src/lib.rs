@@ -22,6 +22,7 @@ mod hints;
 mod inline;
 mod loads;
 mod loops;
+mod merge;
 mod pieces;
 mod pipeline;
 mod print;
@@ -43,6 +44,7 @@ use tenon_ir::{Body, GlobalId, Linkage, Module, Result};
 
 use crate::function::{Function, block};
 use crate::globals::{Uses, callees_first, find_needed, header_references, is_always_inlined};
+pub use crate::pipeline::PASSES;
 use crate::pipeline::Pipeline;
 use crate::program::{Finished, Program};
 
@@ -65,6 +67,14 @@ pub struct Settings {
     pub listed_function: Option<String>,
     /// How many steps to take. Steps are counted as they come, so this needs a single thread.
     pub step_limit: Option<u64>,
+    /// The [`PASSES`] to leave out.
+    pub skipped_passes: Vec<String>,
+}
+
+impl Settings {
+    fn skips(&self, pass: &str) -> bool {
+        self.skipped_passes.iter().any(|skipped| skipped == pass)
+    }
 }
 
 /// A function after the first phase.
@@ -193,6 +203,7 @@ impl<'m> Worker<'m> {
         let header = function.module.global(function.function()).function();
         (function.rank, function.inlining_depth, function.personality) =
             (rank.unwrap_or(0), 0, header.and_then(|header| header.personality));
+        function.is_optimized = function.may_be_optimized();
         function.start();
     }
 
@@ -206,7 +217,7 @@ impl<'m> Worker<'m> {
         let program = &self.optimizer.program;
         self.pipeline.function.read(id)?;
         // A function that stays as it is keeps even what is dead in it.
-        let original = (!self.pipeline.is_optimized()).then(|| self.pipeline.function.references());
+        let original = (!self.pipeline.function.may_be_optimized()).then(|| self.pipeline.function.references());
         self.start(None);
         self.pipeline.before_inlining();
         let body = self.save();
@@ -240,7 +251,7 @@ impl<'m> Worker<'m> {
         self.start(Some(rank as u32));
         let facts = |&id: &GlobalId| self.optimizer.program.facts(id);
         let has_constants = prepared.references.iter().map(facts).any(|facts| facts.is_private && facts.is_constant);
-        let is_changed = self.pipeline.with_callees(has_constants) || self.pipeline.is_optimized();
+        let is_changed = self.pipeline.with_callees(has_constants) || self.pipeline.function.is_optimized;
         let (body, function) = (self.save(), &mut self.pipeline.function);
         let references = if is_changed { function.references() } else { prepared.references };
         result.0.get_or_init(|| Some(Finished { body, summary: function.summarize(), references, is_changed }));

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use tenon_ir::{Attribute, Body, InstructionId};
+use tenon_ir::{Body, InstructionId};
 
 use crate::aggregates::split_aggregates;
 use crate::blocks::clean_blocks;
@@ -11,11 +11,34 @@ use crate::hints::{mark_tail_calls, weigh_expected};
 use crate::inline::inline_calls;
 use crate::loads::forward_loads;
 use crate::loops::{delete_idle_loops, form_loops, hoist_invariants, rotate_loops, unroll_loops, widen_counters};
+use crate::merge::merge_variables;
 use crate::selects::form_selects;
 use crate::simplify::{settle, simplify};
 use crate::split::split_variables;
 use crate::stores::remove_dead_stores;
 use crate::thread::thread_jumps;
+
+/// The names of the passes.
+pub const PASSES: &[&str] = &[
+    "aggregates",
+    "split",
+    "expect",
+    "simplify",
+    "blocks",
+    "inline",
+    "thread",
+    "loads",
+    "loops",
+    "delete",
+    "unroll",
+    "stores",
+    "merge",
+    "selects",
+    "widen",
+    "rotate",
+    "hoist",
+    "tail",
+];
 
 /// How often a group of passes runs at most, where each run may leave more for the next.
 const ROUNDS: usize = 3;
@@ -30,7 +53,7 @@ pub(crate) struct Pipeline<'m> {
 impl Pipeline<'_> {
     /// What needs no other function, and makes the calls that are left, and their arguments, plain to see.
     pub fn before_inlining(&mut self) {
-        if self.is_optimized() {
+        if self.function.is_optimized {
             self.run("aggregates", split_aggregates);
             self.run("split", split_variables);
             self.run("expect", weigh_expected);
@@ -41,25 +64,27 @@ impl Pipeline<'_> {
     /// Inlining, and all that makes a function smaller or shows what it does, for the sake of its own callers. Says whether
     /// anything was inlined. `has_constants` says that it names a variable which has turned out to be constant.
     pub fn with_callees(&mut self, has_constants: bool) -> bool {
-        let mut has_inlined = self.run_always("inline", |function| inline_calls(function, &|_| true));
+        let mut open = Vec::new();
+        let mut has_inlined = self.run_always("inline", |function| inline_calls(function, &|_| true, &mut open));
         for _ in 0..ROUNDS {
             let function = &self.function;
-            let (mut indirect, mut has_news, mut has_mandatory) = (Vec::new(), has_inlined || has_constants, false);
+            let (mut candidates, mut has_news, mut has_mandatory) =
+                (std::mem::take(&mut open), has_inlined || has_constants, false);
             for id in function.all().filter(|&id| function[id].opcode.is_call()) {
-                indirect.extend(function.operands(id)[0].as_instruction().map(|_| id));
+                candidates.extend(function.operands(id)[0].as_instruction().map(|_| id));
                 has_news = has_news || function.is_better_known(id);
                 has_mandatory |= function.defined_callee(id).is_some_and(|callee| function.is_mandatory(id, callee));
             }
-            indirect.sort_unstable();
-            if self.is_optimized() {
+            candidates.sort_unstable();
+            if self.function.is_optimized {
                 self.reduce(has_inlined, has_news);
             }
             // Some calls now have a known callee, and a cycle of calls may have left some that must be inlined.
             let function = &self.function;
             let is_direct = |&id: &InstructionId| !function.is_removed(id) && function.defined_callee(id).is_some();
-            let is_new = |id: InstructionId| indirect.binary_search(&id).is_ok();
-            let is_due = has_mandatory || indirect.iter().any(is_direct);
-            if !is_due || !self.run_always("inline", |function| inline_calls(function, &is_new)) {
+            let is_new = |id: InstructionId| candidates.binary_search(&id).is_ok();
+            let is_due = has_mandatory || candidates.iter().any(is_direct);
+            if !is_due || !self.run_always("inline", |function| inline_calls(function, &is_new, &mut open)) {
                 break;
             }
             has_inlined = true;
@@ -99,11 +124,16 @@ impl Pipeline<'_> {
             }
         }
         self.run("stores", remove_dead_stores);
+        for _ in 0..ROUNDS {
+            if !self.run("merge", merge_variables) {
+                break;
+            }
+        }
     }
 
     /// What only makes the function's own code better, and would hide its form from a caller.
     pub fn before_code_generation(&mut self) {
-        if !self.is_optimized() {
+        if !self.function.is_optimized {
             return;
         }
         if self.function.all().any(|id| self.function.is_unsettled(id)) {
@@ -135,17 +165,16 @@ impl Pipeline<'_> {
         self.run("blocks", clean_blocks);
     }
 
-    pub fn is_optimized(&self) -> bool {
-        self.function.program.settings.is_full && !self.function.has(Attribute::OPTIMIZE_NONE | Attribute::NAKED)
-    }
-
     fn has_loops(&self) -> bool {
         !self.function.flow.loops().is_empty()
     }
 
     /// Runs a pass, unless a search for a wrong step has come to its limit. Says whether it changed the function.
     fn run(&mut self, name: &'static str, pass: fn(&mut Function<'_>) -> bool) -> bool {
-        self.function.takes_step(|| format!("the pass `{name}`")) && self.run_always(name, pass)
+        debug_assert!(PASSES.contains(&name));
+        !self.function.program.settings.skips(name)
+            && self.function.takes_step(|| format!("the pass `{name}`"))
+            && self.run_always(name, pass)
     }
 
     fn run_always(&mut self, name: &'static str, pass: impl FnOnce(&mut Function<'_>) -> bool) -> bool {

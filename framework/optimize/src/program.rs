@@ -57,6 +57,7 @@ pub(crate) struct Program {
     /// By rank. A function that failed has none.
     pub results: Vec<OnceLock<Option<Finished>>>,
     pub declares_expect: bool,
+    pub declares_setjmp: bool,
     /// How many steps were asked for, and what the one at the limit was.
     pub steps: Mutex<(u64, String)>,
     intrinsics: Vec<GlobalId>,
@@ -88,6 +89,7 @@ impl Program {
             early: module.global_ids().map(|_| OnceLock::new()).collect(),
             results: Vec::new(),
             declares_expect: module.global_ids().any(is_expect),
+            declares_setjmp: module.global_ids().any(|id| module.intrinsic(id) == Some(Intrinsic::EhSjljSetjmp)),
             steps: Mutex::default(),
             intrinsics,
             settings,

@@ -14,6 +14,7 @@ mod llc_flags;
 mod manual;
 mod new_target;
 mod odd_functions;
+mod optimizer;
 mod plugins;
 mod protections;
 mod scaling;

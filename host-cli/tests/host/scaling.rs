@@ -27,31 +27,36 @@ fn cost(folder: &Folder, arguments: &[&str]) -> (Duration, i64) {
     (time(usage.ru_utime) + time(usage.ru_stime), usage.ru_maxrss)
 }
 
-/// Checks the module of size `large` against the one an eighth of that. `make test-stress` tries every target at both
-/// levels; otherwise the shapes take turns.
+/// Checks the module of size `large` against the one an eighth of that. `make test-stress` tries every target in every
+/// way; otherwise the shapes take turns.
 fn grows_in_step_on(triples: &[&str], large: usize, module: impl Fn(usize) -> String) {
     let (folder, text) = (Folder::new(), module(large));
     folder.write("small.ll", module(large / 8));
     folder.write("large.ll", &text);
-    let ways = triples.iter().flat_map(|triple| [(triple, "-O2"), (triple, "-O0")]);
-    let is_tried = |way: usize| env::var("STRESS_SEEDS").is_ok() || way == 0 || way == text.len() % (2 * triples.len());
+    let ways = triples.iter().flat_map(|triple| [(triple, "-O2"), (triple, "-O0"), (triple, "--optimize")]);
+    let is_tried = |way: usize| env::var("STRESS_SEEDS").is_ok() || way == 0 || way == text.len() % (3 * triples.len());
     for (_, (triple, level)) in ways.enumerate().filter(|(way, _)| is_tried(*way)) {
-        let (choice, mut seen) = (format!("-mtriple={triple}"), Vec::new());
-        let form = if *triple == "nvptx64" { "-filetype=asm" } else { "-filetype=obj" };
-        let is_in_step = (0..3).any(|_| {
-            let [small, large] = ["small.ll", "large.ll"].map(|input| cost(&folder, &[&choice, level, form, input]));
-            seen.push((small, large));
-            large.0 <= 22 * small.0 + Duration::from_millis(50) && large.1 <= 12 * small.1
-        });
-        assert!(is_in_step, "{triple} {level}: {seen:?} for\n{}", module(8));
+        check_growth(&folder, triple, level, &module);
     }
+}
+
+/// Checks the cost of `large.ll` against that of `small.ll`.
+pub(crate) fn check_growth(folder: &Folder, triple: &str, level: &str, module: impl Fn(usize) -> String) {
+    let (choice, mut seen) = (format!("-mtriple={triple}"), Vec::new());
+    let form = if triple == "nvptx64" { "-filetype=asm" } else { "-filetype=obj" };
+    let is_in_step = (0..3).any(|_| {
+        let [small, large] = ["small.ll", "large.ll"].map(|input| cost(folder, &[&choice, level, form, input]));
+        seen.push((small, large));
+        large.0 <= 22 * small.0 + Duration::from_millis(50) && large.1 <= 12 * small.1
+    });
+    assert!(is_in_step, "{triple} {level}: {seen:?} for\n{}", module(8));
 }
 
 fn grows_in_step(large: usize, module: impl Fn(usize) -> String) {
     grows_in_step_on(&TRIPLES, large, module);
 }
 
-fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
+pub(crate) fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).map(|number| line(number) + "\n").collect()
 }
 

@@ -5,13 +5,13 @@ use std::{env, ops::RangeInclusive};
 use crate::{Folder, ptxas, succeeds};
 
 /// `make test-stress` raises the count.
-fn seeds() -> RangeInclusive<u32> {
+pub(crate) fn seeds() -> RangeInclusive<u32> {
     let seeds = env::var("STRESS_SEEDS").unwrap_or("12".into());
     let (first, last) = seeds.split_once('-').unwrap_or(("1", &seeds));
     first.parse().unwrap()..=last.parse().unwrap()
 }
 
-fn generate(folder: &Folder, seed: u32) -> String {
+pub(crate) fn generate(folder: &Folder, seed: u32) -> String {
     succeeds(folder.command("llvm-stress-22", &["-size=300", &format!("-seed={seed}")]))
 }
 

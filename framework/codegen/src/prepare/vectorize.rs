@@ -4,8 +4,8 @@
 //! them may touch the same memory.
 
 use rustc_hash::FxHashMap;
-use tenon_abi::{Access, Flags, Node, Opcode, Setting, Traits, Type, Value};
-use tenon_graph::Values;
+use tenon_abi::{Access, CallFlags, Flags, Node, Opcode, Setting, Traits, Type, Value};
+use tenon_graph::{Values, internal};
 
 use super::Preparer;
 
@@ -75,6 +75,9 @@ impl Preparer<'_, '_> {
     /// Adds a node that is not pure to the open groups, and gives those that it closes.
     fn note_access(&self, open: &mut Vec<Group>, value: Value, position: usize) -> Vec<Group> {
         let node = self.graph.node(value);
+        if node.opcode == internal::CALL && self.graph.calls[node.extra as usize].flags.contains(CallFlags::READ_ONLY) {
+            return open.extract_if(.., |group| group.kind.0 == Opcode::STORE).collect();
+        }
         if !matches!(node.opcode, Opcode::LOAD | Opcode::STORE) || node.flags.contains(Flags::VOLATILE) {
             return std::mem::take(open);
         }

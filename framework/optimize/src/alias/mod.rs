@@ -36,6 +36,13 @@ impl Place {
         (self.size != UNKNOWN && start.checked_add(inner.size)? <= self.size).then_some(start)
     }
 
+    /// Whether two places that have one base have a byte in common.
+    #[inline]
+    pub fn meets(&self, other: &Self) -> bool {
+        let lower = if self.offset <= other.offset { self } else { other };
+        self.offset.abs_diff(other.offset) < lower.size || self.size.max(other.size) == UNKNOWN
+    }
+
     /// The same bytes, as an access of any type may touch them.
     pub fn untyped(self) -> Self {
         Self { tag: None, ..self }
@@ -97,12 +104,12 @@ impl Objects {
     #[inline]
     pub fn may_overlap(&self, function: &Function<'_>, first: &Place, second: &Place) -> bool {
         if first.base == second.base {
-            let distance = first.offset.abs_diff(second.offset);
-            let lower = if first.offset <= second.offset { first } else { second };
-            return distance < lower.size || first.size.max(second.size) == UNKNOWN;
+            return first.meets(second);
         }
-        self.may_be_same((first.object, first.kind), (second.object, second.kind))
-            && first.tag.zip(second.tag).is_none_or(|(first, second)| function.tags.may_alias(first, second))
+        // Variables of different types may have been merged into one.
+        first.object == second.object && first.kind == Kind::Variable
+            || self.may_be_same((first.object, first.kind), (second.object, second.kind))
+                && first.tag.zip(second.tag).is_none_or(|(first, second)| function.tags.may_alias(first, second))
     }
 
     /// Whether an instruction may change what is in a place.

@@ -168,7 +168,8 @@ impl Objects {
         }
     }
 
-    fn use_of(&self, function: &Function<'_>, id: InstructionId, index: usize, object: Value) -> Option<Use> {
+    /// What an instruction does with its operand at `index`, an address in `object`. To compute or compare addresses is no use.
+    pub fn use_of(&self, function: &Function<'_>, id: InstructionId, index: usize, object: Value) -> Option<Use> {
         Some(match function[id].opcode {
             _ if self.objects[id.index()] == object && object != id.into() => return None,
             Opcode::ICmp => return None,

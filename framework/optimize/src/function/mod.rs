@@ -30,6 +30,8 @@ pub(crate) struct Function<'m> {
     pub rank: u32,
     /// Whether it is past the first phase, in which it knows no other function.
     pub has_callees: bool,
+    /// Whether the passes may change it. Otherwise it only gets the calls inlined that must be.
+    pub is_optimized: bool,
     pub personality: Option<Value>,
     /// How deep the calls that were inlined into it nest.
     pub inlining_depth: u32,
@@ -103,6 +105,7 @@ impl<'m> Function<'m> {
             program,
             rank: 0,
             has_callees: false,
+            is_optimized: false,
             personality: None,
             inlining_depth: 0,
             flow,
@@ -110,6 +113,15 @@ impl<'m> Function<'m> {
             tags,
             tidiness,
         }
+    }
+
+    /// GCC's `__builtin_setjmp` promises that variables keep their values, which they do only in memory.
+    pub fn may_be_optimized(&self) -> bool {
+        let all = || (0..self.block_count()).flat_map(|block| self.instructions(BlockId::new(block)));
+        let is_setjmp = |id| self.intrinsic(id) == Some(Intrinsic::EhSjljSetjmp);
+        self.program.settings.is_full
+            && !self.has(Attribute::OPTIMIZE_NONE | Attribute::NAKED)
+            && !(self.program.declares_setjmp && all().any(is_setjmp))
     }
 
     /// The attributes of the function itself.

@@ -29,8 +29,13 @@ struct Inliner<'f, 'm> {
 
 borrows_function!(Inliner);
 
-/// Inlines the calls that are worth it, of those that `is_new` accepts.
-pub(crate) fn inline_calls(function: &mut Function<'_>, is_new: &dyn Fn(InstructionId) -> bool) -> bool {
+/// Inlines the calls that are worth it, of those that `is_new` accepts. The calls that this brings, and that may be inlined
+/// here although they could not be where they were, are added to `open`.
+pub(crate) fn inline_calls(
+    function: &mut Function<'_>,
+    is_new: &dyn Fn(InstructionId) -> bool,
+    open: &mut Vec<InstructionId>,
+) -> bool {
     let calls: Vec<_> = function.all().filter_map(|id| Some((id, function.defined_callee(id)?))).collect();
     if calls.is_empty() {
         return false;
@@ -64,7 +69,10 @@ pub(crate) fn inline_calls(function: &mut Function<'_>, is_new: &dyn Fn(Instruct
     inliner.ends = vec![None; inliner.block_count()];
     // Going backwards, each instruction is moved to another block once.
     for (id, callee, finished) in chosen.into_iter().rev() {
-        inliner.inline(id, callee, finished);
+        let import = inliner.inline(id, callee, finished);
+        if inliner.may_have_more_features(callee) {
+            open.extend(ids(&import.ids).filter(|&id| inliner.defined_callee(id).is_some()));
+        }
     }
     let Inliner { function, ends, .. } = inliner;
     let count = function.block_count();
@@ -73,6 +81,12 @@ pub(crate) fn inline_calls(function: &mut Function<'_>, is_new: &dyn Fn(Instruct
 }
 
 impl Function<'_> {
+    fn may_have_more_features(&self, callee: GlobalId) -> bool {
+        let theirs = self.module.global(callee).function().map(|callee| callee.attributes().function());
+        self.quoted("target-features")
+            != theirs.and_then(|theirs| self.module.view().string_attribute(theirs, "target-features"))
+    }
+
     /// The function with a body that an instruction calls.
     pub fn defined_callee(&self, id: InstructionId) -> Option<GlobalId> {
         let callee = self.operands(id).first().filter(|_| self[id].opcode.is_call())?.as_global()?;
@@ -85,7 +99,7 @@ fn ids(range: &Range<usize>) -> impl DoubleEndedIterator<Item = InstructionId> +
 }
 
 impl Inliner<'_, '_> {
-    fn inline(&mut self, call: InstructionId, callee: GlobalId, Finished { body, summary, .. }: &Finished) {
+    fn inline(&mut self, call: InstructionId, callee: GlobalId, Finished { body, summary, .. }: &Finished) -> Import {
         let (head, tail) = (self.block_of(call), self.add_block());
         let unwinds_to = match (self[call].opcode, self.operands(call)) {
             (Opcode::Invoke, &[.., normal, pad]) => {
@@ -138,6 +152,7 @@ impl Inliner<'_, '_> {
         result.into_iter().for_each(|result| self.forward(call, result));
         self.append_jump(call, head, BlockId::new(import.blocks.start));
         self.remove(call);
+        import
     }
 
     /// Keeps a variable alive from just ahead of the call to `tail`.

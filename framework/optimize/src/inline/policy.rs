@@ -212,8 +212,8 @@ impl Function<'_> {
         let is_parallel = self.program.settings.is_parallel;
         let largest_frame = if caller.may_recurse { LARGEST_RECURSIVE_FRAME } else { LARGEST_FRAME };
         let pad = self.operands(id).last().and_then(|pad| pad.as_block());
-        if !self.program.settings.is_full
-            || self.has(Attribute::OPTIMIZE_NONE)
+        if !self.is_optimized
+            || self.program.settings.skips("inline")
             || summary.has_dynamic_frame
             || summary.frame > largest_frame && !is_parallel
             || pad.is_some_and(|pad| self.predecessors(pad).len() > MOST_UNWINDING_EDGES)

@@ -136,6 +136,15 @@ impl StaleMemory {
         Self { records }
     }
 
+    /// Takes back all that is said of the bytes of an object.
+    pub fn withdraw(&mut self, function: &mut Function<'_>, object: Value) {
+        for (id, _) in self.records.remove(&object).into_iter().flat_map(|records| records.0) {
+            if !function.is_removed(id) {
+                function.withdraw(id);
+            }
+        }
+    }
+
     /// Takes note that `store` is about to go. Unless the object `is_lost` for good, it is right again by the end of the block.
     pub fn note(&mut self, function: &mut Function<'_>, store: InstructionId, object: Value, is_lost: bool) {
         let Some((records, last)) = self.records.get_mut(&object) else { return };

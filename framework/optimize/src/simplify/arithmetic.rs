@@ -32,6 +32,8 @@ impl Simplifier<'_, '_> {
             {
                 return Some(left);
             }
+            Opcode::Shl | Opcode::LShr | Opcode::AShr if self.tables().is_zero(left) => return Some(left),
+            Opcode::AShr if self.signed(left) == Some(-1) => return Some(left),
             _ => {}
         }
         let width = self.width(ty)?;

@@ -6,6 +6,7 @@ use tenon_ir::{
     Attribute, Flags, Instruction, InstructionId, IntPredicate, Intrinsic, Opcode, TailKind, TypeId, Value,
 };
 
+use super::relations::order_of_extremum;
 use super::{Simplifier, mask};
 use crate::effects::{Effects, is_pure};
 use crate::function::Function;
@@ -51,8 +52,8 @@ impl Simplifier<'_, '_> {
     pub(super) fn simplify_call(&mut self, id: InstructionId) -> Option<Value> {
         let effects = self.effects(id);
         if self[id].opcode == Opcode::Invoke {
-            let (&[.., normal, _], block) = (self.operands(id), self.block_of(id)) else { return None };
-            if effects.contains(Effects::UNWINDS) {
+            let (&[.., normal, pad], block) = (self.operands(id), self.block_of(id)) else { return None };
+            if effects.contains(Effects::UNWINDS) && !self.only_resumes(pad.as_block()?) {
                 return None;
             }
             let count = self.operands(id).len() - 2;
@@ -114,12 +115,7 @@ impl Simplifier<'_, '_> {
                 self.simplify_fill(id, intrinsic, to, from, size)
             }
             (Is::UMin | Is::UMax | Is::SMin | Is::SMax, &[left, right]) if self.width(ty).is_some() => {
-                let keeps_left = match intrinsic {
-                    Is::UMin => IntPredicate::Ule,
-                    Is::UMax => IntPredicate::Uge,
-                    Is::SMin => IntPredicate::Sle,
-                    _ => IntPredicate::Sge,
-                };
+                let keeps_left = order_of_extremum(intrinsic)?;
                 if left.as_constant().is_some() && right.as_constant().is_none() {
                     self.operands_mut(id).swap(1, 2);
                     return Some(id.into());

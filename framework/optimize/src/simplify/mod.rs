@@ -14,6 +14,7 @@ mod control;
 mod conversions;
 mod idioms;
 pub(crate) mod relations;
+mod unwinding;
 
 use std::hash::BuildHasher;
 

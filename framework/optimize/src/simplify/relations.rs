@@ -48,6 +48,17 @@ pub(crate) fn unsigned(predicate: IntPredicate) -> IntPredicate {
     IntPredicate::ALL[predicate as usize - if is_signed(predicate) { 4 } else { 0 }]
 }
 
+/// How a minimum or a maximum compares with its operands.
+pub(crate) fn order_of_extremum(intrinsic: Intrinsic) -> Option<IntPredicate> {
+    Some(match intrinsic {
+        Intrinsic::UMin => IntPredicate::Ule,
+        Intrinsic::UMax => IntPredicate::Uge,
+        Intrinsic::SMin => IntPredicate::Sle,
+        Intrinsic::SMax => IntPredicate::Sge,
+        _ => return None,
+    })
+}
+
 /// Whether a comparison with a constant holds for some integers, and not for others.
 pub(crate) fn is_open(predicate: IntPredicate, constant: u64, width: u32) -> bool {
     let mut relation = Relation::ANY;
@@ -310,13 +321,7 @@ impl Simplifier<'_, '_> {
                     bounds.restrict_unsigned(0, divisor - 1);
                 }
                 (Opcode::Call, &[_, _, limit]) if let Some(limit) = self.unsigned(limit) => {
-                    let predicate = match self.intrinsic(id) {
-                        Some(Intrinsic::UMin) => Some(IntPredicate::Ule),
-                        Some(Intrinsic::UMax) => Some(IntPredicate::Uge),
-                        Some(Intrinsic::SMin) => Some(IntPredicate::Sle),
-                        Some(Intrinsic::SMax) => Some(IntPredicate::Sge),
-                        _ => None,
-                    };
+                    let predicate = self.intrinsic(id).and_then(order_of_extremum);
                     predicate.into_iter().for_each(|predicate| bounds.learn(predicate, Bounds::exactly(limit, width)));
                 }
                 _ => {}
@@ -340,6 +345,8 @@ impl Simplifier<'_, '_> {
         }
         self.facts.about(left).filter(|fact| fact.other == right).for_each(|fact| relation.learn(fact.predicate));
         if let Some(width) = self.width(self.type_of(left)) {
+            self.order_by_extremum(left, right).into_iter().for_each(|order| relation.learn(order));
+            self.order_by_extremum(right, left).into_iter().for_each(|order| relation.learn(swapped(order)));
             relation.learn_bounds(self.bounds(left, width), self.bounds(right, width));
             let (first, second) = (self.bits(left), self.bits(right));
             if first.zeros & second.ones | first.ones & second.zeros != 0 {
@@ -349,6 +356,12 @@ impl Simplifier<'_, '_> {
             relation.learn(IntPredicate::Ugt);
         }
         relation.decide(predicate)
+    }
+
+    /// How a minimum or a maximum compares with `other`, if that is one of its operands.
+    fn order_by_extremum(&self, value: Value, other: Value) -> Option<IntPredicate> {
+        let id = value.as_instruction()?;
+        order_of_extremum(self.intrinsic(id)?).filter(|_| self.operands(id).contains(&other))
     }
 
     fn is_tested_non_null(&self, value: Value) -> bool {
