@@ -1,9 +1,10 @@
 //! The location of a variable at one spot, put together from the records that hold for its bits.
 
 use gimli::constants as dw;
-use tenon_ir::{Constant, DebugRecord, RecordKind, Value, ValueKind};
+use tenon_ir::{Constant, DebugRecord, RecordKind, Value, debug_operation};
 use tenon_machine::debug::Part;
 
+use super::narrowed::{UsedBits, position};
 use super::values::Values;
 use crate::expression::Expression;
 use crate::stream::Stream;
@@ -57,13 +58,9 @@ impl<F: FnMut() -> Option<u64>> Pieces<'_, F> {
 
 impl<'a> Values<'a> {
     fn parts(&self, operand: Value) -> &'a [Part] {
-        let index = match operand.kind() {
-            ValueKind::Instruction(id) => id.index(),
-            ValueKind::Argument(index) => self.code.view.body.instructions().len() + index as usize,
-            _ => return &[],
-        };
         let tables = self.code.tables;
-        tables.values.get(&(index as u32)).map_or(&[], |parts| &tables.parts[parts.range()])
+        let parts = position(self.code.view, operand).and_then(|index| tables.values.get(&(index as u32)));
+        parts.map_or(&[], |parts| &tables.parts[parts.range()])
     }
 
     /// The bits of an operand that is a number, and how many they are.
@@ -117,6 +114,12 @@ impl<'a> Values<'a> {
         expression.translate(format, out, |out, number| self.push_operand(out, *operands.get(number)?, extension))
     }
 
+    fn least_used_bits(&mut self, operands: &[Value]) -> Option<u64> {
+        let view = self.code.view;
+        let used = self.used_bits.get_or_insert_with(|| UsedBits::new(view));
+        operands.iter().filter_map(|&operand| used.narrowed(view, operand)).min()
+    }
+
     /// Adds the pieces for those `bits` of its variable that `record` holds for.
     pub fn describe(
         &mut self,
@@ -131,6 +134,12 @@ impl<'a> Values<'a> {
             let skipped = Some(bits[0] - own[0]).filter(|skipped| skipped.is_multiple_of(8))?;
             return pieces
                 .add(bits, |out| self.compute(out, &expression, operands).map(|()| out.add_offset(skipped / 8)));
+        }
+        if is_salvaged(body.debug_expression(record))
+            && let Some(used) = self.least_used_bits(operands)
+            && expression.fragment.map(|[_, size]| size).or_else(&mut pieces.size).is_none_or(|size| used < size)
+        {
+            return None;
         }
         if let ([], &[operand]) = (expression.words, operands) {
             if let Some((number, width)) = self.number(operand) {
@@ -161,6 +170,11 @@ impl<'a> Values<'a> {
         (bits == own).then_some(())?;
         pieces.add(bits, |out| self.compute(out, &expression, operands).map(|()| out.op(dw::DW_OP_stack_value)))
     }
+}
+
+/// Whether an expression stands in for instructions that the optimizer has deleted.
+fn is_salvaged(words: &[u64]) -> bool {
+    debug_operation::split(words).any(|operation| operation.0 == u64::from(dw::DW_OP_stack_value.0))
 }
 
 /// The bits that an expression with this fragment describes.

@@ -5,6 +5,7 @@
 
 mod bindings;
 mod locations;
+mod narrowed;
 mod scopes;
 mod values;
 mod variables;

@@ -10,6 +10,7 @@ use tenon_machine::debug::{DebugTables, Part, Place, Residence, Step};
 use tenon_machine::{Description, Function, Span};
 
 use super::Spot;
+use super::narrowed::UsedBits;
 use crate::DebugInfo;
 use crate::stream::{Hole, Stream};
 
@@ -40,6 +41,10 @@ pub(super) struct Values<'a> {
     /// Whether an expression has named the block of locals, or a floating-point type.
     pub names_frame: bool,
     pub names_floats: bool,
+    /// Whether the question is about an inlined call. There gdb looks for entry values in the wrong frame.
+    pub is_inlined: bool,
+    /// It is made when first needed.
+    pub used_bits: Option<UsedBits>,
     /// The spots of each moment.
     moments: Vec<Span>,
     revised: Vec<(Register, u32)>,
@@ -70,6 +75,8 @@ impl<'a> Values<'a> {
             until: 0,
             names_frame: false,
             names_floats: false,
+            is_inlined: false,
+            used_bits: None,
             moments,
             revised,
             known,
@@ -123,6 +130,7 @@ impl<'a> Values<'a> {
             *self.known.entry(value).or_insert(stays)
         });
         let place = look_up(&self.stays[stays.range()], self.spot, &mut self.until).map(Source::Place);
+        let is_on_entry = is_on_entry && !self.is_inlined;
         place.or_else(|| {
             let arrival = self.code.tables.arrivals.iter().find(|arrival| is_on_entry && arrival.0 == value)?;
             self.code.description.register(arrival.1).dwarf.map(Source::Entry)

@@ -141,6 +141,7 @@ impl Variables {
                 continue;
             }
             let mut size = None;
+            finder.values.is_inlined = scope.is_inlined;
             match (local.kind, own.first()) {
                 (_, None) => {}
                 (NodeKind::Label, Some(&record)) => local.spot = finder.binder().spot_of(record, &scope.ranges),
@@ -162,7 +163,7 @@ impl Variables {
         }
         finder.found.locals.sort_by_key(|local| (local.scope, local.rank));
         if code.info.output.frame_space.is_none() {
-            finder.find_calls();
+            finder.find_calls(decoder);
         }
         Self { names_floats: finder.values.names_floats, ..finder.found }
     }
@@ -277,7 +278,8 @@ impl<'a> Finder<'a> {
         Some(())
     }
 
-    fn find_calls(&mut self) {
+    fn find_calls(&mut self, decoder: &mut Decoder<'_>) {
+        let body = self.values.code.view.body;
         let (Code { function, tables, spots, description, .. }, found) = (self.values.code, &mut self.found);
         for (index, spot) in (0..).zip(spots).filter(|(_, spot)| spot.is_inside) {
             let call = &function.code.instructions[spot.instruction as usize];
@@ -287,6 +289,9 @@ impl<'a> Finder<'a> {
             let symbol = symbol.map(|operand| operand.as_symbol()).filter(|symbol| symbol.kind() == SymbolKind::GLOBAL);
             let passed = &tables.passed[tables.passed.partition_point(|passed| passed.location < location)..];
             let start = found.arguments.len();
+            let site = body.instructions().get(location.wrapping_sub(1) as usize).and_then(|call| call.location);
+            self.values.is_inlined =
+                site.and_then(|id| decoder.location(body, id)).is_none_or(|site| site.inlined_at.is_some());
             for passed in passed.iter().take_while(|passed| passed.location == location && spot.anchor != 0) {
                 // After a tail call, nothing is left of the caller.
                 let is_lasting = || {
