@@ -81,7 +81,8 @@ impl History {
                 describer.tables.values.insert(index as u32, Span::new(start, describer.tables.parts.len()));
             }
         }
-        if editor.options.optimize && !body.debug_records().is_empty() {
+        // Other front ends keep the parameters of unoptimized code in memory.
+        if editor.options.optimize && !body.debug_records().is_empty() || editor.view.is_fortran() {
             describer.arguments();
         }
         describer.tables.arrivals.sort_unstable();

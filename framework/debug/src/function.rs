@@ -13,7 +13,10 @@ use crate::{Format, lines};
 #[derive(Clone, Copy)]
 pub enum Addresses<'a> {
     /// In text, by the labels that [`Outline::labelled`] asks for.
-    Labels,
+    Labels {
+        /// The function's name as the text spells it, if another compiler reads that.
+        symbol: Option<&'a [u8]>,
+    },
     /// In an object, by their distances from label 0.
     Offsets {
         /// That of the function's entry.
@@ -86,7 +89,7 @@ struct Code<'a> {
 impl Code<'_> {
     fn instruction(&self, position: u32) -> Address {
         match self.addresses {
-            Addresses::Labels => (position + 1, 0),
+            Addresses::Labels { .. } => (position + 1, 0),
             Addresses::Offsets { instructions, .. } => (0, instructions[position as usize] as u32),
         }
     }
@@ -96,7 +99,7 @@ impl Code<'_> {
         let Spot { instruction, is_inside, .. } = self.spots[spot as usize];
         let (label, offset) = self.instruction(instruction);
         match (spot, self.addresses) {
-            (0, Addresses::Labels) => (0, 0),
+            (0, Addresses::Labels { .. }) => (0, 0),
             (0, Addresses::Offsets { entry, .. }) => (0, entry as u32),
             _ => (label, offset + u32::from(is_inside)),
         }
@@ -209,7 +212,8 @@ impl Outline<'_, '_> {
 impl Encoder<'_, '_> {
     /// Gives the function's parent.
     fn function(&mut self, node: &DebugNode, scopes: &[Scope], is_full: bool) -> Option<MetadataId> {
-        let (parent, types) = self.out.function(node);
+        let symbol = if let Addresses::Labels { symbol } = self.code.addresses { symbol } else { None };
+        let (parent, types) = self.out.function(node, symbol);
         self.extent(&scopes[0].ranges);
         if is_full {
             let mut base = Stream::default();

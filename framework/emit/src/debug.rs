@@ -103,11 +103,16 @@ impl Writer<'_> {
     /// Follows the last mark, once branches have made these `savings`.
     pub(crate) fn encode_debug_information(&mut self, savings: &Savings) -> Option<Box<FunctionDebug>> {
         let Marker { outline, function, entry, mut offsets, .. } = *self.marker.take()?;
-        self.assembly.emitter.debug_sections()?;
+        let emitter = self.assembly.emitter;
+        let symbol = emitter.debug_sections()?.is_for_another_compiler().then(|| {
+            let mut symbol = Assembly::new(emitter, Vec::new());
+            symbol.name(Name::Global(function));
+            symbol.text
+        });
         savings.move_all(&mut offsets);
         let addresses = match self.encoder.as_ref().map(Encoder::relaxable_offsets) {
             Some(relaxable) => Addresses::Offsets { entry, instructions: &offsets, relaxable },
-            None => Addresses::Labels,
+            None => Addresses::Labels { symbol: symbol.as_deref() },
         };
         outline.encode(function, addresses).map(Box::new)
     }

@@ -22,5 +22,10 @@ fn text_and_bitcode_with_debug_information_give_the_same_bytes() {
             fs::read(folder.path("out")).unwrap()
         });
         assert!(from_text == from_bitcode, "{kind}");
+        // Whichever worker first names a type encodes it.
+        for jobs in ["--jobs=1", "--jobs=3", "--jobs=8"] {
+            succeeds(folder.host(&["powerpc"], &[kind, jobs, "sort.bc", "-o", "out"]));
+            assert!(fs::read(folder.path("out")).unwrap() == from_text, "{kind} {jobs}");
+        }
     }
 }

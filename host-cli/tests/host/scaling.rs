@@ -209,21 +209,23 @@ fn deep_nests_of_loops() {
     grows_in_step(16_000, |depth| nest(depth, true));
 }
 
+const DEBUG_NODES: &str = r#"!llvm.dbg.cu = !{!0}
+    !llvm.module.flags = !{!2}
+    !0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: LineTablesOnly)
+    !1 = !DIFile(filename: "a.c", directory: "/src")
+    !2 = !{i32 2, !"Debug Info Version", i32 3}
+    !3 = !DISubroutineType(types: !{})
+    !4 = distinct !DISubprogram(name: "f", file: !1, line: 1, type: !3, spFlags: DISPFlagDefinition, unit: !0)
+    !7 = !DILocation(line: 1, scope: !4)
+    !8 = distinct !DISubprogram(name: "g", file: !1, line: 1, type: !3, spFlags: DISPFlagDefinition, unit: !0)
+    "#;
+
 #[test]
 fn many_files_scopes_and_inlined_calls() {
     let described = |count: usize, nodes: &dyn Fn(usize, usize) -> String| {
         let stores = lines(count, |number| format!("store volatile i32 {number}, ptr %p, !dbg !{}", 10 + 3 * number));
         function(stores).replace(") {", ") !dbg !4 {")
-            + r#"!llvm.dbg.cu = !{!0}
-            !llvm.module.flags = !{!2}
-            !0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: LineTablesOnly)
-            !1 = !DIFile(filename: "a.c", directory: "/src")
-            !2 = !{i32 2, !"Debug Info Version", i32 3}
-            !3 = !DISubroutineType(types: !{})
-            !4 = distinct !DISubprogram(name: "f", file: !1, line: 1, type: !3, spFlags: DISPFlagDefinition, unit: !0)
-            !7 = !DILocation(line: 1, scope: !4)
-            !8 = distinct !DISubprogram(name: "g", file: !1, line: 1, type: !3, spFlags: DISPFlagDefinition, unit: !0)
-            "#
+            + DEBUG_NODES
             + &lines(count, |number| {
                 let (own, scope, file) = (10 + 3 * number, 11 + 3 * number, 12 + 3 * number);
                 format!(
@@ -255,6 +257,38 @@ fn many_files_scopes_and_inlined_calls() {
                 scope + 1
             )
         })
+    });
+}
+
+#[test]
+fn many_variables_and_types() {
+    let described = |count: usize, step: &dyn Fn(usize, &dyn Fn(usize) -> String) -> String| {
+        let code = lines(count, |number| {
+            let record = |variable| format!("#dbg_value(i32 %v{number}, !{}, !DIExpression(), !7)", 10 + 2 * variable);
+            format!("%v{number} = load volatile i32, ptr %p, !dbg !7\n{}", step(number, &record))
+        });
+        function(code).replace(") {", ") !dbg !4 {")
+            + &DEBUG_NODES.replace("LineTablesOnly", "FullDebug")
+            + "!9 = !DIBasicType(name: \"int\", size: 32, encoding: DW_ATE_signed)\n"
+            + &lines(count, |number| {
+                let (own, ty) = (10 + 2 * number, 11 + 2 * number);
+                format!(
+                    "!{own} = !DILocalVariable(name: \"v{number}\", scope: !4, type: !{ty})
+                    !{ty} = !DIDerivedType(tag: DW_TAG_typedef, name: \"t{number}\", baseType: !{})",
+                    ty - 2
+                )
+            })
+    };
+    let branch = |number: usize, record: String| {
+        format!(
+            "%c{number} = icmp eq i32 %v{number}, 0\nbr i1 %c{number}, label %then{number}, label %next{number}, !dbg !7
+            then{number}: {record}\nstore volatile i32 %v{number}, ptr %q, !dbg !7\nbr label %next{number}\nnext{number}:"
+        )
+    };
+    grows_in_step(16_000, |count| described(count, &|number, record| record(number)));
+    grows_in_step(8000, |count| described(count, &|number, record| branch(number, record(0))));
+    grows_in_step(8000, |count| {
+        described(count, &|number, record| record(number) + "\n" + &branch(number, record(number / 2)))
     });
 }
 

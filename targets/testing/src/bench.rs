@@ -55,7 +55,7 @@ impl Bench {
     }
 
     /// Whether its programs run without qemu.
-    fn is_native(&self) -> bool {
+    pub(crate) fn is_native(&self) -> bool {
         self.architecture == "x86_64"
     }
 
@@ -67,7 +67,7 @@ impl Bench {
         format!("{}-unknown-linux-gnu", self.architecture)
     }
 
-    fn fresh(&self, extension: &str) -> PathBuf {
+    pub(crate) fn fresh(&self, extension: &str) -> PathBuf {
         self.folder.path().join(format!("file{}.{extension}", self.files.fetch_add(1, Ordering::Relaxed)))
     }
 
@@ -88,7 +88,7 @@ impl Bench {
         printed
     }
 
-    fn make(&self, extension: &str, command: &str, inputs: &[&Path], libraries: &str) -> PathBuf {
+    pub fn make(&self, extension: &str, command: &str, inputs: &[&Path], libraries: &str) -> PathBuf {
         let made = self.fresh(extension);
         let libraries = libraries.split_whitespace().map(Path::new);
         self.tool(
@@ -157,6 +157,11 @@ impl Bench {
         if self.is_native() {
             return self.tool("timeout 60", &[program]);
         }
+        self.tool(&format!("timeout 60 {} {flags}", self.qemu()), &[program])
+    }
+
+    /// The command that runs a program of another architecture.
+    pub(crate) fn qemu(&self) -> String {
         let qemu = match self.architecture {
             "powerpc64le" => "qemu-ppc64le -cpu power8",
             "powerpc64" => "qemu-ppc64 -cpu power8",
@@ -164,7 +169,7 @@ impl Bench {
             _ => "qemu-ppc -cpu g4",
         };
         let qemu = qemu.replace("power8", &self.cpu.unwrap_or("pwr8").replace("pwr", "power"));
-        self.tool(&format!("timeout 60 {qemu} {flags} -L /usr/{}-linux-gnu", self.architecture), &[program])
+        format!("{qemu} -L /usr/{}-linux-gnu", self.architecture)
     }
 
     pub fn output_of(&self, inputs: &[&Path]) -> String {

@@ -3,6 +3,7 @@
 mod bench;
 pub mod bytes;
 pub mod conventions;
+pub mod debugger;
 pub mod expressions;
 pub mod floats;
 pub mod frames;
@@ -11,6 +12,7 @@ pub mod operands;
 pub mod profiles;
 pub mod programs;
 pub mod signatures;
+pub mod variables;
 
 pub use bench::{Bench, both_ways, case, options};
 
@@ -35,6 +37,10 @@ macro_rules! shared_tests {
             $architectures;
             bytes::merged_accesses_agree_with_llc,
             bytes::memcmp_may_be_the_programs_own,
+            debugger::gdb_steps_through_c_and_changes_a_variable,
+            debugger::gdb_prints_cpp_classes_and_containers,
+            debugger::gdb_follows_optimized_variables,
+            debugger::debug_information_leaves_the_code_alone,
             floats::strict_comparisons_raise_just_their_exceptions,
             floats::strict_conversions_raise_invalid_outside_their_range,
             floats::strict_operations_see_the_rounding_mode,
@@ -46,6 +52,7 @@ macro_rules! shared_tests {
             profiles::gprof_sees_who_calls_whom,
             profiles::patchable_entries_are_listed_and_empty,
             profiles::a_profile_sorts_functions_into_sections,
+            variables::no_variable_shows_a_wrong_value,
         }
     };
     ($architectures:expr; $($module:ident::$name:ident,)*) => {$(

@@ -74,28 +74,36 @@ impl Writer<'_, '_> {
     }
 
     /// The attributes of a function but for its code. Gives its parent, and its result and parameter types.
-    pub(crate) fn function(&mut self, node: &DebugNode) -> (Option<MetadataId>, Vec<Option<MetadataId>>) {
+    ///
+    /// A `symbol` stands in for the linkage name. ptxas finds a function by that, and only if it comes before the name.
+    pub(crate) fn function(
+        &mut self,
+        node: &DebugNode,
+        symbol: Option<&[u8]>,
+    ) -> (Option<MetadataId>, Vec<Option<MetadataId>>) {
         self.begin(dw::DW_TAG_subprogram);
+        let declaration = node.reference(Field::Declaration).and_then(|id| self.decoder.node(id));
+        let is_full = self.info.unit_of(node).is_none_or(|unit| unit.1 == EmissionKind::FullDebug);
         let linkage_name =
             if self.info.format.version >= 4 { dw::DW_AT_linkage_name } else { dw::DW_AT_MIPS_linkage_name };
-        if self.info.unit_of(node).is_some_and(|unit| unit.1 != EmissionKind::FullDebug) {
-            self.name_and_line(node);
+        if let Some(symbol) = symbol {
+            self.attribute(linkage_name, dw::DW_FORM_string).text(symbol);
+        } else if !is_full || declaration.as_ref().is_none_or(|it| it.reference(Field::LinkageName).is_none()) {
             self.string(linkage_name, node.reference(Field::LinkageName));
+        }
+        if !is_full {
+            self.name_and_line(node);
             return (None, Vec::new());
         }
         let signature = node.reference(Field::Type).and_then(|ty| self.decoder.node(ty));
         let types = signature.as_ref().map_or_else(Vec::new, |signature| self.list(signature, Field::Elements));
         self.reference(dw::DW_AT_type, types.first().copied().flatten());
-        if let Some(declaration) = node.reference(Field::Declaration).and_then(|id| self.decoder.node(id)) {
+        if declaration.is_some() {
             self.reference(dw::DW_AT_specification, node.reference(Field::Declaration));
             self.line(node);
-            if declaration.reference(Field::LinkageName).is_none() {
-                self.string(linkage_name, node.reference(Field::LinkageName));
-            }
             return (None, types);
         }
         self.name_and_line(node);
-        self.string(linkage_name, node.reference(Field::LinkageName));
         let flags = node.number(Field::SubprogramFlags);
         self.flag(dw::DW_AT_external, flags & LOCAL == 0 && node.number(Field::IsLocal) == 0);
         self.flag(dw::DW_AT_declaration, !is_definition(node));
@@ -125,7 +133,7 @@ impl Writer<'_, '_> {
 
     /// A declaration, or what all inlined calls of a function share. Gives its parent.
     pub(super) fn abstract_function(&mut self, node: &DebugNode) -> Option<MetadataId> {
-        let (parent, types) = self.function(node);
+        let (parent, types) = self.function(node, None);
         if is_definition(node) {
             self.number(dw::DW_AT_inline, dw::DW_INL_inlined.0.into());
         } else {

@@ -48,6 +48,15 @@ impl View<'_> {
         self.module.decoder().location(self.body, id)
     }
 
+    /// Whether the function's compile unit says that it is written in Fortran.
+    pub fn is_fortran(&self) -> bool {
+        /// DWARF's codes for the standards of 1977 to 2023.
+        const STANDARDS: [u64; 7] = [0x07, 0x08, 0x0e, 0x22, 0x23, 0x2d, 0x41];
+        let mut decoder = self.module.decoder();
+        let unit = self.body.subprogram().and_then(|id| decoder.node(id)?.reference(Field::Unit));
+        unit.and_then(|id| decoder.node(id)).is_some_and(|unit| STANDARDS.contains(&unit.number(Field::Language)))
+    }
+
     /// The file of a scope or a compile unit.
     pub fn source_file(&self, scope: MetadataId) -> Option<SourceFile> {
         let mut decoder = self.module.decoder();

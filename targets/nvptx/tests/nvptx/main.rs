@@ -4,6 +4,7 @@
 mod atomics;
 mod bulk;
 mod cuda;
+mod debugging;
 mod device;
 mod directives;
 mod edges;

@@ -131,6 +131,14 @@ impl Module {
         attempt(&[&variable("PTXAS"), "-O0", "-arch", self.cpu, "-o", "/dev/null", "-"], ptx.as_bytes())
     }
 
+    /// A listing of the debug entries that ptxas makes of our unoptimized PTX.
+    pub fn debug_entries(&self) -> String {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let path = file.path().to_str().unwrap();
+        run(&[&variable("PTXAS"), "-g", "-arch", self.cpu, "-o", path, "-"], self.compile(0).unwrap().as_bytes());
+        String::from_utf8(run(&["llvm-dwarfdump-22", path], b"")).unwrap()
+    }
+
     /// What ptxas says as it optimizes our PTX.
     pub fn remarks(&self) -> String {
         let file = tempfile::NamedTempFile::new().unwrap();

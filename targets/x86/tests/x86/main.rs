@@ -2,6 +2,7 @@
 
 mod assembly;
 mod calls;
+mod debugging;
 mod intrinsics;
 mod linking;
 mod protections;

@@ -1,0 +1,58 @@
+struct pair { int low; long long high; };
+volatile long long sink, source = 7;
+__attribute__((noinline)) void stop(void) { sink = 0; }
+
+static inline __attribute__((always_inline)) long long inner(long long factor) {
+    const int fixed = 42;
+    long long salvaged = factor + 1;
+    stop();
+    return factor * fixed;
+}
+
+// Its parameter is dead at the stop, but the caller still has it.
+__attribute__((noinline)) void forgets(long lost) { sink = lost; stop(); sink = 1; }
+
+// The optimizer computes only three bits of `narrowed`, and leaves its record as it was.
+__attribute__((noinline)) long long narrows(long long a, long long b) {
+    signed char narrowed = a * 89 + b;
+    stop();
+    return ((narrowed + source) & 7) + a;
+}
+
+int main(void) {
+    struct pair pair = {source, source * 1000000000000};
+    double half = source / 2.0;
+    float quarter = source / 4.0f;
+    long kept = source * 3;
+    sink = inner(pair.high);
+    forgets(kept);
+    sink = narrows(source, source);
+    sink = pair.low + pair.high + kept + half * quarter;
+}
+
+// (gdb) break stop
+// (gdb) continue
+// (gdb) backtrace
+// inner (factor=7000000000000)
+// optimized.c:8
+// main ()
+// optimized.c:27
+// (gdb) up
+// (gdb) print fixed
+// = 42
+// (gdb) print sizeof(long) == 4 || salvaged == 7000000000001
+// = 1
+// (gdb) up
+// (gdb) info locals
+// pair = {low = 7, high = 7000000000000}
+// half = 3.5
+// quarter = 1.75
+// kept = 21
+// (gdb) continue
+// (gdb) up
+// forgets (lost=
+// 21)
+// (gdb) continue
+// (gdb) up
+// (gdb) python value = gdb.parse_and_eval("narrowed"); print(value.is_optimized_out or value == 118)
+// True
