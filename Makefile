@@ -59,6 +59,7 @@ test-self: tools
 test-stress: tools
 	STRESS_SEEDS=500 cargo test --locked --package tenon-host --test host -- stress scaling optimizer
 	STRESS_SEEDS=300 cargo test --locked --package tenon-host --test executed
+	STRESS_SEEDS=30 cargo test --workspace --locked --tests -- no_variable_shows_a_wrong_value
 
 # The NVPTX tests on a real card, through the CUDA driver, with the time of each kernel beside that of llc's.
 test-gpu: tools

@@ -233,7 +233,7 @@ const PROPERTIES: &[Row] = &[
 
 #[rustfmt::skip]
 const ATTACHMENTS: &[Row] = &[
-    honoured(&["dbg"], "Lines and functions; see [debug information](objects.md#debug-information)"),
+    honoured(&["dbg", "DIAssignID"], "[Debug information](debugging.md)"),
     honoured(&["kcfi_type", "func_sanitize"],
         "Their words lie in front of the function. Both are refused where a function's address is that of a descriptor"),
     honoured(&["associated"], "A variable's section is linked to that of the other global. On a function it is refused"),
@@ -248,9 +248,9 @@ const ATTACHMENTS: &[Row] = &[
         "llvm.access.group", "llvm.mem.parallel_loop_access", "callees", "callback", "fpmath", "mmra"],
         "Promises and permissions, which only allow better code"),
     harmless(&["type", "callee_type", "vcall_visibility", "nosanitize", "memprof", "callsite", "alloc_token",
-        "coro.outside.frame", "llvm.preserve.access.index", "annotation", "srcloc", "DIAssignID", "heapallocsite",
+        "coro.outside.frame", "llvm.preserve.access.index", "annotation", "srcloc", "heapallocsite",
         "implicit.ref"],
-        "They serve the optimizer, diagnostics, the debugging of variables, or AIX"),
+        "They serve the optimizer, diagnostics, Windows or AIX"),
     refused(&["pcsections"], "Tables of the addresses of instructions"),
 ];
 
@@ -270,8 +270,9 @@ const FLAGS: &[Row] = &[
     honoured(&["stack-protector-guard", "stack-protector-guard-symbol", "stack-protector-guard-offset"],
         "The secret is a global, or lies at an offset from the thread pointer. `sysreg` is refused"),
     honoured(&["kcfi"], "See `!kcfi_type`, and the bundle"),
-    harmless(&["Dwarf Version", "DWARF64", "Debug Info Version", "CodeView", "CodeViewGHash"],
-        "Debug information is always DWARF 4, which all debuggers for ELF read"),
+    honoured(&["Dwarf Version"], "DWARF 5 if it asks for that, and otherwise DWARF 4"),
+    harmless(&["DWARF64", "Debug Info Version", "CodeView", "CodeViewGHash"],
+        "Debug information is always 32-bit DWARF, which all debuggers for ELF read"),
     harmless(&["uwtable", "frame-pointer", "function_return_thunk_extern"],
         "Defaults for the functions that the optimizer makes, which then have the attribute"),
     harmless(&["direct-access-external-data", "SemanticInterposition", "RtLibUseGOT"],

@@ -99,7 +99,9 @@ pub fn program(seed: u64) -> String {
 
 fn observe(bench: &Bench, program: &Path) -> Vec<String> {
     let probe = format!("source {}", bench.write("py", PROBE).display());
-    bench.gdb(program, &[&probe])[0].lines().filter(|line| line.starts_with("= ")).map(String::from).collect()
+    let answer = bench.gdb(program, &[&probe]).remove(0);
+    assert!(!answer.contains("Traceback"), "{answer}");
+    answer.lines().filter(|line| line.starts_with("= ")).map(String::from).collect()
 }
 
 /// `STRESS_SEEDS` is the number of programs.
@@ -108,7 +110,8 @@ pub fn no_variable_shows_a_wrong_value(bench: &Bench) {
     for seed in 1..=env::var("STRESS_SEEDS").map_or(2, |count| count.parse().unwrap()) {
         let source = bench.write("c", program(seed));
         let truth = observe(bench, &bench.link(&[&bench.gcc(&source, "-g -Dalways_inline=noinline")], "-static"));
-        let raw = bench.ir(&source, "-g -Xclang -disable-llvm-passes");
+        // GNU ld 2.40 cannot link llc's DWARF 5 for RISC-V.
+        let raw = bench.ir(&source, "-gdwarf-4 -Xclang -disable-llvm-passes");
         let ir = bench.make("ll", "opt-22 -S -passes=always-inline,mem2reg", &[&raw], "");
         let ours = observe(bench, &bench.debuggee(&bench.tenon(&ir, &options(2, FileType::Object))));
         assert_eq!(ours.len(), truth.len(), "{}, seed {seed}", bench.architecture);

@@ -16,7 +16,7 @@ impl Writer<'_, '_> {
     fn dynamic(&mut self, name: DwAt, node: &DebugNode, field: Field) {
         let id = match self.decoder.quantity(node, field) {
             None => return,
-            Some(Quantity::Constant(number)) => return self.attribute(name, dw::DW_FORM_sdata).signed(number),
+            Some(Quantity::Constant(number)) => return self.constant(name, number.into(), 64, number >= 0),
             Some(Quantity::Node(id)) => id,
         };
         let Some(words) = self.decoder.expression(id) else {
@@ -57,7 +57,7 @@ impl Writer<'_, '_> {
             node.reference(Field::Type),
         );
         self.access(node);
-        self.flag(dw::DW_AT_artificial, has(node, flag::ARTIFICIAL) && node.reference(Field::Name).is_some());
+        self.flag(dw::DW_AT_artificial, has(node, flag::ARTIFICIAL) && tag != dw::DW_TAG_pointer_type);
         self.alignment(node);
         if let Some(space) = node.stated(Field::AddressSpace).filter(|&space| space != 0) {
             self.number(dw::DW_AT_address_class, space);

@@ -178,7 +178,8 @@ fn walk(
             continue;
         }
         let point = data.origin.location as usize;
-        if std::mem::replace(&mut last, point) != point {
+        let is_first = std::mem::replace(&mut last, point) != point;
+        if is_first {
             moment = if std::mem::replace(&mut is_spent[point], true) { 0 } else { 2 * point as u32 };
             if let Some(Site { file, line, column, scope }) = sites[point] {
                 let file = file.unwrap_or(entry.file);
@@ -191,7 +192,8 @@ fn walk(
         let anchor = points[point].anchor;
         spots.push(Spot { instruction, is_inside: false, moment, anchor });
         moment |= u32::from(moment != 0);
-        if data.properties.contains(Properties::CALL) {
+        if data.properties.contains(Properties::CALL) || is_first && points[point].properties.contains(Properties::CALL)
+        {
             spots.push(Spot { instruction, is_inside: true, moment, anchor });
         }
     }

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tenon_abi::{OperandKind, Properties, SymbolKind};
-use tenon_ir::{DebugNode, Decoder, Field, GlobalId, MetadataId, NodeKind, RecordKind, debug_operation};
+use tenon_ir::{DebugNode, Decoder, Field, GlobalId, MetadataId, NodeKind, Opcode, RecordKind, debug_operation};
 use tenon_machine::Span;
-use tenon_machine::debug::Step;
+use tenon_machine::debug::{Point, Step};
 
 use super::bindings::{Binder, Record};
 use super::locations::{Bits, Pieces, covered};
@@ -281,15 +281,23 @@ impl<'a> Finder<'a> {
     fn find_calls(&mut self, decoder: &mut Decoder<'_>) {
         let body = self.values.code.view.body;
         let (Code { function, tables, spots, description, .. }, found) = (self.values.code, &mut self.found);
-        for (index, spot) in (0..).zip(spots).filter(|(_, spot)| spot.is_inside) {
-            let call = &function.code.instructions[spot.instruction as usize];
-            let (is_tail, location) =
-                (call.properties.contains(Properties::RETURN), function.input_location(call.origin.location));
+        let code = &function.code.instructions;
+        for (index, [spot, next]) in (0..).zip(spots.array_windows()) {
+            let call = &code[spot.instruction as usize];
+            let Point { location, properties, .. } = tables.points[call.origin.location as usize];
+            let input = body.instructions().get(location.wrapping_sub(1) as usize);
+            // Not every target says that its tail calls are calls. The jump is the last that one expands to.
+            let is_tail = properties.contains(Properties::RETURN)
+                && (properties.contains(Properties::CALL) || input.is_some_and(|input| input.opcode == Opcode::Call))
+                && code.get(next.instruction as usize).is_none_or(|next| next.origin.location != call.origin.location);
+            if !is_tail && !(spot.is_inside && call.properties.contains(Properties::CALL)) {
+                continue;
+            }
             let symbol = function.operands_of(call).iter().find(|operand| operand.kind == OperandKind::SYMBOL);
             let symbol = symbol.map(|operand| operand.as_symbol()).filter(|symbol| symbol.kind() == SymbolKind::GLOBAL);
             let passed = &tables.passed[tables.passed.partition_point(|passed| passed.location < location)..];
             let start = found.arguments.len();
-            let site = body.instructions().get(location.wrapping_sub(1) as usize).and_then(|call| call.location);
+            let site = input.and_then(|input| input.location);
             self.values.is_inlined =
                 site.and_then(|id| decoder.location(body, id)).is_none_or(|site| site.inlined_at.is_some());
             for passed in passed.iter().take_while(|passed| passed.location == location && spot.anchor != 0) {

@@ -226,7 +226,11 @@ impl<'a> Object<'a> {
             // A linker that deletes bytes moves symbols, and leaves addends as they are. Debug information counts from
             // the start of a function.
             Value::At(to) if is_label && !self.sections[to.piece as usize].contents.relaxable.is_empty() => {
-                let offset = to.offset.wrapping_add_signed(if is_debug { std::mem::take(&mut addend) } else { 0 });
+                // A symbol inside an instruction would mislead a disassembler.
+                let step = i64::from(self.format.facts.padding_size.max(1));
+                let whole = if is_debug { addend - addend % step } else { 0 };
+                let offset = to.offset.wrapping_add_signed(whole);
+                addend -= whole;
                 let index = index.filter(|_| !is_debug);
                 let index = index.unwrap_or_else(|| self.symbols.index(Key::At(Place { offset, ..to }), names));
                 self.symbols.list(index)?;

@@ -7,7 +7,9 @@
 mod tracking;
 
 use rustc_hash::FxHashMap;
-use tenon_abi::{Block, Condition, Edit, Instruction, Opcode, Operand, OperandKind, Register, Slot, Symbol, Value};
+use tenon_abi::{
+    Block, Condition, Edit, Instruction, Opcode, Operand, OperandKind, Properties, Register, Slot, Symbol, Value,
+};
 
 pub use self::tracking::{Place, Residence};
 use crate::{Function, InstructionData, Origin, Span};
@@ -77,6 +79,8 @@ pub struct Point {
     pub anchor: u32,
     /// Whether it is the first of its block.
     pub is_first: bool,
+    /// Its properties, which the instructions that it expands to may lack.
+    pub properties: Properties,
 }
 
 /// A value that a call passes in a register.
@@ -187,7 +191,8 @@ impl Function {
             for instruction in instructions {
                 let location = std::mem::replace(&mut instruction.origin.location, debug.points.len() as u32);
                 anchor = if location == 0 { anchor } else { location };
-                debug.points.push(Point { location, anchor, is_first: debug.points.len() == first });
+                let (is_first, properties) = (debug.points.len() == first, instruction.properties);
+                debug.points.push(Point { location, anchor, is_first, properties });
                 for slot in self.operands[instruction.operands.range()].iter().filter(|it| it.kind == OperandKind::SLOT)
                 {
                     debug.placed[slot.id as usize] = true;

@@ -19,6 +19,11 @@ __attribute__((noinline)) long long narrows(long long a, long long b) {
     return ((narrowed + source) & 7) + a;
 }
 
+// What the caller passed is not what the second call of `recurs` got.
+void again(long count);
+__attribute__((noinline)) void recurs(long count) { sink = count; stop(); again(sink); }
+__attribute__((noinline)) void again(long count) { if (count < 100) recurs(count + 100); }
+
 int main(void) {
     struct pair pair = {source, source * 1000000000000};
     double half = source / 2.0;
@@ -27,6 +32,7 @@ int main(void) {
     sink = inner(pair.high);
     forgets(kept);
     sink = narrows(source, source);
+    recurs(1);
     sink = pair.low + pair.high + kept + half * quarter;
 }
 
@@ -36,7 +42,7 @@ int main(void) {
 // inner (factor=7000000000000)
 // optimized.c:8
 // main ()
-// optimized.c:27
+// optimized.c:32
 // (gdb) up
 // (gdb) print fixed
 // = 42
@@ -55,4 +61,8 @@ int main(void) {
 // (gdb) continue
 // (gdb) up
 // (gdb) python value = gdb.parse_and_eval("narrowed"); print(value.is_optimized_out or value == 118)
+// True
+// (gdb) continue 2
+// (gdb) up
+// (gdb) python value = gdb.parse_and_eval("count"); print(value.is_optimized_out or value == 101)
 // True

@@ -21,10 +21,15 @@ const SHADOW_STACK_POINTER: i64 = 24;
 const DATA16: u8 = 0x66;
 const REX64: u8 = 0x48;
 
-fn load_address<'o>(sink: &mut impl Sink<'o>, to: Operand, at: Address) -> Result<()> {
+fn address_line<'o>(sink: &mut impl Sink<'o>, to: Operand, at: Address) -> Line {
     let mut line = Line::new(op!(lea));
     line.push_plain(sink.output(), to);
     line.push_memory(sink.output(), at, 0);
+    line
+}
+
+fn load_address<'o>(sink: &mut impl Sink<'o>, to: Operand, at: Address) -> Result<()> {
+    let line = address_line(sink, to, at);
     sink.put(&line)
 }
 
@@ -44,13 +49,15 @@ pub(super) fn write<'o>(sink: &mut impl Sink<'o>, row: Instruction, operands: &[
         // The prefixes of the general model make room for what a linker may put in its place.
         instruction::THREAD_CALL => {
             let (variable, callee) = (operands[1], operands[2]);
-            let (first, second): (&[u8], &[u8]) = match (Modifier::on(variable), Modifier::on(callee)) {
-                (Modifier::LocalDynamic, _) => (&[], &[]),
-                (_, Modifier::Got) => (&[DATA16], &[DATA16, REX64]),
-                _ => (&[DATA16], &[DATA16, DATA16, REX64]),
+            let (first, second): (_, &[u8]) = match (Modifier::on(variable), Modifier::on(callee)) {
+                (Modifier::LocalDynamic, _) => (Prefixes::NONE, &[]),
+                (_, Modifier::Got) => (Prefixes::DATA16, &[DATA16, REX64]),
+                _ => (Prefixes::DATA16, &[DATA16, DATA16, REX64]),
             };
-            sink.bytes(first);
-            load_address(sink, written(RDI), Address::of(variable))?;
+            // As data, the first would lie before its line, and a breakpoint there would break the instruction.
+            let mut line = address_line(sink, written(RDI), Address::of(variable));
+            line.prefixes = first;
+            sink.put(&line)?;
             sink.bytes(second);
             call(sink, callee)
         }
