@@ -51,7 +51,7 @@ impl FunctionDebug {
 }
 
 /// A place in the code, as a label and a distance from it.
-type Address = (u32, u32);
+pub(crate) type Address = (u32, u32);
 
 fn hole((label, addend): Address) -> Hole {
     Hole::Code(label, addend)
@@ -204,7 +204,13 @@ impl Outline<'_, '_> {
             excerpt: batch.stream.since(Mark::default()),
         });
         out.encode_claimed();
-        let lines = lines::sequence(info.format, entry, &rows, addresses);
+        let relaxable = if let Addresses::Offsets { relaxable, .. } = addresses { relaxable } else { &[] };
+        let lines = match info.has_line_tables() {
+            true => {
+                lines::sequence(info.format, (entry, &rows), whole, |position| code.instruction(position), relaxable)
+            }
+            false => Stream::default(),
+        };
         Some(FunctionDebug { id, unit, batch, locations, ranges, lines, extent, names_floats: variables.names_floats })
     }
 }

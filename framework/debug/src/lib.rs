@@ -37,8 +37,10 @@ pub fn is_rigid(relaxable: &[u64], first: u64, second: u64) -> bool {
 /// What the output is, and what the target can do in it.
 #[derive(Clone, Debug, Default)]
 pub struct Output {
-    /// It is an object. Otherwise the assembler makes the line table, and only it knows offsets.
+    /// It is an object. Otherwise only the assembler knows offsets.
     pub is_object: bool,
+    /// It is text in a syntax of the target's own.
+    pub has_own_syntax: bool,
     /// Functions have unwind records, whose frame address can serve as the frame base.
     pub has_unwind_records: bool,
     /// The target can write the offset of a thread-local variable.
@@ -128,6 +130,11 @@ impl<'m> DebugInfo<'m> {
     /// Whether it has variables for a target that has an [`Output::frame_space`].
     pub fn is_for_another_compiler(&self) -> bool {
         self.output.frame_space.is_some()
+    }
+
+    /// Whether the sections include the line tables. Otherwise the assembler makes one, which cannot serve several units.
+    pub fn has_line_tables(&self) -> bool {
+        self.output.is_object || self.units.len() > 1 && !self.output.has_own_syntax
     }
 
     /// The number of the unit that a subprogram names, and how much that asks for.

@@ -1,11 +1,12 @@
-//! The line table of an object, and the numbers of files. For text, the assembler makes the table.
+//! The line table, and the numbers of files.
 
 use gimli::constants as dw;
 use rustc_hash::FxHashMap;
 use tenon_ir::{Decoder, MetadataId, SourceFile};
 
+use crate::function::Address;
 use crate::stream::{Hole, Stream};
-use crate::{Addresses, Format, Row, is_rigid};
+use crate::{Format, Row, is_rigid};
 
 /// A special opcode adds from `LINE_BASE` on to the line, in `LINE_RANGE` steps.
 const LINE_BASE: i64 = -5;
@@ -44,30 +45,30 @@ pub(crate) fn named(file: Option<SourceFile>) -> SourceFile {
     file
 }
 
-/// The rows of one function, which are none in text.
-pub(crate) fn sequence(format: Format, entry: Row, rows: &[Row], addresses: Addresses<'_>) -> Stream {
+/// The rows of one function. `place` gives the address of an instruction, and `ends` are those of the function.
+pub(crate) fn sequence(
+    format: Format,
+    (entry, rows): (Row, &[Row]),
+    [start, end]: [Address; 2],
+    place: impl Fn(u32) -> Address,
+    relaxable: &[u64],
+) -> Stream {
     let mut out = Stream::default();
-    let Addresses::Offsets { entry: start, instructions: offsets @ &[.., end], relaxable } = addresses else {
-        return out;
-    };
     out.bytes.reserve(32 + 5 * rows.len());
-    let mut address = None;
-    // Gives the distance that is left to go. If the linker may change it, the table states a new address.
-    let mut go_to = |out: &mut Stream, to: u64| match address
-        .replace(to)
-        .filter(|&from| from <= to && is_rigid(relaxable, from, to))
-    {
-        Some(from) => to - from,
-        None => {
+    let mut address = None::<Address>;
+    // Gives the distance that is left to go. If only the assembler or the linker knows it, the table states a new address.
+    let mut go_to = |out: &mut Stream, to: Address| match address.replace(to) {
+        Some(from) if from.0 == to.0 && from <= to && is_rigid(relaxable, from.1.into(), to.1.into()) => {
+            u64::from(to.1 - from.1)
+        }
+        _ => {
             out.bytes.extend([0, 1 + format.address_size, dw::DW_LNE_set_address.0]);
-            out.hole(Hole::Code(0, to as u32), format.address_size);
+            out.hole(Hole::Code(to.0, to.1), format.address_size);
             0
         }
     };
     let (mut file, mut line, mut column) = (None, 1, 0);
-    for (row, offset) in
-        [(&entry, start)].into_iter().chain(rows.iter().map(|row| (row, offsets[row.instruction as usize])))
-    {
+    for (row, offset) in [(&entry, start)].into_iter().chain(rows.iter().map(|row| (row, place(row.instruction)))) {
         if file.replace(row.file) != Some(row.file) {
             out.byte(dw::DW_LNS_set_file.0);
             out.hole(Hole::File(row.file), 0);

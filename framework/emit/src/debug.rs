@@ -36,13 +36,14 @@ impl<'a> Emitter<'a> {
     /// What all functions share of the module's debug information, if it has any.
     pub(crate) fn debug_info(&self, target: Option<&DwarfBox>) -> Result<Option<DebugInfo<'a>>, Failure> {
         let has_unwind_records = !self.style.flags.contains(StyleFlags::NO_UNWIND_RECORDS);
-        let mut output = Output { is_object: self.format.is_some(), has_unwind_records, ..Output::default() };
+        let (is_object, has_own_syntax) = (self.format.is_some(), self.has_own_syntax());
+        let mut output = Output { is_object, has_own_syntax, has_unwind_records, ..Output::default() };
         if let Some(target) = target.filter(|_| self.module.named_metadata("llvm.dbg.cu").next().is_some()) {
             output.has_thread_offsets = target.has_thread_offsets().into_result().map_err(Failure::from_hook)?;
             let classes = target.address_classes().into_result().map_err(Failure::from_hook)?;
             output.address_classes = classes.into_iter().map(Into::into).collect();
             // Sections in such an output switch its reader's optimizer off.
-            if self.has_own_syntax() && !self.options.is_optimized {
+            if has_own_syntax && !self.options.is_optimized {
                 output.frame_space = target.frame_space().into_result().map_err(Failure::from_hook)?.into();
             }
         }
@@ -57,6 +58,9 @@ impl<'a> Emitter<'a> {
 
 impl Writer<'_> {
     fn write_row(&mut self, row: Row) {
+        if self.assembly.emitter.debug.as_ref().is_some_and(DebugInfo::has_line_tables) {
+            return;
+        }
         self.assembly.write("\t.loc ");
         self.file_numbers.push((self.assembly.text.len(), row.file));
         let ends_prologue = row.ends_prologue && !self.assembly.emitter.has_own_syntax();

@@ -111,8 +111,8 @@ struct Joiner<'a, 'm> {
 }
 
 impl DebugInfo<'_> {
-    /// The sections that describe `functions` and the module's globals. In text all units share `files`, which the caller
-    /// declares, and the line table is empty.
+    /// The sections that describe `functions` and the module's globals. Where the assembler makes the line table,
+    /// that section is empty, and the caller declares `files`.
     pub fn join<'a>(
         &self,
         functions: impl Iterator<Item = &'a FunctionDebug>,
@@ -206,7 +206,7 @@ impl<'a> Joiner<'a, '_> {
         if !self.tree.gather(id, functions) {
             return;
         }
-        let (format, is_object) = (self.info.format, self.info.output.is_object);
+        let format = self.info.format;
         self.unit_offsets = [To::Lines, To::Ranges].map(|to| self.buffers[to as usize].len());
         if format.version >= 4 {
             functions.iter().for_each(|function| self.copy_all(To::Ranges, &function.extent, function));
@@ -236,7 +236,7 @@ impl<'a> Joiner<'a, '_> {
         let start = self.start;
         self.entries().out.byte(0);
         self.entries().close(format, start);
-        if is_object {
+        if self.info.has_line_tables() {
             self.line_table(id, functions);
         }
     }

@@ -142,7 +142,16 @@ impl<'a> Values<'a> {
             return None;
         }
         if let ([], &[operand]) = (expression.words, operands) {
+            // An integer that is wider than its variable stands for its low end, which on such a machine comes last.
+            let excess = match self.code.view.ty(self.code.view.type_of(operand)) {
+                tenon_ir::Type::Integer(width) if format.is_big_endian => {
+                    let size = expression.fragment.map(|[_, size]| size).or_else(&mut pieces.size);
+                    size.map_or(0, |size| u64::from(width).saturating_sub(size) as u32)
+                }
+                _ => 0,
+            };
             if let Some((number, width)) = self.number(operand) {
+                let width = width - excess;
                 // Only the low end of a number is at a known end of its bits.
                 let number = match bits[0] - own[0] {
                     _ if bits == own => number,
@@ -156,10 +165,12 @@ impl<'a> Values<'a> {
                 });
             }
             if operand.as_global().is_none() {
-                for part in self.parts(operand) {
+                for whole in self.parts(operand).iter().filter(|part| part.offset + part.bits > excess) {
+                    let cut = excess.saturating_sub(whole.offset);
+                    let part = &Part { offset: whole.offset + cut - excess, bits: whole.bits - cut, ..*whole };
                     let start = own[0].saturating_add(part.offset.into());
                     let end = start.saturating_add(part.bits.next_multiple_of(8).into()).min(own[1]);
-                    let place = if self.is_all_of(part, operand) { own } else { [start, end] };
+                    let place = if self.is_all_of(whole, operand) { own } else { [start, end] };
                     if bits[0] <= place[0] && place[1] <= bits[1] {
                         pieces.add(place, |out| self.locate(out, part, place == [0, u64::MAX]));
                     }

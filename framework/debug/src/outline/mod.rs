@@ -119,6 +119,8 @@ impl<'a, 'm> Outline<'a, 'm> {
             labelled[self.spots[spot as usize].instruction as usize] = true;
         }
         self.variables.calls.iter().for_each(|call| labelled[call.instruction as usize + 1] = true);
+        let rows = self.rows.iter().filter(|_| self.info.has_line_tables());
+        rows.for_each(|row| labelled[row.instruction as usize] = true);
         labelled
     }
 }

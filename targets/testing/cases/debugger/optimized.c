@@ -29,11 +29,13 @@ int main(void) {
     double half = source / 2.0;
     float quarter = source / 4.0f;
     long kept = source * 3;
+    // The optimizer keeps only its extension to 64 bits.
+    int widened = source & 1 ? -2 : 5;
     sink = inner(pair.high);
     forgets(kept);
     sink = narrows(source, source);
     recurs(1);
-    sink = pair.low + pair.high + kept + half * quarter;
+    sink = pair.low + pair.high + kept + (long long)(half * quarter) + source * widened;
 }
 
 // (gdb) break stop
@@ -42,7 +44,7 @@ int main(void) {
 // inner (factor=7000000000000)
 // optimized.c:8
 // main ()
-// optimized.c:32
+// optimized.c:34
 // (gdb) up
 // (gdb) print fixed
 // = 42
@@ -54,6 +56,7 @@ int main(void) {
 // half = 3.5
 // quarter = 1.75
 // kept = 21
+// widened = -2
 // (gdb) continue
 // (gdb) up
 // forgets (lost=

@@ -33,10 +33,7 @@ fn each_unit_has_its_own_statics_and_threads_their_variables() {
     let units = [&source, &other].map(|source| bench.ir(source, "-O0 -g"));
     let ir = bench.make("ll", "llvm-link-22 -S", &[&units[0], &units[1]], "");
     for options in both_ways() {
-        let code = bench.tenon(&ir, &options);
-        // An assembler makes one line table for all units, which the verifier does not allow.
-        let is_text = options.file_type == FileType::Assembly;
-        let program = if is_text { bench.link(&[&code], "") } else { bench.debuggee(&code) };
+        let program = bench.debuggee(&bench.tenon(&ir, &options));
         assert_eq!(bench.tool("llvm-dwarfdump-22", &[&program]).matches("DW_TAG_compile_unit").count(), 2);
         bench.converse(&source, &program);
     }
