@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The machine that Tenon runs on, as Cargo spells it. Where LLVM's spelling differs, a manifest has an alias.
-const OWN_TRIPLE: &str = env!("OWN_TRIPLE");
+pub(crate) const OWN_TRIPLE: &str = env!("OWN_TRIPLE");
 
 /// The targets that can be compiled for. It holds none until plugins are loaded.
 ///

@@ -8,7 +8,7 @@ use abi_stable::{
 };
 use tenon_abi::{
     self as abi, DescribeHandle, DwarfBox, EmitBox, EncodeBox, Extension, FinishBox, GraphHandle, HonourBox,
-    LegalizeBox, LowerBox, Outcome, RawCall, RawSignature, SelectBox, SubtargetBox,
+    LegalizeBox, LowerBox, Outcome, RawCall, RawSignature, RelocateBox, SelectBox, SubtargetBox,
 };
 
 use crate::{
@@ -30,6 +30,7 @@ struct Subtarget<T> {
     honour: Option<HonourBox>,
     finish: Option<FinishBox>,
     dwarf: Option<DwarfBox>,
+    relocate: Option<RelocateBox>,
 }
 
 pub(crate) fn subtarget<T: Target>(target: T) -> SubtargetBox {
@@ -44,6 +45,7 @@ pub(crate) fn subtarget<T: Target>(target: T) -> SubtargetBox {
         honour: target.honours().map(|_| HonourBox::from_value(adapter(), TD_Opaque)),
         finish: target.finisher().map(|_| FinishBox::from_value(adapter(), TD_Opaque)),
         dwarf: target.dwarf().map(|_| DwarfBox::from_value(adapter(), TD_Opaque)),
+        relocate: target.relocator().map(|_| RelocateBox::from_value(adapter(), TD_Opaque)),
         target,
     };
     SubtargetBox::from_value(subtarget, TD_Opaque)
@@ -69,6 +71,7 @@ impl<T: Target> abi::Subtarget for Subtarget<T> {
             .or_else(|| Extension::offer(id, self.honour.as_ref()?))
             .or_else(|| Extension::offer(id, self.finish.as_ref()?))
             .or_else(|| Extension::offer(id, self.dwarf.as_ref()?))
+            .or_else(|| Extension::offer(id, self.relocate.as_ref()?))
             .into()
     }
 }

@@ -4,8 +4,8 @@ use abi_stable::std_types::{RSlice, RVec};
 use tenon_abi::{self as abi, EmissionHandle, Outcome};
 
 use crate::{
-    Code, Context, Dwarf, Encode, Finish, FrameLayout, Instruction, Linkage, Operand, Output, Register, Result, Style,
-    Symbol, Target, adapter::Adapter, error::guard,
+    Code, Context, Dwarf, Encode, Finish, FrameLayout, Instruction, Linkage, Operand, Output, Register, Relocate,
+    Result, Style, Symbol, Target, adapter::Adapter, error::guard,
 };
 
 /// Frames, branches, expansions after allocation, and assembly text.
@@ -29,6 +29,11 @@ pub trait Emit {
 
     /// `Some(self)` if the target helps to describe thread-local variables, or prints debug sections itself.
     fn dwarf(&self) -> Option<&dyn Dwarf> {
+        None
+    }
+
+    /// `Some(self)` if the target's objects can be linked into the host's own process.
+    fn relocator(&self) -> Option<&dyn Relocate> {
         None
     }
 

@@ -36,6 +36,7 @@ mod inline_assembly;
 mod modifier;
 mod options;
 mod registry;
+mod relocate;
 mod selector;
 mod services;
 mod state;
@@ -56,6 +57,7 @@ pub use finish::{Finish, Revision};
 pub use frame::{Frame, FramePolicy};
 pub use graph::Graph;
 pub use options::Options;
+pub use relocate::Relocate;
 pub use selector::Selector;
 pub use target::{Call, Legalize, Lower, Select, Target};
 #[doc(inline)]
@@ -63,9 +65,10 @@ pub use tenon_abi::{
     Access, Action, Anchor, Attribute, Block, CallFlags, Condition, Constraint, ConstraintKind, DataAddress,
     Declaration, DwarfAddress, Family, Flags, FrameFlags, FrameLayout, FrameNeeds, GlobalFacts, GlobalKind,
     Instruction, KnownBits, Linkage, Node, ObjectFormat, Opcode, Operand, OperandKind, Ordering, Parameter,
-    ParameterFlags, Piece, Properties, Register, RegisterClass, RegisterSet, Relaxation, Relocation, RelocationFlags,
-    Scope, SectionFlags, Setting, Shape, ShortForm, Signature, Slot, SlotFacts, SlotKind, Style, StyleFlags, Symbol,
-    SymbolFacts, SymbolFlags, SymbolKind, Text, ThreadLocalModel, Traits, Type, UnwindRule, Value,
+    ParameterFlags, Patch, Piece, Placement, Properties, Reach, Register, RegisterClass, RegisterSet, Relaxation,
+    Relocation, RelocationFlags, Scope, SectionFlags, Setting, Shape, ShortForm, Signature, Slot, SlotFacts, SlotKind,
+    Style, StyleFlags, Symbol, SymbolFacts, SymbolFlags, SymbolKind, Text, ThreadLocalModel, Traits, Type, UnwindRule,
+    Value,
 };
 
 /// What the macros and the host need. It is no part of the SDK's promise.

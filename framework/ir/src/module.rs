@@ -269,6 +269,18 @@ impl<'source> Module<'source> {
         self.global_ids().filter(|&id| self.global(id).function().is_some_and(|function| function.has_body()))
     }
 
+    /// Drops the promise that a symbol is near, wherever another module may be the one to define it.
+    pub fn loosen_bindings(&mut self) {
+        use crate::{Linkage, Visibility};
+        for global in &mut self.globals.list {
+            if global.is_declaration() || global.linkage == Linkage::AvailableExternally {
+                (global.dso_local, global.visibility) = (false, Visibility::Default);
+            } else if !global.linkage.is_local() && global.linkage != Linkage::External {
+                global.dso_local &= global.visibility != Visibility::Default;
+            }
+        }
+    }
+
     /// The target-independent intrinsic that a global declares.
     #[inline]
     pub fn intrinsic(&self, id: GlobalId) -> Option<Intrinsic> {

@@ -2,10 +2,11 @@
 
 #![allow(unsafe_code, reason = "this is the host's side of the boundary")]
 
-use std::ptr::NonNull;
+use std::{ptr::NonNull, sync::OnceLock};
 
 use tenon_abi::{
-    DwarfBox, EmitBox, EncodeBox, FinishBox, HonourBox, Interface, LegalizeBox, LowerBox, SelectBox, SubtargetBox,
+    DwarfBox, EmitBox, EncodeBox, FinishBox, HonourBox, Interface, LegalizeBox, LowerBox, RelocateBox, SelectBox,
+    SubtargetBox,
 };
 use tenon_graph::Interfaces;
 use tenon_ir::CallingConvention;
@@ -13,7 +14,7 @@ use tenon_ir::CallingConvention;
 use super::layout::check_layout;
 
 /// The ids of the interfaces that this host knows.
-pub(super) const INTERFACES: [&str; 8] = [
+pub(super) const INTERFACES: [&str; 9] = [
     LowerBox::ID,
     LegalizeBox::ID,
     SelectBox::ID,
@@ -22,6 +23,7 @@ pub(super) const INTERFACES: [&str; 8] = [
     HonourBox::ID,
     FinishBox::ID,
     DwarfBox::ID,
+    RelocateBox::ID,
 ];
 
 /// An interface that a subtarget owns.
@@ -62,7 +64,9 @@ pub(crate) struct Subtarget {
     encode: Option<Borrowed<EncodeBox>>,
     finish: Option<Borrowed<FinishBox>>,
     dwarf: Option<Borrowed<DwarfBox>>,
-    _owner: SubtargetBox,
+    /// Its layout is checked only if a JIT asks for it.
+    relocate: OnceLock<Result<Option<Borrowed<RelocateBox>>, String>>,
+    owner: SubtargetBox,
 }
 
 impl Subtarget {
@@ -77,7 +81,20 @@ impl Subtarget {
         let names = honoured.iter().flatten();
         let conventions =
             names.filter_map(|name| CallingConvention::from_name(name).or_else(|| numbered(name))).collect();
-        Ok(Self { tables, honoured, conventions, lower, legalize, select, emit, encode, finish, dwarf, _owner: owner })
+        Ok(Self {
+            tables,
+            honoured,
+            conventions,
+            lower,
+            legalize,
+            select,
+            emit,
+            encode,
+            finish,
+            dwarf,
+            relocate: OnceLock::new(),
+            owner,
+        })
     }
 
     /// Whether it says what it honours.
@@ -97,6 +114,11 @@ impl Subtarget {
 
     pub fn interfaces(&self) -> Interfaces<'_> {
         Interfaces { lower: self.lower.get(), legalize: self.legalize.get(), select: self.select.get() }
+    }
+
+    pub fn relocator(&self) -> Result<Option<&RelocateBox>, String> {
+        let found = self.relocate.get_or_init(|| Borrowed::query_optional(&self.owner)).as_ref()?;
+        Ok(found.as_ref().map(Borrowed::get))
     }
 
     pub fn backend(&self) -> tenon_emit::Backend<'_> {

@@ -9,13 +9,14 @@ mod lines;
 mod plans;
 mod print;
 mod protection;
+mod relocate;
 mod system;
 mod upper_halves;
 pub(crate) mod x87;
 
 use tenon_sdk::{
-    Code, Context, Dwarf, Emit, Encode, Finish, FrameLayout, Instruction, Operand, Output, Register, Result, Style,
-    StyleFlags, Symbol, ThreadOffset,
+    Code, Context, Dwarf, Emit, Encode, Finish, FrameLayout, Instruction, Operand, Output, Register, Relocate, Result,
+    Style, StyleFlags, Symbol, ThreadOffset,
 };
 
 use crate::X86;
@@ -55,6 +56,10 @@ impl Emit for X86 {
     }
 
     fn dwarf(&self) -> Option<&dyn Dwarf> {
+        Some(self)
+    }
+
+    fn relocator(&self) -> Option<&dyn Relocate> {
         Some(self)
     }
 
