@@ -12,15 +12,23 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 ARCHIVE := tenon-$(VERSION)-$(shell uname -m)-linux
 PREFIX ?= /usr/local
 
+export PYTHON_TOOLS ?= $(CACHE)/python
 export PTXAS ?= $(CUDA)/nvidia/cuda_nvcc/bin/ptxas
 export LIBDEVICE ?= $(CUDA)/nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc
 
-.PHONY: all demo install dist tools test test-install test-released test-self test-stress test-gpu lint bench compare clean
+.PHONY: all libraries wheel demo install dist tools test test-install test-released test-self test-stress test-gpu lint bench bench-embedding compare clean
 
 all:
 	cargo build --release --locked
 	for name in $(TARGETS); do install -C $(BUILD)/release/lib$$name.so targets/; done
 	ln -sf tenon-cxx $(BUILD)/release/tenon-c++
+
+# The C library, and the stand-in for libNVVM.
+libraries:
+	cargo build --release --locked --package tenon-capi --package tenon-nvvm
+
+wheel:
+	python3 -m pip wheel --no-deps --wheel-dir $(BUILD)/wheels .
 
 demo: all
 	$(HOST) --load targets/libnvptx.so examples/saxpy.ll -o -
@@ -29,10 +37,13 @@ demo: all
 	$(CC) $(BUILD)/collatz.o -o $(BUILD)/collatz
 	$(BUILD)/collatz
 
-install: all
+install: all libraries
 	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(HOST) $(LAUNCHERS)
 	ln -sf tenon-cxx "$(DESTDIR)$(PREFIX)/bin/tenon-c++"
 	install -D -t "$(DESTDIR)$(PREFIX)/lib/tenon" $(PLUGIN_FILES)
+	framework/capi/install $(BUILD)/release/libtenon_capi.so "$(DESTDIR)$(PREFIX)" $(VERSION)
+	install -D $(BUILD)/release/libnvvm.so "$(DESTDIR)$(PREFIX)/lib/tenon-nvvm/libnvvm.so.4"
+	ln -sf libnvvm.so.4 "$(DESTDIR)$(PREFIX)/lib/tenon-nvvm/libnvvm.so"
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/tenon" README.md CHANGELOG.md LICENSE-*
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/tenon/docs" docs/*
 
@@ -42,7 +53,7 @@ dist:
 	tar -C $(BUILD)/dist --owner=0 --group=0 --sort=name --remove-files -czf $(BUILD)/dist/$(ARCHIVE).tar.gz $(ARCHIVE)
 
 tools:
-	tools/install-test-tools $(CUDA)
+	tools/install-test-tools $(CUDA) $(PYTHON_TOOLS)
 
 test: tools
 	cargo test --workspace --locked
@@ -57,7 +68,7 @@ test-self: tools
 	tools/test-self
 
 test-stress: tools
-	STRESS_SEEDS=500 cargo test --locked --package tenon-host --test host -- stress scaling optimizer
+	STRESS_SEEDS=500 cargo test --locked --package tenon-host --test host -- stress scaling optimizer stay_level
 	STRESS_SEEDS=300 cargo test --locked --package tenon-host --test executed
 	STRESS_SEEDS=30 cargo test --workspace --locked --tests -- no_variable_shows_a_wrong_value
 
@@ -71,12 +82,16 @@ $(LINTERS)/bin/ruff: | tools
 lint: $(LINTERS)/bin/ruff
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
-	$(LINTERS)/bin/ruff check --no-cache benches
-	PYTHONPATH=$(LINTERS) python3 -m mypy --strict --cache-dir $(BUILD)/mypy benches/compare
+	$(LINTERS)/bin/ruff check --no-cache benches examples framework
+	PYTHONPATH=$(LINTERS) python3 -m mypy --strict --cache-dir $(BUILD)/mypy benches/compare examples/embed framework/python/package
 
 # PLUGINS may name further plugins, with colons between them.
-bench: all
+bench: all bench-embedding
 	TENON_BENCH_PLUGINS=$(subst $() ,:,$(abspath $(PLUGIN_FILES) $(subst :, ,$(PLUGINS)))) cargo bench --locked --package tenon-benches
+
+bench-embedding: libraries wheel tools
+	python3 -m pip install --quiet --upgrade --target $(BUILD)/site $(BUILD)/wheels/tenon-$(VERSION)-*.whl
+	PYTHONPATH=$(BUILD)/site:$(PYTHON_TOOLS) benches/compare/embedding.py $(BUILD)/release/libnvvm.so $(CUDA)/nvidia/cuda_nvcc/nvvm
 
 compare: all tools
 	benches/compare/compare.py $(HOST) $(BUILD)/compare

@@ -92,12 +92,19 @@ impl Compiler {
         catching_panics(|| {
             let module = input.read(options)?;
             let (target, triple) = self.choose(Some(&module), options)?;
-            job::compile(input, module, (target, &triple), options, started)
+            job::compile(input, module, (target, &triple), &input.settle(options), started)
         })
     }
 
     fn find(&self, triple: &str) -> Option<&LoadedTarget> {
         self.own.iter().chain(&self.fallbacks).find(|target| target.manifest.accepts(triple))
+    }
+
+    /// The only target that has the chosen CPU, unless this machine's has it.
+    fn only_with_cpu(&self, options: &Options) -> Option<&LoadedTarget> {
+        let cpu = options.cpu.as_ref()?;
+        let mut having = self.own.iter().chain(&self.fallbacks).filter(|target| target.manifest.cpus.contains(cpu));
+        having.next().filter(|first| having.next().is_none() && !first.manifest.accepts(OWN_TRIPLE))
     }
 
     pub(crate) fn choose(&self, module: Option<&Module<'_>>, options: &Options) -> Result<(&LoadedTarget, String)> {
@@ -112,6 +119,9 @@ impl Compiler {
         };
         let complaint = match (triple, &self.own[..]) {
             (None, [only]) => return Ok((only, only.manifest.triples[0].clone())),
+            (None, _) if let Some(target) = self.only_with_cpu(options) => {
+                return Ok((target, target.manifest.triples[0].clone()));
+            }
             (None, _) => match self.find(OWN_TRIPLE) {
                 Some(target) => return Ok((target, target.manifest.complete(architecture(OWN_TRIPLE)))),
                 None => "the module states no target triple, and none was chosen".to_owned(),

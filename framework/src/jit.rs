@@ -83,7 +83,8 @@ impl Compiler {
         let started = Instant::now();
         catching_panics(|| {
             let mut module = input.read(options)?;
-            let mut options = Options { file_type: FileType::Object, position_independent: true, ..options.clone() };
+            let mut options =
+                Options { file_type: FileType::Object, position_independent: true, ..input.settle(options) };
             let is_named = |triple: &&str| !matches!(architecture(triple), "" | "unknown");
             let stated = [&options.triple, &module.triple].into_iter().filter_map(Option::as_deref).find(is_named);
             options.triple = Some(stated.unwrap_or(OWN_TRIPLE).to_owned());

@@ -74,7 +74,7 @@ pub fn verify(input: &Input<'_>, options: &Options) -> Result<()> {
         input.link_into(&mut module, options)?;
         let functions: Vec<_> = module.definitions().collect();
         let read = |body: &mut Body, index: usize| read_body(&module, functions[index], body);
-        workers::map(functions.len(), options.jobs, read).map(drop)
+        workers::map(functions.len(), input.settle(options).jobs, read).map(drop)
     })
 }
 

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::{ErrorKind, Result};
+
 /// What to write.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -146,7 +148,63 @@ impl Default for Options {
     }
 }
 
+/// The one of `choices` that `value` names.
+fn choose<T: Copy>(name: &str, value: &str, choices: &[(&str, T)]) -> Result<T> {
+    choices.iter().find(|choice| choice.0 == value).map(|choice| choice.1).ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(|choice| choice.0).collect();
+        ErrorKind::Options.error(format!("`{name}` is one of {}, and not `{value}`", names.join(", ")))
+    })
+}
+
 impl Options {
+    /// Sets the field with this name from text, as the libraries for C and Python do. It adds to a field that is a list.
+    /// The fields for listings and times cannot be set so.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        let switch = || choose(name, value, &[("true", true), ("false", false)]);
+        let wrong = |what: &str| ErrorKind::Options.error(format!("`{name}` is {what}, and not `{value}`"));
+        match name {
+            "triple" => self.triple = Some(value.into()),
+            "architecture" => self.architecture = Some(value.into()),
+            "cpu" => self.cpu = Some(value.into()),
+            "features" => self.features = value.into(),
+            "abi" => self.abi = Some(value.into()),
+            "optimization" => self.optimization = choose(name, value, &[("0", 0), ("1", 1), ("2", 2), ("3", 3)])?,
+            "optimize" => self.optimize = switch()?,
+            "position_independent" => self.position_independent = switch()?,
+            "function_sections" => self.function_sections = switch()?,
+            "data_sections" => self.data_sections = switch()?,
+            "verify_stages" => self.verify_stages = switch()?,
+            "file_type" => {
+                self.file_type =
+                    choose(name, value, &[("assembly", FileType::Assembly), ("object", FileType::Object)])?;
+            }
+            "code_model" => {
+                use CodeModel::{Kernel, Large, Medium, Small, Tiny};
+                let models =
+                    [("tiny", Tiny), ("small", Small), ("kernel", Kernel), ("medium", Medium), ("large", Large)];
+                self.code_model = Some(choose(name, value, &models)?);
+            }
+            "contraction" => {
+                let kinds = [("off", Contraction::Off), ("on", Contraction::On), ("fast", Contraction::Fast)];
+                self.contraction = choose(name, value, &kinds)?;
+            }
+            "frame_pointer" => {
+                let kinds =
+                    [("none", FramePointer::None), ("non-leaf", FramePointer::NonLeaf), ("all", FramePointer::All)];
+                self.frame_pointer = Some(choose(name, value, &kinds)?);
+            }
+            "jobs" => self.jobs = value.parse().map_err(|_| wrong("a number"))?,
+            "include_folders" => self.include_folders.push(value.into()),
+            "ignored_attributes" => self.ignored_attributes.push(value.into()),
+            "target_options" => {
+                let (name, value) = value.split_once('=').ok_or_else(|| wrong("NAME=VALUE"))?;
+                self.target_options.push((name.into(), value.into()));
+            }
+            _ => return Err(ErrorKind::Options.error(format!("there is no option `{name}`"))),
+        }
+        Ok(())
+    }
+
     /// How many threads may take functions. Steps are counted in the order that they are taken.
     pub(crate) fn threads(&self) -> usize {
         if self.step_limit.is_some() { 1 } else { self.jobs }

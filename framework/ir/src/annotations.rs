@@ -94,11 +94,23 @@ fn annotate(module: &mut Module<'_>, global: GlobalId, slot: usize, key: String,
     let earlier = module.global(global).function().filter(|_| LISTED_KEYS.iter().any(|listed| key.ends_with(listed)));
     let earlier = earlier.and_then(|function| module.view().string_attribute(function.attributes().function(), &key));
     let text = earlier.map_or_else(|| value.to_string(), |earlier| format!("{earlier},{value}"));
-    let attributes = match &mut module.globals.list[global.index()].kind {
+    match &mut module.globals.list[global.index()].kind {
         GlobalKind::Function(function) if key.ends_with(".kernel") && value != 0 => {
-            function.calling_convention = PTX_KERNEL;
-            return Ok(());
+            function.calling_convention = PTX_KERNEL
         }
+        _ => add_attribute(module, global, slot, key, text)?,
+    }
+    Ok(())
+}
+
+pub(crate) fn add_attribute(
+    module: &mut Module<'_>,
+    global: GlobalId,
+    slot: usize,
+    key: String,
+    text: String,
+) -> Result<()> {
+    let attributes = match &mut module.globals.list[global.index()].kind {
         GlobalKind::Function(function) => {
             function.attributes.resize(function.attributes.len().max(slot + 1), Attributes::NONE);
             &mut function.attributes[slot]

@@ -162,7 +162,32 @@ impl<'source> Module<'source> {
     /// Takes from `libraries` the definitions that this module needs, directly or through each other, as internal
     /// symbols. The first library that defines a name supplies it. Existing ids stay valid, and new globals follow.
     pub fn link(&mut self, libraries: &[Module<'source>]) -> Result<()> {
-        link::link(self, libraries)
+        self.join(libraries, 0)
+    }
+
+    /// As [`Self::link`], but so many of the first `libraries` give all that they export, with its linkage.
+    pub fn join(&mut self, libraries: &[Module<'source>], whole: usize) -> Result<()> {
+        link::link(self, libraries, whole)
+    }
+
+    /// Overrules or adds a module flag.
+    pub fn set_flag(&mut self, key: &str, value: u32) -> Result<()> {
+        let mut flags = self.flags()?.to_vec();
+        flags.retain(|flag| flag.0 != key);
+        flags.push((key.into(), Metadata::Integer { value: value.into(), bits: 32 }));
+        self.flags = OnceLock::from(Ok(flags));
+        Ok(())
+    }
+
+    /// Gives a string attribute to each function with a body that lacks it.
+    pub fn set_default_attribute(&mut self, key: &str, value: &str) -> Result<()> {
+        for id in self.definitions().collect::<Vec<_>>() {
+            let own = self.global(id).function().map(|function| function.attributes().function());
+            if own.is_some_and(|own| self.view().string_attribute(own, key).is_none()) {
+                crate::annotations::add_attribute(self, id, crate::AttributeList::FUNCTION, key.into(), value.into())?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn decode_metadata(&self, id: MetadataId) -> Result<Metadata> {

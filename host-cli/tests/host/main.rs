@@ -4,6 +4,7 @@ mod check;
 mod command_line;
 mod demands;
 mod drivers;
+mod embedding;
 mod faults;
 mod files;
 mod finding;

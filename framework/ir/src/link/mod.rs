@@ -33,6 +33,8 @@ struct Translation {
 struct Linker<'a, 'source> {
     module: &'a mut Module<'source>,
     libraries: &'a [Module<'source>],
+    /// So many of the first libraries are joined whole, and their symbols keep their linkage.
+    joined: usize,
     translations: Vec<Translation>,
     /// The global that each external name means, also after it has been made internal.
     external: FxHashMap<Cow<'source, [u8]>, GlobalId>,
@@ -42,13 +44,13 @@ struct Linker<'a, 'source> {
     empty: Pool,
 }
 
-pub(crate) fn link<'source>(module: &mut Module<'source>, libraries: &[Module<'source>]) -> Result<()> {
+pub(crate) fn link<'source>(module: &mut Module<'source>, libraries: &[Module<'source>], joined: usize) -> Result<()> {
     for library in libraries {
         check_layout(module, library).map_err(|error| library.locate(error))?;
     }
     let translations = libraries.iter().map(|_| Translation::default()).collect();
     let (external, queue, empty) = Default::default();
-    let mut linker = Linker { module, libraries, translations, external, queue, renamed: 0, empty };
+    let mut linker = Linker { module, libraries, joined, translations, external, queue, renamed: 0, empty };
     for id in linker.module.global_ids() {
         let global = linker.module.global(id);
         if !global.linkage.is_local() && !global.name.is_empty() {
@@ -57,6 +59,9 @@ pub(crate) fn link<'source>(module: &mut Module<'source>, libraries: &[Module<'s
                 linker.seek_definition(id);
             }
         }
+    }
+    for (index, library) in libraries[..joined].iter().enumerate() {
+        linker.join(index).map_err(|error| library.locate(error))?;
     }
     let (mut body, mut lists) = (Body::default(), lists::Lists::of(libraries));
     while !linker.queue.is_empty() {
@@ -92,6 +97,29 @@ fn defines(global: &Global<'_>) -> bool {
 impl<'source> Linker<'_, 'source> {
     fn interner(&mut self) -> Interner<'_> {
         self.module.interner(&self.empty)
+    }
+
+    /// Asks for all that a library exports.
+    fn join(&mut self, index: usize) -> Result<()> {
+        let (library, earlier) = (&self.libraries[index], &self.libraries[..index]);
+        for source in library.global_ids() {
+            let global = library.global(source);
+            let is_discardable = matches!(global.linkage, Linkage::LinkOnce | Linkage::LinkOnceOdr);
+            if !defines(global) || global.linkage.is_local() || global.is_reserved() || is_discardable {
+                continue;
+            }
+            let is_exported = |other: &Module<'_>| {
+                other
+                    .find_global(&global.name)
+                    .map(|id| other.global(id))
+                    .is_some_and(|it| defines(it) && !it.linkage.is_local())
+            };
+            let is_repeated =
+                global.linkage == Linkage::External && (is_exported(self.module) || earlier.iter().any(is_exported));
+            ensure!(!is_repeated, "{} is defined in an earlier module too", global.display_name());
+            self.global(index, source)?;
+        }
+        Ok(())
     }
 
     fn seek_definition(&mut self, id: GlobalId) {
@@ -217,8 +245,10 @@ impl<'source> Linker<'_, 'source> {
             _ => {}
         }
         global.name = self.module.global(id).name.clone();
-        global.linkage = if original.linkage == Linkage::Private { Linkage::Private } else { Linkage::Internal };
-        (global.visibility, global.dso_local) = (Visibility::Default, true);
+        global.linkage = original.linkage;
+        if library >= self.joined && !original.linkage.is_local() {
+            (global.linkage, global.visibility, global.dso_local) = (Linkage::Internal, Visibility::Default, true);
+        }
         self.module.globals.list[id.index()] = global;
         Ok(())
     }

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.16)
+project(square C)
+find_package(tenon 1.0 REQUIRED)
+add_executable(square square.c)
+target_link_libraries(square tenon::tenon)
