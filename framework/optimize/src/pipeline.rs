@@ -10,7 +10,9 @@ use crate::function::Function;
 use crate::hints::{mark_tail_calls, weigh_expected};
 use crate::inline::inline_calls;
 use crate::loads::forward_loads;
-use crate::loops::{delete_idle_loops, form_loops, hoist_invariants, rotate_loops, unroll_loops, widen_counters};
+use crate::loops::{
+    delete_idle_loops, fold_exit_values, form_loops, hoist_invariants, rotate_loops, unroll_loops, widen_counters,
+};
 use crate::merge::merge_variables;
 use crate::selects::form_selects;
 use crate::simplify::{settle, simplify};
@@ -19,25 +21,10 @@ use crate::stores::remove_dead_stores;
 use crate::thread::thread_jumps;
 
 /// The names of the passes.
+#[rustfmt::skip]
 pub const PASSES: &[&str] = &[
-    "aggregates",
-    "split",
-    "expect",
-    "simplify",
-    "blocks",
-    "inline",
-    "thread",
-    "loads",
-    "loops",
-    "delete",
-    "unroll",
-    "stores",
-    "merge",
-    "selects",
-    "widen",
-    "rotate",
-    "hoist",
-    "tail",
+    "aggregates", "split", "expect", "simplify", "blocks", "inline", "thread", "loads", "loops", "exits", "delete", "unroll",
+    "stores", "merge", "selects", "widen", "rotate", "hoist", "tail",
 ];
 
 /// How often a group of passes runs at most, where each run may leave more for the next.
@@ -115,7 +102,10 @@ impl Pipeline<'_> {
         }
         for _ in 0..if self.has_loops() { ROUNDS } else { 0 } {
             self.run("loops", form_loops);
-            if !(self.run("delete", delete_idle_loops) | self.run("unroll", unroll_loops)) {
+            if !(self.run("exits", fold_exit_values)
+                | self.run("delete", delete_idle_loops)
+                | self.run("unroll", unroll_loops))
+            {
                 break;
             }
             self.clean();

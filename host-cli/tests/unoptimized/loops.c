@@ -68,6 +68,15 @@ APART int machine(const char *text) {
   return total + state;
 }
 
+#define LAST(type, start, test, step) { type i; for (i = start; test; i += step) zero; SHOW(i); }
+APART void last_values(void) {
+  LAST(int, 0, i < 1000, 7) LAST(int, 500, i >= -3, -4) LAST(long, -300, i != 300, 3) LAST(int, 9, i < 3, 1)
+  LAST(unsigned char, 3, i < 254, 10) LAST(unsigned, 1000, i > 2, -2) LAST(unsigned char, 1, i != 0, 3)
+  int i = 0;
+  do zero; while (++i <= 400);
+  SHOW(i);
+}
+
 APART unsigned rotated(unsigned x, unsigned by) { return x << (by & 31) | x >> (-by & 31); }
 APART int clamped(int x) { return x < -4 ? -4 : x > 9 ? 9 : x < 0 ? -x : x; }
 
@@ -76,6 +85,7 @@ int main(void) {
   SHOW(wrapping(UINT_MAX - five, table));
   SHOW(backwards(table + 4, five - 2));
   SHOW(reloaded(table + 2, table));
+  last_values();
   SHOW(machine("12 a 3/:09"));
   for (int i = zero; i < 7; i++) {
     SHOW(unrolled(2 * i)); SHOW(two_entries(i)); SHOW(rotated(0x80000001, 16 * i)); SHOW(clamped(3 * i - 6));

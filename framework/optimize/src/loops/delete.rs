@@ -26,8 +26,7 @@ pub(crate) fn delete_idle_loops(function: &mut Function<'_>) -> bool {
     }
     let mut has_changed = false;
     for (own, blocks) in loops.into_iter().filter(|(own, _)| !is_used[own.id.index()]) {
-        let mut exiting = blocks.iter().copied().filter(|&block| function.is_exiting(own.id, block));
-        let (Some(last), None) = (exiting.next(), exiting.next()) else { continue };
+        let Some(last) = function.only_exiting(&own, &blocks) else { continue };
         let Some((_, targets)) = function.branch(last).filter(|_| ends(function, &own, last)) else { continue };
         // The first trip leaves, and what it computes is unused.
         let (end, exit) = (function.terminator(last), targets[usize::from(function.is_in_loop(own.id, targets[0]))]);
@@ -40,7 +39,7 @@ pub(crate) fn delete_idle_loops(function: &mut Function<'_>) -> bool {
 
 /// Whether the one branch out of a loop without effects is sure to be taken.
 fn ends(function: &Function<'_>, own: &Loop, last: BlockId) -> bool {
-    let Some((test, _)) = function.branch(last).filter(|_| function.dominates(last, own.latch)) else { return false };
+    let Some((test, _)) = function.branch(last) else { return false };
     let counts = |operands: [tenon_ir::Value; 2], phi| {
         let Some((next, step)) = function.increment(own, phi).filter(|increment| increment.1 != 0) else {
             return false;

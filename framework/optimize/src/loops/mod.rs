@@ -1,6 +1,7 @@
 //! The passes on loops, and the form that they need: one block that jumps in, and one edge back.
 
 mod delete;
+mod exits;
 mod hoist;
 mod rotate;
 mod unroll;
@@ -11,6 +12,7 @@ use tenon_flow::LoopId;
 use tenon_ir::{BlockId, InstructionId, Opcode, Value};
 
 pub(crate) use self::delete::delete_idle_loops;
+pub(crate) use self::exits::fold_exit_values;
 pub(crate) use self::hoist::hoist_invariants;
 pub(crate) use self::rotate::rotate_loops;
 pub(crate) use self::unroll::unroll_loops;
@@ -89,6 +91,12 @@ impl Function<'_> {
 
     fn is_exiting(&self, id: LoopId, block: BlockId) -> bool {
         self.successors(block).any(|target| !self.is_in_loop(id, target))
+    }
+
+    /// The one block that leaves a loop of these blocks, if it runs on every trip.
+    fn only_exiting(&self, own: &Loop, blocks: &[BlockId]) -> Option<BlockId> {
+        let mut exiting = blocks.iter().copied().filter(|&block| self.is_exiting(own.id, block));
+        exiting.next().filter(|&last| exiting.next().is_none() && self.dominates(last, own.latch))
     }
 
     /// The instruction that adds a constant to a phi of a loop's header for the next trip, and the constant.

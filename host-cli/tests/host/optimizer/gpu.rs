@@ -2,7 +2,11 @@
 
 use std::env;
 
-use crate::{Folder, ptxas, succeeds};
+use crate::{Folder, output_of, ptxas, succeeds};
+
+fn libdevice() -> String {
+    env::var("LIBDEVICE").expect("`make test` sets LIBDEVICE")
+}
 
 /// The PTX of a module, which ptxas accepts.
 fn ptx(module: &str, flags: &[&str]) -> String {
@@ -23,8 +27,29 @@ fn libdevice_is_inlined_without_the_option() {
             %slot = alloca i32  %y = call float @__nv_frexpf(float %x, ptr %slot)
             %exponent = load i32, ptr %slot  store i32 %exponent, ptr %out  ret void
         }";
-    let text = ptx(module, &["--link", &env::var("LIBDEVICE").expect("`make test` sets LIBDEVICE")]);
+    let text = ptx(module, &["--link", &libdevice()]);
     assert!(!text.contains("__nv_") && !text.contains(".local"), "{text}");
+}
+
+#[test]
+fn a_sine_needs_no_stack() {
+    let module = "declare float @__nv_sinf(float)
+        define ptx_kernel void @kernel(float %x, ptr %out) {
+            %y = call float @__nv_sinf(float %x)  store float %y, ptr %out  ret void
+        }";
+    let folder = Folder::new();
+    folder.write("out.ptx", ptx(module, &["--optimize", "--link", &libdevice()]));
+    let report = output_of(&mut folder.command(ptxas(), &["-v", "-arch=sm_80", "out.ptx", "-o", "out.cubin"])).stderr;
+    assert!(String::from_utf8_lossy(&report).contains(" 0 bytes stack frame"));
+}
+
+#[test]
+fn a_dropped_variable_is_not_declared() {
+    let module = "@lost = internal addrspace(1) global i32 1  @0 = private addrspace(3) global i32 undef
+        define internal void @also_lost() { ret void }
+        define ptx_kernel void @kernel() { ret void }";
+    let text = ptx(module, &["--optimize"]);
+    assert!(!text.contains("lost") && !text.contains(".extern"), "{text}");
 }
 
 #[test]
