@@ -32,8 +32,8 @@ const UNSUPPORTED: &[&str] = &[
 /// The same, but they matter only with debug information.
 #[rustfmt::skip]
 const UNSUPPORTED_IN_DWARF: &[&str] = &[
-    "-split-dwarf-file", "--compress-debug-sections=z*", "-dwarf-version=2", "-dwarf-version=3", "-gdwarf64", "-gembed-source",
-    "-debug-info-macro", "-gpubnames", "-ggnu-pubnames", "-fdebug-info-for-profiling",
+    "-split-dwarf-file", "--compress-debug-sections", "--compress-debug-sections=z*", "-compress-debug-sections*", "-dwarf-version=2",
+    "-dwarf-version=3", "-gdwarf64", "-gembed-source", "-debug-info-macro", "-gpubnames", "-ggnu-pubnames", "-fdebug-info-for-profiling",
 ];
 
 /// Flags whose value is a word of its own, and the values that ask for nothing new.

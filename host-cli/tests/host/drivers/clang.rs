@@ -108,7 +108,7 @@ fn the_code_generators_flags_reach_tenon() {
         "-fno-zero-initialized-in-bss",
         "-fstack-usage",
         "-g -gsplit-dwarf",
-        "-g -gz",
+        "-g -gz", "-g -Wa,--compress-debug-sections",
         "-femulated-tls",
         "-mllvm -enable-ipra",
     ] {
