@@ -195,7 +195,8 @@ unsafe extern "C" fn tenon_jit(
             let earlier: Vec<_> = earlier.iter().flatten().map(|code| code.as_ref().code.clone()).collect();
             let callback = |name: &[u8]| (sources?.callback?)(sources?.context, CString::new(name).ok()?.as_ptr());
             let mut imports = Imports::default();
-            (imports.callback, imports.modules) = (Some(&callback), &earlier);
+            imports.callback = Some(&callback);
+            imports.modules = &earlier;
             let code = request.compiler.jit(&request.input()?, &request.options, imports)?;
             Ok(Code { warnings: lines(code.warnings()), code })
         })

@@ -158,8 +158,8 @@ unsafe extern "C" fn nvvmVerifyProgram(
     count: c_int,
     options: *const *const c_char,
 ) -> Status {
-    // SAFETY: by the header.
     with(program, |program| {
+        // SAFETY: by the header.
         unsafe { words(count, options) }.map_or(Status::InvalidInput, |words| program.verify(&words))
     })
 }
@@ -170,8 +170,8 @@ unsafe extern "C" fn nvvmCompileProgram(
     count: c_int,
     options: *const *const c_char,
 ) -> Status {
-    // SAFETY: by the header.
     with(program, |program| {
+        // SAFETY: by the header.
         unsafe { words(count, options) }.map_or(Status::InvalidInput, |words| program.compile(&words))
     })
 }

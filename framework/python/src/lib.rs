@@ -83,7 +83,8 @@ impl Compiler {
         let code = run(py, &request, |input, options| {
             let callback = |name: &[u8]| NonNull::new(*symbols.get(str::from_utf8(name).ok()?)? as *mut u8);
             let mut imports = Imports::default();
-            (imports.callback, imports.modules) = (Some(&callback), &modules);
+            imports.callback = Some(&callback);
+            imports.modules = &modules;
             // SAFETY: whoever asks for code to be run vouches for it.
             unsafe { self.0.jit(input, options, imports) }
         })?;

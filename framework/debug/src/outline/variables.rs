@@ -290,7 +290,7 @@ impl<'a> Finder<'a> {
             let is_tail = properties.contains(Properties::RETURN)
                 && (properties.contains(Properties::CALL) || input.is_some_and(|input| input.opcode == Opcode::Call))
                 && code.get(next.instruction as usize).is_none_or(|next| next.origin.location != call.origin.location);
-            if !is_tail && !(spot.is_inside && call.properties.contains(Properties::CALL)) {
+            if !(is_tail || spot.is_inside && call.properties.contains(Properties::CALL)) {
                 continue;
             }
             let symbol = function.operands_of(call).iter().find(|operand| operand.kind == OperandKind::SYMBOL);

@@ -68,7 +68,7 @@ impl<'a> Bits<'a> {
         if word & 0o4040 != 0o4040 {
             let has_second = word >> 5 & 1;
             self.position += 6 + 6 * has_second;
-            return word & 31 | (word >> 1 & 31 << 5) * has_second;
+            return word & 31 | ((word >> 1 & 31 << 5) * has_second);
         }
         let ends = !word & MORE;
         if ends == 0 {

@@ -236,7 +236,7 @@ impl<'a> Tracker<'a> {
     #[inline]
     fn clobber(&mut self, end: u32, registers: &Mask) {
         if self.occupied.intersects(registers) {
-            self.occupied = self.occupied - *registers;
+            self.occupied -= *registers;
             self.overwrite(
                 end,
                 |place| matches!(place, Place::Register(register) if registers.contains(register.index())),

@@ -108,7 +108,8 @@ fn the_code_generators_flags_reach_tenon() {
         "-fno-zero-initialized-in-bss",
         "-fstack-usage",
         "-g -gsplit-dwarf",
-        "-g -gz", "-g -Wa,--compress-debug-sections",
+        "-g -gz",
+        "-g -Wa,--compress-debug-sections",
         "-femulated-tls",
         "-mllvm -enable-ipra",
     ] {
