@@ -96,6 +96,7 @@ bench-embedding: libraries wheel tools
 compare: all tools
 	benches/compare/compare.py $(HOST) $(BUILD)/compare
 	benches/compare/builds.py $(HOST) $(BUILD)/compare
+	benches/compare/passes.py $(HOST) $(BUILD)/compare
 
 clean:
 	cargo clean

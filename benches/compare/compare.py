@@ -111,11 +111,11 @@ def chart(ratios: dict[str, list[float]]) -> str:
     return "\n".join([opening, *shapes, "</svg>\n"])
 
 
-def publish(marker: str, figures: str, peers: str) -> None:
+def publish(marker: str, figures: str, peers: str, name: str = "performance") -> None:
     """Prints tables, and puts them between the two comments `marker` of the page."""
     processor = re.findall(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)[0]
     figures += f"Measured on {processor}, {os.cpu_count()} cores, with {peers}.\n"
-    page, comment = ROOT / "docs/performance.md", f"<!-- {marker} -->\n"
+    page, comment = ROOT / f"docs/{name}.md", f"<!-- {marker} -->\n"
     before, _, after = page.read_text().split(comment)
     page.write_text(comment.join([before, figures, after]))
     print(figures)

@@ -46,15 +46,16 @@ def sources_of(program: Program, root: Path) -> list[Path]:
     return [*HERE.glob(f"drivers/{program.name}.c"), *files]
 
 
-def bitcode(program: Program, triple: str, work: Path) -> Path:
-    """The whole program as one module, optimized by clang."""
-    module = work / f"{program.name}-{triple}.bc"
+def bitcode(program: Program, triple: str, work: Path, is_raw: bool = False) -> Path:
+    """The whole program as one module, optimized by clang unless it is raw."""
+    module = work / f"{program.name}-{triple}{'-raw' * is_raw}.bc"
     if not module.exists():
         work.mkdir(parents=True, exist_ok=True)
         root = folder_of(program.crate)
         sources = sources_of(program, root)
         parts = [work / f"part{number}.bc" for number in range(len(sources))]
         flags = [f"--target={triple}", "-O2", "-fPIC", "-w", f"-I{root / program.include}", f"-ffile-prefix-map={root}=."]
+        flags += ["-Xclang", "-disable-llvm-passes"] * is_raw
         for source, part in zip(sources, parts):
             run("clang-22", *flags, *program.flags, "-c", "-emit-llvm", source, "-o", part)
         run("llvm-link-22", *parts, "-o", module)

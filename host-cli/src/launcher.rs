@@ -7,6 +7,12 @@ use std::{
     process::{Command, ExitCode},
 };
 
+// As in `host`, this spares loading the shared unwinder.
+#[cfg(target_env = "gnu")]
+#[allow(unsafe_code, reason = "it declares nothing")]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}
+
 const NAME: &str = env!("CARGO_BIN_NAME");
 
 fn launch() -> io::Result<()> {

@@ -24,6 +24,12 @@ use clap::CommandFactory;
 use arguments::{Arguments, Command};
 use program::Program;
 
+// Loading the shared unwinder would be a twenty-fifth of a small kernel's compile.
+#[cfg(target_env = "gnu")]
+#[allow(unsafe_code, reason = "it declares nothing")]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}
+
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> ExitCode {

@@ -34,7 +34,7 @@ int main(int count, char **words) {
         if (round == 200) early = measure();
     }
     const usage late = measure();
-    const int is_level = late.heap <= early.heap + 16384 && late.mappings == early.mappings && late.pages <= early.pages + 64;
+    const int is_level = late.heap <= early.heap + 1024 && late.mappings == early.mappings && late.pages <= early.pages + 64;
     fprintf(is_level ? stdout : stderr, "%s after %d modules: heap %ld to %ld bytes, %ld to %ld mappings, %ld to %ld pages\n",
             is_level ? "level" : "grown", rounds, early.heap, late.heap, early.mappings, late.mappings, early.pages, late.pages);
     return !is_level;

@@ -6,7 +6,7 @@ use crate::pool::Interner;
 use crate::{Error, Result, Tables, TypeId, limits};
 
 macro_rules! attributes {
-    ($($name:ident = $bit:literal $keyword:literal $code:literal,)* ; $($other:literal $($other_code:literal)?,)*) => {
+    ($($name:ident = $bit:literal $keyword:literal $($code:literal)?,)* ; $($other:literal $($other_code:literal)?,)*) => {
         bitflags::bitflags! {
             /// The attributes that are either present or absent.
             #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -33,7 +33,7 @@ macro_rules! attributes {
             /// The flag, if any, of the attribute that bitcode numbers so; `None` if it is unknown.
             pub(crate) fn from_code(code: u64) -> Option<Self> {
                 match code {
-                    $($code => Some(Self::$name),)*
+                    $($($code => Some(Self::$name),)?)*
                     $($($other_code => Some(Self::empty()),)?)*
                     _ => None,
                 }
@@ -101,6 +101,7 @@ attributes! {
     NULL_IS_VALID = 55 "null_pointer_is_valid" 67,
     MUST_PROGRESS = 56 "mustprogress" 70,
     DEREFERENCEABLE = 57 "dereferenceable" 41,
+    NO_INTERPROCEDURAL_ANALYSIS = 58 "noipa",
     ;
     "align" 1, "alignstack" 25, "sanitize_address" 30, "sanitize_thread" 31, "sanitize_memory" 32,
     "builtin" 35, "jumptable" 40, "dereferenceable_or_null" 42, "argmemonly" 45,
@@ -114,7 +115,7 @@ attributes! {
     "nodivergencesource" 100, "sanitize_type" 101, "captures" 102, "dead_on_return" 103, "sanitize_alloc_token" 104,
     "nocreateundeforpoison" 105,
     // Those of front ends that follow LLVM's main branch, which are read only as text.
-    "denormal_fpenv", "nooutline", "flatten", "noipa",
+    "denormal_fpenv", "nooutline", "flatten",
 }
 
 /// Lets an unknown attribute pass if the user has named it.

@@ -71,12 +71,14 @@ impl Program {
             let is_query = settings.queries.iter().any(|query| *query.as_bytes() == *global.name);
             let is_fixed =
                 global.variable().is_some_and(|variable| variable.is_constant && !variable.externally_initialized);
+            let flags = global.function().map_or(Attribute::empty(), |own| own.attributes().function().flags);
+            let is_opaque = is_interposable || flags.contains(Attribute::NO_INTERPROCEDURAL_ANALYSIS);
             Facts {
                 effects: if is_query { Effects::RETURNS } else { Effects::declared(module, id) },
                 intrinsic: module.intrinsic(id),
-                flags: global.function().map_or(Attribute::empty(), |own| own.attributes().function().flags),
+                flags,
                 is_interposable,
-                is_exact: is_exact(global.linkage) && !is_interposable && settings.is_full,
+                is_exact: is_exact(global.linkage) && !is_opaque && settings.is_full,
                 is_constant: is_fixed && !is_interposable,
                 is_private: false,
                 is_called_once: false,

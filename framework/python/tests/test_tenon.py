@@ -32,8 +32,9 @@ class Package(unittest.TestCase):
             self.assertEqual(tenon.compile(NINE, triple=triple, file_type="object")[18], machine)
 
     def test_other_plugins_load(self):
-        added = set(tenon.Compiler([os.environ["PLUGIN"]]).triples) - set(tenon.Compiler().triples)
-        self.assertIn(b"nine", tenon.Compiler([os.environ["PLUGIN"]]).compile(NINE, triple=added.pop()))
+        compiler = tenon.Compiler([os.environ["PLUGIN"]])
+        self.assertGreater(set(compiler.triples), set(tenon.Compiler().triples))
+        self.assertIn(b"nine", compiler.compile(NINE, triple="sliver"))
         self.assertRaisesRegex(tenon.PluginError, "absent.so", tenon.Compiler, ["absent.so"])
 
     def test_symbols_come_from_numbers_modules_and_libraries(self):

@@ -39,7 +39,7 @@ fn follow(heading: &str) -> (Folder, String) {
 
 #[test]
 fn the_first_commands_of_each_page_work() {
-    let pages = ["command", "input", "nvptx", "objects", "powerpc", "riscv", "x86"];
+    let pages = ["command", "input", "nvptx", "objects", "optimizer", "powerpc", "riscv", "x86"];
     let firsts = pages.map(|page| blocks(&format!("docs/{page}.md"), "#").remove(0));
     for commands in firsts.iter().chain(&blocks("README.md", "`make` builds")[..1]) {
         assert!(commands.contains("host "), "{commands}");

@@ -98,7 +98,7 @@ pub fn gdb_follows_optimized_variables(bench: &Bench) {
 pub fn debug_information_leaves_the_code_alone(bench: &Bench) {
     let random = bench.write("c", crate::variables::program(7));
     for (source, level) in
-        [(case("exceptions.cpp"), 0), (case("exceptions.cpp"), 2), (case("control_flow.c"), 2), (random, 2)]
+        [(case("exceptions.cpp"), 0), (case("exceptions.cpp"), 2), (case("debugger/optimized.c"), 2), (random, 2)]
     {
         let described = bench.ir(&source, &format!("-g -O{level}"));
         let plain = bench.make("ll", "opt-22 -S -strip-debug", &[&described], "");

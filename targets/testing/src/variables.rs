@@ -24,7 +24,11 @@ while gdb.execute("continue", to_string=True) is not None and gdb.selected_infer
         print("=", frame.name(), frame.find_sal().line)
         for symbol in sorted(frame.block(), key=str):
             if symbol.is_variable or symbol.is_argument:
-                print("=", frame.name(), symbol.name, symbol.value(frame))
+                try:
+                    value = str(symbol.value(frame))
+                except gdb.error as error:
+                    value = error
+                print("=", frame.name(), symbol.name, value)
         frame = frame.older()
 "#;
 

@@ -77,7 +77,7 @@ fn layout(code: u64, version: u64, count: usize) -> Option<(NodeKind, &'static [
         32 if count >= 8 => (NodeKind::Module, &[R(File), R(Scope), R(Name), U, U, U, N(Line), N(IsDefault)]),
         32 => (NodeKind::Module, &[R(Scope), R(Name)]),
         37 => (NodeKind::GlobalVariableExpression, &[R(Entity), R(Value)]),
-        40 => (NodeKind::Label, &[R(Scope), R(Name), R(File), N(Line)]),
+        40 => (NodeKind::Label, &[R(Scope), R(Name), R(File), N(Line), N(Column)]),
         41 if count == 8 => (NodeKind::StringType, &[N(Tag), R(Name), R(Count), R(LengthExpression), N(Size), N(Align), N(Encoding)]),
         41 => (NodeKind::StringType, &[
             N(Tag), R(Name), R(Count), R(LengthExpression), R(DataLocation), E(Size), N(Align), N(Encoding),

@@ -50,7 +50,10 @@ fn errors_are_values_and_threads_share_handles() {
 #[test]
 fn memory_and_mappings_stay_level() {
     let (folder, count) = (built("level"), if env::var("STRESS_SEEDS").is_ok() { "100000" } else { "4000" });
-    assert!(succeeds(folder.command(folder.path("program"), &[count])).starts_with("level"));
+    let mut command = folder.command(folder.path("program"), &[count]);
+    // glibc counts the freed blocks in its cache as used.
+    command.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
+    assert!(succeeds(command).starts_with("level"));
 }
 
 #[test]

@@ -19,7 +19,8 @@ fn try_jit(ir: &str, options: &Options, symbols: &[(&str, *const ())], modules: 
     ["x86", "powerpc"].into_iter().for_each(|name| compiler.load(plugin(name)).unwrap());
     let callback = |name: &[u8]| NonNull::new(symbols.iter().find(|symbol| symbol.0.as_bytes() == name)?.1 as *mut u8);
     let mut imports = Imports::default();
-    (imports.callback, imports.modules) = (Some(&callback), modules);
+    imports.callback = Some(&callback);
+    imports.modules = modules;
     unsafe { compiler.jit(&Input::new("in.ll", ir.as_bytes()), options, imports) }
 }
 

@@ -12,7 +12,7 @@ fn python(folder: &Folder, arguments: &[&str]) -> Command {
         symlink(plugin("tenon_python"), folder.path("tenon/_native.abi3.so")).unwrap();
     }
     let mut command = folder.command("python3", &[&["-B"], arguments].concat());
-    command.env("PYTHONPATH", folder.path("")).env("PLUGIN", plugin("sliver"));
+    command.env("PYTHONPATH", folder.path("")).env("PLUGIN", plugin("test_plugins"));
     command
 }
 

@@ -74,3 +74,13 @@ fn what_nothing_needs_is_dropped() {
         assert!(text.contains(&format!("\nkept_{kept}:")), "{kept}\n{text}");
     }
 }
+
+#[test]
+fn nothing_is_inferred_from_the_body_of_a_noipa_function() {
+    for attributes in ["noinline", "noinline noipa"] {
+        let module = format!(
+            "define void @idle() {attributes} {{ ret void }}\ndefine void @caller() {{ call void @idle()  ret void }}"
+        );
+        assert_eq!(body(&assembly(&module), "caller").contains("idle"), attributes.contains("noipa"));
+    }
+}

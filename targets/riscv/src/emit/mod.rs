@@ -10,8 +10,8 @@ pub(crate) mod frame;
 pub(crate) mod modifier;
 
 use tenon_sdk::{
-    Code, Context, Dwarf, Emit, Encode, FrameLayout, Instruction, Operand, OperandKind, Output, Register, Result,
-    Style, Symbol, ThreadOffset,
+    Code, Context, Emit, Encode, FrameLayout, Instruction, Operand, OperandKind, Output, Register, Result, Style,
+    Symbol,
 };
 
 use self::frame::POLICY;
@@ -30,20 +30,9 @@ pub(crate) fn accesses(mask: i64) -> String {
     "iorw".chars().zip([8, 4, 2, 1]).filter(|&(_, bit)| mask & bit != 0).map(|(letter, _)| letter).collect()
 }
 
-impl Dwarf for RiscV {
-    fn thread_offset(&self) -> Option<ThreadOffset> {
-        const R_TLS_DTPREL64: u32 = 9;
-        Some(ThreadOffset { size: 8, relocation: R_TLS_DTPREL64, text: [".dtpreldword", ""], bias: 0x800 })
-    }
-}
-
 impl Emit for RiscV {
     fn style(&self) -> Style {
         Style::gnu(4, 2)
-    }
-
-    fn dwarf(&self) -> Option<&dyn Dwarf> {
-        Some(self)
     }
 
     fn encoder(&self) -> Option<&dyn Encode> {

@@ -30,7 +30,7 @@ int main(void) {
     float quarter = source / 4.0f;
     long kept = source * 3;
     // The optimizer keeps only its extension to 64 bits.
-    int widened = source & 1 ? -2 : 5;
+    unsigned widened = source & 1 ? (unsigned)source : 5;
     sink = inner(pair.high);
     forgets(kept);
     sink = narrows(source, source);
@@ -56,11 +56,13 @@ int main(void) {
 // half = 3.5
 // quarter = 1.75
 // kept = 21
-// widened = -2
+// widened = 7
 // (gdb) continue
 // (gdb) up
 // forgets (lost=
-// 21)
+// (gdb) python has_descriptors = ".opd" in gdb.execute("info files", to_string=True)
+// (gdb) python value = gdb.parse_and_eval("lost"); print(has_descriptors if value.is_optimized_out else value == 21)
+// True
 // (gdb) continue
 // (gdb) up
 // (gdb) python value = gdb.parse_and_eval("narrowed"); print(value.is_optimized_out or value == 118)

@@ -38,8 +38,13 @@ fn main() {
 // (gdb) finish
 // Value returned is $
 // = 103
-// (gdb) info locals
-// pair = (340282366920938463463374607431768211455, 120 'x')
+// (gdb) print pair
+// = (340282366920938463463374607431768211455, 120 'x')
+// (gdb) print niche
 // Some(0x
+// (gdb) print nothing
 // None
-// shapes = [enums::Shape::Point, enums::Shape::Circle(1.5), enums::Shape::Box{width: 3, height: -4}]
+// (gdb) print shapes[0]
+// = enums::Shape::Point
+// (gdb) print shapes[1]
+// = enums::Shape::Circle(1.5)
