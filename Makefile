@@ -91,7 +91,8 @@ bench: all bench-embedding
 
 bench-embedding: libraries wheel tools
 	python3 -m pip install --quiet --upgrade --target $(BUILD)/site $(BUILD)/wheels/tenon-$(VERSION)-*.whl
-	PYTHONPATH=$(BUILD)/site:$(PYTHON_TOOLS) benches/compare/embedding.py $(BUILD)/release/libnvvm.so $(CUDA)/nvidia/cuda_nvcc/nvvm
+	PYTHONPATH=$(BUILD)/site:$(PYTHON_TOOLS) CUDA_HOME=$(PYTHON_TOOLS)/cuda-home \
+		benches/compare/embedding.py $(BUILD)/release/libnvvm.so $(CUDA)/nvidia/cuda_nvcc/nvvm/lib64/libnvvm.so
 
 compare: all tools
 	benches/compare/compare.py $(HOST) $(BUILD)/compare

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The time from IR to a callable function beside llvmlite's, and numba-cuda's time in libNVVM beside NVIDIA's.
 
-Usage: embedding.py OWN_LIBNVVM NVIDIA_FOLDER, with the packages `tenon`, llvmlite and numba-cuda on the path.
+Usage: embedding.py OWN_LIBNVVM NVIDIAS_LIBNVVM, with CUDA_HOME set, and the packages `tenon`, llvmlite and numba-cuda on the path.
 """
 
 import ctypes
@@ -101,10 +101,10 @@ def run_time() -> None:
     print(f"run time of {len(ratios)} scalar loops: {geometric_mean(ratios):.2f} of llvmlite's, at worst {max(ratios):.2f}")
 
 
-def numba_times(library: Path, nvidia: Path) -> dict[str, float]:
+def numba_times(library: Path) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "libnvvm.so.4").symlink_to(library.resolve())
-        settings = {"LD_LIBRARY_PATH": folder, "CUDA_HOME": str(nvidia.parent), "NUMBA_FORCE_CUDA_CC": "8.0"}
+        settings = {"LD_LIBRARY_PATH": folder, "NUMBA_FORCE_CUDA_CC": "8.0"}
         command = [sys.executable, "-B", str(KERNELS), folder, "5"]
         *lines, loaded = subprocess.check_output(command, env=os.environ | settings, text=True).splitlines()
     if Path(loaded) != library.resolve():
@@ -117,8 +117,7 @@ def main() -> None:
     llvm.initialize_native_asmprinter()
     latency()
     run_time()
-    nvidia = Path(sys.argv[2])
-    own, peer = (numba_times(library, nvidia) for library in (Path(sys.argv[1]), nvidia / "lib64/libnvvm.so"))
+    own, peer = (numba_times(Path(library)) for library in sys.argv[1:])
     ratios = [peer[name] / own[name] for name in own]
     totals = f"{sum(own.values()) * 1e3:.1f} ms, NVIDIA's {sum(peer.values()) * 1e3:.1f} ms"
     print(f"numba-cuda in libNVVM, {len(own)} kernels: {totals}: {geometric_mean(ratios):.1f}x, at least {min(ratios):.1f}x")

@@ -1,8 +1,7 @@
 """Has numba-cuda compile a dozen kernels with whichever libNVVM it finds: `kernels.py FOLDER [ROUNDS]`.
 
 Each kernel runs as one block of 64 threads on `out` and `x`. The folder gets NAME.ptx, and what numpy says that `out`
-must then hold as NAME.expected. It prints each kernel's least time in libNVVM, and then the paths of NVIDIA's libraries
-and their stand-ins that are loaded.
+must then hold as NAME.expected. It prints each kernel's least time in libNVVM, and then the path of that library.
 """
 
 import math
@@ -92,16 +91,12 @@ def butterfly(out, x):
     out[cuda.grid(1)] = value
 
 
-@cuda.jit(device=True)
-def divisor(a, b):
-    while b:
-        a, b = b, a % b
-    return a
-
-
 @kernel(np.gcd(np.arange(64), 60), lineinfo=True)
 def euclid(out, x):
-    out[cuda.grid(1)] = divisor(int64(cuda.grid(1)), 60)
+    a, b = int64(cuda.grid(1)), 60
+    while b:
+        a, b = b, a % b
+    out[cuda.grid(1)] = a
 
 
 @kernel(np.median([np.roll(X, -7 * k) for k in range(5)], axis=0))
@@ -146,7 +141,7 @@ def main():
         (folder / f"{function.__name__}.expected").write_bytes(expected.astype("<f8").tobytes())
         print(function.__name__, min(times))
     (folder / "x").write_bytes(X.tobytes())
-    print(*{line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines() if "libnv" in line})
+    print(*{line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines() if "libnvvm" in line})
 
 
 if __name__ == "__main__":

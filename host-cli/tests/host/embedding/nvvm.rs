@@ -83,16 +83,13 @@ fn each_option_is_honoured_or_refused_by_name() {
 
 #[test]
 fn numba_compiles_kernels_that_run_right() {
-    let (folder, nvidia) = installed();
-    // NVIDIA's folder has its own library, which must not be what is found.
-    fs::create_dir_all(folder.path("cuda/nvvm")).unwrap();
-    symlink(nvidia.join("libdevice"), folder.path("cuda/nvvm/libdevice")).unwrap();
+    let (folder, _) = installed();
     let script = blocks("nvvm", "sh")[0]
         .replace("python kernels.py", &format!("python3 -B '{ROOT}/framework/nvvm/tests/kernels.py' ."));
     let mut shell = folder.command("bash", &["-ec", &script]);
     shell
         .env("PREFIX", folder.path(""))
-        .env("CUDA_HOME", folder.path("cuda"))
+        .env("CUDA_HOME", variable("PYTHON_TOOLS") + "/cuda-home")
         .env("PYTHONPATH", variable("PYTHON_TOOLS"));
     let printed = succeeds(shell);
     let (kernels, libraries) = printed.trim().rsplit_once('\n').unwrap();

@@ -25,7 +25,7 @@ __attribute__((noinline)) void recurs(long count) { sink = count; stop(); again(
 __attribute__((noinline)) void again(long count) { if (count < 100) recurs(count + 100); }
 
 int main(void) {
-    struct pair pair = {source, source * 1000000000000};
+    struct pair pair = {*(volatile int[]){7}, source * 1000000000000};
     double half = source / 2.0;
     float quarter = source / 4.0f;
     long kept = source * 3;
@@ -48,8 +48,8 @@ int main(void) {
 // (gdb) up
 // (gdb) print fixed
 // = 42
-// (gdb) print sizeof(long) == 4 || salvaged == 7000000000001
-// = 1
+// (gdb) python print(gdb.lookup_type("long").sizeof == 4 or gdb.parse_and_eval("salvaged") == 7000000000001)
+// True
 // (gdb) up
 // (gdb) info locals
 // pair = {low = 7, high = 7000000000000}
