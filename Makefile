@@ -11,21 +11,24 @@ LINTERS := $(CACHE)/linters
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 ARCHIVE := tenon-$(VERSION)-$(shell uname -m)-linux
 PREFIX ?= /usr/local
+# Counts of how often Tenon's own branches are taken, which guide rustc. RUSTFLAGS, if set, takes the place of these flags.
+PROFILE := $(CURDIR)/benches/tenon.profdata
+RELEASE := --release --locked --config 'build.rustflags=["-Cprofile-use=$(PROFILE)", "-Cllvm-args=-no-pgo-warn-mismatch"]'
 
 export PYTHON_TOOLS ?= $(CACHE)/python
 export PTXAS ?= $(CUDA)/nvidia/cuda_nvcc/bin/ptxas
 export LIBDEVICE ?= $(CUDA)/nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc
 
-.PHONY: all libraries wheel demo install dist tools test test-install test-released test-self test-stress test-gpu lint bench bench-embedding compare clean
+.PHONY: all libraries wheel demo install dist tools test test-install test-released test-self test-stress test-gpu lint bench bench-embedding compare profile clean
 
 all:
-	cargo build --release --locked
+	cargo build $(RELEASE)
 	for name in $(TARGETS); do install -C $(BUILD)/release/lib$$name.so targets/; done
 	ln -sf tenon-cxx $(BUILD)/release/tenon-c++
 
 # The C library, and the stand-in for libNVVM.
 libraries:
-	cargo build --release --locked --package tenon-capi --package tenon-nvvm
+	cargo build $(RELEASE) --package tenon-capi --package tenon-nvvm
 
 wheel:
 	python3 -m pip wheel --no-deps --wheel-dir $(BUILD)/wheels .
@@ -98,6 +101,10 @@ compare: all tools
 	benches/compare/compare.py $(HOST) $(BUILD)/compare
 	benches/compare/builds.py $(HOST) $(BUILD)/compare
 	benches/compare/passes.py $(HOST) $(BUILD)/compare
+
+profile: tools
+	RUSTFLAGS=-Cprofile-generate=$(abspath $(BUILD))/instrumented cargo build --release --locked --target-dir $(BUILD)/instrumented
+	benches/compare/train.py $(BUILD)/instrumented/release $(BUILD)/training "$(PROFILE)"
 
 clean:
 	cargo clean

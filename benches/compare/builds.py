@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compare import ROOT, cpu_seconds, publish, run_times
-from programs import HERE, PROGRAMS, Program, folder_of, run, sources_of
+from programs import HERE, LEVELDB_FLAGS, PROGRAMS, Program, folder_of, run, sources_of
 
-LEVELDB = Program("leveldb", "leveldb-sys", ["deps/leveldb-1.22/table/*.cc"], "deps/leveldb-1.22", ["-DLEVELDB_PLATFORM_POSIX"])
+LEVELDB = Program("leveldb", "leveldb-sys", ["deps/leveldb-1.22/table/*.cc"], "deps/leveldb-1.22", LEVELDB_FLAGS)
 TITLES = {"sqlite": "SQLite, C", "lua": "Lua, C", "leveldb": "LevelDB's tables, C++"}
 # Each level, and what makes clang stop where tenon-cc has it stop.
 LEVELS = {"-O0 -g": "-emit-llvm", "-O1": "-emit-llvm -Xclang -disable-llvm-passes", "-O2": "-emit-llvm"}

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from compare import NATIVE, ROOT, publish
-from programs import HERE, PROGRAMS, bitcode, run
+from programs import HERE, PROGRAMS, RAW, bitcode, run
 
 PASSES = {
     "aggregates": "Takes loads, stores and phis of small structures apart",
@@ -60,7 +60,7 @@ def changes(host: Path, module: Path, libraries: list[str], work: Path) -> list[
 
 
 def main(host: Path, work: Path) -> None:
-    modules = {each.name: (bitcode(each, NATIVE.triple, work, is_raw=True), ["-lm"]) for each in PROGRAMS}
+    modules = {each.name: (bitcode(each, NATIVE.triple, work, RAW), ["-lm"]) for each in PROGRAMS}
     modules["regex, Rust"] = rust_program(work)
     columns = [changes(host, module, libraries, work) for module, libraries in modules.values()]
     table = f"| Pass | Job | {' | '.join(modules)} |\n|---|---|{'--:|' * len(modules)}\n"

@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+# Has clang stop ahead of its own optimizer.
+RAW = "-O2 -Xclang -disable-llvm-passes"
+LEVELDB_FLAGS = ["-DLEVELDB_PLATFORM_POSIX", "-DLEVELDB_IS_BIG_ENDIAN=(__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)"]
 
 
 @dataclass(frozen=True)
@@ -46,16 +49,16 @@ def sources_of(program: Program, root: Path) -> list[Path]:
     return [*HERE.glob(f"drivers/{program.name}.c"), *files]
 
 
-def bitcode(program: Program, triple: str, work: Path, is_raw: bool = False) -> Path:
-    """The whole program as one module, optimized by clang unless it is raw."""
-    module = work / f"{program.name}-{triple}{'-raw' * is_raw}.bc"
+def bitcode(program: Program, triple: str, work: Path, level: str = "-O2") -> Path:
+    """The whole program as one module, as clang makes it with the flags in `level`."""
+    module = work / f"{program.name}-{triple}{level.replace(' ', '')}.bc"
     if not module.exists():
         work.mkdir(parents=True, exist_ok=True)
         root = folder_of(program.crate)
         sources = sources_of(program, root)
         parts = [work / f"part{number}.bc" for number in range(len(sources))]
-        flags = [f"--target={triple}", "-O2", "-fPIC", "-w", f"-I{root / program.include}", f"-ffile-prefix-map={root}=."]
-        flags += ["-Xclang", "-disable-llvm-passes"] * is_raw
+        flags = [f"--target={triple}", *level.split(), "-fPIC", "-w", f"-ffile-prefix-map={root}=."]
+        flags += [f"-I{root / program.include}", f"-I{root / program.include}/include"]
         for source, part in zip(sources, parts):
             run("clang-22", *flags, *program.flags, "-c", "-emit-llvm", source, "-o", part)
         run("llvm-link-22", *parts, "-o", module)
