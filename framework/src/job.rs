@@ -173,7 +173,8 @@ impl<'a> Job<'a> {
             Err(error) if !memory.is_used_by(functions[index].0) => Err(error),
             outcome => Ok(outcome),
         };
-        let (outcomes, mut workers) = workers::map(functions.len(), self.options.threads(), attempt)?;
+        let sizes: Vec<_> = functions.iter().map(|&(id, _)| self.module.body_size(id)).collect();
+        let (outcomes, mut workers) = workers::map_by_size(&sizes, self.options.threads(), attempt)?;
         let is_used = memory.is_used();
         let settle = |(index, mut outcome): (usize, Result<Compiled>)| {
             if is_used {

@@ -2,40 +2,68 @@
 //! how many there are.
 
 use std::{
+    cmp::Reverse,
     num::NonZero,
     panic::resume_unwind,
-    sync::{
-        OnceLock,
-        atomic::{AtomicUsize, Ordering},
-    },
+    sync::{Mutex, OnceLock, PoisonError},
     thread,
 };
 
 /// Expansions of very wide types nest deeply.
 const STACK_BYTES: usize = 8 << 20;
 
+/// A job that is less than this fraction of all the work keeps no thread waiting for long.
+const LARGE_FRACTION: usize = 128;
+
 /// The results of jobs `0..count` in order, and each worker's scratch; or the error of the lowest job that failed.
+/// The jobs start in that order too.
 pub fn map<Scratch: Default + Send, T: Send + Sync, E: Send + Sync>(
     count: usize,
     threads: usize,
     job: impl Fn(&mut Scratch, usize) -> Result<T, E> + Sync,
 ) -> Result<(Vec<T>, Vec<Scratch>), E> {
-    let next = AtomicUsize::new(0);
+    run(count, threads, |turn| turn, job)
+}
+
+/// As [`map`], but large jobs start first, so that none is left to run alone at the end.
+pub(crate) fn map_by_size<Scratch: Default + Send, T: Send + Sync, E: Send + Sync>(
+    sizes: &[usize],
+    threads: usize,
+    job: impl Fn(&mut Scratch, usize) -> Result<T, E> + Sync,
+) -> Result<(Vec<T>, Vec<Scratch>), E> {
+    let mut order: Vec<_> = (0..sizes.len()).collect();
+    if threads != 1 {
+        let least = sizes.iter().sum::<usize>() / LARGE_FRACTION;
+        order.sort_by_key(|&index| Reverse(sizes[index].max(least)));
+    }
+    run(sizes.len(), threads, |turn| order[turn], job)
+}
+
+/// `order` gives the job of each turn.
+fn run<Scratch: Default + Send, T: Send + Sync, E: Send + Sync>(
+    count: usize,
+    threads: usize,
+    order: impl Fn(usize) -> usize + Sync,
+    job: impl Fn(&mut Scratch, usize) -> Result<T, E> + Sync,
+) -> Result<(Vec<T>, Vec<Scratch>), E> {
+    // Only the jobs above one that has failed are left out, so no earlier failure is hidden. One lock covers both, since a
+    // job may wait for those of earlier turns.
+    let queue = Mutex::new((0..count, count));
+    let lock = || queue.lock().unwrap_or_else(PoisonError::into_inner);
+    let take = || {
+        let (turns, lowest_failed) = &mut *lock();
+        turns.map(&order).find(|index| index < lowest_failed)
+    };
     let results: Vec<_> = (0..count).map(|_| OnceLock::new()).collect();
     let work = || {
         let mut scratch = Scratch::default();
-        loop {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            if index >= count {
-                return scratch;
+        while let Some(index) = take() {
+            if results[index].get_or_init(|| job(&mut scratch, index)).is_err() {
+                let (_, lowest_failed) = &mut *lock();
+                *lowest_failed = index.min(*lowest_failed);
             }
-            let result = job(&mut scratch, index);
-            // Every lower job has been taken already, so stopping here cannot hide an earlier failure.
-            if result.is_err() {
-                next.store(count, Ordering::Relaxed);
-            }
-            results[index].get_or_init(|| result);
         }
+        scratch
     };
     let threads =
         if threads == 0 && count > 1 { thread::available_parallelism().map_or(1, NonZero::get) } else { threads };
@@ -51,4 +79,22 @@ pub fn map<Scratch: Default + Send, T: Send + Sync, E: Send + Sync>(
             .collect()
     });
     Ok((results.into_iter().map_while(OnceLock::into_inner).collect::<Result<_, _>>()?, scratches))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lowest_failure_is_reported_whichever_job_starts_first() {
+        let sizes: Vec<usize> = (0..200).map(|index| index * 37 % 101 * (index % 7)).collect();
+        for threads in [1, 2, 5] {
+            for period in [1, 13, 199, 200] {
+                let job = |_: &mut (), index: usize| if index % period == period - 1 { Err(index) } else { Ok(index) };
+                assert_eq!(map_by_size(&sizes, threads, job).err(), Some(period - 1));
+            }
+            let all = map_by_size(&sizes, threads, |_: &mut (), index| Ok::<_, ()>(index));
+            assert!(all.unwrap().0.into_iter().eq(0..200));
+        }
+    }
 }

@@ -128,6 +128,15 @@ impl<'source> Module<'source> {
         })
     }
 
+    /// The bytes that a function's body takes in the input, which is a guess at the work in it. A library's has none.
+    pub fn body_size(&self, function: GlobalId) -> usize {
+        match (self.global(function).function().and_then(|function| function.body), &self.format) {
+            (Some(BodySource::Text { parameters, end }), _) => (end - parameters) as usize,
+            (Some(BodySource::Bitcode(index)), Format::Bitcode(numbering)) => numbering.body_size(index),
+            _ => 0,
+        }
+    }
+
     fn fill_body(&self, function: GlobalId, body: &mut Body) -> Result<()> {
         let global = self.global(function);
         body.pool.clear();

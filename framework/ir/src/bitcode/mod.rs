@@ -67,6 +67,11 @@ pub(crate) struct Numbering {
 }
 
 impl Numbering {
+    /// The bytes of one function's block.
+    pub fn body_size(&self, index: u32) -> usize {
+        self.bodies.get(index as usize).map_or(0, |body| (body.end - body.start) as usize / 8)
+    }
+
     /// How many strings and nodes the module has outside its functions.
     pub fn metadata_count(&self) -> usize {
         self.metadata.shared_count as usize
