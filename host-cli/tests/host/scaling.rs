@@ -262,7 +262,8 @@ fn many_files_scopes_and_inlined_calls() {
 
 #[test]
 fn many_variables_and_types() {
-    let described = |count: usize, step: &dyn Fn(usize, &dyn Fn(usize) -> String) -> String| {
+    type Text<'a> = &'a dyn Fn(usize) -> String;
+    let described = |count: usize, step: &dyn Fn(usize, Text<'_>) -> String| {
         let code = lines(count, |number| {
             let record = |variable| format!("#dbg_value(i32 %v{number}, !{}, !DIExpression(), !7)", 10 + 2 * variable);
             format!("%v{number} = load volatile i32, ptr %p, !dbg !7\n{}", step(number, &record))
