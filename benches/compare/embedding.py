@@ -1,16 +1,18 @@
 #!/usr/bin/env python3
 """The time from IR to a callable function beside llvmlite's, and numba-cuda's time in libNVVM beside NVIDIA's.
 
-Usage: embedding.py OWN_LIBNVVM NVIDIAS_LIBNVVM, with CUDA_HOME set, and the packages `tenon`, llvmlite and numba-cuda on the path.
+Usage: embedding.py OWN_LIBNVVM NVIDIAS_LIBNVVM, with CUDA_HOME and PTXAS set, and the packages `tenon`, llvmlite and numba-cuda on the path.
 """
 
 import ctypes
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -18,6 +20,7 @@ from typing import Any
 
 import tenon
 from llvmlite import binding as llvm
+from programs import run
 
 FUNCTION = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 KERNELS = Path(__file__).resolve().parents[2] / "framework/nvvm/tests/kernels.py"
@@ -101,15 +104,41 @@ def run_time() -> None:
     print(f"run time of {len(ratios)} scalar loops: {geometric_mean(ratios):.2f} of llvmlite's, at worst {max(ratios):.2f}")
 
 
-def numba_times(library: Path) -> dict[str, float]:
+@dataclass(frozen=True)
+class Kernel:
+    seconds: float
+    sass_bytes: int
+    stack_bytes: int
+    calls: int
+
+
+def assemble(ptx: Path, seconds: float) -> Kernel:
+    cubin = ptx.with_suffix(".cubin")
+    report = run(os.environ["PTXAS"], "-arch=sm_80", "-v", ptx, "-o", cubin).stderr
+    sizes = re.findall(r"^\.text\S*\s+(\d+)", run("llvm-size-22", "-A", cubin).stdout, re.MULTILINE)
+    frames, calls = re.findall(r"(\d+) bytes stack frame", report), re.findall(r"^\s*call\b", ptx.read_text(), re.MULTILINE)
+    return Kernel(seconds, sum(map(int, sizes)), sum(map(int, frames)), len(calls))
+
+
+def numba_kernels(library: Path) -> dict[str, Kernel]:
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "libnvvm.so.4").symlink_to(library.resolve())
         settings = {"LD_LIBRARY_PATH": folder, "NUMBA_FORCE_CUDA_CC": "8.0"}
         command = [sys.executable, "-B", str(KERNELS), folder, "5"]
         *lines, loaded = subprocess.check_output(command, env=os.environ | settings, text=True).splitlines()
-    if Path(loaded) != library.resolve():
-        sys.exit(f"numba-cuda has loaded {loaded}, and not {library}")
-    return {name: float(seconds) for name, seconds in map(str.split, lines)}
+        if Path(loaded) != library.resolve():
+            sys.exit(f"numba-cuda has loaded {loaded}, and not {library}")
+        return {name: assemble(Path(folder, f"{name}.ptx"), float(seconds)) for name, seconds in map(str.split, lines)}
+
+
+def numba(libraries: list[str]) -> None:
+    own, peer = (numba_kernels(Path(library)) for library in libraries)
+    for name in own:
+        sides = [f"{it.seconds * 1e3:6.1f} ms, SASS {it.sass_bytes:5}, stack {it.stack_bytes:3}, calls {it.calls}" for it in (own[name], peer[name])]
+        print(f"{name:12} {sides[0]}; NVIDIA's {sides[1]}")
+    ratios = [peer[name].seconds / own[name].seconds for name in own]
+    size = geometric_mean(own[name].sass_bytes / peer[name].sass_bytes for name in own)
+    print(f"numba-cuda in libNVVM, {len(own)} kernels: {geometric_mean(ratios):.1f}x, at least {min(ratios):.1f}x; SASS {size:.2f} of NVIDIA's")
 
 
 def main() -> None:
@@ -117,10 +146,7 @@ def main() -> None:
     llvm.initialize_native_asmprinter()
     latency()
     run_time()
-    own, peer = (numba_times(Path(library)) for library in sys.argv[1:])
-    ratios = [peer[name] / own[name] for name in own]
-    totals = f"{sum(own.values()) * 1e3:.1f} ms, NVIDIA's {sum(peer.values()) * 1e3:.1f} ms"
-    print(f"numba-cuda in libNVVM, {len(own)} kernels: {totals}: {geometric_mean(ratios):.1f}x, at least {min(ratios):.1f}x")
+    numba(sys.argv[1:])
 
 
 if __name__ == "__main__":
