@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use smallvec::SmallVec;
+
 use crate::error::ensure;
 use crate::ids::Span;
 use crate::pool::{Index, Interner, Pool};
@@ -160,6 +162,23 @@ impl<'a> Type<'a> {
             Self::Struct { fields: members, .. } | Self::Function(FunctionType { parameters: members, .. }) => members,
             _ => &[],
         }
+    }
+
+    /// The same type over the translations of those that it is made of. `members` gets those of its members.
+    pub(crate) fn translated(
+        self,
+        members: &mut SmallVec<[TypeId; 8]>,
+        mut translate: impl FnMut(TypeId) -> Result<TypeId>,
+    ) -> Result<Type<'_>> {
+        *members = self.members().iter().copied().map(&mut translate).collect::<Result<_>>()?;
+        Ok(match self.with_members(members) {
+            Type::Vector { element, length, vscale } => Type::Vector { element: translate(element)?, length, vscale },
+            Type::Array { element, length } => Type::Array { element: translate(element)?, length },
+            Type::Function(signature) => {
+                Type::Function(FunctionType { result: translate(signature.result)?, ..signature })
+            }
+            other => other,
+        })
     }
 
     /// The same type over other members.

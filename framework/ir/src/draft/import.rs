@@ -8,8 +8,7 @@ use crate::body::BundleRecord;
 use crate::constants::{Form, Payload};
 use crate::ids::Span;
 use crate::{
-    Attributes, BlockId, ConstantId, FunctionType, Instruction, InstructionId, Opcode, Result, Tables, Type, TypeId,
-    Value, ValueKind,
+    Attributes, BlockId, ConstantId, Instruction, InstructionId, Opcode, Result, Tables, TypeId, Value, ValueKind,
 };
 
 /// What a copied body has become. Its instructions and its blocks have consecutive ids.
@@ -37,17 +36,8 @@ impl Translation<'_> {
     }
 
     fn own_type(&mut self, draft: &mut Draft<'_>, ty: TypeId, index: usize) -> Result<TypeId> {
-        let original = self.tables.ty(ty);
-        let mut translate = |member| self.ty(draft, member);
-        let members = original.members().iter().copied().map(&mut translate).collect::<Result<SmallVec<[_; 8]>>>()?;
-        let translated = match original.with_members(&members) {
-            Type::Vector { element, length, vscale } => Type::Vector { element: translate(element)?, length, vscale },
-            Type::Array { element, length } => Type::Array { element: translate(element)?, length },
-            Type::Function(signature) => {
-                Type::Function(FunctionType { result: translate(signature.result)?, ..signature })
-            }
-            other => other,
-        };
+        let mut members = SmallVec::new();
+        let translated = self.tables.ty(ty).translated(&mut members, |part| self.ty(draft, part))?;
         Ok(*self.types[index].insert(draft.interner().ty(translated)?))
     }
 

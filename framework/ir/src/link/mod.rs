@@ -16,8 +16,8 @@ use crate::error::ensure;
 use crate::global::BodySource;
 use crate::pool::{Interner, Pool};
 use crate::{
-    Attributes, Body, ConstantId, FunctionType, Global, GlobalId, GlobalKind, Instruction, Linkage, Module, Opcode,
-    Result, Tables, Type, TypeId, Value, ValueKind, Variable, Visibility, verify,
+    Attributes, Body, ConstantId, Global, GlobalId, GlobalKind, Instruction, Linkage, Module, Opcode, Result, Tables,
+    TypeId, Value, ValueKind, Variable, Visibility, verify,
 };
 
 /// What a library's ids have become in the module.
@@ -310,17 +310,8 @@ impl<'source> Linker<'_, 'source> {
         if let Some(&Some(known)) = self.translations[library].types.get(ty.index()) {
             return Ok(known);
         }
-        let original = tables.ty(ty);
-        let mut translate = |member| self.ty(library, tables, member);
-        let members = original.members().iter().copied().map(&mut translate).collect::<Result<Vec<_>>>()?;
-        let translated = match original.with_members(&members) {
-            Type::Vector { element, length, vscale } => Type::Vector { element: translate(element)?, length, vscale },
-            Type::Array { element, length } => Type::Array { element: translate(element)?, length },
-            Type::Function(signature) => {
-                Type::Function(FunctionType { result: translate(signature.result)?, ..signature })
-            }
-            other => other,
-        };
+        let mut members = Default::default();
+        let translated = tables.ty(ty).translated(&mut members, |part| self.ty(library, tables, part))?;
         let translated = self.interner().ty(translated)?;
         Ok(remember(&mut self.translations[library].types, ty.index(), translated))
     }
