@@ -1,12 +1,9 @@
 //! One compilation: what a module's functions share, taking them through the [pipeline] on all cores, and joining them in
 //! input order.
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
-use tenon_emit::{Emitter, FunctionOutput, OutputOptions};
+use tenon_emit::{Emitter, FunctionEmitter, FunctionOutput, OutputOptions};
 use tenon_ir::{Attribute, Body, GlobalId, LayoutTolerance, Module, View};
 use tenon_machine::{Failure, Function};
 use tenon_optimize::Optimizer;
@@ -16,9 +13,9 @@ use crate::{
     demands::{self, Demands},
     error::{Site, catching_panics, invalid},
     optimizer,
-    pipeline::{self, StageMemory},
-    plugin::{FunctionScope, LoadedTarget, Subtarget},
-    report::{self, Stop, Times, Watcher},
+    pipeline::{self, Member, StageMemory},
+    plugin::{LoadedTarget, Subtarget},
+    report::{self, Clock, Stop, Times, Watcher},
     subtargets::Subtargets,
     warnings, workers,
 };
@@ -41,9 +38,36 @@ pub struct Output {
 #[derive(Default)]
 struct Worker<'a> {
     optimizer: Option<tenon_optimize::Worker<'a>>,
-    body: Body,
+    /// For each function of a batch.
+    members: Vec<(Body, Function)>,
     stages: StageMemory,
-    times: Times,
+    /// The size of the largest function that those have held.
+    largest: usize,
+    clock: Clock,
+}
+
+impl Worker<'_> {
+    /// Makes room for `count` functions of at most this `size`. Functions come largest first, so the memory that earlier ones
+    /// needed is freed from time to time, for the output to take.
+    fn prepare(&mut self, count: usize, size: usize) {
+        if size < self.largest / 2 && self.largest > KEPT_SIZE {
+            let encodings = std::mem::take(&mut self.stages.encodings);
+            (self.members, self.stages, self.largest) = Default::default();
+            self.stages.encodings = encodings;
+        }
+        self.largest = self.largest.max(size);
+        self.members.resize_with(count.max(self.members.len()), Default::default);
+    }
+}
+
+/// The memory for a function of so many instructions is not worth freeing.
+const KEPT_SIZE: usize = 100;
+
+/// A function, and the subtarget that it is compiled for.
+#[derive(Clone, Copy)]
+struct Task<'a> {
+    id: GlobalId,
+    subtarget: &'a Subtarget,
 }
 
 /// What all functions of a module share.
@@ -151,7 +175,7 @@ pub(crate) fn compile<'a>(
     // Joining takes the memory that the workers give back.
     for worker in workers {
         worker.optimizer.iter().flat_map(|own| own.times()).for_each(|&(pass, time)| times.add(pass, time));
-        times.merge(&worker.times);
+        times.merge(&worker.clock.into_times());
     }
 
     listings.extend(compiled.iter().map(|function| function.listings.as_str()));
@@ -178,20 +202,20 @@ impl<'a> Job<'a> {
         meanwhile: impl FnOnce(),
     ) -> Result<(Vec<Compiled>, Vec<Worker<'a>>)> {
         let memory = &self.emitter.memory;
-        let compile = |worker: &mut Worker<'a>, index: usize| {
-            self.compile_function(worker, functions[index].0, subtargets.get(functions[index].1))
+        let sizes: Vec<_> = functions.iter().map(|&(id, _)| self.size_of(id)).collect();
+        let compile = |worker: &mut Worker<'a>, batch: &[usize]| {
+            let task = |&index: &usize| Task { id: functions[index].0, subtarget: subtargets.get(functions[index].1) };
+            worker.prepare(batch.len(), batch.iter().map(|&index| sizes[index]).max().unwrap_or(0));
+            self.compile_batch(worker, &batch.iter().map(task).collect::<Vec<_>>())
         };
-        let attempt = |worker: &mut Worker<'a>, index: usize| match compile(worker, index) {
-            Err(error) if !memory.is_used_by(functions[index].0) => Err(error),
-            outcome => Ok(outcome),
-        };
-        let sizes: Vec<_> = functions.iter().map(|&(id, _)| self.module.body_size(id)).collect();
-        let (outcomes, mut workers) = workers::map_by_size(&sizes, self.options.threads(), attempt, meanwhile)?;
+        let is_fatal = |index: usize, outcome: &Result<_>| outcome.is_err() && !memory.is_used_by(functions[index].0);
+        let (outcomes, mut workers) =
+            workers::map_in_batches(&sizes, self.options.threads(), compile, is_fatal, meanwhile);
         let is_used = memory.is_used();
         let settle = |(index, mut outcome): (usize, Result<Compiled>)| {
             if is_used {
                 if memory.discard_if_stale(functions[index].0) {
-                    outcome = compile(&mut workers[0], index);
+                    outcome = compile(&mut workers[0], &[index]).remove(0);
                 }
                 memory.settle(Some(functions[index].0));
             }
@@ -200,23 +224,44 @@ impl<'a> Job<'a> {
         Ok((outcomes.into_iter().enumerate().map(settle).collect::<Result<_>>()?, workers))
     }
 
-    fn compile_function(&self, worker: &mut Worker<'a>, id: GlobalId, subtarget: &Subtarget) -> Result<Compiled> {
-        let (mut is_optimized, mut passes) = (false, String::new());
-        if let Some(optimizer) = self.optimizer {
-            let own = worker.optimizer.get_or_insert_with(|| tenon_optimize::Worker::new(self.module, optimizer));
-            is_optimized = optimizer::guarded(self.module, id, || own.finish(id, &mut worker.body))?;
-            passes = own.take_listings();
+    /// About how many instructions a function has.
+    fn size_of(&self, id: GlobalId) -> usize {
+        self.optimizer.and_then(|optimizer| optimizer.size_of(id)).unwrap_or_else(|| self.module.estimated_size(id))
+    }
+
+    fn compile_batch(&self, worker: &mut Worker<'a>, tasks: &[Task<'_>]) -> Vec<Result<Compiled>> {
+        let Worker { optimizer, members, stages, clock, .. } = worker;
+        let mut read = |task: &Task<'_>, body: &mut Body| {
+            let (mut is_optimized, mut passes) = (false, String::new());
+            if let Some(shared) = self.optimizer {
+                let own = optimizer.get_or_insert_with(|| tenon_optimize::Worker::new(self.module, shared));
+                is_optimized = optimizer::guarded(self.module, task.id, || own.finish(task.id, body))?;
+                passes = own.take_listings();
+            }
+            clock.start(self.options);
+            if !is_optimized {
+                read_body(self.module, task.id, body)?;
+            }
+            let mut watcher = Watcher::new(self.options, &self.module.global(task.id).name, clock, passes);
+            watcher.ended("read", || None);
+            Ok(watcher)
+        };
+        let mut batch = Vec::with_capacity(tasks.len());
+        let mut reads: Vec<Result<()>> = Vec::with_capacity(tasks.len());
+        for (task @ &Task { subtarget, .. }, (body, function)) in tasks.iter().zip(members) {
+            let (watcher, view) = (read(task, body), body.view(self.module));
+            reads.push(watcher.map(|watcher| {
+                let (emitter, outcome) =
+                    (FunctionEmitter::new(self.emitter, subtarget.backend(), view), Ok(FunctionOutput::default()));
+                batch.push(Member { job: self, subtarget, view, function, emitter, watcher, outcome });
+            }));
         }
-        let mut watcher = Watcher::new(self.options, &self.module.global(id).name, &mut worker.times);
-        watcher.listings = passes;
-        if !is_optimized {
-            read_body(self.module, id, &mut worker.body)?;
-        }
-        let view = worker.body.view(self.module);
-        let _plugin_state = FunctionScope::enter();
-        let run = AssertUnwindSafe(|| pipeline::run(self, subtarget, view, &mut worker.stages, &mut watcher));
-        let outcome =
-            catch_unwind(run).unwrap_or_else(|panic| Err(Failure::internal(tenon_abi::panic_message(&*panic)).into()));
+        pipeline::run(&mut batch, stages);
+        let mut compiled = batch.into_iter().map(|member| self.conclude(member));
+        reads.into_iter().filter_map(|read| read.err().map(Err).or_else(|| compiled.next())).collect()
+    }
+
+    fn conclude(&self, Member { view, watcher, outcome, .. }: Member<'_>) -> Result<Compiled> {
         let Watcher { listings, warnings, .. } = watcher;
         match outcome {
             Ok(output) => Ok(Compiled { output: Some(output), listings, warnings }),

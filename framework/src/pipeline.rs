@@ -1,4 +1,9 @@
 //! The pipeline: every stage that a function goes through, in order.
+//!
+//! The stages' code is far larger than the processor's caches for code and branches, and most functions are small. So
+//! they go in batches, and a few stages at a time are run on all functions of a batch.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use tenon_codegen::{GraphStages, Workspace};
 use tenon_emit::{Encodings, FunctionEmitter, FunctionOutput};
@@ -8,7 +13,7 @@ use tenon_machine::{Failure, Function, MachineMemory, MachineStages};
 use crate::{
     frames,
     job::Job,
-    plugin::Subtarget,
+    plugin::{Subtarget, TargetState},
     report::{Stop, Watcher},
     warnings,
 };
@@ -23,55 +28,91 @@ pub const STAGES: &[&str] = &[
 #[derive(Default)]
 pub(crate) struct StageMemory {
     graph: Workspace,
-    function: Function,
     machine: MachineMemory,
-    encodings: Encodings,
+    pub encodings: Encodings,
 }
 
-/// Takes the body that `view` shows, which has just been read, to its part of the output.
-pub(crate) fn run(
-    job: &Job<'_>,
-    subtarget: &Subtarget,
-    view: View<'_>,
-    StageMemory { graph: workspace, function, machine: memory, encodings }: &mut StageMemory,
-    watcher: &mut Watcher<'_>,
-) -> Result<FunctionOutput, Stop> {
-    job.demands.check_body(&view, subtarget)?;
-    watcher.ended("read", || None);
+/// One function of a batch, whose body has been read.
+pub(crate) struct Member<'a> {
+    pub job: &'a Job<'a>,
+    pub subtarget: &'a Subtarget,
+    pub view: View<'a>,
+    pub function: &'a mut Function,
+    pub emitter: FunctionEmitter<'a>,
+    pub watcher: Watcher<'a>,
+    /// Its part of the output, once it is written; or why it goes no further.
+    pub outcome: Result<FunctionOutput, Stop>,
+}
 
-    let mut graph =
-        workspace.start(view, (&subtarget.tables, subtarget.interfaces()), job.graph_options(&view), function);
-    watcher.run("build", &mut graph, GraphStages::build)?;
-    watcher.run("prepare", &mut graph, GraphStages::prepare)?;
-    watcher.run("lower", &mut graph, GraphStages::lower)?;
-    watcher.run("legalize", &mut graph, GraphStages::legalize)?;
-    watcher.run("improve", &mut graph, GraphStages::improve)?;
-    graph.select()?;
-    let is_huge = view.body.is_huge();
-    if is_huge {
-        *workspace = Workspace::default();
+/// Gives each member its outcome.
+pub(crate) fn run(batch: &mut [Member<'_>], memory: &mut StageMemory) {
+    let mut states: Vec<_> = batch.iter().map(|_| TargetState::default()).collect();
+    for stages in [Member::graph_stages, Member::machine_stages, Member::write] {
+        for (member, state) in batch.iter_mut().zip(&mut states).filter(|pair| pair.0.outcome.is_ok()) {
+            match catch_unwind(AssertUnwindSafe(|| state.lend(|| stages(member, memory)))) {
+                Ok(Ok(())) => {}
+                Ok(Err(stop)) => member.outcome = Err(stop),
+                Err(panic) => member.outcome = Err(Failure::internal(tenon_abi::panic_message(&*panic)).into()),
+            }
+            // What stopped halfway may have left its records in any state.
+            if member.outcome.is_err() {
+                *memory = StageMemory::default();
+            }
+        }
     }
-    if job.forbids_calls {
-        warnings::check_calls(&view, function, &mut watcher.warnings)?;
+}
+
+impl Member<'_> {
+    fn graph_stages(&mut self, memory: &mut StageMemory) -> Result<(), Stop> {
+        let &mut Self { job, subtarget, view, ref mut function, ref mut watcher, .. } = self;
+        job.demands.check_body(&view, subtarget)?;
+        watcher.ended("read", || None);
+
+        let target = (&subtarget.tables, subtarget.interfaces());
+        let mut graph = memory.graph.start(view, target, job.graph_options(&view), function);
+        watcher.run("build", &mut graph, GraphStages::build)?;
+        watcher.run("prepare", &mut graph, GraphStages::prepare)?;
+        watcher.run("lower", &mut graph, GraphStages::lower)?;
+        watcher.run("legalize", &mut graph, GraphStages::legalize)?;
+        watcher.run("improve", &mut graph, GraphStages::improve)?;
+        graph.select()?;
+        if view.body.is_huge() {
+            memory.graph = Workspace::default();
+        }
+        if job.forbids_calls {
+            warnings::check_calls(&view, function, &mut watcher.warnings)?;
+        }
+        watcher.ended("select", || job.listing(subtarget, function));
+        Ok(())
     }
-    watcher.ended("select", || job.listing(subtarget, function));
 
-    let mut emitter = FunctionEmitter::new(job.emitter, subtarget.backend(), view);
-    let (description, checks_allocation) = (&subtarget.tables.description, job.options.verify_stages);
-    let requests = frames::requests(&view, job.options.frame_pointer)?;
-    let mut machine =
-        MachineStages { function, description, hooks: &mut emitter, requests, checks_allocation, is_huge, memory };
-    let mut run = |name, stage: fn(&mut _) -> Result<(), Failure>| {
-        stage(&mut machine).map(|()| watcher.ended(name, || job.listing(subtarget, machine.function)))
-    };
-    run("optimize", MachineStages::optimize)?;
-    run("allocate", MachineStages::allocate)?;
-    run("frame", MachineStages::frame)?;
-    run("layout", MachineStages::layout)?;
+    fn machine_stages(&mut self, memory: &mut StageMemory) -> Result<(), Stop> {
+        let &mut Self { job, subtarget, view, ref mut function, ref mut emitter, ref mut watcher, .. } = self;
+        let mut machine = MachineStages {
+            function,
+            description: &subtarget.tables.description,
+            hooks: emitter,
+            requests: frames::requests(&view, job.options.frame_pointer)?,
+            checks_allocation: job.options.verify_stages,
+            is_huge: view.body.is_huge(),
+            memory: &mut memory.machine,
+        };
+        let mut run = |name, stage: fn(&mut _) -> Result<(), Failure>| {
+            stage(&mut machine).map(|()| watcher.ended(name, || job.listing(subtarget, machine.function)))
+        };
+        run("optimize", MachineStages::optimize)?;
+        run("allocate", MachineStages::allocate)?;
+        run("frame", MachineStages::frame)?;
+        run("layout", MachineStages::layout)?;
+        Ok(())
+    }
 
-    let output = emitter.write(function, encodings)?;
-    job.demands.check_code(&view, subtarget, &function.tables, function.frame_plan.size())?;
-    watcher.warnings.extend(warnings::check_frame(&view, function.frame_plan.size()));
-    watcher.ended("write", || None);
-    Ok(output)
+    fn write(&mut self, memory: &mut StageMemory) -> Result<(), Stop> {
+        self.outcome = Ok(self.emitter.write(self.function, &mut memory.encodings)?);
+        let frame_size = self.function.frame_plan.size();
+        self.job.demands.check_code(&self.view, self.subtarget, &self.function.tables, frame_size)?;
+        self.watcher.warnings.extend(warnings::check_frame(&self.view, frame_size));
+        self.watcher.ended("write", || None);
+        Ok(())
+    }
 }

@@ -1,6 +1,7 @@
 //! Listings of functions between stages, and where the time went.
 
 use std::{
+    cell::RefCell,
     fmt::Write,
     time::{Duration, Instant},
 };
@@ -57,26 +58,41 @@ impl Times {
     }
 }
 
+/// Divides one thread's time among the stages, if the options ask.
+#[derive(Default)]
+pub(crate) struct Clock(RefCell<(Times, Option<Instant>)>);
+
+impl Clock {
+    pub fn start(&self, options: &Options) {
+        self.0.borrow_mut().1 = options.time_stages.then(Instant::now);
+    }
+
+    /// Gives `stage` the time since the last lap.
+    #[cold]
+    fn lap(&self, stage: &'static str) {
+        if let (times, Some(since)) = &mut *self.0.borrow_mut() {
+            times.lap(stage, since);
+        }
+    }
+
+    pub fn into_times(self) -> Times {
+        self.0.into_inner().0
+    }
+}
+
 /// Watches one function go through the stages.
 pub(crate) struct Watcher<'a> {
     options: &'a Options,
     name: &'a [u8],
-    times: &'a mut Times,
-    since: Option<Instant>,
+    clock: &'a Clock,
     pub listings: String,
     pub warnings: Vec<Warning>,
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(options: &'a Options, name: &'a [u8], times: &'a mut Times) -> Self {
-        Self {
-            options,
-            name,
-            times,
-            since: options.time_stages.then(Instant::now),
-            listings: String::new(),
-            warnings: Vec::new(),
-        }
+    /// `listings` are those of the optimizer.
+    pub fn new(options: &'a Options, name: &'a [u8], clock: &'a Clock, listings: String) -> Self {
+        Self { options, name, clock, listings, warnings: Vec::new() }
     }
 
     fn is_wanted(&self) -> bool {
@@ -85,8 +101,8 @@ impl<'a> Watcher<'a> {
 
     #[inline]
     pub fn ended(&mut self, stage: &'static str, listing: impl FnOnce() -> Option<String>) {
-        if let Some(since) = &mut self.since {
-            self.times.lap(stage, since);
+        if self.options.time_stages {
+            self.clock.lap(stage);
         }
         if self.options.print_after.iter().any(|wanted| wanted == stage)
             && self.is_wanted()

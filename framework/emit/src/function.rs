@@ -49,7 +49,7 @@ impl<'a> FunctionEmitter<'a> {
     }
 
     /// Writes the function's final code.
-    pub fn write(mut self, function: &mut Function, encodings: &mut Encodings) -> Result<FunctionOutput, Failure> {
+    pub fn write(&mut self, function: &mut Function, encodings: &mut Encodings) -> Result<FunctionOutput, Failure> {
         let view = self.view;
         self.host(function).write_function(&view, encodings)
     }

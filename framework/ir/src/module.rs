@@ -130,11 +130,11 @@ impl<'source> Module<'source> {
         })
     }
 
-    /// The bytes that a function's body takes in the input, which is a guess at the work in it. A library's has none.
-    pub fn body_size(&self, function: GlobalId) -> usize {
+    /// A guess at how many instructions a function has, from the bytes that it takes in the input. A library's has none.
+    pub fn estimated_size(&self, function: GlobalId) -> usize {
         match (self.global(function).function().and_then(|function| function.body), &self.format) {
-            (Some(BodySource::Text { parameters, end }), _) => (end - parameters) as usize,
-            (Some(BodySource::Bitcode(index)), Format::Bitcode(numbering)) => numbering.body_size(index),
+            (Some(BodySource::Text { parameters, end }), _) => (end - parameters) as usize / 48,
+            (Some(BodySource::Bitcode(index)), Format::Bitcode(numbering)) => numbering.body_size(index) / 8,
             _ => 0,
         }
     }

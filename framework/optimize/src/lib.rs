@@ -159,6 +159,11 @@ impl Optimizer {
         }
     }
 
+    /// How many instructions a function has after the second phase.
+    pub fn size_of(&self, id: GlobalId) -> Option<usize> {
+        self.program.finished(id, u32::MAX).map(|finished| finished.body.instruction_count())
+    }
+
     /// If there is a limit on steps, how many there were, and what the last that was taken did.
     pub fn steps(&self) -> Option<(u64, String)> {
         self.program.settings.step_limit.and_then(|_| Some(self.program.steps.lock().ok()?.clone()))

@@ -19,8 +19,8 @@ use self::layout::Layouts;
 use crate::{Error, ErrorKind, Result};
 
 pub use manifest::Manifest;
-pub(crate) use services::FunctionScope;
 pub use services::HOST;
+pub(crate) use services::TargetState;
 pub(crate) use subtarget::Subtarget;
 
 /// The first part of a triple, by which a target is chosen.

@@ -42,24 +42,35 @@ extern "C" fn current_state() -> *mut FunctionState {
     CURRENT.get()
 }
 
-/// While this lives, the hooks that its thread calls are for one function, and share that function's state.
-pub(crate) struct FunctionScope {
-    outer: *mut FunctionState,
-}
+/// What the target keeps for one function, which its hooks share.
+pub(crate) struct TargetState(FunctionState);
 
-impl FunctionScope {
-    pub fn enter() -> Self {
-        Self { outer: CURRENT.replace(Box::into_raw(Box::new(FunctionState::EMPTY))) }
+impl Default for TargetState {
+    fn default() -> Self {
+        Self(FunctionState::EMPTY)
     }
 }
 
-impl Drop for FunctionScope {
+impl TargetState {
+    /// Runs `work`, whose calls of hooks are for this function.
+    #[inline]
+    pub fn lend<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        struct Restore(*mut FunctionState);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CURRENT.set(self.0);
+            }
+        }
+        let _outer = Restore(CURRENT.replace(&raw mut self.0));
+        work()
+    }
+}
+
+impl Drop for TargetState {
     fn drop(&mut self) {
-        // SAFETY: scopes are local variables, so they nest, and this is the box that `enter` made.
-        let state = unsafe { Box::from_raw(CURRENT.replace(self.outer)) };
-        if let Some(free) = state.free {
+        if let Some(free) = self.0.free {
             // SAFETY: the plugin set both fields together, and none of its hooks is running.
-            unsafe { free(state.data) };
+            unsafe { free(self.0.data) };
         }
     }
 }

@@ -260,6 +260,11 @@ impl Code {
 }
 
 impl Saved {
+    /// How many instructions it has.
+    pub fn instruction_count(&self) -> usize {
+        self.code.instructions.len()
+    }
+
     /// Makes it a body like one that was read, and verifies that.
     pub fn into_body(mut self, module: &crate::Module<'_>, body: &mut Body) -> Result<()> {
         self.separate_records();
