@@ -86,7 +86,7 @@ pub(crate) struct Job<'a> {
 /// What one function gives.
 struct Compiled {
     /// Its code, unless only its picture is wanted.
-    output: Option<FunctionOutput>,
+    output: Option<Box<FunctionOutput>>,
     listings: String,
     warnings: Vec<Warning>,
 }
@@ -251,8 +251,7 @@ impl<'a> Job<'a> {
         for (task @ &Task { subtarget, .. }, (body, function)) in tasks.iter().zip(members) {
             let (watcher, view) = (read(task, body), body.view(self.module));
             reads.push(watcher.map(|watcher| {
-                let (emitter, outcome) =
-                    (FunctionEmitter::new(self.emitter, subtarget.backend(), view), Ok(FunctionOutput::default()));
+                let (emitter, outcome) = (FunctionEmitter::new(self.emitter, subtarget.backend(), view), Ok(None));
                 batch.push(Member { job: self, subtarget, view, function, emitter, watcher, outcome });
             }));
         }
@@ -264,7 +263,7 @@ impl<'a> Job<'a> {
     fn conclude(&self, Member { view, watcher, outcome, .. }: Member<'_>) -> Result<Compiled> {
         let Watcher { listings, warnings, .. } = watcher;
         match outcome {
-            Ok(output) => Ok(Compiled { output: Some(output), listings, warnings }),
+            Ok(output) => Ok(Compiled { output, listings, warnings }),
             Err(Stop::Drawn) => Ok(Compiled { output: None, listings, warnings }),
             Err(Stop::Failed(failure)) => {
                 let (site, message) = Site::of_instruction(&view, failure.location, &failure.message);

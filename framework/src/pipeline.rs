@@ -41,7 +41,7 @@ pub(crate) struct Member<'a> {
     pub emitter: FunctionEmitter<'a>,
     pub watcher: Watcher<'a>,
     /// Its part of the output, once it is written; or why it goes no further.
-    pub outcome: Result<FunctionOutput, Stop>,
+    pub outcome: Result<Option<Box<FunctionOutput>>, Stop>,
 }
 
 /// Gives each member its outcome.
@@ -108,7 +108,7 @@ impl Member<'_> {
     }
 
     fn write(&mut self, memory: &mut StageMemory) -> Result<(), Stop> {
-        self.outcome = Ok(self.emitter.write(self.function, &mut memory.encodings)?);
+        self.outcome = Ok(Some(self.emitter.write(self.function, &mut memory.encodings)?.into()));
         let frame_size = self.function.frame_plan.size();
         self.job.demands.check_code(&self.view, self.subtarget, &self.function.tables, frame_size)?;
         self.watcher.warnings.extend(warnings::check_frame(&self.view, frame_size));

@@ -153,7 +153,7 @@ impl Host<'_> {
     /// Writes the sections that describe `functions` and the module's globals.
     pub(crate) fn write_debug_sections(
         &mut self,
-        functions: &mut [FunctionOutput],
+        functions: &mut [Box<FunctionOutput>],
         files: &mut Files,
     ) -> Result<(), Failure> {
         let emitter = self.emitter;
@@ -234,7 +234,11 @@ fn write_labelled_strings(sink: &mut dyn Sink, bytes: &[u8]) {
     }
 }
 
-fn spell_addresses(emitter: &Emitter<'_>, references: &[Reference], functions: &[FunctionOutput]) -> Vec<DwarfAddress> {
+fn spell_addresses(
+    emitter: &Emitter<'_>,
+    references: &[Reference],
+    functions: &[Box<FunctionOutput>],
+) -> Vec<DwarfAddress> {
     let frames =
         functions.iter().filter_map(|function| Some((function.debug.as_ref()?.function(), &function.frame_symbol)));
     let frames: rustc_hash::FxHashMap<_, _> = frames.collect();

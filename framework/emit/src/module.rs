@@ -298,7 +298,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Joins the functions, in the order given, with the rest of the module.
-    pub fn finish(&self, mut functions: Vec<FunctionOutput>, data: ModuleData<'_>) -> Result<Vec<u8>, Failure> {
+    pub fn finish(&self, mut functions: Vec<Box<FunctionOutput>>, data: ModuleData<'_>) -> Result<Vec<u8>, Failure> {
         let (mut nothing, mut raised) = (Function::default(), FxHashMap::<u32, i64>::default());
         let ModuleData { writer: mut data, mut referenced } = data;
         for function in &functions {
@@ -331,7 +331,7 @@ impl<'a> Emitter<'a> {
             data.sink().section(&Section::new(".text", SectionFlags::CODE), 1);
             data.named_by_code = &referenced;
             host.writer = Some(data);
-            return self.finish_object(format, host, functions, &routines);
+            return self.finish_object(format, host, functions.into_iter().map(|function| function.part), &routines);
         }
 
         let size =
@@ -345,7 +345,7 @@ impl<'a> Emitter<'a> {
         host.writer = Some(writer);
         host.call(|emit, host| emit.start_module(host))?;
         if let Some(writer) = &mut host.writer {
-            self.join(writer, functions, files);
+            self.join(writer, &functions, files);
             writer.assembly.write(data.assembly.text);
         }
         host.call(|emit, host| emit.end_module(host))?;
@@ -357,7 +357,7 @@ impl<'a> Emitter<'a> {
         &self,
         format: Format<'_>,
         mut host: Host<'_>,
-        functions: Vec<FunctionOutput>,
+        functions: impl ExactSizeIterator<Item = Part>,
         routines: &[GlobalId],
     ) -> Result<Vec<u8>, Failure> {
         host.call(|emit, host| emit.start_module(host))?;
@@ -367,9 +367,7 @@ impl<'a> Emitter<'a> {
         host.call(|emit, host| emit.end_module(host))?;
         let rest = host.writer.and_then(|writer| writer.encoder).map(|encoder| encoder.finish()).transpose()?;
         let mut parts = Vec::with_capacity(2 + functions.len());
-        parts.extend(
-            [Part::default()].into_iter().chain(rest).chain(functions.into_iter().map(|function| function.part)),
-        );
+        parts.extend([Part::default()].into_iter().chain(rest).chain(functions));
         // Unwind records point back to their headers.
         let mut headers = Encoder::new(self, format, &Section::new(".text", SectionFlags::CODE), 0);
         let plain = parts.iter().any(|part| part.has_plain_records).then_some(None);
@@ -381,7 +379,7 @@ impl<'a> Emitter<'a> {
         self.join_object(format, parts)
     }
 
-    fn join(&self, writer: &mut Writer<'_>, functions: Vec<FunctionOutput>, mut files: Files) {
+    fn join(&self, writer: &mut Writer<'_>, functions: &[Box<FunctionOutput>], mut files: Files) {
         let assembly = &mut writer.assembly;
         let mut seen = FxHashSet::default();
         for text in writer.once.iter().chain(functions.iter().flat_map(|function| &function.once)) {
@@ -402,7 +400,7 @@ impl<'a> Emitter<'a> {
         let mut decoder = self.module.decoder();
         for function in functions {
             let mut done = 0;
-            for (offset, file) in function.file_numbers {
+            for &(offset, file) in &function.file_numbers {
                 assembly.write(&function.text[done..offset]).number(files.number(&mut decoder, file));
                 done = offset;
             }

@@ -47,7 +47,9 @@ pub(crate) fn upgrade(module: &mut Module<'_>) -> Result<()> {
     }
     for (global, alignment) in alignments {
         if let GlobalKind::Function(function) = &mut module.globals.list[global.index()].kind {
-            align(&mut function.attributes, alignment);
+            let mut slots = function.attributes.to_vec();
+            align(&mut slots, alignment);
+            function.attributes = slots.into();
         }
     }
     found.into_iter().try_for_each(|(global, slot, key, value)| annotate(module, global, slot, key, value))
@@ -112,8 +114,9 @@ pub(crate) fn add_attribute(
 ) -> Result<()> {
     let attributes = match &mut module.globals.list[global.index()].kind {
         GlobalKind::Function(function) => {
-            function.attributes.resize(function.attributes.len().max(slot + 1), Attributes::NONE);
-            &mut function.attributes[slot]
+            let more = std::iter::repeat_n(&Attributes::NONE, (slot + 1).saturating_sub(function.attributes.len()));
+            function.attributes = function.attributes.iter().chain(more).copied().collect();
+            &mut std::sync::Arc::make_mut(&mut function.attributes)[slot]
         }
         GlobalKind::Variable(variable) => &mut variable.attributes,
         _ => return Ok(()),

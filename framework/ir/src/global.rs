@@ -177,7 +177,8 @@ pub struct Function {
     pub has_garbage_collector: bool,
     /// The target-independent intrinsic that it declares. Any other `llvm.*` name is the target's to interpret.
     pub intrinsic: Option<Intrinsic>,
-    pub(crate) attributes: Vec<Attributes>,
+    /// Functions that bitcode gives the same list share it.
+    pub(crate) attributes: std::sync::Arc<[Attributes]>,
     pub(crate) body: Option<BodySource>,
 }
 

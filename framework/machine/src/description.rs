@@ -55,6 +55,7 @@ pub struct InstructionFacts {
     pub properties: Properties,
     /// Further facts, by key.
     pub attributes: Vec<(u32, i64)>,
+    size: Option<i64>,
     extension: ExtensionFacts,
     freedom: Freedom,
 }
@@ -94,7 +95,7 @@ pub struct Description {
     keeps_virtual_registers: bool,
     unrolling_ban: Option<Instruction>,
     no_operation: Option<Instruction>,
-    has_short_branches: bool,
+    shortest_branch_range: Option<u64>,
     has_final_moves: bool,
     callee_saved_percent: Option<u16>,
     loop_alignment: Option<u8>,
@@ -182,6 +183,7 @@ impl Description {
             name: name.into(),
             properties,
             attributes: Vec::new(),
+            size: None,
             extension: ExtensionFacts::NONE,
             freedom: Freedom::default(),
         });
@@ -198,11 +200,14 @@ impl Description {
         match Attribute(key) {
             Attribute::FORBIDS_UNROLLING => self.unrolling_ban = Some(instruction),
             Attribute::NO_OPERATION => self.no_operation = Some(instruction),
+            Attribute::SIZE => facts.size = facts.size.or(Some(value)),
+            Attribute::BRANCH_RANGE => {
+                self.shortest_branch_range = Some(self.shortest_branch_range.unwrap_or(u64::MAX).min(value as u64));
+            }
             Attribute::SOFT_TIES => facts.freedom.soft_ties = value as u8,
             Attribute::FOLDS_RELOAD => facts.freedom.folds_reload = value as u8,
             _ => {}
         }
-        self.has_short_branches |= Attribute(key) == Attribute::BRANCH_RANGE;
         Ok(())
     }
 
@@ -247,9 +252,15 @@ impl Description {
         other.filter(|&row| (row as usize) < self.instructions.len()).map_or(instruction, |row| Instruction(row as u16))
     }
 
-    /// Whether any branch has a limited range.
-    pub fn has_short_branches(&self) -> bool {
-        self.has_short_branches
+    /// The least range of a branch, if any has a limited one.
+    pub fn shortest_branch_range(&self) -> Option<u64> {
+        self.shortest_branch_range
+    }
+
+    /// The attribute `SIZE` of `instruction`.
+    #[inline]
+    pub(crate) fn size(&self, instruction: Instruction) -> Option<i64> {
+        self.instructions.get(instruction.index())?.size
     }
 
     /// The instruction that keeps the assembler from unrolling a loop, if it has one.

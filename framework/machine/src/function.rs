@@ -13,7 +13,7 @@ use std::hash::Hasher;
 use rustc_hash::FxHasher;
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, Symbol, Value};
 
-use crate::{ControlFlow, Description, Kinds, Span, Tables};
+use crate::{ControlFlow, Description, Kinds, Span, Tables, renew};
 
 /// Where an instruction came from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -136,11 +136,11 @@ pub struct Function {
 }
 
 impl Function {
-    /// Forgets the code of the last function but keeps its memory. [`Self::tables`] is cleared separately.
-    pub fn clear_code(&mut self) {
+    /// Forgets the code of the last function and makes room for that of a graph of so many `nodes`. [`Self::tables`] is cleared separately.
+    pub fn clear_code(&mut self, nodes: usize) {
         self.blocks.clear();
-        self.instructions.clear();
-        self.operands.clear();
+        renew(&mut self.instructions, nodes * 5 / 8);
+        renew(&mut self.operands, 2 * nodes);
         self.edges.clear();
         self.value_lists.clear();
         self.classes.clear();
@@ -227,7 +227,7 @@ impl Function {
 
     /// Appends an operand for the instruction that [`Self::push_from`] appends next, and notes its class.
     #[inline(always)]
-    fn push_operand(&mut self, operand: Operand) {
+    pub fn push_operand(&mut self, operand: Operand) {
         if operand.is_def() && operand.detail != RegisterClass::NONE.0 {
             self.set_class(Value(operand.id), RegisterClass(operand.detail));
         }

@@ -62,7 +62,8 @@ impl Listing<'_> {
             (data.flags.cold, "cold"),
         ];
         flags.iter().filter(|flag| flag.0).try_for_each(|flag| write!(out, ", {}", flag.1))?;
-        for instruction in self.function.instructions_of(block) {
+        // After layout there is one empty block, which stands for the final code.
+        for instruction in self.function.instructions_of(block).iter().chain(&self.function.code.instructions) {
             out.write_str("\n    ")?;
             self.instruction(out, instruction)?;
         }

@@ -96,7 +96,7 @@ impl<H: Hooks> MachineStages<'_, H> {
         builder.lay_out(flow).map(|()| self.function.track_values(self.description))
     }
 
-    /// Orders the blocks, expands what is not final yet and relaxes branches. One block is left, which holds all.
+    /// Orders the blocks, expands what is not final yet and relaxes branches. That leaves [`Function::code`].
     pub fn layout(&mut self) -> Result<(), Failure> {
         self.memory.layout.run(self.function, &mut self.memory.flow);
         let linearizer = Linearizer { function: self.function, description: self.description, hooks: self.hooks };

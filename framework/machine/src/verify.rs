@@ -14,8 +14,13 @@ impl Function {
     pub fn verify(&self, description: &Description) -> Result<(), String> {
         let has_class =
             |value: u32| self.classes.get(value as usize).is_some_and(|&class| class != RegisterClass::NONE);
-        let has_classes =
-            self.operands.iter().all(|operand| !(operand.is_use() || operand.is_def()) || has_class(operand.id));
+        // Branches would be hard to predict here.
+        let last = self.classes.len().wrapping_sub(1);
+        let has_classes = self.operands.iter().fold(true, |all, operand| {
+            let class = *self.classes.get(last.min(operand.id as usize)).unwrap_or(&RegisterClass::NONE);
+            let is_known = ((operand.id as usize) < self.classes.len()) & (class != RegisterClass::NONE);
+            all & (is_known | !(operand.is_use() | operand.is_def()))
+        });
         for block in self.block_ids() {
             let (instructions, edges) = (self.instructions_of(block), self.edges_of(block));
             let is_known = |operand: &Operand| match operand.kind {

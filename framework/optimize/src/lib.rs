@@ -157,6 +157,14 @@ impl Optimizer {
                 module.set_personality(id, routine);
             }
         }
+        // Nothing is inlined from here on, so code generation may have the memory of the bodies that it does not need.
+        self.program.early.iter_mut().for_each(|early| _ = early.take());
+        for (facts, _) in self.program.facts.iter().zip(is_needed).filter(|(_, is_needed)| !is_needed) {
+            if let Some(Some(finished)) = self.program.results.get_mut(facts.rank as usize).and_then(OnceLock::get_mut)
+            {
+                finished.body = Saved::default();
+            }
+        }
     }
 
     /// How many instructions a function has after the second phase.

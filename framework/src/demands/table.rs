@@ -205,8 +205,9 @@ const QUOTED: &[Row] = &[
         "guarded-control-stack", "ptrauth-calls", "ptrauth-returns", "ptrauth-auth-traps", "ptrauth-indirect-gotos",
         "cmse_nonsecure_entry", "cmse_nonsecure_call"],
         "Protection of control flow").unless(&["false", "none"]),
-    left_to_target(&["patchable-function-entry", "patchable-function-prefix", "patchable-function"],
+    left_to_target(&["patchable-function-entry", "patchable-function-prefix"],
         "Room to patch a function's entry, which the host makes if the target names its `no_operation`").unless(&["0"]),
+    left_to_target(&["patchable-function"], "A first instruction that can be patched while it runs").unless(&["0"]),
     left_to_target(&["fentry-call", "mnop-mcount", "mrecord-mcount"], "Calls for a profiler ahead of the prologue")
         .unless(&["false"]),
     left_to_target(&["split-stack", "backchain", "packed-stack", "indirect-tls-seg-refs"],

@@ -66,6 +66,7 @@ pub(crate) struct Subtarget {
     dwarf: Option<Borrowed<DwarfBox>>,
     /// Its layout is checked only if a JIT asks for it.
     relocate: OnceLock<Result<Option<Borrowed<RelocateBox>>, String>>,
+    layouts: Layouts,
     owner: SubtargetBox,
 }
 
@@ -94,6 +95,7 @@ impl Subtarget {
             finish,
             dwarf,
             relocate: OnceLock::new(),
+            layouts,
             owner,
         })
     }
@@ -118,7 +120,7 @@ impl Subtarget {
     }
 
     pub fn relocator(&self) -> Result<Option<&RelocateBox>, String> {
-        let found = self.relocate.get_or_init(|| Borrowed::query_optional((&self.owner, Layouts::Unknown))).as_ref()?;
+        let found = self.relocate.get_or_init(|| Borrowed::query_optional((&self.owner, self.layouts))).as_ref()?;
         Ok(found.as_ref().map(Borrowed::get))
     }
 

@@ -2,7 +2,7 @@
 
 use std::{env, ops::RangeInclusive};
 
-use crate::{Folder, ptxas, succeeds};
+use crate::{Folder, fails_saying, ptxas, succeeds};
 
 /// `make test-stress` raises the count.
 pub(crate) fn seeds() -> RangeInclusive<u32> {
@@ -53,5 +53,29 @@ fn the_output_is_the_same_on_any_number_of_threads() {
         let outputs =
             ["1", "2", "7"].map(|jobs| succeeds(folder.host(&[plugin], &["--jobs", jobs, "all.ll", "-o", "-"])));
         assert!(outputs.iter().all(|output| *output == outputs[0]));
+    }
+}
+
+#[test]
+fn the_first_bad_function_is_reported_whichever_stage_stops_it() {
+    // The verifier, the graph's stages and the frame each refuse one. The larger functions are compiled first.
+    let faults = [
+        ("", "%bad = add i32 %bad, 1", "does not dominate"),
+        ("", "call void @f0(i32 0) [ \"deopt\"() ]", "deopt"),
+        ("naked", "%slot = alloca i32\nstore volatile i32 0, ptr %slot", "naked"),
+    ];
+    let folder = Folder::new();
+    for first in 0..faults.len() {
+        let function = |number: usize| {
+            let is_bad = number >= 100 && number.is_multiple_of(5);
+            let (attribute, body, _) = if is_bad { faults[(first + number / 5 + 1) % 3] } else { ("", "", "") };
+            let filling = "store volatile i32 %x, ptr @g\n".repeat(number);
+            format!("define void @f{number}(i32 %x) {attribute} {{\n{body}\n{filling}ret void\n}}\n")
+        };
+        folder.write("many.ll", format!("@g = global i32 0\n{}", (0..200).map(function).collect::<String>()));
+        for jobs in ["1", "3"] {
+            let arguments = ["-mtriple=x86_64-linux-gnu", "--jobs", jobs, "many.ll", "-o", "out.s"];
+            fails_saying(folder.host(&["x86"], &arguments), &["@f100", faults[first].2]);
+        }
     }
 }

@@ -49,6 +49,9 @@ impl Builder<'_, '_> {
     /// The address space of a pointer type or a vector of them.
     #[inline]
     pub(super) fn space_of(&self, ty: TypeId) -> u32 {
+        if ty == TypeId::PTR {
+            return 0;
+        }
         match self.view.ty(self.view.scalar_type(ty)) {
             ir::Type::Pointer(space) => space,
             _ => 0,

@@ -23,7 +23,8 @@ pub(super) struct Wants {
 pub(super) fn find_wants(improver: &Improver<'_, '_>, wants: &mut Vec<Wants>) {
     let (graph, order) = (&improver.graph, improver.flow.order());
     wants.clear();
-    wants.resize(graph.nodes.len(), Wants::default());
+    let absent = Value(graph.nodes.len() as u32);
+    wants.resize(absent.index() + 1, Wants::default());
     for edge in order.iter().flat_map(|&block| graph.edges_of(block)) {
         graph.arguments_of(edge).iter().for_each(|argument| wants[argument.index()].bits = u64::MAX);
     }
@@ -33,9 +34,9 @@ pub(super) fn find_wants(improver: &Improver<'_, '_>, wants: &mut Vec<Wants>) {
         }
         let node = graph.node(value);
         let (first, others) = improver.demands(node, wants[value.index()].bits);
-        for (position, operand) in graph.operands(node).iter().enumerate() {
+        graph.visit_operands_or(node, absent, |position, operand| {
             wants[operand.index()].bits |= if position == 0 { first } else { others };
-        }
+        });
         if matches!(node.opcode, Opcode::ZEXT | Opcode::SEXT | Opcode::SEXT_IN_REGISTER) {
             let (operand, widest) = (graph.node(node.operands[0]), wants[value.index()].widest.max(node.ty));
             let is_signed = node.opcode != Opcode::ZEXT;
@@ -47,6 +48,7 @@ pub(super) fn find_wants(improver: &Improver<'_, '_>, wants: &mut Vec<Wants>) {
             wanted.widest = wanted.widest.max(widest);
         }
     }
+    wants.pop();
 }
 
 impl Improver<'_, '_> {

@@ -64,7 +64,8 @@ impl Improver<'_, '_> {
         }
         let both = self.rebuild(&Node { opcode: Opcode::UPDATE_LOAD, ..*node }, Type::TUPLE, &[base, step]);
         let value = self.result(both, 0);
-        self.graph.facts[value.index()].known = self.graph.derive_known_bits(node);
+        let known = self.graph.derive_known_bits(node);
+        self.graph.facts[value.index()].set_known(known);
         (value, self.result(both, 1))
     }
 

@@ -78,15 +78,18 @@ impl Improver<'_, '_> {
         }
         // These promise something of bits that may be about to change, and nothing later needs them.
         let stale = Flags::NO_UNSIGNED_WRAP | Flags::NO_SIGNED_WRAP | Flags::EXACT;
-        let flags = &mut self.graph.nodes[value.index()].flags;
-        *flags = flags.without(stale);
+        let mut node = self.node(value);
+        node.flags = node.flags.without(stale);
+        self.graph.nodes[value.index()].flags = node.flags;
         let wants = own.wants[value.index()];
         if wants.part_in_loop != 0
             && let Some(rewritten) = own.loops.rewrite(self, value, wants.part_in_loop)
         {
             return Some(rewritten);
         }
-        let node = self.node(value);
+        if wants.part_in_loop != 0 {
+            node = self.node(value);
+        }
         let better = match node.opcode {
             Opcode::LOAD | Opcode::ZEXT_LOAD | Opcode::SEXT_LOAD => {
                 self.improve_load(&node, wants).or_else(|| self.update_address(&node, 0))

@@ -72,7 +72,8 @@ pub(crate) fn select(editor: &mut Editor<'_>, own: &mut Selection) {
     }
     // The tool that allocates virtual registers takes the order of the blocks for a hint.
     let is_optimized = selector.options.optimize || !selector.target.description.allocates();
-    selector.editor.machine.clear_code();
+    let nodes = selector.graph.nodes.len();
+    selector.editor.machine.clear_code(nodes);
     selector.editor.machine.is_optimized = is_optimized;
     if is_optimized {
         selector.weigh_blocks();
@@ -359,11 +360,10 @@ impl Selector<'_, '_> {
                     let class = class.unwrap_or_else(|| self.class_of(value));
                     let register = if value == self.own.root.0 { self.own.root.1 } else { value };
                     (operand.id, operand.detail) = (register.0, class.0);
-                    self.editor.machine.set_class(register, class);
                 }
                 _ => kinds |= check()?,
             }
-            self.editor.machine.operands.push(operand);
+            self.editor.machine.push_operand(operand);
         }
         let (properties, origin) = (properties | self.own.properties, Origin { location: self.location(), rule });
         self.editor.machine.push_from(&self.editor.target.description, instruction, (start, kinds), properties, origin);
@@ -389,24 +389,24 @@ impl Selector<'_, '_> {
         if aliases.is_empty() || self.editor.has_failed() {
             return;
         }
-        let mut resolve = |register: &mut u32| {
-            let (start, mut steps) = (*register as usize, 0);
+        // The last entry answers for whatever is no register with an alias.
+        aliases.push(Value::NONE);
+        let none = aliases.len() - 1;
+        let mut resolve = |register: &mut u32, is_register: bool| {
+            let start = std::hint::select_unpredictable(is_register, *register as usize, none).min(none);
+            let (mut same, mut steps) = (aliases[start], 0);
             // A plugin could make a ring of aliases, which the allocator then finds undefined.
-            while let Some(same) =
-                aliases.get(*register as usize).filter(|same| **same != Value::NONE && steps < aliases.len())
-            {
-                (*register, steps) = (same.0, steps + 1);
+            while same != Value::NONE && steps < none {
+                (*register, same, steps) = (same.0, aliases[same.index().min(none)], steps + 1);
             }
             if steps > 1 {
                 aliases[start] = Value(*register);
             }
         };
-        self.editor
-            .machine
-            .operands
-            .iter_mut()
-            .filter(|operand| operand.is_use())
-            .for_each(|operand| resolve(&mut operand.id));
-        self.editor.machine.value_lists.iter_mut().for_each(|value| resolve(&mut value.0));
+        for operand in &mut self.editor.machine.operands {
+            let is_use = operand.is_use();
+            resolve(&mut operand.id, is_use);
+        }
+        self.editor.machine.value_lists.iter_mut().for_each(|value| resolve(&mut value.0, true));
     }
 }

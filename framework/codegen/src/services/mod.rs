@@ -237,7 +237,7 @@ impl abi::Graph for Services<'_, '_> {
     }
 
     fn known_bits(&mut self, value: Value) -> Answer<KnownBits> {
-        self.serve(|services| Ok(services.graph.facts(services.check_value(value)?).known))
+        self.serve(|services| Ok(services.graph.facts(services.check_value(value)?).known()))
     }
 
     fn registers(&mut self, ty: Type) -> Answer<Tuple2<Type, u32>> {

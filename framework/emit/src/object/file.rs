@@ -202,8 +202,8 @@ impl Object<'_> {
             add(Header { name, kind, flags, info, alignment: word, entry_size: 3 * word, ..numbers }, &mut |file| {
                 for relocation in relocations {
                     let symbol = match relocation.base {
-                        Base::Symbol(index) => table.indices[index],
-                        Base::Section(index) => positions[index].symbol,
+                        Base::Symbol(index) => table.indices[index as usize],
+                        Base::Section(index) => positions[index as usize].symbol,
                     };
                     file.relocation(relocation.offset, symbol, relocation.number, relocation.addend);
                 }

@@ -13,8 +13,8 @@ use crate::Emitter;
 /// What a relocation is counted from.
 #[derive(Clone, Copy)]
 pub(super) enum Base {
-    Symbol(usize),
-    Section(usize),
+    Symbol(u32),
+    Section(u32),
 }
 
 pub(super) struct Relocation {
@@ -255,12 +255,12 @@ impl<'a> Object<'a> {
                 let index = index.filter(|_| !is_debug);
                 let index = index.unwrap_or_else(|| self.symbols.index(Key::At(Place { offset, ..to }), names));
                 self.symbols.list(index)?;
-                Base::Symbol(index)
+                Base::Symbol(index as u32)
             }
             Value::At(to) if is_label && is_movable(&self.sections[to.piece as usize].contents) => {
                 addend = addend.wrapping_add_unsigned(to.offset);
                 self.sections[to.piece as usize].is_base = true;
-                Base::Section(to.piece as usize)
+                Base::Section(to.piece)
             }
             _ => {
                 let index = index.unwrap_or_else(|| self.symbols.index(fixup.symbol, names));
@@ -268,7 +268,7 @@ impl<'a> Object<'a> {
                 if flags.contains(RelocationFlags::THREAD_LOCAL) {
                     self.symbols.all[index].kind = elf::STT_TLS;
                 }
-                Base::Symbol(index)
+                Base::Symbol(index as u32)
             }
         };
         let relocation = Relocation { offset: at.offset, number: fixup.number, base, addend };

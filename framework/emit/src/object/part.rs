@@ -437,6 +437,8 @@ impl<'a> Encoder<'a> {
         // Most were branches, and the part lives until the whole module is compiled.
         part.fixups.truncate(kept);
         part.fixups.shrink_to_fit();
+        part.definitions.shrink_to_fit();
+        part.facts.shrink_to_fit();
         part.pieces.shrink_to_fit();
         part.pieces.iter_mut().for_each(|piece| piece.bytes.shrink_to_fit());
         for (key, fact, _) in &mut part.facts {

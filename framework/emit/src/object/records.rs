@@ -82,30 +82,25 @@ impl File<'_> {
     }
 
     #[inline]
+    fn put<const BYTES: usize>(&mut self, number: u64) {
+        let mut bytes = [0; BYTES];
+        self.format.store(&mut bytes, number);
+        self.bytes.extend_from_slice(&bytes);
+    }
+
+    #[inline]
     fn half(&mut self, number: u16) {
-        self.bytes.extend_from_slice(&if self.format.is_big_endian {
-            number.to_be_bytes()
-        } else {
-            number.to_le_bytes()
-        });
+        self.put::<2>(number.into());
     }
 
     #[inline]
     pub fn number(&mut self, number: u32) {
-        self.bytes.extend_from_slice(&if self.format.is_big_endian {
-            number.to_be_bytes()
-        } else {
-            number.to_le_bytes()
-        });
+        self.put::<4>(number.into());
     }
 
     #[inline]
     fn word(&mut self, number: u64) {
-        match (self.format.is_64_bit, self.format.is_big_endian) {
-            (true, true) => self.bytes.extend_from_slice(&number.to_be_bytes()),
-            (true, false) => self.bytes.extend_from_slice(&number.to_le_bytes()),
-            (false, _) => self.number(number as u32),
-        }
+        if self.format.is_64_bit { self.put::<8>(number) } else { self.put::<4>(number) }
     }
 
     #[inline]

@@ -53,7 +53,7 @@ impl Editor<'_> {
         let Some(&first) = self.scratch.first_arrivals.get(edge.target.index()).filter(|_| is_awaited) else { return };
         let pairs = self.graph.parameters_of(edge.target).iter().zip(self.graph.arguments_of(&edge));
         for ((&phi, &argument), arrival) in pairs.zip(&mut self.scratch.arrivals[first as usize..]) {
-            let known = self.graph.facts(argument).known;
+            let known = self.graph.facts(argument).known();
             *arrival = Some(arrival.map_or((argument, known), |(value, before)| {
                 let width = self.graph.node(phi).ty.element_bits().min(64);
                 let met = Bits::new(before, width).meet(Bits::new(known, width)).finish();

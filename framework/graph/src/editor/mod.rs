@@ -144,7 +144,7 @@ impl<'a> Editor<'a> {
         options: GraphOptions,
     ) -> Self {
         let EditorMemory { mut graph, flow, mut scratch } = std::mem::take(home);
-        graph.clear();
+        graph.clear(view.body.instructions().len());
         scratch.clear(view.body.instructions().len());
         machine.tables.clear();
         let pointer = Type::integer(view.module.layout().pointer_bits(0));
@@ -341,9 +341,10 @@ impl Editor<'_> {
         let value = Value(self.graph.nodes.len() as u32);
         let (known, location) = (self.own_known_bits(&node), self.location);
         self.graph.nodes.push(node);
-        self.graph.facts.push(Facts { known, block: Block::NONE, location, traits, walk: 0, is_revised: false });
+        self.graph.facts.push(Facts::new(known, location, traits));
         if node.opcode.is_target() {
-            self.graph.facts[value.index()].known = self.ask_for_known_bits(value);
+            let known = self.ask_for_known_bits(value);
+            self.graph.facts[value.index()].set_known(known);
         }
         value
     }

@@ -289,7 +289,11 @@ impl Editor<'_> {
     /// Whether an operand of `node` has changed in place, or become better known, since it was made.
     #[inline]
     pub fn has_revised_operand(&self, node: &Node) -> bool {
-        self.graph.operands(node).iter().any(|&operand| self.graph.facts(operand).is_revised)
+        let mut has_any = false;
+        if let Some(&first) = self.graph.operands(node).first() {
+            self.graph.visit_operands_or(node, first, |_, operand| has_any |= self.graph.facts(operand).is_revised);
+        }
+        has_any
     }
 
     /// Puts an old node back, unless it is illegal. If its operands have `changed`, it is refreshed.

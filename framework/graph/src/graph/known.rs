@@ -132,14 +132,15 @@ impl FunctionGraph {
     #[inline]
     pub fn bits(&self, value: tenon_abi::Value) -> Option<Bits> {
         let width = tracked_width(self.node(value).ty)?;
-        Some(Bits::new(self.facts(value).known, width))
+        Some(Bits::new(self.facts(value).known(), width))
     }
 
     /// Changes what is known of a value that may have users already.
     #[inline]
     pub fn revise_known_bits(&mut self, value: tenon_abi::Value, known: KnownBits) {
         let facts = &mut self.facts[value.index()];
-        facts.is_revised |= std::mem::replace(&mut facts.known, known) != known;
+        facts.is_revised |= facts.known() != known;
+        facts.set_known(known);
     }
 
     /// What follows for one of the host's operations from its operands.
@@ -150,7 +151,7 @@ impl FunctionGraph {
 
     #[inline]
     fn derive(&self, node: &Node, width: u32) -> Option<Bits> {
-        let same = |position: usize| Bits::new(self.facts(node.operands[position]).known, width);
+        let same = |position: usize| Bits::new(self.facts(node.operands[position]).known(), width);
         let other = |position: usize| self.bits(node.operands[position]);
         let amount = || Some(same(1)).filter(|bits| bits.ones == bits.possible() && bits.ones < width.into());
         let amount = || amount().map(|bits| bits.ones as u32);

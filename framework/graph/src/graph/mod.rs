@@ -20,7 +20,7 @@ use tenon_abi::{
     Block, CallFlags, Instruction, KnownBits, Node, Opcode, Operand, Parameter, Piece, Properties, Symbol, Traits,
     Value,
 };
-use tenon_machine::{BlockFlags, Span};
+use tenon_machine::{BlockFlags, Span, renew};
 use tenon_values::OwnedSignature;
 
 pub use known::{Bits, low_mask, sign_extend, tracked_width};
@@ -54,7 +54,10 @@ pub mod internal {
 /// What the stages know of a node besides its meaning.
 #[derive(Clone, Copy)]
 pub struct Facts {
-    pub known: KnownBits,
+    /// Its known bits, kept apart so that two nodes' facts fill a cache line.
+    zeros: u64,
+    ones: u64,
+    sign_bits: u8,
     /// Its home.
     pub block: Block,
     /// One more than the index of the input instruction that it came from; zero for none.
@@ -65,6 +68,27 @@ pub struct Facts {
     pub(crate) walk: u8,
     /// Whether it or its known bits have changed in place, so that its users may fold further than they did.
     pub(crate) is_revised: bool,
+}
+
+const _: () = assert!(size_of::<Facts>() == 32);
+
+impl Facts {
+    /// Those of a node that is in no block yet.
+    #[inline]
+    pub(crate) fn new(KnownBits { zeros, ones, sign_bits }: KnownBits, location: u32, traits: Traits) -> Self {
+        let sign_bits = sign_bits as u8;
+        Self { zeros, ones, sign_bits, block: Block::NONE, location, traits, walk: 0, is_revised: false }
+    }
+
+    #[inline]
+    pub fn known(&self) -> KnownBits {
+        KnownBits { zeros: self.zeros, ones: self.ones, sign_bits: self.sign_bits.into() }
+    }
+
+    #[inline]
+    pub fn set_known(&mut self, known: KnownBits) {
+        (self.zeros, self.ones, self.sign_bits) = (known.zeros, known.ones, known.sign_bits as u8);
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -145,11 +169,12 @@ pub struct FunctionGraph {
 impl FunctionGraph {
     pub const ENTRY: Block = Block(0);
 
-    pub fn clear(&mut self) {
-        self.nodes.clear();
-        self.facts.clear();
+    /// Empties it, with room for what a function of so many `instructions` mostly needs.
+    pub fn clear(&mut self, instructions: usize) {
+        renew(&mut self.nodes, instructions * 7 / 4);
+        renew(&mut self.facts, instructions * 7 / 4);
+        renew(&mut self.order, 3 * instructions);
         self.lists.clear();
-        self.order.clear();
         self.blocks.clear();
         self.edges.clear();
         self.selected.clear();
@@ -183,6 +208,18 @@ impl FunctionGraph {
     pub fn operands<'a>(&'a self, node: &'a Node) -> &'a [Value] {
         let count = node.operand_count as usize;
         if count <= 4 { &node.operands[..count] } else { &self.lists[node.operands[0].index()..][..count] }
+    }
+
+    /// Visits the operands of `node`, and perhaps `absent` too. Most nodes have one or two, and which is hard to predict.
+    #[inline(always)]
+    pub fn visit_operands_or(&self, node: &Node, absent: Value, mut visit: impl FnMut(usize, Value)) {
+        if node.operand_count > 2 {
+            return self.operands(node).iter().enumerate().for_each(|(position, &operand)| visit(position, operand));
+        }
+        for position in 0..2 {
+            let is_there = position < node.operand_count as usize;
+            visit(position, std::hint::select_unpredictable(is_there, node.operands[position], absent));
+        }
     }
 
     #[inline]

@@ -12,14 +12,17 @@ impl FunctionGraph {
 
     /// Counts the uses of each value by needed nodes, then drops the phis that nothing needs. An effect counts as
     /// having one use besides its real ones, so a node is needed exactly if its count is not zero.
-    pub(crate) fn count_uses(&mut self, flow: &ControlFlow, uses: &mut Vec<u32>, scratch: &mut UseScratch) {
+    pub(crate) fn count_uses(&mut self, flow: &ControlFlow, counts: &mut Vec<u32>, scratch: &mut UseScratch) {
         let UseScratch { pending, incoming } = scratch;
-        uses.clear();
-        uses.resize(self.nodes.len(), 0);
+        // One more count, which never comes to one, takes the uses by operands that are not there.
+        let absent = Value(self.nodes.len() as u32);
+        counts.clear();
+        counts.resize(absent.index() + 1, 0);
+        counts[absent.index()] = 1;
         // Each node waits at most once. One more place lets a node be written before asking whether it waits, which
         // spares a branch that cannot be predicted.
         pending.resize(pending.len().max(self.nodes.len() + 1), Value::NONE);
-        let (uses, pending) = (&mut uses[..], &mut pending[..]);
+        let (uses, pending) = (&mut counts[..], &mut pending[..]);
         let (mut waiting, mut next) = (0, 0);
         incoming.find(self, flow);
         for &block in flow.order() {
@@ -43,9 +46,7 @@ impl FunctionGraph {
                     waiting = note(self.arguments_of(&self.edges[edge])[node.extra as usize], pending, waiting);
                 }
             } else {
-                for &operand in self.operands(node) {
-                    waiting = note(operand, pending, waiting);
-                }
+                self.visit_operands_or(node, absent, |_, operand| waiting = note(operand, pending, waiting));
             }
         }
         for &block in &incoming.blocks {
@@ -53,6 +54,7 @@ impl FunctionGraph {
                 self.drop_unused_phis(block, incoming, uses);
             }
         }
+        counts.pop();
     }
 
     fn drop_unused_phis(&mut self, block: Block, incoming: &Incoming, uses: &[u32]) {

@@ -82,7 +82,7 @@ impl Tables {
 /// Where the numbered metadata of one block is: first its strings, then its records.
 pub(super) struct Table {
     extent: Extent,
-    abbreviations: Vec<Abbreviation>,
+    abbreviations: Box<[Abbreviation]>,
     /// The byte offsets at which the strings start, and then the end of the last.
     string_bounds: Vec<u32>,
     /// The bit offset of each record.
@@ -97,7 +97,7 @@ impl Table {
         extent: Extent,
         mut unnumbered: impl FnMut(&Record) -> Result<()>,
     ) -> Result<Self> {
-        let mut table = Self { extent, abbreviations: Vec::new(), string_bounds: Vec::new(), records: Vec::new() };
+        let mut table = Self { extent, abbreviations: Box::default(), string_bounds: Vec::new(), records: Vec::new() };
         let mut cursor = numbering.block_info.enter(source, extent);
         let mut record = Record::default();
         let mut first_indexed = None;
@@ -110,7 +110,7 @@ impl Table {
                 continue;
             }
             let handled = match (cursor.next(&mut record)?, record.code, &record.operands[..]) {
-                (Entry::End, ..) => return Ok(Self { abbreviations: cursor.abbreviations, ..table }),
+                (Entry::End, ..) => return Ok(Self { abbreviations: cursor.abbreviations.into(), ..table }),
                 (Entry::Block(_), ..) => Ok(()),
                 (_, STRINGS, _) => table.read_strings(source, &record),
                 (_, NAME | NAMED_NODE | KIND | GLOBAL_ATTACHMENT, _) => unnumbered(&record),

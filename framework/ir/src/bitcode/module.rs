@@ -55,6 +55,8 @@ struct Reader<'a, 'source> {
     sections: Vec<Vec<u8>>,
     /// The constants that globals refer to, which are read after them.
     references: Vec<(GlobalId, Role, u64)>,
+    /// The attributes of functions, by the number of their list and of their parameters.
+    attributes: rustc_hash::FxHashMap<(u64, usize), std::sync::Arc<[crate::Attributes]>>,
 }
 
 #[derive(Clone, Copy)]
@@ -95,8 +97,8 @@ pub(crate) fn read_module(module: &mut Module<'_>, ignored_attributes: &[String]
         }
         ensure!(string_table.is_some(), "the bitcode has no string table; is the file cut short?");
     }
-    let (numbering, sections, references) = Default::default();
-    let mut reader = Reader { module, source, numbering, blocks, string_table, sections, references };
+    let (numbering, sections, references, attributes) = Default::default();
+    let mut reader = Reader { module, source, numbering, blocks, string_table, sections, references, attributes };
     reader.types_and_attributes(ignored_attributes)?;
     for record in &records {
         reader.record(record).map_err(|error| record.blame("module", error))?;
@@ -250,7 +252,13 @@ impl<'source> Reader<'_, 'source> {
                     ..Function::default()
                 };
                 let count = self.module.view().function_type(global.value_type).map_or(0, |ty| ty.parameters.len());
-                self.numbering.attribute_lists.get(at(3))?.expand(count, &mut function.attributes);
+                let list = self.numbering.attribute_lists.get(at(3))?;
+                let slots = self.attributes.entry((at(3), count)).or_insert_with(|| {
+                    let mut slots = Vec::new();
+                    list.expand(count, &mut slots);
+                    slots.into()
+                });
+                function.attributes = slots.clone();
                 global.kind = GlobalKind::Function(function);
                 Common {
                     address_space: at(15),

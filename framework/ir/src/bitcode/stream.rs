@@ -180,7 +180,7 @@ enum Tail {
 #[derive(Clone)]
 pub(super) struct Abbreviation {
     code: Field,
-    fields: Vec<Field>,
+    fields: Box<[Field]>,
     tail: Tail,
 }
 
@@ -427,7 +427,7 @@ impl Cursor<'_> {
         check_room(self.abbreviations.len(), "abbreviations")?;
         let count = self.bits.variable(5);
         ensure!(count <= MOST_FIELDS, "an abbreviation has more than the limit of {MOST_FIELDS} fields");
-        let (mut fields, mut tail, mut is_array) = (Vec::new(), Tail::None, false);
+        let (mut fields, mut tail, mut is_array) = (smallvec::SmallVec::<[_; 24]>::new(), Tail::None, false);
         for remaining in (0..count).rev() {
             let encoding = if self.bits.fixed(1) == 1 { None } else { Some(self.bits.fixed(3)) };
             match (encoding, remaining) {
@@ -444,7 +444,7 @@ impl Cursor<'_> {
                 _ => bail!("an abbreviation has an unknown or misplaced field"),
             }
         }
-        if let Some(element) = fields.pop_if(|_| is_array) {
+        if let Some(element) = is_array.then(|| fields.pop()).flatten() {
             ensure!(element.width != 0, "an abbreviation has an array whose elements take no bits");
             tail = Tail::Array(element);
         }
@@ -452,7 +452,7 @@ impl Cursor<'_> {
         let literals = fields.iter().filter(|field| field.width == 0).count();
         ensure!(literals <= MOST_LITERALS, "an abbreviation has more than the limit of {MOST_LITERALS} literals");
         ensure!(!fields.is_empty(), "an abbreviation has no record code");
-        self.abbreviations.push(Abbreviation { code: fields.remove(0), fields, tail });
+        self.abbreviations.push(Abbreviation { code: fields[0], fields: fields[1..].into(), tail });
         Ok(())
     }
 

@@ -201,8 +201,7 @@ impl<'source> Linker<'_, 'source> {
             }
             GlobalKind::Function(function) => {
                 (function.body, function.personality, function.prefix, function.prologue) = (None, None, None, None);
-                function
-                    .attributes
+                std::sync::Arc::make_mut(&mut function.attributes)
                     .iter_mut()
                     .try_for_each(|attributes| self.attributes(library, &view, attributes))?;
             }

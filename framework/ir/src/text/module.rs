@@ -414,7 +414,7 @@ impl<'source> Parser<'_, 'source> {
         while self.lexer.token.kind == Kind::Metadata && self.global_property(global, comdats)? {}
         self.symbol_keywords(global)?;
         let mut function = Function { calling_convention: self.calling_convention()?, ..Function::default() };
-        function.attributes = vec![Attributes::NONE, self.attributes(Place::Result)?];
+        let mut slots = vec![Attributes::NONE, self.attributes(Place::Result)?];
         let result = self.ty()?;
         self.lexer.expect_kind(Kind::Global, "the function's name")?;
         let parameters_start = self.lexer.token.start;
@@ -423,7 +423,7 @@ impl<'source> Parser<'_, 'source> {
         let variadic = self.parameter_list(|parser| {
             let (ty, attributes) = parser.parameter()?;
             parameters.push(ty);
-            function.attributes.push(attributes);
+            slots.push(attributes);
             if parser.lexer.token.kind == Kind::Local {
                 parser.lexer.advance();
             }
@@ -450,7 +450,8 @@ impl<'source> Parser<'_, 'source> {
         }
         global.alignment = attributes.alignment_log2.take().map(|log2| 1 << log2);
         attributes.upgrade_memory();
-        function.attributes[AttributeList::FUNCTION] = attributes;
+        slots[AttributeList::FUNCTION] = attributes;
+        function.attributes = slots.into();
         if is_definition {
             if entity.last_brace == Some(self.lexer.token.start) {
                 self.lexer.seek(entity.end);

@@ -15,7 +15,7 @@ use std::cell::Cell;
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, Value};
 
 use super::NONE;
-use crate::{ControlFlow, Description, Function, InstructionData, Mask, Span};
+use crate::{ControlFlow, Description, Function, InstructionData, Mask, Span, renew};
 
 /// Every block counts as if it ran this much more often, in runs of the function. Spills and moves take room even where
 /// they seldom run, and "seldom" is mostly a guess.
@@ -160,8 +160,8 @@ impl Liveness {
                 hint,
             },
         );
-        self.defined.clear();
-        self.uses.clear();
+        renew(&mut self.defined, function.instructions.len());
+        renew(&mut self.uses, function.operands.len() / 2);
         self.affinities.clear();
         self.calls.clear();
         self.returns_twice.clear();

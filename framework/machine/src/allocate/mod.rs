@@ -71,18 +71,15 @@ impl Allocator {
         flow: &mut ControlFlow,
         check: bool,
     ) -> Result<Effort, crate::Failure> {
-        let mut before = check.then(|| function.clone());
+        let shared_targets = indirect::isolate_shared_targets(function, description);
+        let before = check.then(|| function.clone());
         function.note_names(description);
         let may_move = !function.is_optimized;
         let is_local = description.allocates()
+            && shared_targets.is_empty()
             && (may_move || function.blocks.len() == 1)
             && local::run(function, description, may_move, &mut self.local);
         if !is_local {
-            let shared_targets = indirect::isolate_shared_targets(function, description);
-            if !shared_targets.is_empty() {
-                before = check.then(|| function.clone());
-                function.note_names(description);
-            }
             if !shared_targets.is_empty() || !function.is_optimized {
                 function.analyze_flow(flow);
             }

@@ -18,7 +18,7 @@ use super::loops::LoopScratch;
 use super::moves::Move;
 use super::plan::Plan;
 use super::webs::Webs;
-use crate::{Description, Function, InstructionData, Mask, Origin, Span};
+use crate::{Description, Function, InstructionData, Mask, Origin, Span, renew};
 
 /// A value in a register, at one end of a block. The value is `NONE` once it has been struck out.
 #[derive(Clone, Copy)]
@@ -130,7 +130,7 @@ impl<'a> Walk<'a> {
         scratch.blocks.clear();
         scratch.blocks.resize(liveness.blocks.len(), BlockState::default());
         scratch.residents.clear();
-        scratch.code.clear();
+        renew(&mut scratch.code, function.instructions.len() * 5 / 4);
         scratch.stores.clear();
         scratch.folded.clear();
         scratch.moves.clear();

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Symbol, UnwindRule};
 
 use super::{CallSite, Linearizer};
-use crate::{Description, Failure, Hooks, InstructionData, JumpTable, Origin};
+use crate::{Description, Failure, Hooks, InstructionData, JumpTable, Origin, renew};
 
 /// A block that ends in an indirect jump or a return is repeated in place of a jump to it, up to these sizes. Each
 /// copy of an interpreter's dispatch then has a prediction of its own.
@@ -56,6 +56,8 @@ impl<H: Hooks> Linearizer<'_, H> {
         self.call(|emit, host| emit.epilogue(host))?;
         let epilogue = self.function.code.instructions.drain(..).collect();
         let labels = vec![Symbol::NONE; self.function.blocks.len()];
+        let count: usize = self.function.blocks.iter().map(|block| block.instructions.len() + 2).sum();
+        renew(&mut self.function.code.instructions, count + count / 8 + 32);
         let mut expansion =
             Expansion { out: self, prologue, epilogue, recorded: Recorded::NoFrame, labels, operands: Vec::new() };
         expansion.run(order)

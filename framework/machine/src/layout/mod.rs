@@ -9,7 +9,7 @@ mod tails;
 use tenon_abi::{Block, EmissionHandle, EmitBox, Instruction, Operand, Outcome, Symbol};
 
 pub use self::order::Layout;
-use crate::{Description, Failure, Function, Hooks, InstructionData, Origin, Span};
+use crate::{Description, Failure, Function, Hooks, InstructionData, Origin};
 
 /// A call that has a landing pad.
 #[derive(Clone, Copy, Debug)]
@@ -66,17 +66,12 @@ pub(crate) struct Linearizer<'a, H> {
 impl<H: Hooks> Linearizer<'_, H> {
     pub fn run(mut self, order: &[Block]) -> Result<(), Failure> {
         self.set_origin(Origin::default());
-        let outcome = self
-            .expand(order)
-            .and_then(|()| self.revise())
-            .and_then(|()| if self.description.has_short_branches() { self.relax() } else { Ok(()) });
+        let outcome = self.expand(order).and_then(|()| self.revise()).and_then(|()| self.relax());
         let function = self.function;
         let origin = function.code.origin.take().unwrap_or_default();
         outcome.map_err(|failure| failure.at(function.input_location(origin.location)))?;
-        function.instructions.clone_from(&function.code.instructions);
         function.blocks.clear();
-        let block = function.add_block(1.0);
-        function.blocks[block.index()].instructions = Span::new(0, function.instructions.len());
+        function.add_block(1.0);
         Ok(())
     }
 

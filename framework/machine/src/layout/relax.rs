@@ -11,6 +11,14 @@ const ROUNDS: usize = 32;
 
 impl<H: Hooks> Linearizer<'_, H> {
     pub(super) fn relax(&mut self) -> Result<(), Failure> {
+        let Some(shortest) = self.description.shortest_branch_range() else { return Ok(()) };
+        let mut total = 0;
+        for index in 0..self.function.code.instructions.len() {
+            total += self.size(self.function.code.instructions[index])?;
+        }
+        if total < shortest {
+            return Ok(());
+        }
         let (mut offsets, mut branches) = (Vec::new(), Vec::new());
         for _ in 0..ROUNDS {
             offsets.clear();
@@ -57,7 +65,7 @@ impl<H: Hooks> Linearizer<'_, H> {
         if instruction.opcode == Instruction::ALIGN {
             return Ok(self.function.operands_of(&instruction)[0].value as u64);
         }
-        match self.description.attribute(instruction.opcode, Attribute::SIZE).map(u64::try_from) {
+        match self.description.size(instruction.opcode).map(u64::try_from) {
             None => Ok(self.hooks.instruction_size().into()),
             Some(Ok(size)) => Ok(size),
             Some(Err(_)) => {

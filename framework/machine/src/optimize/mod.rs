@@ -11,7 +11,7 @@ pub use extensions::FREEZES;
 
 use tenon_abi::{Block, Instruction, OperandKind, Properties, Value};
 
-use crate::{ControlFlow, Description, Function, InstructionData, Span};
+use crate::{ControlFlow, Description, Function, InstructionData, Span, renew};
 
 /// What keeps an instruction in its place, whether or not its results are used.
 const EFFECTS: Properties = Properties::STORES
@@ -36,7 +36,7 @@ impl Optimizer {
     /// Removes redundant extensions and copies, shares equal instructions, moves invariant ones out of loops and
     /// others to the paths that need them, deletes dead ones, and steps phis late.
     ///
-    /// Unoptimized code only loses its assertions, with the first. Where virtual registers are kept, the tool that allocates them does the rest.
+    /// Unoptimized code, and code that keeps its virtual registers, gets only the first of those.
     pub fn run(&mut self, function: &mut Function, description: &Description, flow: &ControlFlow) {
         if function.is_optimized || description.has_assertions() {
             self.extensions.remove_redundant(function, description);
@@ -57,7 +57,7 @@ impl Optimizer {
         sinking.sunk.reverse();
         sinking.sunk.sort_by_key(|sunk| flow.position(sunk.0));
         let (mut hoisted, mut sunk) = (&sharing.hoisted[..], &sinking.sunk[..]);
-        spare.clear();
+        renew(spare, function.instructions.len() * 5 / 4);
         for &block in flow.order() {
             let (start, own) = (spare.len(), function.instructions_of(block));
             let mut keep = |instruction: &InstructionData| {

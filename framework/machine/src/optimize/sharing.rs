@@ -104,7 +104,7 @@ impl Sharing {
         self.values.clear();
         let unseen = ValueFacts { replacement: Value::NONE, block: Block(0), is_late: false, is_placed: false };
         self.values.resize(function.classes.len(), unseen);
-        for operand in function.operands.iter().filter(|operand| operand.is_use() && operand.value >= 0) {
+        for operand in function.operands.iter().filter(|operand| operand.is_use() & (operand.value >= 0)) {
             self.values[operand.id as usize].is_placed = true;
         }
         // Besides the arguments of edges, these are phis, which are no constants.

@@ -59,13 +59,13 @@ fn memory_and_mappings_stay_level() {
 #[test]
 fn gdb_and_perf_can_name_its_functions() {
     let folder = built("run");
-    folder.write("in.c", "static __attribute__((noinline)) int inner(int count) {\nreturn count - 5;\n}\nint outer(void) { return inner(5); }");
+    folder.write("in.c", "static __attribute__((noinline)) int five_less(int count) {\nreturn count - 5;\n}\nint outer(void) { return five_less(5); }");
     succeeds(folder.command("clang-22", &["-g", "-c", "-emit-llvm", "in.c"]));
-    let commands =
-        ["set breakpoint pending on", "break inner", "run", "backtrace", "continue"].map(|command| ["-ex", command]);
+    let commands = ["set breakpoint pending on", "break five_less", "run", "backtrace", "continue"]
+        .map(|command| ["-ex", command]);
     let arguments = [&["-nx", "-batch"], commands.as_flattened(), &["--args", "./program", "in.bc", "outer"]].concat();
     let said = succeeds(folder.command("gdb-multiarch", &arguments));
-    let parts = ["inner (count=5) at in.c:2", "in outer () at in.c:4", "in main (", "exited normally"];
+    let parts = ["five_less (count=5) at in.c:2", "in outer () at in.c:4", "in main (", "exited normally"];
     assert!(parts.iter().all(|part| said.contains(part)), "{said}");
 
     for wanted in ["0", "1"] {
@@ -75,6 +75,9 @@ fn gdb_and_perf_can_name_its_functions() {
         let (address, map) = (String::from_utf8(output.stdout).unwrap(), fs::read_to_string(&path).unwrap_or_default());
         _ = fs::remove_file(path);
         let has = |start: &str, name| map.lines().any(|line| line.starts_with(start) && line.ends_with(name));
-        assert!(output.status.success() && (has(&address, " outer") && has("", " inner")) == (wanted == "1"), "{map}");
+        assert!(
+            output.status.success() && (has(&address, " outer") && has("", " five_less")) == (wanted == "1"),
+            "{map}"
+        );
     }
 }

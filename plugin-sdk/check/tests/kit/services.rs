@@ -52,10 +52,10 @@ fn load_into(host: &'static HostApi, name: &str) -> Compiler {
     compiler
 }
 
-fn compile(compiler: &Compiler, triple: &str, jobs: usize) -> String {
+fn compile(compiler: &Compiler, source: &str, triple: &str, jobs: usize) -> String {
     let mut options = options(triple, FileType::Assembly);
     options.jobs = jobs;
-    String::from_utf8(compiler.compile(&Input::new("test.ll", SOURCE.as_bytes()), &options).unwrap().bytes).unwrap()
+    String::from_utf8(compiler.compile(&Input::new("test.ll", source.as_bytes()), &options).unwrap().bytes).unwrap()
 }
 
 #[test]
@@ -68,10 +68,23 @@ fn a_plugin_gives_the_same_code_in_a_host_without_services() {
         ("powerpc", "powerpc-unknown-linux-gnu"),
         ("x86", "x86_64-unknown-linux-gnu"),
     ] {
-        let (expected, bare) = (compile(&load(name), triple, 1), load_into(&HostApi { query: nothing }, name));
-        for jobs in [1, 3] {
-            assert_eq!(compile(&bare, triple, jobs), expected);
-        }
+        // Such a host finishes each function before it begins the next, as this one does only from module to module.
+        let (declarations, functions) = SOURCE.split_once("define").unwrap();
+        let each = |compiler: &Compiler| -> Vec<_> {
+            let modules = functions.split("define").map(|function| format!("{declarations}define{function}"));
+            modules.map(|module| compile(compiler, &module, triple, 1)).collect()
+        };
+        let (expected, bare) = (each(&load(name)), load_into(&HostApi { query: nothing }, name));
+        std::thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(|| assert_eq!(each(&bare), expected))));
+    }
+}
+
+#[test]
+fn functions_that_go_through_the_stages_together_keep_their_own_state() {
+    for (name, triple) in [("riscv", "riscv64-unknown-linux-gnu"), ("powerpc", "powerpc-unknown-linux-gnu")] {
+        // With a thread for each, no two are in one batch.
+        let compiler = load(name);
+        assert_eq!(compile(&compiler, SOURCE, triple, 1), compile(&compiler, SOURCE, triple, 6));
     }
 }
 
@@ -89,7 +102,7 @@ fn the_host_keeps_each_functions_state() {
         static SERVICE: StateService = StateService { current };
         if id == StateService::ID { ptr::from_ref(&SERVICE).cast() } else { ptr::null() }
     }
-    compile(&load_into(&HostApi { query: counting }, "riscv"), "riscv64-unknown-linux-gnu", 2);
+    compile(&load_into(&HostApi { query: counting }, "riscv"), SOURCE, "riscv64-unknown-linux-gnu", 2);
     assert_eq!(STARTED.load(Ordering::Relaxed), SOURCE.matches("define").count());
 }
 

@@ -252,7 +252,7 @@ impl Improver<'_, '_> {
             && form.rest == induction.step
             && increment.flags.intersects(Flags::NO_UNSIGNED_WRAP | Flags::NO_SIGNED_WRAP);
         let low = step.unsigned_abs() - 1;
-        let is_multiple = |value: Value| self.graph.facts(value).known.zeros & low == low;
+        let is_multiple = |value: Value| self.graph.facts(value).known().zeros & low == low;
         let meets_limit = low == 0
             || never_wraps
             || is_multiple(limit)

@@ -17,7 +17,7 @@ mod constrained;
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, Slot, Symbol, Value};
 
 use crate::description::positions;
-use crate::{Description, Function, InstructionData, Kinds, Mask, Origin, Span};
+use crate::{Description, Function, InstructionData, Kinds, Mask, Origin, Span, renew};
 
 #[derive(Clone, Copy)]
 struct ValueState {
@@ -130,7 +130,8 @@ impl<'a> Local<'a> {
 
     fn prepare(&mut self) {
         let State { values, blocks, code, residents, before, after } = &mut *self.state;
-        [code, before, after].into_iter().for_each(Vec::clear);
+        renew(code, self.function.instructions.len() * 5 / 4);
+        [before, after].into_iter().for_each(Vec::clear);
         residents.clear();
         values.clear();
         let nowhere = ValueState { register: Register::NONE, hint: Register::NONE, slot: Slot::NONE };
