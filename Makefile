@@ -13,8 +13,8 @@ ARCHIVE := tenon-$(VERSION)-$(shell uname -m)-linux
 PREFIX ?= /usr/local
 # Counts of how often Tenon's own branches are taken, which guide rustc. RUSTFLAGS, if set, takes the place of these flags.
 PROFILE := $(CURDIR)/benches/tenon.profdata
-# The functions in the order that lets a compile touch the fewest pages, then the cold part of each. Only lld can take it.
-ORDER := $(abspath $(BUILD))/tenon.order
+# The functions and their cold parts, in the order that lets a compile touch the fewest pages. Only lld can take it.
+ORDER := $(CURDIR)/benches/tenon.order
 HAS_LLD := $(wildcard $(shell rustc --print sysroot)/lib/rustlib/x86_64-unknown-linux-gnu/bin/gcc-ld/ld.lld)
 ORDERING := "-Cllvm-args=-enable-split-machine-functions -mfs-psi-cutoff=0", "-Clink-arg=-Wl,--no-warn-symbol-ordering", \
 	"-Clink-arg=-Xlinker", "-Clink-arg=--symbol-ordering-file=$(ORDER)"
@@ -25,20 +25,16 @@ export PYTHON_TOOLS ?= $(CACHE)/python
 export PTXAS ?= $(CUDA)/nvidia/cuda_nvcc/bin/ptxas
 export LIBDEVICE ?= $(CUDA)/nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc
 
-.PHONY: all libraries order wheel demo install dist tools test test-install test-released test-self test-stress test-gpu lint bench bench-budget bench-embedding compare profile clean
+.PHONY: all libraries wheel demo install dist tools test test-install test-released test-self test-stress test-gpu lint bench bench-budget bench-embedding compare profile clean
 
-all: order
+all:
 	cargo build $(RELEASE)
 	for name in $(TARGETS); do install -C $(BUILD)/release/lib$$name.so targets/; done
 	ln -sf tenon-cxx $(BUILD)/release/tenon-c++
 
 # The C library, and the stand-in for libNVVM.
-libraries: order
+libraries:
 	cargo build $(RELEASE) --package tenon-capi --package tenon-nvvm
-
-order:
-	mkdir -p "$(BUILD)"
-	sed 's/$$/.cold/' benches/tenon.order | cat benches/tenon.order - > "$(ORDER)"
 
 wheel:
 	python3 -m pip wheel --no-deps --wheel-dir $(BUILD)/wheels .
@@ -119,7 +115,9 @@ compare: all tools
 
 profile: tools
 	RUSTFLAGS=-Cprofile-generate=$(abspath $(BUILD))/instrumented cargo build --release --locked --target-dir $(BUILD)/instrumented
-	benches/compare/train.py $(BUILD)/instrumented/release $(BUILD)/training "$(PROFILE)" benches/tenon.order
+	benches/compare/train.py profile $(BUILD)/instrumented/release $(BUILD)/training "$(PROFILE)"
+	cargo build $(RELEASE) --target-dir $(BUILD)/guided
+	benches/compare/train.py order $(BUILD)/guided/release $(BUILD)/training "$(ORDER)"
 
 clean:
 	cargo clean

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Runs an instrumented build on typical work, merges its counts, and orders its functions for the linker:
-`train.py BUILD_FOLDER WORK_FOLDER PROFILE ORDER`.
+"""Runs a build on typical work: `train.py STEP BUILD_FOLDER WORK_FOLDER RESULT`. The step `profile` merges the counts of an
+instrumented build. The step `order` traces a build that those have guided, and orders its functions for the linker.
 
 The programs are none of those that `make compare` measures, so that its figures hold for code that the profile has not seen.
 """
@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -28,8 +29,7 @@ INPUTS = [
     *((program, machine, "-O2") for program in (BZIP2, DATABASE) for machine in ("powerpc64", "powerpc", "riscv64")),
 ]
 
-KINDS = ["kernel", "object-O0", "object-O2", "text", "optimizer"]
-BACKTRACE = "backtrace|gimli|addr2line|miniz|demangle|adler|object"
+KINDS = ["kernel", "object-O0", "object-O2", "debug", "text", "optimizer"]
 
 Arguments = list[str | Path]
 
@@ -44,8 +44,8 @@ def from_clang(work: Path) -> Iterator[Arguments]:
     for module, (program, _, level) in zip(modules, INPUTS):
         yield [LEVELS[level], "-filetype=obj", module]
         if program is not QUICKJS:
-            run("llvm-dis-22", module, "-o", work / "text.ll")
-            yield [LEVELS[level], "-filetype=asm", work / "text.ll"]
+            run("llvm-dis-22", module, "-o", module.with_suffix(".ll"))
+            yield [LEVELS[level], "-filetype=asm", module.with_suffix(".ll")]
 
 
 def from_rustc(work: Path) -> Iterator[Arguments]:
@@ -70,39 +70,48 @@ def kind_of(arguments: Arguments) -> str:
     """Commands of one kind run much the same functions."""
     if {"--optimize", "--optimize=true"} & set(arguments):
         return "optimizer"
-    return "object" + str(arguments[0]) if "-filetype=obj" in arguments else "text" if "-filetype=asm" in arguments else "kernel"
+    if "-filetype=obj" not in arguments:
+        return "text" if "-filetype=asm" in arguments else "kernel"
+    return "debug" if b"Debug Info Version" in Path(arguments[-1]).read_bytes() else f"object{arguments[0]}"
 
 
-def merge(counts: list[Path], profile: Path) -> None:
-    # A function that never ran is left out, so that it is compiled as usual and not as a cold one.
-    run("llvm-profdata-22", "merge", "--sparse", *counts, "-o", profile)
-
-
-def write_order(build: Path, counts: Path, order: Path) -> None:
-    """Puts functions that the same kinds of command run side by side, so that each command touches few pages."""
-    ran = []
-    for kind in KINDS:
-        merge([counts / kind], counts / "merged")
-        listing = run("llvm-profdata-22", "show", "--all-functions", counts / "merged").stdout
-        ran.append(set(re.findall(r"(_[ZR][\w$.]+):$", listing, re.M)))
-    symbols = set(run("llvm-nm-22", "--just-symbol-name", build / "host", *build.glob("*.so")).stdout.split())
-    # The standard library has no counters. All of it comes first, but for what prints a backtrace.
-    names = sorted(name for name in symbols if re.fullmatch(r"_R\w+", name) and not re.search(BACKTRACE, name))
-    names += sorted(symbols & set().union(*ran), key=lambda name: ([name not in own for own in ran], name))
-    order.write_text("".join(f"{name}\n" for name in names))
-
-
-def main(build: Path, work: Path, profile: Path, order: Path) -> None:
+def write_profile(host: Arguments, commands: list[Arguments], work: Path, profile: Path) -> None:
     counts = work / "counts"
     shutil.rmtree(counts, ignore_errors=True)
-    host = [str(build / "host"), "--jobs=1", *(f"--load={build}/lib{name}.so" for name in ("nvptx", "powerpc", "riscv", "x86"))]
-    for commands in (from_clang(work), from_rustc(work), kernels()):
-        for arguments in commands:
-            os.environ.update(LLVM_PROFILE_FILE=f"{counts}/{kind_of(arguments)}/%m.profraw")
-            run(*host, *arguments, "-o", work / "output")
-    merge([counts / kind for kind in KINDS], profile)
-    write_order(build, counts, order)
+    os.environ.update(LLVM_PROFILE_FILE=f"{counts}/%m.profraw")
+    for arguments in commands:
+        run(*host, *arguments, "-o", work / "output")
+    # A function that never ran is left out, so that it is compiled as usual and not as a cold one.
+    run("llvm-profdata-22", "merge", "--sparse", counts, "-o", profile)
+
+
+def write_order(host: Arguments, commands: list[Arguments], work: Path, order: Path) -> None:
+    """Puts the functions that the same kinds of command run side by side, and among them those that the most run first. The
+    profile cannot tell, since it knows neither the standard library nor what is inlined."""
+
+    def trace(number: int) -> set[str]:
+        counts = work / f"{number}.trace"
+        tool = ["--tool=cachegrind", "--cache-sim=no", "--demangle=no", "--show-below-main=yes", f"--cachegrind-out-file={counts}"]
+        run("valgrind", *tool, *host, *commands[number], "-o", work / f"{number}.output")
+        return set(re.findall(r"^fn=(\S+)$", counts.read_text(), re.M))
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        traces = list(pool.map(trace, range(len(commands))))
+    kinds = [kind_of(arguments) for arguments in commands]
+    ran = [set().union(*(names for names, own in zip(traces, kinds) if own == kind)) for kind in KINDS]
+    runs = Counter(name for names in traces for name in names)
+    names = sorted(runs, key=lambda name: ([name not in own for own in ran], -runs[name], name))
+    # Valgrind has no names for the cold parts, some of which run after all.
+    names += [f"{name}.cold" for name in names]
+    build = Path(host[0]).parent
+    symbols = set(run("llvm-nm-22", "--defined-only", "--just-symbol-name", host[0], *build.glob("*.so")).stdout.split())
+    order.write_text("".join(f"{name}\n" for name in names if name in symbols))
+
+
+def main(step: str, build: Path, work: Path, result: Path) -> None:
+    host: Arguments = [build / "host", "--jobs=1", *(f"--load={build}/lib{name}.so" for name in ("nvptx", "powerpc", "riscv", "x86"))]
+    {"profile": write_profile, "order": write_order}[step](host, [*from_clang(work), *from_rustc(work), *kernels()], work, result)
 
 
 if __name__ == "__main__":
-    main(*(Path(argument).resolve() for argument in sys.argv[1:]))
+    main(sys.argv[1], *(Path(argument).resolve() for argument in sys.argv[2:]))

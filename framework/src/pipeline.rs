@@ -76,7 +76,7 @@ impl Member<'_> {
         watcher.run("legalize", &mut graph, GraphStages::legalize)?;
         watcher.run("improve", &mut graph, GraphStages::improve)?;
         graph.select()?;
-        if view.body.is_huge() {
+        if view.body.is_large() {
             memory.graph = Workspace::default();
         }
         if job.forbids_calls {
@@ -94,7 +94,7 @@ impl Member<'_> {
             hooks: emitter,
             requests: frames::requests(&view, job.options.frame_pointer)?,
             checks_allocation: job.options.verify_stages,
-            is_huge: view.body.is_huge(),
+            is_large: view.body.is_large(),
             memory: &mut memory.machine,
         };
         let mut run = |name, stage: fn(&mut _) -> Result<(), Failure>| {

@@ -163,8 +163,8 @@ impl Body {
     }
 
     /// Whether each stage should free its memory for the next to use, rather than keep it for the next function.
-    pub fn is_huge(&self) -> bool {
-        self.instructions().len() > 50_000
+    pub fn is_large(&self) -> bool {
+        self.instructions().len() > 2_000
     }
 
     /// The number of blocks.

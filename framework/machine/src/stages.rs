@@ -52,7 +52,7 @@ pub struct MachineStages<'a, H> {
     /// Whether an independent pass proves the register allocation right.
     pub checks_allocation: bool,
     /// Whether each stage frees its memory for the next to use, rather than keep it for the next function.
-    pub is_huge: bool,
+    pub is_large: bool,
     /// That memory.
     pub memory: &'a mut MachineMemory,
 }
@@ -70,7 +70,7 @@ impl<H: Hooks> MachineStages<'_, H> {
             std::mem::swap(&mut self.memory.flow, &mut self.function.selected_flow);
         }
         self.memory.optimizer.run(self.function, self.description, &self.memory.flow);
-        if self.is_huge {
+        if self.is_large {
             self.memory.optimizer = Optimizer::default();
         }
         Ok(())
@@ -84,7 +84,7 @@ impl<H: Hooks> MachineStages<'_, H> {
         let MachineMemory { allocator, flow, .. } = self.memory;
         allocator.run(self.function, reduced.as_deref().unwrap_or(self.description), flow, self.checks_allocation)?;
         self.function.frame_plan.virtual_counts.extend_from_slice(allocator.virtual_counts());
-        if self.is_huge {
+        if self.is_large {
             *allocator = Allocator::default();
         }
         Ok(())

@@ -84,7 +84,7 @@ pub(crate) fn read_body(
     let lexer = Lexer::new(&module.source[..range.end], range.start);
     let mut parser = Parser::new(lexer, builder, symbols, &mut body.text);
     parser.function(module.source).map_err(|error| parser.here(error))?;
-    if body.is_huge() {
+    if body.is_large() {
         body.text = Locals::default();
     }
     Ok(())
