@@ -377,6 +377,12 @@ impl ControlFlow {
         self.facts[block.index()].enter
     }
 
+    /// How many blocks a reachable block dominates, with itself. Their tree positions follow on from its own.
+    #[inline]
+    pub fn tree_size(&self, block: Block) -> u32 {
+        self.facts[block.index()].size
+    }
+
     /// The nearest block that dominates both reachable blocks. It walks up from `first`.
     pub fn common_dominator(&self, mut first: Block, second: Block) -> Block {
         while !self.dominates(first, second) {

@@ -83,8 +83,10 @@ pub(crate) struct Builder<'a> {
 impl Builder<'_> {
     #[inline(always)]
     pub fn type_of(&self, value: Value) -> TypeId {
+        if let Some(instruction) = value.instruction_in(&self.code.instructions) {
+            return instruction.ty;
+        }
         match (value.kind(), value.as_forward()) {
-            (ValueKind::Instruction(id), _) => self.code.instructions[id.index()].ty,
             (ValueKind::Argument(index), _) => self.code.parameters[index as usize],
             (_, Some(index)) => self.code.forwards[index].ty,
             _ => self.interner.tables().static_type(value),
@@ -194,21 +196,23 @@ impl Builder<'_> {
 
     /// Appends an instruction. The reader has set its type if the input states it.
     #[inline(always)]
-    pub fn push(&mut self, mut instruction: Instruction) -> Result<InstructionId> {
-        instruction.operands = Span::since(self.first_operand(), &self.code.operands);
-        if !is_complete(&instruction) {
-            self.complete(&mut instruction)?;
-        }
+    pub fn push(&mut self, instruction: Instruction) -> Result<InstructionId> {
         let id = InstructionId::new(self.code.instructions.len());
-        self.code.instructions.push(instruction);
+        let operands = Span::since(self.first_operand(), &self.code.operands);
+        self.code.instructions.push(Instruction { operands, ..instruction });
         if instruction.opcode.is_terminator() {
             self.code.block_ends.push(id.0 + 1);
+        }
+        if !is_complete(&instruction) {
+            self.complete(id)?;
         }
         Ok(id)
     }
 
     /// Gives an instruction the type and the alignment that the input leaves unsaid.
-    fn complete(&mut self, instruction: &mut Instruction) -> Result<()> {
+    #[inline(never)]
+    fn complete(&mut self, id: InstructionId) -> Result<()> {
+        let mut instruction = self.code.instructions[id.index()];
         let operands = instruction.operands.start as usize;
         let operand_type = |index: usize| self.type_of(self.code.operands[operands + index]);
         let mut accessed = instruction.ty;
@@ -247,6 +251,8 @@ impl Builder<'_> {
             };
             instruction.alignment_log2 = bytes.trailing_zeros() as u8;
         }
+        let stored = &mut self.code.instructions[id.index()];
+        (stored.ty, stored.alignment_log2) = (instruction.ty, instruction.alignment_log2);
         Ok(())
     }
 
@@ -257,18 +263,21 @@ impl Builder<'_> {
     }
 
     /// Appends a call. Its attributes are the last ones in `code.attributes`.
+    #[inline(always)]
     pub fn push_call(&mut self, mut instruction: Instruction, mut record: CallRecord) -> Result<InstructionId> {
         if let Some(intrinsic) = self.intrinsic(self.code.operands[self.first_operand()]) {
             self.upgrade_call(intrinsic, &mut record)?;
         }
-        let signature = self.interner.tables().function_type(record.function_type);
-        instruction.ty = signature.map_or(TypeId::VOID, |signature| signature.result);
+        if let Type::Function(signature) = self.interner.tables().shape(record.function_type) {
+            instruction.ty = signature.result;
+        }
         instruction.extra = self.code.calls.len() as u32;
         self.code.calls.push(record);
         self.push(instruction)
     }
 
     /// Gives a call to an intrinsic the arguments that LLVM 22 has for it.
+    #[inline(never)]
     fn upgrade_call(&mut self, intrinsic: Intrinsic, record: &mut CallRecord) -> Result<()> {
         use Intrinsic::*;
         let first = self.first_operand() + 1;
@@ -311,38 +320,36 @@ impl Builder<'_> {
         record.argument_count = count as u32;
         record.attributes = Span::since(record.attributes.start as usize, &self.code.attributes);
         let result = self.interner.tables().function_type(record.function_type).map_or(TypeId::VOID, |old| old.result);
-        record.function_type = self.signature_of_arguments(result, count)?;
+        let arguments = self.code.operands[first..][..count].iter();
+        let parameters: SmallVec<[_; 16]> = arguments.map(|&argument| self.type_of(argument)).collect();
+        record.function_type = self.signature(self.code.operands[first - 1], result, &parameters)?;
         Ok(())
     }
 
-    /// The type of a function that takes just the first `count` arguments of the call being read.
-    pub fn signature_of_arguments(&mut self, result: TypeId, count: usize) -> Result<TypeId> {
-        let arguments = &self.code.operands[self.first_operand() + 1..][..count];
-        let declared =
-            self.code.operands[self.first_operand()].as_global().map(|id| self.globals.list[id.index()].value_type);
-        if let Some(ty) = declared
+    /// The type of a function that takes just these parameters, which is mostly the callee's own.
+    #[inline]
+    pub fn signature(&mut self, callee: Value, result: TypeId, parameters: &[TypeId]) -> Result<TypeId> {
+        if let Some(ty) = callee.as_global().map(|id| self.globals.list[id.index()].value_type)
             && let Some(own) = self.interner.tables().function_type(ty)
-            && (own.result, own.variadic) == (result, false)
-            && own.parameters.len() == count
-            && own.parameters.iter().zip(arguments).all(|(&parameter, &argument)| parameter == self.type_of(argument))
+            && (own.result, own.variadic, own.parameters.len()) == (result, false, parameters.len())
+            && own.parameters.iter().zip(parameters).all(|(own, given)| own == given)
         {
             return Ok(ty);
         }
-        let parameters: SmallVec<[_; 16]> = arguments.iter().map(|&argument| self.type_of(argument)).collect();
-        self.interner.ty(Type::Function(FunctionType { result, parameters: &parameters, variadic: false }))
+        self.interner.ty(Type::Function(FunctionType { result, parameters, variadic: false }))
     }
 }
 
 /// Whether a reader has said all there is to say of one of the commonest instructions.
-#[inline]
+#[inline(always)]
 fn is_complete(instruction: &Instruction) -> bool {
     match instruction.opcode {
-        Opcode::Br | Opcode::Phi | Opcode::Call => true,
-        Opcode::Load => instruction.alignment_log2 != Instruction::UNSTATED_ALIGNMENT,
+        Opcode::Br | Opcode::Ret | Opcode::Phi | Opcode::Call | Opcode::Invoke => true,
+        Opcode::Load | Opcode::Alloca => instruction.alignment_log2 != Instruction::UNSTATED_ALIGNMENT,
         Opcode::Store => {
             instruction.alignment_log2 != Instruction::UNSTATED_ALIGNMENT && instruction.ty == TypeId::VOID
         }
-        Opcode::ICmp | Opcode::GetElementPtr => instruction.ty != TypeId::VOID,
+        Opcode::ICmp | Opcode::FCmp | Opcode::GetElementPtr => instruction.ty != TypeId::VOID,
         opcode => (opcode.is_binary() || opcode.is_cast()) && instruction.ty != TypeId::VOID,
     }
 }

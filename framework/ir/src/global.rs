@@ -296,20 +296,32 @@ pub(crate) struct Globals<'source> {
 impl<'source> Globals<'source> {
     #[inline]
     pub fn find(&self, name: &[u8]) -> Option<GlobalId> {
-        self.index.find(Index::hash(name), |id| *self.list[id as usize].name == *name).map(GlobalId)
+        self.find_hashed(name, Index::hash(name))
+    }
+
+    #[inline]
+    fn find_hashed(&self, name: &[u8], hash: u32) -> Option<GlobalId> {
+        self.index.find(hash, |id| *self.list[id as usize].name == *name).map(GlobalId)
+    }
+
+    /// Makes room for so many, before the first is added.
+    pub fn reserve(&mut self, count: usize) {
+        self.list.reserve(count);
+        self.index.reset(count);
     }
 
     /// Makes a global findable by the name that it has now.
     pub fn register(&mut self, id: GlobalId) -> Result<()> {
         let global = &self.list[id.index()];
         if !global.name.is_empty() {
+            let hash = Index::hash(&*global.name);
             ensure!(
-                self.find(&global.name).is_none_or(|found| found == id),
+                self.find_hashed(&global.name, hash).is_none_or(|found| found == id),
                 "{} is declared or defined twice",
                 global.display_name()
             );
             ensure!(!global.name.contains(&0), "the name {} holds a zero byte", global.display_name());
-            self.index.insert(Index::hash(&*global.name), id.0);
+            self.index.insert(hash, id.0);
         }
         Ok(())
     }

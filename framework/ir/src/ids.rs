@@ -177,6 +177,13 @@ impl Value {
         (self.0 >> Self::SHIFT == Self::INSTRUCTION).then_some(InstructionId(self.0))
     }
 
+    /// The entry of a table of instructions, if this is the result of one that it has. Every other kind of value is too
+    /// large an index, so one test does for both.
+    #[inline]
+    pub(crate) fn instruction_in<T>(self, table: &[T]) -> Option<&T> {
+        table.get(self.0 as usize)
+    }
+
     /// The constant, if this is one. A global's address is not.
     #[inline]
     pub fn as_constant(self) -> Option<ConstantId> {

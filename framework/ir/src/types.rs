@@ -204,10 +204,16 @@ impl<'a> Type<'a> {
 }
 
 impl TypeId {
-    /// Whether it is one of the commonest types, which are known to be sized scalars without being looked up.
+    /// Whether it is one of the scalars that have a fixed id, and so are known without being looked up.
     #[inline]
     pub(crate) fn is_usual_scalar(self) -> bool {
-        matches!(self, Self::I8 | Self::I32 | Self::I64 | Self::PTR)
+        (Self::I1..=Self::PTR).contains(&self)
+    }
+
+    /// Whether it is one of the integers among those.
+    #[inline]
+    pub(crate) fn is_usual_integer(self) -> bool {
+        (Self::I1..=Self::I128).contains(&self)
     }
 }
 
@@ -232,11 +238,24 @@ impl<'a> Tables<'a> {
         }
     }
 
+    /// The same without its fields or parameters.
+    #[inline]
+    pub(crate) fn shape(&self, ty: TypeId) -> &'a Type<'static> {
+        &self.type_record(ty).0.shape
+    }
+
+    /// The fields of a struct or the parameters of a function.
+    #[inline]
+    pub(crate) fn members(&self, ty: TypeId) -> &'a [TypeId] {
+        let (record, pool) = self.type_record(ty);
+        &pool.members[record.members.range()]
+    }
+
     /// The signature, if this is a function type.
     #[inline]
     pub fn function_type(&self, ty: TypeId) -> Option<FunctionType<'a>> {
-        match self.ty(ty) {
-            Type::Function(signature) => Some(signature),
+        match *self.shape(ty) {
+            Type::Function(signature) => Some(FunctionType { parameters: self.members(ty), ..signature }),
             _ => None,
         }
     }

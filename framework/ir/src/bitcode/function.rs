@@ -31,8 +31,8 @@ pub(crate) struct Locals {
     values: Vec<Value>,
     /// The value number that each forward reference stands for.
     forward_numbers: Vec<u32>,
-    /// For each instruction record, its instruction, unless it was dropped.
-    instructions: Vec<Option<InstructionId>>,
+    /// The numbers of the instruction records that made no instruction, in ascending order.
+    dropped: Vec<u32>,
     record: Record,
 }
 
@@ -43,7 +43,7 @@ impl Locals {
         }
         self.values.clear();
         self.forward_numbers.clear();
-        self.instructions.clear();
+        self.dropped.clear();
     }
 
     #[inline]
@@ -145,9 +145,11 @@ impl Reader<'_> {
                         })
                     });
                 }
-                match (self.locals.instructions.last(), code.debug.records.last_mut()) {
-                    (Some(Some(id)), _) => code.instructions[id.index()].location = self.location,
-                    (Some(None), Some(call)) => call.location = self.location,
+                let count = code.instructions.len() + self.locals.dropped.len();
+                let is_dropped = self.locals.dropped.last().is_some_and(|&last| last as usize + 1 == count);
+                match (is_dropped, code.instructions.last_mut(), code.debug.records.last_mut()) {
+                    (false, Some(instruction), _) => instruction.location = self.location,
+                    (true, _, Some(call)) => call.location = self.location,
                     _ => {}
                 }
             }
@@ -161,15 +163,17 @@ impl Reader<'_> {
             debug_records::FIRST..=debug_records::LAST => self.debug_record(record.code, fields.0),
             code => {
                 self.offset = record.offset();
-                let id = self.instruction(code, &mut fields)?;
-                self.locals.instructions.push(id);
+                let id = self.instruction(code, fields)?;
                 let code = &self.builder.code;
-                if let Some(id) = id.filter(|id| code.instructions[id.index()].ty != TypeId::VOID) {
-                    self.locals.values.push(id.into());
+                let count = code.instructions.len() + self.locals.dropped.len();
+                match id {
+                    Some(id) if code.instructions[id.index()].ty != TypeId::VOID => self.locals.values.push(id.into()),
+                    Some(_) => {}
+                    None => self.locals.dropped.push(count as u32),
                 }
                 let limit = limits::RECORD_OPERANDS;
                 ensure!(code.operands.len() <= limit, "the function has more than the limit of {limit} operands");
-                check_room(self.locals.instructions.len(), "instructions")?;
+                check_room(count + usize::from(id.is_none()), "instructions")?;
             }
         }
         Ok(())
@@ -197,11 +201,20 @@ impl Reader<'_> {
         }
     }
 
+    /// The instruction that the instruction record with this number made, if any.
+    #[inline]
+    fn numbered_instruction(&self, number: u64) -> Result<Option<InstructionId>> {
+        let dropped = &self.locals.dropped;
+        if number >= (self.builder.code.instructions.len() + dropped.len()) as u64 {
+            return Err(missing("instruction", number));
+        }
+        Ok(dropped.binary_search(&(number as u32)).err().map(|before| InstructionId::new(number as usize - before)))
+    }
+
     /// A record has pairs of a kind and a node, after the number of an instruction unless they are the function's.
     fn attach(&mut self, operands: &[u64]) -> Result<()> {
         let (subject, pairs) = operands.as_rchunks();
-        let instruction = subject.first().map(|&number| super::entry(&self.locals.instructions, number, "instruction"));
-        let instruction = instruction.transpose()?.copied();
+        let instruction = subject.first().map(|&number| self.numbered_instruction(number)).transpose()?;
         for &[kind, node] in pairs.iter().filter(|pair| self.numbering.attachment_bits >> (pair[0] % 64) & 1 != 0) {
             match (self.numbering.attachment_kinds.iter().find(|entry| entry.0 == kind), instruction) {
                 (Some(&(_, kind)), Some(Some(id))) => self.builder.attach(id, kind, self.numbers.id(node)),

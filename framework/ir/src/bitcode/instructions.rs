@@ -81,6 +81,12 @@ impl Reader<'_> {
         Ok(self.builder.type_of(value))
     }
 
+    /// As [`Self::typed_operand`], where the type is of no use.
+    #[inline(always)]
+    fn untyped_operand(&mut self, fields: &mut Fields<'_>) -> Result<()> {
+        self.typed_value(fields).map(|value| self.push(value))
+    }
+
     #[inline]
     fn targets(&mut self, numbers: &[u64]) -> Result<()> {
         numbers.iter().try_for_each(|&number| self.block(number).map(|block| self.push(block)))
@@ -92,71 +98,88 @@ impl Reader<'_> {
     }
 
     /// Reads an instruction. A call to a debug intrinsic gives `None`.
-    #[inline]
-    pub(super) fn instruction(&mut self, code: u64, fields: &mut Fields<'_>) -> Result<Option<InstructionId>> {
-        let mut instruction = Instruction::new(Opcode::Unreachable, self.offset);
+    ///
+    /// Each of the commonest ends in code of its own, which keeps it in registers and need not ask again what it is.
+    #[inline(always)]
+    pub(super) fn instruction(&mut self, code: u64, mut fields: Fields<'_>) -> Result<Option<InstructionId>> {
+        let (fields, offset) = (&mut fields, self.offset);
+        let new = |opcode, ty| Instruction { ty, ..Instruction::new(opcode, offset) };
+        match code {
+            CALL | INVOKE | CALL_BRANCH => return self.call(code, *fields),
+            LOAD => self.load_or_store(Opcode::Load, false, fields),
+            STORE => self.load_or_store(Opcode::Store, false, fields),
+            BRANCH => self.branch(fields.0).and_then(|()| self.builder.push(new(Opcode::Br, TypeId::VOID))),
+            ALLOCA => self.alloca(fields),
+            BINARY => {
+                let ty = self.typed_operand(fields)?;
+                self.operand(fields, ty)?;
+                let opcode = binary_opcode(&self.builder.interner.tables(), fields.required()?, ty)?;
+                self.push_with_flags(new(opcode, ty), fields)
+            }
+            COMPARE => {
+                let compared = self.typed_operand(fields)?;
+                self.operand(fields, compared)?;
+                let (opcode, variant) = comparison(fields.required()?)?;
+                // The builder derives the other types, which takes longer.
+                let ty = if compared.is_usual_scalar() { TypeId::I1 } else { TypeId::VOID };
+                self.push_with_flags(Instruction { variant, ..new(opcode, ty) }, fields)
+            }
+            CAST => {
+                self.untyped_operand(fields)?;
+                let ty = self.ty(fields)?;
+                self.push_with_flags(new(cast_opcode(fields.required()?)?, ty), fields)
+            }
+            GEP => {
+                let (flags, extra) = (flags(Opcode::GetElementPtr, fields.required()?), self.ty(fields)?.0);
+                let (base, mut is_scalar) = (self.typed_operand(fields)?, true);
+                while !fields.is_empty() {
+                    is_scalar &= self.typed_operand(fields)?.is_usual_scalar();
+                }
+                let ty = if is_scalar { base } else { TypeId::VOID };
+                self.builder.push(Instruction { flags, extra, ..new(Opcode::GetElementPtr, ty) })
+            }
+            PHI => {
+                let ty = self.ty(fields)?;
+                while let Some(&[distance, block]) = fields.0.split_off(..2) {
+                    let value = self.numbered(self.number(signed(distance) as u64), |_| Ok(ty))?;
+                    self.push(value);
+                    self.targets(&[block])?;
+                }
+                self.push_with_flags(new(Opcode::Phi, ty), fields)
+            }
+            _ => self.rarer_instruction(code, *fields),
+        }
+        .map(Some)
+    }
+
+    /// Appends an instruction whose record may end with its flags.
+    #[inline(always)]
+    fn push_with_flags(&mut self, mut instruction: Instruction, fields: &mut Fields<'_>) -> Result<InstructionId> {
+        instruction.flags |= flags(instruction.opcode, fields.optional());
+        self.builder.push(instruction)
+    }
+
+    #[inline(never)]
+    fn rarer_instruction(&mut self, code: u64, mut fields: Fields<'_>) -> Result<InstructionId> {
+        let (fields, mut instruction) = (&mut fields, Instruction::new(Opcode::Unreachable, self.offset));
         instruction.opcode = match code {
-            CALL | INVOKE | CALL_BRANCH => return self.call(code, fields),
-            LOAD | ATOMIC_LOAD | STORE | ATOMIC_STORE => self.load_or_store(code, fields, &mut instruction)?,
+            ATOMIC_LOAD => return self.load_or_store(Opcode::Load, true, fields),
+            ATOMIC_STORE => return self.load_or_store(Opcode::Store, true, fields),
             FENCE | COMPARE_EXCHANGE | OLD_ATOMIC_RMW | ATOMIC_RMW => self.atomic(code, fields, &mut instruction)?,
-            RETURN | BRANCH | SWITCH | INDIRECT_BRANCH | RESUME | UNREACHABLE => self.terminator(code, fields)?,
+            RETURN | SWITCH | INDIRECT_BRANCH | RESUME | UNREACHABLE => self.terminator(code, fields)?,
             CLEANUP_RETURN..=CATCH_SWITCH => self.funclet(code, fields)?,
             _ => {
-                let opcode = self.computation(code, fields, &mut instruction)?;
-                instruction.flags |= flags(opcode, fields.optional());
-                opcode
+                instruction.opcode = self.computation(code, fields, &mut instruction)?;
+                return self.push_with_flags(instruction, fields);
             }
         };
-        self.builder.push(instruction).map(Some)
+        self.builder.push(instruction)
     }
 
     /// Reads an instruction that computes a value, up to the flags that it may end with.
     #[inline]
     fn computation(&mut self, code: u64, fields: &mut Fields<'_>, instruction: &mut Instruction) -> Result<Opcode> {
         Ok(match code {
-            BINARY => {
-                instruction.ty = self.typed_operand(fields)?;
-                self.operand(fields, instruction.ty)?;
-                binary_opcode(&self.builder.interner.tables(), fields.required()?, instruction.ty)?
-            }
-            COMPARE => {
-                let ty = self.typed_operand(fields)?;
-                self.operand(fields, ty)?;
-                let opcode;
-                (opcode, instruction.variant) = comparison(fields.required()?)?;
-                // The builder derives the other types, which takes longer.
-                if ty.is_usual_scalar() {
-                    instruction.ty = TypeId::I1;
-                }
-                opcode
-            }
-            CAST => {
-                self.typed_operand(fields)?;
-                instruction.ty = self.ty(fields)?;
-                cast_opcode(fields.required()?)?
-            }
-            GEP => {
-                instruction.flags = flags(Opcode::GetElementPtr, fields.required()?);
-                instruction.extra = self.ty(fields)?.0;
-                let base = self.typed_operand(fields)?;
-                let mut is_scalar = true;
-                while !fields.is_empty() {
-                    is_scalar &= self.typed_operand(fields)?.is_usual_scalar();
-                }
-                if is_scalar {
-                    instruction.ty = base;
-                }
-                Opcode::GetElementPtr
-            }
-            PHI => {
-                instruction.ty = self.ty(fields)?;
-                while let Some(&[distance, block]) = fields.0.split_off(..2) {
-                    let value = self.numbered(self.number(signed(distance) as u64), |_| Ok(instruction.ty))?;
-                    self.push(value);
-                    self.targets(&[block])?;
-                }
-                Opcode::Phi
-            }
             SELECT => {
                 let if_true = self.typed_value(fields)?;
                 let if_false = self.value(fields, self.builder.type_of(if_true))?;
@@ -191,7 +214,6 @@ impl Reader<'_> {
                 instruction.extra = self.builder.indices(&indices.collect::<SmallVec<[u32; 4]>>());
                 if code == INSERT_VALUE { Opcode::InsertValue } else { Opcode::ExtractValue }
             }
-            ALLOCA => self.alloca(fields, instruction)?,
             VA_ARG => {
                 let list = self.ty(fields)?;
                 self.operand(fields, list)?;
@@ -211,7 +233,9 @@ impl Reader<'_> {
         })
     }
 
-    fn alloca(&mut self, fields: &mut Fields<'_>, instruction: &mut Instruction) -> Result<Opcode> {
+    #[inline(always)]
+    fn alloca(&mut self, fields: &mut Fields<'_>) -> Result<InstructionId> {
+        let mut instruction = Instruction::new(Opcode::Alloca, self.offset);
         instruction.extra = self.ty(fields)?.0;
         let count_type = self.ty(fields)?;
         let count = self.numbered(fields.required()? as u32, |_| Ok(count_type))?;
@@ -219,10 +243,22 @@ impl Reader<'_> {
         // Three flags lie between the low five and the high three bits of the alignment.
         let packed = fields.required()?;
         ensure!(packed & 1 << 6 != 0, "allocas from before LLVM 3.7 are not supported");
-        alignment(packed & 31 | (packed >> 8 & 7) << 5, instruction)?;
+        alignment(packed & 31 | (packed >> 8 & 7) << 5, &mut instruction)?;
         let space = fields.0.split_off_first().map_or(self.module.layout.alloca_address_space().into(), |&space| space);
         instruction.ty = self.builder.interner.pointer_type(space)?;
-        Ok(Opcode::Alloca)
+        self.builder.push(instruction)
+    }
+
+    #[inline(always)]
+    fn branch(&mut self, fields: &[u64]) -> Result<()> {
+        match *fields {
+            [target] => self.targets(&[target]),
+            [if_true, if_false, condition] => {
+                self.operand(&mut Fields(&[condition]), TypeId::I1)?;
+                self.targets(&[if_true, if_false])
+            }
+            _ => bail!("malformed terminator"),
+        }
     }
 
     #[inline]
@@ -232,11 +268,6 @@ impl Reader<'_> {
             (RETURN, _) => self.typed_operand(fields).map(|_| Opcode::Ret)?,
             (RESUME, _) => self.typed_operand(fields).map(|_| Opcode::Resume)?,
             (UNREACHABLE, _) => Opcode::Unreachable,
-            (BRANCH, &[target]) => self.targets(&[target]).map(|()| Opcode::Br)?,
-            (BRANCH, &[if_true, if_false, condition]) => {
-                self.operand(&mut Fields(&[condition]), TypeId::I1)?;
-                self.targets(&[if_true, if_false]).map(|()| Opcode::Br)?
-            }
             (SWITCH, &[ty, value, default, ref cases @ ..]) if cases.len() % 2 == 0 => {
                 let ty = self.numbering.ty(ty)?;
                 self.operand(&mut Fields(&[value]), ty)?;
@@ -278,22 +309,21 @@ impl Reader<'_> {
         Ok(())
     }
 
-    #[inline]
-    fn load_or_store(&mut self, code: u64, fields: &mut Fields<'_>, instruction: &mut Instruction) -> Result<Opcode> {
-        let address = self.typed_value(fields)?;
-        let is_load = matches!(code, LOAD | ATOMIC_LOAD);
-        if is_load {
+    #[inline(always)]
+    fn load_or_store(&mut self, opcode: Opcode, is_atomic: bool, fields: &mut Fields<'_>) -> Result<InstructionId> {
+        let (address, mut instruction) = (self.typed_value(fields)?, Instruction::new(opcode, self.offset));
+        if opcode == Opcode::Load {
             instruction.ty = self.ty(fields)?;
         } else {
-            self.typed_operand(fields)?;
+            self.untyped_operand(fields)?;
         }
         self.push(address);
-        alignment(fields.required()?, instruction)?;
+        alignment(fields.required()?, &mut instruction)?;
         instruction.flags.set(Flags::VOLATILE, fields.required()? != 0);
-        if matches!(code, ATOMIC_LOAD | ATOMIC_STORE) {
-            self.ordering_and_scope(fields, instruction)?;
+        if is_atomic {
+            self.ordering_and_scope(fields, &mut instruction)?;
         }
-        Ok(if is_load { Opcode::Load } else { Opcode::Store })
+        self.builder.push(instruction)
     }
 
     fn atomic(&mut self, code: u64, fields: &mut Fields<'_>, instruction: &mut Instruction) -> Result<Opcode> {
@@ -324,25 +354,23 @@ impl Reader<'_> {
         Ok(if code == COMPARE_EXCHANGE { Opcode::CmpXchg } else { Opcode::AtomicRmw })
     }
 
-    /// Reads what precedes the function type of a call, and returns its convention and its successors.
-    #[inline]
-    fn call_header(
+    /// Reads what precedes the function type of a call, and returns its convention and its successors, in two runs.
+    #[inline(always)]
+    fn call_header<'f>(
         code: u64,
-        fields: &mut Fields<'_>,
+        fields: &mut Fields<'f>,
         instruction: &mut Instruction,
-    ) -> Result<(u64, SmallVec<[u64; 2]>)> {
+    ) -> Result<(u64, [&'f [u64]; 2])> {
         let packed = fields.required()?;
         let bit = |index: u32| packed >> index & 1 != 0;
         ensure!(bit(if code == INVOKE { 13 } else { 15 }), "calls from before LLVM 3.7 are not supported");
-        let mut successors = SmallVec::new();
+        let mut successors: [&[u64]; 2] = [&[]; 2];
         if code == INVOKE {
             instruction.opcode = Opcode::Invoke;
-            successors.extend_from_slice(fields.take(2)?);
-            return Ok((packed & 0x3ff, successors));
+            return Ok((packed & 0x3ff, [fields.take(2)?, &[]]));
         } else if code == CALL_BRANCH {
             instruction.opcode = Opcode::CallBr;
-            successors.push(fields.required()?);
-            successors.extend_from_slice(fields.counted()?);
+            successors = [fields.take(1)?, fields.counted()?];
         } else {
             let markers = [(14, TailKind::MustTail), (16, TailKind::NoTail), (0, TailKind::Tail)];
             instruction.variant =
@@ -354,8 +382,9 @@ impl Reader<'_> {
         Ok((packed >> 1 & 0x3ff, successors))
     }
 
-    fn call(&mut self, code: u64, fields: &mut Fields<'_>) -> Result<Option<InstructionId>> {
-        let mut instruction = Instruction::new(Opcode::Call, self.offset);
+    #[inline(never)]
+    fn call(&mut self, code: u64, mut fields: Fields<'_>) -> Result<Option<InstructionId>> {
+        let (fields, mut instruction) = (&mut fields, Instruction::new(Opcode::Call, self.offset));
         let attribute_list = self.numbering.attribute_lists.get(fields.required()?)?;
         let (convention, successors) = Self::call_header(code, fields, &mut instruction)?;
         let function_type = self.ty(fields)?;
@@ -385,7 +414,7 @@ impl Reader<'_> {
             }
         }
         while !fields.is_empty() {
-            self.typed_operand(fields)?;
+            self.untyped_operand(fields)?;
         }
         let body = &mut *self.builder.code;
         let (count, first_attributes) = (body.operands.len() - first, body.attributes.len());
@@ -397,10 +426,11 @@ impl Reader<'_> {
             attributes: Span::since(first_attributes, &body.attributes),
             bundle: None,
         };
-        for (tag, first) in self.bundles.drain(..) {
+        for &(tag, first) in &self.bundles {
             self.builder.bundle(&mut record, entry(&self.numbering.bundle_tags, tag, "bundle tag")?, first)?;
         }
-        self.targets(&successors)?;
+        self.bundles.clear();
+        successors.into_iter().try_for_each(|run| self.targets(run))?;
         self.builder.push_call(instruction, record).map(Some)
     }
 }

@@ -113,7 +113,10 @@ fn signed(operand: u64) -> i64 {
 /// An alignment that is written as one more than its logarithm, or as 0 if there is none.
 #[inline]
 fn alignment_log2(operand: u64) -> Result<Option<u8>> {
-    let log2 = operand.checked_sub(1).map(|log2| crate::builder::alignment_log2(1 << log2.min(63)));
+    let log2 = operand.checked_sub(1).map(|log2| match log2 <= limits::ALIGNMENT.ilog2().into() {
+        true => Ok(log2 as u8),
+        false => crate::builder::alignment_log2(1 << log2.min(63)),
+    });
     log2.transpose()
 }
 

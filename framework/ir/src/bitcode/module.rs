@@ -32,6 +32,9 @@ const IFUNC: u64 = 18;
 /// `sanitize_memtag`, among the bits that a variable has for sanitizers.
 const MEMORY_TAG: u64 = 4;
 
+/// About the least that a global takes in a file, which bounds the room that a count of records is worth.
+const LEAST_GLOBAL_BYTES: usize = 16;
+
 /// The bytes after the magic number, inside the wrapper if there is one.
 fn content(source: &[u8]) -> Result<Range<usize>> {
     let mut range = 0..source.len();
@@ -75,17 +78,25 @@ pub(crate) fn read_module(module: &mut Module<'_>, ignored_attributes: &[String]
     let extent = *modules.next().ok_or_else(|| Error::new("the bitcode holds no module; is the file cut short?"))?;
     ensure!(modules.next().is_none(), "the bitcode holds more than one module");
     let (no_info, mut record) = (BlockInfo::default(), Record::default());
-    let (mut records, mut blocks) = (Vec::new(), Vec::new());
+    // Only the positions of the records are kept, since their operands would take many times the room of the file's.
+    let (mut records, mut blocks, mut version) = (Vec::new(), Vec::new(), None);
     let mut cursor = no_info.enter(source, extent);
     loop {
-        match cursor.next(&mut record)? {
-            Entry::End => break,
-            Entry::Record => records.push(record.clone()),
-            Entry::Block(extent) => blocks.push(extent),
+        match cursor.skip_record(|code| matches!(code, FUNCTION | VARIABLE | COMDAT)) {
+            Some(position) => records.push(position),
+            None => match cursor.next(&mut record)? {
+                Entry::End => break,
+                Entry::Record if record.code == VERSION && version.is_none() => {
+                    version = Some(record.fields().optional());
+                    records.push(record.position);
+                }
+                Entry::Record => records.push(record.position),
+                Entry::Block(extent) => blocks.push(extent),
+            },
         }
         check_room(records.len(), "globals")?;
     }
-    let version = records.iter().find(|record| record.code == VERSION).map_or(0, |record| record.fields().optional());
+    let version = version.unwrap_or(0);
     ensure!(matches!(version, 1 | 2), "the bitcode has format version {version}; only 1 and 2 are supported");
     let mut string_table = None;
     if version == 2 {
@@ -100,8 +111,10 @@ pub(crate) fn read_module(module: &mut Module<'_>, ignored_attributes: &[String]
     let (numbering, sections, references, attributes) = Default::default();
     let mut reader = Reader { module, source, numbering, blocks, string_table, sections, references, attributes };
     reader.types_and_attributes(ignored_attributes)?;
-    for record in &records {
-        reader.record(record).map_err(|error| record.blame("module", error))?;
+    reader.module.globals.reserve(records.len().min(source.len() / LEAST_GLOBAL_BYTES));
+    for position in records {
+        cursor.record_at(position, &cursor.abbreviations, &mut record)?;
+        reader.record(&record).map_err(|error| record.blame("module", error))?;
     }
     reader.old_names()?;
     reader.constants()?;

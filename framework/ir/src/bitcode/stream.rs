@@ -243,11 +243,13 @@ impl<'a> Fields<'a> {
         self.0.split_off_first().copied().unwrap_or(0)
     }
 
+    #[inline]
     pub fn take(&mut self, count: u64) -> Result<&'a [u64]> {
         usize::try_from(count).ok().and_then(|count| self.0.split_off(..count)).ok_or_else(too_short)
     }
 
     /// A run of operands after its length.
+    #[inline]
     pub fn counted(&mut self) -> Result<&'a [u64]> {
         let count = self.required()?;
         self.take(count)
@@ -483,7 +485,8 @@ impl Cursor<'_> {
         let index = id.wrapping_sub(UNABBREVIATED + 1) as usize;
         let abbreviation = self.inherited.get(index).or_else(|| own.get(index - self.inherited.len()));
         let abbreviation = abbreviation.ok_or_else(|| super::missing("abbreviation", id))?;
-        record.code = bits.scalar(&abbreviation.code);
+        let code = &abbreviation.code;
+        record.code = if code.width == 0 { code.literal } else { bits.scalar(code) };
         record.operands.extend(abbreviation.fields.iter().map(|field| bits.scalar(field)));
         match &abbreviation.tail {
             Tail::None => {}

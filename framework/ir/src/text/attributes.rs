@@ -1,8 +1,8 @@
 //! Attributes and calling conventions in text. One that is dropped is skipped with its parenthesized argument.
 
-use super::lexer::{Kind, Token, decimal};
+use super::token::{Kind, Token, decimal};
 use super::types::is_type_keyword;
-use super::{Parser, constants, numbers};
+use super::{Parser, constants};
 use crate::attributes::{StringAttribute, check_is_ignored};
 use crate::{
     Attribute, Attributes, CallingConvention, Linkage, MemoryEffects, Opcode, Range, Result, TailKind, UnnamedAddress,
@@ -33,17 +33,17 @@ fn is_other_keyword(word: &[u8]) -> bool {
         || (word.contains(&b'_') && CallingConvention::from_name(word).is_some())
 }
 
-impl<'a> Parser<'a, '_> {
-    /// The attributes of the group that the current token names, if it names one.
+impl<'a, 'source> Parser<'a, 'source> {
+    /// Takes most references to a group that is defined, such as `#7`.
     #[inline]
-    pub(super) fn group(&self) -> Option<&'a Attributes> {
-        let token = self.lexer.token;
-        if token.kind == Kind::Hash { self.symbols.attribute_groups.get(&token.number()?) } else { None }
+    pub(super) fn eat_group(&mut self) -> Option<&'a Attributes> {
+        let (number, end) = self.lexer.short_number(Some(b'#'))?;
+        self.symbols.attribute_groups.get(&number).inspect(|_| self.lexer.seek(end))
     }
 
     #[inline]
     pub(super) fn calling_convention(&mut self) -> Result<CallingConvention> {
-        let token = self.lexer.token;
+        let token = self.lexer.token();
         let number = match token.word() {
             b"cc" => {
                 self.lexer.advance();
@@ -65,12 +65,24 @@ impl<'a> Parser<'a, '_> {
             .map_err(|_| token.error("the calling convention's number is too large"))
     }
 
+    /// False if the first byte shows that no attribute is next.
     #[inline(always)]
-    pub(super) fn at_attribute(&self, place: Place) -> bool {
-        let token = self.lexer.token;
-        match (token.kind, place) {
+    pub(super) fn may_be_at_attribute(&self, place: Place) -> bool {
+        match self.lexer.likely_kind() {
+            Kind::String => true,
+            Kind::Hash => matches!(place, Place::Header | Place::Call),
+            Kind::Word => place != Place::Call || !self.lexer.starts_line(),
+            _ => false,
+        }
+    }
+
+    /// Takes the first token of an attribute, if one is next.
+    #[inline(always)]
+    fn eat_attribute(&mut self, place: Place) -> Option<Token<'source>> {
+        let token = self.may_be_at_attribute(place).then(|| self.lexer.token())?;
+        let is_attribute = match (token.kind, place) {
             (Kind::String, _) => true,
-            (Kind::Hash, Place::Header | Place::Call) => token.number().is_some(),
+            (Kind::Hash, _) => token.number().is_some(),
             (Kind::Word, Place::Result) => !is_type_keyword(token.text) && token.text != b"addrspace",
             (Kind::Word, Place::Parameter) => !constants::is_constant_keyword(token.text),
             (Kind::Word, Place::Header) => !matches!(
@@ -78,28 +90,28 @@ impl<'a> Parser<'a, '_> {
                 b"section" | b"partition" | b"comdat" | b"gc" | b"prefix" | b"prologue" | b"personality"
             ),
             (Kind::Word, Place::Call) => {
-                !self.lexer.starts_line()
-                    && token.text != b"to"
+                token.text != b"to"
                     && Opcode::from_name(token.text).is_none()
                     && TailKind::from_name(token.text).is_none()
             }
             _ => false,
-        }
+        };
+        is_attribute.then_some(token).inspect(|token| self.lexer.seek(token.end))
     }
 
     #[inline(always)]
     pub(super) fn attributes(&mut self, place: Place) -> Result<Attributes> {
         let mut attributes = Attributes::NONE;
-        if self.at_attribute(place) {
+        if self.may_be_at_attribute(place) {
             self.add_attributes(place, &mut attributes)?;
         }
         Ok(attributes)
     }
 
+    #[inline(never)]
     pub(super) fn add_attributes(&mut self, place: Place, attributes: &mut Attributes) -> Result<()> {
         let mut strings = Vec::new();
-        while self.at_attribute(place) {
-            let (group, token) = (self.group(), self.lexer.advance());
+        while let Some(token) = self.eat_attribute(place) {
             match token.kind {
                 Kind::String => {
                     let value = if self.lexer.eat(b'=') { self.lexer.string()? } else { Default::default() };
@@ -108,7 +120,7 @@ impl<'a> Parser<'a, '_> {
                 }
                 // LLVM reads a group that is never defined as empty.
                 Kind::Hash => {
-                    if let Some(group) = group {
+                    if let Some(group) = token.number().and_then(|number| self.symbols.attribute_groups.get(&number)) {
                         self.builder.interner.merge_attributes(attributes, group)?;
                     }
                 }
@@ -145,7 +157,7 @@ impl<'a> Parser<'a, '_> {
                 self.lexer.expect(b')')?;
             }
             b"captures" => {
-                if self.lexer.source[self.lexer.token.start..].starts_with(b"(none)") {
+                if self.lexer.source[self.lexer.start..].starts_with(b"(none)") {
                     attributes.flags |= Attribute::NO_CAPTURE;
                 }
                 self.lexer.skip_parentheses()?;
@@ -190,7 +202,7 @@ impl<'a> Parser<'a, '_> {
         self.lexer.expect(b'(')?;
         self.list(b')', |parser| {
             let mut key = "denormal-fp-math";
-            if (parser.lexer.token.kind, parser.lexer.token.text) == (Kind::Label, b"float") {
+            if (parser.lexer.token().kind, parser.lexer.token().text) == (Kind::Label, b"float") {
                 parser.lexer.advance();
                 key = "denormal-fp-math-f32";
             }
@@ -215,7 +227,7 @@ impl<'a> Parser<'a, '_> {
         let mut effects = MemoryEffects { never_reads: true, never_writes: true, only_arguments: true };
         self.lexer.expect(b'(')?;
         self.list(b')', |parser| {
-            let is_arguments = parser.lexer.token.kind == Kind::Label && parser.lexer.advance().text == b"argmem";
+            let is_arguments = parser.lexer.is_at(Kind::Label) && parser.lexer.advance().text == b"argmem";
             let access = parser.lexer.expect_kind(Kind::Word, "a kind of access")?.text;
             effects.never_reads &= matches!(access, b"none" | b"write");
             effects.never_writes &= matches!(access, b"none" | b"read");
@@ -230,8 +242,7 @@ impl<'a> Parser<'a, '_> {
         let ty = self.ty()?;
         let mut bounds = [0; 2];
         for (bound, after) in bounds.iter_mut().zip(*b",)") {
-            let token = self.literal()?;
-            *bound = numbers::integer(token.text).ok_or_else(|| token.unexpected("an integer"))?.0[0];
+            *bound = constants::integer_words(self.lexer.advance())?.0[0];
             self.lexer.expect(after)?;
         }
         Ok(Range::new(self.builder.interner.tables().size_in_bits(ty), bounds[0], bounds[1]))

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::lexer::{Kind, Token};
+use super::token::{Kind, Token};
 use super::{Parser, numbers};
 use crate::constants::{Form, Payload};
 use crate::{
@@ -46,25 +46,37 @@ fn flag(word: &[u8]) -> Option<Flags> {
     })
 }
 
-impl<'source> Parser<'_, 'source> {
+/// The text of a token that is to be read as a number.
+#[inline]
+fn literal(token: Token<'_>) -> Result<&[u8]> {
+    let limit = limits::NUMBER_LENGTH;
+    if token.text.len() > limit {
+        return Err(token.error(format!("a number is longer than the limit of {limit} characters")));
+    }
+    Ok(token.text)
+}
+
+#[inline]
+pub(super) fn integer_words(token: Token<'_>) -> Result<numbers::Words> {
+    numbers::integer(literal(token)?).ok_or_else(|| token.unexpected("an integer"))
+}
+
+impl Parser<'_, '_> {
     /// Parses the flags and the predicate that follow an opcode.
     #[inline(always)]
     pub(super) fn modifiers(&mut self, instruction: &mut Instruction) -> Result<()> {
         let allowed = instruction.opcode.allowed_flags();
         while !allowed.is_empty()
+            && self.common_type().is_none()
             && let Some(flag) = self.lexer.eat_keyword(|word| flag(word).filter(|&flag| allowed.contains(flag)))
         {
             instruction.flags |= flag;
         }
-        match instruction.opcode {
-            Opcode::ICmp => {
-                instruction.variant = self.lexer.expect_keyword("a predicate", IntPredicate::from_name)? as u8
-            }
-            Opcode::FCmp => {
-                instruction.variant = self.lexer.expect_keyword("a predicate", FloatPredicate::from_name)? as u8
-            }
-            _ => {}
-        }
+        instruction.variant = match instruction.opcode {
+            Opcode::ICmp => self.lexer.expect_keyword("a predicate", IntPredicate::from_name)? as u8,
+            Opcode::FCmp => self.lexer.expect_keyword("a predicate", FloatPredicate::from_name)? as u8,
+            _ => instruction.variant,
+        };
         Ok(())
     }
 
@@ -76,30 +88,44 @@ impl<'source> Parser<'_, 'source> {
     /// Parses a constant or a global of the given type.
     #[inline(never)]
     pub(super) fn constant(&mut self, ty: TypeId) -> Result<Value> {
-        let token = self.lexer.token;
-        match token.kind {
-            Kind::Number => self.number(ty),
-            Kind::Global => self.global_address(ty).map(Value::from),
-            _ => self.nested(|parser| {
-                let value = parser.compound_constant(ty)?;
-                parser.builder.expect_type(parser.builder.type_of(value), ty).map(|()| value)
-            }),
+        let start = self.lexer.start;
+        if ty.is_usual_integer()
+            && let Some(value) = self.lexer.eat_short_number(None)
+        {
+            self.builder.interner.integer(ty, &[value.into()], false)
+        } else if self.lexer.is_at(Kind::Global) {
+            self.global_address(ty).map(Value::from)
+        } else {
+            self.other_constant(ty)
         }
-        .map_err(|error| error.at(token.start))
+        .map_err(|error| error.at(start))
     }
 
+    #[inline(never)]
+    fn other_constant(&mut self, ty: TypeId) -> Result<Value> {
+        if let Some(token) = self.lexer.eat_kind(Kind::Number) {
+            return self.number(ty, token);
+        }
+        self.nested(|parser| {
+            let value = parser.compound_constant(ty)?;
+            parser.builder.expect_type(parser.builder.type_of(value), ty).map(|()| value)
+        })
+    }
+
+    #[inline]
     fn global(&mut self) -> Result<GlobalId> {
         self.symbols.global(self.builder.globals, self.lexer.expect_kind(Kind::Global, "a global")?)
     }
 
+    #[inline(never)]
     fn global_address(&mut self, ty: TypeId) -> Result<GlobalId> {
         let global = self.global()?;
         let interner = &mut self.builder.interner;
         // A global that is defined further down takes its type from this use, and its definition is held to it.
-        if matches!(interner.tables().ty(ty), Type::Pointer(_))
-            && let Some(unknown @ &mut TypeId::VOID) = interner.local.global_types.get_mut(global.index())
+        if interner.local.global_types.get(global.index()) == Some(&TypeId::VOID)
+            && matches!(interner.tables().ty(ty), Type::Pointer(_))
         {
-            *unknown = ty;
+            interner.local.global_types[global.index()] = ty;
         }
         match self.builder.type_of(global.into()) {
             TypeId::VOID => self.builder.expect_type(TypeId::PTR, ty),
@@ -108,50 +134,33 @@ impl<'source> Parser<'_, 'source> {
         .map(|()| global)
     }
 
-    /// Takes a token that is to be read as a number.
     #[inline]
-    pub(super) fn literal(&mut self) -> Result<Token<'source>> {
-        let token = self.lexer.advance();
-        if token.text.len() > limits::NUMBER_LENGTH {
-            return Err(
-                token.error(format!("a number is longer than the limit of {} characters", limits::NUMBER_LENGTH))
-            );
-        }
-        Ok(token)
-    }
-
-    #[inline]
-    fn number(&mut self, ty: TypeId) -> Result<Value> {
+    fn number(&mut self, ty: TypeId, token: Token<'_>) -> Result<Value> {
         if let Type::Float(kind) = self.builder.interner.tables().ty(ty) {
-            let bits = self.float_bits(kind)?;
+            let bits = self.float_bits(kind, token)?;
             return self.builder.interner.float(ty, bits);
         }
-        let (words, negative) = self.integer_words()?;
+        let (words, negative) = integer_words(token)?;
         self.builder.interner.integer(ty, &words, negative)
     }
 
-    #[inline]
-    fn integer_words(&mut self) -> Result<numbers::Words> {
-        let token = self.literal()?;
-        numbers::integer(token.text).ok_or_else(|| token.unexpected("an integer"))
-    }
-
-    fn float_bits(&mut self, kind: FloatKind) -> Result<u128> {
-        let token = self.literal()?;
+    fn float_bits(&mut self, kind: FloatKind, token: Token<'_>) -> Result<u128> {
+        let text = literal(token)?;
         let mut payload = None;
-        if token.text.ends_with(b"nan") && self.lexer.eat(b'(') {
-            payload = Some(self.literal()?.text);
+        if text.ends_with(b"nan") && self.lexer.eat(b'(') {
+            payload = Some(literal(self.lexer.advance())?);
             self.lexer.expect(b')')?;
         }
-        numbers::float(kind, token.text, payload)
+        numbers::float(kind, text, payload)
             .ok_or_else(|| token.error(format!("{token} is not a constant of type {}", kind.name())))
     }
 
+    #[inline(never)]
     fn compound_constant(&mut self, ty: TypeId) -> Result<Value> {
-        if is_number_word(self.lexer.token.word()) {
-            return self.number(ty);
-        }
         let token = self.lexer.advance();
+        if is_number_word(token.word()) {
+            return self.number(ty, token);
+        }
         let interner = &mut self.builder.interner;
         match (token.kind, token.text, interner.tables().ty(ty)) {
             (Kind::Word, b"true" | b"false", _) => {
@@ -199,13 +208,16 @@ impl<'source> Parser<'_, 'source> {
 
     /// Parses an array or a vector. A table of plain numbers goes straight to bytes, with no constant for each.
     fn sequence_constant(&mut self, ty: TypeId, element: TypeId, close: u8) -> Result<Value> {
-        let start = self.lexer.token.start;
+        let start = self.lexer.start;
         if let Some(size) = self.builder.interner.tables().packed_size(element) {
             let mut bytes = SmallVec::<[u8; 64]>::new();
-            while !self.lexer.token.is(close) && self.ty()? == element && self.lexer.token.kind == Kind::Number {
+            while !self.lexer.is(close)
+                && self.ty()? == element
+                && let Some(token) = self.lexer.eat_kind(Kind::Number)
+            {
                 let bits = match self.builder.interner.tables().ty(element) {
-                    Type::Float(kind) => self.float_bits(kind)? as u64,
-                    _ => self.integer_words()?.0[0],
+                    Type::Float(kind) => self.float_bits(kind, token)? as u64,
+                    _ => integer_words(token)?.0[0],
                 };
                 bytes.extend_from_slice(&bits.to_le_bytes()[..size]);
                 if !self.lexer.eat(b',') {

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use gimli::constants as dw;
 use rustc_hash::FxHashMap;
 
-use super::lexer::{Kind, Lexer, Token, decimal};
+use super::lexer::Lexer;
+use super::token::{Kind, Token, decimal};
 use super::{Symbols, metadata, numbers};
 use crate::debug::operation;
 use crate::{DebugNode, EmissionKind, Field, Location, LocationId, MetadataId, NodeKind, limits};
@@ -74,14 +75,15 @@ impl<'m> Nodes<'_, 'm> {
         let mut lexer = self.lexer(id);
         let mut node = DebugNode::new(NodeKind::from_name(lexer.advance().text)?);
         lexer.expect(b'(').ok()?;
-        while lexer.token.kind == Kind::Label {
-            let (field, first) = (Field::from_name(lexer.advance().text), lexer.token);
+        while let Some(label) = lexer.eat_kind(Kind::Label) {
+            let (field, first) = (Field::from_name(label.text), lexer.token());
             let is_typed = || matches!(first.word(), [b'i', b'0'..=b'9', ..] | b"ptr" | b"float" | b"double");
             match field {
                 Some(field)
                     if matches!(first.kind, Kind::Word | Kind::Number) && first.text != b"null" && !is_typed() =>
                 {
-                    let mut bits = number(lexer.advance()).unwrap_or(0);
+                    let mut bits = number(first).unwrap_or(0);
+                    lexer.seek(first.end);
                     while lexer.eat(b'|') {
                         bits |= number(lexer.advance()).unwrap_or(0);
                     }
@@ -115,18 +117,18 @@ impl<'m> Nodes<'_, 'm> {
         let mut lexer = self.lexer(id);
         // The fields of debug nodes have strings without a `!`.
         lexer.eat(b'!');
-        (lexer.token.kind == Kind::String).then(|| lexer.token.bytes())
+        lexer.token_of(Kind::String).map(Token::bytes)
     }
 
     pub fn elements(self, id: MetadataId) -> Option<Vec<Option<MetadataId>>> {
         let mut lexer = self.lexer(id);
-        (lexer.eat(b'!') && lexer.token.is(b'{')).then(|| metadata::elements(&mut lexer, self.symbols).ok())?
+        (lexer.eat(b'!') && lexer.is(b'{')).then(|| metadata::elements(&mut lexer, self.symbols).ok())?
     }
 
     pub fn integer(self, id: MetadataId) -> Option<(u128, u32)> {
         let mut lexer = self.lexer(id);
         let width = decimal(lexer.advance().word().strip_prefix(b"i")?)?.try_into().ok()?;
-        Some((if lexer.token.word() == b"false" { 0 } else { number(lexer.token)? }, width))
+        Some((if lexer.is_word("false") { 0 } else { number(lexer.token())? }, width))
     }
 
     pub fn expression(self, id: MetadataId, words: &mut Vec<u64>) -> Option<()> {
@@ -134,7 +136,7 @@ impl<'m> Nodes<'_, 'm> {
         if NodeKind::from_name(lexer.advance().text) != Some(NodeKind::Expression) || !lexer.eat(b'(') {
             return None;
         }
-        while matches!(lexer.token.kind, Kind::Word | Kind::Number) {
+        while matches!(lexer.token().kind, Kind::Word | Kind::Number) {
             words.push(number(lexer.advance()).map_or(operation::UNKNOWN, |bits| bits as u64));
             lexer.eat(b',');
         }

@@ -1,15 +1,15 @@
 //! Debug records in text, and the calls of intrinsics that older text has in their place.
 
-use super::lexer::Kind;
+use super::token::Kind;
 use super::{Nodes, Parser, metadata};
 use crate::debug::{Assignment, operation};
 use crate::ids::Span;
 use crate::{DebugRecord, InstructionId, Intrinsic, LocationId, MetadataId, Result};
 
 impl Parser<'_, '_> {
-    /// Parses `#dbg_value(...)` or one of its kind.
-    pub(super) fn debug_record(&mut self, source: &[u8]) -> Result<()> {
-        let intrinsic = match self.lexer.advance().text {
+    /// Parses `#dbg_value(...)` or one of its kind, after its `name`.
+    pub(super) fn debug_record(&mut self, name: &[u8], source: &[u8]) -> Result<()> {
+        let intrinsic = match name {
             b"dbg_value" | b"dbg_declare_value" => Intrinsic::DbgValue,
             b"dbg_declare" => Intrinsic::DbgDeclare,
             b"dbg_assign" => Intrinsic::DbgAssign,
@@ -33,7 +33,7 @@ impl Parser<'_, '_> {
             self.lexer.expect(b',')?;
         }
         let variable = self.debug_node()?;
-        if self.lexer.token.is(b',') && intrinsic != Intrinsic::DbgLabel {
+        if self.lexer.is(b',') && intrinsic != Intrinsic::DbgLabel {
             expression = self.debug_expression(source)?;
         }
         if intrinsic == Intrinsic::DbgAssign {
@@ -69,7 +69,7 @@ impl Parser<'_, '_> {
     /// Parses a value, a list of values, or a node that stands for none.
     fn debug_operands(&mut self) -> Result<Span> {
         self.lexer.eat_word("metadata");
-        let (start, token) = (self.builder.code.debug.operands.len(), self.lexer.token);
+        let (start, token) = (self.builder.code.debug.operands.len(), self.lexer.token());
         let operand = |parser: &mut Self| {
             let ty = parser.ty()?;
             let value = parser.value(ty)?;

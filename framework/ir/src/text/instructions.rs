@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::attributes::Place;
-use super::lexer::Kind;
+use super::token::Kind;
 use super::types::is_type_keyword;
 use super::{Parser, metadata};
 use crate::body::CallRecord;
@@ -16,7 +16,7 @@ use crate::{
 
 impl Parser<'_, '_> {
     /// Parses a value of a known type as the next operand.
-    #[inline(always)]
+    #[inline(never)]
     fn operand(&mut self, ty: TypeId) -> Result<()> {
         let value = self.value(ty)?;
         self.builder.code.operands.push(value);
@@ -24,11 +24,13 @@ impl Parser<'_, '_> {
     }
 
     /// Parses a type and a value as the next operand.
-    #[inline]
+    #[inline(never)]
     fn typed_operand(&mut self) -> Result<TypeId> {
         let ty = self.ty()?;
         ensure!(ty != TypeId::LABEL && ty != TypeId::VOID, "a label or `void` is no value");
-        self.operand(ty).map(|()| ty)
+        let value = self.value(ty)?;
+        self.builder.code.operands.push(value);
+        Ok(ty)
     }
 
     fn typed_operands(&mut self, count: usize) -> Result<()> {
@@ -51,23 +53,39 @@ impl Parser<'_, '_> {
     /// Takes a comma, and returns whether something other than an attachment follows it.
     #[inline]
     fn more(&mut self) -> bool {
-        self.lexer.eat(b',') && self.lexer.token.kind != Kind::Metadata
+        self.lexer.eat(b',') && !self.lexer.is_at(Kind::Metadata)
     }
 
-    /// Parses an instruction after its name. A call to a debug intrinsic gives `None`.
+    /// Parses an opcode and the marker before a `call`, if a word is next.
     #[inline(always)]
-    pub(super) fn instruction(&mut self, offset: usize, whole_source: &[u8]) -> Result<Option<InstructionId>> {
-        let token = self.lexer.advance();
-        let mut tail = TailKind::None;
-        let opcode = match Opcode::from_name(token.word()) {
-            Some(opcode) => opcode,
-            None if token.kind != Kind::Word => return Err(token.unexpected("an instruction")),
-            None => {
-                tail = TailKind::from_name(token.text)
-                    .ok_or_else(|| token.error(format!("unknown instruction {token}")))?;
-                self.lexer.expect_word("call").map(|()| Opcode::Call)?
-            }
-        };
+    pub(super) fn opcode(&mut self) -> Result<Option<(Opcode, TailKind)>> {
+        // Trying these in turn is quicker than making a token.
+        macro_rules! try_first {
+            ($($opcode:ident)*) => {$(
+                if self.lexer.eat_word(Opcode::$opcode.name()) {
+                    return Ok(Some((Opcode::$opcode, TailKind::None)));
+                }
+            )*};
+        }
+        try_first!(Call Br Load Store GetElementPtr Phi ICmp Add);
+        let Some(token) = self.lexer.eat_kind(Kind::Word) else { return Ok(None) };
+        if let Some(opcode) = Opcode::from_name(token.text) {
+            return Ok(Some((opcode, TailKind::None)));
+        }
+        let tail =
+            TailKind::from_name(token.text).ok_or_else(|| token.error(format!("unknown instruction {token}")))?;
+        self.lexer.expect_word("call").map(|()| Some((Opcode::Call, tail)))
+    }
+
+    /// Parses an instruction after its opcode. A call to a debug intrinsic gives `None`.
+    #[inline(always)]
+    pub(super) fn instruction(
+        &mut self,
+        opcode: Opcode,
+        tail: TailKind,
+        offset: usize,
+        whole_source: &[u8],
+    ) -> Result<Option<InstructionId>> {
         let mut instruction = Instruction::new(opcode, offset);
         instruction.variant = tail as u8;
         self.modifiers(&mut instruction)?;
@@ -79,9 +97,12 @@ impl Parser<'_, '_> {
             Opcode::GetElementPtr => {
                 instruction.extra = self.ty()?.0;
                 self.lexer.expect(b',')?;
-                self.typed_operand()?;
+                let (base, mut is_scalar) = (self.typed_operand()?, true);
                 while self.more() {
-                    self.typed_operand()?;
+                    is_scalar &= self.typed_operand()?.is_usual_scalar();
+                }
+                if is_scalar {
+                    instruction.ty = base;
                 }
             }
             Opcode::Phi => self.phi(&mut instruction)?,
@@ -124,6 +145,8 @@ impl Parser<'_, '_> {
                 self.operand(ty)?;
                 if opcode.is_binary() {
                     instruction.ty = ty;
+                } else if ty.is_usual_scalar() {
+                    instruction.ty = TypeId::I1;
                 }
             }
         }
@@ -136,7 +159,7 @@ impl Parser<'_, '_> {
                 TypeId::VOID => Ok(()),
                 ty => self.operand(ty),
             },
-            Opcode::Br if self.lexer.token.word() == b"label" => self.target(),
+            Opcode::Br if self.lexer.eat_word("label") => self.operand(TypeId::LABEL),
             Opcode::Br => {
                 self.typed_operand()?;
                 (0..2).try_for_each(|_| self.lexer.expect(b',').and_then(|()| self.target()))
@@ -185,7 +208,7 @@ impl Parser<'_, '_> {
     fn phi(&mut self, instruction: &mut Instruction) -> Result<()> {
         instruction.ty = self.ty()?;
         ensure!(instruction.ty != TypeId::LABEL, "a label is no value");
-        let mut more = self.lexer.token.is(b'[');
+        let mut more = self.lexer.is(b'[');
         while more {
             self.lexer.expect(b'[')?;
             self.operand(instruction.ty)?;
@@ -262,6 +285,7 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
+    #[inline]
     fn callee(&mut self) -> Result<(TypeId, Value)> {
         let space = self.address_space()?.unwrap_or(self.builder.interner.layout.program_address_space().into());
         let ty = self.ty()?;
@@ -287,7 +311,7 @@ impl Parser<'_, '_> {
 
     #[inline(never)]
     fn metadata_argument(&mut self, whole_source: &[u8]) -> Result<Value> {
-        if self.lexer.token.kind == Kind::Metadata || self.lexer.token.is(b'!') {
+        if self.lexer.is_at(Kind::Metadata) || self.lexer.is(b'!') {
             let node = metadata::reference(&mut self.lexer, self.symbols)?;
             return self.builder.interner.metadata_string(&metadata::argument_string(whole_source, node));
         }
@@ -305,11 +329,13 @@ impl Parser<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn call(&mut self, instruction: Instruction, whole_source: &[u8]) -> Result<Option<InstructionId>> {
-        let (mut calling_convention, mut result_attributes) = (CallingConvention::default(), None);
-        if !is_type_keyword(self.lexer.token.word()) {
+        let (mut calling_convention, mut result_attributes) = (CallingConvention::default(), Attributes::NONE);
+        let has_prefix = self.common_type().is_none() && !is_type_keyword(self.lexer.word());
+        if has_prefix {
             calling_convention = self.calling_convention()?;
-            result_attributes = Some(self.attributes(Place::Result)?);
+            self.add_attributes(Place::Result, &mut result_attributes)?;
         }
         let (ty, callee) = self.callee()?;
         if instruction.opcode == Opcode::Call
@@ -321,30 +347,29 @@ impl Parser<'_, '_> {
         self.builder.code.operands.push(callee);
         let first_attributes = self.builder.code.attributes.len();
         self.builder.code.attributes.push(Attributes::NONE);
-        if let Some(attributes) = result_attributes {
-            self.set_attributes(first_attributes + AttributeList::RESULT, attributes);
+        if has_prefix {
+            self.set_attributes(first_attributes + AttributeList::RESULT, result_attributes);
         }
         self.lexer.expect(b'(')?;
-        let mut argument_count = 0;
+        let mut types = SmallVec::<[TypeId; 16]>::new();
         self.parameter_list(|parser| {
             parser.pointee = None;
             let ty = parser.ty()?;
-            if ty != TypeId::METADATA && parser.at_attribute(Place::Parameter) {
-                let slot = first_attributes + AttributeList::PARAMETERS + argument_count as usize;
+            if ty != TypeId::METADATA && parser.may_be_at_attribute(Place::Parameter) {
+                let slot = first_attributes + AttributeList::PARAMETERS + types.len();
                 let attributes = parser.attributes(Place::Parameter)?;
                 parser.set_attributes(slot, attributes);
             }
             let argument = parser.argument(ty, whole_source)?;
             parser.builder.code.operands.push(argument);
-            argument_count += 1;
+            types.push(ty);
             Ok(())
         })?;
         // Most calls have one group and nothing else, which needs no merging.
-        if let Some(group) = self.group() {
+        if let Some(group) = self.eat_group() {
             self.builder.code.attributes[first_attributes] = *group;
-            self.lexer.advance();
         }
-        if self.at_attribute(Place::Call) {
+        if self.may_be_at_attribute(Place::Call) {
             let mut attributes = self.builder.code.attributes[first_attributes];
             self.add_attributes(Place::Call, &mut attributes)?;
             self.builder.code.attributes[first_attributes] = attributes;
@@ -352,8 +377,9 @@ impl Parser<'_, '_> {
         self.builder.code.attributes[first_attributes].upgrade_memory();
         let function_type = match self.builder.interner.tables().function_type(ty) {
             Some(_) => ty,
-            None => self.builder.signature_of_arguments(ty, argument_count as usize)?,
+            None => self.builder.signature(callee, ty, &types)?,
         };
+        let argument_count = types.len() as u32;
         let attributes = Span::since(first_attributes, &self.builder.code.attributes);
         let mut record = CallRecord { function_type, calling_convention, argument_count, attributes, bundle: None };
         if self.lexer.eat(b'[') {

@@ -1,370 +1,327 @@
-//! Tokens. The lexer never fails: a byte that starts no token is punctuation that no rule of the grammar accepts.
+//! The lexer. It never fails: a byte that starts no token is punctuation that no rule of the grammar accepts.
+//!
+//! It only keeps its place at the start of a token. A parser mostly knows what should come, and testing the bytes there
+//! for that is far quicker than making a token of them. [`Lexer::token`] defines the tokens, and all other tests agree with it.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::ops::Range;
 
-use super::Name;
+use super::token::{ENDING_BYTES, FIRST_BYTES, Kind, NAME_BYTES, Token, decimal};
 use crate::{Error, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    End,
-    /// A keyword, a type such as `i32`, or `...`.
-    Word,
-    /// Anything that starts with a digit or a sign.
-    Number,
-    /// A word, number or string with a colon after it.
-    Label,
-    String,
-    /// `%name`
-    Local,
-    /// `@name`
-    Global,
-    /// `$name`
-    Comdat,
-    /// `!name` or `!7`. A `!` before a brace or a quote is punctuation.
-    Metadata,
-    /// `#7` or `#dbg_value`
-    Hash,
-    /// `^7`
-    Summary,
-    /// One byte.
-    Punctuation,
-    /// A quote that is never closed.
-    OpenString,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Token<'source> {
-    pub kind: Kind,
-    pub quoted: bool,
-    /// The token without its sigil, quotes or colon, and with its escapes.
-    pub text: &'source [u8],
-    pub start: usize,
-}
-
-/// The bytes of a bare name.
-const NAME_BYTES: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0;
-    while byte < 128 {
-        table[byte] = matches!(byte as u8, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'$' | b'.' | b'_');
-        byte += 1;
-    }
-    table
-};
-
-/// The kind of token that each byte starts, or `End` for white space, comments and strings.
-const FIRST_BYTES: [Kind; 256] = {
-    let mut table = [Kind::Punctuation; 256];
-    let mut byte = 0;
-    while byte < 128 {
-        table[byte] = match byte as u8 {
-            b'%' => Kind::Local,
-            b'@' => Kind::Global,
-            b'!' => Kind::Metadata,
-            b'#' => Kind::Hash,
-            b'$' => Kind::Comdat,
-            b'^' => Kind::Summary,
-            b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' => Kind::Word,
-            b'0'..=b'9' | b'-' | b'+' => Kind::Number,
-            b' ' | b'\n' | b'\t' | b'\r' | b';' | b'/' | b'"' => Kind::End,
-            _ => Kind::Punctuation,
-        };
-        byte += 1;
-    }
-    table
-};
-
-/// The value of a run of decimal digits.
-#[inline]
-pub(super) fn decimal(digits: &[u8]) -> Option<u64> {
-    let digit = |byte: u8| Some(u64::from(byte.wrapping_sub(b'0'))).filter(|&digit| digit < 10);
-    match digits.len() {
-        0 => None,
-        // These cannot overflow.
-        1..20 => digits.iter().try_fold(0, |value: u64, &byte| Some(value * 10 + digit(byte)?)),
-        _ => digits.iter().try_fold(0, |value: u64, &byte| value.checked_mul(10)?.checked_add(digit(byte)?)),
-    }
-}
-
-impl<'source> Token<'source> {
-    #[inline(always)]
-    pub fn is(self, punctuation: u8) -> bool {
-        self.kind == Kind::Punctuation && self.text.first() == Some(&punctuation)
-    }
-
-    /// The keyword, or nothing if this is no word.
-    #[inline]
-    pub fn word(self) -> &'source [u8] {
-        if self.kind == Kind::Word { self.text } else { b"" }
-    }
-
-    /// The number of `%7`, `!7` and the like.
-    #[inline]
-    pub fn number(self) -> Option<u32> {
-        if self.quoted { None } else { decimal(self.text)?.try_into().ok() }
-    }
-
-    #[inline]
-    pub fn name(self) -> Name<'source> {
-        self.number().map_or_else(|| Name::Text(self.bytes()), Name::Number)
-    }
-
-    /// The text with `\\` and `\41` replaced by the bytes that they stand for.
-    #[inline(always)]
-    pub fn bytes(self) -> Cow<'source, [u8]> {
-        if self.quoted { unescape(self.text) } else { self.text.into() }
-    }
-
-    #[cold]
-    pub fn error(self, message: impl Into<String>) -> Error {
-        Error::new(message).at(self.start)
-    }
-
-    #[cold]
-    pub fn unexpected(self, expected: &str) -> Error {
-        self.error(format!("expected {expected}, found {self}"))
-    }
-}
-
-fn unescape(mut text: &[u8]) -> Cow<'_, [u8]> {
-    if memchr::memchr(b'\\', text).is_none() {
-        return text.into();
-    }
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    let mut bytes = Vec::with_capacity(text.len());
-    while let [first, rest @ ..] = text {
-        let (byte, length) = match (first, rest) {
-            (b'\\', [b'\\', ..]) => (b'\\', 2),
-            (b'\\', &[high, low, ..]) => {
-                digit(high).zip(digit(low)).map_or((b'\\', 1), |(h, l)| ((h * 16 + l) as u8, 3))
-            }
-            _ => (*first, 1),
-        };
-        bytes.push(byte);
-        text = &text[length..];
-    }
-    bytes.into()
-}
-
-impl fmt::Display for Token<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const LONGEST: usize = 200;
-        let (sigil, colon) = match self.kind {
-            Kind::End => return formatter.write_str("nothing more"),
-            Kind::OpenString => return formatter.write_str("a string that is never closed"),
-            Kind::Local => ("%", ""),
-            Kind::Global => ("@", ""),
-            Kind::Comdat => ("$", ""),
-            Kind::Metadata => ("!", ""),
-            Kind::Hash => ("#", ""),
-            Kind::Summary => ("^", ""),
-            Kind::Label => ("", ":"),
-            _ => ("", ""),
-        };
-        let quote = if self.quoted { "\"" } else { "" };
-        let text = String::from_utf8_lossy(&self.text[..self.text.len().min(LONGEST)]).replace(char::is_control, "?");
-        write!(formatter, "`{sigil}{quote}{text}{quote}{colon}`")
-    }
-}
-
-/// A position in text, with the token that starts there.
+/// A position in text, where a token starts or the text ends.
 #[derive(Clone)]
 pub(super) struct Lexer<'source> {
     pub source: &'source [u8],
-    pub token: Token<'source>,
-    /// The end of `token`.
-    position: usize,
-    /// The end of the token before it.
+    pub start: usize,
+    /// The byte at `start`, or zero at the end.
+    first: u8,
+    /// The end of the token before.
     pub previous_end: usize,
 }
 
 impl<'source> Lexer<'source> {
     pub fn new(source: &'source [u8], position: usize) -> Self {
-        let token = Token { kind: Kind::End, quoted: false, text: b"", start: position };
-        let mut lexer = Self { source, token, position, previous_end: position };
-        lexer.scan();
+        let mut lexer = Self { source, start: position, first: 0, previous_end: position };
+        lexer.seek(position);
         lexer
     }
 
+    /// Moves to the first token from `position` on.
+    #[inline(always)]
     pub fn seek(&mut self, position: usize) {
-        self.position = position;
-        self.scan();
+        self.previous_end = position;
+        if let Some(&[first, second]) = window(self.source, position) {
+            let (start, first) = if first == b' ' { (position + 1, second) } else { (position, first) };
+            if FIRST_BYTES[usize::from(first)] != Kind::End {
+                (self.start, self.first) = (start, first);
+                return;
+            }
+        }
+        self.skip_blanks(position);
+    }
+
+    #[inline(never)]
+    fn skip_blanks(&mut self, position: usize) {
+        match window(self.source, position) {
+            Some(&[b'\n', b' ', b' ', first]) if FIRST_BYTES[usize::from(first)] != Kind::End => {
+                (self.start, self.first) = (position + 3, first);
+            }
+            Some(&[b'\n', b'\n', first, _]) if FIRST_BYTES[usize::from(first)] != Kind::End => {
+                (self.start, self.first) = (position + 2, first);
+            }
+            _ => self.skip_blanks_and_comments(position),
+        }
+    }
+
+    #[inline(never)]
+    fn skip_blanks_and_comments(&mut self, mut position: usize) {
+        let source = self.source;
+        self.first = loop {
+            position = spaces_end(source, position);
+            match source.get(position) {
+                Some(b';') => position = (line_end(source, position) + 1).min(source.len()),
+                Some(b' ' | b'\n' | b'\t' | b'\r') => position += 1,
+                Some(b'/') if source.get(position + 1) == Some(&b'*') => match comment_end(source, position) {
+                    Some(end) => position = end,
+                    None => break b'/',
+                },
+                first => break first.copied().unwrap_or(0),
+            }
+        };
+        self.start = position;
+    }
+
+    /// The current token.
+    #[inline(never)]
+    pub fn token(&self) -> Token<'source> {
+        let (source, start) = (self.source, self.start);
+        let kind = match (FIRST_BYTES[usize::from(self.first)], &source[start..]) {
+            (_, []) => return self.bare(Kind::End, start..start, start),
+            (Kind::String, _) => return self.quoted(Kind::String, start + 1),
+            // This comment is never closed.
+            (_, [b'/', b'*', ..]) => return self.bare(Kind::Punctuation, start..start + 1, source.len()),
+            (Kind::Punctuation | Kind::End, _) => return self.bare(Kind::Punctuation, start..start + 1, start + 1),
+            (kind, _) => kind,
+        };
+        let mut end = name_end(source, start + 1);
+        let next = source.get(end).copied();
+        match (kind, next) {
+            (Kind::Word | Kind::Number | Kind::Comdat, Some(b':')) => self.bare(Kind::Label, start..end, end + 1),
+            (Kind::Word | Kind::Number, _) => {
+                if next == Some(b'+') && matches!(source[end - 1], b'e' | b'E' | b'p' | b'P') {
+                    end = name_end(source, end + 1);
+                }
+                self.bare(kind, start..end, end)
+            }
+            (Kind::Metadata, Some(b'\\')) => {
+                while source.get(end) == Some(&b'\\') {
+                    end = name_end(source, end + 1);
+                }
+                self.bare(kind, start + 1..end, end)
+            }
+            _ if end > start + 1 => self.bare(kind, start + 1..end, end),
+            (Kind::Local | Kind::Global | Kind::Comdat, Some(b'"')) => self.quoted(kind, start + 2),
+            _ => self.bare(Kind::Punctuation, start..end, end),
+        }
+    }
+
+    #[inline(always)]
+    fn bare(&self, kind: Kind, text: Range<usize>, end: usize) -> Token<'source> {
+        Token { kind, quoted: false, text: &self.source[text], start: self.start, end }
+    }
+
+    #[inline(never)]
+    fn quoted(&self, kind: Kind, content: usize) -> Token<'source> {
+        let Some(length) = memchr::memchr(b'"', &self.source[content..]) else {
+            return self.bare(Kind::OpenString, 0..0, self.source.len());
+        };
+        let end = content + length;
+        let is_label = kind == Kind::String && self.source.get(end + 1) == Some(&b':');
+        let kind = if is_label { Kind::Label } else { kind };
+        Token { quoted: true, ..self.bare(kind, content..end, end + 1 + usize::from(is_label)) }
+    }
+
+    /// The kind that the first byte suggests. The token may yet be a label, or lack its name or its closing quote.
+    #[inline(always)]
+    pub fn likely_kind(&self) -> Kind {
+        FIRST_BYTES[usize::from(self.first)]
+    }
+
+    /// Whether a bare token that reaches `position` is sure to end there, and is no label.
+    #[inline(always)]
+    fn ends_at(&self, position: usize) -> bool {
+        self.source.get(position).is_none_or(|&byte| ENDING_BYTES[usize::from(byte)])
+    }
+
+    /// The current token, if it is of this kind.
+    #[inline(always)]
+    pub fn token_of(&self, kind: Kind) -> Option<Token<'source>> {
+        match kind {
+            Kind::End | Kind::Label | Kind::Punctuation | Kind::OpenString => {}
+            _ if self.likely_kind() != kind => return None,
+            Kind::String => {}
+            Kind::Word | Kind::Number => {
+                let mut end = name_end(self.source, self.start + 1);
+                if !self.ends_at(end) {
+                    end = Some(self.token()).filter(|token| token.kind == kind)?.end;
+                }
+                return Some(self.bare(kind, self.start..end, end));
+            }
+            _ => {
+                let end = name_end(self.source, self.start + 1);
+                if end > self.start + 1 && self.ends_at(end) {
+                    return Some(self.bare(kind, self.start + 1..end, end));
+                }
+            }
+        }
+        Some(self.token()).filter(|token| token.kind == kind)
+    }
+
+    /// The next eight bytes, unless the end is nearer.
+    #[inline(always)]
+    pub fn ahead(&self) -> Option<&'source [u8; 8]> {
+        window(self.source, self.start)
+    }
+
+    /// The value of the digits that follow so many `skipped` bytes, and the byte after them with its offset, if those are
+    /// at most eight bytes.
+    #[inline(always)]
+    fn digits(&self, skipped: usize) -> Option<(u32, u8, usize)> {
+        let (bytes, mut value) = (self.ahead()?, 0);
+        for (at, &byte) in bytes.iter().enumerate().skip(skipped) {
+            let digit = u32::from(byte).wrapping_sub(b'0'.into());
+            if digit > 9 {
+                return (at > skipped).then_some((value, byte, self.start + at));
+            }
+            value = value * 10 + digit;
+        }
+        None
+    }
+
+    /// The value and the end of a token such as `7`, or with a `sigil` such as `%7`. It may miss a long one, and one near
+    /// the end, so the caller must be ready to find that as a token.
+    #[inline(always)]
+    pub fn short_number(&self, sigil: Option<u8>) -> Option<(u32, usize)> {
+        sigil.is_none_or(|sigil| self.first == sigil).then_some(())?;
+        let (value, next, end) = self.digits(sigil.is_some().into())?;
+        ENDING_BYTES[usize::from(next)].then_some((value, end))
+    }
+
+    /// Takes what [`Self::short_number`] finds.
+    #[inline(always)]
+    pub fn eat_short_number(&mut self, sigil: Option<u8>) -> Option<u32> {
+        let (value, end) = self.short_number(sigil)?;
+        self.seek(end);
+        Some(value)
+    }
+
+    /// Takes most labels such as `7:`.
+    #[inline]
+    pub fn eat_short_label(&mut self) -> Option<u32> {
+        let (value, b':', end) = self.digits(0)? else { return None };
+        self.seek(end + 1);
+        Some(value)
     }
 
     /// Moves to the next token and returns the one passed.
     #[inline]
     pub fn advance(&mut self) -> Token<'source> {
-        let token = self.token;
-        self.scan();
+        let token = self.token();
+        self.seek(token.end);
         token
     }
 
-    /// The token after the current one.
-    pub fn peek(&self) -> Token<'source> {
-        Self::new(self.source, self.position).token
-    }
-
+    /// The lexer after `token`.
     #[inline]
-    fn name_end(&self, mut position: usize) -> usize {
-        while self.source.get(position).is_some_and(|&byte| NAME_BYTES[usize::from(byte)]) {
-            position += 1;
-        }
-        position
-    }
-
-    /// Makes the commonest tokens by itself, with no call and so no registers to save.
-    #[inline(never)]
-    fn scan(&mut self) {
-        const LONGEST: usize = 40;
-        let position = self.position;
-        self.previous_end = position;
-        let Some(ahead) = self.source.get(position..).and_then(<[u8]>::first_chunk::<{ LONGEST + 3 }>) else {
-            return self.scan_any(position);
-        };
-        let blanks = match ahead {
-            [b'\n', b' ', b' ', ..] => 3,
-            [b'\n', b'\n', ..] => 2,
-            _ => usize::from(ahead[0] == b' '),
-        };
-        let (start, window) = (position + blanks, &ahead[blanks..][..LONGEST]);
-        let kind = FIRST_BYTES[usize::from(window[0])];
-        match kind {
-            Kind::Punctuation => {
-                self.token = Token { kind, quoted: false, text: &window[..1], start };
-                self.position = start + 1;
-                return;
-            }
-            Kind::End => return self.scan_any(start),
-            _ => {}
-        }
-        let sigil = usize::from(!matches!(kind, Kind::Word | Kind::Number));
-        match (1..LONGEST).find(|&at| !NAME_BYTES[usize::from(window[at])]) {
-            Some(length) if length > sigil && !matches!(window[length], b':' | b'+' | b'\\') => {
-                self.token = Token { kind, quoted: false, text: &window[sigil..length], start };
-                self.position = start + length;
-            }
-            Some(length) if sigil == 0 && window[length] == b':' => {
-                self.token = Token { kind: Kind::Label, quoted: false, text: &window[..length], start };
-                self.position = start + length + 1;
-            }
-            _ => self.scan_any(start),
-        }
-    }
-
-    #[inline(never)]
-    fn scan_any(&mut self, mut start: usize) {
-        let source = self.source;
-        let kind = loop {
-            start = blanks_end(source, start);
-            let Some(&byte) = source.get(start) else { return self.set(Kind::End, source.len(), 0..0, source.len()) };
-            match (FIRST_BYTES[usize::from(byte)], byte) {
-                (Kind::End, b';') => start = line_end(source, start),
-                (Kind::End, b'"') => return self.scan_string(Kind::String, start, start + 1),
-                (Kind::End, b'/') if source.get(start + 1) == Some(&b'*') => match comment_end(source, start) {
-                    Some(end) => start = end,
-                    None => return self.set(Kind::Punctuation, start, start..start + 1, source.len()),
-                },
-                (Kind::Punctuation, _) | (_, b'/') => {
-                    return self.set(Kind::Punctuation, start, start..start + 1, start + 1);
-                }
-                (Kind::End, _) => start += 1,
-                (kind, _) => break kind,
-            }
-        };
-        let mut end = self.name_end(start + 1);
-        let next = source.get(end).copied();
-        match (kind, next) {
-            (Kind::Word | Kind::Number | Kind::Comdat, Some(b':')) => self.set(Kind::Label, start, start..end, end + 1),
-            (Kind::Word | Kind::Number, _) => {
-                if next == Some(b'+') && matches!(source[end - 1], b'e' | b'E' | b'p' | b'P') {
-                    end = self.name_end(end + 1);
-                }
-                self.set(kind, start, start..end, end);
-            }
-            (Kind::Metadata, Some(b'\\')) => {
-                while source.get(end) == Some(&b'\\') {
-                    end = self.name_end(end + 1);
-                }
-                self.set(kind, start, start + 1..end, end);
-            }
-            _ if end > start + 1 => self.set(kind, start, start + 1..end, end),
-            (Kind::Local | Kind::Global | Kind::Comdat, Some(b'"')) => self.scan_string(kind, start, start + 2),
-            _ => self.set(Kind::Punctuation, start, start..end, end),
-        }
-    }
-
-    fn scan_string(&mut self, kind: Kind, start: usize, content: usize) {
-        let Some(length) = memchr::memchr(b'"', &self.source[content..]) else {
-            return self.set(Kind::OpenString, start, 0..0, self.source.len());
-        };
-        let end = content + length;
-        let is_label = kind == Kind::String && self.source.get(end + 1) == Some(&b':');
-        self.set(if is_label { Kind::Label } else { kind }, start, content..end, end + 1 + usize::from(is_label));
-        self.token.quoted = true;
-    }
-
-    #[inline]
-    fn set(&mut self, kind: Kind, start: usize, text: std::ops::Range<usize>, end: usize) {
-        self.token = Token { kind, quoted: false, text: &self.source[text], start };
-        self.position = end;
+    pub fn after(&self, token: Token<'_>) -> Self {
+        Self::new(self.source, token.end)
     }
 
     /// Whether a line ends between the last token and this one.
+    #[inline]
     pub fn starts_line(&self) -> bool {
-        self.source[self.previous_end..self.token.start].iter().any(|byte| matches!(byte, b'\n' | b'\r'))
+        self.source[self.previous_end..self.start].iter().any(|byte| matches!(byte, b'\n' | b'\r'))
     }
 
+    #[inline(always)]
+    pub fn is_at_end(&self) -> bool {
+        self.start == self.source.len()
+    }
+
+    #[inline(always)]
+    pub fn is_at(&self, kind: Kind) -> bool {
+        let has_name = || self.source.get(self.start + 1).is_some_and(|&byte| NAME_BYTES[usize::from(byte)]);
+        match kind {
+            Kind::Local | Kind::Global | Kind::Metadata | Kind::Hash => {
+                self.likely_kind() == kind && (has_name() || self.token().kind == kind)
+            }
+            _ => self.token_of(kind).is_some(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn is(&self, punctuation: u8) -> bool {
+        self.first == punctuation
+            && (FIRST_BYTES[usize::from(punctuation)] == Kind::Punctuation || self.token().is(punctuation))
+    }
+
+    #[inline(always)]
+    pub fn is_word(&self, word: &str) -> bool {
+        let word = word.as_bytes();
+        self.first == word[0]
+            && self.source[self.start..].starts_with(word)
+            && (self.ends_at(self.start + word.len()) || self.token().word() == word)
+    }
+
+    /// The current keyword, or nothing if this is no word.
     #[inline]
+    pub fn word(&self) -> &'source [u8] {
+        self.token_of(Kind::Word).map_or(b"", |token| token.text)
+    }
+
+    #[inline(always)]
     pub fn eat(&mut self, punctuation: u8) -> bool {
-        let found = self.token.is(punctuation);
+        let found = self.is(punctuation);
         if found {
-            self.scan();
+            self.seek(self.start + 1);
         }
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        let found = self.token.word() == word.as_bytes();
+        let found = self.is_word(word);
         if found {
-            self.scan();
+            self.seek(self.start + word.len());
         }
         found
+    }
+
+    #[inline(always)]
+    pub fn eat_kind(&mut self, kind: Kind) -> Option<Token<'source>> {
+        let token = self.token_of(kind)?;
+        self.seek(token.end);
+        Some(token)
     }
 
     /// Takes the current word if `lookup` knows it.
     #[inline]
     pub fn eat_keyword<T>(&mut self, lookup: impl FnOnce(&'source [u8]) -> Option<T>) -> Option<T> {
-        let found = (self.token.kind == Kind::Word).then(|| lookup(self.token.text))??;
-        self.scan();
+        let token = self.token_of(Kind::Word)?;
+        let found = lookup(token.text)?;
+        self.seek(token.end);
         Some(found)
     }
 
     #[inline]
     pub fn expect_keyword<T>(&mut self, what: &str, lookup: impl FnOnce(&'source [u8]) -> Option<T>) -> Result<T> {
-        self.eat_keyword(lookup).ok_or_else(|| self.token.unexpected(what))
+        self.eat_keyword(lookup).ok_or_else(|| self.unexpected(what))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, punctuation: u8) -> Result<()> {
         if self.eat(punctuation) { Ok(()) } else { Err(self.missing(&[punctuation])) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result<()> {
         if self.eat_word(word) { Ok(()) } else { Err(self.missing(word.as_bytes())) }
     }
 
     #[cold]
     fn missing(&self, text: &[u8]) -> Error {
-        self.token.unexpected(&format!("`{}`", text.escape_ascii()))
+        self.unexpected(&format!("`{}`", text.escape_ascii()))
     }
 
-    #[inline]
+    #[cold]
+    pub fn unexpected(&self, expected: &str) -> Error {
+        self.token().unexpected(expected)
+    }
+
+    #[inline(always)]
     pub fn expect_kind(&mut self, kind: Kind, what: &str) -> Result<Token<'source>> {
-        if self.token.kind == kind { Ok(self.advance()) } else { Err(self.token.unexpected(what)) }
+        self.eat_kind(kind).ok_or_else(|| self.unexpected(what))
     }
 
     pub fn string(&mut self) -> Result<Cow<'source, [u8]>> {
@@ -373,6 +330,9 @@ impl<'source> Lexer<'source> {
 
     #[inline]
     pub fn unsigned(&mut self) -> Result<u64> {
+        if let Some(value) = self.eat_short_number(None) {
+            return Ok(value.into());
+        }
         let token = self.expect_kind(Kind::Number, "a number")?;
         decimal(token.text).ok_or_else(|| token.unexpected("a number from 0 to 2^64 - 1"))
     }
@@ -380,37 +340,52 @@ impl<'source> Lexer<'source> {
     /// Moves past a parenthesized argument, if one is next.
     #[inline]
     pub fn skip_parentheses(&mut self) -> Result<bool> {
-        if self.token.is(b'(') { self.skip_group() } else { Ok(false) }
+        if self.is(b'(') { self.skip_group() } else { Ok(false) }
     }
 
     /// If the current token is an opening bracket, moves past its partner without making tokens of what is between.
     #[inline]
     pub fn skip_group(&mut self) -> Result<bool> {
-        let (open, close) = match self.token.text {
-            _ if self.token.kind != Kind::Punctuation => return Ok(false),
-            b"(" => (b'(', b')'),
-            b"[" => (b'[', b']'),
-            b"{" => (b'{', b'}'),
+        let close = match self.first {
+            b'(' => b')',
+            b'[' => b']',
+            b'{' => b'}',
             _ => return Ok(false),
         };
-        let end = group_end(self.source, self.position, open, close);
-        self.seek(end.ok_or_else(|| self.token.error(format!("this {} is never closed", self.token)))?);
+        let end = group_end(self.source, self.start + 1, self.first, close);
+        self.seek(end.ok_or_else(|| self.token().error(format!("this {} is never closed", self.token())))?);
         Ok(true)
     }
 }
 
-/// The offset after the spaces and line feeds at `position`, but for those near the end. The comment after a label is
-/// far to the right, so this takes eight bytes at a time.
+/// The bytes at `position`, if there are so many.
+#[inline(always)]
+fn window<const LENGTH: usize>(source: &[u8], position: usize) -> Option<&[u8; LENGTH]> {
+    // The limit on a file's size makes this exact, and it spares a test for overflow.
+    let position = position as u32 as usize;
+    source.get(position..position + LENGTH)?.first_chunk()
+}
+
+#[inline(always)]
+fn name_end(source: &[u8], mut position: usize) -> usize {
+    let is_end = |byte: &u8| !NAME_BYTES[usize::from(*byte)];
+    while let Some(bytes) = window::<8>(source, position) {
+        match bytes.iter().position(is_end) {
+            Some(length) => return position + length,
+            None => position += 8,
+        }
+    }
+    (position..source.len()).find(|&at| is_end(&source[at])).unwrap_or(source.len())
+}
+
+/// The offset after the spaces at `position`, but for those near the end. The comment after a label is far to the right,
+/// so this takes eight bytes at a time.
 #[inline]
-fn blanks_end(source: &[u8], mut position: usize) -> usize {
-    while let Some(&bytes) = source.get(position..).and_then(<[u8]>::first_chunk::<8>) {
-        let others = u64::from_le_bytes(bytes) ^ u64::from_le_bytes([b' '; 8]);
-        let spaces = others.trailing_zeros() as usize / 8;
-        position += spaces;
-        match bytes.get(spaces) {
-            Some(b'\n') => position += 1,
-            Some(_) => break,
-            None => {}
+fn spaces_end(source: &[u8], mut position: usize) -> usize {
+    while let Some(&bytes) = window(source, position) {
+        match u64::from_le_bytes(bytes) ^ u64::from_le_bytes([b' '; 8]) {
+            0 => position += 8,
+            others => return position + others.trailing_zeros() as usize / 8,
         }
     }
     position
@@ -423,8 +398,20 @@ fn comment_end(source: &[u8], start: usize) -> Option<usize> {
 }
 
 /// The offset of the next line feed or carriage return, or the end.
-fn line_end(source: &[u8], from: usize) -> usize {
-    memchr::memchr2(b'\n', b'\r', &source[from..]).map_or(source.len(), |length| from + length)
+#[inline]
+fn line_end(source: &[u8], mut position: usize) -> usize {
+    // Most comments are too short for `memchr` to pay.
+    while let Some(&bytes) = window(source, position) {
+        let word = u64::from_le_bytes(bytes);
+        // This marks the bytes up to a carriage return. A borrow goes only upwards, so the lowest mark is a true one.
+        let marks = word.wrapping_sub(u64::from_le_bytes([b'\r' + 1; 8])) & !word & u64::from_le_bytes([0x80; 8]);
+        match marks.trailing_zeros() as usize / 8 {
+            8 => position += 8,
+            length if matches!(bytes[length], b'\n' | b'\r') => return position + length,
+            _ => break,
+        }
+    }
+    memchr::memchr2(b'\n', b'\r', &source[position..]).map_or(source.len(), |length| position + length)
 }
 
 /// The offset after the bracket that closes a group whose content starts at `position`. It follows the lexer through

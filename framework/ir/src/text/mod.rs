@@ -14,6 +14,7 @@ mod metadata;
 mod module;
 mod numbers;
 mod outline;
+mod token;
 mod types;
 
 use std::borrow::Cow;
@@ -22,9 +23,10 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::debug_nodes::Nodes;
 pub(crate) use self::function::{Locals, read_body};
-use self::lexer::{Kind, Lexer, Token};
+use self::lexer::Lexer;
 pub(crate) use self::metadata::decode_metadata;
 pub(crate) use self::module::read_module;
+use self::token::{Kind, Token};
 use crate::builder::Builder;
 use crate::error::ensure;
 use crate::global::Globals;
@@ -66,11 +68,16 @@ impl Symbols<'_> {
     /// The node that a token such as `!7` refers to.
     #[inline]
     fn node(&self, token: Token<'_>) -> Result<MetadataId> {
-        let found = token.number().and_then(|number| match self.metadata.get(number as usize) {
-            Some(entry) if entry.0 == number => Some(entry),
-            _ => self.metadata.get(self.metadata.binary_search_by_key(&number, |entry| entry.0).ok()?),
-        });
-        found.map(|entry| entry.1).ok_or_else(|| token.error(format!("the metadata {token} is never defined")))
+        let found = token.number().and_then(|number| self.numbered_node(number));
+        found.ok_or_else(|| token.error(format!("the metadata {token} is never defined")))
+    }
+
+    #[inline]
+    fn numbered_node(&self, number: u32) -> Option<MetadataId> {
+        match self.metadata.get(number as usize) {
+            Some(entry) if entry.0 == number => Some(entry.1),
+            _ => Some(self.metadata[self.metadata.binary_search_by_key(&number, |entry| entry.0).ok()?].1),
+        }
     }
 }
 
@@ -120,32 +127,33 @@ impl<'a, 'source> Parser<'a, 'source> {
     /// Gives an error that has no place the place of the current token.
     #[cold]
     fn here(&self, error: Error) -> Error {
-        error.at(self.lexer.token.start)
+        error.at(self.lexer.start)
     }
 
     /// Parses the number after `align`.
     fn alignment(&mut self) -> Result<u8> {
-        let token = self.lexer.token;
-        crate::builder::alignment_log2(self.lexer.unsigned()?).map_err(|error| error.at(token.start))
+        let start = self.lexer.start;
+        crate::builder::alignment_log2(self.lexer.unsigned()?).map_err(|error| error.at(start))
     }
 
     /// Parses `addrspace(N)` if it is there.
-    #[inline]
+    #[inline(always)]
     fn address_space(&mut self) -> Result<Option<u64>> {
-        if !self.lexer.eat_word("addrspace") {
-            return Ok(None);
-        }
+        if self.lexer.eat_word("addrspace") { self.address_space_argument().map(Some) } else { Ok(None) }
+    }
+
+    fn address_space_argument(&mut self) -> Result<u64> {
         self.lexer.expect(b'(')?;
         let layout = self.builder.interner.layout;
-        let space = match self.lexer.token.kind {
-            Kind::String => match self.lexer.advance().text {
+        let space = match self.lexer.eat_kind(Kind::String) {
+            Some(name) => match name.text {
                 b"A" => layout.alloca_address_space().into(),
                 b"P" => layout.program_address_space().into(),
                 _ => 0,
             },
-            _ => self.lexer.unsigned()?,
+            None => self.lexer.unsigned()?,
         };
         self.lexer.expect(b')')?;
-        Ok(Some(space))
+        Ok(space)
     }
 }

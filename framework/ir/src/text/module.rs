@@ -6,8 +6,9 @@ use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use super::attributes::Place;
-use super::lexer::{Kind, Lexer};
+use super::lexer::Lexer;
 use super::outline::{Entity, EntityKind, Outline};
+use super::token::Kind;
 use super::{Name, Parser, Symbols, metadata};
 use crate::builder::Builder;
 use crate::dependencies::define_in_order;
@@ -49,6 +50,7 @@ pub(crate) fn read_module<'source>(
         reader.symbols.attribute_groups.insert(number, attributes);
     }
     let globals = of_kinds(EntityKind::Variable, EntityKind::IFunc);
+    reader.module.globals.reserve(globals.len());
     globals.iter().try_for_each(|entity| reader.declare(entity).map_err(|error| error.at(entity.name.start)))?;
     reader.find_block_addresses(globals);
     for (index, entity) in globals.iter().enumerate() {
@@ -176,7 +178,7 @@ impl<'source> Reader<'_, 'source> {
         };
         for entity in globals.iter().filter(has_mention) {
             let mut lexer = Lexer::new(&source[..entity.end], entity.start);
-            while lexer.token.kind != Kind::End {
+            while !lexer.is_at_end() {
                 if lexer.advance().word() != KEYWORD || !lexer.eat(b'(') {
                     continue;
                 }
@@ -208,13 +210,13 @@ impl<'source> Reader<'_, 'source> {
             }
             // This may be within a comment or a string, where a declaration does no harm, but a long token would.
             let lexer = Lexer::new(&module.source[..start + rest.len().min(LONGEST_CALLEE)], start);
-            let name = lexer.token;
+            let name = lexer.token();
             scanned = start + 1 + name.text.len();
             if let Some(call @ [.., b'(']) = module.source.get(start..=scanned) {
                 recent.rotate_right(1);
                 recent[0] = call;
             }
-            let is_called = name.kind == Kind::Global && lexer.peek().is(b'(');
+            let is_called = name.kind == Kind::Global && lexer.after(name).is(b'(');
             if is_called && !name.bytes().contains(&0) && module.globals.find(&name.bytes()).is_none() {
                 let signature = FunctionType { result: TypeId::VOID, parameters: &[], variadic: true };
                 let mut global = Global::new(name.bytes(), start);
@@ -235,7 +237,7 @@ fn labels_of<'source>(source: &'source [u8], function: &Entity<'_>) -> FxHashMap
     let brace = function.last_brace.filter(|_| function.kind == EntityKind::Function);
     let mut lexer = Lexer::new(&source[..function.end], brace.map_or(function.end, |brace| brace + 1));
     let mut block = BlockId(0);
-    while lexer.token.kind != Kind::End {
+    while !lexer.is_at_end() {
         // The fields of metadata look like labels, but they are in parentheses.
         match lexer.skip_parentheses() {
             Ok(true) => continue,
@@ -292,7 +294,7 @@ impl<'source> Parser<'_, 'source> {
                     }
                 }
                 if let GlobalKind::Variable(variable) = &mut global.kind
-                    && matches!(self.lexer.token.kind, Kind::Hash | Kind::String)
+                    && matches!(self.lexer.token().kind, Kind::Hash | Kind::String)
                 {
                     variable.attributes = self.attributes(Place::Header)?;
                 }
@@ -363,7 +365,7 @@ impl<'source> Parser<'_, 'source> {
 
     /// Parses a property that any global may have, if one is next.
     fn global_property(&mut self, global: &mut Global<'source>, comdats: &ComdatNames<'source>) -> Result<bool> {
-        let token = self.lexer.token;
+        let token = self.lexer.token();
         if self.lexer.eat_word("section") {
             global.section = Some(self.lexer.string()?).filter(|section| !section.is_empty());
         } else if self.lexer.eat_word("partition") {
@@ -411,22 +413,20 @@ impl<'source> Parser<'_, 'source> {
         comdats: &ComdatNames<'source>,
     ) -> Result<TypeId> {
         let is_definition = self.lexer.advance().text == b"define";
-        while self.lexer.token.kind == Kind::Metadata && self.global_property(global, comdats)? {}
+        while self.lexer.is_at(Kind::Metadata) && self.global_property(global, comdats)? {}
         self.symbol_keywords(global)?;
         let mut function = Function { calling_convention: self.calling_convention()?, ..Function::default() };
         let mut slots = vec![Attributes::NONE, self.attributes(Place::Result)?];
         let result = self.ty()?;
         self.lexer.expect_kind(Kind::Global, "the function's name")?;
-        let parameters_start = self.lexer.token.start;
+        let parameters_start = self.lexer.start;
         self.lexer.expect(b'(')?;
         let mut parameters = smallvec::SmallVec::<[TypeId; 16]>::new();
         let variadic = self.parameter_list(|parser| {
             let (ty, attributes) = parser.parameter()?;
             parameters.push(ty);
             slots.push(attributes);
-            if parser.lexer.token.kind == Kind::Local {
-                parser.lexer.advance();
-            }
+            parser.lexer.eat_kind(Kind::Local);
             Ok(())
         })?;
         global.value_type =
@@ -453,10 +453,10 @@ impl<'source> Parser<'_, 'source> {
         slots[AttributeList::FUNCTION] = attributes;
         function.attributes = slots.into();
         if is_definition {
-            if entity.last_brace == Some(self.lexer.token.start) {
+            if entity.last_brace == Some(self.lexer.start) {
                 self.lexer.seek(entity.end);
-            } else if !(self.lexer.token.is(b'{') && self.lexer.skip_group()?) {
-                return Err(self.lexer.token.unexpected("`{`"));
+            } else if !(self.lexer.is(b'{') && self.lexer.skip_group()?) {
+                return Err(self.lexer.unexpected("`{`"));
             }
             function.body = Some(BodySource::Text { parameters: parameters_start as u32, end: entity.end as u32 });
         }

@@ -5,7 +5,7 @@ use rustc_apfloat::ppc::DoubleDouble;
 use rustc_apfloat::{Float, FloatConvert, Round};
 use smallvec::{SmallVec, smallvec};
 
-use super::lexer::decimal;
+use super::token::decimal;
 use crate::FloatKind;
 
 /// The two's complement words of an integer, least significant first, and whether ones extend them.
@@ -99,6 +99,12 @@ pub(super) fn float(kind: FloatKind, text: &[u8], payload: Option<&[u8]>) -> Opt
         return from_double(kind, bits);
     }
     let text = str::from_utf8(text).ok()?;
+    let is_decimal = text.bytes().any(|byte| byte == b'.') && !text.bytes().any(|byte| matches!(byte, b'x' | b'X'));
+    match kind {
+        FloatKind::Float if is_decimal => return text.parse().ok().map(|value| f32::to_bits(value).into()),
+        FloatKind::Double if is_decimal => return text.parse().ok().map(|value| f64::to_bits(value).into()),
+        _ => {}
+    }
     let fits = |bits: &u128| bits.checked_shr(kind.bits()).unwrap_or(0) == 0;
     if let Some(digits) = text.strip_prefix("f0x") {
         return hexadecimal(digits).filter(fits);
@@ -120,10 +126,7 @@ pub(super) fn float(kind: FloatKind, text: &[u8], payload: Option<&[u8]>) -> Opt
         Some(payload) => Some(hexadecimal(str::from_utf8(payload.strip_prefix(b"0x")?).ok()?)?),
         None => None,
     };
-    let is_decimal = text.bytes().any(|byte| byte == b'.') && !text.bytes().any(|byte| matches!(byte, b'x' | b'X'));
     match kind {
-        FloatKind::Float if is_decimal => text.parse().ok().map(|value| f32::to_bits(value).into()),
-        FloatKind::Double if is_decimal => text.parse().ok().map(|value| f64::to_bits(value).into()),
         FloatKind::Half => spelled::<Half>(text, payload),
         FloatKind::BFloat => spelled::<BFloat>(text, payload),
         FloatKind::Float => spelled::<Single>(text, payload),

@@ -1,7 +1,8 @@
 //! The first pass over text: where each top-level entity is. This is the serial part of a compile, so whatever is in
 //! brackets, a body above all, is passed over at the speed of a byte search.
 
-use super::lexer::{Kind, Lexer, Token, decimal};
+use super::lexer::Lexer;
+use super::token::{Kind, Token, decimal};
 use crate::{Error, MetadataId, Result, sniff};
 
 /// The kinds of entity, in the order in which they are parsed. The globals among them are numbered in it, too.
@@ -41,14 +42,13 @@ pub(super) struct Outline<'source> {
     pub metadata: Vec<(u32, MetadataId)>,
 }
 
-/// The kind of entity that starts at the current token, if one does.
-fn entity_kind(lexer: &Lexer<'_>) -> Option<EntityKind> {
-    let token = lexer.token;
+/// The kind of entity that starts at `token`, if one does.
+fn entity_kind(lexer: &Lexer<'_>, token: Token<'_>) -> Option<EntityKind> {
     let kind = match (token.kind, token.text) {
         (Kind::Word, b"define" | b"declare") => return Some(EntityKind::Function),
         (Kind::Word, b"attributes") => return Some(EntityKind::Attributes),
         (Kind::Word, b"source_filename" | b"module") => return Some(EntityKind::Property),
-        (Kind::Word, b"target") => return (lexer.peek().kind == Kind::Word).then_some(EntityKind::Property),
+        (Kind::Word, b"target") => return lexer.after(token).is_at(Kind::Word).then_some(EntityKind::Property),
         (Kind::Word, b"uselistorder" | b"uselistorder_bb" | b"deplibs") => return Some(EntityKind::Unparsed),
         (Kind::Global, _) => EntityKind::Variable,
         (Kind::Local, _) => EntityKind::Type,
@@ -57,7 +57,7 @@ fn entity_kind(lexer: &Lexer<'_>) -> Option<EntityKind> {
         (Kind::Metadata | Kind::Summary, _) => EntityKind::Unparsed,
         _ => return None,
     };
-    lexer.peek().is(b'=').then_some(kind)
+    lexer.after(token).is(b'=').then_some(kind)
 }
 
 /// The number of the node and the offset of its content, if a line such as `!7 = ...` starts at `start`.
@@ -74,10 +74,10 @@ impl<'source> Outline<'source> {
         const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
         let mut lexer = Lexer::new(source, if source.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 });
         let mut outline = Self::default();
-        while lexer.token.kind != Kind::End {
+        while !lexer.is_at_end() {
             outline.skip_node_lines(&mut lexer);
-            let Some(kind) = entity_kind(&lexer) else {
-                return Err(lexer.token.error(sniff::describe_text(&source[lexer.token.start..])));
+            let Some(kind) = entity_kind(&lexer, lexer.token()) else {
+                return Err(lexer.token().error(sniff::describe_text(&source[lexer.start..])));
             };
             outline.skip_entity(kind, &mut lexer)?;
         }
@@ -92,7 +92,7 @@ impl<'source> Outline<'source> {
     /// Passes over all but the last of a run of lines that each define a metadata node. One with a `*` ends the run,
     /// since it may start a comment that hides the next.
     fn skip_node_lines(&mut self, lexer: &mut Lexer<'source>) {
-        let mut start = lexer.token.start;
+        let mut start = lexer.start;
         let Some(mut node) = node_line(lexer.source, start) else { return };
         loop {
             let length = memchr::memchr3(b'\n', b'\r', b'*', &lexer.source[start..]);
@@ -111,10 +111,12 @@ impl<'source> Outline<'source> {
         let mut entity = Entity { kind, name: first, start: first.start, end: 0, last_brace: None };
         if let (Kind::Metadata, Some(number)) = (first.kind, first.number()) {
             lexer.advance();
-            self.metadata.push((number, MetadataId(lexer.token.start as u32)));
+            self.metadata.push((number, MetadataId(lexer.start as u32)));
         }
-        while lexer.token.kind != Kind::End && entity_kind(lexer).is_none() {
-            let token = lexer.token;
+        while let token = lexer.token()
+            && token.kind != Kind::End
+            && entity_kind(lexer, token).is_none()
+        {
             entity.last_brace = token.is(b'{').then_some(token.start);
             match (token.kind, token.text, entity.kind) {
                 (Kind::Global, _, EntityKind::Function) if entity.name.kind != Kind::Global => entity.name = token,
@@ -124,7 +126,7 @@ impl<'source> Outline<'source> {
                 _ => {}
             }
             if !lexer.skip_group()? {
-                lexer.advance();
+                lexer.seek(token.end);
             }
         }
         entity.end = lexer.previous_end;

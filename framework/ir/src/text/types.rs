@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Parser;
-use super::lexer::{Kind, decimal};
+use super::token::{ENDING_BYTES, Kind, decimal};
 use crate::{FunctionType, Result, Type, TypeId};
 
 #[inline(always)]
@@ -44,28 +44,44 @@ pub(super) fn is_type_keyword(word: &[u8]) -> bool {
 }
 
 impl Parser<'_, '_> {
-    #[inline]
-    pub(super) fn ty(&mut self) -> Result<TypeId> {
-        let (start, simple) = (self.lexer.token.start, primitive(self.lexer.token.word()));
-        if let Some(ty) = simple {
-            self.lexer.advance();
-            if !self.at_type_suffix() {
-                return Ok(ty);
-            }
-        }
-        self.any_type(simple).map_err(|error| error.at(start))
+    /// The type of the current token and its end, if it is one of the commonest. Near the end it may miss one.
+    #[inline(always)]
+    pub(super) fn common_type(&self) -> Option<(TypeId, usize)> {
+        let bytes = self.lexer.ahead()?;
+        let (ty, length) = match bytes {
+            [b'p', b't', b'r', ..] => (TypeId::PTR, 3),
+            [b'i', b'3', b'2', ..] => (TypeId::I32, 3),
+            [b'i', b'6', b'4', ..] => (TypeId::I64, 3),
+            [b'i', b'8', ..] => (TypeId::I8, 2),
+            [b'i', b'1', ..] => (TypeId::I1, 2),
+            [b'f', b'l', b'o', b'a', b't', ..] => (TypeId::FLOAT, 5),
+            [b'd', b'o', b'u', b'b', b'l', b'e', ..] => (TypeId::DOUBLE, 6),
+            [b'v', b'o', b'i', b'd', ..] => (TypeId::VOID, 4),
+            _ => return None,
+        };
+        ENDING_BYTES[usize::from(bytes[length])].then_some((ty, self.lexer.start + length))
     }
 
-    /// Parses a type, or the rest of one whose `primitive` start has been taken.
+    #[inline(always)]
+    pub(super) fn ty(&mut self) -> Result<TypeId> {
+        let start = self.lexer.start;
+        let Some((ty, end)) = self.common_type() else { return self.any_type(start, None) };
+        self.lexer.seek(end);
+        if self.at_type_suffix() { self.any_type(start, Some(ty)) } else { Ok(ty) }
+    }
+
+    /// Parses the type at `start`, of which a `common` first token may have been taken.
     #[inline(never)]
-    fn any_type(&mut self, primitive: Option<TypeId>) -> Result<TypeId> {
-        self.nested(|parser| parser.compound_type(primitive))
+    fn any_type(&mut self, start: usize, common: Option<TypeId>) -> Result<TypeId> {
+        match common.or_else(|| self.lexer.eat_keyword(primitive)) {
+            Some(ty) if !self.at_type_suffix() => Ok(ty),
+            primitive => self.nested(|parser| parser.compound_type(primitive)).map_err(|error| error.at(start)),
+        }
     }
 
     #[inline(always)]
     fn at_type_suffix(&self) -> bool {
-        let token = self.lexer.token;
-        token.is(b'*') || token.is(b'(') || token.word() == b"addrspace"
+        self.lexer.is(b'*') || self.lexer.is(b'(') || self.lexer.is_word("addrspace")
     }
 
     fn compound_type(&mut self, primitive: Option<TypeId>) -> Result<TypeId> {
@@ -152,11 +168,12 @@ impl Parser<'_, '_> {
     }
 
     /// Parses the rest of a parenthesized list, and returns whether it ends in `...`.
+    #[inline]
     pub(super) fn parameter_list(&mut self, mut parameter: impl FnMut(&mut Self) -> Result<()>) -> Result<bool> {
         let mut variadic = false;
         self.list(b')', |parser| {
             if variadic {
-                return Err(parser.lexer.token.error("nothing may follow `...`"));
+                return Err(parser.lexer.token().error("nothing may follow `...`"));
             }
             variadic = parser.lexer.eat_word("...");
             if variadic { Ok(()) } else { parameter(parser) }

@@ -12,7 +12,7 @@ mod types;
 pub(crate) use self::flow::Flow;
 pub(crate) use self::globals::module;
 pub(crate) use self::types::{indexed_member, pure};
-use crate::{Body, Error, InstructionId, Module, Opcode, Result};
+use crate::{Body, Error, InstructionId, Module, Result, Value, View};
 
 /// Gives an error the opcode and the place of an instruction.
 #[cold]
@@ -23,13 +23,29 @@ fn blame(body: &Body, id: InstructionId, error: Error) -> Error {
 
 pub(crate) fn body(module: &Module<'_>, body: &mut Body) -> Result<()> {
     let mut flow = std::mem::take(&mut body.flow);
-    let view = body.view(module);
-    // A jump has no operand with a type.
-    let is_jump = |id: &InstructionId| body.instruction(*id).opcode == Opcode::Br && body.operands(*id).len() == 1;
-    let mut ids = (0..body.instructions().len()).map(InstructionId::new).filter(|id| !is_jump(id));
-    let result = ids
-        .try_for_each(|id| types::instruction(&view, id).map_err(|error| blame(body, id, error)))
-        .and_then(|()| flow.check(&view));
+    let result = walk(&body.view(module), &mut flow);
     body.flow = flow;
     result
+}
+
+/// A wrong type is reported before any fault of the control flow, wherever the two are.
+fn walk(view: &View<'_>, flow: &mut Flow) -> Result<()> {
+    let body = view.body;
+    let (instructions, all_operands) = (body.instructions(), body.all_operands());
+    let type_of = |value: Value| value.instruction_in(instructions).map_or_else(|| view.type_of(value), |own| own.ty);
+    let mut fault = flow.analyze(body).err();
+    for block in body.blocks() {
+        let place = flow.place(block);
+        for id in body.block(block) {
+            let instruction = &instructions[id.index()];
+            let operands = &all_operands[instruction.operands.range()];
+            types::instruction(view, type_of, id, instruction, operands).map_err(|error| blame(body, id, error))?;
+            if fault.is_none()
+                && let Err(error) = flow.check(body, place, id, instruction.opcode, operands)
+            {
+                fault = Some(blame(body, id, error));
+            }
+        }
+    }
+    fault.map_or(Ok(()), Err)
 }

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 use super::intrinsics;
 use crate::error::{bail, ensure};
 use crate::{
-    Access, AtomicOperation, Attribute, Attributes, Call, Callee, Constant, Error, InlineAsm, InstructionId, Opcode,
-    Operation, Ordering, Result, Tables, Type, TypeId, Value, View,
+    AtomicOperation, Attribute, Attributes, Call, Callee, Constant, Error, InlineAsm, Instruction, InstructionId,
+    Opcode, Operation, Ordering, Result, Tables, Type, TypeId, Value, View,
 };
 
 #[cold]
@@ -26,12 +26,12 @@ fn same(tables: &Tables<'_>, found: TypeId, expected: TypeId) -> Result<()> {
 
 #[inline]
 fn pointer(tables: &Tables<'_>, ty: TypeId) -> Result<()> {
-    require(tables, ty, ty == TypeId::PTR || matches!(tables.ty(ty), Type::Pointer(_)), "a pointer")
+    require(tables, ty, ty == TypeId::PTR || matches!(tables.shape(ty), Type::Pointer(_)), "a pointer")
 }
 
 #[inline]
 fn integer(tables: &Tables<'_>, ty: TypeId) -> Result<()> {
-    require(tables, ty, matches!(tables.ty(ty), Type::Integer(_)), "an integer")
+    require(tables, ty, ty.is_usual_integer() || matches!(tables.shape(ty), Type::Integer(_)), "an integer")
 }
 
 #[inline]
@@ -40,16 +40,26 @@ fn sized(tables: &Tables<'_>, ty: TypeId) -> Result<()> {
 }
 
 #[inline]
-fn lane<'a>(tables: &Tables<'a>, ty: TypeId) -> Type<'a> {
-    tables.ty(tables.scalar_type(ty))
+fn lane<'a>(tables: &Tables<'a>, ty: TypeId) -> &'a Type<'a> {
+    lanes(tables, ty).1
+}
+
+/// The length of a vector, and the type of its lanes or else the type itself.
+#[inline]
+fn lanes<'a>(tables: &Tables<'a>, ty: TypeId) -> (Option<u32>, &'a Type<'a>) {
+    match tables.shape(ty) {
+        &Type::Vector { element, length, .. } => (Some(length), tables.shape(element)),
+        scalar => (None, scalar),
+    }
 }
 
 #[inline]
 fn integers(tables: &Tables<'_>, ty: TypeId) -> Result<()> {
-    let is_integer = matches!(ty, TypeId::I32 | TypeId::I64) || matches!(lane(tables, ty), Type::Integer(_));
+    let is_integer = ty.is_usual_integer() || matches!(lane(tables, ty), Type::Integer(_));
     require(tables, ty, is_integer, "an integer or a vector of them")
 }
 
+#[inline]
 fn floats(tables: &Tables<'_>, ty: TypeId) -> Result<()> {
     require(tables, ty, matches!(lane(tables, ty), Type::Float(_)), "a floating-point number or a vector of them")
 }
@@ -69,14 +79,15 @@ pub(crate) fn indexed_member(tables: &Tables<'_>, aggregate: TypeId, indices: &[
 
 fn cast(tables: &Tables<'_>, opcode: Opcode, from: TypeId, to: TypeId) -> Result<()> {
     use Type::{Float, Integer, Pointer};
-    let same_shape = tables.vector_length(from) == tables.vector_length(to);
-    let lanes = |ty| tables.vector_length(ty).unwrap_or(1);
-    let valid = match (opcode, lane(tables, from), lane(tables, to)) {
-        (Opcode::Bitcast, Pointer(first), Pointer(second)) => first == second && lanes(from) == lanes(to),
+    let ((from_length, from_lane), (to_length, to_lane)) = (lanes(tables, from), lanes(tables, to));
+    let valid = match (opcode, from_lane, to_lane) {
+        (Opcode::Bitcast, Pointer(first), Pointer(second)) => {
+            first == second && from_length.unwrap_or(1) == to_length.unwrap_or(1)
+        }
         (Opcode::Bitcast, Integer(_) | Float(_), Integer(_) | Float(_)) => {
             tables.size_in_bits(from) == tables.size_in_bits(to)
         }
-        _ if !same_shape => false,
+        _ if from_length != to_length => false,
         (Opcode::Trunc, Integer(wide), Integer(narrow))
         | (Opcode::ZExt | Opcode::SExt, Integer(narrow), Integer(wide)) => narrow < wide,
         (Opcode::FpTrunc, Float(wide), Float(narrow)) | (Opcode::FpExt, Float(narrow), Float(wide)) => {
@@ -94,22 +105,57 @@ fn cast(tables: &Tables<'_>, opcode: Opcode, from: TypeId, to: TypeId) -> Result
 }
 
 /// The type that one index of a `getelementptr` leads to.
+#[inline]
 fn step(tables: &Tables<'_>, ty: TypeId, index: Value) -> Result<TypeId> {
-    match tables.ty(ty) {
+    match *tables.shape(ty) {
         Type::Array { element, .. } | Type::Vector { element, .. } => Ok(element),
         Type::Struct { .. } => {
-            let field = match index.as_constant().map(|index| tables.constant(index)) {
-                Some(Constant::Splat(lane)) => tables.unsigned(lane),
-                Some(Constant::Zero) => Some(0),
-                _ => tables.unsigned(index),
-            };
-            let member = field.and_then(|field| tables.member_type(ty, field));
+            let field = tables.unsigned(index).or_else(|| match tables.constant(index.as_constant()?) {
+                Constant::Splat(lane) => tables.unsigned(lane),
+                Constant::Zero => Some(0),
+                _ => None,
+            });
+            let member = field.and_then(|field| tables.members(ty).get(usize::try_from(field).ok()?).copied());
             member.ok_or_else(|| {
                 Error::new(format!("an index is not the number of a field of {}", tables.display_type(ty)))
             })
         }
         _ => bail!("there is no indexing into {}", tables.display_type(ty)),
     }
+}
+
+#[inline(always)]
+fn element_pointer(
+    tables: &Tables<'_>,
+    type_of: impl Fn(Value) -> TypeId,
+    indexed: TypeId,
+    base: Value,
+    indices: &[Value],
+    ty: TypeId,
+) -> Result<()> {
+    if type_of(base) != TypeId::PTR {
+        pointer(tables, tables.scalar_type(type_of(base)))?;
+    }
+    sized(tables, indexed)?;
+    for index in indices.iter().map(|&index| type_of(index)).filter(|&ty| !ty.is_usual_integer()) {
+        integers(tables, index)?;
+        let fits = tables.vector_length(index).is_none_or(|length| Some(length) == tables.vector_length(ty));
+        require(tables, index, fits, "an index for each lane")?;
+    }
+    indices.iter().skip(1).try_fold(indexed, |ty, &index| step(tables, ty, index)).map(drop)
+}
+
+#[inline(always)]
+fn binary(tables: &Tables<'_>, opcode: Opcode, left: TypeId, right: TypeId, ty: TypeId) -> Result<()> {
+    if opcode >= Opcode::FAdd { floats(tables, ty) } else { integers(tables, ty) }?;
+    same(tables, left, ty).and_then(|()| same(tables, right, ty))
+}
+
+#[inline(always)]
+fn comparison(tables: &Tables<'_>, left: TypeId, right: TypeId) -> Result<()> {
+    let is_usual = left.is_usual_integer() || left == TypeId::PTR;
+    let comparable = is_usual || matches!(lane(tables, left), Type::Integer(_) | Type::Pointer(_));
+    require(tables, left, comparable, "integers or pointers").and_then(|()| same(tables, right, left))
 }
 
 fn shuffle_mask(tables: &Tables<'_>, mask: Value, mask_type: TypeId, lanes: u32) -> Result<()> {
@@ -140,20 +186,11 @@ pub(crate) fn pure(
     ty: TypeId,
 ) -> Result<()> {
     match *operation {
-        Operation::Binary { opcode, left, right } => {
-            if opcode >= Opcode::FAdd { floats(tables, ty) } else { integers(tables, ty) }?;
-            same(tables, type_of(left), ty).and_then(|()| same(tables, type_of(right), ty))
-        }
+        Operation::Binary { opcode, left, right } => binary(tables, opcode, type_of(left), type_of(right), ty),
         Operation::Cast { opcode, value } => cast(tables, opcode, type_of(value), ty),
         Operation::FNeg(_) => floats(tables, ty),
         Operation::Freeze(_) => sized(tables, ty),
-        Operation::ICmp { left, right, .. } => {
-            let compared = type_of(left);
-            let comparable =
-                compared.is_usual_scalar() || matches!(lane(tables, compared), Type::Integer(_) | Type::Pointer(_));
-            require(tables, compared, comparable, "integers or pointers")?;
-            same(tables, type_of(right), compared)
-        }
+        Operation::ICmp { left, right, .. } => comparison(tables, type_of(left), type_of(right)),
         Operation::FCmp { left, right, .. } => {
             floats(tables, type_of(left)).and_then(|()| same(tables, type_of(right), type_of(left)))
         }
@@ -167,18 +204,7 @@ pub(crate) fn pure(
             sized(tables, ty).and_then(|()| same(tables, type_of(if_false), ty))
         }
         Operation::GetElementPtr { indexed, base, indices } => {
-            if type_of(base) != TypeId::PTR {
-                pointer(tables, tables.scalar_type(type_of(base)))?;
-            }
-            sized(tables, indexed)?;
-            for index in
-                indices.iter().map(|&index| type_of(index)).filter(|&ty| !matches!(ty, TypeId::I32 | TypeId::I64))
-            {
-                integers(tables, index)?;
-                let fits = tables.vector_length(index).is_none_or(|length| Some(length) == tables.vector_length(ty));
-                require(tables, index, fits, "an index for each lane")?;
-            }
-            indices.iter().skip(1).try_fold(indexed, |ty, &index| step(tables, ty, index)).map(drop)
+            element_pointer(tables, type_of, indexed, base, indices, ty)
         }
         Operation::ExtractElement { vector: source, index } => {
             vector(tables, type_of(source)).and_then(|_| integer(tables, type_of(index)))
@@ -196,12 +222,12 @@ pub(crate) fn pure(
 }
 
 /// Checks an access to memory. `forbidden` lists the orderings that make no sense for it.
-#[inline]
-fn access(view: &View<'_>, address: Value, ty: TypeId, access: Access<'_>, forbidden: &[Ordering]) -> Result<()> {
-    pointer(view, view.type_of(address))?;
+#[inline(always)]
+fn access(view: &View<'_>, address: TypeId, ty: TypeId, ordering: Ordering, forbidden: &[Ordering]) -> Result<()> {
+    pointer(view, address)?;
     sized(view, ty)?;
-    ensure!(!forbidden.contains(&access.ordering), "it cannot have the ordering {}", access.ordering.name());
-    if access.ordering != Ordering::NotAtomic {
+    ensure!(!forbidden.contains(&ordering), "it cannot have the ordering {}", ordering.name());
+    if ordering != Ordering::NotAtomic {
         let bits = view.size_in_bits(ty);
         let is_plain = !matches!(view.ty(ty), Type::Struct { .. } | Type::Array { .. });
         require(view, ty, is_plain && bits >= 8 && bits.is_power_of_two(), "a scalar or vector of 2^n bytes")?;
@@ -225,7 +251,7 @@ pub(super) fn parameter_attributes(tables: &Tables<'_>, attributes: &Attributes,
 }
 
 /// Checks that the constraints of inline assembly count as many operands as the call has.
-fn constraints(view: &View<'_>, asm: InlineAsm<'_>, call: &Call<'_>, ty: TypeId) -> Result<()> {
+fn constraints(view: &View<'_>, asm: InlineAsm<'_>, given: usize, ty: TypeId) -> Result<()> {
     let (mut results, mut arguments) = (0, 0);
     for constraint in asm.constraints.split(',').filter(|_| !asm.constraints.is_empty()) {
         match constraint.as_bytes() {
@@ -242,37 +268,38 @@ fn constraints(view: &View<'_>, asm: InlineAsm<'_>, call: &Call<'_>, ty: TypeId)
         _ => 1,
     };
     ensure!(
-        (results, arguments) == (returned, call.arguments.len()),
-        "the constraints have {results} results and {arguments} arguments, but the call has {returned} and {}",
-        call.arguments.len()
+        (results, arguments) == (returned, given),
+        "the constraints have {results} results and {arguments} arguments, but the call has {returned} and {given}"
     );
     Ok(())
 }
 
-fn call<'a>(view: &View<'a>, call: &Call<'a>) -> Result<()> {
-    let signature = view.function_type(call.function_type);
-    let signature = signature.ok_or_else(|| wrong_type(view, call.function_type, "a function type"))?;
+#[inline(never)]
+fn call(view: &View<'_>, id: InstructionId) -> Result<()> {
+    let Call { callee, target, function_type, arguments, attributes, .. } = view.call(id);
+    let signature =
+        view.function_type(function_type).ok_or_else(|| wrong_type(view, function_type, "a function type"))?;
 
-    let (given, wanted) = (call.arguments.len(), signature.parameters.len());
+    let (given, wanted) = (arguments.len(), signature.parameters.len());
     ensure!(
         given == wanted || (signature.variadic && given > wanted),
         "it has {given} arguments for {wanted} parameters"
     );
-    let is_intrinsic = call.target.as_global().is_some_and(|callee| view.module.global(callee).is_reserved());
-    let passable = |ty| if is_intrinsic { Ok(()) } else { sized(view, ty) };
-    for (index, &argument) in call.arguments.iter().enumerate() {
+    let is_intrinsic = || target.as_global().is_some_and(|callee| view.module.global(callee).is_reserved());
+    let passable = |ty: TypeId| if ty.is_usual_scalar() || is_intrinsic() { Ok(()) } else { sized(view, ty) };
+    for (index, &argument) in arguments.iter().enumerate() {
         let ty = view.type_of(argument);
         signature.parameters.get(index).map_or(Ok(()), |&parameter| same(view, ty, parameter))?;
         passable(ty)?;
-        parameter_attributes(view, call.attributes.parameter(index), ty)?;
+        parameter_attributes(view, attributes.parameter(index), ty)?;
     }
     if signature.result != TypeId::VOID {
         passable(signature.result)?;
     }
-    match call.callee {
-        Callee::Intrinsic(intrinsic) => intrinsics::check(view, intrinsic, call, signature.result),
-        Callee::Asm(asm) => constraints(view, asm, call, signature.result),
-        _ => pointer(view, view.type_of(call.target)),
+    match callee {
+        Callee::Intrinsic(intrinsic) => intrinsics::check(view, intrinsic, &view.call(id), signature.result),
+        Callee::Asm(asm) => constraints(view, asm, given, signature.result),
+        _ => pointer(view, view.type_of(target)),
     }
 }
 
@@ -298,8 +325,44 @@ fn atomic_operation(view: &View<'_>, operation: AtomicOperation, ty: TypeId) -> 
     }
 }
 
-#[inline]
-pub(super) fn instruction(view: &View<'_>, id: InstructionId) -> Result<()> {
+/// Checks an instruction. The commonest are taken apart here, since decoding one and then telling what it is would take two
+/// jumps that are hard to predict.
+#[inline(always)]
+pub(super) fn instruction(
+    view: &View<'_>,
+    type_of: impl Fn(Value) -> TypeId,
+    id: InstructionId,
+    instruction: &Instruction,
+    operands: &[Value],
+) -> Result<()> {
+    use Opcode::*;
+    use Ordering::{Acquire, AcquireRelease, Release};
+    let &Instruction { opcode, ty, ordering, .. } = instruction;
+    match (opcode, operands) {
+        (Load, &[address]) => access(view, type_of(address), ty, ordering, &[Release, AcquireRelease]),
+        (Store, &[value, address]) => {
+            access(view, type_of(address), type_of(value), ordering, &[Acquire, AcquireRelease])
+        }
+        (Br, [_]) => Ok(()),
+        (Br, &[condition, _, _]) => same(view, type_of(condition), TypeId::I1),
+        (Call | Invoke | CallBr, _) => call(view, id),
+        (Phi, _) => {
+            sized(view, ty)?;
+            operands.as_chunks().0.iter().try_for_each(|&[value, _]| same(view, type_of(value), ty))
+        }
+        (Alloca, &[count]) => sized(view, TypeId(instruction.extra)).and_then(|()| integer(view, type_of(count))),
+        (GetElementPtr, &[base, ref indices @ ..]) => {
+            element_pointer(view, type_of, TypeId(instruction.extra), base, indices, ty)
+        }
+        (ICmp, &[left, right]) => comparison(view, type_of(left), type_of(right)),
+        (_, &[left, right]) if opcode.is_binary() => binary(view, opcode, type_of(left), type_of(right), ty),
+        (_, &[value]) if opcode.is_cast() => cast(view, opcode, type_of(value), ty),
+        _ => rarer_instruction(view, id),
+    }
+}
+
+#[inline(never)]
+fn rarer_instruction(view: &View<'_>, id: InstructionId) -> Result<()> {
     use Ordering::*;
     let ty = view.body.instruction(id).ty;
     let function = view.module.global(view.body.function());
@@ -317,13 +380,9 @@ pub(super) fn instruction(view: &View<'_>, id: InstructionId) -> Result<()> {
             let result = view.function_type(function.value_type).map_or(TypeId::VOID, |signature| signature.result);
             same(view, value.map_or(TypeId::VOID, type_of), result)
         }
-        Operation::Jump(_) | Operation::Unreachable => Ok(()),
-        Operation::Branch { condition, .. } => same(view, type_of(condition), TypeId::I1),
+        Operation::Unreachable => Ok(()),
         Operation::Switch { value, cases, .. } => switch(view, value, cases),
         Operation::IndirectBranch { address, .. } => pointer(view, type_of(address)),
-        Operation::Call(called)
-        | Operation::Invoke { call: called, .. }
-        | Operation::CallBranch { call: called, .. } => call(view, &called),
         Operation::Resume(value) => needs_personality().and_then(|()| sized(view, type_of(value))),
         Operation::Funclet { .. } => needs_personality(),
         Operation::LandingPad { cleanup, clauses } => {
@@ -336,16 +395,6 @@ pub(super) fn instruction(view: &View<'_>, id: InstructionId) -> Result<()> {
             }
             needs_personality().and_then(|()| sized(view, ty))
         }
-        Operation::Phi(mut inputs) => {
-            sized(view, ty).and_then(|()| inputs.try_for_each(|(value, _)| same(view, type_of(value), ty)))
-        }
-        Operation::Alloca { allocated, count, .. } => {
-            sized(view, allocated).and_then(|()| integer(view, type_of(count)))
-        }
-        Operation::Load { address, access: how } => access(view, address, ty, how, &[Release, AcquireRelease]),
-        Operation::Store { value, address, access: how } => {
-            access(view, address, type_of(value), how, &[Acquire, AcquireRelease])
-        }
         Operation::Fence { ordering, .. } => {
             ensure!(ordering >= Acquire, "it cannot have the ordering {}", ordering.name());
             Ok(())
@@ -357,11 +406,10 @@ pub(super) fn instruction(view: &View<'_>, id: InstructionId) -> Result<()> {
             same(view, type_of(replacement), compared)?;
             let is_load_ordering = matches!(failure, Monotonic | Acquire | SequentiallyConsistent);
             ensure!(is_load_ordering, "it cannot fail with the ordering {}", failure.name());
-            access(view, address, compared, how, &[NotAtomic, Unordered])
+            access(view, type_of(address), compared, how.ordering, &[NotAtomic, Unordered])
         }
-        Operation::AtomicRmw { operation, address, access: how, .. } => {
-            atomic_operation(view, operation, ty).and_then(|()| access(view, address, ty, how, &[NotAtomic, Unordered]))
-        }
+        Operation::AtomicRmw { operation, address, access: how, .. } => atomic_operation(view, operation, ty)
+            .and_then(|()| access(view, type_of(address), ty, how.ordering, &[NotAtomic, Unordered])),
         Operation::ExtractValue { .. } => Ok(()),
         Operation::InsertValue { element, indices, .. } => {
             same(view, type_of(element), indexed_member(view, ty, indices)?)
