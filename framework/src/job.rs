@@ -200,10 +200,11 @@ impl<'a> Job<'a> {
         functions: &[(GlobalId, usize)],
         subtargets: &Subtargets<'_>,
         meanwhile: impl FnOnce(),
-    ) -> Result<(Vec<Compiled>, Vec<Worker<'a>>)> {
+    ) -> Result<(Vec<Compiled>, Vec<Box<Worker<'a>>>)> {
         let memory = &self.emitter.memory;
         let sizes: Vec<_> = functions.iter().map(|&(id, _)| self.size_of(id)).collect();
-        let compile = |worker: &mut Worker<'a>, batch: &[usize]| {
+        // Each move of a worker that is not boxed would take two fresh pages of the stack.
+        let compile = |worker: &mut Box<Worker<'a>>, batch: &[usize]| {
             let task = |&index: &usize| Task { id: functions[index].0, subtarget: subtargets.get(functions[index].1) };
             worker.prepare(batch.len(), batch.iter().map(|&index| sizes[index]).max().unwrap_or(0));
             self.compile_batch(worker, &batch.iter().map(task).collect::<Vec<_>>())

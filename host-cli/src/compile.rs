@@ -15,7 +15,7 @@ use crate::{
 pub fn run(arguments: &Arguments) -> Result<()> {
     memory::blame(&files::name(&arguments.input));
     #[cfg(target_env = "gnu")]
-    crate::heap::prepare(arguments.input.metadata().map_or(0, |file| file.len()));
+    crate::heap::prepare_once(|| arguments.input.metadata().map_or(0, |file| file.len()));
     let options = arguments.options(&Defaults::default());
     if arguments.verify_only {
         let (module, libraries) = (files::map(&arguments.input)?, files::map_all(&arguments.link)?);

@@ -62,6 +62,8 @@ fn run() -> Result<ExitCode> {
 }
 
 fn run_host() -> Result<()> {
+    #[cfg(target_env = "gnu")]
+    heap::anticipate(std::env::args_os());
     let arguments: Arguments = spelling::parse(std::env::args_os())?;
     match &arguments.command {
         None => compile::run(&arguments),

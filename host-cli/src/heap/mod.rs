@@ -7,7 +7,10 @@ mod small;
 
 use std::{
     alloc::{GlobalAlloc, Layout, System},
+    ffi::OsString,
+    path::PathBuf,
     ptr::null_mut,
+    sync::Once,
 };
 
 use crate::memory;
@@ -184,6 +187,21 @@ fn set(parameter: libc::c_int, value: libc::c_int) {
 pub fn start() {
     set(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
     set(libc::M_MMAP_THRESHOLD, HUGE_PAGE as libc::c_int);
+}
+
+/// Prepares for the input that the words of a command line seem to name, if any, since parsing them takes some 25 pages.
+pub fn anticipate(words: impl Iterator<Item = OsString>) {
+    let is_module = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "ll" || extension == "bc");
+    let sizes = words.map(PathBuf::from).filter(is_module).filter_map(|path| Some(path.metadata().ok()?.len()));
+    if let Some(size) = sizes.max() {
+        prepare_once(|| size);
+    }
+}
+
+/// As [`prepare`], unless this has been done.
+pub fn prepare_once(input_bytes: impl FnOnce() -> u64) {
+    static PREPARED: Once = Once::new();
+    PREPARED.call_once(|| prepare(input_bytes()));
 }
 
 /// Has the heap go on with huge pages, or if the input is tiny, takes the pages that it will need in one call.
