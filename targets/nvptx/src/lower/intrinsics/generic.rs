@@ -109,11 +109,11 @@ impl Nvptx {
         builder: &mut Builder<'_>,
         name: &str,
         call: &Call<'_>,
+        results: &[Type],
     ) -> Result<Option<Vec<Value>>> {
-        let results = result_types(call);
         let types: Vec<_> = call.arguments.iter().map(|&argument| builder.type_of(argument)).collect();
         let is = |pattern| captures(pattern, name).is_some();
-        let value = match (call.arguments, &types[..], &results[..]) {
+        let value = match (call.arguments, &types[..], results) {
             _ if name == "reflect" => return self.reflect(builder, call).map(Some),
             // These are messages for NVIDIA's own compiler, which llc drops too.
             ([_], _, []) if is("compiler.(warn|error)*") => return Ok(Some(Vec::new())),

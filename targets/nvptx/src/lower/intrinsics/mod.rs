@@ -69,7 +69,8 @@ impl Nvptx {
         name: &str,
         call: &Call<'_>,
     ) -> Result<Option<Vec<Value>>> {
-        if let Some(values) = self.lower_generic(builder, name, call)? {
+        let results = result_types(call);
+        if let Some(values) = self.lower_generic(builder, name, call, &results)? {
             return Ok(Some(values));
         }
         let grammars = match family(name) {
@@ -82,7 +83,7 @@ impl Nvptx {
         };
         match grammars.iter().find_map(|(pattern, lower)| Some((captures(pattern, name)?, lower))) {
             Some((parts, lower)) => lower(Arguments::new(self, builder, name, call), &parts).map(Some),
-            None => self.lower_row(builder, name, call, call.arguments, &result_types(call)),
+            None => self.lower_row(builder, name, call, call.arguments, &results),
         }
     }
 
