@@ -1,4 +1,4 @@
-//! An instruction's operands by name. The order of the operands in the shared pool is written down here alone:
+//! An instruction's operands by name. The order of the operands in the shared pool is this:
 //!
 //! | Opcode | Operands |
 //! |---|---|

@@ -123,21 +123,25 @@ impl<'a> Bits<'a> {
         }));
     }
 
-    /// Passes over `count` numbers in chunks of 6 bits, nine chunks at a time.
+    /// Passes over `count` numbers in chunks of 6 bits, nine chunks at a time. It gives up if one may be longer than the 14
+    /// chunks at which [`Self::variable`] stops, since the two would then end in different places.
     #[inline]
-    fn skip_sixes(&mut self, mut count: u64) {
+    fn skip_sixes(&mut self, mut count: u64) -> Option<()> {
         const LOWEST: u64 = 0o010101010101010101;
         while count != 0 {
             // Each chunk gets the number of those that end in it or before it.
             let ended = (!self.peek() >> 5 & LOWEST).wrapping_mul(LOWEST);
             let total = ended >> 48 & 63;
+            // Of 14 chunks in a row, seven are among some nine.
+            (total > 2).then_some(())?;
             if count <= total {
                 let enough = ended.wrapping_add((32 - count) * LOWEST) & LOWEST << 5;
                 self.position += u64::from(enough.trailing_zeros()) + 1;
-                return;
+                break;
             }
             (self.position, count) = (self.position + 54, count - total);
         }
+        Some(())
     }
 }
 
@@ -385,13 +389,13 @@ impl Cursor<'_> {
     }
 
     /// Passes over the next entry, if it is a record without an abbreviation and with a code that is `unwanted`. Gives where it
-    /// starts.
+    /// starts. It may leave one that has long numbers.
     #[inline]
     pub fn skip_record(&mut self, is_unwanted: impl Fn(u64) -> bool) -> Option<u64> {
         let mut bits = self.bits;
         (bits.fixed(self.extent.id_width) == UNABBREVIATED && is_unwanted(bits.sixes())).then_some(())?;
         let count = Some(bits.sixes()).filter(|&count| count <= self.extent.end.saturating_sub(bits.position))?;
-        bits.skip_sixes(count);
+        bits.skip_sixes(count)?;
         (bits.position <= self.extent.end).then(|| std::mem::replace(&mut self.bits, bits).position)
     }
 
@@ -520,6 +524,10 @@ mod tests {
         for position in 0..8 * bytes.len() as u64 + 64 {
             let [mut quick, mut plain] = [Bits::new(&bytes, position); 2];
             assert_eq!((quick.sixes(), quick.position), (plain.variable(6), plain.position), "at bit {position}");
+            let [mut skipping, mut reading] = [Bits::new(&bytes, position); 2];
+            let count = position % 7;
+            (0..count).for_each(|_| _ = reading.variable(6));
+            assert!(skipping.skip_sixes(count).is_none() || skipping.position == reading.position, "at bit {position}");
         }
     }
 }

@@ -439,3 +439,52 @@ fn group_end(source: &[u8], mut position: usize, open: u8, close: u8) -> Option<
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_quick_test_agrees_with_the_token() {
+        const PIECES: &[&str] = &[
+            " ", "\n", "\n  ", "\n\n", "\t", "\r", ";", "/*", "*/", "/", "\"", "%", "@", "!", "#", "$", "^", ":", "+",
+            "-", "\\", ",", "(", "=", "0", "7", "123456", "true", "label", "e", "_.", "\0", "é",
+        ];
+        let parts = |token: Token<'_>| (token.kind, token.quoted, token.text.to_vec(), token.start, token.end);
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let text: String = (0..random.usize(..16)).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
+            let mut lexer = Lexer::new(text.as_bytes(), 0);
+            while let token = lexer.token()
+                && token.kind != Kind::End
+            {
+                let mut slow = lexer.clone();
+                slow.skip_blanks_and_comments(lexer.previous_end);
+                assert_eq!((slow.start, slow.first), (lexer.start, lexer.first), "{text:?}");
+                use Kind::*;
+                for kind in [Word, Number, Label, String, Local, Global, Comdat, Metadata, Hash, Punctuation] {
+                    assert_eq!(lexer.token_of(kind).map(parts), (token.kind == kind).then(|| parts(token)), "{text:?}");
+                    assert_eq!(lexer.is_at(kind), token.kind == kind, "{text:?}");
+                }
+                assert!(b"!,(=".iter().all(|&byte| lexer.is(byte) == token.is(byte)), "{text:?}");
+                assert!(
+                    ["true", "label"].iter().all(|word| lexer.is_word(word) == (token.word() == word.as_bytes())),
+                    "{text:?}"
+                );
+                for (sigil, kind) in [(None, Number), (Some(b'%'), Local), (Some(b'!'), Metadata), (Some(b'#'), Hash)] {
+                    if let Some((number, end)) = lexer.short_number(sigil) {
+                        assert_eq!((kind, Some(number), end), (token.kind, token.number(), token.end), "{text:?}");
+                    }
+                }
+                if let Some(number) = slow.eat_short_label() {
+                    assert_eq!(
+                        (Label, Some(number), slow.previous_end),
+                        (token.kind, token.number(), token.end),
+                        "{text:?}"
+                    );
+                }
+                lexer.advance();
+            }
+        }
+    }
+}

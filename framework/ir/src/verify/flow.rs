@@ -32,11 +32,11 @@ struct Scope {
 }
 
 impl Scope {
-    const NOWHERE: Self = Self { start: 0, size: 0 };
+    const NOWHERE: Self = Self { start: NONE, size: 0 };
     const EVERYWHERE: Self = Self { start: 0, size: u32::MAX };
 }
 
-/// A block, and those that it dominates.
+/// A block, and those that it dominates. An unreachable one lies in no scope.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
     block: BlockId,
@@ -111,7 +111,7 @@ impl Flow {
     #[inline]
     pub(super) fn place(&self, block: BlockId) -> Place {
         let (start, size) = (self.analyses.tree_position(node(block)), self.analyses.tree_size(node(block)));
-        Place { block, scope: Scope { start, size } }
+        Place { block, scope: if self.is_reachable(block) { Scope { start, size } } else { Scope::NOWHERE } }
     }
 
     #[inline]

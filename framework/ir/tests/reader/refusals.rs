@@ -16,6 +16,11 @@ const BODIES: &[(&str, &str)] = &[
     ("ret i64 0", "expected i32, found i64"),
     ("br i32 %n, label %a, label %a\n a: ret i32 0", "expected i1, found i32"),
     ("entry: br label %entry", "leads to the entry block"),
+    (
+        "br label %a\n a: %x = phi i32 [0, %y]\n %z = add i32 0, 0\n %y = bitcast i32 0 to label\n ret i32 0",
+        "cannot turn i32 into label",
+    ),
+    ("%x = add i32 %y, 1\n %y = zext i32 %n to i32\n ret i32 0", "cannot turn i32 into i32"),
     ("%x = fadd i32 %n, %n\n ret i32 0", "expected a floating-point number"),
     ("%x = zext i32 %n to i8\n ret i32 0", "cannot turn i32 into i8"),
     ("%x = bitcast ptr %p to i64\n ret i32 0", "cannot turn ptr into i64"),
