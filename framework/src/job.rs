@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use tenon_emit::{Emitter, FunctionEmitter, FunctionOutput, OutputOptions};
-use tenon_ir::{Attribute, Body, GlobalId, LayoutTolerance, Module, View};
+use tenon_ir::{Attribute, Body, GlobalId, Intrinsic, LayoutTolerance, Module, View};
 use tenon_machine::{Failure, Function};
 use tenon_optimize::Optimizer;
 
@@ -51,9 +51,9 @@ impl Worker<'_> {
     /// needed is freed from time to time, for the output to take.
     fn prepare(&mut self, count: usize, size: usize) {
         if size < self.largest / 2 && self.largest > KEPT_SIZE {
-            let encodings = std::mem::take(&mut self.stages.encodings);
+            let writer = std::mem::take(&mut self.stages.writer);
             (self.members, self.stages, self.largest) = Default::default();
-            self.stages.encodings = encodings;
+            self.stages.writer = writer;
         }
         self.largest = self.largest.max(size);
         self.members.resize_with(count.max(self.members.len()), Default::default);
@@ -81,6 +81,7 @@ pub(crate) struct Job<'a> {
     target: &'a LoadedTarget,
     shared_library: bool,
     is_native_system: bool,
+    lacks_lifetimes: bool,
 }
 
 /// What one function gives.
@@ -156,6 +157,8 @@ pub(crate) fn compile<'a>(
         shared_library,
         is_native_system: demands::is_native_system(triple, &target.manifest),
         forbids_calls: warnings::forbids_calls(&module),
+        lacks_lifetimes: (0..module.globals().len())
+            .all(|id| module.intrinsic(GlobalId::new(id)) != Some(Intrinsic::LifetimeStart)),
     };
     let functions: Vec<_> = choices.into_iter().filter(|&(id, _)| emitter.is_emitted(id)).collect();
     times.lap("module", &mut since);
@@ -281,6 +284,7 @@ impl<'a> Job<'a> {
             optimize: self.options.optimization != 0 && !is_exempt,
             shared_library: self.shared_library,
             is_foreign_system: !self.is_native_system,
+            lacks_lifetimes: self.lacks_lifetimes,
             verify: self.options.verify_stages,
             contract: match self.options.contraction {
                 Contraction::Off => Some(false),

@@ -6,7 +6,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use tenon_codegen::{GraphStages, Workspace};
-use tenon_emit::{Encodings, FunctionEmitter, FunctionOutput};
+use tenon_emit::{FunctionEmitter, FunctionOutput, WriterMemory};
 use tenon_ir::View;
 use tenon_machine::{Failure, Function, MachineMemory, MachineStages};
 
@@ -29,7 +29,7 @@ pub const STAGES: &[&str] = &[
 pub(crate) struct StageMemory {
     graph: Workspace,
     machine: MachineMemory,
-    pub encodings: Encodings,
+    pub writer: WriterMemory,
 }
 
 /// One function of a batch, whose body has been read.
@@ -108,7 +108,7 @@ impl Member<'_> {
     }
 
     fn write(&mut self, memory: &mut StageMemory) -> Result<(), Stop> {
-        self.outcome = Ok(Some(self.emitter.write(self.function, &mut memory.encodings)?.into()));
+        self.outcome = Ok(Some(self.emitter.write(self.function, &mut memory.writer)?.into()));
         let frame_size = self.function.frame_plan.size();
         self.job.demands.check_code(&self.view, self.subtarget, &self.function.tables, frame_size)?;
         self.watcher.warnings.extend(warnings::check_frame(&self.view, frame_size));

@@ -44,9 +44,11 @@ pub(crate) fn answered<T>(answer: Answer<T>) -> T {
 /// Runs an author's code for the host. A panic that left a boundary method would end the process.
 #[inline]
 pub(crate) fn guard<T>(work: impl FnOnce() -> Result<T>) -> Outcome<T> {
-    match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(Ok(value)) => Outcome::ROk(value),
-        Ok(Err(Error(message))) => Outcome::RErr(message.into()),
+    // A refusal goes its own way, since moving it with the value would stall each call on the value's narrow store.
+    let mut refusal = String::new();
+    match catch_unwind(AssertUnwindSafe(|| work().map_err(|Error(message)| refusal = message).ok())) {
+        Ok(Some(value)) => Outcome::ROk(value),
+        Ok(None) => Outcome::RErr(refusal.into()),
         Err(payload) => Outcome::RErr(format!("{FAULT}it panicked: {}", panic_message(&*payload)).into()),
     }
 }

@@ -6,7 +6,7 @@ use tenon_debug::FunctionDebug;
 use tenon_ir::{GlobalId, MetadataId, View};
 use tenon_machine::{Failure, Function, Hooks};
 
-use crate::object::{Encodings, Part};
+use crate::object::{Buffers, Encodings, Part};
 use crate::services::Host;
 use crate::{Backend, Emitter};
 
@@ -26,6 +26,13 @@ pub struct FunctionOutput {
     pub(crate) personality: Option<GlobalId>,
     /// Whether it puts code on the stack.
     pub(crate) executes_stack: bool,
+}
+
+/// The memory that one worker's writing reuses from function to function.
+#[derive(Default)]
+pub struct WriterMemory {
+    pub(crate) encodings: Encodings,
+    pub(crate) buffers: Buffers,
 }
 
 /// Serves the target's hooks for one function, and writes it.
@@ -49,9 +56,9 @@ impl<'a> FunctionEmitter<'a> {
     }
 
     /// Writes the function's final code.
-    pub fn write(&mut self, function: &mut Function, encodings: &mut Encodings) -> Result<FunctionOutput, Failure> {
+    pub fn write(&mut self, function: &mut Function, memory: &mut WriterMemory) -> Result<FunctionOutput, Failure> {
         let view = self.view;
-        self.host(function).write_function(&view, encodings)
+        self.host(function).write_function(&view, memory)
     }
 }
 

@@ -13,6 +13,6 @@ mod services;
 mod sink;
 mod writer;
 
-pub use function::{FunctionEmitter, FunctionOutput};
+pub use function::{FunctionEmitter, FunctionOutput, WriterMemory};
 pub use module::{Backend, Emitter, ModuleData, OutputOptions};
-pub use object::{ASSEMBLE, Encodings, Memory, RELAX};
+pub use object::{ASSEMBLE, Memory, RELAX};

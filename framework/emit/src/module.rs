@@ -369,7 +369,7 @@ impl<'a> Emitter<'a> {
         let mut parts = Vec::with_capacity(2 + functions.len());
         parts.extend([Part::default()].into_iter().chain(rest).chain(functions));
         // Unwind records point back to their headers.
-        let mut headers = Encoder::new(self, format, &Section::new(".text", SectionFlags::CODE), 0);
+        let mut headers = Encoder::new(self, format, &Section::new(".text", SectionFlags::CODE));
         let plain = parts.iter().any(|part| part.has_plain_records).then_some(None);
         plain
             .into_iter()

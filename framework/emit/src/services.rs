@@ -41,6 +41,7 @@ pub(crate) struct Host<'a> {
 }
 
 /// What `symbol` of the function `id` is called throughout the module.
+#[inline(always)]
 pub(crate) fn name_of<'a>(
     emitter: &Emitter<'_>,
     id: Option<GlobalId>,
@@ -63,7 +64,12 @@ pub(crate) fn name_of<'a>(
         }
         _ => None,
     };
-    name.ok_or_else(|| Failure::plugin(format!("there is no symbol {:?} {index}", symbol.kind())))
+    name.ok_or_else(|| missing(symbol))
+}
+
+#[cold]
+fn missing(symbol: Symbol) -> Failure {
+    Failure::plugin(format!("there is no symbol {:?} {}", symbol.kind(), symbol.index()))
 }
 
 fn check_alignment(alignment: u64) -> Result<(), Failure> {
@@ -106,10 +112,9 @@ impl<'a> Host<'a> {
         &mut self,
         hook: impl FnOnce(&abi::EmitBox, EmissionHandle<'_>) -> Outcome<T>,
     ) -> Result<T, Failure> {
-        let outcome = hook(self.emit, EmissionHandle::from_ptr(&mut *self, TD_Opaque));
-        match self.failure.take() {
-            Some(failure) => Err(failure),
-            None => outcome.into_result().map_err(Failure::from_hook),
+        match hook(self.emit, EmissionHandle::from_ptr(&mut *self, TD_Opaque)) {
+            Outcome::ROk(value) => self.failure.take().map_or(Ok(value), Err),
+            Outcome::RErr(message) => Err(self.failure.take().unwrap_or_else(|| Failure::from_hook(message))),
         }
     }
 
@@ -465,12 +470,7 @@ impl abi::Emission for Host<'_> {
     }
 
     fn relocate(&mut self, relocation: Relocation, symbol: Symbol, minus: Symbol, addend: i64) -> Answer<()> {
-        self.writing(|writer, name, _| {
-            let mut named = |symbol| (symbol != Symbol::NONE).then(|| name(symbol).map(|name| writer.refer(name)));
-            let (symbol, minus) = (named(symbol).transpose()?, named(minus).transpose()?);
-            writer.object()?.relocate(relocation, symbol, minus, addend);
-            Ok(())
-        })
+        self.answer(|host| host.add_relocation(relocation, [symbol, minus], addend))
     }
 
     fn declare(&mut self, symbol: Symbol, fact: Declaration, second: Symbol, number: i64) -> Answer<()> {

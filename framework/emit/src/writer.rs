@@ -12,7 +12,7 @@ use crate::exceptions::TableLabels;
 use crate::object::{Encoder, Encodings};
 use crate::services::{Host, name_of};
 use crate::sink::{Expression, Fact, Handler, LocalKind, Name, Section, Sink};
-use crate::{Emitter, FunctionOutput};
+use crate::{Emitter, FunctionOutput, WriterMemory};
 
 /// A part of the output, and what the rest of the module must know of it.
 pub(crate) struct Writer<'a> {
@@ -39,14 +39,13 @@ impl<'a> Writer<'a> {
     /// Starts a part of about `size` instructions. In an object it starts in the section of `function`, or in `.text`.
     pub fn new(emitter: &'a Emitter<'a>, function: Option<&View<'_>>, size: usize) -> Self {
         let function_section = function.map(|view| emitter.function_section(view));
-        let (text, code_bytes) =
-            (Section::new(".text", SectionFlags::CODE), size * emitter.style.instruction_size as usize);
+        let text = Section::new(".text", SectionFlags::CODE);
         let section = function_section.as_ref().unwrap_or(&text);
-        let encoder = emitter.format.map(|format| Encoder::new(emitter, format, section, code_bytes));
+        let encoder = emitter.format.map(|format| Encoder::new(emitter, format, section));
         Self {
             assembly: Assembly::new(emitter, Vec::with_capacity(if encoder.is_some() { 0 } else { 256 + 40 * size })),
             encoder,
-            referenced: Vec::new(),
+            referenced: Vec::with_capacity(size / 8),
             once: Vec::new(),
             has_changed_section: false,
             named_by_code: &[],
@@ -124,9 +123,12 @@ impl<'a> Host<'a> {
     }
 
     /// Writes the function whose body `view` shows.
-    pub fn write_function(&mut self, view: &View<'_>, encodings: &mut Encodings) -> Result<FunctionOutput, Failure> {
-        let (emitter, id) = (self.emitter, view.body.function());
-        self.writer = Some(Writer::new(emitter, Some(view), self.function.code.instructions.len()));
+    pub fn write_function(&mut self, view: &View<'_>, memory: &mut WriterMemory) -> Result<FunctionOutput, Failure> {
+        let (emitter, id, count) = (self.emitter, view.body.function(), self.function.code.instructions.len());
+        let WriterMemory { encodings, buffers } = memory;
+        if let Some(encoder) = &mut self.writer.insert(Writer::new(emitter, Some(view), count)).encoder {
+            encoder.start_function(buffers, count * emitter.style.instruction_size as usize);
+        }
         let (mut personality, frame_symbol) = (None, self.start_debug_information(view)?);
         if view.body.marks().associated.is_some() {
             return Err("the metadata `associated` is not supported on a function".into());
@@ -136,7 +138,6 @@ impl<'a> Host<'a> {
             self.call(|emit, host| emit.start_function(host))?;
             self.out().mark_entry();
             self.write_code(view, false, encodings)?;
-            let count = self.function.code.instructions.len();
             self.out().end_code(count);
             self.call(|emit, host| emit.end_function(host))?;
         } else {
@@ -147,7 +148,7 @@ impl<'a> Host<'a> {
         referenced.extend(personality);
         assembly.text.shrink_to_fit();
         let raised = self.raised.drain().collect();
-        let part = encoder.map(Encoder::finish).transpose()?.unwrap_or_default();
+        let part = encoder.map(|encoder| encoder.finish_function(buffers)).transpose()?.unwrap_or_default();
         Ok(FunctionOutput {
             text: assembly.text,
             part,

@@ -2,11 +2,12 @@
 //!
 //! Block 0 is the entry. Unreachable blocks are allowed and belong to no order, tree or loop. Loops are natural
 //! ones, whose header dominates them; a cycle with several entries is not a loop. Nothing recurses, and all is
-//! near-linear: dominators come from the Semi-NCA algorithm (Georgiadis, 2005).
+//! near-linear.
 
+mod dominators;
 mod span;
 
-pub use span::Span;
+pub use span::{Span, renew};
 pub use tenon_abi::Block;
 
 const NONE: u32 = u32::MAX;
@@ -51,10 +52,10 @@ impl Adjacency {
     }
 
     #[inline]
-    fn fill(&mut self, lists: impl Iterator<Item = impl IntoIterator<Item = Block>>) {
+    fn fill(&mut self, lists: impl ExactSizeIterator<Item = impl IntoIterator<Item = Block>>) {
         let Self { starts, items } = self;
-        starts.clear();
-        items.clear();
+        renew(starts, lists.len() + 1);
+        renew(items, lists.len() * 7 / 4);
         starts.push(0);
         starts.extend(lists.map(|list| {
             list.into_iter().for_each(|block| items.push(block));
@@ -75,26 +76,6 @@ struct Facts {
     innermost: u32,
 }
 
-/// One vertex of Semi-NCA. It names the others by their preorder numbers.
-#[derive(Clone, Copy, Debug)]
-struct Vertex {
-    block: Block,
-    dominator: u32,
-    ancestor: u32,
-    semi: u32,
-    least: u32,
-    /// A vertex further up the dominator tree, and by how many levels.
-    leap: u32,
-    leap_length: u32,
-}
-
-impl Vertex {
-    #[inline]
-    fn new(block: Block, number: u32, parent: u32) -> Self {
-        Self { block, dominator: parent, ancestor: parent, semi: number, least: number, leap: 0, leap_length: 0 }
-    }
-}
-
 /// The analyses of one graph. Reuse it: computing again keeps the memory.
 #[derive(Clone, Debug, Default)]
 pub struct ControlFlow {
@@ -105,7 +86,7 @@ pub struct ControlFlow {
     facts: Vec<Facts>,
     loops: Vec<Loop>,
     irreducible: bool,
-    vertices: Vec<Vertex>,
+    vertices: Vec<dominators::Vertex>,
     /// The edges that close a cycle, each as its target and its source.
     retreating: Vec<(Block, Block)>,
     stack: Vec<(u32, u32)>,
@@ -158,15 +139,15 @@ impl ControlFlow {
     /// Visits later successors first, so that the first successor tends to follow its block in the order. It leaves the
     /// number of each block's predecessors in place of their start.
     fn search(&mut self, count: usize) {
-        let Self { successors, predecessors, order, facts, vertices, retreating, stack, .. } = self;
+        let Self { successors, predecessors, order, facts, retreating, stack, .. } = self;
         let unseen =
             Facts { preorder: NONE, position: NONE, dominator: Block::NONE, enter: NONE, size: 1, innermost: NONE };
         facts.clear();
         facts.resize(count, unseen);
         predecessors.starts.clear();
         predecessors.starts.resize(count + 1, 0);
-        order.clear();
-        vertices.clear();
+        renew(order, count);
+        renew(stack, count);
         retreating.clear();
         if count == 0 {
             return;
@@ -174,7 +155,7 @@ impl ControlFlow {
         let (starts, facts, arrivals) =
             (&successors.starts[..=count], &mut facts[..count], &mut predecessors.starts[..]);
         facts[0].preorder = 0;
-        vertices.push(Vertex::new(Block(0), 0, 0));
+        let mut seen = 1;
         // The block being visited, and where its successors that are yet to be visited end.
         let (mut block, mut next) = (Block(0), starts[1]);
         loop {
@@ -189,9 +170,7 @@ impl ControlFlow {
             let successor = successors.items[next as usize];
             arrivals[successor.index()] += 1;
             if facts[successor.index()].preorder == NONE {
-                let number = vertices.len() as u32;
-                facts[successor.index()].preorder = number;
-                vertices.push(Vertex::new(successor, number, facts[block.index()].preorder));
+                (facts[successor.index()].preorder, seen) = (seen, seen + 1);
                 stack.push((block.0, next));
                 (block, next) = (successor, starts[successor.index() + 1]);
             } else if facts[successor.index()].position == NONE {
@@ -217,55 +196,6 @@ impl ControlFlow {
                 starts[successor.index()] -= 1;
                 items[starts[successor.index()] as usize] = block;
             }
-        }
-    }
-
-    fn find_dominators(&mut self) {
-        let (vertices, facts) = (&mut self.vertices[..], &mut self.facts[..]);
-        for number in (1..vertices.len()).rev() {
-            let mut semi = vertices[number].dominator;
-            // An only predecessor is the parent.
-            let predecessors = self.predecessors.of(vertices[number].block);
-            for predecessor in if predecessors.len() > 1 { predecessors } else { &[] } {
-                let start = facts[predecessor.index()].preorder as usize;
-                if start > number {
-                    compress(vertices, &mut self.scratch, start, number as u32);
-                }
-                semi = semi.min(vertices[start].least);
-            }
-            vertices[number].semi = semi;
-            vertices[number].least = semi;
-        }
-        for number in 1..vertices.len() {
-            let Vertex { mut dominator, semi, .. } = vertices[number];
-            while dominator > semi {
-                let Vertex { dominator: near, leap, .. } = vertices[dominator as usize];
-                dominator = if leap > semi { leap } else { near };
-            }
-            // Two leaps of one length in a row make a longer one (Myers, 1983), which keeps that walk logarithmic.
-            let parent = vertices[dominator as usize];
-            let above = vertices[parent.leap as usize];
-            let (leap, length) = if parent.leap_length == above.leap_length {
-                (above.leap, 2 * parent.leap_length + 1)
-            } else {
-                (dominator, 1)
-            };
-            let vertex = &mut vertices[number];
-            (vertex.dominator, vertex.leap, vertex.leap_length) = (dominator, leap, length);
-            facts[vertex.block.index()].dominator = parent.block;
-        }
-        // Each block first learns its offset within its dominator's interval; children keep their order.
-        let Some((_, others)) = self.order.split_first() else { return };
-        for block in others.iter().rev() {
-            let Facts { dominator, size, .. } = facts[block.index()];
-            facts[dominator.index()].size += size;
-            facts[block.index()].enter = facts[dominator.index()].size - 1;
-        }
-        facts[0].enter = 0;
-        for block in others {
-            let above = facts[facts[block.index()].dominator.index()];
-            let own = &mut facts[block.index()];
-            own.enter = above.enter + above.size - own.enter;
         }
     }
 
@@ -450,21 +380,5 @@ impl ControlFlow {
     /// Whether some cycle has more than one entry.
     pub fn is_irreducible(&self) -> bool {
         self.irreducible
-    }
-}
-
-/// Shortens the path from `start` through the vertices numbered above `limit`, keeping the least semidominator on it.
-#[inline]
-fn compress(vertices: &mut [Vertex], path: &mut Vec<u32>, start: usize, limit: u32) {
-    let mut top = start;
-    while vertices[top].ancestor > limit {
-        path.push(top as u32);
-        top = vertices[top].ancestor as usize;
-    }
-    let Vertex { ancestor, mut least, .. } = vertices[top];
-    while let Some(vertex) = path.pop() {
-        let vertex = &mut vertices[vertex as usize];
-        least = least.min(vertex.least);
-        (vertex.ancestor, vertex.least) = (ancestor, least);
     }
 }

@@ -44,3 +44,13 @@ impl Span {
         self.start == self.end
     }
 }
+
+/// Empties an arena, and gives it `room` at once, since growing step by step would copy it and leave holes in the heap.
+#[inline]
+pub fn renew<T>(arena: &mut Vec<T>, room: usize) {
+    arena.clear();
+    if arena.capacity() < room {
+        *arena = Vec::new();
+        arena.reserve_exact(room);
+    }
+}

@@ -24,6 +24,8 @@ pub struct GraphOptions {
     pub shared_library: bool,
     /// Whether the operating system is another than the target was written for.
     pub is_foreign_system: bool,
+    /// Whether the module is known to have no `llvm.lifetime.start`.
+    pub lacks_lifetimes: bool,
     /// Whether to check the graph after legalizing and after improving it.
     pub verify: bool,
     /// Overrules the `contract` flag of every floating-point operation.

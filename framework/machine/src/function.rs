@@ -136,14 +136,15 @@ pub struct Function {
 }
 
 impl Function {
-    /// Forgets the code of the last function and makes room for that of a graph of so many `nodes`. [`Self::tables`] is cleared separately.
-    pub fn clear_code(&mut self, nodes: usize) {
-        self.blocks.clear();
+    /// Forgets the code of the last function and makes room for that of a graph of so many `nodes` and `blocks`. [`Self::tables`]
+    /// is cleared separately.
+    pub fn clear_code(&mut self, nodes: usize, blocks: usize) {
+        renew(&mut self.blocks, blocks * 5 / 4);
         renew(&mut self.instructions, nodes * 5 / 8);
         renew(&mut self.operands, 2 * nodes);
-        self.edges.clear();
+        renew(&mut self.edges, 2 * blocks);
         self.value_lists.clear();
-        self.classes.clear();
+        renew(&mut self.classes, nodes * 5 / 4);
         self.frame_plan.clear();
         self.code.clear();
         self.debug = None;
@@ -326,8 +327,12 @@ impl Function {
     /// Makes an instruction that belongs to no block yet.
     #[inline]
     pub fn make(&mut self, opcode: Instruction, operands: &[Operand], origin: Origin) -> InstructionData {
-        let (kinds, operands) =
-            (Kinds::summarize(operands), Span::append(&mut self.operands, operands.iter().copied()));
+        let (start, mut kinds) = (self.operands.len(), Kinds::default());
+        for (position, operand) in operands.iter().enumerate() {
+            kinds |= Kinds::at(position, operand);
+            self.operands.push(Operand { ..*operand });
+        }
+        let operands = Span::new(start, self.operands.len());
         InstructionData { opcode, kinds, properties: Properties::NONE, operands, origin }
     }
 

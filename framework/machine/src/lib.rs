@@ -29,14 +29,4 @@ pub use mask::Mask;
 pub use optimize::{FREEZES, Optimizer};
 pub use stages::{Hooks, MachineMemory, MachineStages};
 pub use tables::{BlockAddress, Exposure, Frame, JumpTable, PoolEntry, Tables};
-pub use tenon_flow::{ControlFlow, LoopId, Span};
-
-/// Empties an arena, and gives it `room` at once, since growing step by step would copy it and leave holes in the heap.
-#[inline]
-pub fn renew<T>(arena: &mut Vec<T>, room: usize) {
-    arena.clear();
-    if arena.capacity() < room {
-        *arena = Vec::new();
-        arena.reserve_exact(room);
-    }
-}
+pub use tenon_flow::{ControlFlow, LoopId, Span, renew};

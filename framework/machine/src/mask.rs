@@ -16,6 +16,14 @@ impl Mask {
     /// The empty set.
     pub const EMPTY: Self = Self([0; WORDS]);
 
+    /// The positions of the `flags` that are set.
+    #[inline]
+    pub fn of_flags(flags: &[bool]) -> Self {
+        let word = |flags: &[bool]| flags.iter().rev().fold(0, |word, &is_set| word << 1 | u64::from(is_set));
+        let mut words = flags.chunks(64).map(word);
+        Self(std::array::from_fn(|_| words.next().unwrap_or(0)))
+    }
+
     /// Adds `member`.
     #[inline]
     pub fn insert(&mut self, member: usize) {

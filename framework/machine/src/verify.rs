@@ -12,23 +12,21 @@ impl Function {
     /// Checks what selection could not, one instruction at a time: that each value has a class, and that blocks end
     /// properly. Allocation goes on to check that definitions dominate their uses.
     pub fn verify(&self, description: &Description) -> Result<(), String> {
-        let has_class =
-            |value: u32| self.classes.get(value as usize).is_some_and(|&class| class != RegisterClass::NONE);
         // Branches would be hard to predict here.
         let last = self.classes.len().wrapping_sub(1);
-        let has_classes = self.operands.iter().fold(true, |all, operand| {
-            let class = *self.classes.get(last.min(operand.id as usize)).unwrap_or(&RegisterClass::NONE);
-            let is_known = ((operand.id as usize) < self.classes.len()) & (class != RegisterClass::NONE);
-            all & (is_known | !(operand.is_use() | operand.is_def()))
-        });
+        let has_class = |value: u32| {
+            let class = *self.classes.get(last.min(value as usize)).unwrap_or(&RegisterClass::NONE);
+            ((value as usize) < self.classes.len()) & (class != RegisterClass::NONE)
+        };
+        let is_classed = |operand: &Operand| has_class(operand.id) | !(operand.is_use() | operand.is_def());
+        let has_classes = self.operands.iter().fold(true, |all, operand| all & is_classed(operand));
         for block in self.block_ids() {
             let (instructions, edges) = (self.instructions_of(block), self.edges_of(block));
-            let is_known = |operand: &Operand| match operand.kind {
-                _ if operand.is_use() || operand.is_def() => has_class(operand.id),
-                kind => kind != OperandKind::EDGE || (operand.id as usize) < edges.len(),
+            let is_known = |operand: &Operand| {
+                (has_classes || is_classed(operand))
+                    && (operand.kind != OperandKind::EDGE || (operand.id as usize) < edges.len())
             };
             for (position, instruction) in instructions.iter().enumerate() {
-                let operands = self.operands_of(instruction);
                 if !instruction.properties.intersects(PLACED)
                     && instruction.opcode != Instruction::COPY
                     && !instruction.kinds.has(OperandKind::EDGE)
@@ -36,6 +34,7 @@ impl Function {
                 {
                     continue;
                 }
+                let operands = self.operands_of(instruction);
                 let fault = if instruction.opcode == Instruction::COPY && operands.len() != 2 {
                     "does not have two operands"
                 } else if !operands.iter().all(is_known) {

@@ -112,16 +112,10 @@ fn variably_indexed(view: &View<'_>) -> FxHashSet<InstructionId> {
     indexed
 }
 
-fn starts_any_lifetime(view: &View<'_>) -> bool {
-    let calls = (0..).zip(view.body.instructions()).filter(|(_, instruction)| instruction.opcode.is_call());
-    let mut callees = calls.filter_map(|(id, _)| view.body.operands(InstructionId::new(id))[0].as_global());
-    callees.any(|callee| view.module.intrinsic(callee) == Some(Intrinsic::LifetimeStart))
-}
-
 impl Builder<'_, '_> {
     /// Makes the slots of the variables whose lifetimes are marked.
     pub(super) fn share_slots(&mut self) {
-        if !starts_any_lifetime(&self.view) {
+        if self.options.lacks_lifetimes {
             return;
         }
         let (view, entry) = (self.view, self.view.body.block(BlockId::new(0)));

@@ -177,8 +177,11 @@ impl Builder<'_, '_> {
                 pieces.map(|piece| self.load_part((address, access, flags), piece.ty, piece.offset)).collect();
             return self.tuple(&pieces);
         }
-        let opcode = if access.ordering == Ordering::NONE { Opcode::LOAD } else { Opcode::ATOMIC_LOAD };
-        self.insert(Node::new(opcode, ty, [address]).with_access(access).with_flags(flags))
+        let load = |opcode| Node::new(opcode, ty, [address]).with_access(access).with_flags(flags);
+        match access.ordering {
+            Ordering::NONE => self.insert_access(load(Opcode::LOAD)),
+            _ => self.insert(load(Opcode::ATOMIC_LOAD)),
+        }
     }
 
     pub(super) fn store_value(&mut self, value: ir::Value, address: ir::Value, access: ir::Access<'_>, flags: Flags) {
@@ -193,9 +196,12 @@ impl Builder<'_, '_> {
             }
             return;
         }
-        let opcode = if access.ordering == Ordering::NONE { Opcode::STORE } else { Opcode::ATOMIC_STORE };
-        let store = Node::new(opcode, Type::VOID, [self.operand(value), address]);
-        self.insert(store.with_access(access).with_flags(flags));
+        let value = self.operand(value);
+        let store = |opcode| Node::new(opcode, Type::VOID, [value, address]).with_access(access).with_flags(flags);
+        match access.ordering {
+            Ordering::NONE => self.insert_access(store(Opcode::STORE)),
+            _ => self.insert(store(Opcode::ATOMIC_STORE)),
+        };
     }
 
     pub(super) fn fence(&mut self, ordering: ir::Ordering, scope: &str) -> Value {

@@ -82,12 +82,10 @@ impl Improver<'_, '_> {
         node.flags = node.flags.without(stale);
         self.graph.nodes[value.index()].flags = node.flags;
         let wants = own.wants[value.index()];
-        if wants.part_in_loop != 0
-            && let Some(rewritten) = own.loops.rewrite(self, value, wants.part_in_loop)
-        {
-            return Some(rewritten);
-        }
         if wants.part_in_loop != 0 {
+            if let Some(rewritten) = own.loops.rewrite(self, value, wants.part_in_loop) {
+                return Some(rewritten);
+            }
             node = self.node(value);
         }
         let better = match node.opcode {

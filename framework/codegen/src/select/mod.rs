@@ -72,8 +72,8 @@ pub(crate) fn select(editor: &mut Editor<'_>, own: &mut Selection) {
     }
     // The tool that allocates virtual registers takes the order of the blocks for a hint.
     let is_optimized = selector.options.optimize || !selector.target.description.allocates();
-    let nodes = selector.graph.nodes.len();
-    selector.editor.machine.clear_code(nodes);
+    let (nodes, blocks) = (selector.graph.nodes.len(), selector.flow.order().len());
+    selector.editor.machine.clear_code(nodes, blocks);
     selector.editor.machine.is_optimized = is_optimized;
     if is_optimized {
         selector.weigh_blocks();

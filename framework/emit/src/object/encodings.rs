@@ -14,6 +14,15 @@ const UNREPEATABLE: Kinds =
 /// The row and the subtarget, then each operand. A slot stands as its address.
 type Key = [u64; 1 + MOST_OPERANDS];
 
+const FACTORS: Key = [
+    0x9e37_79b9_7f4a_7c15,
+    0xc2b2_ae3d_27d4_eb4f,
+    0x1656_67b1_9e37_79f9,
+    0x85eb_ca77_c2b2_ae63,
+    0x27d4_eb2f_1656_67c5,
+    0xd6e8_feb8_6659_fd93,
+];
+
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
 struct Entry {
@@ -24,7 +33,7 @@ struct Entry {
 
 /// A table in which each instruction has one place. A worker keeps it from function to function.
 #[derive(Default)]
-pub struct Encodings {
+pub(crate) struct Encodings {
     entries: Vec<Entry>,
     /// How many instructions it has been made ready for.
     demand: usize,
@@ -55,9 +64,9 @@ impl Host<'_> {
         if instruction.kinds.intersects(UNREPEATABLE) || !self.fill_key(&mut key, instruction.opcode, operands) {
             return self.write_instruction(instruction.opcode, operands);
         }
-        let hash =
-            key.iter().fold(0_u64, |hash, word| (hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        let index = (hash >> 40) as usize & (encodings.entries.len() - 1);
+        // The products do not wait for each other.
+        let hash = key.iter().zip(FACTORS).fold(0, |hash, (word, factor)| hash ^ word.wrapping_mul(factor));
+        let index = (hash >> (64 - MOST_ENTRIES.ilog2())) as usize & (encodings.entries.len() - 1);
         let entry = &mut encodings.entries[index];
         let is_known = entry.key.iter().zip(&key).fold(0, |differences, (own, wanted)| differences | own ^ wanted) == 0;
         if is_known && !self.emitter.options.checks_encodings {

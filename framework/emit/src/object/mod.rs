@@ -5,6 +5,7 @@
 //! into numbers or relocations.
 
 mod attempt;
+mod buffers;
 mod encodings;
 mod file;
 mod join;
@@ -16,7 +17,8 @@ mod shorten;
 mod symbols;
 mod unwind;
 
-pub use encodings::Encodings;
+pub(crate) use buffers::Buffers;
+pub(crate) use encodings::Encodings;
 pub use memory::Memory;
 pub(crate) use part::{Encoder, Part};
 pub use services::{ASSEMBLE, RELAX};

@@ -1,7 +1,7 @@
 //! A part of an object: pieces of sections, with the symbols in them and the fields that await addresses.
 
 use rustc_hash::FxHashMap;
-use tenon_abi::{Relaxation, Relocation, RelocationFlags, SectionFlags, ShortForm, UnwindRule};
+use tenon_abi::{Relaxation, RelocationFlags, SectionFlags, ShortForm, UnwindRule};
 use tenon_ir::GlobalId;
 use tenon_machine::Failure;
 
@@ -213,8 +213,8 @@ pub(crate) struct Encoder<'a> {
 }
 
 impl<'a> Encoder<'a> {
-    /// Starts in `section`, with room for `capacity` bytes.
-    pub fn new(emitter: &'a Emitter<'a>, format: Format<'a>, section: &Section<'_>, capacity: usize) -> Self {
+    /// Starts in `section`.
+    pub fn new(emitter: &'a Emitter<'a>, format: Format<'a>, section: &Section<'_>) -> Self {
         let (part, current, records, own, later_pieces, failure, attempt, short_forms, relaxable) = Default::default();
         let mut encoder = Self {
             emitter,
@@ -231,7 +231,6 @@ impl<'a> Encoder<'a> {
             gaps: Vec::new(),
         };
         encoder.section(section, 1);
-        encoder.piece().bytes.reserve(capacity + 16);
         encoder
     }
 
@@ -258,7 +257,7 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn key(&mut self, name: Name<'_>) -> Key {
         match name {
             Name::Global(global) => Key::Global(global),
@@ -266,13 +265,15 @@ impl<'a> Encoder<'a> {
                 Key::Own(kind, index)
             }
             Name::Local(kind, function, index) => Key::Shared(kind, function, index),
-            Name::LocalAlias(global) => self.key(Name::External(&self.emitter.local_alias(global))),
-            Name::External(name) => {
-                let start = self.part.names.len() as u32;
-                self.part.names.extend_from_slice(name);
-                Key::Named(start, self.part.names.len() as u32)
-            }
+            Name::LocalAlias(global) => self.named(&self.emitter.local_alias(global)),
+            Name::External(name) => self.named(name),
         }
+    }
+
+    fn named(&mut self, name: &[u8]) -> Key {
+        let start = self.part.names.len() as u32;
+        self.part.names.extend_from_slice(name);
+        Key::Named(start, self.part.names.len() as u32)
     }
 
     /// Goes on in `section`, which is in the group with this signature in place of its own.
@@ -323,15 +324,6 @@ impl<'a> Encoder<'a> {
             piece.bad_starts |= (u64::MAX / (u64::MAX >> (PERIOD - boundary))) << start;
         }
         self.check(padded);
-    }
-
-    /// Has a field of what is appended next await `symbol - minus + addend`.
-    #[inline]
-    pub fn relocate(&mut self, relocation: Relocation, symbol: Option<Name<'_>>, minus: Option<Name<'_>>, addend: i64) {
-        let [symbol, minus] = [symbol, minus].map(|name| name.map_or(Key::Nothing, |name| self.key(name)));
-        let Relocation { number, flags, offset } = relocation;
-        let at = Place { offset: self.offset() + u64::from(offset), ..self.here() };
-        self.part.fixups.push(Fixup { at, number, flags, data_size: 0, is_relaxable: false, symbol, minus, addend });
     }
 
     /// Appends `symbol - minus + addend` as `size` bytes.
@@ -390,10 +382,14 @@ impl<'a> Encoder<'a> {
         }
     }
 
+    pub fn finish(mut self) -> Result<Part, Failure> {
+        self.settle().map(|()| self.part)
+    }
+
     /// Settles what can be settled without the other parts.
-    pub fn finish(self) -> Result<Part, Failure> {
-        let Self { format, mut part, own, failure, records, .. } = self;
-        failure.map_or(Ok(()), Err)?;
+    pub(super) fn settle(&mut self) -> Result<(), Failure> {
+        let Self { format, part, own, failure, records, .. } = self;
+        failure.take().map_or(Ok(()), Err)?;
         if !records.is_empty() {
             return Err("an unwind record is never ended".into());
         }
@@ -426,7 +422,7 @@ impl<'a> Encoder<'a> {
                     if is_known && !fixup.is_relaxable && fixup.flags == RelocationFlags::RELATIVE =>
                 {
                     let distance = to.offset.wrapping_sub(from.offset) as i64;
-                    fixup.apply(&format, distance.wrapping_add(fixup.addend), bytes)?;
+                    fixup.apply(format, distance.wrapping_add(fixup.addend), bytes)?;
                 }
                 _ => {
                     part.fixups[kept] = Fixup { symbol, minus, ..fixup };
@@ -434,18 +430,12 @@ impl<'a> Encoder<'a> {
                 }
             }
         }
-        // Most were branches, and the part lives until the whole module is compiled.
         part.fixups.truncate(kept);
-        part.fixups.shrink_to_fit();
-        part.definitions.shrink_to_fit();
-        part.facts.shrink_to_fit();
-        part.pieces.shrink_to_fit();
-        part.pieces.iter_mut().for_each(|piece| piece.bytes.shrink_to_fit());
         for (key, fact, _) in &mut part.facts {
             *key = settle(*key)?;
             *fact = fact.try_map(settle)?;
         }
-        Ok(part)
+        Ok(())
     }
 }
 

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 
 use abi_stable::std_types::{ROption, RSlice, RStr, RString, RVec, Tuple2};
 use tenon_abi::{
-    Answer, AssembleService, EmissionHandle, Outcome, RelaxService, Relaxation, SectionRequest, ShortForm, Symbol,
-    UnwindFact,
+    Answer, AssembleService, EmissionHandle, Outcome, RelaxService, Relaxation, Relocation, SectionRequest, ShortForm,
+    Symbol, UnwindFact,
 };
+use tenon_machine::Failure;
 
 use super::SECTION_LIMIT;
-use super::part::{SectionName, Version};
-use crate::services::Host;
+use super::part::{Fixup, Key, Place, SectionName, Version};
+use crate::services::{Host, name_of};
 use crate::sink::{Name, Section};
 
 /// The service `relax.1`.
@@ -37,6 +38,33 @@ fn host<'h>(handle: &'h mut EmissionHandle<'_>) -> &'h mut Host<'h> {
     // SAFETY: `Host::call` makes every handle that a plugin gets, from a host that outlives the hook. No service stores
     // anything in the host that lives less long than that does.
     unsafe { handle.obj.unchecked_downcast_as_mut() }
+}
+
+impl Host<'_> {
+    /// Has a field of what is appended next await `symbol - minus + addend`.
+    #[inline]
+    pub(crate) fn add_relocation(
+        &mut self,
+        Relocation { number, flags, offset }: Relocation,
+        [symbol, minus]: [Symbol; 2],
+        addend: i64,
+    ) -> Result<(), Failure> {
+        let (symbol, minus) = (self.key_of(symbol)?, self.key_of(minus)?);
+        let encoder = self.encoder()?;
+        let at = Place { offset: encoder.offset() + u64::from(offset), ..encoder.here() };
+        encoder.part.fixups.push(Fixup { at, number, flags, data_size: 0, is_relaxable: false, symbol, minus, addend });
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn key_of(&mut self, symbol: Symbol) -> Result<Key, Failure> {
+        let writer = self.writer.as_mut().ok_or_else(|| Failure::plugin("no object is being written"))?;
+        if symbol == Symbol::NONE {
+            return Ok(Key::Nothing);
+        }
+        let name = writer.refer(name_of(self.emitter, self.id, self.function, symbol)?);
+        Ok(writer.object()?.key(name))
+    }
 }
 
 extern "C" fn let_linker_relax(handle: &mut EmissionHandle<'_>, relaxation: Relaxation) -> Answer<()> {

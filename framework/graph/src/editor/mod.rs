@@ -287,6 +287,15 @@ impl Editor<'_> {
         self.intern(node)
     }
 
+    /// As `insert`, for a load or a store while the graph is built, which nothing folds or equals.
+    #[inline(always)]
+    pub fn insert_access(&mut self, node: Node) -> Value {
+        debug_assert!(self.form == Form::Built && self.traits_of(&node).intersects(UNIQUE));
+        let value = self.create(node, self.traits_of(&node));
+        self.place(value);
+        value
+    }
+
     fn uses_float_environment(&self, node: &Node) -> bool {
         node.opcode.is_in(Family::FLOAT)
             && !matches!(node.opcode, Opcode::FNEG | Opcode::FABS | Opcode::FCOPYSIGN | Opcode::IS_FPCLASS)
@@ -339,9 +348,10 @@ impl Editor<'_> {
     #[inline]
     pub fn create(&mut self, node: Node, traits: Traits) -> Value {
         let value = Value(self.graph.nodes.len() as u32);
-        let (known, location) = (self.own_known_bits(&node), self.location);
         self.graph.nodes.push(node);
-        self.graph.facts.push(Facts::new(known, location, traits));
+        let is_opaque = tracked_width(node.ty).is_none() || node.opcode == Opcode::LOAD;
+        let known = if is_opaque { KnownBits::UNKNOWN } else { self.find_known_bits(value) };
+        self.graph.facts.push(Facts::new(known, self.location, traits));
         if node.opcode.is_target() {
             let known = self.ask_for_known_bits(value);
             self.graph.facts[value.index()].set_known(known);
@@ -378,18 +388,14 @@ impl Editor<'_> {
 
     fn update_known_bits(&mut self, value: Value) {
         let node = self.graph.node(value);
-        let known = if node.opcode.is_target() { self.ask_for_known_bits(value) } else { self.own_known_bits(node) };
+        let known = if node.opcode.is_target() { self.ask_for_known_bits(value) } else { self.find_known_bits(value) };
         self.graph.revise_known_bits(value, known);
     }
 
-    /// What the host can tell of the bits of `node`.
-    #[inline(always)]
-    fn own_known_bits(&self, node: &Node) -> KnownBits {
-        if tracked_width(node.ty).is_some() { self.find_known_bits(node) } else { KnownBits::UNKNOWN }
-    }
-
+    /// What the host can tell of the bits of `value`, whose type has them tracked.
     #[inline(never)]
-    fn find_known_bits(&self, node: &Node) -> KnownBits {
+    fn find_known_bits(&self, value: Value) -> KnownBits {
+        let node = self.graph.node(value);
         match node.opcode {
             Opcode::ADDRESS | Opcode::FRAME_SLOT => {
                 KnownBits { zeros: self.alignment_of(node) - 1, ..KnownBits::UNKNOWN }

@@ -1,5 +1,7 @@
 //! The action table: what the legalizer does with each operation and type.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use rustc_hash::FxHashMap;
 use tenon_abi::{Action, Condition, Family, Opcode, Shape, Type};
 
@@ -35,7 +37,13 @@ pub struct ActionTable {
     names_spaces: Vec<[bool; 2]>,
     /// For each opcode, the `type_bit`s of the types that its `CUSTOM` entries name and no register holds.
     custom_types: Vec<u64>,
+    /// What searches have found, by a hash of what they were for: that key, above the action.
+    found: Vec<AtomicU64>,
 }
+
+const REMEMBERED: usize = 256;
+/// These leave room for any key.
+const ACTION_BITS: u32 = 6;
 
 /// One of 64 bits, which many types share.
 #[inline]
@@ -51,6 +59,7 @@ impl ActionTable {
         self.dense = vec![Some(Action::EXPAND); HOST_OPCODES * width];
         self.names_spaces = vec![[false; 2]; HOST_OPCODES];
         self.custom_types = vec![0; HOST_OPCODES];
+        self.found.resize_with(REMEMBERED, AtomicU64::default);
         // An entry for a type overrules one for any type, and one with a further key sends both to the search.
         let mut ranks = vec![0_u8; self.dense.len()];
         for (key, &action) in &self.entries {
@@ -108,6 +117,21 @@ impl ActionTable {
         self.names_spaces.get(usize::from(opcode.0)).is_some_and(|names| names[usize::from(space != 0)])
     }
 
+    /// As `search`, for a key whose type is the legal one at `position`, and that names no space but 0.
+    fn recall(&self, key: Key, position: usize) -> Action {
+        let row = u64::from(key.opcode.0) << 10 | (position as u64) << 2 | u64::from(key.space.is_some()) << 1 | 1;
+        let code = row << 32 | u64::from(key.second.0);
+        let entry = &self.found[(code.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - REMEMBERED.ilog2())) as usize];
+        match entry.load(Relaxed) {
+            found if found >> ACTION_BITS == code => Action((found % (1 << ACTION_BITS)) as u8),
+            _ => {
+                let action = self.search(key);
+                entry.store(code << ACTION_BITS | u64::from(action.0), Relaxed);
+                action
+            }
+        }
+    }
+
     fn search(&self, key: Key) -> Action {
         let in_space = |space| {
             let keys = [(key.ty, key.second), (key.ty, Type::VOID), (Type::VOID, key.second), (Type::VOID, Type::VOID)];
@@ -123,9 +147,13 @@ impl TargetTables {
     #[inline]
     pub fn action(&self, key: Key) -> Action {
         let row = usize::from(key.opcode.0) * self.types.len();
-        let quick = self.type_index(key.ty).and_then(|index| *self.actions.dense.get(row + index)?);
         let is_apart = key.space.is_some_and(|space| space != 0 && self.actions.may_name(key.opcode, space));
-        quick.filter(|_| !is_apart).unwrap_or_else(|| self.actions.search(key))
+        let Some(index) = self.type_index(key.ty).filter(|_| !is_apart) else { return self.actions.search(key) };
+        match self.actions.dense.get(row + index) {
+            Some(&Some(action)) => action,
+            _ if key.space.is_some_and(|space| space != 0) => self.actions.search(key),
+            _ => self.actions.recall(key, index),
+        }
     }
 
     /// Whether every node of this operation and type is legal, which spares the legalizer a look at most.

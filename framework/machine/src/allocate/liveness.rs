@@ -110,6 +110,8 @@ pub(super) struct Liveness {
     pub affinities: Vec<Affinity>,
     /// The even point of each call, and the summed frequency of the calls up to and including it.
     calls: Vec<(u32, f64)>,
+    /// For each even point, by its half, how many calls come before it.
+    calls_before: Vec<u32>,
     /// The registers that some call destroys.
     pub call_clobbers: Mask,
     /// The registers that some operand demands or that some other instruction destroys.
@@ -164,12 +166,15 @@ impl Liveness {
         renew(&mut self.uses, function.operands.len() / 2);
         self.affinities.clear();
         self.calls.clear();
+        let points = self.point_count() as usize;
+        renew(&mut self.calls_before, points / 2 + 1);
         self.returns_twice.clear();
         self.tuples.clear();
         (self.call_clobbers, self.contested) = (Mask::EMPTY, Mask::EMPTY);
         for position in 0..self.blocks.len() as u32 {
             self.scan_block(function, description, position)?;
         }
+        self.calls_before.push(self.calls.len() as u32);
         self.group_uses();
         self.ranges.clear();
         self.marks.clear();
@@ -256,12 +261,14 @@ impl Liveness {
     fn scan_block(&mut self, function: &Function, description: &Description, position: u32) -> Result<(), String> {
         let BlockFacts { block, points, frequency, .. } = self.blocks[position as usize];
         let first_use = self.uses.len();
+        self.calls_before.push(self.calls.len() as u32);
         for &parameter in function.parameters_of(block) {
             self.define(function, parameter, points.start + 1, position)?;
         }
         let mut point = points.start;
         for index in function.block(block).instructions.range() {
             point += 2;
+            self.calls_before.push(self.calls.len() as u32);
             let instruction = &function.instructions[index];
             self.scan_instruction(function, description, instruction, point, position)
                 .map_err(|fault| format!("{fault}, in `{}`", function.show_instruction(description, instruction)))?;
@@ -352,7 +359,7 @@ impl Liveness {
     fn define(&mut self, function: &Function, value: Value, point: u32, position: u32) -> Result<(), String> {
         let class = function.classes.get(value.index()).copied().unwrap_or(RegisterClass::NONE);
         if class == RegisterClass::NONE || self.values[value.index()].def != NONE {
-            return Err(format!("%{} has no register class, or is defined twice", value.0));
+            return Err(fault(value, "has no register class, or is defined twice"));
         }
         let facts = &mut self.values[value.index()];
         (facts.def, facts.position, facts.class) = (point, position, class);
@@ -362,14 +369,12 @@ impl Liveness {
 
     /// Records a use. One that `moves` the value to a given place gains nothing from keeping a constant around.
     #[inline]
-    fn read(&mut self, mut entry: Use, moves: bool) -> Result<(), String> {
-        let facts = self.values.get_mut(entry.value.index()).filter(|facts| facts.def <= entry.point);
-        let facts = facts.ok_or_else(|| format!("%{} is used before it is defined", entry.value.0))?;
+    fn read(&mut self, Use { value, point, position, weight }: Use, moves: bool) -> Result<(), String> {
+        let facts = self.values.get_mut(value.index()).filter(|facts| facts.def <= point);
+        let Some(facts) = facts else { return Err(fault(value, "is used before it is defined")) };
         facts.uses.end += 1;
-        if moves && facts.recipe != NONE {
-            entry.weight = 0.0;
-        }
-        self.uses.push(entry);
+        let weight = if moves & (facts.recipe != NONE) { 0.0 } else { weight };
+        self.uses.push(Use { value, point, position, weight });
         Ok(())
     }
 
@@ -407,13 +412,15 @@ impl Liveness {
         let ValueFacts { def, position, uses, .. } = *self.value(value);
         let first = self.ranges.len();
         let last_use = self.use_points[uses.range()].last().copied().unwrap_or((def, position));
+        let mut recent = Span { start: def, end: (last_use.0 + 1).max((def | 1) + 1) };
         if last_use.1 == position {
-            self.ranges.push(Span { start: def, end: (last_use.0 + 1).max((def | 1) + 1) });
+            self.ranges.push(recent);
         } else {
             self.add_ranges_across_blocks(value, last_use, irreducible)?;
+            recent = self.ranges[first];
         }
         let facts = &mut self.values[value.index()];
-        (facts.ranges, facts.recent) = (Span::new(first, self.ranges.len()), self.ranges[first].into());
+        (facts.ranges, facts.recent) = (Span::new(first, self.ranges.len()), recent.into());
         Ok(())
     }
 
@@ -436,18 +443,18 @@ impl Liveness {
             self.ranges.push(Span { start: 0, end: self.point_count() });
         } else {
             let around = self.loop_after(last_position, facts.position);
-            self.ranges.push(Span { start: facts.def, end: around.map_or(last_point + 1, |around| around.points.end) });
+            self.ranges.push(Span { start: facts.def, end: around.map_or(last_point + 1, |(_, points)| points.end) });
         }
         Ok(())
     }
 
-    /// The outermost loop that holds the block at `position` and starts after the block at `def`.
+    /// The positions and points of the outermost loop that holds the block at `position` and starts after the block at `def`.
     #[inline]
-    fn loop_after(&self, position: u32, def: u32) -> Option<LoopFacts> {
+    fn loop_after(&self, position: u32, def: u32) -> Option<(Span, Span)> {
         let (mut found, mut id) = (None, self.blocks[position as usize].in_loop);
         while let Some(facts) = self.loops.get(id as usize).filter(|facts| facts.positions.start > def) {
             let leaps = facts.leap_length > 1 && self.loops[facts.leap as usize].positions.start > def;
-            (found, id) = (Some(*facts), if leaps { facts.leap } else { facts.parent });
+            (found, id) = (Some((facts.positions, facts.points)), if leaps { facts.leap } else { facts.parent });
         }
         found
     }
@@ -469,8 +476,8 @@ impl Liveness {
             }
             let around = self.loop_after(position, facts.position);
             let start = self.blocks[position as usize].points.start;
-            self.add_piece(around.map_or(Span { start, end }, |around| around.points));
-            position = around.map_or(position, |around| around.positions.start);
+            self.add_piece(around.map_or(Span { start, end }, |(_, points)| points));
+            position = around.map_or(position, |(positions, _)| positions.start);
             let marks = &mut self.marks[position as usize];
             if std::mem::replace(&mut marks.live_in, value) == value {
                 continue;
@@ -482,7 +489,7 @@ impl Liveness {
             }
             for incoming in &self.incoming[self.blocks[position as usize].incoming.range()] {
                 let source = incoming.source;
-                if around.is_some_and(|around| around.positions.range().contains(&(source as usize))) {
+                if around.is_some_and(|(positions, _)| positions.range().contains(&(source as usize))) {
                     continue;
                 }
                 if std::mem::replace(&mut self.marks[source as usize].live_out, value) != value {
@@ -565,22 +572,23 @@ impl Liveness {
     /// The summed frequency of the calls that lie wholly within `range`.
     #[inline]
     pub fn call_frequency(&self, range: Span) -> f32 {
-        if range.len() < 3 {
+        let before = |point: u32| self.calls_before[point.div_ceil(2) as usize] as usize;
+        let (first, end) = (before(range.start), before(range.end - 1));
+        if (first >= end) | (range.len() < 3) {
             return 0.0;
         }
-        let first = self.calls.partition_point(|call| call.0 < range.start);
-        let crossed = |call: &(u32, f64)| call.0 + 1 < range.end;
-        if !self.calls.get(first).is_some_and(crossed) {
-            return 0.0;
-        }
-        let last = first + self.calls[first..].partition_point(crossed) - 1;
-        let before = first.checked_sub(1).map_or(0.0, |previous| self.calls[previous].1);
-        ((self.calls[last].1 - before) as f32).max(f32::MIN_POSITIVE)
+        let earlier = first.checked_sub(1).map_or(0.0, |previous| self.calls[previous].1);
+        ((self.calls[end - 1].1 - earlier) as f32).max(f32::MIN_POSITIVE)
     }
 
     pub fn incoming_of(&self, position: u32) -> &[Incoming] {
         &self.incoming[self.blocks[position as usize].incoming.range()]
     }
+}
+
+#[cold]
+fn fault(value: Value, complaint: &str) -> String {
+    format!("%{} {complaint}", value.0)
 }
 
 /// The smaller of two classes, if the other holds it and it is not so small that it would crowd its values.

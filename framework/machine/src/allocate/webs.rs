@@ -233,15 +233,14 @@ impl Web {
 /// Merges from the back and fuses what touches, so that growing a web in program order costs little.
 fn merge(ranges: &mut SmallVec<[Span; 2]>, more: &[Span]) {
     let mut unmoved = ranges.len();
-    ranges.extend_from_slice(more);
+    more.iter().for_each(|&range| ranges.push(range));
     let all = &mut ranges[..];
     for (index, &range) in more.iter().enumerate().rev() {
-        let place = all[..unmoved].partition_point(|other| other.start < range.start);
-        if place != unmoved {
-            all.copy_within(place..unmoved, place + index + 1);
+        while unmoved != 0 && all[unmoved - 1].start > range.start {
+            all[unmoved + index] = all[unmoved - 1];
+            unmoved -= 1;
         }
-        all[place + index] = range;
-        unmoved = place;
+        all[unmoved + index] = range;
     }
     fuse(ranges, unmoved.saturating_sub(1));
 }

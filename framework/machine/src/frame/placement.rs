@@ -37,7 +37,8 @@ impl Function {
     /// Finds the calls, and the registers and slots of the instructions that have any of these `kinds` of operand.
     #[inline(always)]
     fn survey(&self, description: &Description, kinds: Kinds, mut note_slot: impl FnMut(usize)) -> FrameUse {
-        let (mut named, mut clobbered, mut calls) = (Mask::EMPTY, Mask::EMPTY, false);
+        // The last entry takes the operands that are no registers, which spares a branch that cannot be predicted.
+        let (mut is_named, mut clobbered, mut calls) = ([false; Mask::CAPACITY + 1], Mask::EMPTY, false);
         for block in &self.blocks {
             for instruction in &self.instructions[block.instructions.range()] {
                 calls |= is_call(instruction);
@@ -46,10 +47,11 @@ impl Function {
                 }
                 let operands = self.operands_of(instruction);
                 for operand in operands {
-                    match operand.kind {
-                        OperandKind::REGISTER => named.insert(operand.id as usize),
-                        OperandKind::SLOT => note_slot(operand.id as usize),
-                        _ => {}
+                    let (is_register, own) =
+                        (operand.kind == OperandKind::REGISTER, operand.id as usize % Mask::CAPACITY);
+                    is_named[std::hint::select_unpredictable(is_register, own, Mask::CAPACITY)] = true;
+                    if operand.kind == OperandKind::SLOT {
+                        note_slot(operand.id as usize);
                     }
                 }
                 if instruction.kinds.intersects(Kinds::CLOBBERS) && !instruction.properties.contains(Properties::RETURN)
@@ -58,6 +60,7 @@ impl Function {
                 }
             }
         }
+        let named = Mask::of_flags(&is_named[..description.registers().len()]);
         FrameUse { registers: description.aliases_of(named) | clobbered, calls, locals_size: 0, locals_alignment: 1 }
     }
 
@@ -101,7 +104,8 @@ impl Function {
                 flow.order().iter().copied().filter(|&block| self.needs_frame(description, block, registers));
             let Some(first) = needy.next() else { return };
             if !flow.is_irreducible() && self.blocks.iter().all(|block| block.address == Symbol::NONE) {
-                start = needy.fold(first, |common, block| flow.common_dominator(common, block));
+                let meet = |common, block| Some(flow.common_dominator(common, block)).filter(|&met| met != Block(0));
+                start = needy.try_fold(first, meet).unwrap_or(Block(0));
             }
             while let Some(id) = flow.loop_of(start) {
                 start = flow.dominator(flow.loops()[id.index()].header).unwrap_or(Block(0));

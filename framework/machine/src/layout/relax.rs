@@ -3,7 +3,7 @@
 use tenon_abi::{Attribute, Instruction, Operand, OperandKind, Properties, Symbol, SymbolKind};
 
 use super::{Linearizer, expand::Operands};
-use crate::{Failure, Hooks, InstructionData};
+use crate::{Failure, Hooks, InstructionData, renew};
 
 /// Each round leaves this share of a branch's range for the growth that it causes, so that few rounds are needed.
 const MARGIN: u64 = 16;
@@ -12,26 +12,26 @@ const ROUNDS: usize = 32;
 impl<H: Hooks> Linearizer<'_, H> {
     pub(super) fn relax(&mut self) -> Result<(), Failure> {
         let Some(shortest) = self.description.shortest_branch_range() else { return Ok(()) };
-        let mut total = 0;
-        for index in 0..self.function.code.instructions.len() {
-            total += self.size(self.function.code.instructions[index])?;
-        }
-        if total < shortest {
-            return Ok(());
-        }
-        let (mut offsets, mut branches) = (Vec::new(), Vec::new());
+        let (mut ends, mut offsets, mut branches) = (Vec::new(), Vec::new(), Vec::new());
         for _ in 0..ROUNDS {
+            let (count, mut offset) = (self.function.code.instructions.len(), 0);
+            renew(&mut ends, count);
+            for index in 0..count {
+                offset += self.size(index)?;
+                ends.push(offset);
+            }
+            if offset < shortest {
+                return Ok(());
+            }
             offsets.clear();
             branches.clear();
-            let mut offset = 0;
-            for index in 0..self.function.code.instructions.len() {
-                let instruction = self.function.code.instructions[index];
+            let starts = [0].into_iter().chain(ends.iter().copied());
+            for (index, (instruction, start)) in self.function.code.instructions.iter().zip(starts).enumerate() {
                 if instruction.opcode == Instruction::LABEL {
-                    offsets.push((Symbol(self.function.operands_of(&instruction)[0].id), offset));
+                    offsets.push((Symbol(self.function.operands_of(instruction)[0].id), start));
                 } else if let Some(range) = self.description.attribute(instruction.opcode, Attribute::BRANCH_RANGE) {
-                    branches.push((index, offset, range as u64));
+                    branches.push((index, start, range as u64));
                 }
-                offset += self.size(instruction)?;
             }
             branches.retain(|&(_, _, range)| offset >= range);
             if !branches.is_empty() {
@@ -58,19 +58,21 @@ impl<H: Hooks> Linearizer<'_, H> {
     }
 
     #[inline]
-    fn size(&mut self, instruction: InstructionData) -> Result<u64, Failure> {
+    fn size(&mut self, index: usize) -> Result<u64, Failure> {
+        let instruction = &self.function.code.instructions[index];
         if matches!(instruction.opcode, Instruction::LABEL | Instruction::UNWIND) {
             return Ok(0);
         }
         if instruction.opcode == Instruction::ALIGN {
-            return Ok(self.function.operands_of(&instruction)[0].value as u64);
+            return Ok(self.function.operands_of(instruction)[0].value as u64);
         }
         match self.description.size(instruction.opcode).map(u64::try_from) {
             None => Ok(self.hooks.instruction_size().into()),
             Some(Ok(size)) => Ok(size),
             Some(Err(_)) => {
-                let operands = Operands::from_slice(self.function.operands_of(&instruction));
-                self.call(|emit, host| emit.size(host, instruction.opcode, operands[..].into())).map(u64::from)
+                let (row, operands) =
+                    (instruction.opcode, Operands::from_slice(self.function.operands_of(instruction)));
+                self.call(|emit, host| emit.size(host, row, operands[..].into())).map(u64::from)
             }
         }
     }

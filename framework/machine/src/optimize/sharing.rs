@@ -103,9 +103,12 @@ impl Sharing {
         self.departures.resize(flow.loops().len(), 0);
         self.values.clear();
         let unseen = ValueFacts { replacement: Value::NONE, block: Block(0), is_late: false, is_placed: false };
-        self.values.resize(function.classes.len(), unseen);
-        for operand in function.operands.iter().filter(|operand| operand.is_use() & (operand.value >= 0)) {
-            self.values[operand.id as usize].is_placed = true;
+        // One more entry takes the other operands, which spares a branch that cannot be predicted.
+        let others = function.classes.len();
+        self.values.resize(others + 1, unseen);
+        for operand in &function.operands {
+            let is_placed = operand.is_use() & (operand.value >= 0);
+            self.values[std::hint::select_unpredictable(is_placed, operand.id as usize, others)].is_placed = true;
         }
         // Besides the arguments of edges, these are phis, which are no constants.
         function.value_lists.iter().for_each(|argument| self.values[argument.index()].is_placed = true);

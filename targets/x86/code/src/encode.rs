@@ -24,6 +24,8 @@ pub struct Encoded {
 }
 
 impl Encoded {
+    pub const EMPTY: Self = Self { bytes: [0; 16], length: 0, has_rex: false, displacement: None, immediate: None };
+
     #[inline]
     pub fn as_slice(&self) -> &[u8] {
         &self.bytes[..self.length as usize]
@@ -134,8 +136,19 @@ impl Instruction<'_> {
         self.encode_as(self.form()?)
     }
 
+    /// As `encode`, into an `EMPTY` one. A copy of bytes that have just been written one by one would wait for them.
     #[inline(always)]
+    pub fn encode_into(&self, out: &mut Encoded) -> Result<(), Error> {
+        self.write(self.form()?, out)
+    }
+
     pub(crate) fn encode_as(&self, form: &Form) -> Result<Encoded, Error> {
+        let mut out = Encoded::EMPTY;
+        self.write(form, &mut out).map(|()| out)
+    }
+
+    #[inline(always)]
+    fn write(&self, form: &Form, out: &mut Encoded) -> Result<(), Error> {
         let (mut reg, mut rm, mut vvvv, mut opcode) = (form.extension & 7, None, 0, form.opcode);
         let mut memory = None;
         let mut rex = ((form.has(flag::WIDE) || self.prefixes.contains(Prefixes::REX64)) as u8) << 3;
@@ -169,7 +182,6 @@ impl Instruction<'_> {
             }
         }
 
-        let mut out = Encoded { bytes: [0; 16], length: 0, has_rex: false, displacement: None, immediate: None };
         let segment = memory.map_or(Segment::None, |memory| memory.segment);
         let has_prefix = form.has(flag::PREFIX_66 | flag::PREFIX_F3 | flag::PREFIX_F2 | flag::PREFIX_67 | flag::WAIT);
         if has_prefix || self.prefixes != Prefixes::NONE || segment != Segment::None {
@@ -214,7 +226,7 @@ impl Instruction<'_> {
             }
         }
         match out.length {
-            ..16 => Ok(out),
+            ..16 => Ok(()),
             _ => Err(self.error("the instruction is longer than 15 bytes")),
         }
     }

@@ -95,8 +95,8 @@ impl<'o> Sink<'o> for Encoder<'_, 'o> {
     }
 
     fn write(&mut self, line: &Line) -> Result<()> {
-        let encoded = line.instruction().encode();
-        let encoded = encoded.as_ref().map_err(ToString::to_string)?;
+        let encoded = &mut { Encoded::EMPTY };
+        line.instruction().encode_into(encoded).map_err(|error| error.to_string())?;
         if let Some(field) = encoded.displacement {
             let symbol = line.displacement.as_symbol();
             if symbol.kind() == SymbolKind::LABEL
