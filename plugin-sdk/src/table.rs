@@ -266,17 +266,17 @@ impl Table {
         let row = self.row(instruction);
         let encoding = row.encoding.ok_or_else(|| format!("the instruction {} has no encoding", row.name))?;
         let mut numbers = [0; ENCODED_OPERANDS];
-        for ((number, &operand), declared) in numbers.iter_mut().zip(operands).zip(row.operands) {
-            *number = match (operand.kind, declared.kind) {
-                (_, Kind::List) => break,
-                (OperandKind::REGISTER, kind) => self.number(operand, kind).into(),
-                (OperandKind::IMMEDIATE, Kind::Immediate(range)) if !range.fits(operand.value) => {
+        for ((number, operand), declared) in numbers.iter_mut().zip(operands).zip(row.operands) {
+            *number = match (declared.kind, operand.kind) {
+                (Kind::List, _) => break,
+                (kind, OperandKind::REGISTER) => self.number(*operand, kind).into(),
+                (Kind::Immediate(range), OperandKind::IMMEDIATE) if !range.fits(operand.value) => {
                     return Err(
                         format!("{} is out of range for `{}` of {}", operand.value, declared.name, row.name).into()
                     );
                 }
-                (OperandKind::IMMEDIATE, _) => operand.value,
-                (_, Kind::Immediate(range)) => resolve(operand, range)?,
+                (_, OperandKind::IMMEDIATE) => operand.value,
+                (Kind::Immediate(range), _) => resolve(*operand, range)?,
                 _ => return Err(format!("`{}` of {} must be a register", declared.name, row.name).into()),
             };
         }

@@ -52,6 +52,7 @@ impl Hooks for StageHooks {
 
 impl Workspace {
     /// Starts on the body that `view` shows, whose selected instructions will be in `machine`.
+    #[inline]
     pub fn start<'a>(
         &'a mut self,
         view: View<'a>,
@@ -120,6 +121,7 @@ impl<'a> GraphStages<'a> {
     }
 
     /// Turns the graph into machine instructions in SSA form.
+    #[inline]
     pub fn select(mut self) -> Result<(), Failure> {
         select::select(&mut self.editor, self.select);
         self.editor.outcome()?;

@@ -23,8 +23,11 @@ impl Builder<'_, '_> {
         let (body, uses) = (self.editor.view.body, &mut self.own.uses);
         if uses.is_empty() {
             uses.resize(body.instructions().len(), 0);
-            for used in body.all_operands().iter().filter_map(|operand| operand.as_instruction()) {
-                uses[used.index()] = uses[used.index()].saturating_add(1);
+            // Other operands add nothing to some count, which spares a branch that cannot be predicted.
+            for (position, operand) in (0..uses.len()).cycle().zip(body.all_operands()) {
+                let used = operand.as_instruction();
+                let count = &mut uses[used.map_or(position, |used| used.index())];
+                *count = count.saturating_add(used.is_some().into());
             }
         }
         let source = (self.editor.graph.facts(condition).location as usize).wrapping_sub(1);

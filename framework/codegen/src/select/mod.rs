@@ -285,18 +285,20 @@ impl Selector<'_, '_> {
 
     fn emit_selected(&mut self, value: Value, node: &Node) {
         let selected = self.editor.graph.selected[node.extra as usize];
-        let mut operands =
-            SmallVec::<[Operand; 16]>::from_slice(&self.editor.graph.machine_operands[selected.operands.range()]);
+        // The numbers of its values mean nothing in the graph, so they can be filled in there.
+        let mut all = std::mem::take(&mut self.editor.graph.machine_operands);
+        let operands = &mut all[selected.operands.range()];
         let (mut uses, mut results) =
             (self.editor.graph.operands(node).iter(), value.0 + u32::from(node.ty == Type::TUPLE)..);
-        for operand in &mut operands {
+        for operand in &mut *operands {
             if operand.is_use() {
                 operand.id = uses.next().map_or(operand.id, |value| value.0);
             } else if operand.is_def() {
                 operand.id = results.next().unwrap_or(operand.id);
             }
         }
-        self.emit_instruction(selected.instruction, selected.properties, &operands, 0);
+        self.emit_instruction(selected.instruction, selected.properties, operands, 0);
+        self.editor.graph.machine_operands = all;
     }
 
     /// The register that holds `value` for the instruction being emitted.

@@ -174,7 +174,8 @@ impl Encoder<'_> {
         if self.record_position().is_some() {
             return self.check(Err("an unwind record starts within another".into()));
         }
-        let (start, facts, (steps, rules, remembered)) = (self.here(), self.facts(handler), Default::default());
+        let (start, facts, remembered) = (self.here(), self.facts(handler), Vec::new());
+        let (steps, rules) = (Vec::with_capacity(16), Vec::with_capacity(64));
         let shared_header = Some(handler.map(|handler| handler.routine));
         let frame_address = (self.format.facts.stack_pointer, self.format.facts.pushed_bytes.into());
         self.records_mut().push(OpenRecord { start, steps, rules, facts, shared_header, frame_address, remembered });

@@ -15,7 +15,7 @@ mod shared;
 mod shorthand;
 pub(crate) mod symbols;
 
-use std::cell::Cell;
+use std::{cell::Cell, mem::take};
 
 use smallvec::SmallVec;
 use tenon_abi::{
@@ -135,6 +135,7 @@ impl Scratch {
 
 impl<'a> Editor<'a> {
     /// An editor of an empty graph.
+    #[inline]
     pub fn new(
         home: &'a mut EditorMemory,
         hooks: &'a dyn Hooks,
@@ -143,14 +144,13 @@ impl<'a> Editor<'a> {
         view: View<'a>,
         options: GraphOptions,
     ) -> Self {
-        let EditorMemory { mut graph, flow, mut scratch } = std::mem::take(home);
-        graph.clear(view.body.instructions().len());
-        scratch.clear(view.body.instructions().len());
+        home.graph.clear(view.body.instructions().len());
+        home.scratch.clear(view.body.instructions().len());
         machine.tables.clear();
         let pointer = Type::integer(view.module.layout().pointer_bits(0));
         Self {
-            graph,
-            flow,
+            graph: take(&mut home.graph),
+            flow: take(&mut home.flow),
             machine,
             target,
             plugin,
@@ -169,7 +169,7 @@ impl<'a> Editor<'a> {
             form: Form::Built,
             failure: None,
             hooks,
-            scratch,
+            scratch: take(&mut home.scratch),
             home,
         }
     }

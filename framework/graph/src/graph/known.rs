@@ -54,8 +54,10 @@ impl Bits {
     pub fn finish(self) -> KnownBits {
         let (zeros, ones) = (self.zeros & self.mask(), self.ones & self.mask());
         // Of two masks, the greater has at least as many leading ones.
-        let leading = (zeros.max(ones) << (64 - self.width)).leading_ones();
-        KnownBits { zeros, ones, sign_bits: self.signs.max(leading).max(1).min(self.width) }
+        let top = zeros.max(ones) << (64 - self.width);
+        // Mostly there are none, and counting is slow on CPUs without an instruction for it.
+        let leading = if top >> 62 == 3 { top.leading_ones() } else { 1 };
+        KnownBits { zeros, ones, sign_bits: self.signs.max(leading).min(self.width) }
     }
 
     #[inline]

@@ -124,6 +124,10 @@ impl Walk<'_> {
         };
         ranking.extend(votes.iter().map(|&vote| (weight(vote.value) * factor(vote.value), vote)));
         ranking.sort_by(|a, b| b.0.total_cmp(&a.0));
+        // Unless there are many more webs than uses, clearing all is quicker than finding those that were used.
+        if weights.len() <= 32 * uses.len() {
+            return weights.fill(0.0);
+        }
         for entry in uses {
             if let Some(weight) = weights.get_mut(self.webs.id(entry.value) as usize) {
                 *weight = 0.0;

@@ -71,7 +71,10 @@ impl Walk<'_> {
             let state = &mut self.scratch.values[self.holders[register].index()];
             (state.register, state.clean) = (Register::NONE, true);
         }
-        (self.occupied, self.blocked, self.blockers) = (Mask::EMPTY, Mask::EMPTY, [0; Mask::CAPACITY]);
+        if self.blocked != self.occupied {
+            self.blockers = [0; Mask::CAPACITY];
+        }
+        (self.occupied, self.blocked) = (Mask::EMPTY, Mask::EMPTY);
     }
 
     pub fn save_state(&mut self) -> Span {

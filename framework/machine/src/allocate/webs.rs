@@ -45,8 +45,8 @@ pub(super) struct Web {
 pub(super) struct Webs {
     pub webs: Vec<Web>,
     of_value: Vec<u32>,
-    /// The affinities that may be met, each by its position and after its rank.
-    queue: Vec<(u64, u32)>,
+    /// The affinities that may be met, each by its position below its rank.
+    queue: Vec<u128>,
 }
 
 impl Webs {
@@ -73,13 +73,13 @@ impl Webs {
             let value = liveness.uses[from as usize].value;
             let (weight, place) = if is_tie { (frequency * TIE_WEIGHT, !point) } else { (frequency, point) };
             if !is_tie || (liveness.value(value).recipe == NONE && !liveness.is_live(value, point + 1)) {
-                self.queue.push((u64::from(!weight.to_bits()) << 32 | u64::from(place), index));
+                self.queue.push(u128::from(!weight.to_bits()) << 64 | u128::from(place) << 32 | index);
             }
         }
         self.queue.sort_unstable();
         let mut hinted = Value::NONE;
         for position in 0..self.queue.len() {
-            let affinity = liveness.affinities[self.queue[position].1 as usize];
+            let affinity = liveness.affinities[self.queue[position] as u32 as usize];
             let entry = liveness.uses[affinity.from as usize];
             // The walk sees to a chain of short-lived values by itself, once it knows where the chain should end.
             if affinity.is_tie && self.id(affinity.to) == NONE && self.id(entry.value) == NONE {
@@ -104,12 +104,14 @@ impl Webs {
             }
         }
         self.webs.iter_mut().for_each(Web::flatten);
-        for value in &liveness.defined {
-            if self.of_value[value.index()] != NONE {
-                self.of_value[value.index()] = self.root(self.of_value[value.index()]);
-            }
+        for web in 0..self.webs.len() {
+            self.webs[web].parent = self.root(web as u32);
         }
-        for entry in &liveness.uses {
+        for value in &liveness.defined {
+            let id = &mut self.of_value[value.index()];
+            *id = self.webs.get(*id as usize).map_or(NONE, |web| web.parent);
+        }
+        for entry in if description.allocates() { &liveness.uses[..] } else { &[] } {
             if let Some(web) = self.webs.get_mut(self.of_value[entry.value.index()] as usize) {
                 web.uses += entry.weight;
             }

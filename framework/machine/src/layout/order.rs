@@ -35,7 +35,9 @@ pub struct Layout {
     loop_spans: Vec<Span>,
     links: Vec<Link>,
     forwards: Vec<Block>,
-    candidates: Vec<(f32, Block, Block)>,
+    /// The edges that could fall through, and the position of each below its rank.
+    candidates: Vec<(Block, Block)>,
+    queue: Vec<u64>,
     tails: Tails,
     /// For each loop, whether the order has come to it.
     is_met: Vec<bool>,
@@ -138,6 +140,7 @@ impl Layout {
 
     fn join_chains(&mut self, function: &Function, flow: &ControlFlow) {
         self.candidates.clear();
+        self.queue.clear();
         for &block in &self.nested {
             let (frequency, edges) = (function.block(block).frequency, function.edges_of(block));
             let mut propose = |edge: &Edge, gain: f32| {
@@ -146,7 +149,8 @@ impl Layout {
                     || flow.predecessors(target).len() == 1
                     || flow.loop_headed_by(target).is_some();
                 if is_main_way && target != Block(0) && is_cold(function, block) == is_cold(function, target) {
-                    self.candidates.push((frequency * gain, block, target));
+                    self.queue.push(u64::from(!(frequency * gain).to_bits()) << 32 | self.candidates.len() as u64);
+                    self.candidates.push((block, target));
                 }
             };
             match (function.terminator(block).map(|last| last.properties), edges) {
@@ -162,7 +166,7 @@ impl Layout {
                 _ => {}
             }
         }
-        self.candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+        self.queue.sort_unstable();
         self.links.clear();
         self.links.extend(function.block_ids().map(|block| Link {
             next: Block::NONE,
@@ -175,7 +179,7 @@ impl Layout {
                 self.links[edge.target.index()].awaited += 1;
             }
         }
-        for &(_, from, to) in &self.candidates {
+        for (from, to) in self.queue.iter().map(|&entry| self.candidates[entry as u32 as usize]) {
             let (tail, head) = (self.links[from.index()], self.links[to.index()]);
             if tail.next == Block::NONE && !head.has_previous && tail.other_end != to {
                 self.links[from.index()].next = to;
