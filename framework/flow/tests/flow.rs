@@ -39,3 +39,17 @@ fn analyses_match_their_definitions() {
         }
     }
 }
+
+/// Each join is entered from both ends of one long chain, so walking up the tree for each would be quadratic.
+#[test]
+fn joins_far_below_their_dominator_take_linear_time() {
+    const LENGTH: u32 = 200_000;
+    let (joins, mut flow) = (LENGTH + 1..2 * LENGTH, ControlFlow::default());
+    flow.compute(joins.end as usize, |Block(block)| {
+        let next = (block < LENGTH).then_some(block + 1);
+        next.into_iter().chain(if block == 1 || block == LENGTH { joins.clone() } else { 0..0 }).map(Block)
+    });
+    assert!((1..=LENGTH).all(|block| flow.dominator(Block(block)) == Some(Block(block - 1))));
+    assert!(joins.clone().all(|join| flow.dominator(Block(join)) == Some(Block(1))));
+    assert!(flow.dominates(Block(2), Block(LENGTH)) && !flow.dominates(Block(2), Block(joins.start)));
+}
