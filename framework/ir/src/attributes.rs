@@ -212,6 +212,12 @@ impl Attributes {
         strings: 0,
     };
 
+    /// Whether both have the very same list of quoted attributes. Equal lists may not be that.
+    #[inline]
+    pub fn has_quoted_like(&self, other: &Self) -> bool {
+        self.strings == other.strings
+    }
+
     /// Whether any of `attribute` is present.
     #[inline]
     pub fn has(&self, attribute: Attribute) -> bool {

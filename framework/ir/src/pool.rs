@@ -56,8 +56,17 @@ impl Pool {
 }
 
 /// Finds an entry by its content. It holds each entry's id and hash, so growing it reads no entry.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Index(HashTable<(u32, u32)>);
+
+/// A copy has no more room than it needs, whatever the original once held.
+impl Clone for Index {
+    fn clone(&self) -> Self {
+        let mut copy = Self(HashTable::with_capacity(self.0.len()));
+        self.0.iter().for_each(|&(id, hash)| copy.insert(hash, id));
+        copy
+    }
+}
 
 impl Index {
     #[inline]

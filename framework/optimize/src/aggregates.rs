@@ -95,7 +95,17 @@ impl Function<'_> {
 }
 
 pub(crate) fn split_aggregates(function: &mut Function<'_>) -> bool {
+    // The types that all modules have come first, and none of them is an aggregate.
+    let may_have_members =
+        |instruction: &Instruction| instruction.ty > TypeId::PTR || instruction.opcode == Opcode::Store;
+    let is_candidate = |&id: &InstructionId| match function[id].opcode {
+        Opcode::Store => function.type_of(function.operands(id)[0]) > TypeId::PTR,
+        opcode => matches!(opcode, Opcode::Load | Opcode::Phi),
+    };
     let mut has_changed = false;
-    function.walk(|function, id| has_changed |= function.take_apart(id));
+    for id in function.search(may_have_members).filter(is_candidate).collect::<Vec<_>>() {
+        function.resolve_operands(id);
+        has_changed |= function.take_apart(id);
+    }
     has_changed
 }

@@ -4,14 +4,13 @@ use smallvec::SmallVec;
 use tenon_ir::draft::{Position, Unrolling};
 use tenon_ir::{BlockId, InstructionId, Opcode, Value};
 
-use crate::function::{ENTRY, Function, block};
+use crate::function::{Change, ENTRY, Function, block};
 
-pub(crate) fn clean_blocks(function: &mut Function<'_>) -> bool {
-    let has_bypassed = bypass_empty_blocks(function);
-    if has_bypassed {
-        function.analyze();
+pub(crate) fn clean_blocks(function: &mut Function<'_>) -> Change {
+    if function.order.len() == 1 {
+        return Change::Nothing;
     }
-    join_blocks(function) | has_bypassed
+    bypass_empty_blocks(function).max(join_blocks(function))
 }
 
 /// The inputs of the phis of one block, by predecessor.
@@ -128,7 +127,7 @@ fn keep_records(function: &mut Function<'_>, empty: BlockId, target: BlockId) {
 }
 
 /// Each block takes over the edges into the empty blocks ahead of it, and then those into the empty blocks ahead of these.
-fn bypass_empty_blocks(function: &mut Function<'_>) -> bool {
+fn bypass_empty_blocks(function: &mut Function<'_>) -> Change {
     // A block that has taken over edges, or has given them up, is its own entry here, or has its target.
     let mut targets: Vec<Option<BlockId>> = vec![None; function.block_count()];
     let (mut inputs, mut pending, mut has_changed) = (Inputs::default(), Vec::new(), false);
@@ -155,44 +154,61 @@ fn bypass_empty_blocks(function: &mut Function<'_>) -> bool {
         }
         inputs.write(function);
     }
-    for position in 0..if has_changed { function.order.len() } else { 0 } {
-        let id = function.terminator(function.order[position]);
+    if !has_changed {
+        return Change::Nothing;
+    }
+    let mut change = Change::Edges;
+    for position in 0..function.order.len() {
+        let own = function.order[position];
+        if targets[own.index()].is_some_and(|target| target != own) {
+            function.clear_block(own);
+            continue;
+        }
+        let id = function.terminator(own);
         for operand in function.operands_mut(id) {
             *operand = operand.as_block().and_then(|target| targets[target.index()]).map_or(*operand, Value::from);
         }
-        if let Some((_, [first, second])) = function.branch(function.order[position])
+        if let Some((_, [first, second])) = function.branch(own)
             && first == second
         {
             function.make_jump(id, first);
+            change = Change::Any;
         }
     }
-    has_changed
+    change
 }
 
-fn join_blocks(function: &mut Function<'_>) -> bool {
-    let mut owners: Vec<Option<BlockId>> = vec![None; function.block_count()];
-    for position in 1..function.order.len() {
-        let own = function.order[position];
-        let Some(from) = function.only_predecessor(own).filter(|_| !function.is_address_taken(own)) else { continue };
-        let owner = owners[from.index()].unwrap_or(from);
-        if function.jump_target(owner) != Some(own) {
-            continue;
-        }
-        let mut cursor = function.cursor(own);
-        while let Some(phi) = cursor.next(function).filter(|&id| function[id].opcode == Opcode::Phi) {
-            let value = function.input(phi, from);
-            function.replace(phi, value);
-        }
-        let jump = function.terminator(owner);
-        function.remove(jump);
-        function.move_block(own, Position::End(owner));
-        owners[own.index()] = Some(owner);
+/// It needs no analysis but the order, in which a block still comes after its only predecessor.
+fn join_blocks(function: &mut Function<'_>) -> Change {
+    let mut arrivals = vec![0_u32; function.block_count()];
+    for &from in &function.order {
+        function.successors(from).for_each(|target| arrivals[target.index()] += 1);
     }
-    let has_changed = owners.iter().any(Option::is_some);
-    if has_changed {
+    let (mut owners, mut change) = (vec![None; function.block_count()], Change::Nothing);
+    for position in 0..function.order.len() {
+        let (owner, mut from) = (function.order[position], function.order[position]);
+        while !function.is_empty(owner)
+            && let Some(own) = function.jump_target(owner)
+            && arrivals[own.index()] == 1
+            && !function.is_address_taken(own)
+        {
+            change = change.max(Change::Edges);
+            let mut cursor = function.cursor(own);
+            while let Some(phi) = cursor.next(function).filter(|&id| function[id].opcode == Opcode::Phi) {
+                let value = function.input(phi, from);
+                function.replace(phi, value);
+                change = Change::Any;
+            }
+            let jump = function.terminator(owner);
+            function.remove(jump);
+            function.move_block(own, Position::End(owner));
+            (owners[own.index()], from) = (Some(owner), own);
+        }
+    }
+    if change != Change::Nothing {
         function.rename_inputs(0..owners.len(), |from| owners[from.index()]);
     }
-    has_changed
+    change
 }
 
 impl Function<'_> {

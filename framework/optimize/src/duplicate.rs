@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tenon_ir::draft::Position;
+use tenon_ir::draft::{ByValue, Position};
 use tenon_ir::{BlockId, Flags, Instruction, InstructionId, Opcode, TypeId, Value};
 
 use crate::effects::Copies;
@@ -43,6 +43,8 @@ impl Function<'_> {
 
 pub(crate) struct Duplicator {
     variables: Vec<InstructionId>,
+    /// All accesses of the variables have ids from here on.
+    first_id: usize,
     /// What the instructions and blocks of the region have become in the latest copy.
     copies: FxHashMap<Value, Value>,
     /// The blocks that copies lead to.
@@ -52,28 +54,30 @@ pub(crate) struct Duplicator {
 impl Duplicator {
     /// Prepares to copy these regions, which have no block in common.
     pub fn new<'r>(function: &mut Function<'_>, regions: impl Iterator<Item = &'r [BlockId]>) -> Self {
-        let mut numbers = vec![0; function.block_count()];
+        // The number of the region that each block and each instruction is in, or zero.
+        let (mut numbers, mut homes) = (vec![0; function.block_count()], ByValue::new(function, 0));
         for (number, blocks) in (1_u32..).zip(regions) {
-            blocks.iter().for_each(|block| numbers[block.index()] = number);
+            for &block in blocks {
+                numbers[block.index()] = number;
+                function.instructions(block).for_each(|id| *homes.entry(id) = number);
+            }
         }
         // Each value that leaves its region, its user, which operand it is, and the block where it is needed.
         let mut uses = Vec::new();
         for &own in &function.order {
             for id in function.entries(own) {
-                let (operands, is_phi) = (function.operands(id), function[id].opcode == Opcode::Phi);
-                for (index, used) in
-                    operands.iter().enumerate().filter_map(|(index, used)| Some((index, used.as_instruction()?)))
-                {
+                let operands = function.operands(id);
+                for (index, &used) in operands.iter().enumerate().filter(|(_, used)| homes.get(**used) != 0) {
+                    let is_phi = function[id].opcode == Opcode::Phi;
                     let place = if is_phi { operands[index + 1].as_block().unwrap_or(own) } else { own };
-                    let region = numbers[function.block_of(used).index()];
-                    if region != 0 && region != numbers[place.index()] {
-                        uses.push((used, id, index, place));
+                    if homes.get(used) != numbers[place.index()] {
+                        uses.extend(used.as_instruction().map(|used| (used, id, index, place)));
                     }
                 }
             }
         }
         uses.sort_by_key(|entry| entry.0);
-        let mut variables = Vec::new();
+        let (mut variables, first_id) = (Vec::new(), function.id_count());
         for uses in uses.chunk_by(|first, second| first.0 == second.0) {
             let (used, ty) = (uses[0].0, function[uses[0].0].ty);
             if uses.iter().all(|entry| function.record(entry.1).is_some()) {
@@ -93,7 +97,7 @@ impl Duplicator {
             }
             variables.push(variable);
         }
-        Self { variables, copies: FxHashMap::default(), joins: Vec::new() }
+        Self { variables, first_id, copies: FxHashMap::default(), joins: Vec::new() }
     }
 
     /// What a value or a block has become in the latest copy.
@@ -143,7 +147,7 @@ impl Duplicator {
 
     pub fn finish(mut self, function: &mut Function<'_>) {
         function.analyze();
-        promote(function, &self.variables);
+        promote(function, &self.variables, (self.first_id..function.id_count()).map(InstructionId::new));
         if function.may_have_records() {
             self.joins.sort_unstable();
             self.joins.dedup();

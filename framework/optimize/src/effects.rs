@@ -167,8 +167,7 @@ impl Function<'_> {
     #[inline]
     pub fn is_needed(&self, id: InstructionId) -> bool {
         match self[id].opcode {
-            Opcode::Store | Opcode::LandingPad | Opcode::CatchPad | Opcode::CleanupPad => true,
-            opcode if opcode.is_terminator() => true,
+            opcode if is_always_needed(opcode) => true,
             Opcode::Call if self.intrinsic(id) == Some(Intrinsic::Assume) => true,
             _ => self.effects(id).intersects(Effects::WRITES | Effects::LEAVES),
         }
@@ -269,6 +268,12 @@ impl Function<'_> {
             _ => 1,
         }
     }
+}
+
+/// Whether all instructions with an opcode must stay, even if their results are unused.
+#[inline]
+pub(crate) fn is_always_needed(opcode: Opcode) -> bool {
+    opcode.is_terminator() | (opcode == Opcode::Store) | (Opcode::LandingPad..=Opcode::CleanupPad).contains(&opcode)
 }
 
 /// Whether the result of an instruction depends only on its operands, and it has no effect but perhaps to trap.

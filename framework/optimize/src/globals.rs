@@ -68,30 +68,61 @@ pub(crate) struct Uses {
 }
 
 impl Function<'_> {
+    /// Calls `found` for each global that an instruction names, perhaps several times, and says whether it calls that.
+    fn visit_globals(&self, mut found: impl FnMut(GlobalId, bool)) {
+        let mut constants = Vec::new();
+        for id in self.search(|_| true) {
+            for (index, &operand) in self.operands(id).iter().enumerate() {
+                if let Some(global) = operand.as_global() {
+                    found(global, index == 0 && self[id].opcode.is_call());
+                } else if operand.as_constant().is_some() && self.unsigned(operand).is_none() {
+                    constants.push(operand);
+                }
+            }
+        }
+        find_globals(self.tables(), constants, |global| found(global, false));
+    }
+
     /// The globals that the body names.
     pub fn references(&self) -> Vec<GlobalId> {
-        let blocks = (0..self.block_count()).map(tenon_ir::BlockId::new);
-        let operands =
-            blocks.flat_map(|block| self.instructions(block)).flat_map(|id| self.operands(id).iter().copied());
         let mut all = Vec::new();
-        find_globals(
-            self.tables(),
-            operands.chain(self.personality).chain(self.marks().associated.map(Value::from)),
-            |id| all.push(id),
-        );
+        self.visit_globals(|global, _| all.push(global));
+        self.complete_references(all)
+    }
+
+    fn complete_references(&self, mut all: Vec<GlobalId>) -> Vec<GlobalId> {
+        let others = self.personality.into_iter().chain(self.marks().associated.map(Value::from));
+        find_globals(self.tables(), others, |global| all.push(global));
         all.sort_unstable();
         all.dedup();
         all
     }
 
-    pub fn uses_of_globals(&self) -> Uses {
+    /// The same, and how it uses them.
+    pub fn uses_of_globals(&self) -> (Vec<GlobalId>, Uses) {
+        let (mut all, mut escaped) = (Vec::new(), Vec::new());
+        self.visit_globals(|global, is_called| {
+            all.push(global);
+            escaped.extend((!is_called).then_some(global));
+        });
+        // Only a variable that may turn out to be private is worth following its addresses for.
+        let may_be_private = |&id: &GlobalId| {
+            let global = self.module.global(id);
+            !self.program.facts(id).is_constant && global.linkage.is_local() && global.variable().is_some()
+        };
+        let mut uses =
+            if escaped.iter().any(may_be_private) { self.trace_globals() } else { Uses { escaped, ..Uses::default() } };
+        uses.callees = self.all().filter_map(|id| self.defined_callee(id)).collect();
+        (self.complete_references(all), uses)
+    }
+
+    fn trace_globals(&self) -> Uses {
         let (mut uses, mut all) = (Uses::default(), Vec::new());
         let objects = Objects::with_globals(self, Some(&mut all));
         uses.written.extend(all.iter().filter(|used| used.1 == Use::Written).map(|used| used.0));
         uses.escaped.extend(all.iter().filter(|used| used.1 >= Use::Lent).map(|used| used.0));
         let mut hidden = Vec::new();
         for id in self.all() {
-            uses.callees.extend(self.defined_callee(id));
             // The objects say nothing of a global within a constant of another kind.
             let is_opaque =
                 |operand: Value| operand.as_constant().is_some() && objects.object(self, operand).as_global().is_none();

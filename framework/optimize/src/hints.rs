@@ -54,9 +54,13 @@ pub(crate) fn weigh_expected(function: &mut Function<'_>) -> bool {
     false
 }
 
+fn variables(function: &Function<'_>) -> impl Iterator<Item = Value> {
+    function.search(|own| own.opcode == Opcode::Alloca).map(Value::from)
+}
+
 /// Marks the calls that cannot get at the function's frame.
 pub(crate) fn mark_tail_calls(function: &mut Function<'_>) -> bool {
-    let calls: Vec<InstructionId> = function.all().filter(|&id| function[id].opcode.is_call()).collect();
+    let calls: Vec<InstructionId> = function.search(|own| own.opcode.is_call()).collect();
     let is_last = |&id: &InstructionId| {
         let next = function.cursor_after(id).next(function);
         function.intrinsic(id).is_none()
@@ -66,8 +70,8 @@ pub(crate) fn mark_tail_calls(function: &mut Function<'_>) -> bool {
     if candidates.is_empty() || calls.iter().any(|&id| function.returns_twice(id) || function.is_tied_to_frame(id)) {
         return false;
     }
-    let has_frame = function.attributes().all_flags().contains(Attribute::BY_VALUE)
-        || function.all().any(|id| function[id].opcode == Opcode::Alloca);
+    let has_frame =
+        function.attributes().all_flags().contains(Attribute::BY_VALUE) || variables(function).next().is_some();
     let objects = has_frame.then(|| function.objects());
     let is_in_frame = |function: &Function<'_>, value| {
         objects
@@ -75,8 +79,7 @@ pub(crate) fn mark_tail_calls(function: &mut Function<'_>) -> bool {
             .is_some_and(|objects| objects.kind(function, objects.object(function, value)) == Kind::Variable)
     };
     if let Some(objects) = &objects {
-        let variables = function.all().filter(|&id| function[id].opcode == Opcode::Alloca).map(Value::from);
-        let mut own = variables.chain((0..function.parameters().len() as u32).map(Value::argument));
+        let mut own = variables(function).chain((0..function.parameters().len() as u32).map(Value::argument));
         if own.any(|value| is_in_frame(function, value) && objects.escapes(value)) {
             return false;
         }

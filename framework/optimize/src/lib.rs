@@ -80,7 +80,7 @@ impl Settings {
 /// A function after the first phase.
 pub struct Prepared {
     id: GlobalId,
-    body: Saved,
+    body: Box<Saved>,
     references: Vec<GlobalId>,
     uses: Uses,
 }
@@ -162,7 +162,7 @@ impl Optimizer {
         for (facts, _) in self.program.facts.iter().zip(is_needed).filter(|(_, is_needed)| !is_needed) {
             if let Some(Some(finished)) = self.program.results.get_mut(facts.rank as usize).and_then(OnceLock::get_mut)
             {
-                finished.body = Saved::default();
+                *finished.body = Saved::default();
             }
         }
     }
@@ -197,7 +197,10 @@ impl<'m> Worker<'m> {
     /// A worker for one phase.
     pub fn new(module: &'m Module<'m>, optimizer: &'m Optimizer) -> Self {
         let function = Function::new(module, &optimizer.program);
-        Self { optimizer, pipeline: Pipeline { function, listings: String::new(), times: Vec::new() } }
+        Self {
+            optimizer,
+            pipeline: Pipeline { function, has_changed: false, listings: String::new(), times: Vec::new() },
+        }
     }
 
     /// The listings since this was last asked.
@@ -220,8 +223,9 @@ impl<'m> Worker<'m> {
         function.start();
     }
 
-    fn save(&self) -> Saved {
-        let function = &self.pipeline.function;
+    fn save(&mut self) -> Saved {
+        let function = &mut self.pipeline.function;
+        function.finish();
         function.save(function.flow.order().iter().map(|&node| block(node)))
     }
 
@@ -231,11 +235,12 @@ impl<'m> Worker<'m> {
         self.pipeline.function.read(id)?;
         // A function that stays as it is keeps even what is dead in it.
         let original = (!self.pipeline.function.may_be_optimized()).then(|| self.pipeline.function.references());
+        self.pipeline.function.adopt_analyses();
         self.start(None);
         self.pipeline.before_inlining();
-        let body = self.save();
+        let body = Box::new(self.save());
         let function = &mut self.pipeline.function;
-        let references = original.unwrap_or_else(|| function.references());
+        let (references, uses) = function.uses_of_globals();
         if is_always_inlined(function.module, id) && function.all().any(|call| function.defined_callee(call).is_some())
         {
             let early = Finished {
@@ -243,10 +248,11 @@ impl<'m> Worker<'m> {
                 summary: function.summarize(),
                 references: Vec::new(),
                 is_changed: true,
+                is_reduced: false,
             };
             program.early[id.index()].get_or_init(|| Box::new(early));
         }
-        Ok(Prepared { id, body, references, uses: function.uses_of_globals() })
+        Ok(Prepared { id, body, references: original.unwrap_or(references), uses })
     }
 
     /// The function at a place in the order.
@@ -260,14 +266,29 @@ impl<'m> Worker<'m> {
         let Some(prepared) = self.optimizer.waiting[rank].lock().ok().and_then(|mut waiting| waiting.take()) else {
             return;
         };
-        self.pipeline.function.restore(prepared.body);
+        self.pipeline.function.restore(&prepared.body);
         self.start(Some(rank as u32));
-        let facts = |&id: &GlobalId| self.optimizer.program.facts(id);
-        let has_constants = prepared.references.iter().map(facts).any(|facts| facts.is_private && facts.is_constant);
-        let is_changed = self.pipeline.with_callees(has_constants) || self.pipeline.function.is_optimized;
-        let (body, function) = (self.save(), &mut self.pipeline.function);
-        let references = if is_changed { function.references() } else { prepared.references };
-        result.0.get_or_init(|| Some(Finished { body, summary: function.summarize(), references, is_changed }));
+        let (module, program) = (self.pipeline.function.module, &self.optimizer.program);
+        let has_turned_constant = |&id: &GlobalId| {
+            let facts = program.facts(id);
+            facts.is_private && facts.is_constant && module.global(id).variable().is_some_and(|own| !own.is_constant)
+        };
+        let has_constants = prepared.references.iter().any(has_turned_constant);
+        self.pipeline.function.sweep();
+        // A call may have turned out to do nothing.
+        self.pipeline.has_changed = self.pipeline.function.length() != prepared.body.length();
+        let is_reduced = !self.pipeline.function.will_be_moved();
+        let is_changed = self.pipeline.with_callees(has_constants, is_reduced) || self.pipeline.function.is_optimized;
+        let (body, references) = if self.pipeline.has_changed {
+            drop(prepared.body);
+            (Box::new(self.save()), if is_changed { self.pipeline.function.references() } else { prepared.references })
+        } else {
+            (prepared.body, prepared.references)
+        };
+        let function = &mut self.pipeline.function;
+        result
+            .0
+            .get_or_init(|| Some(Finished { body, summary: function.summarize(), references, is_changed, is_reduced }));
     }
 
     /// The third phase. It leaves `body` alone, and says so, if the function is as the input has it.
@@ -276,13 +297,11 @@ impl<'m> Worker<'m> {
         else {
             return false;
         };
-        self.pipeline.function.restore(finished.body.clone());
+        self.pipeline.function.restore(&finished.body);
         self.start(Some(u32::MAX));
-        self.pipeline.before_code_generation();
-        let function = &self.pipeline.function;
-        self.save()
-            .into_body(function.module, body)
-            .unwrap_or_else(|error| panic!("the optimizer left invalid code: {error}"));
+        self.pipeline.before_code_generation(finished.is_reduced);
+        let module = self.pipeline.function.module;
+        self.save().into_body(module, body).unwrap_or_else(|error| panic!("the optimizer left invalid code: {error}"));
         true
     }
 }

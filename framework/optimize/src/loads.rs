@@ -5,12 +5,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+use tenon_ir::draft::ByValue;
 use tenon_ir::{BlockId, Instruction, InstructionId, Intrinsic, Opcode, TypeId, Value};
 
 use crate::alias::{Access, Objects, Place};
 use crate::function::{ENTRY, Function, borrows_function};
 use crate::pieces::alignment_at;
 use crate::promote::promote;
+use crate::simplify::mask;
 
 /// How many accesses and blocks one search may pass.
 const STEPS: u32 = 200;
@@ -23,22 +25,46 @@ enum Found {
     Nothing,
 }
 
+/// Which bytes near an address are accessed at all, and which more than once. Each bit stands for the groups of four bytes
+/// whose numbers are equal modulo 64. Most loads are the only access of their bytes, and need no search.
+#[derive(Clone, Copy, Default)]
+struct Coverage {
+    once: u64,
+    twice: u64,
+}
+
+impl Coverage {
+    fn add(&mut self, place: &Place) {
+        let count = place.size.saturating_add(place.offset as u64 % 4).div_ceil(4).clamp(1, 64);
+        let groups = mask(count as u32).rotate_left((place.offset >> 2) as u32);
+        (self.once, self.twice) = (self.once | groups, self.twice | self.once & groups);
+    }
+
+    fn is_shared(self, place: &Place) -> bool {
+        self.twice.rotate_right((place.offset >> 2) as u32) & 1 != 0
+    }
+}
+
 struct Forwarder<'f, 'm> {
     function: &'f mut Function<'m>,
     objects: Arc<Objects>,
     /// Those of all blocks. A load that was replaced stays, and stands for its replacement.
     accesses: Vec<Access>,
     ranges: Vec<Range<usize>>,
+    /// By base.
+    coverage: ByValue<Coverage>,
     /// For each block, one more than the last access whose search went through it.
     searched_for: Vec<usize>,
     variables: Vec<InstructionId>,
+    variable_loads: Vec<InstructionId>,
     steps: u32,
 }
 
 borrows_function!(Forwarder);
 
 pub(crate) fn forward_loads(function: &mut Function<'_>) -> bool {
-    let (objects, mut accesses, mut ranges) = (function.objects(), Vec::new(), vec![0..0; function.block_count()]);
+    let (objects, mut ranges) = (function.objects(), vec![0..0; function.block_count()]);
+    let mut accesses = Vec::with_capacity(function.length() / 2);
     for position in 0..function.order.len() {
         let (block, start) = (function.order[position], accesses.len());
         let mut cursor = function.cursor(block);
@@ -47,9 +73,22 @@ pub(crate) fn forward_loads(function: &mut Function<'_>) -> bool {
         }
         ranges[block.index()] = start..accesses.len();
     }
-    let searched_for = vec![0; ranges.len()];
-    let mut forwarder =
-        Forwarder { function, objects, accesses, ranges, searched_for, variables: Vec::new(), steps: 0 };
+    let (searched_for, mut coverage) = (vec![0; ranges.len()], ByValue::new(function, Coverage::default()));
+    for place in accesses.iter().filter_map(|access| access.place.as_ref()) {
+        coverage.entry(place.base).add(place);
+    }
+    let first_new = function.id_count();
+    let mut forwarder = Forwarder {
+        function,
+        objects,
+        accesses,
+        ranges,
+        coverage,
+        searched_for,
+        variables: Vec::new(),
+        variable_loads: Vec::new(),
+        steps: 0,
+    };
     let mut has_changed = false;
     for position in 0..forwarder.accesses.len() {
         let Access { id, place: Some(place), .. } = &mut forwarder.accesses[position] else { continue };
@@ -66,7 +105,8 @@ pub(crate) fn forward_loads(function: &mut Function<'_>) -> bool {
             _ => false,
         };
     }
-    promote(forwarder.function, &forwarder.variables);
+    let users = (first_new..forwarder.id_count()).map(InstructionId::new).chain(forwarder.variable_loads);
+    promote(forwarder.function, &forwarder.variables, users);
     has_changed
 }
 
@@ -74,6 +114,9 @@ impl Forwarder<'_, '_> {
     fn refresh(&mut self, position: usize) {
         self.accesses[position] =
             self.objects.access(self.function, self.accesses[position].id).unwrap_or(self.accesses[position]);
+        if let Some(place) = &self.accesses[position].place {
+            self.coverage.entry(place.base).add(place);
+        }
     }
 
     /// The value that a load or a store shows.
@@ -143,7 +186,7 @@ impl Forwarder<'_, '_> {
 
     fn forward_load(&mut self, position: usize) -> Option<()> {
         let Access { id, place, .. } = self.accesses[position];
-        let (place, ty) = (place?, self[id].ty);
+        let (place, ty) = (place.filter(|place| self.coverage.get(place.base).is_shared(place))?, self[id].ty);
         let sources = self.sources(position, &place)?;
         let is_copy = |&(_, source): &(BlockId, usize)| {
             self.fill(self.accesses[source].id).is_some_and(|kind| kind != Intrinsic::Memset)
@@ -153,6 +196,7 @@ impl Forwarder<'_, '_> {
             let (address, alignment) = self.original(source, position, &place)?;
             (self.operands_mut(id)[0], self[id]) = (address, self[id].with_alignment(alignment));
             self.set_alias_tag(id, None);
+            self.note_edit(id);
             self.refresh(position);
             return Some(());
         }
@@ -169,6 +213,7 @@ impl Forwarder<'_, '_> {
         }
         self.change(id, Instruction::of(Opcode::Load, ty), &[variable.into()]);
         self.variables.push(variable);
+        self.variable_loads.push(id);
         Some(())
     }
 

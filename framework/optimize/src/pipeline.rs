@@ -6,7 +6,7 @@ use tenon_ir::{Body, InstructionId};
 
 use crate::aggregates::split_aggregates;
 use crate::blocks::clean_blocks;
-use crate::function::Function;
+use crate::function::{Change, Function};
 use crate::hints::{mark_tail_calls, weigh_expected};
 use crate::inline::inline_calls;
 use crate::loads::forward_loads;
@@ -15,7 +15,7 @@ use crate::loops::{
 };
 use crate::merge::merge_variables;
 use crate::selects::form_selects;
-use crate::simplify::{settle, simplify};
+use crate::simplify::{settle, simplify, simplify_copies, simplify_edits};
 use crate::split::split_variables;
 use crate::stores::remove_dead_stores;
 use crate::thread::thread_jumps;
@@ -29,10 +29,14 @@ pub const PASSES: &[&str] = &[
 
 /// How often a group of passes runs at most, where each run may leave more for the next.
 const ROUNDS: usize = 3;
+/// The same for threading jumps and for making selects, of which a third round finds next to nothing.
+const BRANCH_ROUNDS: usize = 2;
 
 /// One function on its way through the passes.
 pub(crate) struct Pipeline<'m> {
     pub function: Function<'m>,
+    /// Set by each pass that changes it.
+    pub has_changed: bool,
     pub listings: String,
     pub times: Vec<(&'static str, Duration)>,
 }
@@ -41,31 +45,39 @@ impl Pipeline<'_> {
     /// What needs no other function, and makes the calls that are left, and their arguments, plain to see.
     pub fn before_inlining(&mut self) {
         if self.function.is_optimized {
-            self.run("aggregates", split_aggregates);
-            self.run("split", split_variables);
+            // These two do not mind what is unused, and they leave far less to sweep.
+            if self.run_unswept("aggregates", split_aggregates) {
+                self.function.sweep();
+            }
+            self.run_unswept("split", split_variables);
             self.run("expect", weigh_expected);
             self.clean();
         }
     }
 
-    /// Inlining, and all that makes a function smaller or shows what it does, for the sake of its own callers. Says whether
-    /// anything was inlined. `has_constants` says that it names a variable which has turned out to be constant.
-    pub fn with_callees(&mut self, has_constants: bool) -> bool {
+    /// Inlining and what follows from it. Says whether anything was inlined. `has_constants` says that the function names a
+    /// variable which has turned out to be constant. Unless it `reduces`, it leaves [`Self::reduce`] to the function's caller.
+    pub fn with_callees(&mut self, has_constants: bool, reduces: bool) -> bool {
         let mut open = Vec::new();
         let mut has_inlined = self.run_always("inline", |function| inline_calls(function, &|_| true, &mut open));
         for _ in 0..ROUNDS {
+            self.function.sweep();
             let function = &self.function;
             let (mut candidates, mut has_news, mut has_mandatory) =
                 (std::mem::take(&mut open), has_inlined || has_constants, false);
-            for id in function.all().filter(|&id| function[id].opcode.is_call()) {
+            for id in function.search(|own| own.opcode.is_call()) {
                 candidates.extend(function.operands(id)[0].as_instruction().map(|_| id));
                 has_news = has_news || function.is_better_known(id);
                 has_mandatory |= function.defined_callee(id).is_some_and(|callee| function.is_mandatory(id, callee));
             }
             candidates.sort_unstable();
             if self.function.is_optimized {
-                self.reduce(has_inlined, has_news);
+                self.absorb(has_inlined, has_news);
+                if reduces {
+                    self.reduce();
+                }
             }
+            self.function.sweep();
             // Some calls now have a known callee, and a cycle of calls may have left some that must be inlined.
             let function = &self.function;
             let is_direct = |&id: &InstructionId| !function.is_removed(id) && function.defined_callee(id).is_some();
@@ -79,26 +91,27 @@ impl Pipeline<'_> {
         has_inlined
     }
 
-    fn reduce(&mut self, has_inlined: bool, has_news: bool) {
+    /// Makes use of what was inlined, or is known of callees.
+    fn absorb(&mut self, has_inlined: bool, has_news: bool) {
         if has_inlined {
             self.run("aggregates", split_aggregates);
+            self.run("split", split_variables);
         }
-        if self.run("split", split_variables) | has_news {
+        if has_news {
             self.clean();
         }
-        for _ in 0..ROUNDS {
+    }
+
+    /// All that makes a function smaller or shows what it does, for the sake of its own callers.
+    fn reduce(&mut self) {
+        let mut has_forwarded = self.run("loads", forward_loads);
+        for _ in 0..BRANCH_ROUNDS {
             // A variable whose address was in another, or in a phi, is now used directly.
             let has_changed = self.run("split", split_variables) | self.run("thread", thread_jumps);
-            if !has_changed {
+            if !(has_changed | std::mem::take(&mut has_forwarded)) {
                 break;
             }
-            self.clean();
-        }
-        if self.run("loads", forward_loads) {
-            self.clean();
-            if self.run("split", split_variables) | self.run("thread", thread_jumps) {
-                self.clean();
-            }
+            self.clean_edits();
         }
         for _ in 0..if self.has_loops() { ROUNDS } else { 0 } {
             self.run("loops", form_loops);
@@ -110,7 +123,7 @@ impl Pipeline<'_> {
             }
             self.clean();
             if self.run("split", split_variables) | self.run("loads", forward_loads) {
-                self.clean();
+                self.clean_edits();
             }
         }
         self.run("stores", remove_dead_stores);
@@ -122,28 +135,33 @@ impl Pipeline<'_> {
     }
 
     /// What only makes the function's own code better, and would hide its form from a caller.
-    pub fn before_code_generation(&mut self) {
+    pub fn before_code_generation(&mut self, is_reduced: bool) {
         if !self.function.is_optimized {
             return;
         }
-        if self.function.all().any(|id| self.function.is_unsettled(id)) {
+        if !is_reduced {
+            self.reduce();
+        }
+        if self.function.search(|own| own.opcode.is_call()).any(|id| self.function.is_unsettled(id)) {
             self.run("simplify", settle);
             self.run("blocks", clean_blocks);
         }
-        for _ in 0..ROUNDS {
+        for _ in 0..BRANCH_ROUNDS {
             if !self.run("selects", form_selects) {
                 break;
             }
-            self.clean();
+            self.clean_edits();
         }
         if self.has_loops() {
             self.run("loops", form_loops);
             if self.run("widen", widen_counters) | self.run("rotate", rotate_loops) {
-                self.clean();
+                self.run_unswept("simplify", simplify_copies);
+                self.run("blocks", clean_blocks);
                 self.run("loops", form_loops);
             }
-            if self.run("hoist", hoist_invariants) | self.run("loads", forward_loads) {
-                self.run("simplify", simplify);
+            self.run("hoist", hoist_invariants);
+            if self.run("loads", forward_loads) {
+                self.run_unswept("simplify", simplify_edits);
             }
             self.run("blocks", clean_blocks);
         }
@@ -155,30 +173,47 @@ impl Pipeline<'_> {
         self.run("blocks", clean_blocks);
     }
 
+    /// Cleans up behind a pass that edits only a few places.
+    fn clean_edits(&mut self) {
+        self.run_unswept("simplify", simplify_edits);
+        self.run("blocks", clean_blocks);
+    }
+
     fn has_loops(&self) -> bool {
         !self.function.flow.loops().is_empty()
     }
 
     /// Runs a pass, unless a search for a wrong step has come to its limit. Says whether it changed the function.
-    fn run(&mut self, name: &'static str, pass: fn(&mut Function<'_>) -> bool) -> bool {
+    fn run<C: Into<Change>>(&mut self, name: &'static str, pass: fn(&mut Function<'_>) -> C) -> bool {
+        self.run_unswept(name, |function| {
+            function.sweep();
+            pass(function)
+        })
+    }
+
+    /// The same for a pass that does without a sweep.
+    fn run_unswept<C: Into<Change>>(&mut self, name: &'static str, pass: impl FnOnce(&mut Function<'_>) -> C) -> bool {
         debug_assert!(PASSES.contains(&name));
         !self.function.program.settings.skips(name)
             && self.function.takes_step(|| format!("the pass `{name}`"))
             && self.run_always(name, pass)
     }
 
-    fn run_always(&mut self, name: &'static str, pass: impl FnOnce(&mut Function<'_>) -> bool) -> bool {
+    fn run_always<C: Into<Change>>(&mut self, name: &'static str, pass: impl FnOnce(&mut Function<'_>) -> C) -> bool {
         let (settings, function) = (&self.function.program.settings, &mut self.function);
         let start = settings.times_passes.then(Instant::now);
-        let has_changed = pass(function);
-        if has_changed {
-            function.tidy();
-        }
+        let change = pass(function).into();
+        function.note(change);
+        let has_changed = change != Change::Nothing;
+        self.has_changed |= has_changed;
         if let Some(start) = start {
             match self.times.iter_mut().find(|entry| entry.0 == name) {
                 Some(entry) => entry.1 += start.elapsed(),
                 None => self.times.push((name, start.elapsed())),
             }
+        }
+        if has_changed && (settings.verifies_passes || settings.lists_changes) {
+            function.resolve_all();
         }
         if has_changed && settings.verifies_passes {
             let verified =

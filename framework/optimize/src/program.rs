@@ -27,6 +27,8 @@ pub(crate) struct Facts {
     /// The attributes that it has as a function.
     pub flags: Attribute,
     pub is_interposable: bool,
+    /// Whether it is a function that the input has a body for.
+    pub has_body: bool,
     /// Whether the program runs this very definition.
     pub is_exact: bool,
     /// Whether it is a variable that always holds its initializer.
@@ -41,12 +43,14 @@ pub(crate) struct Facts {
 
 /// A function as a phase left it.
 pub(crate) struct Finished {
-    pub body: Saved,
+    pub body: Box<Saved>,
     pub summary: Summary,
     /// The globals that it names, without repeats.
     pub references: Vec<GlobalId>,
     /// Whether it differs from the input.
     pub is_changed: bool,
+    /// False if the passes that follow inlining were left to its only caller.
+    pub is_reduced: bool,
 }
 
 pub(crate) struct Program {
@@ -56,6 +60,8 @@ pub(crate) struct Program {
     pub early: Vec<OnceLock<Box<Finished>>>,
     /// By rank. A function that failed has none.
     pub results: Vec<OnceLock<Option<Finished>>>,
+    /// `false` and `true`.
+    pub truths: [Value; 2],
     pub declares_expect: bool,
     pub declares_setjmp: bool,
     /// How many steps were asked for, and what the one at the limit was.
@@ -66,6 +72,7 @@ pub(crate) struct Program {
 impl Program {
     pub fn new(module: &mut Module<'_>, settings: Settings) -> tenon_ir::Result<Self> {
         let intrinsics = MADE.iter().map(|&intrinsic| module.declare_intrinsic(intrinsic)).collect::<Result<_, _>>()?;
+        let truths = module.declare_truths()?;
         let facts = |id| {
             let (global, is_interposable) = (module.global(id), tenon_values::is_interposable(module, id));
             let is_query = settings.queries.iter().any(|query| *query.as_bytes() == *global.name);
@@ -78,6 +85,7 @@ impl Program {
                 intrinsic: module.intrinsic(id),
                 flags,
                 is_interposable,
+                has_body: global.function().is_some_and(|function| function.has_body()),
                 is_exact: is_exact(global.linkage) && !is_opaque && settings.is_full,
                 is_constant: is_fixed && !is_interposable,
                 is_private: false,
@@ -90,6 +98,7 @@ impl Program {
             facts: module.global_ids().map(facts).collect(),
             early: module.global_ids().map(|_| OnceLock::new()).collect(),
             results: Vec::new(),
+            truths,
             declares_expect: module.global_ids().any(is_expect),
             declares_setjmp: module.global_ids().any(|id| module.intrinsic(id) == Some(Intrinsic::EhSjljSetjmp)),
             steps: Mutex::default(),

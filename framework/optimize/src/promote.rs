@@ -52,17 +52,23 @@ struct Promoter<'f, 'm> {
 crate::function::borrows_function!(Promoter);
 
 /// Removes these `alloca`s. Each is used only by lifetime markers, and as the address of plain loads and stores that all
-/// have one type. The function's analyses are up to date.
-pub(crate) fn promote(function: &mut Function<'_>, allocas: &[InstructionId]) {
+/// have one type. Each block with such a use has one of `users` in it. The function's analyses are up to date.
+pub(crate) fn promote(
+    function: &mut Function<'_>,
+    allocas: &[InstructionId],
+    users: impl Iterator<Item = InstructionId>,
+) {
     if allocas.is_empty() {
         return;
     }
+    let mut has_accesses = vec![false; function.block_count()];
+    users.filter(|&id| !function.is_removed(id)).for_each(|id| has_accesses[function.block_of(id).index()] = true);
     let mut numbers = vec![NONE; function.id_count()];
     allocas.iter().enumerate().for_each(|(number, id)| numbers[id.index()] = number as u32);
     let unseen = Variable { ty: TypeId::VOID, scope: None, stored_in: None, crosses_blocks: false, value: None };
     let (variables, accesses, phis) = (vec![unseen; allocas.len()], Vec::new(), Vec::new());
     let mut promoter = Promoter { function, variables, numbers, accesses, phis };
-    let stores = promoter.find_accesses();
+    let stores = promoter.find_accesses(&has_accesses);
     promoter.place_phis(stores);
     promoter.rename();
     allocas.iter().for_each(|&id| promoter.remove(id));
@@ -70,10 +76,13 @@ pub(crate) fn promote(function: &mut Function<'_>, allocas: &[InstructionId]) {
 
 impl Promoter<'_, '_> {
     /// Gives each variable and block such that the block stores the variable.
-    fn find_accesses(&mut self) -> Vec<(u32, BlockId)> {
+    fn find_accesses(&mut self, has_accesses: &[bool]) -> Vec<(u32, BlockId)> {
         let mut stores = Vec::new();
         for position in 0..self.order.len() {
             let block = self.order[position];
+            if !has_accesses[block.index()] {
+                continue;
+            }
             let mut cursor = self.cursor(block);
             while let Some(id) = cursor.next(self) {
                 let (access, operand) = match self[id].opcode {
@@ -112,22 +121,24 @@ impl Promoter<'_, '_> {
         stores
     }
 
-    /// Each block and each block of its dominance frontier, sorted (Cooper, Harvey and Kennedy, 2001).
-    fn frontiers(&self) -> Vec<(BlockId, BlockId)> {
-        let (mut pairs, mut latest) = (Vec::new(), vec![ENTRY; self.block_count()]);
+    /// The dominance frontiers (Cooper, Harvey and Kennedy, 2001), as linked lists: where that of each block begins, and
+    /// each member with where the next is.
+    fn frontiers(&self) -> (Vec<u32>, Vec<(BlockId, u32)>) {
+        let (mut heads, mut members) = (vec![NONE; self.block_count()], Vec::with_capacity(self.order.len()));
+        let mut latest = vec![ENTRY; self.block_count()];
         for &join in self.order.iter().filter(|&&join| self.predecessors(join).len() > 1) {
             let end = self.flow.dominator(node(join)).map(block);
             for from in self.predecessors(join) {
                 let mut runner = Some(from);
                 while let Some(at) = runner.filter(|&at| runner != end && latest[at.index()] != join) {
                     latest[at.index()] = join;
-                    pairs.push((at, join));
+                    members.push((join, heads[at.index()]));
+                    heads[at.index()] = members.len() as u32 - 1;
                     runner = self.flow.dominator(node(at)).map(block);
                 }
             }
         }
-        pairs.sort_unstable();
-        pairs
+        (heads, members)
     }
 
     fn place_phis(&mut self, mut stores: Vec<(u32, BlockId)>) {
@@ -139,15 +150,16 @@ impl Promoter<'_, '_> {
             return;
         }
         stores.sort_unstable();
-        let (frontiers, mut has_phi, mut pending) = (self.frontiers(), vec![NONE; self.block_count()], Vec::new());
-        let firsts = firsts(self.block_count(), frontiers.iter().map(|pair| pair.0));
+        let ((heads, members), mut has_phi, mut pending) =
+            (self.frontiers(), vec![NONE; self.block_count()], Vec::new());
         for own in stores.chunk_by(|first, second| first.0 == second.0) {
             let number = own[0].0;
             let Variable { ty, scope, .. } = self.variables[number as usize];
             let scope = scope.unwrap_or(ENTRY);
             pending.extend(own.iter().map(|store| store.1));
             while let Some(from) = pending.pop() {
-                for &(_, join) in &frontiers[firsts[from.index()]..firsts[from.index() + 1]] {
+                let member = |position: u32| members.get(position as usize);
+                for &(join, _) in std::iter::successors(member(heads[from.index()]), |earlier| member(earlier.1)) {
                     if has_phi[join.index()] != number && join != scope && self.dominates(scope, join) {
                         has_phi[join.index()] = number;
                         let phi = self.add_phi(join, ty, &[]);
@@ -179,6 +191,13 @@ impl Promoter<'_, '_> {
             (std::mem::take(&mut self.accesses).into_iter().peekable(), vec![None; self.block_count()]);
         for position in 0..self.order.len() {
             let own = self.order[position];
+            let has_phis = |&target: &_| !phis_of(block(target)).is_empty();
+            if accesses.peek().is_none_or(|access| self.block_of(access.0) != own)
+                && phis_of(own).is_empty()
+                && !self.flow.successors(node(own)).iter().any(has_phis)
+            {
+                continue;
+            }
             while let Some((_, count)) = scopes.pop_if(|scope| !self.dominates(scope.0, own)) {
                 replaced.drain(count..).rev().for_each(|(number, value)| self.variables[number as usize].value = value);
             }

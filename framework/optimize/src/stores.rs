@@ -15,12 +15,15 @@ pub(crate) fn remove_dead_stores(function: &mut Function<'_>) -> bool {
     let objects = function.objects();
     // Each place whose bytes no longer matter, and whether that goes for all of its object.
     let (mut dead, mut has_changed) = (Vec::<(Place, bool)>::new(), false);
-    let mut stale = StaleMemory::new(function, &objects);
+    let mut stale = None;
     for position in 0..function.order.len() {
         dead.clear();
         let mut next = Some(function.terminator(function.order[position]));
         while let Some(id) = next {
             next = function.previous(id);
+            if dead.is_empty() && !function.effects(id).intersects(Effects::WRITES) {
+                continue;
+            }
             let Some(access) = objects.access(function, id) else { continue };
             let written = access.place.filter(|_| access.effects.intersects(Effects::WRITES));
             if let Some(place) = written {
@@ -31,6 +34,7 @@ pub(crate) fn remove_dead_stores(function: &mut Function<'_>) -> bool {
                 };
                 let is_lost = function.made_by(Opcode::Alloca, place.object).is_some_and(is_unread);
                 if is_lost || !function.is_lifetime_marker(id) && dead.iter().any(covers) {
+                    let stale = stale.get_or_insert_with(|| StaleMemory::new(function, &objects));
                     stale.note(function, id, place.object, is_lost);
                     function.remove(id);
                     has_changed = true;

@@ -1,5 +1,6 @@
 //! What the callers of a function need to know of it, once it is optimized.
 
+use tenon_ir::draft::ByValue;
 use tenon_ir::{Attribute, GlobalId, Linkage, Opcode, TailKind, Value, ValueKind};
 
 use crate::alias::{Kind, Objects, Use};
@@ -85,7 +86,9 @@ impl<'m> Function<'m> {
             let instruction = &self[id];
             below[self.block_of(id).index()] += self.cost(id);
             summary.length += 1;
-            summary.effects |= self.seen_by_caller(&objects, id);
+            if !summary.effects.contains(Effects::MEMORY | Effects::LEAVES) {
+                summary.effects |= self.seen_by_caller(&objects, id);
+            }
             match instruction.opcode {
                 Opcode::Alloca if self.is_static_variable(id) => {
                     let size = tenon_values::object_size(&self.view(), id.into());
@@ -94,6 +97,7 @@ impl<'m> Function<'m> {
                 Opcode::Alloca => summary.has_dynamic_frame = true,
                 Opcode::Ret => summary.effects |= Effects::RETURNS,
                 Opcode::IndirectBr | Opcode::CatchPad | Opcode::CleanupPad => summary.is_tied = true,
+                Opcode::Call if self.is_lifetime_marker(id) && instruction.tail() != TailKind::MustTail => {}
                 opcode if opcode.is_call() => {
                     summary.is_convergent |= self.is_convergent(id);
                     summary.is_tied |=
@@ -150,13 +154,10 @@ impl<'m> Function<'m> {
 
     /// Counts for each parameter what is computed from it and constants alone, and the branches that this decides.
     fn estimate_folding(&self, parameters: &mut [Parameter], below: &[u32]) {
-        let mut sources: Vec<Option<u32>> = vec![None; self.id_count()];
+        let mut sources = ByValue::new(self, None);
+        (0..parameters.len() as u32).for_each(|index| sources.set(Value::argument(index), Some(index)));
         for id in self.all() {
-            let source = |operand: Value| match operand.kind() {
-                ValueKind::Argument(index) => Some(index),
-                ValueKind::Instruction(id) => sources[id.index()],
-                _ => None,
-            };
+            let source = |operand: Value| sources.get(operand);
             let (opcode, operands) = (self[id].opcode, self.operands(id));
             let Some(index) = operands.iter().find_map(|&operand| source(operand)) else { continue };
             let is_known = |&operand: &Value| {
@@ -172,7 +173,7 @@ impl<'m> Function<'m> {
                 }
                 _ if opcode.is_call() && source(operands[0]).is_some() => crate::effects::CALL_COST * 2,
                 _ if (is_arithmetic(opcode) || self.intrinsic(id).is_some()) && operands.iter().all(is_known) => {
-                    sources[id.index()] = Some(index);
+                    sources.set(id, Some(index));
                     self.cost(id)
                 }
                 _ => 0,

@@ -3,19 +3,17 @@
 use smallvec::SmallVec;
 
 use super::records::Inlining;
-use super::{Draft, NONE, Notes, Position, Saved};
+use super::{Draft, Notes, Position, Saved};
 use crate::body::BundleRecord;
 use crate::constants::{Form, Payload};
 use crate::ids::Span;
-use crate::{
-    Attributes, BlockId, ConstantId, Instruction, InstructionId, Opcode, Result, Tables, TypeId, Value, ValueKind,
-};
+use crate::{Attributes, ConstantId, Instruction, InstructionId, Opcode, Result, Tables, TypeId, Value, ValueKind};
 
 /// What a copied body has become. Its instructions and its blocks have consecutive ids.
 pub struct Import {
     /// The instructions, with the debug records among them.
     pub ids: std::ops::Range<usize>,
-    /// The blocks, the entry first.
+    /// The new blocks, the entry first.
     pub blocks: std::ops::Range<usize>,
 }
 
@@ -79,8 +77,16 @@ impl Translation<'_> {
 }
 
 impl Draft<'_> {
-    /// Adds the blocks of `callee`, as inlined at `call` with these arguments. Nothing leads to them yet.
-    pub fn import(&mut self, callee: &Saved, call: InstructionId, arguments: &[Value]) -> Result<Import> {
+    /// Adds the body of `callee`, as inlined at `call` with these arguments. It gets new blocks, to which nothing leads
+    /// yet. One that is straight may go to `position` instead, with its `ret`.
+    pub fn import(
+        &mut self,
+        callee: &Saved,
+        call: InstructionId,
+        arguments: &[Value],
+        position: Option<Position>,
+    ) -> Result<Import> {
+        debug_assert!(position.is_none() || callee.is_straight());
         let (code, first_id, first_block) = (&callee.code, self.links.len(), self.blocks.len());
         let mut translation = Translation {
             tables: Tables { shared: &self.module.pool, local: &callee.pool },
@@ -88,52 +94,103 @@ impl Draft<'_> {
             types: vec![None; callee.pool.types.len()],
         };
         let mut inlining = Inlining::new(self, callee, call);
-        let mut records = callee.records.iter().peekable();
         self.body.code.mentions_vscale |= code.mentions_vscale;
         let header = self.module.global(code.function).function();
         self.body.code.inherits_personality |=
             code.inherits_personality || header.is_some_and(|header| header.personality.is_some());
-        let mut block = self.add_block();
-        for (position, (&original, &notes)) in code.instructions.iter().zip(&callee.notes).enumerate() {
-            let mut instruction = Instruction { ty: translation.ty(self, original.ty)?, ..original };
-            let start = self.body.code.operands.len();
-            for &operand in &code.operands[original.operands.range()] {
-                let operand = match operand.kind() {
-                    ValueKind::Instruction(id) => InstructionId::new(first_id + id.index()).into(),
-                    ValueKind::Block(id) => BlockId::new(first_block + id.index()).into(),
-                    ValueKind::Argument(index) => arguments[index as usize],
-                    _ => translation.constant(self, operand)?,
-                };
-                self.body.code.operands.push(operand);
-            }
-            instruction.operands = Span::since(start, &self.body.code.operands);
-            instruction.location = inlining.location(self, original.location);
+        self.link_copy(callee, position);
+        let first_hint = self.hints.len() as u32;
+        self.hints.extend_from_slice(&callee.hints);
+        self.notes
+            .extend(callee.notes.iter().map(|&notes| Notes { hint: notes.hint.saturating_add(first_hint), ..notes }));
+        let first_operand = self.body.code.operands.len();
+        self.import_operands(callee, (first_id, first_block), arguments, &mut translation)?;
+        let first_call = self.import_calls(callee, &mut translation)?;
+        self.body.code.instructions.extend_from_slice(&code.instructions);
+        let offset = self[call].offset;
+        for (id, original) in (first_id..).map(InstructionId::new).zip(&code.instructions) {
+            let (ty, location) = (translation.ty(self, original.ty)?, inlining.location(self, original.location));
+            let extra = self.import_extra(callee, original, first_call, &mut translation)?;
+            let instruction = &mut self[id];
+            (instruction.ty, instruction.location, instruction.extra) = (ty, location, extra);
+            instruction.operands.start += first_operand as u32;
             // The body of a library's function is in another file.
-            instruction.offset = if original.offset == 0 { self[call].offset } else { original.offset };
-            let record = records.next_if(|record| record.0.index() == position);
-            instruction.extra = match record {
-                Some(&(_, record)) => inlining.record(self, record, &code.operands[original.operands.range()]),
-                None => self.import_extra(callee, &original, &mut translation)?,
-            };
-            let hint = callee.hints.get(notes.hint as usize).map_or(NONE, |hint| {
-                self.hints.push(hint.clone());
-                self.hints.len() as u32 - 1
-            });
-            let id = self.push(Position::End(block), instruction, Notes { hint, ..notes }, record.is_some());
-            if record.is_some() && !inlining.keeps_records {
+            instruction.offset = if original.offset == 0 { offset } else { original.offset };
+        }
+        for &(original, record) in &callee.records {
+            let id = InstructionId::new(first_id + original.index());
+            let operands = &code.operands[code.instructions[original.index()].operands.range()];
+            (self[id].extra, self.links[id.index()].is_record) = (inlining.record(self, record, operands), true);
+            if !inlining.keeps_records {
                 self.remove(id);
-            }
-            if original.opcode.is_terminator() && position + 1 < code.instructions.len() {
-                block = self.add_block();
             }
         }
         Ok(Import { ids: first_id..self.links.len(), blocks: first_block..self.blocks.len() })
     }
 
+    /// Makes the blocks and the links for a copy of the entries of `callee`.
+    fn link_copy(&mut self, callee: &Saved, position: Option<Position>) {
+        let (first_id, mut first) = (self.links.len() as u32, self.links.len() as u32);
+        for end in callee.code.block_ends.iter().map(|end| first_id + end) {
+            let position = position.unwrap_or_else(|| Position::End(self.add_block()));
+            let (block, previous, next) = self.locate(position);
+            self.link_run(first..end, block);
+            self.join(block, previous, first);
+            self.join(block, end - 1, next);
+            first = end;
+        }
+        self.states.grow(callee.notes.len());
+    }
+
+    fn import_operands(
+        &mut self,
+        callee: &Saved,
+        (first_id, first_block): (usize, usize),
+        arguments: &[Value],
+        translation: &mut Translation<'_>,
+    ) -> Result<()> {
+        let (first, originals) = (self.body.code.operands.len(), &callee.code.operands);
+        self.body.code.operands.extend(originals.iter().map(|&operand| {
+            let shift = usize::from(operand.as_instruction().is_some()) * first_id
+                + usize::from(operand.as_block().is_some()) * first_block;
+            Value(operand.0 + shift as u32)
+        }));
+        for (position, &operand) in (first..).zip(originals) {
+            self.body.code.operands[position] = match operand.kind() {
+                ValueKind::Argument(index) => arguments[index as usize],
+                ValueKind::Constant(_) => translation.constant(self, operand)?,
+                _ => continue,
+            };
+        }
+        Ok(())
+    }
+
+    /// Adds the records of all calls, and says where they begin.
+    fn import_calls(&mut self, callee: &Saved, translation: &mut Translation<'_>) -> Result<u32> {
+        let (first_call, first_attributes) = (self.body.code.calls.len(), self.body.code.attributes.len());
+        self.body.code.attributes.extend_from_slice(&callee.code.attributes);
+        if !callee.pool.types.is_empty() || !callee.pool.string_attributes.is_empty() {
+            for (position, &attributes) in (first_attributes..).zip(&callee.code.attributes) {
+                self.body.code.attributes[position] = translation.attributes(self, attributes)?;
+            }
+        }
+        for mut call in callee.code.calls.iter().copied() {
+            call.function_type = translation.ty(self, call.function_type)?;
+            if let Some(BundleRecord::Other(tag)) = call.bundle {
+                call.bundle = translation.constant(self, tag.into())?.as_constant().map(BundleRecord::Other);
+            }
+            call.attributes.start += first_attributes as u32;
+            self.body.code.calls.push(call);
+        }
+        Ok(first_call as u32)
+    }
+
+    #[inline]
     fn import_extra(
         &mut self,
         callee: &Saved,
         original: &Instruction,
+        first_call: u32,
         translation: &mut Translation<'_>,
     ) -> Result<u32> {
         let (code, extra) = (&callee.code, original.extra);
@@ -148,20 +205,7 @@ impl Draft<'_> {
                 let list = &code.indices[extra as usize..][..=code.indices[extra as usize] as usize];
                 Span::push(&mut self.body.code.indices, list).start
             }
-            Opcode::Call | Opcode::Invoke | Opcode::CallBr => {
-                let (mut call, start) = (code.calls[extra as usize], self.body.code.attributes.len());
-                call.function_type = translation.ty(self, call.function_type)?;
-                if let Some(BundleRecord::Other(tag)) = call.bundle {
-                    call.bundle = translation.constant(self, tag.into())?.as_constant().map(BundleRecord::Other);
-                }
-                for &attributes in &code.attributes[call.attributes.range()] {
-                    let attributes = translation.attributes(self, attributes)?;
-                    self.body.code.attributes.push(attributes);
-                }
-                call.attributes = Span::since(start, &self.body.code.attributes);
-                self.body.code.calls.push(call);
-                self.body.code.calls.len() as u32 - 1
-            }
+            Opcode::Call | Opcode::Invoke | Opcode::CallBr => first_call + extra,
             _ => extra,
         })
     }

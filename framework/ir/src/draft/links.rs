@@ -1,6 +1,6 @@
 //! The order of a draft's entries in their blocks, and what has replaced those that are gone.
 
-use super::{Cursor, Draft, Ends, Link, NONE, Notes, Position, Unrolling};
+use super::{ByValue, Cursor, Draft, Ends, Link, NONE, Notes, Position, State, Unrolling};
 use crate::ids::Span;
 use crate::{BlockId, Instruction, InstructionId, Opcode, Value};
 
@@ -150,27 +150,50 @@ impl Draft<'_> {
             is_record,
             has_room: false,
         });
+        self.states.grow(1);
+        *self.states.entry(id) = State::EDITED;
         self.link(id, position);
         id
     }
 
+    /// The block of a position, and the entries on either side of it.
     #[inline]
-    fn link(&mut self, id: InstructionId, position: Position) {
+    pub(super) fn locate(&self, position: Position) -> (u32, u32, u32) {
         let link = |anchor: InstructionId| self.links[anchor.index()];
-        let (block, previous, next) = match position {
+        match position {
             Position::Before(anchor) => (link(anchor).block, link(anchor).previous, anchor.0),
             Position::After(anchor) => (link(anchor).block, anchor.0, link(anchor).next),
             Position::Start(block) => (block.0, NONE, self.blocks[block.index()].first),
             Position::End(block) => (block.0, self.blocks[block.index()].last, NONE),
-        };
-        let own = &mut self.links[id.index()];
-        (own.block, own.previous, own.next) = (block, previous, next);
+        }
+    }
+
+    #[inline]
+    fn link(&mut self, id: InstructionId, position: Position) {
+        let (block, previous, next) = self.locate(position);
+        self.links[id.index()].block = block;
         self.join(block, previous, id.0);
         self.join(block, id.0, next);
     }
 
+    /// Gives the entries of `ids`, which have no links yet, those of a run in `block`. Nothing leads to its ends.
     #[inline]
-    fn join(&mut self, block: u32, previous: u32, next: u32) {
+    pub(super) fn link_run(&mut self, ids: std::ops::Range<u32>, block: u32) {
+        let (first, last) = (ids.start as usize, ids.end as usize - 1);
+        self.links.extend(ids.map(|id| Link {
+            previous: id.wrapping_sub(1),
+            next: id + 1,
+            block,
+            replacement: InstructionId(id).into(),
+            is_record: false,
+            has_room: false,
+        }));
+        self.links[first].previous = NONE;
+        self.links[last].next = NONE;
+    }
+
+    #[inline]
+    pub(super) fn join(&mut self, block: u32, previous: u32, next: u32) {
         let ends = &mut self.blocks[block as usize];
         *self.links.get_mut(previous as usize).map_or(&mut ends.first, |link| &mut link.next) = next;
         *self.links.get_mut(next as usize).map_or(&mut ends.last, |link| &mut link.previous) = previous;
@@ -190,40 +213,56 @@ impl Draft<'_> {
         self.link(id, position);
     }
 
-    /// Moves all that is behind an instruction to the end of another block.
-    pub fn move_rest(&mut self, id: InstructionId, to: BlockId) {
-        while self.links[id.index()].next != NONE {
-            self.move_to(InstructionId(self.links[id.index()].next), Position::End(to));
+    /// Takes the entries from `first` on out of `block`, and says that they are in `to`. They keep their order.
+    fn detach(&mut self, block: u32, first: u32, to: u32) {
+        let Some(&Link { previous, .. }) = self.links.get(first as usize) else { return };
+        self.join(block, previous, NONE);
+        let mut next = first;
+        while let Some(link) = self.links.get_mut(next as usize) {
+            (link.block, next) = (to, link.next);
         }
     }
 
-    /// Moves all of a block to a place in another.
-    pub fn move_block(&mut self, from: BlockId, mut position: Position) {
-        while !self.is_empty(from) {
-            let id = InstructionId(self.blocks[from.index()].first);
-            self.move_to(id, position);
-            position = Position::After(id);
+    /// Moves the entries from `first` on to a place in another block.
+    fn move_run(&mut self, from: u32, first: u32, position: Position) {
+        if first != NONE {
+            let (last, (block, previous, next)) = (self.blocks[from as usize].last, self.locate(position));
+            self.detach(from, first, block);
+            self.join(block, previous, first);
+            self.join(block, last, next);
         }
+    }
+
+    /// Moves all that is behind an instruction to the end of another block.
+    pub fn move_rest(&mut self, id: InstructionId, to: BlockId) {
+        let Link { block, next, .. } = self.links[id.index()];
+        self.move_run(block, next, Position::End(to));
+    }
+
+    /// Moves all of a block to a place in another.
+    pub fn move_block(&mut self, from: BlockId, position: Position) {
+        self.move_run(from.0, self.blocks[from.index()].first, position);
     }
 
     /// Removes all that is behind an instruction.
     pub fn remove_rest(&mut self, id: InstructionId) {
-        while self.links[id.index()].next != NONE {
-            self.remove(InstructionId(self.links[id.index()].next));
-        }
+        let Link { block, next, .. } = self.links[id.index()];
+        self.detach(block, next, NONE);
     }
 
     /// Removes all of a block.
+    #[inline]
     pub fn clear_block(&mut self, block: BlockId) {
-        while !self.is_empty(block) {
-            self.remove(self.terminator(block));
-        }
+        self.detach(block.0, self.blocks[block.index()].first, NONE);
     }
 
     /// Has the users of an instruction use `value`.
     #[inline]
     pub fn forward(&mut self, id: InstructionId, value: Value) {
-        self.links[id.index()].replacement = self.resolve(value);
+        let value = self.resolve(value);
+        self.links[id.index()].replacement = value;
+        *self.states.entry(id) |= State::REPLACED;
+        self.note_edit(value);
     }
 
     /// Removes an instruction, whose users are to use `value`.
@@ -236,31 +275,36 @@ impl Draft<'_> {
     /// What has taken the place of a value, or else the value.
     #[inline]
     pub fn resolve(&mut self, value: Value) -> Value {
-        match value.as_instruction() {
-            Some(id) if self.links[id.index()].replacement != value => follow(&mut self.links, id),
-            _ => value,
+        if self.states.get(value).contains(State::REPLACED) {
+            follow(&mut self.links, InstructionId(value.0))
+        } else {
+            value
         }
     }
 
     /// Resolves all operands of an instruction.
     #[inline]
     pub fn resolve_operands(&mut self, id: InstructionId) {
-        self.resolve_operands_and(id, drop);
+        self.resolve_operands_and(id, |_, _| ());
     }
 
-    /// The same, and tells `note` of each that is an instruction.
+    /// The same, and tells `note` of each, and whether it counts as edited.
     #[inline]
-    pub fn resolve_operands_and(&mut self, id: InstructionId, mut note: impl FnMut(InstructionId)) {
-        let Self { body, links, .. } = self;
+    pub fn resolve_operands_and(&mut self, id: InstructionId, mut note: impl FnMut(Value, bool)) {
+        let Self { body, links, states, .. } = self;
         for operand in &mut body.code.operands[body.code.instructions[id.index()].operands.range()] {
-            let Some(used) = operand.as_instruction() else { continue };
-            if links[used.index()].replacement == *operand {
-                note(used);
-            } else {
-                *operand = follow(links, used);
-                operand.as_instruction().into_iter().for_each(&mut note);
+            let state = states.get(*operand);
+            if state.contains(State::REPLACED) {
+                *operand = follow(links, InstructionId(operand.0));
+                *states.entry(id) |= State::EDITED;
             }
+            note(*operand, !state.is_empty());
         }
+    }
+
+    /// Makes `table` one that has `mark` for the instructions that were replaced, and zero for all other values.
+    pub fn mark_replaced(&self, table: &mut ByValue<u32>, mark: u32) {
+        table.convert_from(&self.states, |state| if state.contains(State::REPLACED) { mark } else { 0 });
     }
 }
 

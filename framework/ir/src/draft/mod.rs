@@ -4,6 +4,9 @@
 //! of uses: a replaced instruction forwards to its replacement, and a pass resolves operands as it meets them. A phi has
 //! one input for each predecessor, however many edges come from there. Debug records lie in the same lists as the
 //! instructions, so they move with their blocks, but only [`Draft::entries`] shows them.
+//!
+//! A value counts as *edited* if a pass has made it, has given it other operands, or has put it in the place of another.
+//! That is a guide to where a pass may find work, and nothing relies on it to be right.
 
 mod constants;
 mod import;
@@ -12,6 +15,7 @@ mod module;
 mod records;
 mod saved;
 mod shapes;
+mod table;
 
 use std::ops::{Deref, Index, IndexMut};
 
@@ -20,6 +24,7 @@ use smallvec::SmallVec;
 pub use self::import::Import;
 pub use self::records::Record;
 pub use self::saved::Saved;
+pub use self::table::ByValue;
 use crate::body::CallRecord;
 use crate::ids::Span;
 use crate::{
@@ -81,6 +86,15 @@ struct Link {
     has_room: bool,
 }
 
+bitflags::bitflags! {
+    /// What has happened to a value.
+    #[derive(Clone, Copy, Default)]
+    struct State: u8 {
+        const REPLACED = 1;
+        const EDITED = 1 << 1;
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Ends {
     first: u32,
@@ -125,6 +139,7 @@ pub struct Draft<'m> {
     /// Its arrays are the arenas. The order of its instructions, and its blocks, mean nothing.
     body: Body,
     links: Vec<Link>,
+    states: ByValue<State>,
     notes: Vec<Notes>,
     hints: Vec<Hint>,
     blocks: Vec<Ends>,
@@ -151,7 +166,7 @@ impl<'m> Draft<'m> {
     /// An empty draft. Reuse it: it keeps its memory.
     pub fn new(module: &'m Module<'m>) -> Self {
         let (body, links, notes, hints, blocks, records) = Default::default();
-        Self { module, body, links, notes, hints, blocks, records }
+        Self { module, body, links, states: ByValue::default(), notes, hints, blocks, records }
     }
 
     /// The view of its instructions. What the view says of blocks, hints and debug records is not to be trusted.
@@ -198,6 +213,32 @@ impl<'m> Draft<'m> {
         self.links.len()
     }
 
+    /// The instructions that `is_wanted` accepts, in no useful order. That is quicker than a walk if they are few.
+    #[inline]
+    pub fn search(&self, is_wanted: impl Fn(&Instruction) -> bool) -> impl Iterator<Item = InstructionId> {
+        let wanted = self.body.code.instructions.iter().zip(&self.links).enumerate();
+        wanted
+            .filter(move |(_, (instruction, link))| is_wanted(instruction) && link.block != NONE && !link.is_record)
+            .map(|(id, _)| InstructionId::new(id))
+    }
+
+    /// Whether a value counts as edited.
+    #[inline]
+    pub fn is_edited(&self, value: impl Into<Value>) -> bool {
+        self.states.get(value).contains(State::EDITED)
+    }
+
+    /// Has a value count as edited.
+    #[inline]
+    pub fn note_edit(&mut self, value: impl Into<Value>) {
+        self.states.own_entry(value).into_iter().for_each(|state| *state |= State::EDITED);
+    }
+
+    /// Has no value count as edited.
+    pub fn forget_edits(&mut self) {
+        self.states.all_mut().iter_mut().for_each(|state| *state -= State::EDITED);
+    }
+
     /// One more than the largest block id.
     #[inline]
     pub fn block_count(&self) -> usize {
@@ -225,6 +266,7 @@ impl<'m> Draft<'m> {
 
     /// Gives an instruction other operands.
     pub fn set_operands(&mut self, id: InstructionId, operands: &[Value]) {
+        self.note_edit(id);
         if operands.len() <= self[id].operands.len as usize {
             self.truncate_operands(id, operands.len());
             self.operands_mut(id).copy_from_slice(operands);

@@ -22,6 +22,12 @@ impl Module<'_> {
         self.globals.push(global)
     }
 
+    /// Adds `false` and `true` to its constants, so that no body has to keep its own.
+    pub fn declare_truths(&mut self) -> Result<[Value; 2]> {
+        let mut truth = |bit| self.interner(&Pool::default()).integer(TypeId::I1, &[bit], false);
+        Ok([truth(0)?, truth(1)?])
+    }
+
     /// Whether the body of a function was taken from a library.
     pub fn is_linked(&self, id: GlobalId) -> bool {
         matches!(self.global(id).function().and_then(|function| function.body), Some(BodySource::Linked(_)))

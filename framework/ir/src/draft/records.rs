@@ -35,6 +35,8 @@ pub(super) struct Inlining<'a> {
     call: Option<LocationId>,
     /// The location that the callee's are inlined at. Without one, all of its code counts as the call's.
     site: Option<LocationId>,
+    /// What the callee's own locations have become, and those that are metadata.
+    own: Vec<Option<LocationId>>,
     known: FxHashMap<LocationId, LocationId>,
     pub keeps_records: bool,
 }
@@ -47,21 +49,27 @@ impl<'a> Inlining<'a> {
         let site = call.filter(|_| is_described).and_then(|call| decoder.location(&draft.body, call));
         let site = site.map(|site| draft.body.code.debug.add_location(site));
         let keeps_records = site.is_some() && callee.records.len() <= most(MOST_RECORDS);
-        Self { callee, decoder, call, site, known: FxHashMap::default(), keeps_records }
+        let own = vec![None; site.map_or(0, |_| debug.locations.len())];
+        Self { callee, decoder, call, site, own, known: FxHashMap::default(), keeps_records }
     }
 
     #[inline]
     pub fn location(&mut self, draft: &mut Draft<'_>, id: Option<LocationId>) -> Option<LocationId> {
         match self.site {
-            Some(site) => self.inlined_location(draft, id?, site),
+            Some(site) => self.known(id?).or_else(|| self.inlined_location(draft, id?, site)),
             None => self.call,
         }
+    }
+
+    #[inline]
+    fn known(&self, id: LocationId) -> Option<LocationId> {
+        id.own_index().map_or_else(|| self.known.get(&id).copied(), |index| self.own[index])
     }
 
     fn inlined_location(&mut self, draft: &mut Draft<'_>, id: LocationId, site: LocationId) -> Option<LocationId> {
         let (mut chain, mut next, mut outer) = (SmallVec::<[_; 4]>::new(), Some(id), site);
         while let Some(id) = next {
-            if let Some(&known) = self.known.get(&id) {
+            if let Some(known) = self.known(id) {
                 outer = known;
                 break;
             }
@@ -74,7 +82,10 @@ impl<'a> Inlining<'a> {
         }
         for (id, location) in chain.into_iter().rev() {
             outer = draft.body.code.debug.add_location(Location { inlined_at: Some(outer), ..location });
-            self.known.insert(id, outer);
+            match id.own_index() {
+                Some(index) => self.own[index] = Some(outer),
+                None => _ = self.known.insert(id, outer),
+            }
         }
         Some(outer)
     }
@@ -114,10 +125,17 @@ impl Draft<'_> {
         self.links[id.index()].is_record.then(|| &self.records[self[id].extra as usize])
     }
 
-    /// All debug records that are in a block, in the order that they were made.
-    pub fn all_records(&self) -> Vec<(InstructionId, Record)> {
+    /// The debug records that are in a block and that `is_wanted` accepts, in the order that they were made.
+    pub fn records_where(&self, is_wanted: impl Fn(InstructionId, &Record) -> bool) -> Vec<(InstructionId, Record)> {
         let ids = (0..if self.may_have_records() { self.links.len() } else { 0 }).map(InstructionId::new);
-        ids.filter(|&id| !self.is_removed(id)).filter_map(|id| Some((id, *self.record(id)?))).collect()
+        let records = ids.filter(|&id| !self.is_removed(id)).filter_map(|id| Some((id, self.record(id)?)));
+        records.filter(|&(id, record)| is_wanted(id, record)).map(|(id, &record)| (id, record)).collect()
+    }
+
+    /// The debug records that are in a block and name an instruction which is not.
+    pub fn stale_records(&self) -> Vec<(InstructionId, Record)> {
+        let is_gone = |operand: &Value| operand.as_instruction().is_some_and(|id| self.is_removed(id));
+        self.records_where(|id, _| self.operands(id).iter().any(is_gone))
     }
 
     /// The words of a record's expression.
@@ -156,6 +174,16 @@ impl Draft<'_> {
 }
 
 impl Saved {
+    /// Takes the expressions of its records from those of the draft that it was made from.
+    pub(super) fn keep_expressions(&mut self, all: &DebugCode) {
+        self.records.shrink_to_fit();
+        let words = &mut self.code.debug.words;
+        words.reserve_exact(self.records.iter().map(|(_, record)| record.expression.len as usize).sum());
+        for (_, record) in &mut self.records {
+            record.expression = Span::push(words, &all.words[record.expression.range()]);
+        }
+    }
+
     /// Takes the locations that its entries need from those of the draft that it was made from.
     pub(super) fn keep_locations(&mut self, all: &DebugCode) {
         if all.locations.is_empty() {
@@ -171,6 +199,7 @@ impl Saved {
             let outer = kept[index].and(location.inlined_at);
             mark(&mut kept, outer);
         }
+        self.code.debug.locations.reserve_exact(kept.iter().flatten().count());
         let renumbered =
             |kept: &[Option<LocationId>], id: Option<LocationId>| id?.own_index().map_or(id, |at| kept[at]);
         for (index, &location) in all.locations.iter().enumerate() {

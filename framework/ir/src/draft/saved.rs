@@ -2,14 +2,15 @@
 
 use smallvec::SmallVec;
 
-use super::{Draft, Ends, Hint, Link, NONE, Notes, Record, Unrolling};
+use super::{ByValue, Draft, Ends, Hint, NONE, Notes, Record, State, Unrolling};
 use crate::body::{Attachment, Code};
 use crate::debug::DebugCode;
 use crate::ids::Span;
 use crate::metadata::Hints;
 use crate::pool::Pool;
 use crate::{
-    BlockId, Body, GlobalId, Instruction, InstructionId, Metadata, MetadataId, Opcode, Result, Value, View, verify,
+    Attributes, BlockId, Body, GlobalId, Instruction, InstructionId, Metadata, MetadataId, Opcode, Result, Value, View,
+    verify,
 };
 
 /// A draft at rest: its blocks are contiguous, and nothing dead is left.
@@ -78,18 +79,13 @@ impl Draft<'_> {
         self.blocks.clear();
         self.records.clear();
         let mut first = 0;
-        for (block, &end) in self.body.code.block_ends.iter().enumerate() {
-            self.links.extend((first..end).map(|id| Link {
-                previous: if id == first { NONE } else { id - 1 },
-                next: if id + 1 == end { NONE } else { id + 1 },
-                block: block as u32,
-                replacement: InstructionId(id).into(),
-                is_record: false,
-                has_room: false,
-            }));
+        for block in 0..self.body.code.block_ends.len() {
+            let end = self.body.code.block_ends[block];
+            self.link_run(first..end, block as u32);
             self.blocks.push(Ends { first, last: end - 1 });
             first = end;
         }
+        self.states.resize(self.body.parameters().len(), self.links.len(), State::empty());
     }
 
     fn drop_repeated_inputs(&mut self) {
@@ -116,11 +112,30 @@ impl Draft<'_> {
         self.truncate_operands(phi, 2 * kept);
     }
 
-    /// Becomes what was saved.
-    pub fn restore(&mut self, saved: Saved) {
-        (self.body.code, self.body.pool, self.notes, self.hints) = (saved.code, saved.pool, saved.notes, saved.hints);
+    /// Becomes what was saved. It copies that, since its own arrays have room to grow.
+    pub fn restore(&mut self, saved: &Saved) {
+        fn refilled<T: Clone>(own: &mut Vec<T>, items: &[T]) -> Vec<T> {
+            items.clone_into(own);
+            std::mem::take(own)
+        }
+        let (own, code) = (&mut self.body.code, &saved.code);
+        let mut header = code.header();
+        header.debug.words = refilled(&mut own.debug.words, &code.debug.words);
+        header.debug.locations = refilled(&mut own.debug.locations, &code.debug.locations);
+        *own = Code {
+            instructions: refilled(&mut own.instructions, &code.instructions),
+            operands: refilled(&mut own.operands, &code.operands),
+            block_ends: refilled(&mut own.block_ends, &code.block_ends),
+            calls: refilled(&mut own.calls, &code.calls),
+            attributes: refilled(&mut own.attributes, &code.attributes),
+            indices: refilled(&mut own.indices, &code.indices),
+            ..header
+        };
+        self.body.pool = saved.pool.clone();
+        self.notes.clone_from(&saved.notes);
+        self.hints.clone_from(&saved.hints);
         self.link_all();
-        for (id, record) in saved.records {
+        for &(id, record) in &saved.records {
             (self.links[id.index()].is_record, self[id].extra) = (true, self.records.len() as u32);
             self.records.push(record);
         }
@@ -150,66 +165,68 @@ impl Draft<'_> {
     /// Saves the blocks of `order`, which are all that can be reached. Their operands have been resolved.
     pub fn save(&self, order: impl Iterator<Item = BlockId>) -> Saved {
         let (own, placed) = (&self.body.code, self.place_blocks(order));
-        let (mut block_numbers, mut numbers) = (vec![NONE; self.blocks.len()], vec![NONE; self.links.len()]);
-        let (mut count, mut operand_count, mut block_ends) = (0, 0, Vec::with_capacity(placed.len()));
-        for (number, block) in placed.iter().enumerate() {
-            count += u32::from(block.is_none());
-            for id in block.iter().flat_map(|&block| self.entries(block)) {
-                (numbers[id.index()], count) = (count, count + 1);
-                operand_count += self[id].operands.len as usize;
+        let (mut block_numbers, mut block_ends) = (vec![NONE; self.blocks.len()], Vec::with_capacity(placed.len()));
+        // The entries in order, and what must be added to each to give its new number.
+        let (mut ids, mut shifts) = (Vec::with_capacity(self.links.len()), ByValue::new(self, 0_u32));
+        // An operand that names what is gone must not pass for another instruction.
+        shifts.instructions_mut().iter_mut().zip(0..).for_each(|(shift, id)| *shift = NONE - id);
+        let mut operand_count = 0;
+        for (number, block) in placed.into_iter().enumerate() {
+            if let Some(block) = block {
+                block_numbers[block.index()] = number as u32;
+                for id in self.entries(block) {
+                    *shifts.entry(id) = (ids.len() as u32).wrapping_sub(id.0);
+                    operand_count += self[id].operands.len as usize;
+                    ids.push(Some(id));
+                }
+            } else {
+                ids.push(None);
             }
-            block.iter().for_each(|block| block_numbers[block.index()] = number as u32);
-            block_ends.push(count);
+            block_ends.push(ids.len() as u32);
         }
         let code = Code {
-            instructions: Vec::with_capacity(count as usize),
+            instructions: Vec::with_capacity(ids.len()),
             operands: Vec::with_capacity(operand_count),
+            calls: Vec::with_capacity(own.calls.len().min(ids.len() / 4)),
             block_ends,
             ..own.header()
         };
-        let mut saved = Saved { code, pool: self.body.pool.clone(), ..Saved::default() };
-        saved.notes.reserve_exact(count as usize);
-        let renumbered = |operand: &Value| match (operand.as_instruction(), operand.as_block()) {
-            (Some(id), _) => InstructionId(numbers[id.index()]).into(),
-            (_, Some(block)) => BlockId(block_numbers[block.index()]).into(),
-            _ => *operand,
-        };
-        for block in placed {
-            let Some(block) = block else {
+        let notes = Vec::with_capacity(ids.len());
+        let mut saved = Saved { code, pool: self.body.pool.clone(), notes, ..Saved::default() };
+        for id in ids {
+            let Some(id) = id else {
                 saved.code.instructions.push(Instruction::of(Opcode::Unreachable, crate::TypeId::VOID));
                 saved.notes.push(Notes::NONE);
                 continue;
             };
-            for id in self.entries(block) {
-                let (mut instruction, code, start) = (self[id], &mut saved.code, saved.notes.len());
-                let first = code.operands.len();
-                code.operands.extend(self.operands(id).iter().map(renumbered));
-                instruction.operands = Span::since(first, &code.operands);
-                match instruction.opcode {
-                    _ if let Some(record) = self.record(id) => {
-                        let expression = Span::push(&mut code.debug.words, self.expression(record));
-                        saved.records.push((InstructionId::new(start), Record { expression, ..*record }));
-                    }
-                    Opcode::Call | Opcode::Invoke | Opcode::CallBr => {
-                        let mut call = own.calls[instruction.extra as usize];
-                        call.attributes = Span::push(&mut code.attributes, &own.attributes[call.attributes.range()]);
-                        instruction.extra = code.calls.len() as u32;
-                        code.calls.push(call);
-                    }
-                    Opcode::ExtractValue | Opcode::InsertValue => {
-                        let list = &own.indices[instruction.extra as usize..][..=self.indices(id).len()];
-                        instruction.extra = Span::push(&mut code.indices, list).start;
-                    }
-                    _ => {}
+            let (mut instruction, code, position) = (self[id], &mut saved.code, saved.notes.len());
+            let first = code.operands.len();
+            code.operands.extend(self.operands(id).iter().map(|&operand| {
+                let block = operand.as_block().map(|block| BlockId(block_numbers[block.index()]).into());
+                block.unwrap_or(Value(operand.0.wrapping_add(shifts.get(operand))))
+            }));
+            instruction.operands = Span::since(first, &code.operands);
+            match instruction.opcode {
+                _ if let Some(&record) = self.record(id) => saved.records.push((InstructionId::new(position), record)),
+                Opcode::Call | Opcode::Invoke | Opcode::CallBr => {
+                    code.calls.push(own.calls[instruction.extra as usize]);
+                    instruction.extra = code.calls.len() as u32 - 1;
                 }
-                code.instructions.push(instruction);
-                let hint = self.hint(id).map_or(NONE, |hint| {
-                    saved.hints.push(hint.clone());
-                    saved.hints.len() as u32 - 1
-                });
-                saved.notes.push(Notes { hint, ..self.notes[id.index()] });
+                Opcode::ExtractValue | Opcode::InsertValue => {
+                    let list = &own.indices[instruction.extra as usize..][..=self.indices(id).len()];
+                    instruction.extra = Span::push(&mut code.indices, list).start;
+                }
+                _ => {}
             }
+            code.instructions.push(instruction);
+            let hint = self.hint(id).map_or(NONE, |hint| {
+                saved.hints.push(hint.clone());
+                saved.hints.len() as u32 - 1
+            });
+            saved.notes.push(Notes { hint, ..self.notes[id.index()] });
         }
+        saved.code.keep_attributes(&own.attributes);
+        saved.keep_expressions(&own.debug);
         saved.keep_locations(&own.debug);
         saved
     }
@@ -229,6 +246,22 @@ impl Code {
             mentions_vscale: self.mentions_vscale,
             ..Self::default()
         }
+    }
+
+    /// Takes the attributes that its calls need from `all`. They are much of a body, so calls that have one list there, as
+    /// the copies of one call do, have one here.
+    fn keep_attributes(&mut self, all: &[Attributes]) {
+        // By where a list starts. Lists that are not empty do not overlap.
+        let (mut starts, mut lists, mut count) = (vec![NONE; all.len()], Vec::with_capacity(self.calls.len()), 0);
+        for list in self.calls.iter_mut().map(|call| &mut call.attributes) {
+            if list.len != 0 && starts[list.start as usize] == NONE {
+                (starts[list.start as usize], count) = (count, count + list.len);
+                lists.push(*list);
+            }
+            list.start = if list.len == 0 { 0 } else { starts[list.start as usize] };
+        }
+        self.attributes.reserve_exact(count as usize);
+        lists.into_iter().for_each(|list| self.attributes.extend_from_slice(&all[list.range()]));
     }
 
     /// Gives each phi an input for every edge, where it has one for every predecessor.
@@ -263,6 +296,16 @@ impl Saved {
     /// How many instructions it has.
     pub fn instruction_count(&self) -> usize {
         self.code.instructions.len()
+    }
+
+    /// The same, without its debug records.
+    pub fn length(&self) -> usize {
+        self.code.instructions.len() - self.records.len()
+    }
+
+    /// Whether it is one block, which returns.
+    pub fn is_straight(&self) -> bool {
+        self.code.block_ends.len() == 1 && self.code.instructions.last().is_some_and(|last| last.opcode == Opcode::Ret)
     }
 
     /// Makes it a body like one that was read, and verifies that.

@@ -1,9 +1,10 @@
 //! The object that each address points into, and whether the address of an object gets out of sight.
 
+use tenon_ir::draft::ByValue;
 use tenon_ir::{Attribute, Constant, GlobalId, InstructionId, Intrinsic, Opcode, Operation, Value, ValueKind};
 
 use crate::effects::Effects;
-use crate::function::{Function, is_constant};
+use crate::function::Function;
 
 /// What an object is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,21 +80,31 @@ impl Objects {
         let parameters = function.parameters().len();
         let uses = vec![Uses::default(); parameters + function.id_count()];
         let mut objects = Self { objects: Vec::new(), uses, parameters };
-        objects.trace(function);
+        let (mut all, mut pointers) = (Vec::with_capacity(function.length()), Vec::with_capacity(function.length()));
         for id in function.all() {
-            for (index, &operand) in function.operands(id).iter().enumerate() {
-                if operand.as_block().is_some() || globals.is_none() && is_constant(operand) {
-                    continue;
-                }
+            all.push(id);
+            pointers.extend(function.is_pointer(function[id].ty).then_some(id));
+        }
+        objects.trace(function, &pointers);
+        let is_counted = |object: Value| match object.kind() {
+            ValueKind::Instruction(own) => {
+                matches!(function[own].opcode, Opcode::Alloca | Opcode::Call | Opcode::Invoke)
+            }
+            ValueKind::Global(_) => globals.is_some(),
+            kind => matches!(kind, ValueKind::Argument(_)),
+        };
+        let mut may_count = ByValue::new(function, false);
+        may_count.set_shared(globals.is_some());
+        for (index, &ty) in (0..).zip(function.parameters()) {
+            may_count.set(Value::argument(index), function.is_pointer(ty));
+        }
+        pointers.iter().for_each(|&id| *may_count.entry(id) = is_counted(objects.objects[id.index()]));
+        for id in all {
+            for (index, &operand) in function.operands(id).iter().enumerate().filter(|(_, own)| may_count.get(**own)) {
                 let object = objects.object(function, operand);
-                let is_counted = match object.kind() {
-                    ValueKind::Instruction(own) => {
-                        matches!(function[own].opcode, Opcode::Alloca | Opcode::Call | Opcode::Invoke)
-                    }
-                    ValueKind::Global(_) => globals.is_some(),
-                    kind => matches!(kind, ValueKind::Argument(_)),
-                };
-                if !is_counted || !function.is_pointer(function.type_of(operand)) {
+                if objects.slot(object).is_none()
+                    && (object.as_global().is_none() || !function.is_pointer(function.type_of(operand)))
+                {
                     continue;
                 }
                 let Some(how) = objects.use_of(function, id, index, object) else { continue };
@@ -112,31 +123,35 @@ impl Objects {
 
     /// A phi is first taken to point where its earlier inputs do. One that proves not to is an object of its own from
     /// then on, and after a few tries all are.
-    fn trace(&mut self, function: &Function<'_>) {
+    fn trace(&mut self, function: &Function<'_>, pointers: &[InstructionId]) {
         const TRIES: usize = 3;
-        let pointers: Vec<InstructionId> = function.all().filter(|&id| function.is_pointer(function[id].ty)).collect();
         let (mut is_mixed, mut is_traced) = (vec![false; function.id_count()], vec![false; function.id_count()]);
         self.objects = (0..function.id_count()).map(|id| InstructionId::new(id).into()).collect();
+        let phis: Vec<_> = pointers.iter().copied().filter(|&id| function[id].opcode == Opcode::Phi).collect();
         for attempt in 0..=TRIES {
-            for &id in &pointers {
+            for &id in pointers {
                 let operands = function.operands(id);
-                let mut sources = match function[id].opcode {
-                    Opcode::GetElementPtr | Opcode::Bitcast | Opcode::AddrSpaceCast => &operands[..1],
-                    Opcode::Call if function.intrinsic(id) == Some(Intrinsic::ThreadLocalAddress) => &operands[1..],
-                    Opcode::Select => &operands[1..],
-                    Opcode::Phi if attempt != TRIES && !is_mixed[id.index()] => operands,
-                    _ => &[],
-                }
-                .iter()
-                .filter(|source| {
-                    source.as_block().is_none() && source.as_instruction().is_none_or(|id| is_traced[id.index()])
-                })
-                .map(|&source| self.object(function, source));
-                let first = sources.next().filter(|&first| sources.all(|other| other == first));
-                (self.objects[id.index()], is_traced[id.index()]) = (first.unwrap_or(id.into()), true);
+                let merged = |sources: &[Value]| {
+                    let is_known = |source: &&Value| {
+                        source.as_block().is_none() && source.as_instruction().is_none_or(|id| is_traced[id.index()])
+                    };
+                    let mut objects = sources.iter().filter(is_known).map(|&source| self.object(function, source));
+                    objects.next().filter(|&first| objects.all(|other| other == first))
+                };
+                let object = match function[id].opcode {
+                    Opcode::GetElementPtr => Some(self.object(function, operands[0])),
+                    Opcode::Bitcast | Opcode::AddrSpaceCast => merged(operands),
+                    Opcode::Call if function.intrinsic(id) == Some(Intrinsic::ThreadLocalAddress) => {
+                        merged(&operands[1..])
+                    }
+                    Opcode::Select => merged(&operands[1..]),
+                    Opcode::Phi if attempt != TRIES && !is_mixed[id.index()] => merged(operands),
+                    _ => None,
+                };
+                (self.objects[id.index()], is_traced[id.index()]) = (object.unwrap_or(id.into()), true);
             }
             let mut is_settled = true;
-            for &phi in pointers.iter().filter(|&&id| function[id].opcode == Opcode::Phi) {
+            for &phi in &phis {
                 let object = self.objects[phi.index()];
                 if object != phi.into() && function.inputs(phi).any(|input| self.object(function, input.0) != object) {
                     (is_mixed[phi.index()], is_settled) = (true, false);

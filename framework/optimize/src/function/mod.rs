@@ -1,8 +1,9 @@
 //! The function that the passes work on, and the state that each finds it in and leaves it in.
 //!
-//! Between passes a function is *tidy*: all its blocks can be reached, each phi has just the inputs that its block has
-//! predecessors, all operands are resolved, nothing without an effect is unused, and its analyses are up to date. A pass
-//! may leave all of that undone, since [`Function::tidy`] follows any that changes something.
+//! A pass finds a function *tidy*: all its blocks can be reached, each phi has just the inputs that its block has
+//! predecessors, its analyses are up to date, all operands are resolved, and nothing without an effect is unused. A pass may
+//! leave all of that undone. [`Function::note`] sees to the first three at once, as far as the pass's [`Change`] calls for.
+//! The last two take a walk, [`Function::sweep`], which waits for a pass that needs it.
 
 mod tidy;
 
@@ -16,6 +17,7 @@ use tenon_ir::{
     TypeId, Value,
 };
 
+pub(crate) use self::tidy::Change;
 use self::tidy::Tidiness;
 use crate::alias::Tags;
 use crate::program::Program;
@@ -309,7 +311,14 @@ impl<'m> Function<'m> {
     /// The integer type in which offsets from a pointer are computed.
     #[inline]
     pub fn index_type(&mut self, pointer: Value) -> TypeId {
-        let space = if let Type::Pointer(space) = self.tables().ty(self.type_of(pointer)) { space } else { 0 };
+        let space = match self.type_of(pointer) {
+            ty if ty != TypeId::PTR
+                && let Type::Pointer(space) = self.tables().ty(ty) =>
+            {
+                space
+            }
+            _ => 0,
+        };
         let bits = self.module.layout().index_bits(space);
         self.integer_type(bits)
     }
@@ -384,13 +393,17 @@ impl<'m> Function<'m> {
     /// The width of an integer type of at most 64 bits.
     #[inline]
     pub fn width(&self, ty: TypeId) -> Option<u32> {
-        match ty {
-            TypeId::I1 => Some(1),
-            TypeId::I32 => Some(32),
-            TypeId::I64 => Some(64),
-            TypeId::PTR => None,
-            _ if let Type::Integer(bits @ ..=64) = self.tables().ty(ty) => Some(bits),
-            _ => None,
+        /// For the types that all modules have. Zero stands for none.
+        const FIXED: [u8; TypeId::PTR.index() + 1] = {
+            let mut all = [0; TypeId::PTR.index() + 1];
+            (all[TypeId::I1.index()], all[TypeId::I8.index()], all[TypeId::I16.index()]) = (1, 8, 16);
+            (all[TypeId::I32.index()], all[TypeId::I64.index()]) = (32, 64);
+            all
+        };
+        match FIXED.get(ty.index()) {
+            Some(&bits) => (bits != 0).then_some(bits.into()),
+            None if let Type::Integer(bits @ ..=64) = self.tables().ty(ty) => Some(bits),
+            None => None,
         }
     }
 
@@ -402,6 +415,23 @@ impl<'m> Function<'m> {
     /// The address that another lies a constant number of bytes from, and that number.
     #[inline]
     pub fn base_and_offset(&self, address: Value) -> (Value, i64) {
+        let may_go_on = |address: Value| match address.as_instruction() {
+            Some(id) => matches!(self[id].opcode, Opcode::GetElementPtr | Opcode::Bitcast),
+            None => address.as_constant().is_some(),
+        };
+        if !may_go_on(address) {
+            return (address, 0);
+        }
+        // Most addresses have been simplified to one displacement, which needs no decoding.
+        if let Some(id) = self.made_by(Opcode::GetElementPtr, address)
+            && let &[base, index] = self.operands(id)
+        {
+            match self.signed(index) {
+                None => return (address, 0),
+                Some(offset) if self[id].element() == TypeId::I8 && !may_go_on(base) => return (base, offset),
+                _ => {}
+            }
+        }
         tenon_values::base_and_offset(&self.view(), address)
     }
 

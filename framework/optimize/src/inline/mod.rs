@@ -36,14 +36,16 @@ pub(crate) fn inline_calls(
     is_new: &dyn Fn(InstructionId) -> bool,
     open: &mut Vec<InstructionId>,
 ) -> bool {
-    let calls: Vec<_> = function.all().filter_map(|id| Some((id, function.defined_callee(id)?))).collect();
+    let mut length = 0;
+    let all = function.all().inspect(|_| length += 1);
+    let calls: Vec<_> = all.filter_map(|id| Some((id, function.defined_callee(id)?))).collect();
     if calls.is_empty() {
         return false;
     }
     let may_recurse = calls.iter().any(|call| function.summary(call.1).is_none_or(|summary| summary.may_recurse));
     let caller = Caller { may_recurse, cold_blocks: function.cold_blocks() };
     let allowance = if function.program.settings.is_parallel { PARALLEL_ALLOWANCE } else { GROWTH_ALLOWANCE };
-    let (mut budget, mut chosen) = (GROWTH_FACTOR * function.all().count() as u32 + allowance, Vec::new());
+    let (mut budget, mut chosen) = (GROWTH_FACTOR * length + allowance, Vec::new());
     for (id, callee) in calls {
         let is_mandatory = function.is_mandatory(id, callee);
         let early = || function.program.early(callee).filter(|_| is_mandatory && callee != function.function());
@@ -76,21 +78,24 @@ pub(crate) fn inline_calls(
     }
     let Inliner { function, ends, .. } = inliner;
     let count = function.block_count();
-    function.rename_inputs(0..count, |from| *ends.get(from.index())?);
+    if ends.iter().any(Option::is_some) {
+        function.rename_inputs(0..count, |from| *ends.get(from.index())?);
+    }
     true
 }
 
 impl Function<'_> {
     fn may_have_more_features(&self, callee: GlobalId) -> bool {
         let theirs = self.module.global(callee).function().map(|callee| callee.attributes().function());
-        self.quoted("target-features")
-            != theirs.and_then(|theirs| self.module.view().string_attribute(theirs, "target-features"))
+        theirs.is_none_or(|theirs| !theirs.has_quoted_like(self.attributes().function()))
+            && self.quoted("target-features")
+                != theirs.and_then(|theirs| self.module.view().string_attribute(theirs, "target-features"))
     }
 
     /// The function with a body that an instruction calls.
     pub fn defined_callee(&self, id: InstructionId) -> Option<GlobalId> {
-        let callee = self.operands(id).first().filter(|_| self[id].opcode.is_call())?.as_global()?;
-        self.module.global(callee).function()?.has_body().then_some(callee)
+        let callee = self[id].opcode.is_call().then(|| self.operands(id)[0])?.as_global()?;
+        self.program.facts(callee).has_body.then_some(callee)
     }
 }
 
@@ -100,33 +105,23 @@ fn ids(range: &Range<usize>) -> impl DoubleEndedIterator<Item = InstructionId> +
 
 impl Inliner<'_, '_> {
     fn inline(&mut self, call: InstructionId, callee: GlobalId, Finished { body, summary, .. }: &Finished) -> Import {
-        let (head, tail) = (self.block_of(call), self.add_block());
-        let unwinds_to = match (self[call].opcode, self.operands(call)) {
-            (Opcode::Invoke, &[.., normal, pad]) => {
-                self.append_jump(call, tail, normal.as_block().expect("an invoke has two successors"));
-                pad.as_block()
-            }
-            _ => {
-                self.move_rest(call, tail);
-                None
-            }
-        };
-        self.ends[head.index()].get_or_insert(tail);
+        // A straight body takes the place of its call. Any other splits the block, and returns to its tail.
+        let (head, is_straight) = (self.block_of(call), self[call].opcode == Opcode::Call && body.is_straight());
+        let tail = (!is_straight).then(|| self.add_block());
+        let unwinds_to = tail.and_then(|tail| self.split_at(call, tail));
+        let behind = tail.map_or(Position::After(call), Position::Start);
         let mut arguments = SmallVec::<[_; 8]>::from_slice(self.call(call).arguments);
-        self.copy_arguments(call, callee, &mut arguments, tail);
+        self.copy_arguments(call, callee, &mut arguments, behind);
         if summary.has_dynamic_frame {
             let space = self.module.layout().alloca_address_space();
             let ty = self.intern_type(tenon_ir::Type::Pointer(space));
             let saved = self.add_intrinsic((call, Position::Before(call)), (Intrinsic::StackSave, ty), &[], &[]);
-            self.add_intrinsic(
-                (call, Position::Start(tail)),
-                (Intrinsic::StackRestore, TypeId::VOID),
-                &[saved.into()],
-                &[],
-            );
+            self.add_intrinsic((call, behind), (Intrinsic::StackRestore, TypeId::VOID), &[saved.into()], &[]);
         }
-        let import = self.import(body, call, &arguments).unwrap_or_else(|error| panic!("{error}"));
-        self.adopt_variables(call, &import, tail);
+        let import = self.import(body, call, &arguments, is_straight.then_some(behind));
+        let import = import.unwrap_or_else(|error| panic!("{error}"));
+        let last = InstructionId::new(import.ids.end - 1);
+        self.adopt_variables(call, &import, tail.map_or(Position::After(last), Position::Start));
         let mut results = SmallVec::<[Value; 8]>::new();
         for id in ids(&import.ids) {
             match self[id].opcode {
@@ -135,37 +130,53 @@ impl Inliner<'_, '_> {
                 Opcode::Ret => {
                     results
                         .extend(self.operands(id).first().iter().flat_map(|&&value| [value, self.block_of(id).into()]));
-                    self.make_jump(id, tail);
+                    match tail {
+                        Some(tail) => self.make_jump(id, tail),
+                        None => self.remove(id),
+                    }
                 }
                 _ => {}
             }
         }
         let ty = self[call].ty;
-        let result = match results[..] {
+        let result = match (&results[..], tail) {
             _ if ty == TypeId::VOID => None,
-            [] => Some(self.undefined(ty)),
-            _ => Some(self.add_phi(tail, ty, &results).into()),
+            (&[only, _], _) => Some(only),
+            ([_, ..], Some(tail)) => Some(self.add_phi(tail, ty, &results).into()),
+            _ => Some(self.undefined(ty)),
         };
         if let Some(pad) = unwinds_to {
             self.unwind_to(pad, head, &import);
         }
         result.into_iter().for_each(|result| self.forward(call, result));
-        self.append_jump(call, head, BlockId::new(import.blocks.start));
+        if !is_straight {
+            self.append_jump(call, head, BlockId::new(import.blocks.start));
+        }
         self.remove(call);
         import
     }
 
-    /// Keeps a variable alive from just ahead of the call to `tail`.
-    fn mark_lifetime(&mut self, call: InstructionId, variable: InstructionId, tail: BlockId) {
-        for (marker, position) in
-            [(Intrinsic::LifetimeStart, Position::Before(call)), (Intrinsic::LifetimeEnd, Position::Start(tail))]
-        {
+    /// Makes `tail` do what follows a call that returns. Gives the landing pad of an `invoke`.
+    fn split_at(&mut self, call: InstructionId, tail: BlockId) -> Option<BlockId> {
+        let head = self.block_of(call);
+        self.ends[head.index()].get_or_insert(tail);
+        let (Opcode::Invoke, &[.., normal, pad]) = (self[call].opcode, self.operands(call)) else {
+            self.move_rest(call, tail);
+            return None;
+        };
+        self.append_jump(call, tail, normal.as_block().expect("an invoke has two successors"));
+        pad.as_block()
+    }
+
+    /// Keeps a variable alive from just ahead of the call to `end`.
+    fn mark_lifetime(&mut self, call: InstructionId, variable: InstructionId, end: Position) {
+        for (marker, position) in [(Intrinsic::LifetimeStart, Position::Before(call)), (Intrinsic::LifetimeEnd, end)] {
             self.add_intrinsic((call, position), (marker, TypeId::VOID), &[variable.into()], &[]);
         }
     }
 
     /// Makes the copies of the arguments that are passed by value.
-    fn copy_arguments(&mut self, call: InstructionId, callee: GlobalId, arguments: &mut [Value], tail: BlockId) {
+    fn copy_arguments(&mut self, call: InstructionId, callee: GlobalId, arguments: &mut [Value], end: Position) {
         let Some(header) = self.module.global(callee).function() else { return };
         for (index, argument) in arguments.iter_mut().enumerate() {
             let attributes = header.attributes().parameter(index);
@@ -174,18 +185,18 @@ impl Inliner<'_, '_> {
             let alignment = alignment.max(attributes.alignment().unwrap_or(1));
             let (copy, size_type) = (self.add_variable(ty, alignment), self.index_type(*argument));
             let size = self.integer(size_type, size);
-            self.mark_lifetime(call, copy, tail);
+            self.mark_lifetime(call, copy, end);
             self.add_fill(call, Intrinsic::Memcpy, [copy.into(), *argument, size], &[alignment, 1]);
             *argument = copy.into();
         }
     }
 
     /// Moves the callee's variables to the entry block, and bounds the lifetimes of those that state none.
-    fn adopt_variables(&mut self, call: InstructionId, import: &Import, tail: BlockId) {
+    fn adopt_variables(&mut self, call: InstructionId, import: &Import, end: Position) {
         let is_static =
             |&id: &InstructionId| self[id].opcode == Opcode::Alloca && self.unsigned(self.operands(id)[0]).is_some();
         let variables: SmallVec<[_; 8]> =
-            self.instructions(BlockId::new(import.blocks.start)).filter(is_static).collect();
+            ids(&import.ids).take_while(|&id| !self[id].opcode.is_terminator()).filter(is_static).collect();
         if variables.is_empty() {
             return;
         }
@@ -196,7 +207,7 @@ impl Inliner<'_, '_> {
         for variable in variables {
             self.move_to(variable, Position::Start(ENTRY));
             if marked.binary_search(&variable).is_err() {
-                self.mark_lifetime(call, variable, tail);
+                self.mark_lifetime(call, variable, end);
             }
         }
     }

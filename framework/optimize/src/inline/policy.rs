@@ -67,6 +67,13 @@ impl Function<'_> {
         self.has(Attribute::OPTIMIZE_SIZE | Attribute::MINIMIZE_SIZE)
     }
 
+    /// Whether it will most likely be inlined at its only call, whatever it costs.
+    pub fn will_be_moved(&self) -> bool {
+        self.program.facts(self.function()).is_called_once
+            && !self.has(Attribute::NO_INLINE | Attribute::COLD)
+            && self.length() <= LONGEST_MOVED as usize
+    }
+
     /// Whether a block ends the program or throws.
     pub fn is_dead_end(&self, block: BlockId) -> bool {
         let end = self.terminator(block);
@@ -171,7 +178,7 @@ impl Function<'_> {
         if view.string_attributes(other).any(|(key, _)| is_hook(key) || key.starts_with("dontcall-")) {
             return false;
         }
-        if view.string_attributes(own).eq(view.string_attributes(other)) {
+        if own.has_quoted_like(other) || view.string_attributes(own).eq(view.string_attributes(other)) {
             return true;
         }
         let is_same = |key| value(own, key) == value(other, key);

@@ -28,6 +28,7 @@ pub(crate) fn fold_exit_values(function: &mut Function<'_>) -> bool {
                 let known = finals.get(&function.operands(id)[index]);
                 if let Some(&(_, value)) = known.filter(|known| !function.is_in_loop(known.0, function.block_of(id))) {
                     (function.operands_mut(id)[index], has_changed) = (value, true);
+                    function.note_edit(id);
                 }
             }
         });

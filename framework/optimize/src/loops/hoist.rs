@@ -7,7 +7,7 @@ use tenon_ir::{BlockId, InstructionId, Opcode};
 use super::Loop;
 use crate::alias::{Access, Objects};
 use crate::effects::{CALL_COST, Effects};
-use crate::function::{Function, block, node};
+use crate::function::{Change, Function, block, node};
 
 /// No load leaves a loop that writes memory in more places than this.
 const MOST_WRITES: usize = 64;
@@ -41,10 +41,10 @@ fn survey(function: &mut Function<'_>, objects: &Objects) -> Vec<Contents> {
         while let Some(id) = cursor.next(function) {
             contents.calls |=
                 function[id].opcode.is_call() && function.cost(id) >= CALL_COST && !function.is_cold(id, &is_cold);
-            let Some(access) = objects.access(function, id) else { continue };
-            contents.may_leave |= access.effects.intersects(Effects::LEAVES);
-            if access.effects.intersects(Effects::WRITES) && contents.writes.len() <= MOST_WRITES {
-                contents.writes.push(access);
+            let effects = function.effects(id);
+            contents.may_leave |= effects.intersects(Effects::LEAVES);
+            if effects.intersects(Effects::WRITES) && contents.writes.len() <= MOST_WRITES {
+                contents.writes.extend(objects.access(function, id));
             }
         }
     }
@@ -58,11 +58,11 @@ fn survey(function: &mut Function<'_>, objects: &Objects) -> Vec<Contents> {
     all
 }
 
-pub(crate) fn hoist_invariants(function: &mut Function<'_>) -> bool {
+pub(crate) fn hoist_invariants(function: &mut Function<'_>) -> Change {
     let objects = function.objects();
     let contents = survey(function, &objects);
     let loops: Vec<_> = (0..contents.len() as u32).map(|id| function.formed_loop(LoopId(id))).collect();
-    let mut has_changed = false;
+    let mut change = Change::Nothing;
     for position in 0..function.order.len() {
         let own = function.order[position];
         if function.flow.loop_of(node(own)).is_none() {
@@ -82,12 +82,12 @@ pub(crate) fn hoist_invariants(function: &mut Function<'_>) -> bool {
                 }
                 let end = function.terminator(around.preheader);
                 function.move_to(id, Position::Before(end));
-                (function[id].location, has_changed) = (function[end].location, true);
+                (function[id].location, change) = (function[end].location, Change::Places);
             }
             is_first &= !function.effects(id).intersects(Effects::LEAVES);
         }
     }
-    has_changed
+    change
 }
 
 fn may_hoist(

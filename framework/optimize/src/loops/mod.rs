@@ -17,7 +17,7 @@ pub(crate) use self::hoist::hoist_invariants;
 pub(crate) use self::rotate::rotate_loops;
 pub(crate) use self::unroll::unroll_loops;
 pub(crate) use self::widen::widen_counters;
-use crate::function::{Function, block, node};
+use crate::function::{Change, Function, block, node};
 
 /// A loop that has the form.
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ struct Loop {
 }
 
 /// Gives the loops their form, where their edges may be split.
-pub(crate) fn form_loops(function: &mut Function<'_>) -> bool {
+pub(crate) fn form_loops(function: &mut Function<'_>) -> Change {
     let count = function.block_count();
     let headers: Vec<_> = function.flow.loops().iter().map(|own| block(own.header)).collect();
     for header in headers {
@@ -49,7 +49,7 @@ pub(crate) fn form_loops(function: &mut Function<'_>) -> bool {
             latches.iter().for_each(|&old| function.pass_on_loop_hint(old, latch));
         }
     }
-    function.block_count() != count
+    if function.block_count() == count { Change::Nothing } else { Change::Edges }
 }
 
 impl Function<'_> {

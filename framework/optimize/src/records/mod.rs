@@ -77,28 +77,36 @@ impl Function<'_> {
         }
     }
 
-    /// The records' part of tidying: their operands are resolved and exist, and those that say nothing new are gone.
+    /// The records' part of a sweep: their operands are resolved and exist.
+    pub fn salvage_records(&mut self) {
+        for (id, record) in self.stale_records() {
+            self.salvage(id, record);
+        }
+    }
+
+    /// The same, and those that say nothing new are gone.
     pub fn settle_records(&mut self) {
-        let mut run = SmallVec::<[Entry; WINDOW]>::new();
+        // The latest records of values since the last instruction, each with its variable and its location.
+        let (mut run, mut count) = ([None; WINDOW], 0);
         let mut entries = Vec::new();
         for position in 0..if self.may_have_records() { self.order.len() } else { 0 } {
             entries.extend(self.entries(self.order[position]));
             for id in entries.drain(..) {
                 let Some(&record) = self.record(id) else {
-                    run.clear();
+                    count = 0;
                     continue;
                 };
-                let is_overruled = |(earlier, other): &Entry| {
-                    (other.variable, self[*earlier].location) == (record.variable, self[id].location)
-                        && [other.kind, record.kind] == [RecordKind::Value; 2]
-                        && self.fragment(other) == self.fragment(&record)
-                };
-                if let Some(at) = run.iter().position(is_overruled) {
-                    self.remove(run.remove(at).0);
-                } else if run.len() == WINDOW {
-                    run.remove(0);
+                let (key, id) = ((record.variable, self[id].location), self.salvage(id, record));
+                if record.kind != RecordKind::Value {
+                    continue;
                 }
-                run.push((self.salvage(id, record), record));
+                let is_overruled = |&mut (other, earlier): &mut (_, InstructionId)| {
+                    other == key && self.record(earlier).is_some_and(|own| self.fragment(own) == self.fragment(&record))
+                };
+                if let Some((_, earlier)) = run.iter_mut().take(count).find_map(|entry| entry.take_if(is_overruled)) {
+                    self.remove(earlier);
+                }
+                (run[count % WINDOW], count) = (Some((key, id)), count + 1);
             }
         }
     }

@@ -49,7 +49,7 @@ impl Function<'_> {
     /// that it is accessed with.
     pub fn take_declarations(&mut self, promoted: impl Fn(InstructionId) -> Option<(u32, TypeId)>) -> Declarations {
         let mut declarations = Declarations::default();
-        for (id, record) in self.all_records().into_iter().filter(|entry| entry.1.kind == RecordKind::Declare) {
+        for (id, record) in self.records_where(|_, record| record.kind == RecordKind::Declare) {
             self.resolve_operands(id);
             let &[address] = self.operands(id) else { continue };
             let Some((number, ty)) = address.as_instruction().and_then(&promoted) else { continue };
@@ -126,11 +126,12 @@ pub(crate) struct StaleMemory {
 impl StaleMemory {
     pub fn new(function: &Function<'_>, objects: &Objects) -> Self {
         let mut records = FxHashMap::<_, (Vec<_>, _)>::default();
-        for (id, record) in function.all_records() {
-            if record.kind == RecordKind::Declare || split(function.expression(&record)).any(|step| step.0 == DEREF) {
-                for &operand in function.operands(id) {
-                    records.entry(objects.object(function, operand)).or_default().0.push((id, record));
-                }
+        let reads_memory = |_, record: &Record| {
+            record.kind == RecordKind::Declare || split(function.expression(record)).any(|step| step.0 == DEREF)
+        };
+        for (id, record) in function.records_where(reads_memory) {
+            for &operand in function.operands(id) {
+                records.entry(objects.object(function, operand)).or_default().0.push((id, record));
             }
         }
         Self { records }

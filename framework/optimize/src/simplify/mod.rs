@@ -3,6 +3,9 @@
 //!
 //! Each rule looks a fixed distance into operands that were simplified before it. It gives another value, or the
 //! instruction's own if it changed that in place.
+//!
+//! Most passes edit a few instructions of a function that was simplified before them. The walk that follows passes over
+//! those that no edit reaches and no branch says anything of. That is always right: such an instruction has no known bits.
 
 mod addresses;
 mod arithmetic;
@@ -19,6 +22,7 @@ mod unwinding;
 use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 use tenon_ir::draft::Position;
@@ -52,19 +56,46 @@ struct Simplifier<'f, 'm> {
 
 borrows_function!(Simplifier);
 
+/// What holds for any of the operands of an instruction.
+#[derive(Default)]
+struct Operands {
+    is_edited: bool,
+    /// Whether there is a fact about it.
+    is_tested: bool,
+}
+
+/// Which instructions a walk visits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scope {
+    All,
+    Edits,
+    /// As `Edits`, but all are shared.
+    Copies,
+}
+
 pub(crate) fn simplify(function: &mut Function<'_>) -> bool {
-    run(function, false)
+    run(function, Scope::All, false)
+}
+
+/// Simplifies what was edited since the last walk, and what follows from that.
+pub(crate) fn simplify_edits(function: &mut Function<'_>) -> bool {
+    run(function, Scope::Edits, false)
+}
+
+/// The same where code was copied to ahead of its original, which the copy may then stand for.
+pub(crate) fn simplify_copies(function: &mut Function<'_>) -> bool {
+    run(function, Scope::Copies, false)
 }
 
 /// Also answers `llvm.is.constant` and `llvm.objectsize` for good, and drops assumptions.
 pub(crate) fn settle(function: &mut Function<'_>) -> bool {
-    run(function, true)
+    run(function, Scope::Edits, true)
 }
 
-fn run(function: &mut Function<'_>, is_last: bool) -> bool {
+fn run(function: &mut Function<'_>, scope: Scope, is_last: bool) -> bool {
     let mut simplifier = Simplifier {
         is_last,
-        shared: HashTable::with_capacity(function.order.len() * 2),
+        shared: HashTable::with_capacity(function.length() / if scope == Scope::Edits { 4 } else { 2 }),
         known: vec![Bits::UNKNOWN; function.id_count()],
         facts: Facts::new(function),
         is_reached: vec![false; function.block_count()],
@@ -82,9 +113,10 @@ fn run(function: &mut Function<'_>, is_last: bool) -> bool {
                 .predecessors(block)
                 .any(|from| simplifier.is_later(from, block) && !simplifier.dominates(block, from));
         if simplifier.is_reached[block.index()] {
-            simplifier.visit_block(block);
+            simplifier.visit_block(block, scope);
         }
     }
+    simplifier.forget_edits();
     simplifier.has_changed
 }
 
@@ -94,28 +126,59 @@ impl Simplifier<'_, '_> {
         self.flow.tree_position(node(block)) >= self.flow.tree_position(node(than))
     }
 
-    fn visit_block(&mut self, block: BlockId) {
+    fn visit_block(&mut self, block: BlockId, scope: Scope) {
         self.enter(block);
         let mut cursor = self.cursor(block);
         while let Some(id) = cursor.next(self) {
-            self.visit(id);
+            let Operands { is_edited, is_tested } = self.examine(id);
+            if scope == Scope::All {
+                self.visit(id, is_tested);
+            } else if is_edited | is_tested | self.is_edited(id) | self.is_always_visited(id) {
+                if is_edited && is_arithmetic(self[id].opcode) {
+                    self.note_edit(id);
+                }
+                self.visit(id, is_tested);
+            } else if scope == Scope::Copies
+                && let Some(earlier) = self.share(id)
+            {
+                self.replace(id, earlier);
+                self.has_changed = true;
+            }
         }
         for target in self.function.successors(block) {
             self.is_reached[target.index()] = true;
         }
     }
 
-    /// Simplifies an instruction, and gives what stands for it.
-    fn visit(&mut self, id: InstructionId) -> Value {
+    /// Resolves the operands of an instruction.
+    #[inline]
+    fn examine(&mut self, id: InstructionId) -> Operands {
+        let (Self { function, facts, .. }, mut all) = (self, Operands::default());
+        function.resolve_operands_and(id, |operand, is_edited| {
+            all.is_edited |= is_edited;
+            all.is_tested |= facts.has_any_about(operand);
+        });
+        all
+    }
+
+    /// Whether it takes no edit to give an instruction a new answer: edges may have gone, or this walk may be the last.
+    #[inline]
+    fn is_always_visited(&self, id: InstructionId) -> bool {
+        let (opcode, count) = (self[id].opcode, self.operands(id).len());
+        (opcode == Opcode::Phi) | opcode.is_terminator() & (count > 1) | self.is_unsettled(id)
+    }
+
+    /// Simplifies an instruction that was examined, and gives what stands for it.
+    fn visit(&mut self, id: InstructionId, is_tested: bool) -> Value {
         let outer = std::mem::replace(&mut self.at, id);
-        self.resolve_operands(id);
-        if self[id].opcode != Opcode::Phi {
+        if is_tested && self[id].opcode != Opcode::Phi {
             self.substitute_known(id);
         }
         let mut result = id.into();
         for _ in 0..if self.depth < DEEPEST { ROUNDS } else { 0 } {
             let Some(value) = self.rewrite(id) else { break };
             (result, self.has_changed) = (value, true);
+            self.note_edit(id);
             if result != id.into() || self.is_removed(id) {
                 break;
             }
@@ -181,11 +244,13 @@ impl Simplifier<'_, '_> {
             function.operands(id).iter().fold(0, |sum: u64, operand| sum.wrapping_add(FxBuildHasher.hash_one(operand)));
         let hash = FxBuildHasher.hash_one((instruction.opcode, instruction.ty, operands)) as u32;
         let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-        let Some(entry) =
-            self.shared.find_mut(spread(hash), |entry| entry.0 == hash && are_equal(function, entry.1, id))
-        else {
-            self.shared.insert_unique(spread(hash), (hash, id), |entry| spread(entry.0));
-            return None;
+        let is_equal = |entry: &(u32, _)| entry.0 == hash && are_equal(function, entry.1, id);
+        let entry = match self.shared.entry(spread(hash), is_equal, |entry| spread(entry.0)) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                entry.insert((hash, id));
+                return None;
+            }
         };
         // The walk never comes back to where an instruction that does not dominate this one is available.
         if function.is_removed(entry.1) || !function.dominates(function.block_of(entry.1), function.block_of(id)) {
@@ -218,7 +283,8 @@ impl Simplifier<'_, '_> {
 
     fn visit_new(&mut self, id: InstructionId) -> Value {
         self.depth += 1;
-        let value = self.visit(id);
+        let is_tested = self.examine(id).is_tested;
+        let value = self.visit(id, is_tested);
         self.depth -= 1;
         value
     }
@@ -266,8 +332,8 @@ impl Simplifier<'_, '_> {
         self.binary(Opcode::Sub, zero, value)
     }
 
-    fn truth(&mut self, holds: bool) -> Value {
-        self.integer(TypeId::I1, holds.into())
+    fn truth(&self, holds: bool) -> Value {
+        self.program.truths[usize::from(holds)]
     }
 
     /// A call of an intrinsic whose result has the type of its first argument.

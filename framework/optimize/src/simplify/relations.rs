@@ -1,5 +1,6 @@
 //! What the branches and assumptions that dominate a place say of its values, and the comparisons that this decides.
 
+use tenon_ir::draft::ByValue;
 use tenon_ir::{Attribute, BlockId, InstructionId, IntPredicate, Intrinsic, Linkage, Opcode, TypeId, Value, ValueKind};
 
 use super::{Simplifier, mask, sign_extend};
@@ -163,7 +164,7 @@ impl Bounds {
 /// A value stands in a relation to `other`.
 #[derive(Clone, Copy)]
 struct Fact {
-    slot: usize,
+    value: Value,
     predicate: IntPredicate,
     other: Value,
     /// One more than the position of the fact before it about the same value.
@@ -173,41 +174,39 @@ struct Fact {
 /// The facts that hold at the place that the walk has got to.
 pub(super) struct Facts {
     stack: Vec<Fact>,
-    /// For each parameter and then each instruction, one more than the position of the latest fact about it.
-    latest: Vec<u32>,
+    /// For each value, one more than the position of the latest fact about it.
+    latest: ByValue<u32>,
     /// The blocks that dominate the current one, and how many facts held ahead of each.
     scopes: Vec<(BlockId, usize)>,
-    parameters: usize,
+    /// How many instructions have entries of their own there.
+    covered: usize,
 }
 
 impl Facts {
     pub fn new(function: &Function<'_>) -> Self {
-        Self { stack: Vec::new(), latest: Vec::new(), scopes: Vec::new(), parameters: function.parameters().len() }
-    }
-
-    #[inline]
-    fn slot(&self, value: Value) -> Option<usize> {
-        match value.kind() {
-            ValueKind::Instruction(id) => Some(self.parameters + id.index()),
-            ValueKind::Argument(index) => Some(index as usize),
-            _ => None,
-        }
+        let (stack, scopes) = (Vec::with_capacity(32), Vec::with_capacity(16));
+        Self { stack, latest: ByValue::new(function, 0), scopes, covered: function.id_count() }
     }
 
     fn push(&mut self, value: Value, predicate: IntPredicate, other: Value) {
-        let Some(slot) = self.slot(value) else { return };
-        if self.latest.len() <= slot {
-            self.latest.resize(slot + 1, 0);
+        if let Some(id) = value.as_instruction().filter(|id| id.index() >= self.covered) {
+            self.latest.grow(id.index() + 1 - self.covered);
+            self.covered = id.index() + 1;
         }
-        self.stack.push(Fact { slot, predicate, other, earlier: self.latest[slot] });
-        self.latest[slot] = self.stack.len() as u32;
+        let Some(latest) = self.latest.own_entry(value) else { return };
+        self.stack.push(Fact { value, predicate, other, earlier: *latest });
+        *latest = self.stack.len() as u32;
+    }
+
+    #[inline]
+    pub fn has_any_about(&self, value: Value) -> bool {
+        self.latest.get(value) != 0
     }
 
     #[inline]
     fn about(&self, value: Value) -> impl Iterator<Item = &Fact> {
         let at = |position: u32| self.stack.get((position as usize).wrapping_sub(1));
-        let first = self.slot(value).and_then(|slot| at(*self.latest.get(slot)?));
-        std::iter::successors(first, move |fact| at(fact.earlier)).take(CONSULTED)
+        std::iter::successors(at(self.latest.get(value)), move |fact| at(fact.earlier)).take(CONSULTED)
     }
 }
 
@@ -216,7 +215,7 @@ impl Simplifier<'_, '_> {
     pub(super) fn enter(&mut self, block: BlockId) {
         let Self { facts, function, .. } = self;
         while let Some((_, count)) = facts.scopes.pop_if(|scope| !function.dominates(scope.0, block)) {
-            facts.stack.drain(count..).rev().for_each(|fact| facts.latest[fact.slot] = fact.earlier);
+            facts.stack.drain(count..).rev().for_each(|fact| *facts.latest.entry(fact.value) = fact.earlier);
         }
         facts.scopes.push((block, facts.stack.len()));
         let Some(from) = self.only_predecessor(block) else { return };
@@ -262,15 +261,13 @@ impl Simplifier<'_, '_> {
     /// Puts numbers in place of the operands that are known to equal them.
     #[inline]
     pub(super) fn substitute_known(&mut self, id: InstructionId) {
-        if self.facts.stack.is_empty() {
-            return;
-        }
         for index in 0..self.operands(id).len() {
             let latest = self.facts.about(self.operands(id)[index]).next().copied();
             if let Some(fact) =
                 latest.filter(|fact| fact.predicate == IntPredicate::Eq && self.bits_of(fact.other).is_some())
             {
                 (self.function.operands_mut(id)[index], self.has_changed) = (fact.other, true);
+                self.note_edit(id);
             }
         }
     }

@@ -6,6 +6,8 @@
 mod rewrite;
 mod slices;
 
+use smallvec::SmallVec;
+use tenon_ir::draft::ByValue;
 use tenon_ir::{InstructionId, Intrinsic, Opcode, TypeId, Value};
 
 use self::slices::Slice;
@@ -30,7 +32,7 @@ struct Variable {
     escapes: bool,
     /// Whether it is only ever loaded and stored whole, as one type.
     is_scalar: bool,
-    accesses: Vec<Access>,
+    accesses: SmallVec<[Access; 1]>,
     /// The bytes that copies and fills touch.
     filled: Vec<(u64, u64)>,
     /// In order. Unless it is empty, it covers all that is accessed.
@@ -41,7 +43,7 @@ struct Splitter<'f, 'm> {
     function: &'f mut Function<'m>,
     variables: Vec<Variable>,
     /// For each instruction that is an address in a variable, the variable's number and the offset.
-    origins: Vec<Option<(u32, u32)>>,
+    origins: ByValue<Option<(u32, u32)>>,
     /// The loads, stores, copies, fills and lifetime markers that name a variable.
     users: Vec<InstructionId>,
 }
@@ -60,10 +62,10 @@ pub(crate) fn split_variables(function: &mut Function<'_>) -> bool {
     if variables.is_empty() {
         return false;
     }
-    let mut splitter = Splitter { origins: vec![None; function.id_count()], variables, users: Vec::new(), function };
+    let mut splitter = Splitter { origins: ByValue::new(function, None), variables, users: Vec::new(), function };
     let has_changed = splitter.survey();
     splitter.share_accesses();
-    let mut scalars = Vec::new();
+    let (mut scalars, first_new) = (Vec::new(), splitter.id_count());
     for number in 0..splitter.variables.len() {
         match splitter.variables[number] {
             Variable { escapes: true, .. } => {}
@@ -71,16 +73,19 @@ pub(crate) fn split_variables(function: &mut Function<'_>) -> bool {
             _ => splitter.cut(number, &mut scalars),
         }
     }
-    splitter.split_records();
-    splitter.rewrite();
-    promote(function, &scalars);
+    if splitter.variables.iter().any(|variable| !variable.slices.is_empty()) {
+        splitter.split_records();
+        splitter.rewrite();
+    }
+    let users = splitter.users.into_iter().chain((first_new..function.id_count()).map(InstructionId::new));
+    promote(function, &scalars, users);
     has_changed || !scalars.is_empty()
 }
 
 impl Splitter<'_, '_> {
     #[inline]
     fn origin(&self, address: Value) -> Option<Origin> {
-        let (number, offset) = (*self.origins.get(address.as_instruction()?.index())?)?;
+        let (number, offset) = self.origins.get(address)?;
         Some((number as usize, offset.into()))
     }
 
@@ -94,7 +99,7 @@ impl Splitter<'_, '_> {
     /// Finds all uses of the variables. Says whether it removed a step that goes nowhere.
     fn survey(&mut self) -> bool {
         for (number, variable) in self.variables.iter().enumerate() {
-            self.origins[variable.alloca.index()] = Some((number as u32, 0));
+            *self.origins.entry(variable.alloca) = Some((number as u32, 0));
         }
         let (mut phis, mut has_changed) = (Vec::new(), false);
         for position in 0..self.order.len() {
@@ -102,7 +107,7 @@ impl Splitter<'_, '_> {
             while let Some(id) = cursor.next(self) {
                 if self[id].opcode == Opcode::Phi {
                     phis.push(id);
-                } else if self.operands(id).iter().any(|&operand| self.origin(operand).is_some()) {
+                } else if self.operands(id).iter().fold(false, |any, &operand| any | self.origin(operand).is_some()) {
                     has_changed |= self.note_use(id);
                 }
             }
@@ -128,7 +133,7 @@ impl Splitter<'_, '_> {
                     && let Some(offset) =
                         start.checked_add_signed(step).filter(|&at| at <= self.variables[number].size) =>
             {
-                self.origins[id.index()] = Some((number as u32, offset as u32));
+                *self.origins.entry(id) = Some((number as u32, offset as u32));
                 if offset == 0 {
                     let alloca = self.variables[number].alloca;
                     self.replace(id, alloca.into());
@@ -180,16 +185,21 @@ impl Splitter<'_, '_> {
         let copy = |&id: &InstructionId| {
             self.fill(id).filter(|&kind| kind != Intrinsic::Memset)?;
             let operands = self.operands(id);
-            Some(([self.origin(operands[1])?, self.origin(operands[2])?], self.unsigned(operands[3])?))
+            let sides = [self.origin(operands[1])?, self.origin(operands[2])?];
+            (!sides.iter().all(|side| self.variables[side.0].escapes)).then_some((sides, self.unsigned(operands[3])?))
         };
         let copies: Vec<_> = self.users.iter().filter_map(copy).collect();
         if copies.is_empty() {
             return;
         }
         let shape = |access: &Access| (access.start, access.end, access.ty);
-        let mut shapes: Vec<Vec<_>> =
-            self.variables.iter().map(|variable| variable.accesses.iter().map(shape).collect()).collect();
-        for own in &mut shapes {
+        let mut shapes = vec![Vec::new(); self.variables.len()];
+        for (number, _) in copies.iter().flat_map(|copy| copy.0) {
+            let own = &mut shapes[number];
+            if !own.is_empty() {
+                continue;
+            }
+            own.extend(self.variables[number].accesses.iter().map(shape));
             own.sort_by_key(|shape| (shape.0, shape.1));
             own.dedup();
         }

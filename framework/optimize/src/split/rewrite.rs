@@ -33,10 +33,8 @@ struct Overlap {
 
 impl Splitter<'_, '_> {
     pub(super) fn rewrite(&mut self) {
-        if self.variables.iter().all(|variable| variable.slices.is_empty()) {
-            return;
-        }
-        for id in std::mem::take(&mut self.users) {
+        for position in 0..self.users.len() {
+            let id = self.users[position];
             match (self[id].opcode, self.operands(id)) {
                 (Opcode::Load, &[address])
                     if let Some(at) = self.cut_origin(address).filter(|&at| self.is_scalar(at)) =>
@@ -68,7 +66,8 @@ impl Splitter<'_, '_> {
 
     /// Restates the debug records that name an address in a variable that was cut.
     pub(super) fn split_records(&mut self) {
-        for (id, record) in self.all_records() {
+        let names_cut = |id, _: &_| self.operands(id).iter().any(|&operand| self.cut_origin(operand).is_some());
+        for (id, record) in self.records_where(names_cut) {
             let Some((number, _)) = self.operands(id).iter().find_map(|&operand| self.cut_origin(operand)) else {
                 continue;
             };
