@@ -93,3 +93,29 @@ impl<T: Copy> ByValue<T> {
         &mut self.entries
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{BlockId, ConstantId, GlobalId, InstructionId};
+
+    #[test]
+    fn only_its_parameters_and_instructions_have_entries_of_their_own() {
+        for (parameters, instructions) in [(0, 0), (0, 3), (3, 0), (2, 5), (5, 2)] {
+            let mut table = ByValue::default();
+            table.resize(parameters, instructions / 2, None);
+            table.grow(instructions - instructions / 2);
+            let ids = (0..instructions).map(|id| Value::from(InstructionId::new(id)));
+            let own: Vec<_> = (0..parameters as u32).map(Value::argument).chain(ids).collect();
+            let others = [0, 1, Value::INDEX_LIMIT - 1].into_iter().flat_map(|index| {
+                let later = InstructionId(index.max(instructions as u32));
+                [later.into(), ConstantId(index).into(), GlobalId(index).into(), BlockId(index).into()]
+            });
+            let all: Vec<Value> = own.iter().copied().chain(others).collect();
+            all.iter().for_each(|&value| table.set(value, Some(value)));
+            for value in all {
+                assert_eq!(table.get(value), own.contains(&value).then_some(value));
+            }
+        }
+    }
+}

@@ -84,3 +84,33 @@ fn nothing_is_inferred_from_the_body_of_a_noipa_function() {
         assert_eq!(body(&assembly(&module), "caller").contains("idle"), attributes.contains("noipa"));
     }
 }
+
+#[test]
+fn a_function_whose_only_call_stays_is_still_optimized() {
+    let module = "define internal i32 @callee(ptr %p) { store i32 1, ptr %p store i32 77, ptr %p %x = load i32, ptr %p ret i32 %x }
+        define i32 @caller(ptr %p) { %x = call i32 @callee(ptr %p) noinline ret i32 %x }";
+    let text = assembly(module);
+    let callee = body(&text, "callee");
+    assert_eq!((callee.matches("$77,").count(), callee.matches("(%rdi)").count()), (2, 1), "{text}");
+}
+
+#[test]
+fn a_straight_callee_keeps_its_variables_alive_for_all_of_its_body() {
+    let module = "declare void @use(ptr, ptr)
+        define internal void @callee(ptr byval(i64) %copy) alwaysinline {
+            %own = alloca i64
+            store i64 55, ptr %own
+            call void @use(ptr %own, ptr %copy)
+            ret void
+        }
+        define void @caller() {
+            %given = alloca i64
+            store i64 66, ptr %given
+            call void @callee(ptr byval(i64) %given)
+            ret void
+        }";
+    let text = assembly(module);
+    let (ahead, _) = body(&text, "caller").split_once("use").unwrap();
+    let slot = |number| ahead.lines().find_map(|line| line.split_once(number)).unwrap_or_else(|| panic!("{text}")).1;
+    assert_ne!(slot("$55,"), slot("$66,"), "{text}");
+}
