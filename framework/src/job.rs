@@ -187,7 +187,8 @@ pub(crate) fn compile<'a>(
     let data = data.unwrap_or_else(|| write_data(&mut times)).map_err(failed)?;
     since = Instant::now();
     let outputs = compiled.into_iter().filter_map(|function| function.output).collect();
-    let bytes = emitter.finish(outputs, data).map_err(failed)?;
+    let spread = |count, job: &(dyn Fn(usize) + Sync)| workers::for_each(count, options.threads(), job);
+    let bytes = emitter.finish(outputs, data, &spread).map_err(failed)?;
     times.lap("join", &mut since);
     Ok(Output { bytes, warnings, listings, times: if options.time_stages { times.0 } else { Vec::new() } })
 }

@@ -30,6 +30,14 @@ pub fn map<Scratch: Default + Send, T: Send + Sync, E: Send + Sync>(
     run(count, threads, job, || {})
 }
 
+/// Runs jobs `0..count`, which give nothing.
+pub(crate) fn for_each(count: usize, threads: usize, job: impl Fn(usize) + Sync) {
+    let Ok(_) = map(count, threads, |(), index| {
+        job(index);
+        Ok::<_, Infallible>(())
+    });
+}
+
 /// As [`map`], but `job` takes several numbers and gives a result for each. The results end at the lowest that `is_fatal`.
 /// Large jobs start first, so that none is left to run alone at the end. If there are other threads, the caller's runs
 /// `meanwhile` before it joins in.

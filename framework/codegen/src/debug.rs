@@ -67,6 +67,9 @@ impl History {
         let word = editor.view.module.layout().pointer_bits(0);
         let mut describer = Describer { history: self, editor, aliases, word, tables: DebugTables::default() };
         let body = editor.view.body;
+        if !body.debug_records().is_empty() {
+            describer.tables.values.resize(self.built.len(), None);
+        }
         for &operand in body.debug_records().iter().flat_map(|record| body.debug_operands(record)) {
             let index = match operand.kind() {
                 ValueKind::Instruction(id) => id.index(),
@@ -74,11 +77,11 @@ impl History {
                 _ => continue,
             };
             if let Some(&value) = self.built.get(index).filter(|&&value| value != Value::NONE)
-                && !describer.tables.values.contains_key(&(index as u32))
+                && describer.tables.values[index].is_none()
             {
                 let start = describer.tables.parts.len();
                 describer.parts(value, 0, editor.ty(value).bits());
-                describer.tables.values.insert(index as u32, Span::new(start, describer.tables.parts.len()));
+                describer.tables.values[index] = Some(Span::new(start, describer.tables.parts.len()));
             }
         }
         // Other front ends keep the parameters of unoptimized code in memory.

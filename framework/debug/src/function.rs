@@ -6,7 +6,7 @@ use tenon_machine::Span;
 
 use crate::entries::local_tag;
 use crate::outline::{Local, Outline, Scope, ScopeKind, Spot, Variables};
-use crate::stream::{Batch, Entry, Excerpt, Hole, Mark, Role, Stream, Writer};
+use crate::stream::{Entry, Excerpt, Hole, Mark, Role, Stream, Writer};
 use crate::{Format, lines};
 
 /// How the places in a function's code are named.
@@ -33,13 +33,14 @@ pub enum Addresses<'a> {
 pub struct FunctionDebug {
     pub(crate) id: GlobalId,
     pub(crate) unit: usize,
-    /// It has one entry.
-    pub(crate) batch: Batch,
-    pub(crate) locations: Stream,
-    pub(crate) ranges: Stream,
-    pub(crate) lines: Stream,
+    /// What the others are parts of.
+    pub(crate) stream: Stream,
+    pub(crate) entry: Entry,
+    pub(crate) locations: Excerpt,
+    pub(crate) ranges: Excerpt,
+    pub(crate) lines: Excerpt,
     /// Its entry in its unit's range list.
-    pub(crate) extent: Stream,
+    pub(crate) extent: Excerpt,
     pub(crate) names_floats: bool,
 }
 
@@ -50,11 +51,11 @@ impl FunctionDebug {
     }
 }
 
-/// A place in the code, as a label and a distance from it.
+/// A place in the code, as a label and a distance from it. Only from label 0 is that ever more than one byte.
 pub(crate) type Address = (u32, u32);
 
-fn hole((label, addend): Address) -> Hole {
-    Hole::Code(label, addend)
+pub(crate) fn hole((label, addend): Address) -> Hole {
+    if label == 0 { Hole::Code(addend) } else { Hole::Label(label, addend != 0) }
 }
 
 /// The codes of the entries of a list in DWARF 5.
@@ -178,8 +179,6 @@ struct Encoder<'a, 'm> {
     out: Writer<'a, 'm>,
     code: Code<'a>,
     variables: &'a Variables,
-    locations: Stream,
-    ranges: Stream,
 }
 
 impl Outline<'_, '_> {
@@ -187,41 +186,30 @@ impl Outline<'_, '_> {
     pub fn encode(self, id: GlobalId, addresses: Addresses<'_>) -> Option<FunctionDebug> {
         let Self { info, decoder, subprogram: (node_id, node), unit, entry, rows, spots, scopes, variables } = self;
         let code = Code { format: info.format, addresses, spots: &spots };
-        let (whole, mut extent) = (code.span(scopes[0].ranges[0]), Stream::default());
+        let whole = code.span(scopes[0].ranges[0]);
         (whole[0] < whole[1]).then_some(())?;
-        code.bounds(&mut extent, &RANGE_CODES, None, whole);
-        let (locations, ranges) = Default::default();
-        let mut encoder = Encoder { out: Writer::new(info, decoder), code, variables: &variables, locations, ranges };
+        let mut encoder = Encoder { out: Writer::new(info, decoder), code, variables: &variables };
         encoder.out.claim(info.units[unit].0);
         let parent = encoder.function(&node, &scopes, info.units[unit].1 == EmissionKind::FullDebug);
-        let Encoder { mut out, mut locations, ranges, .. } = encoder;
-        locations.trim();
+        let mut out = encoder.out;
         parent.into_iter().for_each(|parent| out.claim(parent));
-        let mut batch = std::mem::take(&mut out.batch);
-        batch.entries.push(Entry {
-            id: node_id,
-            parent,
-            role: Role::Ordinary,
-            excerpt: batch.stream.since(Mark::default()),
+        let stream = &mut out.batch.stream;
+        let own = Entry { id: node_id, parent, role: Role::Ordinary, excerpt: stream.since(Mark::default()) };
+        let [locations, ranges] = out.lists.each_mut().map(|list| {
+            let excerpt = stream.excerpt(|stream| stream.append(list, list.since(Mark::default())));
+            list.truncate(Mark::default());
+            excerpt
         });
-        out.encode_claimed();
+        let extent = stream.excerpt(|stream| code.bounds(stream, &RANGE_CODES, None, whole));
         let relaxable = if let Addresses::Offsets { relaxable, .. } = addresses { relaxable } else { &[] };
-        let lines = match info.has_line_tables() {
-            true => {
-                lines::sequence(info.format, (entry, &rows), whole, |position| code.instruction(position), relaxable)
+        let lines = stream.excerpt(|stream| {
+            if info.has_line_tables() {
+                lines::sequence(stream, info.format, (entry, &rows), whole, |at| code.instruction(at), relaxable);
             }
-            false => Stream::default(),
-        };
-        Some(FunctionDebug {
-            id,
-            unit,
-            batch: batch.trimmed(),
-            locations,
-            ranges,
-            lines,
-            extent,
-            names_floats: variables.names_floats,
-        })
+        });
+        let (stream, names_floats) = (stream.take(), variables.names_floats);
+        out.encode_claimed();
+        Some(FunctionDebug { id, unit, stream, entry: own, locations, ranges, lines, extent, names_floats })
     }
 }
 
@@ -253,7 +241,7 @@ impl Encoder<'_, '_> {
 
     fn extent(&mut self, ranges: &[Span]) {
         let &[only] = ranges else {
-            let offset = self.code.list(&mut self.ranges, &RANGE_CODES, ranges, |&range| range, |_, _| {});
+            let offset = self.code.list(&mut self.out.lists[1], &RANGE_CODES, ranges, |&range| range, |_, _| {});
             return self.out.offset(dw::DW_AT_ranges, Hole::Ranges(offset));
         };
         let [start, end] = self.code.span(only);
@@ -272,10 +260,10 @@ impl Encoder<'_, '_> {
         for (index, scope) in scopes.iter().enumerate().skip(1).rev().filter(|(_, scope)| !scope.ranges.is_empty()) {
             next_sibling[index] = std::mem::replace(&mut first_child[scope.parent as usize], index as u32);
         }
-        let all = &self.variables.locals;
-        let locals = |scope: u32| {
-            all[all.partition_point(|local| local.scope < scope)..].iter().take_while(move |local| local.scope == scope)
-        };
+        let (all, mut starts) = (&self.variables.locals, vec![0; scopes.len() + 1]);
+        all.iter().for_each(|local| starts[local.scope as usize + 1] += 1);
+        (1..starts.len()).for_each(|scope| starts[scope] += starts[scope - 1]);
+        let locals = |scope: u32| all[starts[scope as usize]..starts[scope as usize + 1]].iter();
         locals(0).for_each(|local| self.local(local, false));
         if is_variadic {
             self.out.begin(dw::DW_TAG_unspecified_parameters);
@@ -343,7 +331,7 @@ impl Encoder<'_, '_> {
                 out.append(expressions, location);
             };
             let offset = self.code.list(
-                &mut self.locations,
+                &mut self.out.lists[0],
                 &LOCATION_CODES,
                 &ranges[local.ranges.range()],
                 |entry| entry.0,

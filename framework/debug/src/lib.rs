@@ -11,21 +11,24 @@ mod function;
 mod join;
 mod lines;
 mod outline;
+mod shapes;
 mod stream;
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use function::{Addresses, FunctionDebug};
 pub use gimli::SectionId;
-pub use join::{Reference, Referent, Section};
+pub use join::{Field, Reference, Referent, Section};
 pub use lines::Files;
 pub use outline::{Outline, Row};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tenon_ir::{EmissionKind, Field, GlobalId, MetadataId, Module, NodeKind};
+use tenon_ir::{self as ir, EmissionKind, GlobalId, MetadataId, Module, NodeKind};
 
-use crate::stream::Batch;
+use crate::outline::OutlineMemory;
+use crate::shapes::Shapes;
+use crate::stream::{Batch, WriterMemory};
 
 /// Whether the distance between two offsets is final, if the linker may delete bytes at the sorted `relaxable` ones.
 #[inline]
@@ -60,6 +63,21 @@ struct Format {
     is_big_endian: bool,
 }
 
+/// Things that threads hand in, and take out again.
+struct Pool<T>(Mutex<Vec<T>>);
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Pool<T> {
+    fn lock(&self) -> MutexGuard<'_, Vec<T>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 /// One place of a global variable: its global if it has one, and its expression.
 type GlobalPlace = (Option<GlobalId>, Option<MetadataId>);
 
@@ -76,7 +94,11 @@ pub struct DebugInfo<'m> {
     globals: FxHashMap<MetadataId, SmallVec<[GlobalPlace; 1]>>,
     /// A bit for each node, which is set by the worker that will encode it.
     claimed: Vec<AtomicU64>,
-    batches: Mutex<Vec<Batch>>,
+    batches: Pool<Batch>,
+    shapes: Shapes,
+    /// What the workers reuse from function to function.
+    outline_memory: Pool<OutlineMemory>,
+    writer_memory: Pool<WriterMemory>,
 }
 
 impl<'m> DebugInfo<'m> {
@@ -86,12 +108,12 @@ impl<'m> DebugInfo<'m> {
         let mut places = Vec::new();
         for id in module.named_metadata("llvm.dbg.cu") {
             let Some(unit) = decoder.node(id).filter(|node| node.kind == NodeKind::CompileUnit) else { continue };
-            let kind = EmissionKind::ALL.get(unit.number(Field::EmissionKind) as usize);
+            let kind = EmissionKind::ALL.get(unit.number(ir::Field::EmissionKind) as usize);
             if let Some(&kind) = kind.filter(|&&kind| kind != EmissionKind::NoDebug && !unit_numbers.contains_key(&id))
             {
                 unit_numbers.insert(id, units.len());
                 units.push((id, kind));
-                let listed = unit.reference(Field::Globals).map_or_else(Vec::new, |list| decoder.elements(list));
+                let listed = unit.reference(ir::Field::Globals).map_or_else(Vec::new, |list| decoder.elements(list));
                 places.extend(listed.into_iter().flatten().map(|node| (None, node)));
             }
         }
@@ -101,8 +123,8 @@ impl<'m> DebugInfo<'m> {
         let mut globals = FxHashMap::<_, SmallVec<_>>::default();
         for (global, node) in attached.map(|&(global, node)| (Some(global), node)).chain(places) {
             let Some(node) = decoder.node(node) else { continue };
-            let Some(variable) = node.reference(Field::Entity) else { continue };
-            globals.entry(variable).or_default().push((global, node.reference(Field::Value)));
+            let Some(variable) = node.reference(ir::Field::Entity) else { continue };
+            globals.entry(variable).or_default().push((global, node.reference(ir::Field::Value)));
         }
         let layout = module.layout();
         output.frame_space.take_if(|_| units.iter().all(|unit| unit.1 != EmissionKind::FullDebug));
@@ -123,7 +145,10 @@ impl<'m> DebugInfo<'m> {
             is_defined,
             globals,
             claimed,
-            batches: Mutex::default(),
+            batches: Pool::default(),
+            shapes: Shapes::default(),
+            outline_memory: Pool::default(),
+            writer_memory: Pool::default(),
         })
     }
 
@@ -139,7 +164,7 @@ impl<'m> DebugInfo<'m> {
 
     /// The number of the unit that a subprogram names, and how much that asks for.
     fn unit_of(&self, subprogram: &tenon_ir::DebugNode) -> Option<(usize, EmissionKind)> {
-        let number = *self.unit_numbers.get(&subprogram.reference(Field::Unit)?)?;
+        let number = *self.unit_numbers.get(&subprogram.reference(ir::Field::Unit)?)?;
         Some((number, self.units[number].1))
     }
 
@@ -150,10 +175,6 @@ impl<'m> DebugInfo<'m> {
         self.claimed.get(id.index() / 64).is_some_and(|word| {
             word.load(Ordering::Relaxed) & bit == 0 && word.fetch_or(bit, Ordering::Relaxed) & bit == 0
         })
-    }
-
-    fn deliver(&self, batch: Batch) {
-        self.batches.lock().unwrap_or_else(PoisonError::into_inner).push(batch);
     }
 
     fn address_class(&self, space: u32) -> Option<u8> {

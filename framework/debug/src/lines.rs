@@ -4,7 +4,7 @@ use gimli::constants as dw;
 use rustc_hash::FxHashMap;
 use tenon_ir::{Decoder, MetadataId, SourceFile};
 
-use crate::function::Address;
+use crate::function::{Address, hole};
 use crate::stream::{Hole, Stream};
 use crate::{Format, Row, is_rigid};
 
@@ -45,16 +45,15 @@ pub(crate) fn named(file: Option<SourceFile>) -> SourceFile {
     file
 }
 
-/// The rows of one function. `place` gives the address of an instruction, and `ends` are those of the function.
+/// Appends the rows of one function. `place` gives the address of an instruction, and `ends` are those of the function.
 pub(crate) fn sequence(
+    out: &mut Stream,
     format: Format,
     (entry, rows): (Row, &[Row]),
     [start, end]: [Address; 2],
     place: impl Fn(u32) -> Address,
     relaxable: &[u64],
-) -> Stream {
-    let mut out = Stream::default();
-    out.bytes.reserve(32 + 5 * rows.len());
+) {
     let mut address = None::<Address>;
     // Gives the distance that is left to go. If only the assembler or the linker knows it, the table states a new address.
     let mut go_to = |out: &mut Stream, to: Address| match address.replace(to) {
@@ -63,7 +62,7 @@ pub(crate) fn sequence(
         }
         _ => {
             out.bytes.extend([0, 1 + format.address_size, dw::DW_LNE_set_address.0]);
-            out.hole(Hole::Code(to.0, to.1), format.address_size);
+            out.hole(hole(to), format.address_size);
             0
         }
     };
@@ -83,7 +82,7 @@ pub(crate) fn sequence(
             out.byte(dw::DW_LNS_advance_line.0);
             out.signed(std::mem::take(&mut lines));
         }
-        let (special, distance) = ((lines - LINE_BASE) as u64 + OPCODE_BASE, go_to(&mut out, offset));
+        let (special, distance) = ((lines - LINE_BASE) as u64 + OPCODE_BASE, go_to(out, offset));
         let special = u8::try_from(special + LINE_RANGE * distance).unwrap_or_else(|_| {
             out.byte(dw::DW_LNS_advance_pc.0);
             out.unsigned(distance);
@@ -91,11 +90,10 @@ pub(crate) fn sequence(
         });
         out.byte(special);
     }
-    let distance = go_to(&mut out, end);
+    let distance = go_to(out, end);
     out.byte(dw::DW_LNS_advance_pc.0);
     out.unsigned(distance);
     out.bytes.extend([0, 1, dw::DW_LNE_end_sequence.0]);
-    out
 }
 
 /// The header of the table of a unit that has this `own` file, from its version on.

@@ -1,10 +1,10 @@
 //! Bytes of DWARF with holes for what only the whole module decides, and the writer of entries.
 
 use gimli::constants::{self as dw, DwAt, DwForm, DwTag};
-use smallvec::SmallVec;
 use tenon_ir::{DebugNode, Decoder, Field, GlobalId, MetadataId};
 use tenon_machine::Span;
 
+use crate::shapes::KnownShapes;
 use crate::{DebugInfo, Format};
 
 /// A shorter string stands in its entry, where it takes less room than an offset and its relocation.
@@ -14,8 +14,8 @@ const SHARED_STRING: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Hole {
     // These have no bytes yet.
-    /// The code of the abbreviation that starts here in [`Batch::shapes`].
-    Abbreviation(u32),
+    /// The code of the abbreviation for the [shape](crate::shapes) with this number, and whether the entry has children.
+    Abbreviation(u32, bool),
     /// The number of a file.
     File(MetadataId),
     /// Nothing, but the unit must have the entry of this node.
@@ -42,8 +42,10 @@ pub(crate) enum Hole {
     UnitRanges,
 
     // These are addresses.
-    /// A label of the function, plus a number.
-    Code(u32, u32),
+    /// The function's label 0, plus a number.
+    Code(u32),
+    /// Another of its labels, or the byte after that.
+    Label(u32, bool),
     /// The function's block of locals.
     Frame,
     Global(GlobalId),
@@ -79,10 +81,15 @@ impl Stream {
 
     #[inline]
     pub fn unsigned(&mut self, number: u64) {
-        match number {
-            ..0x80 => self.byte(number as u8),
-            _ => _ = leb128::write::unsigned(&mut self.bytes, number),
+        if number >= 1 << 14 {
+            _ = leb128::write::unsigned(&mut self.bytes, number);
+            return;
         }
+        // No branch could tell one byte from two.
+        let is_long = number >= 1 << 7;
+        let end = self.bytes.len() + 1 + usize::from(is_long);
+        self.bytes.extend_from_slice(&[number as u8 | u8::from(is_long) << 7, (number >> 7) as u8]);
+        self.bytes.truncate(end);
     }
 
     #[inline]
@@ -130,16 +137,23 @@ impl Stream {
         }
     }
 
+    /// Gives what `write` appends.
+    #[inline]
+    pub fn excerpt(&mut self, write: impl FnOnce(&mut Self)) -> Excerpt {
+        let start = self.mark();
+        write(self);
+        self.since(start)
+    }
+
     #[inline]
     pub fn truncate(&mut self, mark: Mark) {
         self.bytes.truncate(mark.bytes as usize);
         self.holes.truncate(mark.holes as usize);
     }
 
-    /// Frees the room that it has not used, since it lives until the whole module is compiled.
-    pub fn trim(&mut self) {
-        self.bytes.shrink_to_fit();
-        self.holes.shrink_to_fit();
+    /// Takes its contents, without spare room, since they live until the whole module is compiled.
+    pub fn take(&mut self) -> Self {
+        Self { bytes: take_exactly(&mut self.bytes), holes: take_exactly(&mut self.holes) }
     }
 
     fn holes_of(&self, excerpt: Excerpt) -> impl Iterator<Item = (u32, Hole)> {
@@ -157,6 +171,15 @@ impl Stream {
         self.holes.extend(other.holes_of(excerpt).map(|(at, hole)| (start + at, hole)));
         self.bytes.extend_from_slice(&other.bytes[excerpt.bytes.range()]);
     }
+}
+
+/// Empties a list. It keeps its room for reuse, unless that is large.
+fn take_exactly<T: Copy>(list: &mut Vec<T>) -> Vec<T> {
+    const KEPT_BYTES: usize = 32 << 10;
+    let mut taken = if size_of_val(&list[..]) > KEPT_BYTES { std::mem::take(list) } else { list.clone() };
+    taken.shrink_to_fit();
+    list.clear();
+    taken
 }
 
 /// Where an [`Entry`] goes in its unit.
@@ -186,24 +209,17 @@ pub(crate) struct Entry {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Batch {
     pub stream: Stream,
-    /// For each abbreviation: how many bytes follow, whether it has children, its tag, and each attribute with its form.
-    pub shapes: Vec<u8>,
     pub entries: Vec<Entry>,
 }
 
-impl Batch {
-    /// An empty one, with the room that most need.
-    fn with_room() -> Self {
-        let stream = Stream { bytes: Vec::with_capacity(256), holes: Vec::with_capacity(32) };
-        Self { stream, shapes: Vec::with_capacity(256), entries: Vec::new() }
-    }
-
-    pub fn trimmed(mut self) -> Self {
-        self.stream.trim();
-        self.shapes.shrink_to_fit();
-        self.entries.shrink_to_fit();
-        self
-    }
+/// What a [`Writer`] leaves for the next. All but its shapes are empty.
+#[derive(Default)]
+pub(crate) struct WriterMemory {
+    batch: Batch,
+    lists: [Stream; 2],
+    pending: Vec<MetadataId>,
+    shape: Vec<u8>,
+    known_shapes: KnownShapes,
 }
 
 /// Writes entries. An entry's attributes come right after its start, and its children after those.
@@ -211,34 +227,71 @@ pub(crate) struct Writer<'a, 'm> {
     pub info: &'a DebugInfo<'m>,
     pub decoder: Decoder<'m>,
     pub batch: Batch,
+    /// A function's location lists and its range lists.
+    pub lists: [Stream; 2],
     /// The nodes that it has claimed and not yet encoded.
     pub pending: Vec<MetadataId>,
-    /// The shapes of the entries that have not ended.
-    open: SmallVec<[u32; 8]>,
-    last: usize,
+    /// The type that was last asked about as that of `this`, and whether it is artificial.
+    pub last_receiver: Option<(MetadataId, bool)>,
+    /// How many entries have not ended.
+    depth: u32,
+    /// The shape of the latest entry, and the position of its first hole while attributes may follow.
+    shape: Vec<u8>,
+    unshaped: Option<usize>,
+    known_shapes: KnownShapes,
 }
 
 impl<'a, 'm> Writer<'a, 'm> {
     pub fn new(info: &'a DebugInfo<'m>, decoder: Decoder<'m>) -> Self {
-        Self { info, decoder, batch: Batch::with_room(), pending: Vec::new(), open: SmallVec::new(), last: 0 }
+        let WriterMemory { batch, lists, pending, shape, known_shapes } =
+            info.writer_memory.lock().pop().unwrap_or_default();
+        Self {
+            info,
+            decoder,
+            batch,
+            lists,
+            pending,
+            last_receiver: None,
+            depth: 0,
+            shape,
+            unshaped: None,
+            known_shapes,
+        }
+    }
+
+    /// Hands its entries over.
+    pub fn finish(self) {
+        let Self { info, mut batch, lists, pending, shape, known_shapes, .. } = self;
+        if !batch.entries.is_empty() {
+            let taken = Batch { stream: batch.stream.take(), entries: take_exactly(&mut batch.entries) };
+            info.batches.lock().push(taken);
+        }
+        info.writer_memory.lock().push(WriterMemory { batch, lists, pending, shape, known_shapes });
+    }
+
+    /// Ends the attributes of the latest entry, and says whether they had not ended yet.
+    #[inline]
+    fn end_attributes(&mut self, has_children: bool) -> bool {
+        let Some(hole) = self.unshaped.take() else { return false };
+        let number = self.known_shapes.number(&self.info.shapes, &self.shape);
+        self.batch.stream.holes[hole].1 = Hole::Abbreviation(number, has_children);
+        true
     }
 
     #[inline]
     pub fn begin(&mut self, tag: DwTag) {
-        let shapes = &mut self.batch.shapes;
-        if let Some(&parent) = self.open.last() {
-            shapes[parent as usize + 1] = 1;
-        }
-        self.last = shapes.len();
-        self.open.push(self.last as u32);
-        let [low, high] = tag.0.to_le_bytes();
-        shapes.extend_from_slice(&[3, 0, low, high]);
-        self.batch.stream.hole(Hole::Abbreviation(self.last as u32), 0);
+        self.end_attributes(true);
+        self.depth += 1;
+        self.shape.clear();
+        self.shape.extend_from_slice(&tag.0.to_le_bytes());
+        self.unshaped = Some(self.batch.stream.holes.len());
+        self.batch.stream.hole(Hole::Abbreviation(0, false), 0);
     }
 
     #[inline]
     pub fn end(&mut self) {
-        if self.open.pop().is_some_and(|shape| self.batch.shapes[shape as usize + 1] != 0) && !self.open.is_empty() {
+        self.depth = self.depth.saturating_sub(1);
+        if !self.end_attributes(false) && self.depth != 0 {
             self.batch.stream.byte(0);
         }
     }
@@ -247,8 +300,7 @@ impl<'a, 'm> Writer<'a, 'm> {
     #[inline]
     pub fn attribute(&mut self, name: DwAt, form: DwForm) -> &mut Stream {
         let [low, high] = name.0.to_le_bytes();
-        self.batch.shapes.extend_from_slice(&[low, high, form.0 as u8]);
-        self.batch.shapes[self.last] += 3;
+        self.shape.extend_from_slice(&[low, high, form.0 as u8]);
         &mut self.batch.stream
     }
 

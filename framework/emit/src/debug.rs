@@ -6,7 +6,7 @@ use tenon_ir::{GlobalId, View};
 use tenon_machine::Failure;
 
 use crate::assembly::Assembly;
-use crate::object::{Encoder, Savings};
+use crate::object::{Encoder, Savings, Table};
 use crate::services::Host;
 use crate::sink::{Expression, LocalKind, Name, Section, Sink};
 use crate::writer::Writer;
@@ -150,19 +150,24 @@ impl Host<'_> {
         }
     }
 
-    /// Writes the sections that describe `functions` and the module's globals.
+    /// Writes the sections that describe `functions` and the module's globals. Gives the tables that an object needs for them.
     pub(crate) fn write_debug_sections(
         &mut self,
         functions: &mut [Box<FunctionOutput>],
         files: &mut Files,
-    ) -> Result<(), Failure> {
+    ) -> Result<Vec<Table>, Failure> {
         let emitter = self.emitter;
-        let Some(info) = emitter.debug_sections() else { return Ok(()) };
+        let Some(info) = emitter.debug_sections() else { return Ok(Vec::new()) };
         let sections = info.join(functions.iter().filter_map(|function| function.debug.as_deref()), files)?;
         if !emitter.has_own_syntax() {
             functions.iter_mut().for_each(|function| function.debug = None);
         }
-        for section in sections {
+        let mut tables = Vec::new();
+        for mut section in sections {
+            if let Some(encoder) = &mut self.out().encoder {
+                let bases = section.bases.iter().map(|&(referent, size)| (name_of(referent), size));
+                tables.push(encoder.table(section_label(section.id, 0), bases, std::mem::take(&mut section.fields)));
+            }
             match emitter.target.dwarf.filter(|_| emitter.has_own_syntax()) {
                 // The target's assembler makes the line table.
                 Some(_) if section.id == SectionId::DebugLine => {}
@@ -174,12 +179,12 @@ impl Host<'_> {
                 None => self.write_debug_section(section)?,
             }
         }
-        Ok(())
+        Ok(tables)
     }
 
     fn write_debug_section(
         &mut self,
-        tenon_debug::Section { id, bytes, references }: tenon_debug::Section,
+        tenon_debug::Section { id, bytes, references, .. }: tenon_debug::Section,
     ) -> Result<(), Failure> {
         let (emitter, sink) = (self.emitter, self.out().sink());
         // The linker merges equal strings. In text, only a label keeps an offset right as it does.

@@ -14,5 +14,5 @@ mod sink;
 mod writer;
 
 pub use function::{FunctionEmitter, FunctionOutput};
-pub use module::{Backend, Emitter, ModuleData, OutputOptions};
+pub use module::{Backend, Emitter, ModuleData, OutputOptions, Spread};
 pub use object::{ASSEMBLE, Encodings, Memory, RELAX};

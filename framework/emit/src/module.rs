@@ -13,7 +13,7 @@ use tenon_machine::{Description, Failure, Function};
 use tenon_values::{Base, Contents, Sum, symbol_facts, value_type};
 
 use crate::FunctionOutput;
-use crate::object::{Encoder, Format, Memory, Part};
+use crate::object::{Encoder, Format, Memory, Part, Table};
 use crate::services::Host;
 use crate::sink::{Group, Section, Sink};
 use crate::writer::Writer;
@@ -38,6 +38,9 @@ pub struct OutputOptions {
     /// The only folders whose files assembly text may include.
     pub include_folders: Vec<PathBuf>,
 }
+
+/// Calls a function with each number below a count, on as many threads as the user allows, and waits for all.
+pub type Spread<'a> = &'a dyn Fn(usize, &(dyn Fn(usize) + Sync));
 
 /// The parts of a subtarget that emission needs.
 #[derive(Clone, Copy)]
@@ -298,7 +301,12 @@ impl<'a> Emitter<'a> {
     }
 
     /// Joins the functions, in the order given, with the rest of the module.
-    pub fn finish(&self, mut functions: Vec<Box<FunctionOutput>>, data: ModuleData<'_>) -> Result<Vec<u8>, Failure> {
+    pub fn finish(
+        &self,
+        mut functions: Vec<Box<FunctionOutput>>,
+        data: ModuleData<'_>,
+        spread: Spread<'_>,
+    ) -> Result<Vec<u8>, Failure> {
         let (mut nothing, mut raised) = (Function::default(), FxHashMap::<u32, i64>::default());
         let ModuleData { writer: mut data, mut referenced } = data;
         for function in &functions {
@@ -322,7 +330,7 @@ impl<'a> Emitter<'a> {
         let mut host = Host::new(self, self.target, None, &mut nothing, &mut raised);
         host.referenced = &referenced;
         host.writer = Some(data);
-        host.write_debug_sections(&mut functions, &mut files)?;
+        let tables = host.write_debug_sections(&mut functions, &mut files)?;
         let mut data = host.writer.take().expect("it was set above");
         if !self.has_own_syntax() {
             self.write_linker_notes(data.sink(), functions.iter().any(|function| function.executes_stack))?;
@@ -331,7 +339,8 @@ impl<'a> Emitter<'a> {
             data.sink().section(&Section::new(".text", SectionFlags::CODE), 1);
             data.named_by_code = &referenced;
             host.writer = Some(data);
-            return self.finish_object(format, host, functions.into_iter().map(|function| function.part), &routines);
+            let parts = functions.into_iter().map(|function| function.part);
+            return self.finish_object(format, host, parts, &routines, tables, spread);
         }
 
         let size =
@@ -359,6 +368,8 @@ impl<'a> Emitter<'a> {
         mut host: Host<'_>,
         functions: impl ExactSizeIterator<Item = Part>,
         routines: &[GlobalId],
+        tables: Vec<Table>,
+        spread: Spread<'_>,
     ) -> Result<Vec<u8>, Failure> {
         host.call(|emit, host| emit.start_module(host))?;
         if !self.module.assembly.is_empty() {
@@ -376,7 +387,7 @@ impl<'a> Emitter<'a> {
             .chain(routines.iter().copied().map(Some))
             .for_each(|routine| headers.write_unwind_header(routine));
         parts[0] = headers.finish()?;
-        self.join_object(format, parts)
+        self.join_object(format, parts, tables, spread)
     }
 
     fn join(&self, writer: &mut Writer<'_>, functions: &[Box<FunctionOutput>], mut files: Files) {

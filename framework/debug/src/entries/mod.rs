@@ -44,30 +44,25 @@ fn tag(node: &DebugNode, usual: dw::DwTag) -> dw::DwTag {
     u16::try_from(node.number(Field::Tag)).ok().filter(|&tag| tag != 0).map_or(usual, dw::DwTag)
 }
 
-/// A type, then what it is another name for or a qualified form of, and so on.
-fn chain(decoder: &mut Decoder<'_>, mut next: Option<MetadataId>) -> impl Iterator<Item = DebugNode> {
-    let follow = move || {
-        let node = decoder.node(next?)?;
-        let is_address = matches!(
-            tag(&node, dw::DW_TAG_null),
-            dw::DW_TAG_pointer_type
-                | dw::DW_TAG_reference_type
-                | dw::DW_TAG_rvalue_reference_type
-                | dw::DW_TAG_array_type
-        );
-        next = node.reference(Field::Type).filter(|_| !is_address);
-        Some(node)
-    };
-    std::iter::from_fn(follow).take(LONGEST_CHAIN)
+/// What a type is another name for, or a qualified form of.
+fn underlying(node: &DebugNode) -> Option<MetadataId> {
+    let is_address = matches!(
+        tag(node, dw::DW_TAG_null),
+        dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type | dw::DW_TAG_rvalue_reference_type | dw::DW_TAG_array_type
+    );
+    node.reference(Field::Type).filter(|_| !is_address)
 }
 
 /// The size of a type in bits, if it has a fixed one.
-pub(crate) fn size_of(decoder: &mut Decoder<'_>, ty: Option<MetadataId>) -> Option<u64> {
-    let nodes: Vec<_> = chain(decoder, ty).collect();
-    nodes.iter().find_map(|node| match decoder.quantity(node, Field::Size)? {
-        Quantity::Constant(size @ 1..) => Some(size as u64),
-        _ => None,
-    })
+pub(crate) fn size_of(decoder: &mut Decoder<'_>, mut ty: Option<MetadataId>) -> Option<u64> {
+    for _ in 0..LONGEST_CHAIN {
+        let node = decoder.node(ty?)?;
+        if let Some(Quantity::Constant(size @ 1..)) = decoder.quantity(&node, Field::Size) {
+            return Some(size as u64);
+        }
+        ty = underlying(&node);
+    }
+    None
 }
 
 impl Writer<'_, '_> {
@@ -83,9 +78,7 @@ impl Writer<'_, '_> {
             parent.into_iter().for_each(|parent| self.claim(parent));
             self.batch.entries.push(Entry { id, parent, role, excerpt: self.batch.stream.since(start) });
         }
-        if !self.batch.entries.is_empty() {
-            self.info.deliver(self.batch.trimmed());
-        }
+        self.finish();
     }
 
     /// Begins the entry of a node, unless it has none. Gives its role and its parent.
@@ -142,7 +135,9 @@ impl Writer<'_, '_> {
     /// The constant `value`, if it is one, as the type `ty` has it.
     fn typed_constant(&mut self, name: dw::DwAt, value: Option<MetadataId>, ty: Option<MetadataId>) {
         let Some((number, bits)) = value.and_then(|value| self.decoder.integer(value)) else { return };
-        let encoding = chain(&mut self.decoder, ty).last().map_or(0, |basic| basic.number(Field::Encoding));
+        let first = ty.and_then(|ty| self.decoder.node(ty));
+        let chain = std::iter::successors(first, |node| self.decoder.node(underlying(node)?));
+        let encoding = chain.take(LONGEST_CHAIN).last().map_or(0, |basic| basic.number(Field::Encoding));
         let is_signed = matches!(dw::DwAte(encoding as u8), dw::DW_ATE_signed | dw::DW_ATE_signed_char);
         self.constant(name, number, bits, !is_signed);
     }

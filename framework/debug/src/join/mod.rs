@@ -1,21 +1,32 @@
 //! Puts the sections together, unit by unit, and fills the holes.
 
+mod tables;
 mod tree;
-
-use std::borrow::Cow;
-use std::sync::PoisonError;
 
 use gimli::{SectionId, constants as dw};
 use rustc_hash::FxHashMap;
-use tenon_ir::{Decoder, Field, GlobalId, MetadataId};
+use tenon_ir::{Decoder, GlobalId, MetadataId};
 
-use self::tree::{Node, Tree};
+use self::tables::{Abbreviations, Buffer, Strings};
+use self::tree::{NO_LINK, Tree};
 use crate::function::end_list;
-use crate::stream::{Excerpt, Hole, Mark, Stream, Writer};
+use crate::stream::{Batch, Excerpt, Hole, Stream, Writer};
 use crate::{DebugInfo, Files, Format, FunctionDebug, lines};
 
+const FLOAT_SHAPE: &[u8] = {
+    const FORM: u8 = dw::DW_FORM_data1.0 as u8;
+    &[dw::DW_TAG_base_type.0 as u8, 0, dw::DW_AT_encoding.0 as u8, 0, FORM, dw::DW_AT_byte_size.0 as u8, 0, FORM]
+};
+#[rustfmt::skip]
+const CALLEE_SHAPE: &[u8] = &[
+    dw::DW_TAG_subprogram.0 as u8, 0,
+    dw::DW_AT_linkage_name.0 as u8, 0, dw::DW_FORM_string.0 as u8,
+    dw::DW_AT_declaration.0 as u8, 0, dw::DW_FORM_flag_present.0 as u8,
+];
+const UNKNOWN_SHAPE: &[u8] = &[dw::DW_TAG_unspecified_type.0 as u8, 0];
+
 /// What an address in a section is counted from.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Referent {
     /// A label of a function; in an object, always number 0.
     Label(GlobalId, u32),
@@ -39,6 +50,17 @@ pub struct Reference {
     pub addend: u32,
 }
 
+/// A [`Reference`] whose referent and size many others share.
+#[derive(Clone, Copy, Debug)]
+pub struct Field {
+    /// Where it is in its section.
+    pub offset: u32,
+    /// The position of those in [`Section::bases`].
+    pub base: u32,
+    /// What is added to the referent's address.
+    pub addend: u32,
+}
+
 /// One section.
 pub struct Section {
     /// Which.
@@ -47,28 +69,10 @@ pub struct Section {
     pub bytes: Vec<u8>,
     /// The addresses in them, in ascending order.
     pub references: Vec<Reference>,
-}
-
-#[derive(Default)]
-struct Buffer {
-    out: Stream,
-    references: Vec<Reference>,
-}
-
-impl Buffer {
-    fn len(&self) -> u32 {
-        self.out.bytes.len() as u32
-    }
-
-    fn store(&mut self, format: Format, at: u32, number: u32) {
-        let bytes = if format.is_big_endian { number.to_be_bytes() } else { number.to_le_bytes() };
-        self.out.bytes[at as usize..][..4].copy_from_slice(&bytes);
-    }
-
-    /// Fills in the length that stands at `start`, of all that follows it.
-    fn close(&mut self, format: Format, start: u32) {
-        self.store(format, start, self.len() - start - 4);
-    }
+    /// In an object, those that count from a label or a section are here instead, in the same order.
+    pub fields: Vec<Field>,
+    /// The referents of the fields, each with a size.
+    pub bases: Vec<(Referent, u8)>,
 }
 
 /// The sections that streams are copied to.
@@ -94,10 +98,10 @@ struct Joiner<'a, 'm> {
     files: &'a mut Files,
     tree: Tree<'a>,
     buffers: [Buffer; 4],
-    abbreviations: Stream,
-    codes: FxHashMap<(&'a [u8], bool), u64>,
-    strings: Stream,
-    string_offsets: FxHashMap<Cow<'m, [u8]>, u32>,
+    abbreviations: Abbreviations,
+    /// The numbers of the shapes of a floating-point type, a callee and an unknown type.
+    own_shapes: [u32; 3],
+    strings: Strings<'m>,
     // These are the current unit's.
     start: u32,
     /// Where its line table and its range list start, and the lists of the function being written.
@@ -127,28 +131,28 @@ impl DebugInfo<'_> {
     ) -> Result<Vec<Section>, String> {
         let (format, mut of_unit) = (self.format, vec![Vec::new(); self.units.len()]);
         functions.for_each(|function| of_unit[function.unit].push(function));
-        let batches = std::mem::take(&mut *self.batches.lock().unwrap_or_else(PoisonError::into_inner));
-        let (buffers, abbreviations, codes, strings, string_offsets, start, unit_offsets, list_offsets) =
-            Default::default();
-        let (decoder, tree, (floats, instances, forward)) =
-            (self.module.decoder(), Tree::new(&batches), Default::default());
+        let batches = std::mem::take(&mut *self.batches.lock());
+        self.outline_memory.lock().clear();
+        self.writer_memory.lock().clear();
+        let own_shapes = [FLOAT_SHAPE, CALLEE_SHAPE, UNKNOWN_SHAPE].map(|shape| self.shapes.number(shape));
+        let tree = Tree::new(&self.claimed, &batches, of_unit.iter().map(Vec::len).sum());
         let mut joiner = Joiner {
             info: self,
-            decoder,
+            decoder: self.module.decoder(),
             files,
+            strings: Strings::new(self.module.has_unique_strings(), tree.nodes.capacity()),
             tree,
-            buffers,
-            abbreviations,
-            codes,
-            strings,
-            string_offsets,
-            start,
-            unit_offsets,
-            list_offsets,
-            floats,
-            instances,
-            forward,
+            buffers: std::array::from_fn(|_| Buffer::new(self.output.is_object)),
+            abbreviations: Abbreviations::new(self.shapes.take()),
+            own_shapes,
+            start: 0,
+            unit_offsets: [0; 2],
+            list_offsets: [0; 2],
+            floats: [0; 2],
+            instances: FxHashMap::default(),
+            forward: Vec::new(),
         };
+        joiner.reserve(&batches, &of_unit);
         let header_size = if format.version == 5 { 12 } else { 0 };
         for lists in &mut joiner.buffers[To::Locations as usize..=To::Ranges as usize] {
             lists.out.fixed(format, 0, 4);
@@ -158,7 +162,7 @@ impl DebugInfo<'_> {
         }
         self.units.iter().zip(&of_unit).for_each(|(unit, functions)| joiner.unit(unit.0, functions));
 
-        let Joiner { buffers: [entries, mut locations, mut ranges, lines], mut abbreviations, strings, .. } = joiner;
+        let Joiner { buffers: [entries, mut locations, mut ranges, lines], abbreviations, strings, .. } = joiner;
         if entries.out.bytes.is_empty() {
             return Ok(Vec::new());
         }
@@ -169,11 +173,9 @@ impl DebugInfo<'_> {
                 _ => {}
             }
         }
-        abbreviations.byte(0);
-        let plain = |out| Buffer { out, references: Vec::new() };
         let sections = [
-            (SectionId::DebugAbbrev, plain(abbreviations)),
-            (SectionId::DebugStr, plain(strings)),
+            (SectionId::DebugAbbrev, Buffer::plain(abbreviations.into_bytes())),
+            (SectionId::DebugStr, Buffer::plain(strings.into_bytes())),
             (SectionId::DebugLine, lines),
             (list_section(format, To::Locations), locations),
             (list_section(format, To::Ranges), ranges),
@@ -183,7 +185,7 @@ impl DebugInfo<'_> {
             return Err(format!("the section {} is too large for 32-bit DWARF", id.name()));
         }
         let sections = sections.into_iter().filter(|(id, buffer)| buffer.len() != 0 || *id == SectionId::DebugLine);
-        Ok(sections.map(|(id, Buffer { out, references })| Section { id, bytes: out.bytes, references }).collect())
+        Ok(sections.map(|(id, buffer)| buffer.into_section(id)).collect())
     }
 }
 
@@ -201,6 +203,27 @@ impl<'a> Joiner<'a, '_> {
         &mut self.buffers[To::Info as usize]
     }
 
+    /// Gives the sections about the room that they will need, since growing would leave as much again unused.
+    fn reserve(&mut self, batches: &[Batch], of_unit: &[Vec<&FunctionDebug>]) {
+        let mut sizes = [(0, 0); 4];
+        let mut add = |to: To, bytes: usize, holes: usize| {
+            sizes[to as usize] = (sizes[to as usize].0 + bytes, sizes[to as usize].1 + holes);
+        };
+        batches.iter().for_each(|batch| add(To::Info, batch.stream.bytes.len(), batch.stream.holes.len()));
+        for FunctionDebug { entry, locations, ranges, lines, extent, .. } in of_unit.iter().flatten() {
+            let lists = [(To::Locations, locations), (To::Ranges, ranges), (To::Ranges, extent), (To::Lines, lines)];
+            for (to, excerpt) in [(To::Info, &entry.excerpt)].into_iter().chain(lists) {
+                add(to, excerpt.bytes.len(), excerpt.holes.len());
+            }
+        }
+        // Only some holes of entries are addresses, and headers need room too.
+        for (index, (buffer, (bytes, holes))) in self.buffers.iter_mut().zip(sizes).enumerate() {
+            buffer.out.bytes.reserve(bytes + holes + bytes / 8 + 256);
+            buffer.reserve_fields(if index == To::Info as usize { holes / 2 } else { holes });
+        }
+        self.forward.reserve(sizes[To::Info as usize].1 / 3);
+    }
+
     /// The offset in the unit of the entry that is written next.
     fn offset(&mut self) -> u32 {
         self.entries().len() - self.start
@@ -213,25 +236,21 @@ impl<'a> Joiner<'a, '_> {
         let format = self.info.format;
         self.unit_offsets = [To::Lines, To::Ranges].map(|to| self.buffers[to as usize].len());
         if format.version >= 4 {
-            functions.iter().for_each(|function| self.copy_all(To::Ranges, &function.extent, function));
+            functions.iter().for_each(|function| self.copy_own(To::Ranges, function, function.extent));
             end_list(format, &mut self.buffers[To::Ranges as usize].out);
         }
         self.start = self.entries().len();
-        let Buffer { out, references } = self.entries();
+        let out = &mut self.entries().out;
         out.fixed(format, 0, 4);
         out.fixed(format, format.version.into(), 2);
         out.bytes
             .extend((format.version == 5).then_some([dw::DW_UT_compile.0, format.address_size]).into_iter().flatten());
-        references.push(Reference {
-            offset: out.bytes.len() as u32,
-            size: 4,
-            referent: Referent::Section(SectionId::DebugAbbrev),
-            addend: 0,
-        });
+        let offset = out.bytes.len() as u32;
         out.fixed(format, 0, 4);
         out.bytes.extend((format.version != 5).then_some(format.address_size));
+        self.entries().refer(offset, 4, Referent::Section(SectionId::DebugAbbrev), 0);
 
-        self.write_entry(self.tree.nodes[self.tree.root as usize], true);
+        self.write_entry(self.tree.root, true);
         if functions.iter().any(|function| function.names_floats) {
             self.floats = [4, 8].map(|size| self.float_type(size));
         }
@@ -247,161 +266,115 @@ impl<'a> Joiner<'a, '_> {
 
     /// Writes all that lies in the unit's own entry.
     fn write_children(&mut self) {
-        let mut stack: Vec<_> = self.tree.children(self.tree.root).rev().map(Some).collect();
-        while let Some(next) = stack.pop() {
-            let Some(number) = next else {
-                self.entries().out.byte(0);
+        // For each open entry, the link to its next child.
+        let mut stack = vec![self.tree.states[self.tree.root as usize].first_child];
+        while let Some(next) = stack.last_mut() {
+            let Some(&link) = self.tree.links.get(*next as usize) else {
+                stack.pop();
+                self.entries().out.bytes.extend(stack.last().map(|_| 0));
                 continue;
             };
-            let (node, depth) = (self.tree.nodes[number as usize], stack.len());
-            stack.push(None);
+            *next = link.next;
+            let (offset, state) = (self.offset(), &mut self.tree.states[link.child as usize]);
             // A static variable may be written twice.
-            if node.offset == 0 {
-                self.tree.nodes[number as usize].offset = self.offset();
-                stack.extend(self.tree.children(number).rev().map(Some));
+            let mut first_child = NO_LINK;
+            if state.offset == 0 {
+                (state.offset, first_child) = (offset, state.first_child);
             }
-            if !self.write_entry(node, stack.len() > depth + 1) {
-                stack.pop();
+            if self.write_entry(link.child, first_child != NO_LINK) {
+                stack.push(first_child);
             }
         }
     }
 
     /// Writes an entry but for the zero that ends its children, and says whether it has any.
-    fn write_entry(&mut self, node: Node<'a>, has_children: bool) -> bool {
-        let (Excerpt { bytes, mut holes }, shapes) = (node.entry.excerpt, &node.batch.shapes[..]);
-        let Some(&(_, Hole::Abbreviation(shape))) = node.holes().first() else { return false };
+    fn write_entry(&mut self, number: u32, has_children: bool) -> bool {
+        let Some(node) = self.tree.nodes[number as usize] else { return false };
+        let Some(&(_, Hole::Abbreviation(shape, has_own))) = node.holes().first() else { return false };
         if let Some(function) = node.function {
             self.list_offsets = [To::Locations, To::Ranges].map(|to| self.buffers[to as usize].len());
-            self.copy_all(To::Locations, &function.locations, function);
-            self.copy_all(To::Ranges, &function.ranges, function);
+            self.copy_own(To::Locations, function, function.locations);
+            self.copy_own(To::Ranges, function, function.ranges);
         }
-        let has_children = has_children || shapes[shape as usize + 1] != 0;
-        self.abbreviation(&shapes[shape as usize..], has_children);
-        holes.start += 1;
-        self.copy(
-            To::Info,
-            &node.batch.stream,
-            Excerpt { bytes, holes },
-            shapes,
-            node.function.map(|function| function.id).unwrap_or_default(),
-        );
-        has_children
+        self.abbreviation(shape, has_children || has_own);
+        let mut excerpt = node.entry.excerpt;
+        excerpt.holes.start += 1;
+        self.copy(To::Info, node.stream, excerpt, node.function.map(|function| function.id).unwrap_or_default());
+        has_children || has_own
     }
 
-    /// Writes the code of the abbreviation whose shape `shapes` start with.
-    fn abbreviation(&mut self, shapes: &'a [u8], has_children: bool) {
-        let (shape, next) = (&shapes[2..=usize::from(shapes[0])], self.codes.len() as u64 + 1);
-        let code = *self.codes.entry((shape, has_children)).or_insert_with(|| {
-            let out = &mut self.abbreviations;
-            out.unsigned(next);
-            out.unsigned(u16::from_le_bytes([shape[0], shape[1]]).into());
-            out.byte(has_children.into());
-            for &[low, high, form] in shape[2..].as_chunks().0 {
-                out.unsigned(u16::from_le_bytes([low, high]).into());
-                out.byte(form);
-            }
-            out.bytes.extend([0, 0]);
-            next
-        });
-        self.entries().out.unsigned(code);
+    #[inline]
+    fn abbreviation(&mut self, shape: u32, has_children: bool) {
+        let code = self.abbreviations.code(shape, has_children);
+        self.entries().out.unsigned(code.into());
     }
 
-    fn copy_all(&mut self, to: To, stream: &Stream, function: &FunctionDebug) {
-        self.copy(to, stream, stream.since(Mark::default()), &[], function.id);
+    fn copy_own(&mut self, to: To, function: &FunctionDebug, excerpt: Excerpt) {
+        self.copy(to, &function.stream, excerpt, function.id);
     }
 
-    fn copy(&mut self, to: To, stream: &Stream, excerpt: Excerpt, shapes: &'a [u8], function: GlobalId) {
-        let (format, mut done) = (self.info.format, excerpt.bytes.start as usize);
+    fn copy(&mut self, to: To, stream: &Stream, excerpt: Excerpt, function: GlobalId) {
+        let (format, buffer) = (self.info.format, &mut self.buffers[to as usize]);
+        let (size, mut done) = (format.address_size, excerpt.bytes.start as usize);
+        let [locations, ranges] = [To::Locations, To::Ranges].map(|to| Referent::Section(list_section(format, to)));
         for &(at, hole) in &stream.holes[excerpt.holes.range()] {
             // The bytes of most holes are copied with those after them.
-            let (buffer, pending) = (&mut self.buffers[to as usize], &stream.bytes[done..at as usize]);
-            let offset = buffer.len() + pending.len() as u32;
-            if matches!(hole, Hole::Abbreviation(_) | Hole::File(_) | Hole::Float(_)) {
-                buffer.out.bytes.extend_from_slice(pending);
-                done = at as usize;
-            }
-            let section = |id, addend| (4, Referent::Section(id), addend);
-            let (size, referent, addend) = match hole {
-                Hole::String(id) => section(SectionId::DebugStr, self.string(id)),
-                Hole::Locations(own) => section(list_section(format, To::Locations), self.list_offsets[0] + own),
-                Hole::Ranges(own) => section(list_section(format, To::Ranges), self.list_offsets[1] + own),
-                Hole::UnitLines => section(SectionId::DebugLine, self.unit_offsets[0]),
-                Hole::UnitRanges => section(list_section(format, To::Ranges), self.unit_offsets[1]),
-                Hole::Code(label, addend) => (format.address_size, Referent::Label(function, label), addend),
-                Hole::Frame => (format.address_size, Referent::Frame(function), 0),
-                Hole::Global(id) => (format.address_size, Referent::Global(id), 0),
-                Hole::ThreadOffset(id) => (format.address_size, Referent::ThreadOffset(id), 0),
-                _ => {
-                    done += self.fill(to, hole, offset, shapes);
-                    continue;
-                }
+            let offset = buffer.len() + (at - done as u32);
+            let mut catch_up = |buffer: &mut Buffer, skipped: usize| {
+                buffer.append(&stream.bytes, std::mem::replace(&mut done, at as usize + skipped)..at as usize);
             };
-            self.buffers[to as usize].references.push(Reference { offset, size, referent, addend });
-        }
-        self.buffers[to as usize].out.bytes.extend_from_slice(&stream.bytes[done..excerpt.bytes.end as usize]);
-    }
-
-    /// Deals with a hole that needs no relocation, at `offset` in its section. Gives how many of its bytes it has written.
-    #[inline]
-    fn fill(&mut self, to: To, hole: Hole, offset: u32, shapes: &'a [u8]) -> usize {
-        match hole {
-            Hole::Abbreviation(shape) => self.abbreviation(&shapes[shape as usize..], shapes[shape as usize + 1] != 0),
-            Hole::File(id) => self.buffers[to as usize].out.unsigned(self.files.number(&mut self.decoder, id).into()),
-            Hole::Float(size) => {
-                let offset = self.floats[usize::from(size / 8)];
-                self.buffers[to as usize]
-                    .out
-                    .bytes
-                    .extend([0, 7, 14].map(|shift| (offset >> shift) as u8 | 0x80).into_iter().chain([0]));
-                return 4;
+            match hole {
+                Hole::Abbreviation(shape, has_children) => {
+                    catch_up(buffer, 0);
+                    buffer.out.unsigned(self.abbreviations.code(shape, has_children).into());
+                }
+                Hole::File(id) => {
+                    catch_up(buffer, 0);
+                    buffer.out.unsigned(self.files.number(&mut self.decoder, id).into());
+                }
+                Hole::Float(size) => {
+                    catch_up(buffer, 4);
+                    let offset = self.floats[usize::from(size / 8)];
+                    buffer.out.bytes.extend([0, 7, 14].map(|shift| (offset >> shift) as u8 | 0x80));
+                    buffer.out.byte(0);
+                }
+                Hole::Instance(id) if self.tree.instances.contains(&id) => {
+                    _ = self.instances.entry(id).or_insert(offset - self.start)
+                }
+                Hole::Instance(_) | Hole::Needs(_) => {}
+                Hole::Entry(_) | Hole::InstanceOf(_) | Hole::Callee(_) => self.forward.push((offset, hole)),
+                Hole::String(id) => {
+                    let addend = self.strings.offset(&mut self.decoder, id);
+                    buffer.refer(offset, 4, Referent::Section(SectionId::DebugStr), addend);
+                }
+                Hole::Locations(own) => buffer.refer(offset, 4, locations, self.list_offsets[0] + own),
+                Hole::Ranges(own) => buffer.refer(offset, 4, ranges, self.list_offsets[1] + own),
+                Hole::UnitLines => {
+                    buffer.refer(offset, 4, Referent::Section(SectionId::DebugLine), self.unit_offsets[0])
+                }
+                Hole::UnitRanges => buffer.refer(offset, 4, ranges, self.unit_offsets[1]),
+                Hole::Code(addend) => buffer.refer(offset, size, Referent::Label(function, 0), addend),
+                Hole::Label(label, is_inside) => {
+                    buffer.refer(offset, size, Referent::Label(function, label), is_inside.into())
+                }
+                Hole::Frame => buffer.refer(offset, size, Referent::Frame(function), 0),
+                Hole::Global(id) => buffer.refer(offset, size, Referent::Global(id), 0),
+                Hole::ThreadOffset(id) => buffer.refer(offset, size, Referent::ThreadOffset(id), 0),
             }
-            Hole::Instance(id) if self.tree.instances.contains(&id) => {
-                _ = self.instances.entry(id).or_insert(offset - self.start)
-            }
-            Hole::Entry(_) | Hole::InstanceOf(_) | Hole::Callee(_) => self.forward.push((offset, hole)),
-            _ => {}
         }
-        0
-    }
-
-    fn string(&mut self, id: MetadataId) -> u32 {
-        *self.string_offsets.entry(self.decoder.string(id)).or_insert_with_key(|text| {
-            let offset = self.strings.bytes.len() as u32;
-            self.strings.text(text);
-            offset
-        })
+        buffer.append(&stream.bytes, done..excerpt.bytes.end as usize);
     }
 
     fn float_type(&mut self, size: u8) -> u32 {
-        const FORM: u8 = dw::DW_FORM_data1.0 as u8;
-        const SHAPE: &[u8] = &[
-            9,
-            0,
-            dw::DW_TAG_base_type.0 as u8,
-            0,
-            dw::DW_AT_encoding.0 as u8,
-            0,
-            FORM,
-            dw::DW_AT_byte_size.0 as u8,
-            0,
-            FORM,
-        ];
-        let offset = self.offset();
-        self.abbreviation(SHAPE, false);
+        let (offset, [shape, ..]) = (self.offset(), self.own_shapes);
+        self.abbreviation(shape, false);
         self.entries().out.bytes.extend([dw::DW_ATE_float.0, size]);
         offset
     }
 
     fn write_extra(&mut self, extra: Extra) -> u32 {
-        #[rustfmt::skip]
-        const CALLEE: &[u8] = &[
-            9, 0, dw::DW_TAG_subprogram.0 as u8, 0,
-            dw::DW_AT_linkage_name.0 as u8, 0, dw::DW_FORM_string.0 as u8,
-            dw::DW_AT_declaration.0 as u8, 0, dw::DW_FORM_flag_present.0 as u8,
-        ];
-        const UNKNOWN: &[u8] = &[3, 0, dw::DW_TAG_unspecified_type.0 as u8, 0];
-        let offset = self.offset();
-        self.abbreviation(if extra == Extra::Unknown { UNKNOWN } else { CALLEE }, false);
+        let (offset, [_, callee, unknown]) = (self.offset(), self.own_shapes);
+        self.abbreviation(if extra == Extra::Unknown { unknown } else { callee }, false);
         if let Extra::Callee(id) = extra {
             let name = &self.info.module.global(id).name;
             self.entries().out.text(name.strip_prefix(b"\x01").unwrap_or(name));
@@ -411,39 +384,38 @@ impl<'a> Joiner<'a, '_> {
 
     fn fill_references(&mut self) {
         let (instances, mut extras) = (std::mem::take(&mut self.instances), FxHashMap::default());
-        for (at, hole) in std::mem::take(&mut self.forward) {
-            let entry =
-                |id| self.tree.find(id).map(|node| node.offset).filter(|&offset| offset != 0).ok_or(Extra::Unknown);
+        let (format, mut forward) = (self.info.format, std::mem::take(&mut self.forward));
+        for (at, hole) in forward.drain(..) {
+            let entry = |id| self.tree.offset_of(id).ok_or(Extra::Unknown);
             let found = match hole {
                 Hole::Entry(id) => entry(id),
                 Hole::InstanceOf(id) => instances.get(&id).map_or_else(|| entry(id), |&offset| Ok(offset)),
                 Hole::Callee(id) => Err(Extra::Callee(id)),
                 _ => Err(Extra::Unknown),
             };
-            let (offset, format) = (
-                found.unwrap_or_else(|extra| *extras.entry(extra).or_insert_with(|| self.write_extra(extra))),
-                self.info.format,
-            );
+            let offset = found.unwrap_or_else(|extra| *extras.entry(extra).or_insert_with(|| self.write_extra(extra)));
             self.entries().store(format, at, offset);
         }
+        self.forward = forward;
     }
 
-    /// The header lists the files, so it is made last and put in front.
     fn line_table(&mut self, unit: MetadataId, functions: &[&FunctionDebug]) {
-        let mut table = std::mem::take(&mut self.buffers[To::Lines as usize]);
-        functions.iter().for_each(|function| self.copy_all(To::Lines, &function.lines, function));
-        let own = self
-            .decoder
-            .node(unit)
-            .and_then(|unit| unit.reference(Field::File))
-            .and_then(|file| self.decoder.file(file));
-        let (format, start, rows) = (self.info.format, table.len(), &mut self.buffers[To::Lines as usize]);
+        // The header lists the files that the rows name.
+        for function in functions {
+            for &(_, hole) in &function.stream.holes[function.lines.holes.range()] {
+                if let Hole::File(id) = hole {
+                    self.files.number(&mut self.decoder, id);
+                }
+            }
+        }
+        let own = self.decoder.node(unit).and_then(|unit| unit.reference(tenon_ir::Field::File));
+        let own = lines::named(own.and_then(|file| self.decoder.file(file)));
+        let (format, table) = (self.info.format, &mut self.buffers[To::Lines as usize]);
+        let start = table.len();
         table.out.fixed(format, 0, 4);
-        table.out.bytes.extend(lines::header(format, &lines::named(own), &std::mem::take(self.files).list).bytes);
-        let moved = table.len();
-        table.references.extend(rows.references.iter().map(|&old| Reference { offset: moved + old.offset, ..old }));
-        table.out.bytes.extend_from_slice(&rows.out.bytes);
-        table.close(format, start);
-        *rows = table;
+        table.out.bytes.extend(lines::header(format, &own, &self.files.list).bytes);
+        functions.iter().for_each(|function| self.copy_own(To::Lines, function, function.lines));
+        self.buffers[To::Lines as usize].close(format, start);
+        *self.files = Files::default();
     }
 }

@@ -3,138 +3,205 @@
 //! A unit has its functions and all that they name, directly or not. It shares none with another unit, so every reference
 //! is an offset within it.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_ir::MetadataId;
 
 use crate::FunctionDebug;
-use crate::stream::{Batch, Entry, Hole, Role};
+use crate::stream::{Batch, Entry, Hole, Role, Stream};
 
 /// So many scopes that have no entry are looked through.
 const DEEPEST: usize = 1024;
 
+/// Ends a list of children.
+pub(super) const NO_LINK: u32 = u32::MAX;
+
 #[derive(Clone, Copy)]
 pub(super) struct Node<'a> {
-    pub entry: &'a Entry,
-    pub batch: &'a Batch,
+    pub entry: Entry,
+    pub stream: &'a Stream,
     pub function: Option<&'a FunctionDebug>,
-    /// The last unit that has it, counted from 1.
-    unit: u32,
-    /// Its place in [`Tree::children`].
-    first_child: u32,
-    /// Its offset in that unit, or zero until it is written.
-    pub offset: u32,
 }
 
 impl<'a> Node<'a> {
-    fn new(entry: &'a Entry, batch: &'a Batch, function: Option<&'a FunctionDebug>) -> Self {
-        Self { entry, batch, function, unit: 0, first_child: u32::MAX, offset: 0 }
-    }
-
     pub fn holes(&self) -> &'a [(u32, Hole)] {
-        &self.batch.stream.holes[self.entry.excerpt.holes.range()]
+        &self.stream.holes[self.entry.excerpt.holes.range()]
     }
 }
 
-#[derive(Default)]
+/// What a node is in the last unit that has it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct State {
+    /// That unit, counted from 1.
+    unit: u32,
+    /// A position in [`Tree::links`].
+    pub first_child: u32,
+    /// Its offset in the unit, or zero until it is written.
+    pub offset: u32,
+}
+
+/// A node as the child of another. A static variable may be the child of two.
+#[derive(Clone, Copy)]
+pub(super) struct Link {
+    pub child: u32,
+    parent: u32,
+    rank: u16,
+    pub next: u32,
+}
+
+/// Numbers the claimed nodes densely: each has as its number how many with lower ids are claimed.
+struct Numbers<'a> {
+    claimed: &'a [AtomicU64],
+    /// How many are claimed before each word.
+    before: Vec<u32>,
+    count: u32,
+}
+
+impl<'a> Numbers<'a> {
+    fn new(claimed: &'a [AtomicU64]) -> Self {
+        let mut count = 0;
+        let before = claimed.iter().map(|word| {
+            let (before, word) = (count, word.load(Relaxed));
+            // Most are empty.
+            if word != 0 {
+                count += word.count_ones();
+            }
+            before
+        });
+        Self { claimed, before: before.collect(), count }
+    }
+
+    #[inline]
+    fn get(&self, id: MetadataId) -> Option<u32> {
+        let up_to_own = self.claimed.get(id.index() / 64)?.load(Relaxed) << (63 - id.index() % 64);
+        (up_to_own >> 63 != 0).then(|| self.before[id.index() / 64] + up_to_own.count_ones() - 1)
+    }
+}
+
 pub(super) struct Tree<'a> {
-    pub nodes: Vec<Node<'a>>,
-    numbers: FxHashMap<MetadataId, u32>,
+    /// The claimed nodes, and then the functions of the units so far.
+    pub nodes: Vec<Option<Node<'a>>>,
+    pub states: Vec<State>,
+    numbers: Numbers<'a>,
     // These are the current unit's.
     unit: u32,
     pub root: u32,
     /// The functions that have code here.
     functions: FxHashMap<MetadataId, u32>,
-    /// Each parent, the rank of a child, and that.
-    children: Vec<(u32, u16, u32)>,
+    pub links: Vec<Link>,
     /// The nodes whose instances something names.
     pub instances: FxHashSet<MetadataId>,
     pending: Vec<u32>,
 }
 
 impl<'a> Tree<'a> {
-    pub fn new(batches: &'a [Batch]) -> Self {
-        let nodes: Vec<_> = batches
-            .iter()
-            .flat_map(|batch| batch.entries.iter().map(move |entry| Node::new(entry, batch, None)))
-            .collect();
-        let numbers = (nodes.iter().zip(0..)).map(|(node, number)| (node.entry.id, number)).collect();
-        Self { nodes, numbers, ..Self::default() }
+    /// For the entries of the `claimed` nodes, and so many functions.
+    pub fn new(claimed: &'a [AtomicU64], batches: &'a [Batch], function_count: usize) -> Self {
+        let numbers = Numbers::new(claimed);
+        let (count, room) = (numbers.count as usize, numbers.count as usize + function_count);
+        let (mut nodes, mut states) = (Vec::with_capacity(room), Vec::with_capacity(room));
+        nodes.resize(count, None);
+        states.resize(count, State::default());
+        for Batch { stream, entries } in batches {
+            for (&entry, number) in entries.iter().filter_map(|entry| Some((entry, numbers.get(entry.id)?))) {
+                nodes[number as usize] = Some(Node { entry, stream, function: None });
+            }
+        }
+        let (links, pending, (functions, instances)) =
+            (Vec::with_capacity(room), Vec::with_capacity(room), Default::default());
+        Self { nodes, states, numbers, unit: 0, root: 0, functions, links, instances, pending }
     }
 
-    /// The entry of a node in the current unit.
-    pub fn find(&self, id: MetadataId) -> Option<&Node<'a>> {
-        Some(&self.nodes[*self.numbers.get(&id)? as usize]).filter(|node| node.unit == self.unit)
-    }
-
-    pub fn children(&self, parent: u32) -> impl DoubleEndedIterator<Item = u32> {
-        let own = self.children.get(self.nodes[parent as usize].first_child as usize..).unwrap_or_default();
-        own[..own.iter().take_while(|child| child.0 == parent).count()].iter().map(|child| child.2)
+    /// The offset of a node's entry in the current unit, if it is written.
+    #[inline]
+    pub fn offset_of(&self, id: MetadataId) -> Option<u32> {
+        let state = self.states[self.numbers.get(id)? as usize];
+        (state.unit == self.unit && state.offset != 0).then_some(state.offset)
     }
 
     /// Starts on the next unit, which has these functions. Says whether it has anything.
     pub fn gather(&mut self, unit: MetadataId, functions: &[&'a FunctionDebug]) -> bool {
-        let Some(&root) = self.numbers.get(&unit) else { return false };
+        let Some(root) = self.numbers.get(unit) else { return false };
         (self.unit, self.root) = (self.unit + 1, root);
         (self.functions, self.instances) = Default::default();
-        self.children.clear();
+        self.functions.reserve(functions.len());
+        self.links.clear();
         self.pending.clear();
         self.add(root);
         for &function in functions {
-            let (entry, number) = (&function.batch.entries[0], self.nodes.len() as u32);
-            self.nodes.push(Node::new(entry, &function.batch, Some(function)));
+            let (entry, number) = (function.entry, self.nodes.len() as u32);
+            self.nodes.push(Some(Node { entry, stream: &function.stream, function: Some(function) }));
+            self.states.push(State::default());
             self.functions.entry(entry.id).or_insert(number);
             self.add(number);
         }
         let mut done = 0;
         while let Some(&number) = self.pending.get(done) {
             done += 1;
-            let node = self.nodes[number as usize];
+            let Some(node) = self.nodes[number as usize] else { continue };
             if node.entry.role != Role::Transparent {
-                self.place(number, node.entry);
+                self.place(number, &node.entry);
             } else if number != root {
                 continue;
             }
             for &(_, hole) in node.holes() {
                 match hole {
-                    Hole::Entry(id) | Hole::Needs(id) if let Some(&named) = self.numbers.get(&id) => self.add(named),
+                    Hole::Entry(id) | Hole::Needs(id) if let Some(named) = self.numbers.get(id) => self.add(named),
                     Hole::InstanceOf(id) => _ = self.instances.insert(id),
                     _ => {}
                 }
             }
         }
-        self.children.sort_by_key(|child| (child.0, child.1));
-        for (index, child) in self.children.iter().enumerate().rev() {
-            self.nodes[child.0 as usize].first_child = index as u32;
+        self.chain_children();
+        !self.links.is_empty()
+    }
+
+    /// Lists each node's children by their ranks, and else in the order in which they were met.
+    fn chain_children(&mut self) {
+        let mut ranked = Vec::new();
+        let mut prepend = |link: &mut Link, index: u32| {
+            link.next = std::mem::replace(&mut self.states[link.parent as usize].first_child, index);
+        };
+        for (index, link) in self.links.iter_mut().enumerate().rev() {
+            match link.rank {
+                u16::MAX => prepend(link, index as u32),
+                rank => ranked.push((rank, index as u32)),
+            }
         }
-        !self.children.is_empty()
+        ranked.sort_by_key(|&(rank, _)| std::cmp::Reverse(rank));
+        ranked.into_iter().for_each(|(_, index)| prepend(&mut self.links[index as usize], index));
     }
 
     #[inline]
     fn add(&mut self, number: u32) {
-        let node = &mut self.nodes[number as usize];
-        if node.unit != self.unit {
-            (node.unit, node.first_child, node.offset) = (self.unit, u32::MAX, 0);
+        let state = &mut self.states[number as usize];
+        if state.unit != self.unit {
+            *state = State { unit: self.unit, first_child: NO_LINK, offset: 0 };
             self.pending.push(number);
         }
     }
 
-    fn place(&mut self, number: u32, entry: &Entry) {
+    fn place(&mut self, child: u32, entry: &Entry) {
         let is_abstract = matches!(entry.role, Role::Local(_) | Role::Block);
-        let outer =
-            |id: Option<MetadataId>| self.numbers.get(&id?).map(|&number| (number, self.nodes[number as usize].entry));
+        let outer = |id: Option<MetadataId>| {
+            let number = self.numbers.get(id?)?;
+            Some((number, &self.nodes[number as usize].as_ref()?.entry))
+        };
         let mut scopes = std::iter::successors(outer(entry.parent), |scope| outer(scope.1.parent)).take(DEEPEST);
         let parent =
             scopes.find(|scope| scope.1.role != Role::Transparent && (is_abstract || scope.1.role != Role::Block));
         let rank = if let Role::Local(rank) = entry.role { rank } else { u16::MAX };
-        let Some((parent, scope)) = parent else { return self.children.push((self.root, rank, number)) };
-        match self.functions.get(&scope.id).filter(|_| !is_abstract) {
+        let link = |parent| Link { child, parent, rank, next: NO_LINK };
+        let Some((parent, scope)) = parent else { return self.links.push(link(self.root)) };
+        match (!is_abstract).then(|| self.functions.get(&scope.id)).flatten() {
             Some(&function) => {
-                self.children.push((function, rank, number));
-                self.children.extend((entry.role == Role::Static).then_some((parent, rank, number)));
+                self.links.push(link(function));
+                self.links.extend((entry.role == Role::Static).then(|| link(parent)));
             }
             None => {
                 self.add(parent);
-                self.children.push((parent, rank, number));
+                self.links.push(link(parent));
             }
         }
     }

@@ -51,6 +51,8 @@ pub(super) struct Binder<'a> {
     block_of: Vec<Block>,
     anchors: Vec<u32>,
     runs: Vec<Run>,
+    /// For each spot, the first run that ends after it.
+    first_runs: Vec<u32>,
     frontiers: Vec<SmallVec<[Block; 2]>>,
     states: Vec<State>,
     stamp: u32,
@@ -65,6 +67,7 @@ impl<'a> Binder<'a> {
         body.blocks()
             .for_each(|block| block_of.resize(body.terminator(block).index() + 1, Block(block.index() as u32)));
         let (mut runs, mut anchors) = (Vec::<Run>::new(), Vec::<u32>::with_capacity(spots.len()));
+        let mut first_runs = Vec::with_capacity(spots.len());
         for (index, spot) in spots.iter().enumerate() {
             let (block, before) =
                 (block_of.get(spot.anchor.wrapping_sub(1) as usize), anchors.last().copied().unwrap_or(0));
@@ -80,10 +83,23 @@ impl<'a> Binder<'a> {
                     anchors.push(spot.anchor);
                 }
             }
+            first_runs.push(runs.len() as u32 - u32::from(block.is_some()));
         }
         let (budget, (frontiers, states)) =
             (BUDGET[0] + BUDGET[1] * (spots.len() + body.debug_records().len()), Default::default());
-        Self { body, flow: body.flow(), block_of, anchors, runs, frontiers, states, stamp: 0, earliest: 0, budget }
+        Self {
+            body,
+            flow: body.flow(),
+            block_of,
+            anchors,
+            runs,
+            first_runs,
+            frontiers,
+            states,
+            stamp: 0,
+            earliest: 0,
+            budget,
+        }
     }
 
     /// Takes so many steps from the budget, if it has them.
@@ -136,7 +152,7 @@ impl<'a> Binder<'a> {
             let mut is_unbroken = out.len() > start && out.last().is_some_and(|last| last.0.end == end);
             end = range.end;
             let mut done = range.start;
-            for index in self.runs.partition_point(|run| run.spots.end <= range.start)..self.runs.len() {
+            for index in self.first_runs[range.start as usize] as usize..self.runs.len() {
                 let Run { spots, block } = self.runs[index];
                 if spots.start >= range.end {
                     break;

@@ -59,7 +59,7 @@ impl<F: FnMut() -> Option<u64>> Pieces<'_, F> {
 impl<'a> Values<'a> {
     fn parts(&self, operand: Value) -> &'a [Part] {
         let tables = self.code.tables;
-        let parts = position(self.code.view, operand).and_then(|index| tables.values.get(&(index as u32)));
+        let parts = position(self.code.view, operand).and_then(|index| *tables.values.get(index)?);
         parts.map_or(&[], |parts| &tables.parts[parts.range()])
     }
 
@@ -143,8 +143,8 @@ impl<'a> Values<'a> {
         }
         if let ([], &[operand]) = (expression.words, operands) {
             // An integer that is wider than its variable stands for its low end, which on such a machine comes last.
-            let excess = match self.code.view.ty(self.code.view.type_of(operand)) {
-                tenon_ir::Type::Integer(width) if format.is_big_endian => {
+            let excess = match format.is_big_endian.then(|| self.code.view.ty(self.code.view.type_of(operand))) {
+                Some(tenon_ir::Type::Integer(width)) => {
                     let size = expression.fragment.map(|[_, size]| size).or_else(&mut pieces.size);
                     size.map_or(0, |size| u64::from(width).saturating_sub(size) as u32)
                 }

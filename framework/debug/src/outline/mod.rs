@@ -4,6 +4,7 @@
 //! looks a caller's variables up just before the return address, and must not find them in registers that the call destroys.
 
 mod bindings;
+mod heads;
 mod locations;
 mod narrowed;
 mod scopes;
@@ -12,10 +13,11 @@ mod variables;
 
 use tenon_abi::{Instruction, Properties};
 use tenon_ir::{DebugNode, Decoder, EmissionKind, Field, MetadataId, NodeKind, View};
-use tenon_machine::debug::{DebugTables, Point};
+use tenon_machine::debug::DebugTables;
 use tenon_machine::{Description, Function};
 
-use self::scopes::Scopes;
+use self::heads::Heads;
+use self::scopes::{InCalls, Scopes};
 pub(crate) use self::scopes::{Scope, ScopeKind};
 pub(crate) use self::variables::{Local, Variables};
 use crate::DebugInfo;
@@ -56,6 +58,15 @@ pub struct Row {
     pub ends_prologue: bool,
 }
 
+/// What a thread keeps from one outline for the next.
+pub(crate) struct OutlineMemory {
+    heads: Heads,
+    /// The scope that each node stands for, and its file.
+    scopes: InCalls<(u32, Option<MetadataId>)>,
+    /// The number of each variable or label, if any code lies in its scope.
+    locals: InCalls<Option<u32>>,
+}
+
 /// What a debugger must know of one function.
 pub struct Outline<'a, 'm> {
     pub(crate) info: &'a DebugInfo<'m>,
@@ -86,25 +97,23 @@ impl<'a, 'm> Outline<'a, 'm> {
         let ((unit, kind), file) = (info.unit_of(&subprogram)?, subprogram.reference(Field::File)?);
         let line = subprogram.number(Field::ScopeLine).max(subprogram.number(Field::Line)) as u32;
         let entry = Row { instruction: 0, file, line, column: 0, ends_prologue: false };
-        let mut scopes = Scopes::new(id, file, view.body);
+        let memory = info.outline_memory.lock().pop();
+        let mut memory = memory.unwrap_or_else(|| OutlineMemory {
+            heads: Heads::new(info.module.metadata_limit()),
+            scopes: InCalls::default(),
+            locals: InCalls::default(),
+        });
+        let mut scopes = Scopes::new(id, file, view.body, &mut memory.heads, &mut memory.scopes);
         let sites = find_sites(&mut scopes, &mut decoder, view, tables);
         let (rows, spots) = walk(function, tables, &sites, entry, &mut scopes);
         let mut variables = Variables::default();
         if kind == EmissionKind::FullDebug && (info.output.frame_space.is_some() || description.allocates()) {
             let code = values::Code { info, view, function, description, tables, spots: &spots };
-            variables = Variables::find(code, &subprogram, &mut scopes, &mut decoder);
+            variables = Variables::find(code, &subprogram, &mut scopes, &mut decoder, &mut memory.locals);
         }
-        Some(Self {
-            info,
-            decoder,
-            subprogram: (id, subprogram),
-            unit,
-            entry,
-            rows,
-            spots,
-            scopes: scopes.list,
-            variables,
-        })
+        let scopes = scopes.list;
+        info.outline_memory.lock().push(memory);
+        Some(Self { info, decoder, subprogram: (id, subprogram), unit, entry, rows, spots, scopes, variables })
     }
 
     /// For text: which instructions need a label. That of instruction `n` has the number `n + 1`, the function's entry has
@@ -167,11 +176,12 @@ fn walk(
     scopes: &mut Scopes<'_>,
 ) -> (Vec<Row>, Vec<Spot>) {
     let code = &function.code.instructions;
-    let (mut rows, mut spots) = (Vec::<Row>::new(), Vec::<Spot>::with_capacity(code.len() + code.len() / 8 + 1));
+    let (mut rows, mut spots) =
+        (Vec::<Row>::with_capacity(code.len() / 2), Vec::<Spot>::with_capacity(code.len() + code.len() / 4 + 2));
     // Code that several places share has the variables of none. Nor are values followed in the second copy of a block.
-    let (mut points, mut is_spent): (Vec<Point>, _) = (tables.points.clone(), vec![false; tables.points.len()]);
+    let (points, [mut is_shared, mut is_spent]) = (&tables.points, [(); 2].map(|()| vec![false; tables.points.len()]));
     for &[kept, _] in &tables.merges {
-        (points[kept as usize].anchor, is_spent[kept as usize]) = (0, true);
+        (is_shared[kept as usize], is_spent[kept as usize]) = (true, true);
     }
     is_spent[0] = true;
     let (mut last, mut moment) = (0, 0);
@@ -191,7 +201,7 @@ fn walk(
                 scopes.enter(scope, spots.len() as u32);
             }
         }
-        let anchor = points[point].anchor;
+        let anchor = if is_shared[point] { 0 } else { points[point].anchor };
         spots.push(Spot { instruction, is_inside: false, moment, anchor });
         moment |= u32::from(moment != 0);
         if data.properties.contains(Properties::CALL) || is_first && points[point].properties.contains(Properties::CALL)

@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tenon_ir::{Body, Decoder, Field, LocationId, MetadataId, NodeKind};
+use tenon_ir::{Body, Decoder, LocationId, MetadataId, NodeKind};
 use tenon_machine::Span;
 
 use super::Site;
+use super::heads::Heads;
 
 /// Code that is nested deeper than this, or in a cycle, counts as lying further out.
 const DEEPEST: usize = 1024;
@@ -41,26 +42,62 @@ impl Scope {
 
 type Key = (MetadataId, Option<LocationId>);
 
-/// What a node that is a scope says.
-#[derive(Clone, Copy)]
-struct Facts {
-    kind: NodeKind,
-    outer: Option<MetadataId>,
-    file: Option<MetadataId>,
+/// A table of one function's nodes, each in one inlined call or in none.
+pub(super) struct InCalls<T>(FxHashMap<u64, T>);
+
+impl<T> Default for InCalls<T> {
+    fn default() -> Self {
+        Self(FxHashMap::default())
+    }
+}
+
+impl<T: Copy> InCalls<T> {
+    #[inline]
+    fn pack((node, inlined_at): Key) -> u64 {
+        inlined_at.map_or(0, |call| u64::from(call.bits()) + 1) << 32 | node.index() as u64
+    }
+
+    /// Empties it for the next function. That is seldom larger, and must not pay for the room of a much larger one.
+    pub fn clear(&mut self) {
+        let used = self.0.len();
+        self.0.clear();
+        self.0.shrink_to((4 * used).max(256));
+    }
+
+    #[inline]
+    pub fn get(&self, key: Key) -> Option<T> {
+        self.0.get(&Self::pack(key)).copied()
+    }
+
+    #[inline]
+    pub fn get_or_insert_with(&mut self, key: Key, make: impl FnOnce() -> T) -> T {
+        *self.0.entry(Self::pack(key)).or_insert_with(make)
+    }
+
+    #[inline]
+    fn insert(&mut self, key: Key, value: T) {
+        self.0.insert(Self::pack(key), value);
+    }
 }
 
 pub(super) struct Scopes<'a> {
     pub list: Vec<Scope>,
+    pub heads: &'a mut Heads,
     body: &'a Body,
     /// The scope that each node stands for, and its file.
-    known: FxHashMap<Key, (u32, Option<MetadataId>)>,
-    facts: FxHashMap<MetadataId, Option<Facts>>,
+    known: &'a mut InCalls<(u32, Option<MetadataId>)>,
     /// The innermost scope whose last range has not ended.
     current: u32,
 }
 
 impl<'a> Scopes<'a> {
-    pub fn new(node: MetadataId, file: MetadataId, body: &'a Body) -> Self {
+    pub fn new(
+        node: MetadataId,
+        file: MetadataId,
+        body: &'a Body,
+        heads: &'a mut Heads,
+        known: &'a mut InCalls<(u32, Option<MetadataId>)>,
+    ) -> Self {
         let ranges = SmallVec::from_slice(&[Span::default()]);
         let own = Scope {
             node,
@@ -71,20 +108,21 @@ impl<'a> Scopes<'a> {
             depth: 0,
             ranges,
         };
-        let known = FxHashMap::from_iter([((node, None), (0, Some(file)))]);
-        Self { list: vec![own], body, known, facts: FxHashMap::default(), current: 0 }
+        known.clear();
+        known.insert((node, None), (0, Some(file)));
+        Self { list: vec![own], heads, body, known, current: 0 }
     }
 
     pub fn site(&mut self, decoder: &mut Decoder<'_>, id: LocationId) -> Option<Site> {
         let location = decoder.location(self.body, id)?;
         let key = (location.scope, location.inlined_at);
-        let (scope, file) = self.known.get(&key).copied().unwrap_or_else(|| self.add(decoder, key));
+        let (scope, file) = self.known.get(key).unwrap_or_else(|| self.add(decoder, key));
         Some(Site { file, line: location.line, column: location.column, scope })
     }
 
     /// The scope that `node` is in an inlined call, if any code lies in it.
     pub fn find(&self, node: MetadataId, inlined_at: Option<LocationId>) -> Option<u32> {
-        self.known.get(&(node, inlined_at)).map(|known| known.0)
+        self.known.get((node, inlined_at)).map(|known| known.0)
     }
 
     /// The same, for a node that may only change the file of the block around it.
@@ -95,15 +133,8 @@ impl<'a> Scopes<'a> {
         inlined_at: Option<LocationId>,
     ) -> Option<u32> {
         self.find(node, inlined_at).or_else(|| {
-            let facts = self.facts(decoder, node).filter(|facts| facts.kind == NodeKind::LexicalBlockFile)?;
-            self.find(facts.outer?, inlined_at)
-        })
-    }
-
-    fn facts(&mut self, decoder: &mut Decoder<'_>, id: MetadataId) -> Option<Facts> {
-        *self.facts.entry(id).or_insert_with(|| {
-            let node = decoder.head(id)?;
-            Some(Facts { kind: node.kind, outer: node.reference(Field::Scope), file: node.reference(Field::File) })
+            let head = self.heads.get(decoder, node).filter(|head| head.kind == NodeKind::LexicalBlockFile)?;
+            self.find(head.scope?, inlined_at)
         })
     }
 
@@ -111,28 +142,28 @@ impl<'a> Scopes<'a> {
     fn add(&mut self, decoder: &mut Decoder<'_>, key: Key) -> (u32, Option<MetadataId>) {
         let (mut chain, mut next, mut outer) = (SmallVec::<[_; 8]>::new(), Some(key), (0, None));
         while let Some(key @ (node, inlined_at)) = next.filter(|_| chain.len() < DEEPEST) {
-            if let Some(&known) = self.known.get(&key) {
+            if let Some(known) = self.known.get(key) {
                 outer = known;
                 break;
             }
-            let facts = self.facts(decoder, node);
-            let is_function = facts.is_some_and(|facts| facts.kind == NodeKind::Subprogram);
+            let head = self.heads.get(decoder, node);
+            let is_function = head.is_some_and(|head| head.kind == NodeKind::Subprogram);
             let call = inlined_at.filter(|_| is_function).and_then(|call| decoder.location(self.body, call));
             next = match call {
                 Some(call) => Some((call.scope, call.inlined_at)),
-                None => facts.and_then(|facts| facts.outer).filter(|_| !is_function).map(|outer| (outer, inlined_at)),
+                None => head.and_then(|head| head.scope).filter(|_| !is_function).map(|outer| (outer, inlined_at)),
             };
-            chain.push((key, facts, call));
+            chain.push((key, head, call));
         }
-        for (key @ (node, inlined_at), facts, call) in chain.into_iter().rev() {
+        for (key @ (node, inlined_at), head, call) in chain.into_iter().rev() {
             let (parent, depth) = (outer.0, self.list[outer.0 as usize].depth + 1);
             let kind = match call {
                 Some(call) => {
                     Some(ScopeKind::Call(Site { file: outer.1, line: call.line, column: call.column, scope: parent }))
                 }
-                None => facts.filter(|facts| facts.kind == NodeKind::LexicalBlock).map(|_| ScopeKind::Block),
+                None => head.filter(|head| head.kind == NodeKind::LexicalBlock).map(|_| ScopeKind::Block),
             };
-            outer.1 = facts.and_then(|facts| facts.file);
+            outer.1 = head.and_then(|head| head.file);
             if let Some(kind) = kind.filter(|_| (depth as usize) < DEEPEST) {
                 outer.0 = self.list.len() as u32;
                 let (is_inlined, ranges) = (inlined_at.is_some(), SmallVec::new());

@@ -3,7 +3,6 @@
 //! Each question lowers `until` to the first spot at which its answer may be another.
 
 use gimli::constants as dw;
-use rustc_hash::FxHashMap;
 use tenon_abi::{Condition, Opcode, Register, Slot, SlotKind, Value};
 use tenon_ir::{GlobalId, View};
 use tenon_machine::debug::{DebugTables, Part, Place, Residence, Step};
@@ -49,7 +48,7 @@ pub(super) struct Values<'a> {
     moments: Vec<Span>,
     revised: Vec<(Register, u32)>,
     /// For each value that was asked about, one place for each stretch of spots, in order.
-    known: FxHashMap<Value, Span>,
+    known: Vec<Option<Span>>,
     stays: Vec<(Span, Place)>,
     scratch: Vec<(Span, Place)>,
 }
@@ -68,7 +67,7 @@ impl<'a> Values<'a> {
         };
         let mut revised: Vec<_> = code.tables.revised.iter().flat_map(aliases).collect();
         revised.sort_unstable();
-        let (known, stays, scratch) = Default::default();
+        let (known, (stays, scratch)) = (vec![None; code.tables.residences_of.len()], Default::default());
         Self {
             code,
             spot: 0,
@@ -99,11 +98,22 @@ impl<'a> Values<'a> {
 
     /// Where a value has several places, it is taken from the one that keeps it longest.
     fn find_stays(&mut self, value: Value) -> Span {
-        let (residences, mut all) = (&self.code.tables.residences, std::mem::take(&mut self.scratch));
-        let own =
-            residences[residences.partition_point(|it| it.value < value)..].iter().take_while(|it| it.value == value);
+        let (tables, mut all) = (self.code.tables, std::mem::take(&mut self.scratch));
         all.clear();
-        all.extend(own.filter_map(|residence| Some((self.spots_of(residence)?, residence.place))));
+        for residence in &tables.residences[tables.residences_of[value.index()].range()] {
+            match (self.spots_of(residence), all.last_mut()) {
+                // Most go on from block to block, and so need no sorting.
+                (Some(spots), Some(last))
+                    if (last.1, last.0.end) == (residence.place, spots.start)
+                        && last.0.start < spots.start
+                        && spots.start < spots.end =>
+                {
+                    last.0.end = spots.end;
+                }
+                (Some(spots), _) => all.push((spots, residence.place)),
+                (None, _) => {}
+            }
+        }
         all.sort_unstable_by_key(|stay| (stay.1, stay.0.start));
         all.dedup_by(|next, first| {
             let continues = next.1 == first.1 && next.0.start <= first.0.end;
@@ -125,10 +135,14 @@ impl<'a> Values<'a> {
     }
 
     fn source(&mut self, value: Value, is_on_entry: bool) -> Option<Source> {
-        let stays = self.known.get(&value).copied().unwrap_or_else(|| {
-            let stays = self.find_stays(value);
-            *self.known.entry(value).or_insert(stays)
-        });
+        let stays = match self.known.get(value.index()) {
+            Some(&Some(stays)) => stays,
+            Some(None) => {
+                let stays = self.find_stays(value);
+                *self.known[value.index()].insert(stays)
+            }
+            None => Span::default(),
+        };
         let place = look_up(&self.stays[stays.range()], self.spot, &mut self.until).map(Source::Place);
         let is_on_entry = is_on_entry && !self.is_inlined;
         place.or_else(|| {
@@ -236,11 +250,15 @@ impl<'a> Values<'a> {
         write: impl Fn(&mut Self, &mut Stream, &[Step], bool) -> Option<()>,
     ) -> Option<()> {
         let (start, tables) = (out.mark(), self.code.tables);
-        let attempts = [false, true].into_iter().flat_map(|is_on_entry| part.ways.map(|way| (way, is_on_entry)));
-        attempts.filter(|attempt| !attempt.0.is_empty()).find_map(|(way, is_on_entry)| {
-            out.truncate(start);
-            write(self, out, &tables.steps[way.range()], is_on_entry)
-        })
+        for is_on_entry in [false, true] {
+            for way in part.ways.iter().filter(|way| !way.is_empty()) {
+                out.truncate(start);
+                if write(self, out, &tables.steps[way.range()], is_on_entry).is_some() {
+                    return Some(());
+                }
+            }
+        }
+        None
     }
 
     /// Appends what puts an integer on the stack.

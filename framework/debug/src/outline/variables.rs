@@ -1,6 +1,5 @@
 //! A function's variables and labels with their locations, and the calls whose arguments a debugger may ask for.
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use tenon_abi::{OperandKind, Properties, SymbolKind};
 use tenon_ir::{DebugNode, Decoder, Field, GlobalId, MetadataId, NodeKind, Opcode, RecordKind, debug_operation};
@@ -8,10 +7,11 @@ use tenon_machine::Span;
 use tenon_machine::debug::{Point, Step};
 
 use super::bindings::{Binder, Record};
+use super::heads::Head;
 use super::locations::{Bits, Pieces, covered};
-use super::scopes::Scopes;
+use super::scopes::{InCalls, Scopes};
 use super::values::{Code, Values, look_up};
-use crate::entries::{rank, size_of};
+use crate::entries::size_of;
 use crate::stream::{Excerpt, Stream};
 
 /// A variable whose records cut it into more stretches of bits than this has no location.
@@ -66,12 +66,11 @@ struct Facts {
     ty: Option<MetadataId>,
 }
 
-fn facts(node: &DebugNode) -> Option<Facts> {
-    let (scope, ty) = (node.reference(Field::Scope)?, node.reference(Field::Type));
-    matches!(node.kind, NodeKind::LocalVariable | NodeKind::Label).then(|| Facts {
-        kind: node.kind,
+fn facts(Head { kind, rank, scope, ty, .. }: Head) -> Option<Facts> {
+    scope.filter(|_| matches!(kind, NodeKind::LocalVariable | NodeKind::Label)).map(|scope| Facts {
+        kind,
         scope,
-        rank: rank(node),
+        rank,
         ty,
     })
 }
@@ -92,29 +91,29 @@ impl Variables {
         subprogram: &DebugNode,
         scopes: &mut Scopes<'_>,
         decoder: &mut Decoder<'_>,
+        numbers: &mut InCalls<Option<u32>>,
     ) -> Self {
         let (found, binder, segments, bindings) = Default::default();
         let mut finder = Finder { found, values: Values::new(code), binder, segments, bindings };
         // Variables are numbered as they are met: the function's own in the order of the source.
-        let room = code.view.body.debug_records().len().min(1 << 12);
-        let mut known = FxHashMap::with_capacity_and_hasher(room / 2, FxBuildHasher);
-        let (mut numbers, mut locals) =
-            (FxHashMap::with_capacity_and_hasher(room, FxBuildHasher), Vec::with_capacity(room));
+        let room = code.view.body.debug_records().len();
+        let mut locals = Vec::with_capacity(room.min(1 << 12));
+        numbers.clear();
         for id in subprogram
             .reference(Field::Elements)
             .map_or_else(Vec::new, |list| decoder.elements(list))
             .into_iter()
             .flatten()
         {
-            match *known.entry(id).or_insert_with(|| decoder.head(id).as_ref().and_then(facts)) {
+            match scopes.heads.get(decoder, id).and_then(facts) {
                 Some(facts) => {
                     let scope = scopes.find_block(decoder, facts.scope, None);
-                    numbers.entry((id, None)).or_insert_with(|| add(&mut locals, id, facts, scope));
+                    numbers.get_or_insert_with((id, None), || add(&mut locals, id, facts, scope));
                 }
                 None => finder.found.retained.push(id),
             }
         }
-        let (body, mut records, mut last) = (code.view.body, Vec::new(), None);
+        let (body, mut records, mut last) = (code.view.body, Vec::with_capacity(room), None);
         for (index, record) in
             (0..).zip(body.debug_records()).filter(|(_, record)| record.before.index() < body.instructions().len())
         {
@@ -123,13 +122,14 @@ impl Variables {
             }
             let Some((_, Some(location))) = last else { continue };
             let (id, inlined_at) = (record.variable, location.inlined_at);
-            let number = *numbers.entry((id, inlined_at)).or_insert_with(|| {
-                let facts = (*known.entry(id).or_insert_with(|| decoder.head(id).as_ref().and_then(facts)))?;
+            let number = numbers.get_or_insert_with((id, inlined_at), || {
+                let facts = scopes.heads.get(decoder, id).and_then(facts)?;
                 add(&mut locals, id, facts, scopes.find_block(decoder, facts.scope, inlined_at))
             });
             records.extend(number.map(|number| u64::from(number) << 32 | index));
         }
         records.sort_unstable();
+        finder.found.locals.reserve(locals.len());
         let (mut rest, mut own) = (&records[..], Vec::new());
         for (number, (mut local, ty)) in (0..).zip(locals) {
             own.clear();
@@ -164,7 +164,7 @@ impl Variables {
                 finder.found.locals.push(local);
             }
         }
-        finder.found.locals.sort_by_key(|local| (local.scope, local.rank));
+        finder.found.locals.sort_by_cached_key(|local| u64::from(local.scope) << 16 | u64::from(local.rank));
         if code.info.output.frame_space.is_none() {
             finder.find_calls(decoder);
         }
@@ -195,32 +195,44 @@ impl<'a> Finder<'a> {
         let body = self.values.code.view.body;
         let record = |record: Record| &body.debug_records()[record as usize];
         let bits = |&index: &Record| covered(debug_operation::without_fragment(body.debug_expression(record(index))).1);
+        self.segments.clear();
+        self.bindings.clear();
+        let (first, others) = records.split_first()?;
+        if let whole @ [start, end] = bits(first)
+            && start < end
+            && others.iter().all(|other| bits(other) == whole)
+        {
+            return self.bind_segment(whole, records, ranges);
+        }
         let all: SmallVec<[Bits; 8]> = records.iter().map(bits).collect();
         let mut cuts: SmallVec<[u64; 16]> = all.iter().flatten().copied().collect();
         cuts.sort_unstable();
         cuts.dedup();
         (cuts.len() <= MOST_SEGMENTS).then_some(())?;
-        self.segments.clear();
-        self.bindings.clear();
         for &[start, end] in cuts.array_windows() {
             let own = records.iter().zip(&all).filter(|(_, bits)| bits[0] <= start && end <= bits[1]);
-            let (own, first): (SmallVec<[Record; 8]>, _) = (own.map(|pair| *pair.0).collect(), self.bindings.len());
-            match own[..] {
-                [] => continue,
-                [only, ref rest @ ..]
-                    if record(only).kind == RecordKind::Declare
-                        && rest.iter().all(|&other| self.binder().is_same(only, other)) =>
-                {
-                    self.bindings.push((Span { start: 0, end: u32::MAX }, only));
-                }
-                _ => {
-                    let code = self.values.code;
-                    let binder = self.binder.get_or_insert_with(|| Binder::new(code.view.body, code.spots));
-                    binder.bind(&own, ranges, &mut self.bindings)?;
-                }
-            }
-            self.segments.push(([start, end], Span::new(first, self.bindings.len())));
+            self.bind_segment([start, end], &own.map(|pair| *pair.0).collect::<SmallVec<[_; 8]>>(), ranges)?;
         }
+        Some(())
+    }
+
+    /// Adds a segment, if any `records` cover its `bits`.
+    fn bind_segment(&mut self, bits: Bits, records: &[Record], ranges: &[Span]) -> Option<()> {
+        let (code, first) = (self.values.code, self.bindings.len());
+        match *records {
+            [] => return Some(()),
+            [only, ref rest @ ..]
+                if code.view.body.debug_records()[only as usize].kind == RecordKind::Declare
+                    && rest.iter().all(|&other| self.binder().is_same(only, other)) =>
+            {
+                self.bindings.push((Span { start: 0, end: u32::MAX }, only));
+            }
+            _ => {
+                let binder = self.binder.get_or_insert_with(|| Binder::new(code.view.body, code.spots));
+                binder.bind(records, ranges, &mut self.bindings)?;
+            }
+        }
+        self.segments.push((bits, Span::new(first, self.bindings.len())));
         Some(())
     }
 
@@ -251,12 +263,13 @@ impl<'a> Finder<'a> {
             for &(bits, own) in segments.iter() {
                 match (look_up(&bindings[own.range()], values.spot, &mut values.until), held.last_mut()) {
                     (Some(record), Some(last)) if (last.1, last.0[1]) == (record, bits[0]) => last.0[1] = bits[1],
-                    (record, _) => held.extend(record.map(|record| (bits, record))),
+                    (Some(record), _) => held.push((bits, record)),
+                    (None, _) => {}
                 }
             }
             let start = expressions.mark();
             let mut pieces = Pieces { out: expressions, size: &mut size, done: 0 };
-            held.into_iter().for_each(|(bits, record)| {
+            held.iter().for_each(|&(bits, record)| {
                 _ = values.describe(&mut pieces, &body.debug_records()[record as usize], bits)
             });
             // Before DWARF 5, the length of an expression in a list has 16 bits.

@@ -4,10 +4,13 @@ use object::elf;
 use rustc_hash::FxHashMap;
 use tenon_abi::SectionFlags;
 
-use super::join::{Base, Object, Section};
+use super::image::Image;
+use super::join::{Base, Object, Relocation};
+use super::layout::{Member, Section};
 use super::part::Piece;
 use super::records::{Entry, File, Header, Strings, short_number};
 use super::symbols::Value;
+use crate::Spread;
 use crate::sections::SectionKind;
 
 /// The first of the flags that a processor's ABI defines. Those that have large sections mark them by it.
@@ -67,9 +70,9 @@ fn header(contents: &Piece) -> Header {
 }
 
 /// The symbol table, in which local symbols come first.
-struct SymbolTable {
+struct SymbolTable<'a> {
     entries: Vec<Entry>,
-    names: Strings,
+    names: Strings<'a>,
     /// The entry for each of the object's symbols.
     indices: Vec<u32>,
 }
@@ -77,7 +80,9 @@ struct SymbolTable {
 impl Object<'_> {
     /// Numbers the sections, and gives the number after the last.
     fn number_sections(&self) -> (Vec<Group<'_>>, Vec<Position>, u32) {
-        let (mut groups, mut numbers, mut owners) = (Vec::new(), FxHashMap::default(), Vec::new());
+        let room = self.sections.iter().filter(|section| section.contents.section.group.is_some()).count();
+        let mut numbers = FxHashMap::with_capacity_and_hasher(room, Default::default());
+        let (mut groups, mut owners) = (Vec::with_capacity(room), Vec::with_capacity(self.sections.len()));
         for group in self.sections.iter().map(|section| section.contents.section.group.as_ref()) {
             owners.push(group.map(|(signature, is_comdat)| {
                 *numbers.entry(signature).or_insert_with(|| {
@@ -89,7 +94,7 @@ impl Object<'_> {
         let mut next = 1 + groups.len() as u32;
         let position = |(section, owner): (&Section, Option<usize>)| {
             let index = next;
-            next += 1 + u32::from(!section.relocations.is_empty());
+            next += 1 + u32::from(section.has_relocations());
             owner.into_iter().for_each(|owner| groups[owner].members.extend(index..next));
             Position { index, symbol: 0 }
         };
@@ -97,10 +102,17 @@ impl Object<'_> {
         (groups, positions, next)
     }
 
-    fn list_symbols(&self, source: &[u8], groups: &mut [Group<'_>], positions: &mut [Position]) -> SymbolTable {
-        let (mut entries, mut names) = (vec![Entry::default()], Strings::new());
-        let mut add = |name: &[u8], entry: Entry| {
-            entries.push(Entry { name: if name.is_empty() { 0 } else { names.add(&[name]) }, ..entry });
+    fn list_symbols<'a>(
+        &'a self,
+        source: &'a [u8],
+        groups: &mut [Group<'a>],
+        positions: &mut [Position],
+    ) -> SymbolTable<'a> {
+        let room = self.symbols.all.len();
+        let (mut entries, mut names) = (Vec::with_capacity(room + positions.len() + 1), Strings::with_capacity(room));
+        entries.push(Entry::default());
+        let mut add = |name: &'a [u8], entry: Entry| {
+            entries.push(Entry { name: if name.is_empty() { 0 } else { names.add(b"", name) }, ..entry });
             entries.len() as u32 - 1
         };
         if !source.is_empty() && !source.contains(&0) {
@@ -150,8 +162,8 @@ impl Object<'_> {
     }
 
     /// The file for the source file named `source`.
-    pub(super) fn write(&self, source: &[u8]) -> Result<Vec<u8>, String> {
-        let (format, sections) = (&self.format, &self.sections);
+    pub(super) fn write(&self, source: &[u8], spread: Spread<'_>) -> Result<Vec<u8>, String> {
+        let (format, sections) = (self.format, &self.sections);
         if let Some(section) = sections.iter().map(|section| &section.contents).find(|contents| {
             contents.section.name.contains(&0)
                 || contents.section.group.as_ref().is_some_and(|group| group.0.contains(&0))
@@ -164,74 +176,134 @@ impl Object<'_> {
         }
         let (mut groups, mut positions, symbol_table) = self.number_sections();
         let table = self.list_symbols(source, &mut groups, &mut positions);
-        let (mut file, mut names) = (File { format: *format, bytes: Vec::new() }, Strings::new());
-        let (word, mut headers) = (file.word_size(), vec![Header::default()]);
-        let room = |Section { contents, relocations, .. }: &Section| {
-            contents.bytes.len() + contents.section.name.len() + 24 * relocations.len() + 256
-        };
-        file.bytes
-            .reserve(sections.iter().map(room).sum::<usize>() + 28 * table.entries.len() + table.names.0.len() + 1024);
-        file.bytes.resize(file.header_size() as usize, 0);
-        let mut add = |header: Header, contents: &mut dyn FnMut(&mut File<'_>)| {
-            let offset = file.align(header.alignment.min(FILE_ALIGNMENT));
-            contents(&mut file);
-            headers.push(Header { offset, size: header.size.max(file.bytes.len() as u64 - offset), ..header });
-        };
+        let (mut names, word) = (Strings::with_capacity(sections.len() + 5), format.word_size() as u64);
+        let mut plan = Plan { image: Image::default(), headers: Vec::with_capacity(symbol_table as usize + 4) };
+        plan.headers.push(Header::default());
+        plan.image.add(format.header_size(), |_| {});
         let numbers = Header { link: symbol_table, alignment: 4, entry_size: 4, ..Header::default() };
-        let name = if groups.is_empty() { 0 } else { names.add(&[b".group"]) };
+        let name = if groups.is_empty() { 0 } else { names.add(b"", b".group") };
         for group in &groups {
-            add(Header { name, kind: elf::SHT_GROUP, info: group.symbol, ..numbers }, &mut |file| {
-                file.number(if group.is_comdat { elf::GRP_COMDAT } else { 0 });
-                group.members.iter().for_each(|&member| file.number(member));
+            plan.section(Header { name, kind: elf::SHT_GROUP, info: group.symbol, ..numbers }, |image| {
+                image.add(4 * (1 + group.members.len()), |file| {
+                    file.number(if group.is_comdat { elf::GRP_COMDAT } else { 0 });
+                    group.members.iter().for_each(|&member| file.number(member));
+                });
             });
         }
-        for (Section { contents, relocations, .. }, position) in sections.iter().zip(&positions) {
+        let write_relocation = |file: &mut File<'_>, Relocation { offset, number, base, addend }| {
+            let symbol = match base {
+                Base::Symbol(index) => table.indices[index as usize],
+                Base::Section(index) => positions[index as usize].symbol,
+            };
+            file.relocation(offset, symbol, number, addend);
+        };
+        for (section @ Section { contents, .. }, position) in sections.iter().zip(&positions) {
             let link = match contents.section.link.map(|global| self.symbols.value_of(global)) {
                 Some(Value::At(place)) => positions[place.piece as usize].index,
                 _ => 0,
             };
-            let prefix: &[u8] = if relocations.is_empty() { b"" } else { b".rela" };
-            let name = names.add(&[prefix, &contents.section.name]);
+            let prefix: &[u8] = if section.has_relocations() { b".rela" } else { b"" };
+            let name = names.add(prefix, &contents.section.name);
             let own = Header { name: name + prefix.len() as u32, link, ..header(contents) };
-            add(own, &mut |file| file.bytes.extend_from_slice(&contents.bytes));
-            if relocations.is_empty() {
-                continue;
+            plan.section(own, |image| section.plan_contents(image));
+            if section.has_relocations() {
+                let flags = u64::from(elf::SHF_INFO_LINK) | own.flags & u64::from(elf::SHF_GROUP);
+                let (kind, info, size) = (elf::SHT_RELA, position.index, format.relocation_size());
+                let header = Header { name, kind, flags, info, alignment: word, entry_size: size as u64, ..numbers };
+                plan.section(header, |image| section.plan_relocations(image, size, write_relocation));
             }
-            let flags = u64::from(elf::SHF_INFO_LINK) | own.flags & u64::from(elf::SHF_GROUP);
-            let (kind, info) = (elf::SHT_RELA, position.index);
-            add(Header { name, kind, flags, info, alignment: word, entry_size: 3 * word, ..numbers }, &mut |file| {
-                for relocation in relocations {
-                    let symbol = match relocation.base {
-                        Base::Symbol(index) => table.indices[index as usize],
-                        Base::Section(index) => positions[index as usize].symbol,
-                    };
-                    file.relocation(relocation.offset, symbol, relocation.number, relocation.addend);
-                }
-            });
         }
         let is_far = |entry: &Entry| short_number(entry.section) == elf::SHN_XINDEX;
         let has_far = table.entries.iter().any(is_far);
         let symbols = Header {
-            name: names.add(&[b".symtab"]),
+            name: names.add(b"", b".symtab"),
             kind: elf::SHT_SYMTAB,
             link: symbol_table + 1 + u32::from(has_far),
             info: table.entries.partition_point(|entry| entry.info >> 4 == elf::STB_LOCAL) as u32,
             alignment: word,
-            entry_size: 8 + 2 * word,
+            entry_size: format.symbol_size() as u64,
             ..Header::default()
         };
-        add(symbols, &mut |file| table.entries.iter().for_each(|entry| file.symbol(entry)));
+        plan.section(symbols, |image| {
+            image.records(&table.entries, |_| format.symbol_size(), |file, it| file.symbol(it))
+        });
         if has_far {
-            add(Header { name: names.add(&[b".symtab_shndx"]), kind: elf::SHT_SYMTAB_SHNDX, ..numbers }, &mut |file| {
-                table.entries.iter().for_each(|entry| file.number(if is_far(entry) { entry.section } else { 0 }));
-            });
+            let header = Header { name: names.add(b"", b".symtab_shndx"), kind: elf::SHT_SYMTAB_SHNDX, ..numbers };
+            let write = move |file: &mut File<'_>, it: &Entry| file.number(if is_far(it) { it.section } else { 0 });
+            plan.section(header, |image| image.records(&table.entries, |_| 4, write));
         }
-        for (name, strings) in [(names.add(&[b".strtab"]), &table.names), (names.add(&[b".shstrtab"]), &names)] {
+        for (name, strings) in [(names.add(b"", b".strtab"), &table.names), (names.add(b"", b".shstrtab"), &names)] {
             let header = Header { name, kind: elf::SHT_STRTAB, alignment: 1, ..Header::default() };
-            add(header, &mut |file| file.bytes.extend_from_slice(&strings.0));
+            plan.section(header, |image| image.records(&strings.list, Strings::size_of, |file, it| file.string(it)));
         }
+        let Plan { mut headers, mut image } = plan;
+        let (start, count) = (image.align(word), headers.len() as u32);
+        headers[0] = Header::first(count);
+        image.records(&headers, |_| format.section_header_size(), |file, header| file.section_header(header));
+        let mut bytes = image.write(format, spread);
         let has_ifuncs = table.entries.iter().any(|entry| entry.info & 0xf == elf::STT_GNU_IFUNC);
         let retains = sections.iter().any(|section| section.contents.flags.contains(SectionFlags::RETAINED));
-        Ok(file.finish(&mut headers, if has_ifuncs || retains { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE }))
+        let os_abi = if has_ifuncs || retains { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE };
+        File { format, rest: &mut bytes }.header(start, count, os_abi);
+        Ok(bytes)
+    }
+}
+
+/// The sections of a file so far.
+struct Plan<'a> {
+    image: Image<'a>,
+    headers: Vec<Header>,
+}
+
+impl<'a> Plan<'a> {
+    fn section(&mut self, header: Header, contents: impl FnOnce(&mut Image<'a>)) {
+        let offset = self.image.align(header.alignment.min(FILE_ALIGNMENT));
+        contents(&mut self.image);
+        self.headers.push(Header { offset, size: header.size.max(self.image.size() - offset), ..header });
+    }
+}
+
+impl Section {
+    fn plan_contents<'a>(&'a self, image: &mut Image<'a>) {
+        /// So many members are written together.
+        const BATCH: usize = 64;
+        let (padding, mut done) = (&self.contents.bytes, 0);
+        if let [only @ Member { padding: 0, .. }] = &self.members[..] {
+            image.bytes(&only.bytes);
+            return image.bytes(padding);
+        }
+        for members in self.members.chunks(BATCH) {
+            let start = std::mem::replace(&mut done, members[members.len() - 1].padding);
+            image.add(done - start + members.iter().map(|member| member.bytes.len()).sum::<usize>(), move |file| {
+                members.iter().fold(start, |done, member| {
+                    file.bytes(&padding[done..member.padding]);
+                    file.bytes(&member.bytes);
+                    member.padding
+                });
+            });
+        }
+        image.bytes(&padding[done..]);
+    }
+
+    /// Merges its table with its other relocations, in the order of their offsets.
+    fn plan_relocations<'a>(
+        &'a self,
+        image: &mut Image<'a>,
+        size: usize,
+        write: impl Fn(&mut File<'_>, Relocation) + Copy + Sync + 'a,
+    ) {
+        let mut others = &self.relocations[..];
+        if let Some(table) = &self.table {
+            let (mut fields, offset) = (&table.fields[..], |field: &_| table.relocation(field).offset);
+            while let Some(first) = fields.first() {
+                let (before, after);
+                (before, others) = others.split_at(others.partition_point(|other| other.offset <= offset(first)));
+                let end = others.first().map_or(u64::MAX, |other| other.offset);
+                (after, fields) = fields.split_at(fields.partition_point(|field| offset(field) < end));
+                image.records(before, |_| size, move |file, &other| write(file, other));
+                image.records(after, |_| size, move |file, field| write(file, table.relocation(field)));
+            }
+        }
+        image.records(others, |_| size, move |file, &other| write(file, other));
     }
 }

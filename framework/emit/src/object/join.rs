@@ -1,14 +1,14 @@
 //! Joins parts into sections, and turns each field that awaits an address into a number or a relocation.
 
 use object::elf;
-use rustc_hash::FxHashMap;
 use tenon_abi::{Relaxation, RelocationFlags, SectionFlags};
 use tenon_machine::Failure;
 
-use super::Format;
-use super::part::{Fixup, Key, PERIOD, Part, Piece, Place};
+use super::layout::{Moved, Section, lay_out};
+use super::part::{Fixup, Key, Part, Piece, Place};
 use super::symbols::{Symbols, Value};
-use crate::Emitter;
+use super::{Format, Table};
+use crate::{Emitter, Spread};
 
 /// What a relocation is counted from.
 #[derive(Clone, Copy)]
@@ -17,6 +17,7 @@ pub(super) enum Base {
     Section(u32),
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Relocation {
     pub offset: u64,
     pub number: u32,
@@ -26,17 +27,9 @@ pub(super) struct Relocation {
 
 impl Relocation {
     /// One that names no symbol.
-    fn marker(offset: u64, number: u32) -> Self {
+    pub fn marker(offset: u64, number: u32) -> Self {
         Self { offset, number, base: Base::Symbol(0), addend: 0 }
     }
-}
-
-/// A whole section.
-pub(super) struct Section {
-    pub contents: Piece,
-    pub relocations: Vec<Relocation>,
-    /// Whether a relocation is counted from its start.
-    pub is_base: bool,
 }
 
 /// A whole object.
@@ -44,97 +37,39 @@ pub(super) struct Object<'a> {
     pub format: Format<'a>,
     pub sections: Vec<Section>,
     pub symbols: Symbols<'a>,
-    relaxation: Option<Relaxation>,
-}
-
-impl Section {
-    /// Appends `piece`, and gives where it starts.
-    fn append(&mut self, format: &Format<'_>, piece: Piece, relaxation: Option<Relaxation>) -> Result<u64, String> {
-        let (whole, step) = (&mut self.contents, u64::from(format.facts.padding_size.max(1)));
-        whole.admit(piece.flags, piece.entry_size);
-        whole.kind = whole.kind.max(piece.kind);
-        if whole.flags.contains(SectionFlags::ZEROED) && !piece.bytes.is_empty() {
-            return Err(format!("the section {} can hold only zeros", piece.section.name.escape_ascii()));
-        }
-        match relaxation.filter(|_| !whole.relaxable.is_empty() && piece.alignment > step) {
-            // Only the linker knows how much padding is needed, and it can only delete.
-            Some(relaxation) => {
-                whole.align(format, step)?;
-                let (offset, most) = (whole.size(), piece.alignment - step);
-                whole.pad(format, most)?;
-                whole.relaxable.push(offset);
-                whole.alignment = whole.alignment.max(piece.alignment);
-                self.relocations
-                    .push(Relocation { addend: most as i64, ..Relocation::marker(offset, relaxation.alignment) });
-            }
-            None => whole.make_room_for(format, &piece)?,
-        }
-        let start = whole.size();
-        if whole.bytes.capacity() == 0 {
-            whole.bytes = piece.bytes;
-        } else {
-            whole.bytes.extend_from_slice(&piece.bytes);
-        }
-        whole.relaxable.extend(piece.relaxable.iter().map(|offset| start + offset));
-        whole.grow(piece.zeros).map(|()| start)
-    }
-}
-
-/// Moves the pieces of `parts` to the object's sections, and gives where each starts. The sections get all their room
-/// first, since growing would leave as much again unused.
-fn lay_out(object: &mut Object<'_>, parts: &mut [Part]) -> Result<Vec<Place>, String> {
-    let mut pieces: Vec<_> = parts.iter_mut().flat_map(|part| &mut part.pieces).enumerate().collect();
-    pieces.sort_by_key(|(_, piece)| piece.subsection);
-    let (mut numbers, mut starts) = (FxHashMap::default(), vec![Place { piece: 0, offset: 0 }; pieces.len()]);
-    let mut rooms = Vec::new();
-    for (index, piece) in &pieces {
-        let number = *numbers.entry(&piece.section).or_insert_with(|| {
-            let contents = Piece { zeros: 0, ..piece.without_contents() };
-            object.sections.push(Section { contents, relocations: Vec::new(), is_base: false });
-            rooms.push((0, 0));
-            object.sections.len() - 1
-        });
-        starts[*index].piece = number as u32;
-        rooms[number] =
-            (rooms[number].0 + 1, rooms[number].1 + piece.bytes.len() + piece.alignment.min(PERIOD) as usize);
-    }
-    for (section, (_, bytes)) in object.sections.iter_mut().zip(rooms).filter(|(_, room)| room.0 > 1) {
-        section.contents.bytes.reserve_exact(bytes);
-    }
-    for (index, piece) in pieces {
-        let section = &mut object.sections[starts[index].piece as usize];
-        starts[index].offset = section.append(&object.format, std::mem::take(piece), object.relaxation)?;
-    }
-    Ok(starts)
-}
-
-/// Where the pieces of one part have gone.
-#[derive(Clone, Copy)]
-struct Moved<'a>(&'a [Place]);
-
-impl Moved<'_> {
-    #[inline]
-    fn place(self, place: Place) -> Place {
-        let start = self.0[place.piece as usize];
-        Place { offset: start.offset + place.offset, ..start }
-    }
-
-    #[inline]
-    fn key(self, key: Key) -> Key {
-        if let Key::At(place) = key { Key::At(self.place(place)) } else { key }
-    }
+    pub relaxation: Option<Relaxation>,
 }
 
 impl Emitter<'_> {
-    /// The object that `parts` make.
-    pub(crate) fn join_object(&self, format: Format<'_>, mut parts: Vec<Part>) -> Result<Vec<u8>, Failure> {
-        let relaxation = parts.iter().find_map(|part| part.relaxation);
-        let mut object = Object { format, sections: Vec::new(), symbols: Symbols::new(self), relaxation };
-        let starts = lay_out(&mut object, &mut parts)?;
+    /// The object that `parts` and their `tables` make.
+    pub(crate) fn join_object(
+        &self,
+        format: Format<'_>,
+        mut parts: Vec<Part>,
+        tables: Vec<Table>,
+        spread: Spread<'_>,
+    ) -> Result<Vec<u8>, Failure> {
+        let mut object = Object { format, sections: Vec::new(), symbols: Symbols::new(self), relaxation: None };
+        let parts = object.add(&mut parts)?;
+        tables.into_iter().try_for_each(|table| object.add_table(table))?;
+        object.symbols.add_versions(parts)?;
+        // Padding and subsections leave them out of order. Those at one offset belong together as they are.
+        object.sections.iter_mut().for_each(|section| section.relocations.sort_by_key(|relocation| relocation.offset));
+        Ok(object.write(&self.module.source_filename, spread)?)
+    }
+}
+
+impl<'a> Object<'a> {
+    /// Takes the bytes and the fixups of `parts`, and gives what is left of them.
+    fn add(&mut self, parts: &'a mut [Part]) -> Result<&'a [Part], Failure> {
+        self.relaxation = self.relaxation.or_else(|| parts.iter().find_map(|part| part.relaxation));
+        let starts = lay_out(&mut self.sections, parts, &self.format, self.relaxation)?;
         let fixups: Vec<_> = parts.iter_mut().map(|part| std::mem::take(&mut part.fixups)).collect();
+        let parts = &*parts;
         let moved_parts =
             || parts.iter().scan(&starts[..], |rest, part| Some((part, Moved(rest.split_off(..part.pieces.len())?))));
-        let symbols = &mut object.symbols;
+        let symbols = &mut self.symbols;
+        symbols.reserve(parts.iter().flat_map(|part| &part.definitions).map(|definition| definition.0));
         for (part, moved) in moved_parts() {
             for &(key, place) in &part.definitions {
                 let index = symbols.index(key, &part.names);
@@ -147,31 +82,39 @@ impl Emitter<'_> {
             }
         }
         symbols.settle()?;
-        let mut counts = vec![0; object.sections.len()];
+        let mut counts = vec![0; self.sections.len()];
         for ((_, moved), fixups) in moved_parts().zip(&fixups) {
-            fixups.iter().for_each(|fixup| counts[moved.0[fixup.at.piece as usize].piece as usize] += 1);
+            fixups.iter().for_each(|fixup| counts[moved.place(fixup.at).piece as usize] += 1);
         }
-        object.sections.iter_mut().zip(counts).for_each(|(section, count)| section.relocations.reserve_exact(count));
+        self.sections.iter_mut().zip(counts).for_each(|(section, count)| section.relocations.reserve_exact(count));
         for ((part, moved), fixups) in moved_parts().zip(fixups) {
             for fixup in &fixups {
                 let (at, symbol, minus) = (moved.place(fixup.at), moved.key(fixup.symbol), moved.key(fixup.minus));
-                object.resolve(Fixup { at, symbol, minus, ..*fixup }, &part.names).map_err(|fault| {
-                    let section = &object.sections[at.piece as usize].contents.section.name;
-                    fault.within(format_args!("at offset {} of {}", { at.offset }, section.escape_ascii()))
-                })?;
+                if let Some(known) = self.resolve_in_section(Fixup { at, symbol, minus, ..*fixup }, &part.names)? {
+                    let member = moved.0[fixup.at.piece as usize].member as usize;
+                    let bytes = &mut self.sections[at.piece as usize].members[member].bytes[fixup.at.offset as usize..];
+                    fixup.apply(&self.format, known, bytes).map_err(|fault| self.blame(at, fault))?;
+                }
             }
         }
-        object.symbols.add_versions(&parts)?;
-        // Padding and subsections leave them out of order. Those at one offset belong together as they are.
-        object.sections.iter_mut().for_each(|section| section.relocations.sort_by_key(|relocation| relocation.offset));
-        Ok(object.write(&self.module.source_filename)?)
+        Ok(parts)
     }
-}
 
-impl<'a> Object<'a> {
+    #[cold]
+    fn blame(&self, at: Place, fault: Failure) -> Failure {
+        let section = &self.sections[at.piece as usize].contents.section.name;
+        fault.within(format_args!("at offset {} of {}", { at.offset }, section.escape_ascii()))
+    }
+
+    /// As [`Self::resolve`], but a failure says where the field is.
+    #[inline]
+    pub fn resolve_in_section(&mut self, fixup: Fixup, names: &'a [u8]) -> Result<Option<i64>, Failure> {
+        self.resolve(fixup, names).map_err(|fault| self.blame(fixup.at, fault))
+    }
+
     /// The value of a key, and its symbol unless it is a mere place.
     #[inline]
-    fn look_up(&mut self, key: Key, names: &'a [u8]) -> (Value, Option<usize>) {
+    pub fn look_up(&mut self, key: Key, names: &'a [u8]) -> (Value, Option<usize>) {
         if let Key::At(place) = key {
             return (Value::At(place), None);
         }
@@ -191,7 +134,8 @@ impl<'a> Object<'a> {
             && self.sections[first.piece as usize].contents.is_rigid(first.offset, second.offset)
     }
 
-    fn resolve(&mut self, fixup: Fixup, names: &'a [u8]) -> Result<(), Failure> {
+    /// Gives the value of a field if that is known, and otherwise adds its relocations.
+    fn resolve(&mut self, fixup: Fixup, names: &'a [u8]) -> Result<Option<i64>, Failure> {
         let Fixup { at, flags, mut addend, .. } = fixup;
         let (value, mut index) = self.look_up(fixup.symbol, names);
         if let Value::Alias(target, more) = value {
@@ -215,8 +159,7 @@ impl<'a> Object<'a> {
             _ => None,
         };
         if let Some(known) = known {
-            let bytes = &mut self.sections[at.piece as usize].contents.bytes[at.offset as usize..];
-            return fixup.apply(&self.format, known.wrapping_add(addend), bytes);
+            return Ok(Some(known.wrapping_add(addend)));
         }
         match (from, self.pair(&fixup)) {
             (Value::At(from), pair)
@@ -276,6 +219,6 @@ impl<'a> Object<'a> {
         let relocations = &mut self.sections[at.piece as usize].relocations;
         relocations.push(relocation);
         relocations.extend(marker);
-        Ok(())
+        Ok(None)
     }
 }

@@ -7,13 +7,16 @@
 mod attempt;
 mod encodings;
 mod file;
+mod image;
 mod join;
+mod layout;
 mod memory;
 mod part;
 mod records;
 mod services;
 mod shorten;
 mod symbols;
+mod tables;
 mod unwind;
 
 pub use encodings::Encodings;
@@ -21,6 +24,7 @@ pub use memory::Memory;
 pub(crate) use part::{Encoder, Part};
 pub use services::{ASSEMBLE, RELAX};
 pub(crate) use shorten::Savings;
+pub(crate) use tables::Table;
 use tenon_abi::{EncodeBox, FinishBox, ObjectFormat};
 
 /// The most bytes that a section with contents may have, since it is held in memory.

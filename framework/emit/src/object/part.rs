@@ -79,7 +79,7 @@ impl Piece {
         let is_zeroed = self.flags.contains(SectionFlags::ZEROED);
         match self.size().checked_add(count).filter(|&size| size < if is_zeroed { 1 << 62 } else { SECTION_LIMIT }) {
             Some(size) if is_zeroed => self.zeros = size,
-            Some(size) => self.bytes.resize(size as usize, 0),
+            Some(size) => self.bytes.resize((size - self.zeros) as usize, 0),
             None => return Err(format!("the section {} is too large", self.section.name.escape_ascii())),
         }
         Ok(())

@@ -34,20 +34,29 @@ pub(super) struct Entry {
     pub size: u64,
 }
 
-/// A table of strings.
-pub(super) struct Strings(pub Vec<u8>);
+/// A table of strings, each in two pieces.
+pub(super) struct Strings<'a> {
+    pub list: Vec<[&'a [u8]; 2]>,
+    size: usize,
+}
 
-impl Strings {
-    pub fn new() -> Self {
-        Self(vec![0])
+impl<'a> Strings<'a> {
+    pub fn with_capacity(count: usize) -> Self {
+        let mut strings = Self { list: Vec::with_capacity(count + 1), size: 0 };
+        strings.add(b"", b"");
+        strings
     }
 
     /// Gives the offset of the string that these pieces make.
-    pub fn add(&mut self, pieces: &[&[u8]]) -> u32 {
-        let offset = self.0.len() as u32;
-        pieces.iter().for_each(|piece| self.0.extend_from_slice(piece));
-        self.0.push(0);
+    pub fn add(&mut self, prefix: &'a [u8], rest: &'a [u8]) -> u32 {
+        let offset = self.size as u32;
+        self.list.push([prefix, rest]);
+        self.size += Self::size_of(&[prefix, rest]);
         offset
+    }
+
+    pub fn size_of([prefix, rest]: &[&[u8]; 2]) -> usize {
+        prefix.len() + rest.len() + 1
     }
 }
 
@@ -56,36 +65,61 @@ pub(super) fn short_number(section: u32) -> u16 {
     if section < elf::SHN_LORESERVE.into() { section as u16 } else { elf::SHN_XINDEX }
 }
 
-pub(super) struct File<'a> {
-    pub format: Format<'a>,
-    pub bytes: Vec<u8>,
-}
-
-impl File<'_> {
+impl Format<'_> {
     /// The bytes of an address.
-    pub fn word_size(&self) -> u64 {
-        if self.format.is_64_bit { 8 } else { 4 }
+    pub(super) fn word_size(&self) -> usize {
+        if self.is_64_bit { 8 } else { 4 }
     }
 
-    pub fn header_size(&self) -> u64 {
+    pub(super) fn header_size(&self) -> usize {
         40 + 3 * self.word_size()
     }
 
-    fn section_header_size(&self) -> u64 {
+    pub(super) fn section_header_size(&self) -> usize {
         16 + 6 * self.word_size()
     }
 
-    /// Pads to a multiple of `alignment`, and gives the offset.
-    pub fn align(&mut self, alignment: u64) -> u64 {
-        self.bytes.resize(self.bytes.len().next_multiple_of(alignment.max(1) as usize), 0);
-        self.bytes.len() as u64
+    pub(super) fn relocation_size(&self) -> usize {
+        3 * self.word_size()
+    }
+
+    pub(super) fn symbol_size(&self) -> usize {
+        8 + 2 * self.word_size()
+    }
+}
+
+/// A place in a file.
+pub(super) struct File<'a> {
+    pub format: Format<'a>,
+    /// The bytes from there on, which are zeros.
+    pub rest: &'a mut [u8],
+}
+
+impl File<'_> {
+    /// Passes over so many bytes, and gives them.
+    #[inline]
+    fn take(&mut self, count: usize) -> &mut [u8] {
+        self.rest.split_off_mut(..count).expect("the file has room for what was planned")
+    }
+
+    #[inline]
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            self.take(bytes.len()).copy_from_slice(bytes);
+        }
+    }
+
+    #[inline]
+    pub fn string(&mut self, pieces: &[&[u8]; 2]) {
+        pieces.iter().for_each(|piece| self.bytes(piece));
+        self.take(1);
     }
 
     #[inline]
     fn put<const BYTES: usize>(&mut self, number: u64) {
         let mut bytes = [0; BYTES];
         self.format.store(&mut bytes, number);
-        self.bytes.extend_from_slice(&bytes);
+        self.take(BYTES).copy_from_slice(&bytes);
     }
 
     #[inline]
@@ -105,9 +139,12 @@ impl File<'_> {
 
     #[inline]
     pub fn relocation(&mut self, offset: u64, symbol: u32, number: u32, addend: i64) {
-        self.word(offset);
-        self.word(u64::from(symbol) << if self.format.is_64_bit { 32 } else { 8 } | u64::from(number));
-        self.word(addend as u64);
+        if !self.format.is_64_bit {
+            return [offset as u32, symbol << 8 | number, addend as u32].into_iter().for_each(|word| self.number(word));
+        }
+        let words = [offset, u64::from(symbol) << 32 | u64::from(number), addend as u64];
+        let words = if self.format.is_big_endian { words.map(u64::to_be_bytes) } else { words.map(u64::to_le_bytes) };
+        self.bytes(words.as_flattened());
     }
 
     pub fn symbol(&mut self, entry: &Entry) {
@@ -116,40 +153,43 @@ impl File<'_> {
         if !self.format.is_64_bit {
             place(self);
         }
-        self.bytes.extend([entry.info, entry.other]);
+        self.bytes(&[entry.info, entry.other]);
         self.half(short_number(entry.section) | entry.special);
         if self.format.is_64_bit {
             place(self);
         }
     }
 
-    /// Appends the `headers`, whose last is that of the sections' names, and fills in the file's own at its start.
-    pub fn finish(mut self, headers: &mut [Header], os_abi: u8) -> Vec<u8> {
-        let (start, count) = (self.align(self.word_size()), headers.len() as u32);
-        // The first header has the numbers that are too large for the file's.
-        let [is_long, names_are_far] = [count, count - 1].map(|number| short_number(number) == elf::SHN_XINDEX);
-        (headers[0].size, headers[0].link) =
-            (u64::from(is_long) * u64::from(count), u32::from(names_are_far) * (count - 1));
-        for header in headers {
-            [header.name, header.kind].into_iter().for_each(|number| self.number(number));
-            [header.flags, 0, header.offset, header.size].into_iter().for_each(|word| self.word(word));
-            [header.link, header.info].into_iter().for_each(|number| self.number(number));
-            [header.alignment, header.entry_size].into_iter().for_each(|word| self.word(word));
-        }
-        let (mut whole, facts) = (std::mem::take(&mut self.bytes), self.format.facts);
-        let class = if self.format.is_64_bit { elf::ELFCLASS64 } else { elf::ELFCLASS32 };
-        let order = if self.format.is_big_endian { elf::ELFDATA2MSB } else { elf::ELFDATA2LSB };
-        self.bytes.extend(elf::ELFMAG.into_iter().chain([class, order, elf::EV_CURRENT, os_abi]));
-        self.align(16);
+    pub fn section_header(&mut self, header: &Header) {
+        [header.name, header.kind].into_iter().for_each(|number| self.number(number));
+        [header.flags, 0, header.offset, header.size].into_iter().for_each(|word| self.word(word));
+        [header.link, header.info].into_iter().for_each(|number| self.number(number));
+        [header.alignment, header.entry_size].into_iter().for_each(|word| self.word(word));
+    }
+
+    /// The file's own header. Those of its `count` sections lie at `start`, and the last is that of the sections' names.
+    pub fn header(&mut self, start: u64, count: u32, os_abi: u8) {
+        let (format, facts) = (self.format, self.format.facts);
+        let class = if format.is_64_bit { elf::ELFCLASS64 } else { elf::ELFCLASS32 };
+        let order = if format.is_big_endian { elf::ELFDATA2MSB } else { elf::ELFDATA2LSB };
+        self.bytes(&elf::ELFMAG);
+        self.bytes(&[class, order, elf::EV_CURRENT, os_abi]);
+        self.take(8);
         [elf::ET_REL, facts.machine].into_iter().for_each(|half| self.half(half));
         self.number(elf::EV_CURRENT.into());
         [0, 0, start].into_iter().for_each(|word| self.word(word));
         self.number(facts.flags);
-        let (own, each) = (self.header_size() as u16, self.section_header_size() as u16);
-        [own, 0, 0, each, if is_long { 0 } else { count as u16 }, short_number(count - 1)]
-            .into_iter()
-            .for_each(|half| self.half(half));
-        whole[..self.bytes.len()].copy_from_slice(&self.bytes);
-        whole
+        let (own, each) = (format.header_size() as u16, format.section_header_size() as u16);
+        let stated = if short_number(count) == elf::SHN_XINDEX { 0 } else { count as u16 };
+        [own, 0, 0, each, stated, short_number(count - 1)].into_iter().for_each(|half| self.half(half));
+    }
+}
+
+impl Header {
+    /// The first of `count` headers, which has the numbers that are too large for the file's own.
+    pub fn first(count: u32) -> Self {
+        let [size, link] =
+            [count, count - 1].map(|number| if short_number(number) == elf::SHN_XINDEX { number } else { 0 });
+        Self { size: size.into(), link, ..Self::default() }
     }
 }

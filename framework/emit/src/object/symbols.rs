@@ -79,6 +79,13 @@ impl<'a> Symbols<'a> {
         Self { emitter, all, of_global: vec![None; count], of_name, of_label, of_place, extents }
     }
 
+    /// Makes room for all globals, and for those of `keys` that are labels.
+    pub fn reserve(&mut self, keys: impl Iterator<Item = Key>) {
+        let labels = keys.filter(|key| matches!(key, Key::Shared(..))).count();
+        self.of_label.reserve(labels);
+        self.all.reserve(self.of_global.len().saturating_sub(self.of_name.len()) + labels);
+    }
+
     pub fn named(&mut self, name: &'a [u8]) -> usize {
         let is_listed = || !name.starts_with(self.emitter.style.private_prefix().as_bytes());
         let fresh = || add(&mut self.all, Symbol { name, is_listed: is_listed(), ..Symbol::default() });
@@ -148,7 +155,7 @@ impl<'a> Symbols<'a> {
 
     /// Works out sizes and aliases, once all is declared. Only an alias of an undefined symbol stays one.
     pub fn settle(&mut self) -> Result<(), String> {
-        for &(index, start, end) in &self.extents {
+        for (index, start, end) in std::mem::take(&mut self.extents) {
             self.all[index].size = match self.all[start].value {
                 Value::At(start) if start.piece == end.piece && start.offset <= end.offset => end.offset - start.offset,
                 _ => return Err(format!("the size of {} cannot be computed", self.all[index].describe())),

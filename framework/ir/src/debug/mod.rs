@@ -25,6 +25,14 @@ pub struct Location {
     pub inlined_at: Option<LocationId>,
 }
 
+impl LocationId {
+    /// A number that no other location of its body has.
+    #[inline]
+    pub const fn bits(self) -> u32 {
+        self.0
+    }
+}
+
 /// A source file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SourceFile {

@@ -128,6 +128,11 @@ impl Module<'_> {
         Decoder { module: self, scratch: Default::default() }
     }
 
+    /// Whether equal strings of metadata have one id. LLVM writes each only once in bitcode.
+    pub fn has_unique_strings(&self) -> bool {
+        matches!(self.format, Format::Bitcode(_))
+    }
+
     /// All metadata has an [index](MetadataId::index) below this.
     pub fn metadata_limit(&self) -> usize {
         match &self.format {

@@ -6,7 +6,6 @@
 
 mod tracking;
 
-use rustc_hash::FxHashMap;
 use tenon_abi::{
     Block, Condition, Edit, Instruction, Opcode, Operand, OperandKind, Properties, Register, Slot, Symbol, Value,
 };
@@ -101,7 +100,7 @@ pub struct Passed {
 pub struct DebugTables {
     /// The parts of the instructions and parameters of the input that debug records name, by the index of the
     /// instruction; the parameters follow the last. Each is a part of [`Self::parts`].
-    pub values: FxHashMap<u32, Span>,
+    pub values: Vec<Option<Span>>,
     /// The parts of all values.
     pub parts: Vec<Part>,
     /// The steps of all parts.
@@ -114,6 +113,8 @@ pub struct DebugTables {
     pub points: Vec<Point>,
     /// Where the virtual registers that the steps read are, sorted by register.
     pub residences: Vec<Residence>,
+    /// The part of those that each virtual register has, if any has one.
+    pub residences_of: Vec<Span>,
     /// Which slots have a place in the frame.
     pub placed: Vec<bool>,
     /// The points whose instructions have become one, in the order of the merges. The first of each pair stays.

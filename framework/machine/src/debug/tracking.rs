@@ -33,8 +33,6 @@ pub enum Place {
 /// A stretch of one block in which a place holds a value.
 #[derive(Clone, Copy, Debug)]
 pub struct Residence {
-    /// The virtual register.
-    pub value: Value,
     /// Where it is.
     pub place: Place,
     /// Moment `2 * p` is just before point `p`. The next is while that runs, when what it overwrites is gone and its
@@ -67,6 +65,8 @@ impl Function {
             names.of_value.extend((0..self.classes.len() as u32).map(Value));
             names.defined.extend(self.operands.iter().map(|operand| Value(operand.id)));
             let mut recipes = FxHashMap::<u64, &InstructionData>::default();
+            recipes.reserve(self.instructions.len() / 16);
+            names.of_recipe.reserve(self.instructions.len() / 16);
             for instruction in self.block_ids().flat_map(|block| self.instructions_of(block)) {
                 let Some(value) = self.rematerializes(instruction) else { continue };
                 let key = recipe(self, description, instruction);
@@ -89,19 +89,53 @@ impl Function {
         let Some(mut debug) = self.debug.take() else { return };
         self.number_points(&mut debug);
         if !debug.names.defined.is_empty() {
-            debug.residences = Tracker::new(self, description, &mut debug).run();
-            debug.residences.sort_unstable_by_key(|residence| residence.value);
+            (debug.residences, debug.residences_of) = Tracker::new(self, description, &mut debug).run();
         }
         self.debug = Some(debug);
         self.forget_parameters();
     }
 }
 
-#[derive(Clone, Copy)]
-struct Holding {
-    place: Place,
-    value: Value,
-    since: u32,
+/// A place and a value that it holds, as one number, which sorts as the pair would.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Holding(u64);
+
+impl Holding {
+    /// The slots follow the registers.
+    const FIRST_SLOT: u32 = 1 << u16::BITS;
+
+    #[inline]
+    fn new(place: Place, value: Value) -> Self {
+        let place = match place {
+            Place::Register(register) => register.0.into(),
+            Place::Slot(slot) => Self::FIRST_SLOT + slot.0,
+        };
+        Self(u64::from(place) << 32 | u64::from(value.0))
+    }
+
+    #[inline]
+    fn place(self) -> Place {
+        let place = (self.0 >> 32) as u32;
+        place
+            .checked_sub(Self::FIRST_SLOT)
+            .map_or(Place::Register(Register(place as u16)), |slot| Place::Slot(Slot(slot)))
+    }
+
+    #[inline]
+    fn value(self) -> Value {
+        Value(self.0 as u32)
+    }
+
+    #[inline]
+    fn is_in(self, place: Place) -> bool {
+        self.0 >> 32 == Self::new(place, Value(0)).0 >> 32
+    }
+
+    /// The same place, with another value.
+    #[inline]
+    fn with(self, value: Value) -> Self {
+        Self(self.0 >> 32 << 32 | u64::from(value.0))
+    }
 }
 
 struct Tracker<'a> {
@@ -111,26 +145,27 @@ struct Tracker<'a> {
     /// Whether a step reads the value, or it flows into a phi that one reads.
     is_tracked: Vec<bool>,
     is_wanted: Vec<bool>,
-    state: Vec<Holding>,
+    /// Each with the moment since which it holds.
+    state: Vec<(Holding, u32)>,
     /// It has at least the registers of the state.
     occupied: Mask,
-    residences: Vec<Residence>,
+    /// The residences of all visits.
+    ended: Vec<(Holding, Span)>,
 }
 
 impl<'a> Tracker<'a> {
     fn new(function: &'a Function, description: &'a Description, debug: &'a mut DebugTables) -> Self {
         let mut pending: Vec<_> = debug.steps.iter_mut().filter_map(Step::value).map(|value| *value).collect();
         let count = pending.iter().map(|value| value.index() + 1).fold(function.classes.len(), usize::max);
-        let (mut is_wanted, state, residences) = (vec![false; count], Vec::new(), Vec::new());
-        pending.iter().for_each(|value| is_wanted[value.index()] = true);
+        let (mut is_wanted, state) = (vec![false; count], Vec::with_capacity(32));
+        let ended = Vec::with_capacity(function.instructions.len());
+        pending.retain(|value| !std::mem::replace(&mut is_wanted[value.index()], true));
         let is_tracked = is_wanted.clone();
         let mut tracker =
-            Self { function, description, debug, is_tracked, is_wanted, state, occupied: Mask::EMPTY, residences };
+            Self { function, description, debug, is_tracked, is_wanted, state, occupied: Mask::EMPTY, ended };
         let edges = function.block_ids().flat_map(|block| function.edges_of(block));
         let mut inputs: Vec<_> = edges.flat_map(|edge| tracker.passed(edge)).collect();
         inputs.sort_unstable();
-        pending.sort_unstable();
-        pending.dedup();
         while let Some(phi) = pending.pop() {
             for &(_, input) in inputs[inputs.partition_point(|pair| pair.0 < phi)..].iter().take_while(|it| it.0 == phi)
             {
@@ -149,36 +184,37 @@ impl<'a> Tracker<'a> {
         function.parameters_of(edge.target).iter().copied().zip(function.arguments_of(edge).iter().map(name))
     }
 
-    fn run(mut self) -> Vec<Residence> {
+    /// Gives the residences, and the part of them that each value has.
+    fn run(mut self) -> (Vec<Residence>, Vec<Span>) {
         let count = self.function.blocks.len();
-        let (mut entries, mut found) = (vec![None::<Vec<(Place, Value)>>; count], vec![Span::default(); count]);
+        let (mut entries, mut found) = (vec![None::<Span>; count], vec![Span::default(); count]);
         let live_ins =
             self.function.instructions_of(Block(0)).iter().filter(|first| first.opcode == Instruction::LIVE_IN);
         let live_ins = live_ins.flat_map(|first| first.operands.range());
         let live_ins = live_ins.map(|index| (self.name(index), self.function.operands[index].as_register()));
-        let mut first: Vec<_> = (live_ins.chain(self.debug.arrivals.iter().copied()))
+        // The entry state of each block is a part of this.
+        let mut states: Vec<_> = (live_ins.chain(self.debug.arrivals.iter().copied()))
             .filter(|arrival| self.is_tracked.get(arrival.0.index()) == Some(&true))
-            .map(|(value, register)| (Place::Register(register), value))
+            .map(|(value, register)| Holding::new(Place::Register(register), value))
             .collect();
-        first.sort_unstable();
-        first.dedup();
-        entries[0] = Some(first);
+        states.sort_unstable();
+        states.dedup();
+        entries[0] = Some(Span::new(0, states.len()));
         // Blocks are numbered in reverse post-order. One that was added on an edge takes the rank of its source.
         let (mut sweep, mut next_sweep) = (BinaryHeap::from([Reverse((0, Block(0)))]), BinaryHeap::new());
-        let (mut is_pending, mut arriving) = (vec![false; count], Vec::new());
+        let (mut is_pending, [mut leaving, mut arriving]) = (vec![false; count], Default::default());
         loop {
             if sweep.is_empty() {
                 std::mem::swap(&mut sweep, &mut next_sweep);
             }
             let Some(Reverse((rank, block))) = sweep.pop() else { break };
             is_pending[block.index()] = false;
-            let start = self.residences.len();
-            self.visit(block, entries[block.index()].as_deref().unwrap_or_default());
-            found[block.index()] = Span::new(start, self.residences.len());
+            let start = self.ended.len();
+            self.visit(block, &states[entries[block.index()].unwrap_or_default().range()], &mut leaving);
+            found[block.index()] = Span::new(start, self.ended.len());
             for edge in self.function.edges_of(block) {
-                self.cross(edge, &mut arriving);
                 let target = edge.target;
-                if meet(&mut entries[target.index()], &arriving)
+                if meet(&mut states, &mut entries[target.index()], self.cross(edge, &leaving, &mut arriving))
                     && !std::mem::replace(&mut is_pending[target.index()], true)
                 {
                     let is_added = target.index() >= self.debug.names.blocks;
@@ -187,7 +223,25 @@ impl<'a> Tracker<'a> {
                 }
             }
         }
-        found.iter().flat_map(|span| &self.residences[span.range()]).copied().collect()
+        self.sort_by_value(&found)
+    }
+
+    /// Sorts these parts of the residences by counting.
+    fn sort_by_value(&self, found: &[Span]) -> (Vec<Residence>, Vec<Span>) {
+        let all = || found.iter().flat_map(|span| &self.ended[span.range()]);
+        let (mut spans, mut count) = (vec![Span::default(); self.is_wanted.len()], 0);
+        all().for_each(|(holding, _)| spans[holding.value().index()].end += 1);
+        for span in &mut spans {
+            (*span, count) = (Span { start: count, end: count }, count + span.end);
+        }
+        let nowhere = Residence { place: Place::Slot(Slot(0)), moments: Span::default() };
+        let mut residences = vec![nowhere; count as usize];
+        all().for_each(|&(holding, moments)| {
+            let span = &mut spans[holding.value().index()];
+            residences[span.end as usize] = Residence { place: holding.place(), moments };
+            span.end += 1;
+        });
+        (residences, spans)
     }
 
     fn name(&self, operand: usize) -> Value {
@@ -195,22 +249,29 @@ impl<'a> Tracker<'a> {
         names.defined.get(operand).and_then(|value| names.of_value.get(value.index())).copied().unwrap_or(Value::NONE)
     }
 
-    fn visit(&mut self, block: Block, entry: &[(Place, Value)]) {
+    /// Runs a block, and gives the state that it leaves, sorted.
+    fn visit(&mut self, block: Block, entry: &[Holding], leaving: &mut Vec<Holding>) {
         let instructions = self.function.instructions_of(block);
         let since = instructions.first().map_or(0, |first| 2 * first.origin.location);
         self.state.clear();
         self.occupied = Mask::EMPTY;
-        entry.iter().for_each(|&(place, value)| self.hold(place, value, since));
+        // Only tracked values come this far.
+        self.state.extend(entry.iter().take(MOST_HOLDINGS).map(|&holding| (holding, since)));
+        for &(holding, _) in &self.state {
+            let Place::Register(register) = holding.place() else { break };
+            self.occupied.insert(register.index());
+        }
         // The entry's state has its live-ins already, together with those that nothing reads.
         for instruction in instructions.iter().filter(|it| block != Block(0) || it.opcode != Instruction::LIVE_IN) {
             self.step(instruction);
         }
         let end = since + 2 * instructions.len() as u32;
-        for holding in self.state.iter().filter(|holding| holding.since < end && self.is_wanted[holding.value.index()])
-        {
-            let moments = Span { start: holding.since, end };
-            self.residences.push(Residence { value: holding.value, place: holding.place, moments });
-        }
+        let lasting =
+            self.state.iter().filter(|(holding, since)| *since < end && self.is_wanted[holding.value().index()]);
+        self.ended.extend(lasting.map(|&(holding, start)| (holding, Span { start, end })));
+        leaving.clear();
+        leaving.extend(self.state.iter().map(|held| held.0));
+        leaving.sort_unstable();
     }
 
     #[inline]
@@ -219,15 +280,15 @@ impl<'a> Tracker<'a> {
             if let Place::Register(register) = place {
                 self.occupied.insert(register.index());
             }
-            self.state.push(Holding { place, value, since });
+            self.state.push((Holding::new(place, value), since));
         }
     }
 
     fn overwrite(&mut self, end: u32, is_lost: impl Fn(Place) -> bool) {
-        self.state.retain(|&Holding { place, value, since }| {
-            let is_lost = is_lost(place);
-            if is_lost && self.is_wanted[value.index()] {
-                self.residences.push(Residence { value, place, moments: Span { start: since, end } });
+        self.state.retain(|&(holding, start)| {
+            let is_lost = is_lost(holding.place());
+            if is_lost && self.is_wanted[holding.value().index()] {
+                self.ended.push((holding, Span { start, end }));
             }
             !is_lost
         });
@@ -297,23 +358,27 @@ impl<'a> Tracker<'a> {
             Place::Slot(_) => self.overwrite(during, |place| place == to),
         }
         for index in 0..self.state.len() {
-            if self.state[index].place == from {
-                self.hold(to, self.state[index].value, during + 1);
+            if self.state[index].0.is_in(from) {
+                self.hold(to, self.state[index].0.value(), during + 1);
             }
         }
     }
 
     /// The state on the far side of `edge`, sorted. Whatever holds an argument holds its parameter there.
-    fn cross(&self, edge: &Edge, arriving: &mut Vec<(Place, Value)>) {
-        arriving.clear();
-        arriving.extend(self.state.iter().map(|holding| (holding.place, holding.value)));
+    fn cross<'s>(&self, edge: &Edge, leaving: &'s [Holding], arriving: &'s mut Vec<Holding>) -> &'s [Holding] {
         let passed = || self.passed(edge).filter(|pair| self.is_tracked[pair.0.index()]);
-        passed().for_each(|(parameter, _)| arriving.retain(|holding| holding.1 != parameter));
+        if passed().next().is_none() {
+            return leaving;
+        }
+        arriving.clear();
+        arriving.extend_from_slice(leaving);
+        passed().for_each(|(parameter, _)| arriving.retain(|holding| holding.value() != parameter));
         for (parameter, argument) in passed() {
-            let holders = self.state.iter().filter(|holding| holding.value == argument);
-            arriving.extend(holders.map(|holding| (holding.place, parameter)));
+            let holders = leaving.iter().filter(|holding| holding.value() == argument);
+            arriving.extend(holders.map(|holding| holding.with(parameter)));
         }
         arriving.sort_unstable();
+        arriving
     }
 }
 
@@ -325,13 +390,16 @@ fn place(operand: Operand) -> Place {
     }
 }
 
-/// Keeps in `known` only what `arriving` has too, and says whether that changed it. Both are sorted.
-fn meet(known: &mut Option<Vec<(Place, Value)>>, arriving: &[(Place, Value)]) -> bool {
-    let Some(known) = known else { return known.replace(arriving.to_vec()).is_none() };
-    let (count, mut rest) = (known.len(), arriving.iter().peekable());
-    known.retain(|holding| {
-        while rest.next_if(|other| *other < holding).is_some() {}
-        rest.peek() == Some(&holding)
-    });
-    known.len() != count
+/// Keeps in the `known` part of `states` only what `arriving` has too, and says whether that changed it. Both are sorted.
+fn meet(states: &mut Vec<Holding>, known: &mut Option<Span>, arriving: &[Holding]) -> bool {
+    let Some(known) = known else { return known.replace(Span::append(states, arriving.iter().copied())).is_none() };
+    let (own, mut kept, mut index, mut other) = (&mut states[known.range()], 0, 0, 0);
+    while let (Some(&holding), Some(&arrived)) = (own.get(index), arriving.get(other)) {
+        own[kept] = holding;
+        kept += usize::from(holding == arrived);
+        index += usize::from(holding <= arrived);
+        other += usize::from(holding > arrived);
+    }
+    known.end = known.start + kept as u32;
+    kept != own.len()
 }
