@@ -305,10 +305,10 @@ impl Encoder<'_, '_> {
 
     fn local(&mut self, local: &Local, is_inlined: bool) {
         let (info, Variables { expressions, ranges, .. }) = (self.out.info, self.variables);
-        match (!is_inlined).then(|| self.out.decoder.node(local.node)).flatten() {
-            Some(node) => {
+        match (!is_inlined).then(|| self.out.heads.get(&mut self.out.decoder, local.node)).flatten() {
+            Some(head) => {
                 self.out.batch.stream.hole(Hole::Instance(local.node), 0);
-                self.out.local(&node);
+                self.out.local(&head);
             }
             None => {
                 self.out.begin(local_tag(local.kind, local.rank));

@@ -8,6 +8,7 @@
 mod entries;
 mod expression;
 mod function;
+mod heads;
 mod join;
 mod lines;
 mod outline;
@@ -26,6 +27,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tenon_ir::{self as ir, EmissionKind, GlobalId, MetadataId, Module, NodeKind};
 
+use crate::heads::Heads;
 use crate::outline::OutlineMemory;
 use crate::shapes::Shapes;
 use crate::stream::{Batch, WriterMemory};
@@ -97,6 +99,7 @@ pub struct DebugInfo<'m> {
     batches: Pool<Batch>,
     shapes: Shapes,
     /// What the workers reuse from function to function.
+    heads: Pool<Heads>,
     outline_memory: Pool<OutlineMemory>,
     writer_memory: Pool<WriterMemory>,
 }
@@ -147,6 +150,7 @@ impl<'m> DebugInfo<'m> {
             claimed,
             batches: Pool::default(),
             shapes: Shapes::default(),
+            heads: Pool::default(),
             outline_memory: Pool::default(),
             writer_memory: Pool::default(),
         })
@@ -175,6 +179,12 @@ impl<'m> DebugInfo<'m> {
         self.claimed.get(id.index() / 64).is_some_and(|word| {
             word.load(Ordering::Relaxed) & bit == 0 && word.fetch_or(bit, Ordering::Relaxed) & bit == 0
         })
+    }
+
+    /// The caller hands them back when it is done.
+    fn take_heads(&self) -> Heads {
+        let heads = self.heads.lock().pop();
+        heads.unwrap_or_else(|| Heads::new(self.module.metadata_limit()))
     }
 
     fn address_class(&self, space: u32) -> Option<u8> {

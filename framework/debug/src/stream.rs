@@ -4,6 +4,7 @@ use gimli::constants::{self as dw, DwAt, DwForm, DwTag};
 use tenon_ir::{DebugNode, Decoder, Field, GlobalId, MetadataId};
 use tenon_machine::Span;
 
+use crate::heads::Heads;
 use crate::shapes::KnownShapes;
 use crate::{DebugInfo, Format};
 
@@ -231,8 +232,7 @@ pub(crate) struct Writer<'a, 'm> {
     pub lists: [Stream; 2],
     /// The nodes that it has claimed and not yet encoded.
     pub pending: Vec<MetadataId>,
-    /// The type that was last asked about as that of `this`, and whether it is artificial.
-    pub last_receiver: Option<(MetadataId, bool)>,
+    pub heads: Heads,
     /// How many entries have not ended.
     depth: u32,
     /// The shape of the latest entry, and the position of its first hole while attributes may follow.
@@ -251,7 +251,7 @@ impl<'a, 'm> Writer<'a, 'm> {
             batch,
             lists,
             pending,
-            last_receiver: None,
+            heads: info.take_heads(),
             depth: 0,
             shape,
             unshaped: None,
@@ -261,7 +261,8 @@ impl<'a, 'm> Writer<'a, 'm> {
 
     /// Hands its entries over.
     pub fn finish(self) {
-        let Self { info, mut batch, lists, pending, shape, known_shapes, .. } = self;
+        let Self { info, mut batch, lists, pending, shape, known_shapes, heads, .. } = self;
+        info.heads.lock().push(heads);
         if !batch.entries.is_empty() {
             let taken = Batch { stream: batch.stream.take(), entries: take_exactly(&mut batch.entries) };
             info.batches.lock().push(taken);
@@ -379,9 +380,13 @@ impl<'a, 'm> Writer<'a, 'm> {
     }
 
     pub fn line(&mut self, node: &DebugNode) {
-        if node.number(Field::Line) != 0 {
-            self.file(dw::DW_AT_decl_file, node.reference(Field::File));
-            self.number(dw::DW_AT_decl_line, node.number(Field::Line));
+        self.declared_at(node.reference(Field::File), node.number(Field::Line));
+    }
+
+    pub fn declared_at(&mut self, file: Option<MetadataId>, line: u64) {
+        if line != 0 {
+            self.file(dw::DW_AT_decl_file, file);
+            self.number(dw::DW_AT_decl_line, line);
         }
     }
 

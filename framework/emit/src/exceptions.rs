@@ -19,6 +19,10 @@ pub(crate) fn unsigned(bytes: &mut Vec<u8>, number: usize) {
     leb128::write::unsigned(bytes, number as u64).expect("a vector grows");
 }
 
+fn unsigned_size(number: usize) -> usize {
+    (number | 1).ilog2() as usize / 7 + 1
+}
+
 pub(crate) fn signed(bytes: &mut Vec<u8>, number: i64) {
     leb128::write::signed(bytes, number).expect("a vector grows");
 }
@@ -90,14 +94,13 @@ impl Emitter<'_> {
         let function = view.body.function();
         let name = |label: Symbol| Name::Local(LocalKind::Label, function.index() as u32, label.index() as u32);
         let mut actions = Actions { types: CaughtTypes::of(view), ..Actions::default() };
-        let (mut rows, mut done) = (Vec::new(), labels.code_start);
+        let (mut rows, mut done) = (Vec::with_capacity(2 * sites.len() + 1), labels.code_start);
         for site in sites {
-            let mut action = Vec::new();
-            unsigned(&mut action, actions.of(view, InstructionId::new(site.invoke as usize)));
-            rows.extend([(done, site.start, None, vec![0]), (site.start, site.end, Some(site.pad), action)]);
+            let action = actions.of(view, InstructionId::new(site.invoke as usize));
+            rows.extend([(done, site.start, None, 0), (site.start, site.end, Some(site.pad), action)]);
             done = site.end;
         }
-        rows.push((done, labels.code_end, None, vec![0]));
+        rows.push((done, labels.code_end, None, 0));
 
         // A position-independent table reaches each type info through a pointer.
         let pointer = self.pointer_size();
@@ -115,7 +118,7 @@ impl Emitter<'_> {
             }));
         }
 
-        let rows_size: usize = rows.iter().map(|row| CALL_SITE_BYTES + row.3.len()).sum();
+        let rows_size: usize = rows.iter().map(|row| CALL_SITE_BYTES + unsigned_size(row.3)).sum();
         let mut rest = vec![FOUR_BYTES];
         unsigned(&mut rest, rows_size);
         let mut header = vec![OMITTED, OMITTED];
@@ -130,6 +133,7 @@ impl Emitter<'_> {
         sink.zeros((before_types.next_multiple_of(4) - before_types) as u64);
         sink.define(labels.table);
         sink.bytes(&header);
+        let mut number = Vec::new();
         for (start, end, pad, action) in rows {
             sink.address(4, Expression::difference(name(start), name(labels.code_start)));
             sink.address(4, Expression::difference(name(end), name(start)));
@@ -137,7 +141,9 @@ impl Emitter<'_> {
                 Some(pad) => sink.address(4, Expression::difference(name(pad), name(labels.code_start))),
                 None => sink.zeros(4),
             }
-            sink.bytes(&action);
+            number.clear();
+            unsigned(&mut number, action);
+            sink.bytes(&number);
         }
         sink.bytes(&actions.records);
         for pointer in pointers {

@@ -138,7 +138,7 @@ impl<'a> Emitter<'a> {
         };
         emitter.names = module.global_ids().map(|id| emitter.spell(id)).collect::<Result<_, _>>()?;
         for (id, global) in module.global_ids().zip(module.globals()) {
-            let Some(section) = emitter.named_section(id) else { continue };
+            let Some(section) = emitter.find_named_section(id) else { continue };
             let has_addresses =
                 |value| Contents::of(&module.view(), value).is_ok_and(|contents| !contents.addresses.is_empty());
             let flags = match global.variable() {
@@ -179,7 +179,7 @@ impl<'a> Emitter<'a> {
             mangled.map(|name| name.into_vec().into()).map_err(|fault| {
                 Failure::from_hook(fault).within(format_args!("cannot emit {}", global.display_name()))
             })
-        } else if name.iter().any(|byte| matches!(byte, b'\n' | 0)) {
+        } else if memchr::memchr2(b'\n', 0, &name).is_some() {
             Err(format!(
                 "cannot emit {}: a symbol's name cannot hold a line break or a zero byte",
                 global.display_name()
@@ -339,7 +339,7 @@ impl<'a> Emitter<'a> {
             data.sink().section(&Section::new(".text", SectionFlags::CODE), 1);
             data.named_by_code = &referenced;
             host.writer = Some(data);
-            let parts = functions.into_iter().map(|function| function.part);
+            let parts = functions.iter_mut().map(|function| &mut function.part);
             return self.finish_object(format, host, parts, &routines, tables, spread);
         }
 
@@ -362,11 +362,11 @@ impl<'a> Emitter<'a> {
     }
 
     /// The part that `host` is writing goes ahead of the functions, whose personality `routines` these are.
-    fn finish_object(
+    fn finish_object<'p>(
         &self,
         format: Format<'_>,
         mut host: Host<'_>,
-        functions: impl ExactSizeIterator<Item = Part>,
+        functions: impl ExactSizeIterator<Item = &'p mut Part>,
         routines: &[GlobalId],
         tables: Vec<Table>,
         spread: Spread<'_>,
@@ -376,9 +376,11 @@ impl<'a> Emitter<'a> {
             self.assemble_module(format, &mut host)?;
         }
         host.call(|emit, host| emit.end_module(host))?;
-        let rest = host.writer.and_then(|writer| writer.encoder).map(|encoder| encoder.finish()).transpose()?;
+        let mut rest = host.writer.and_then(|writer| writer.encoder).map(|encoder| encoder.finish()).transpose()?;
+        let mut first = Part::default();
         let mut parts = Vec::with_capacity(2 + functions.len());
-        parts.extend([Part::default()].into_iter().chain(rest).chain(functions));
+        parts.extend([&mut first].into_iter().chain(&mut rest));
+        functions.for_each(|part| parts.push(part));
         // Unwind records point back to their headers.
         let mut headers = Encoder::new(self, format, &Section::new(".text", SectionFlags::CODE), 0);
         let plain = parts.iter().any(|part| part.has_plain_records).then_some(None);
@@ -386,7 +388,7 @@ impl<'a> Emitter<'a> {
             .into_iter()
             .chain(routines.iter().copied().map(Some))
             .for_each(|routine| headers.write_unwind_header(routine));
-        parts[0] = headers.finish()?;
+        *parts[0] = headers.finish()?;
         self.join_object(format, parts, tables, spread)
     }
 

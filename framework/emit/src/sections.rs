@@ -84,6 +84,11 @@ impl<'a> Section<'a> {
 impl<'a> Emitter<'a> {
     /// The section that a global names, itself or through `#pragma clang section`.
     pub(crate) fn named_section(&self, id: GlobalId) -> Option<&'a [u8]> {
+        if self.member_flags.is_empty() { None } else { self.find_named_section(id) }
+    }
+
+    /// The same, before [`Self::member_flags`] lists all such sections.
+    pub(crate) fn find_named_section(&self, id: GlobalId) -> Option<&'a [u8]> {
         let (global, view) = (self.module.global(id), self.module.view());
         let (attributes, key) = match &global.kind {
             _ if global.section.is_some() => return global.section.as_deref(),

@@ -3,8 +3,9 @@
 use gimli::constants as dw;
 use tenon_ir::{DebugNode, EmissionKind, Field, MetadataId, NodeKind};
 
-use super::{flag, has, rank, size_of, tag};
+use super::{flag, has, size_of, tag};
 use crate::expression::Expression;
+use crate::heads::Head;
 use crate::stream::{Hole, Mark, Stream, Writer};
 
 /// The bits of [`Field::SubprogramFlags`].
@@ -149,12 +150,13 @@ impl Writer<'_, '_> {
     }
 
     /// Begins a parameter, a variable or a label, with all but its location.
-    pub(crate) fn local(&mut self, node: &DebugNode) {
-        self.begin(local_tag(node.kind, rank(node)));
-        self.name_and_line(node);
-        self.ty(node);
-        self.flag(dw::DW_AT_artificial, has(node, flag::ARTIFICIAL));
-        self.alignment(node);
+    pub(crate) fn local(&mut self, head: &Head) {
+        self.begin(local_tag(head.kind, head.rank));
+        self.string(dw::DW_AT_name, head.name);
+        self.declared_at(head.file, head.line.into());
+        self.reference(dw::DW_AT_type, head.ty);
+        self.flag(dw::DW_AT_artificial, head.is_artificial);
+        self.aligned_to(head.alignment.into());
     }
 
     pub(super) fn global_variable(&mut self, id: MetadataId, node: &DebugNode) {
@@ -236,7 +238,7 @@ impl Writer<'_, '_> {
     }
 }
 
-/// The tag of a label, or of a variable of this [`rank`].
+/// The tag of a label, or of a variable of this [`Head::rank`].
 pub(crate) fn local_tag(kind: NodeKind, rank: u16) -> dw::DwTag {
     match (kind, rank) {
         (NodeKind::Label, _) => dw::DW_TAG_label,

@@ -7,6 +7,7 @@ use gimli::constants as dw;
 use tenon_ir::{DebugNode, Decoder, Field, MetadataId, NodeKind, Quantity};
 
 pub(crate) use self::declarations::local_tag;
+use crate::heads::Head;
 use crate::stream::{Entry, Role, Writer};
 
 /// A chain of typedefs and qualifiers is followed so far.
@@ -69,8 +70,10 @@ impl Writer<'_, '_> {
     /// Encodes all nodes that it has claimed, and those that they name in turn, and hands them over.
     pub fn encode_claimed(mut self) {
         while let Some(id) = self.pending.pop() {
-            let (start, node) = (self.batch.stream.mark(), self.decoder.node(id));
-            let (role, parent) = node.as_ref().and_then(|node| self.entry(id, node)).unwrap_or_else(|| {
+            let start = self.batch.stream.mark();
+            let begun = self.heads.recall(id).and_then(|head| self.local_entry(&head));
+            let begun = begun.or_else(|| self.decoder.node(id).as_ref().and_then(|node| self.entry(id, node)));
+            let (role, parent) = begun.unwrap_or_else(|| {
                 self.begin(dw::DW_TAG_unspecified_type);
                 (Role::Ordinary, None)
             });
@@ -90,14 +93,6 @@ impl Writer<'_, '_> {
             NodeKind::CompositeType => self.composite_type(node),
             NodeKind::SubroutineType => self.subroutine_type(node),
             NodeKind::Subprogram => parent = self.abstract_function(node),
-            NodeKind::LocalVariable | NodeKind::Label => {
-                self.local(node);
-                role = Role::Local(rank(node));
-            }
-            NodeKind::LexicalBlock => {
-                self.begin(dw::DW_TAG_lexical_block);
-                role = Role::Block;
-            }
             NodeKind::GlobalVariable => {
                 self.global_variable(id, node);
                 role = Role::Static;
@@ -109,9 +104,25 @@ impl Writer<'_, '_> {
                 role = Role::Transparent;
             }
             NodeKind::File | NodeKind::LexicalBlockFile => role = Role::Transparent,
-            _ => return None,
+            _ => return self.local_entry(&Head::of(node)),
         }
         Some((role, parent))
+    }
+
+    /// The same, for the nodes in a function whose heads say all.
+    fn local_entry(&mut self, head: &Head) -> Option<(Role, Option<MetadataId>)> {
+        let role = match head.kind {
+            NodeKind::LocalVariable | NodeKind::Label => {
+                self.local(head);
+                Role::Local(head.rank)
+            }
+            NodeKind::LexicalBlock => {
+                self.begin(dw::DW_TAG_lexical_block);
+                Role::Block
+            }
+            _ => return None,
+        };
+        Some((role, head.scope))
     }
 
     fn access(&mut self, node: &DebugNode) {
@@ -123,8 +134,12 @@ impl Writer<'_, '_> {
     }
 
     fn alignment(&mut self, node: &DebugNode) {
+        self.aligned_to(node.number(Field::Align) / 8);
+    }
+
+    fn aligned_to(&mut self, bytes: u64) {
         if self.info.format.version >= 4 {
-            self.number_unless_zero(dw::DW_AT_alignment, node.number(Field::Align) / 8);
+            self.number_unless_zero(dw::DW_AT_alignment, bytes);
         }
     }
 
@@ -141,9 +156,4 @@ impl Writer<'_, '_> {
         let is_signed = matches!(dw::DwAte(encoding as u8), dw::DW_ATE_signed | dw::DW_ATE_signed_char);
         self.constant(name, number, bits, !is_signed);
     }
-}
-
-/// Parameters come first, in their order.
-pub(crate) fn rank(local: &DebugNode) -> u16 {
-    u16::try_from(local.number(Field::Index)).ok().filter(|&number| number != 0).unwrap_or(u16::MAX)
 }

@@ -190,17 +190,10 @@ impl Writer<'_, '_> {
             self.begin(if ty.is_some() { dw::DW_TAG_formal_parameter } else { dw::DW_TAG_unspecified_parameters });
             self.reference(dw::DW_AT_type, ty);
             // Only `this` is artificial in a type.
-            let is_artificial = ty.is_some_and(|ty| position == 1 && self.is_artificial(ty));
-            self.flag(dw::DW_AT_artificial, is_artificial);
+            let first = ty.filter(|_| position == 1).and_then(|ty| self.heads.get(&mut self.decoder, ty));
+            self.flag(dw::DW_AT_artificial, first.is_some_and(|first| first.is_artificial));
             self.end();
         }
-    }
-
-    /// A class's methods come together, and ask about the same type.
-    fn is_artificial(&mut self, ty: MetadataId) -> bool {
-        let known = self.last_receiver.filter(|last| last.0 == ty).map(|last| last.1);
-        let answer = known.unwrap_or_else(|| self.decoder.node(ty).is_some_and(|node| has(&node, flag::ARTIFICIAL)));
-        self.last_receiver.insert((ty, answer)).1
     }
 
     pub(crate) fn template_parameters(&mut self, node: &DebugNode, field: Field) {

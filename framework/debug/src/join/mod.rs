@@ -132,6 +132,7 @@ impl DebugInfo<'_> {
         let (format, mut of_unit) = (self.format, vec![Vec::new(); self.units.len()]);
         functions.for_each(|function| of_unit[function.unit].push(function));
         let batches = std::mem::take(&mut *self.batches.lock());
+        self.heads.lock().clear();
         self.outline_memory.lock().clear();
         self.writer_memory.lock().clear();
         let own_shapes = [FLOAT_SHAPE, CALLEE_SHAPE, UNKNOWN_SHAPE].map(|shape| self.shapes.number(shape));

@@ -4,7 +4,6 @@
 //! looks a caller's variables up just before the return address, and must not find them in registers that the call destroys.
 
 mod bindings;
-mod heads;
 mod locations;
 mod narrowed;
 mod scopes;
@@ -16,7 +15,6 @@ use tenon_ir::{DebugNode, Decoder, EmissionKind, Field, MetadataId, NodeKind, Vi
 use tenon_machine::debug::DebugTables;
 use tenon_machine::{Description, Function};
 
-use self::heads::Heads;
 use self::scopes::{InCalls, Scopes};
 pub(crate) use self::scopes::{Scope, ScopeKind};
 pub(crate) use self::variables::{Local, Variables};
@@ -59,8 +57,8 @@ pub struct Row {
 }
 
 /// What a thread keeps from one outline for the next.
+#[derive(Default)]
 pub(crate) struct OutlineMemory {
-    heads: Heads,
     /// The scope that each node stands for, and its file.
     scopes: InCalls<(u32, Option<MetadataId>)>,
     /// The number of each variable or label, if any code lies in its scope.
@@ -97,13 +95,9 @@ impl<'a, 'm> Outline<'a, 'm> {
         let ((unit, kind), file) = (info.unit_of(&subprogram)?, subprogram.reference(Field::File)?);
         let line = subprogram.number(Field::ScopeLine).max(subprogram.number(Field::Line)) as u32;
         let entry = Row { instruction: 0, file, line, column: 0, ends_prologue: false };
-        let memory = info.outline_memory.lock().pop();
-        let mut memory = memory.unwrap_or_else(|| OutlineMemory {
-            heads: Heads::new(info.module.metadata_limit()),
-            scopes: InCalls::default(),
-            locals: InCalls::default(),
-        });
-        let mut scopes = Scopes::new(id, file, view.body, &mut memory.heads, &mut memory.scopes);
+        let mut memory = info.outline_memory.lock().pop().unwrap_or_default();
+        let mut heads = info.take_heads();
+        let mut scopes = Scopes::new(id, file, view.body, &mut heads, &mut memory.scopes);
         let sites = find_sites(&mut scopes, &mut decoder, view, tables);
         let (rows, spots) = walk(function, tables, &sites, entry, &mut scopes);
         let mut variables = Variables::default();
@@ -112,6 +106,7 @@ impl<'a, 'm> Outline<'a, 'm> {
             variables = Variables::find(code, &subprogram, &mut scopes, &mut decoder, &mut memory.locals);
         }
         let scopes = scopes.list;
+        info.heads.lock().push(heads);
         info.outline_memory.lock().push(memory);
         Some(Self { info, decoder, subprogram: (id, subprogram), unit, entry, rows, spots, scopes, variables })
     }

@@ -6,7 +6,7 @@ use tenon_ir::{Body, Decoder, LocationId, MetadataId, NodeKind};
 use tenon_machine::Span;
 
 use super::Site;
-use super::heads::Heads;
+use crate::heads::Heads;
 
 /// Code that is nested deeper than this, or in a cycle, counts as lying further out.
 const DEEPEST: usize = 1024;
@@ -86,6 +86,8 @@ pub(super) struct Scopes<'a> {
     body: &'a Body,
     /// The scope that each node stands for, and its file.
     known: &'a mut InCalls<(u32, Option<MetadataId>)>,
+    /// The last of them that was asked for.
+    recent: (Key, (u32, Option<MetadataId>)),
     /// The innermost scope whose last range has not ended.
     current: u32,
 }
@@ -109,14 +111,18 @@ impl<'a> Scopes<'a> {
             ranges,
         };
         known.clear();
-        known.insert((node, None), (0, Some(file)));
-        Self { list: vec![own], heads, body, known, current: 0 }
+        let recent = ((node, None), (0, Some(file)));
+        known.insert(recent.0, recent.1);
+        Self { list: vec![own], heads, body, known, recent, current: 0 }
     }
 
     pub fn site(&mut self, decoder: &mut Decoder<'_>, id: LocationId) -> Option<Site> {
         let location = decoder.location(self.body, id)?;
         let key = (location.scope, location.inlined_at);
-        let (scope, file) = self.known.get(key).unwrap_or_else(|| self.add(decoder, key));
+        if key != self.recent.0 {
+            self.recent = (key, self.known.get(key).unwrap_or_else(|| self.add(decoder, key)));
+        }
+        let (scope, file) = self.recent.1;
         Some(Site { file, line: location.line, column: location.column, scope })
     }
 

@@ -7,11 +7,11 @@ use tenon_machine::Span;
 use tenon_machine::debug::{Point, Step};
 
 use super::bindings::{Binder, Record};
-use super::heads::Head;
 use super::locations::{Bits, Pieces, covered};
 use super::scopes::{InCalls, Scopes};
 use super::values::{Code, Values, look_up};
 use crate::entries::size_of;
+use crate::heads::Head;
 use crate::stream::{Excerpt, Stream};
 
 /// A variable whose records cut it into more stretches of bits than this has no location.
@@ -301,6 +301,9 @@ impl<'a> Finder<'a> {
         for (index, [spot, next]) in (0..).zip(spots.array_windows()) {
             let call = &code[spot.instruction as usize];
             let Point { location, properties, .. } = tables.points[call.origin.location as usize];
+            if !spot.is_inside && !properties.contains(Properties::RETURN) {
+                continue;
+            }
             let input = body.instructions().get(location.wrapping_sub(1) as usize);
             // Not every target says that its tail calls are calls. The jump is the last that one expands to.
             let is_tail = properties.contains(Properties::RETURN)
@@ -309,9 +312,12 @@ impl<'a> Finder<'a> {
             if !(is_tail || spot.is_inside && call.properties.contains(Properties::CALL)) {
                 continue;
             }
+            let passed = &tables.passed[tables.passed.partition_point(|passed| passed.location < location)..];
+            if !is_tail && passed.first().is_none_or(|passed| passed.location != location) {
+                continue;
+            }
             let symbol = function.operands_of(call).iter().find(|operand| operand.kind == OperandKind::SYMBOL);
             let symbol = symbol.map(|operand| operand.as_symbol()).filter(|symbol| symbol.kind() == SymbolKind::GLOBAL);
-            let passed = &tables.passed[tables.passed.partition_point(|passed| passed.location < location)..];
             let start = found.arguments.len();
             let site = input.and_then(|input| input.location);
             self.values.is_inlined =

@@ -164,9 +164,10 @@ impl Object<'_> {
     /// The file for the source file named `source`.
     pub(super) fn write(&self, source: &[u8], spread: Spread<'_>) -> Result<Vec<u8>, String> {
         let (format, sections) = (self.format, &self.sections);
+        let has_zero = |name: &[u8]| memchr::memchr(0, name).is_some();
         if let Some(section) = sections.iter().map(|section| &section.contents).find(|contents| {
-            contents.section.name.contains(&0)
-                || contents.section.group.as_ref().is_some_and(|group| group.0.contains(&0))
+            has_zero(&contents.section.name)
+                || contents.section.group.as_ref().is_some_and(|group| has_zero(&group.0))
                 || (!format.is_64_bit && contents.size().max(contents.alignment) > u32::MAX.into())
         }) {
             return Err(format!(

@@ -1,11 +1,13 @@
 //! Joins parts into sections, and turns each field that awaits an address into a number or a relocation.
 
+use std::mem::take;
+
 use object::elf;
 use tenon_abi::{Relaxation, RelocationFlags, SectionFlags};
 use tenon_machine::Failure;
 
 use super::layout::{Moved, Section, lay_out};
-use super::part::{Fixup, Key, Part, Piece, Place};
+use super::part::{Fixup, Key, Part, Piece, Place, Version};
 use super::symbols::{Symbols, Value};
 use super::{Format, Table};
 use crate::{Emitter, Spread};
@@ -38,6 +40,8 @@ pub(super) struct Object<'a> {
     pub sections: Vec<Section>,
     pub symbols: Symbols<'a>,
     pub relaxation: Option<Relaxation>,
+    /// Each with the names of its part.
+    versions: Vec<(&'a [u8], Version)>,
 }
 
 impl Emitter<'_> {
@@ -45,14 +49,15 @@ impl Emitter<'_> {
     pub(crate) fn join_object(
         &self,
         format: Format<'_>,
-        mut parts: Vec<Part>,
+        parts: Vec<&mut Part>,
         tables: Vec<Table>,
         spread: Spread<'_>,
     ) -> Result<Vec<u8>, Failure> {
-        let mut object = Object { format, sections: Vec::new(), symbols: Symbols::new(self), relaxation: None };
-        let parts = object.add(&mut parts)?;
+        let symbols = Symbols::new(self, if tables.is_empty() { 0 } else { parts.len() });
+        let mut object = Object { format, sections: Vec::new(), symbols, relaxation: None, versions: Vec::new() };
+        object.add(parts)?;
         tables.into_iter().try_for_each(|table| object.add_table(table))?;
-        object.symbols.add_versions(parts)?;
+        object.symbols.add_versions(&object.versions)?;
         // Padding and subsections leave them out of order. Those at one offset belong together as they are.
         object.sections.iter_mut().for_each(|section| section.relocations.sort_by_key(|relocation| relocation.offset));
         Ok(object.write(&self.module.source_filename, spread)?)
@@ -60,44 +65,42 @@ impl Emitter<'_> {
 }
 
 impl<'a> Object<'a> {
-    /// Takes the bytes and the fixups of `parts`, and gives what is left of them.
-    fn add(&mut self, parts: &'a mut [Part]) -> Result<&'a [Part], Failure> {
+    /// Takes all of `parts` but their names. Each list is freed as it is read, while the cache has it.
+    fn add(&mut self, mut parts: Vec<&'a mut Part>) -> Result<(), Failure> {
         self.relaxation = self.relaxation.or_else(|| parts.iter().find_map(|part| part.relaxation));
-        let starts = lay_out(&mut self.sections, parts, &self.format, self.relaxation)?;
-        let fixups: Vec<_> = parts.iter_mut().map(|part| std::mem::take(&mut part.fixups)).collect();
-        let parts = &*parts;
-        let moved_parts =
-            || parts.iter().scan(&starts[..], |rest, part| Some((part, Moved(rest.split_off(..part.pieces.len())?))));
-        let symbols = &mut self.symbols;
-        symbols.reserve(parts.iter().flat_map(|part| &part.definitions).map(|definition| definition.0));
-        for (part, moved) in moved_parts() {
-            for &(key, place) in &part.definitions {
-                let index = symbols.index(key, &part.names);
+        let starts = lay_out(&mut self.sections, &mut parts, &self.format, self.relaxation)?;
+        let (mut rest, mut waiting) = (&starts[..], Vec::with_capacity(parts.len()));
+        let (symbols, mut counts) = (&mut self.symbols, vec![0; self.sections.len()]);
+        for Part { pieces, definitions, facts, fixups, names, versions, .. } in parts {
+            let (moved, names) = (Moved(rest.split_off(..take(pieces).len()).unwrap_or_default()), &names[..]);
+            for (key, place) in take(definitions) {
+                let index = symbols.index(key, names);
                 symbols.define(index, Value::At(moved.place(place)))?;
             }
-            for &(key, fact, place) in &part.facts {
-                let fact = fact.try_map(|key| Ok::<_, String>(symbols.index(moved.key(key), &part.names)))?;
-                let index = symbols.index(moved.key(key), &part.names);
+            for (key, fact, place) in take(facts) {
+                let fact = fact.try_map(|key| Ok::<_, String>(symbols.index(moved.key(key), names)))?;
+                let index = symbols.index(moved.key(key), names);
                 symbols.declare(index, fact, moved.place(place))?;
             }
+            self.versions.extend(versions.iter().map(|&version| (names, version)));
+            waiting.push((moved, names, take(fixups)));
         }
         symbols.settle()?;
-        let mut counts = vec![0; self.sections.len()];
-        for ((_, moved), fixups) in moved_parts().zip(&fixups) {
+        for (moved, _, fixups) in &waiting {
             fixups.iter().for_each(|fixup| counts[moved.place(fixup.at).piece as usize] += 1);
         }
         self.sections.iter_mut().zip(counts).for_each(|(section, count)| section.relocations.reserve_exact(count));
-        for ((part, moved), fixups) in moved_parts().zip(fixups) {
+        for (moved, names, fixups) in waiting {
             for fixup in &fixups {
                 let (at, symbol, minus) = (moved.place(fixup.at), moved.key(fixup.symbol), moved.key(fixup.minus));
-                if let Some(known) = self.resolve_in_section(Fixup { at, symbol, minus, ..*fixup }, &part.names)? {
+                if let Some(known) = self.resolve_in_section(Fixup { at, symbol, minus, ..*fixup }, names)? {
                     let member = moved.0[fixup.at.piece as usize].member as usize;
                     let bytes = &mut self.sections[at.piece as usize].members[member].bytes[fixup.at.offset as usize..];
                     fixup.apply(&self.format, known, bytes).map_err(|fault| self.blame(at, fault))?;
                 }
             }
         }
-        Ok(parts)
+        Ok(())
     }
 
     #[cold]

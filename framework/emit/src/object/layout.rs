@@ -39,13 +39,8 @@ impl Section {
         !self.relocations.is_empty() || self.table.is_some()
     }
 
-    /// Takes the bytes of `piece`, and gives where they start.
-    fn append(
-        &mut self,
-        format: &Format<'_>,
-        piece: &mut Piece,
-        relaxation: Option<Relaxation>,
-    ) -> Result<u64, String> {
+    /// Appends `piece`, and gives where it starts.
+    fn append(&mut self, format: &Format<'_>, piece: Piece, relaxation: Option<Relaxation>) -> Result<u64, String> {
         let (whole, step) = (&mut self.contents, u64::from(format.facts.padding_size.max(1)));
         whole.admit(piece.flags, piece.entry_size);
         whole.kind = whole.kind.max(piece.kind);
@@ -63,20 +58,20 @@ impl Section {
                 self.relocations
                     .push(Relocation { addend: most as i64, ..Relocation::marker(offset, relaxation.alignment) });
             }
-            None => whole.make_room_for(format, piece)?,
+            None => whole.make_room_for(format, &piece)?,
         }
         let start = whole.size();
         whole.zeros += piece.bytes.len() as u64;
-        self.members.push(Member { padding: whole.bytes.len(), bytes: std::mem::take(&mut piece.bytes) });
+        self.members.push(Member { padding: whole.bytes.len(), bytes: piece.bytes });
         whole.relaxable.extend(piece.relaxable.iter().map(|offset| start + offset));
         whole.grow(piece.zeros).map(|()| start)
     }
 }
 
-/// Appends the pieces of `parts` to their sections, and gives where each starts.
+/// Moves the pieces of `parts` to their sections, and gives where each starts.
 pub(super) fn lay_out(
     sections: &mut Vec<Section>,
-    parts: &mut [Part],
+    parts: &mut [&mut Part],
     format: &Format<'_>,
     relaxation: Option<Relaxation>,
 ) -> Result<Vec<Start>, String> {
@@ -88,7 +83,8 @@ pub(super) fn lay_out(
     for ((index, piece), number) in pieces.into_iter().zip(numbers) {
         let section = &mut sections[number as usize];
         section.members.reserve_exact(std::mem::take(&mut counts[number as usize]));
-        let (member, offset) = (section.members.len() as u32, section.append(format, piece, relaxation)?);
+        let (member, offset) =
+            (section.members.len() as u32, section.append(format, std::mem::take(piece), relaxation)?);
         starts[index] = Start { place: Place { piece: number, offset }, member };
     }
     Ok(starts)

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use tenon_abi::Declaration;
 use tenon_ir::GlobalId;
 
-use super::part::{Key, Part, Place};
+use super::part::{Key, Place, Version};
 use crate::Emitter;
 use crate::sink::{Fact, LocalKind};
 
@@ -70,20 +70,15 @@ fn add<'a>(all: &mut Vec<Symbol<'a>>, symbol: Symbol<'a>) -> u32 {
 }
 
 impl<'a> Symbols<'a> {
-    /// The first symbol stands for [`Key::Nothing`].
-    pub fn new(emitter: &'a Emitter<'a>) -> Self {
+    /// The first symbol stands for [`Key::Nothing`]. There is room for the globals and so many `labels`.
+    pub fn new(emitter: &'a Emitter<'a>, labels: usize) -> Self {
         let count = emitter.module.globals().len();
-        let (of_label, of_place, extents) = Default::default();
+        let (of_place, extents) = Default::default();
+        let of_label = FxHashMap::with_capacity_and_hasher(labels, Default::default());
         let of_name = FxHashMap::with_capacity_and_hasher(count, Default::default());
-        let all = vec![Symbol { value: Value::Number(0), ..Symbol::default() }];
+        let mut all = Vec::with_capacity(count + labels + 16);
+        all.push(Symbol { value: Value::Number(0), ..Symbol::default() });
         Self { emitter, all, of_global: vec![None; count], of_name, of_label, of_place, extents }
-    }
-
-    /// Makes room for all globals, and for those of `keys` that are labels.
-    pub fn reserve(&mut self, keys: impl Iterator<Item = Key>) {
-        let labels = keys.filter(|key| matches!(key, Key::Shared(..))).count();
-        self.of_label.reserve(labels);
-        self.all.reserve(self.of_global.len().saturating_sub(self.of_name.len()) + labels);
     }
 
     pub fn named(&mut self, name: &'a [u8]) -> usize {
@@ -196,16 +191,17 @@ impl<'a> Symbols<'a> {
         Ok(())
     }
 
-    /// Gives symbols their versions, once all relocations are known. The linker reads a version from the name.
-    pub fn add_versions(&mut self, parts: &'a [Part]) -> Result<(), String> {
+    /// Gives symbols their versions, once all relocations are known. The linker reads a version from the name. Each
+    /// comes with the names of its part.
+    pub fn add_versions(&mut self, versions: &[(&'a [u8], Version)]) -> Result<(), String> {
         let mut new_names = FxHashMap::default();
-        for (part, version) in parts.iter().flat_map(|part| part.versions.iter().map(move |version| (part, version))) {
-            let index = self.index(version.symbol, &part.names);
+        for &(names, version) in versions {
+            let index = self.index(version.symbol, names);
             let (symbol, is_defined) = (self.all[index], self.all[index].value != Value::Undefined);
             let Key::Named(start, end) = (if is_defined { version.defined } else { version.undefined }) else {
                 continue;
             };
-            let name = &part.names[start as usize..end as usize];
+            let name = &names[start as usize..end as usize];
             if !is_defined && !symbol.is_used && symbol.binding.is_none() {
                 self.all[index].is_listed = false;
             } else if !is_defined && name.windows(2).any(|pair| pair == b"@@") {

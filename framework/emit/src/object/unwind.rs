@@ -12,6 +12,9 @@ use crate::sink::{Handler, LocalKind, Name, Section, Sink};
 /// `DW_EH_PE_omit`.
 const OMITTED: u8 = 0xff;
 
+/// Most entries fit in so many bytes.
+const USUAL_ENTRY: usize = 48;
+
 /// A symbol, and the `DW_EH_PE` encoding of its address.
 type Pointer = (u8, Key);
 
@@ -93,6 +96,7 @@ impl Encoder<'_> {
         self.section(&Section::new(".eh_frame", SectionFlags::NONE), 4);
         label.into_iter().for_each(|label| self.define(label));
         let start = self.offset() as usize;
+        self.piece().bytes.reserve(USUAL_ENTRY);
         self.word(0);
         contents(self);
         self.zeros(self.offset().wrapping_neg() % 4);
@@ -174,7 +178,8 @@ impl Encoder<'_> {
         if self.record_position().is_some() {
             return self.check(Err("an unwind record starts within another".into()));
         }
-        let (start, facts, (steps, rules, remembered)) = (self.here(), self.facts(handler), Default::default());
+        let (start, facts) = (self.here(), self.facts(handler));
+        let (steps, rules, remembered) = (Vec::with_capacity(16), Vec::with_capacity(64), Vec::new());
         let shared_header = Some(handler.map(|handler| handler.routine));
         let frame_address = (self.format.facts.stack_pointer, self.format.facts.pushed_bytes.into());
         self.records_mut().push(OpenRecord { start, steps, rules, facts, shared_header, frame_address, remembered });

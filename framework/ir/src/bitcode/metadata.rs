@@ -32,8 +32,8 @@ pub(super) fn id(number: u64) -> MetadataId {
 }
 
 /// What the numbers in one function, or outside all, stand for.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Numbers {
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Numbers {
     shared_count: u64,
     /// The byte offset of the function and its size, which it has fewer nodes than.
     offset: u64,
@@ -41,6 +41,9 @@ pub(super) struct Numbers {
 }
 
 impl Numbers {
+    /// Each stands for the id that it is.
+    pub const IDS: Self = Self { shared_count: u64::MAX, offset: 0, size: 0 };
+
     #[inline]
     pub fn id(self, number: u64) -> MetadataId {
         id(match number.checked_sub(self.shared_count) {
@@ -62,11 +65,17 @@ impl Numbers {
 pub(super) struct Tables {
     pub shared: Vec<Table>,
     pub shared_count: u64,
-    /// For each body, its first block.
-    pub own: Vec<OnceLock<Result<Box<Table>>>>,
+    /// For each body, its first block, and the byte offset of its end.
+    own: Vec<OnceLock<Result<Box<Table>>>>,
+    ends: Vec<u32>,
 }
 
 impl Tables {
+    pub fn expect_bodies(&mut self, bodies: &[Extent]) {
+        self.own.resize_with(bodies.len(), Default::default);
+        self.ends = bodies.iter().map(|body| (body.end / 8) as u32).collect();
+    }
+
     pub fn add_shared(&mut self, table: Table) {
         self.shared_count += (table.string_count() + table.records.len()) as u64;
         self.shared.push(table);
@@ -101,6 +110,8 @@ impl Table {
         let mut cursor = numbering.block_info.enter(source, extent);
         let mut record = Record::default();
         let mut first_indexed = None;
+        // Most blocks are a function's, whose records take about this much each.
+        table.records.reserve(((extent.end - extent.start) / 96).min(1 << 10) as usize);
         loop {
             let is_numbered =
                 |code| !matches!(code, STRINGS | NAME | NAMED_NODE | KIND | GLOBAL_ATTACHMENT | INDEX_OFFSET | INDEX);
@@ -161,6 +172,7 @@ impl Table {
         ensure!(is_first && offset <= record.blob.len() as u64 && count <= offset * 8 / 6, "malformed strings");
         let mut lengths = Bits::new(source, record.blob.start as u64 * 8);
         let mut bound = record.blob.start as u64 + offset;
+        self.string_bounds.reserve_exact(count as usize + 1);
         self.string_bounds.push(bound as u32);
         for _ in 0..count {
             bound = bound.saturating_add(lengths.variable(6));
@@ -225,7 +237,7 @@ impl<'m> Nodes<'_, 'm> {
         let (numbers, table) = match self.scratch.recent.filter(holds) {
             Some(recent) => recent,
             None => {
-                let position = numbering.bodies.partition_point(|body| body.end / 8 <= index as u64);
+                let position = numbering.metadata.ends.partition_point(|&end| end as usize <= index);
                 let body = numbering.bodies.get(position).filter(|body| body.start / 8 <= index as u64);
                 let body = *body.ok_or_else(|| missing("metadata", id.0.into()))?;
                 let table = &numbering.metadata.own[position];

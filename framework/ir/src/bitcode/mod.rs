@@ -15,7 +15,7 @@ mod stream;
 mod types;
 
 pub(crate) use self::function::{Locals, read_body};
-pub(crate) use self::metadata::{MetadataScratch, Nodes, decode_metadata};
+pub(crate) use self::metadata::{MetadataScratch, Nodes, Numbers, decode_metadata};
 pub(crate) use self::module::read_module;
 use self::stream::{BlockInfo, Extent};
 use crate::builder::AttachmentKind;

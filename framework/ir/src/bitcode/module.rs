@@ -399,7 +399,7 @@ impl<'source> Reader<'_, 'source> {
             })?;
             self.numbering.metadata.add_shared(table);
         }
-        self.numbering.metadata.own.resize_with(self.numbering.bodies.len(), Default::default);
+        self.numbering.metadata.expect_bodies(&self.numbering.bodies);
         for (global, kind, node) in attachments {
             let Some(&(_, kind)) = kinds.iter().find(|entry| entry.0 == kind) else { continue };
             entry(self.module.globals(), global, "global")?;

@@ -65,33 +65,66 @@ pub struct DebugNode {
     /// Its kind.
     pub kind: NodeKind,
     /// Which fields are numbers, and which are references, a bit for each.
-    numbers: u64,
-    references: u64,
-    values: [u64; Field::ALL.len()],
+    pub(crate) numbers: u64,
+    pub(crate) references: u64,
+    /// Where in the values each of those is, and how many of the values are taken. So a record of bitcode is copied as it is.
+    pub(crate) positions: [u8; Field::ALL.len()],
+    pub(crate) count: u8,
+    /// A reference is one more than a number that `ids` knows, or zero for none.
+    pub(crate) values: [u64; Self::MOST_FIELDS],
+    pub(crate) ids: bitcode::Numbers,
 }
 
 impl DebugNode {
+    /// No kind of node has more. Any further ones read as absent.
+    pub(crate) const MOST_FIELDS: usize = 24;
+
     #[inline]
     pub(crate) fn new(kind: NodeKind) -> Self {
-        Self { kind, numbers: 0, references: 0, values: [0; Field::ALL.len()] }
+        Self {
+            kind,
+            numbers: 0,
+            references: 0,
+            positions: [0; _],
+            count: 0,
+            values: [0; _],
+            ids: bitcode::Numbers::IDS,
+        }
+    }
+
+    #[inline]
+    fn set(&mut self, field: Field, value: u64, is_reference: bool) {
+        let Some(place) = self.values.get_mut(usize::from(self.count)) else { return };
+        (*place, self.positions[field as usize]) = (value, self.count);
+        self.count += 1;
+        let (own, other) = match is_reference {
+            true => (&mut self.references, &mut self.numbers),
+            false => (&mut self.numbers, &mut self.references),
+        };
+        *own |= 1 << field as u8;
+        *other &= !(1 << field as u8);
     }
 
     #[inline]
     pub(crate) fn set_number(&mut self, field: Field, number: u64) {
-        self.numbers |= 1 << field as u8;
-        self.values[field as usize] = number;
+        self.set(field, number, false);
+    }
+
+    /// For a node that [`Self::new`] has made.
+    #[inline]
+    pub(crate) fn set_reference(&mut self, field: Field, id: MetadataId) {
+        self.set(field, u64::from(id.0) + 1, true);
     }
 
     #[inline]
-    pub(crate) fn set_reference(&mut self, field: Field, id: MetadataId) {
-        self.references |= 1 << field as u8;
-        self.values[field as usize] = id.0.into();
+    fn value(&self, field: Field, among: u64) -> Option<u64> {
+        (among >> field as u8 & 1 != 0).then(|| self.values[usize::from(self.positions[field as usize])])
     }
 
     /// The number in a field, if it has one.
     #[inline]
     pub fn stated(&self, field: Field) -> Option<u64> {
-        (self.numbers >> field as u8 & 1 != 0).then_some(self.values[field as usize])
+        self.value(field, self.numbers)
     }
 
     /// The number in a field, or zero.
@@ -103,7 +136,7 @@ impl DebugNode {
     /// The node or string that a field names.
     #[inline]
     pub fn reference(&self, field: Field) -> Option<MetadataId> {
-        (self.references >> field as u8 & 1 != 0).then_some(MetadataId(self.values[field as usize] as u32))
+        self.ids.optional(self.value(field, self.references)?)
     }
 }
 
@@ -162,11 +195,11 @@ impl<'m> Decoder<'m> {
         by_format!(self.node(id))
     }
 
-    /// As [`Self::node`], and quicker, but a function may lack all fields except its scope, names, file, line and type. Variables,
-    /// labels and lexical blocks keep their numbers too.
+    /// As [`Self::node`], and quicker, but a function may lack all fields except its scope, names, file, line and type, and a
+    /// type all except those and its flags. Variables, labels and lexical blocks are whole.
     #[inline]
     pub fn head(&mut self, id: MetadataId) -> Option<DebugNode> {
-        const OPERANDS: usize = 7;
+        const OPERANDS: usize = 11;
         self.scratch.limit(OPERANDS);
         let node = self.node(id);
         self.scratch.limit(usize::MAX);
