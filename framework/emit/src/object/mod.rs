@@ -1,8 +1,8 @@
 //! ELF objects.
 //!
 //! Each worker fills a [`Part`] with its function's bytes, and settles the references that stay within the function.
-//! Joining appends the parts' pieces to the module's sections in input order, and turns the references that are left
-//! into numbers or relocations.
+//! Joining places the parts' pieces in the module's sections in input order, and turns the references that are left into
+//! numbers or relocations. The bytes are then copied once, from the pieces to the file.
 
 mod attempt;
 mod encodings;
@@ -11,6 +11,7 @@ mod image;
 mod join;
 mod layout;
 mod memory;
+mod module;
 mod part;
 mod records;
 mod services;
