@@ -431,3 +431,17 @@ impl<'a, 'm> Writer<'a, 'm> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_of_any_length_reads_back() {
+        let numbers = || (0..64).flat_map(|bit| [(1 << bit) - 1, 1 << bit]);
+        let mut stream = Stream::default();
+        numbers().for_each(|number| stream.unsigned(number));
+        let mut rest = &stream.bytes[..];
+        assert!(numbers().all(|number| leb128::read::unsigned(&mut rest).ok() == Some(number)) && rest.is_empty());
+    }
+}

@@ -74,8 +74,13 @@ impl<'a> Numbers<'a> {
 
     #[inline]
     fn get(&self, id: MetadataId) -> Option<u32> {
-        let up_to_own = self.claimed.get(id.index() / 64)?.load(Relaxed) << (63 - id.index() % 64);
-        (up_to_own >> 63 != 0).then(|| self.before[id.index() / 64] + up_to_own.count_ones() - 1)
+        self.of_index(id.index())
+    }
+
+    #[inline]
+    fn of_index(&self, index: usize) -> Option<u32> {
+        let up_to_own = self.claimed.get(index / 64)?.load(Relaxed) << (63 - index % 64);
+        (up_to_own >> 63 != 0).then(|| self.before[index / 64] + up_to_own.count_ones() - 1)
     }
 }
 
@@ -204,5 +209,23 @@ impl<'a> Tree<'a> {
                 self.links.push(link(parent));
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn claimed_nodes_are_numbered_in_the_order_of_their_ids() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let words: Vec<_> = (0..60).map(|index| [0, u64::MAX, random.u64(..)][index % 3]).collect();
+        let claimed: Vec<_> = words.iter().copied().map(AtomicU64::new).collect();
+        let (numbers, mut next) = (Numbers::new(&claimed), 0..);
+        for index in 0..64 * (words.len() + 1) {
+            let is_claimed = words.get(index / 64).is_some_and(|word| word >> (index % 64) & 1 != 0);
+            assert_eq!(numbers.of_index(index), is_claimed.then(|| next.next()).flatten());
+        }
+        assert_eq!(Some(numbers.count), next.next());
     }
 }

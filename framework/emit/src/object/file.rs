@@ -8,7 +8,7 @@ use super::image::Image;
 use super::join::{Base, Object, Relocation};
 use super::layout::{Member, Section};
 use super::part::Piece;
-use super::records::{Entry, File, Header, Strings, short_number};
+use super::records::{Class, Entry, File, Header, Strings, short_number};
 use super::symbols::Value;
 use crate::Spread;
 use crate::sections::SectionKind;
@@ -163,12 +163,13 @@ impl Object<'_> {
 
     /// The file for the source file named `source`.
     pub(super) fn write(&self, source: &[u8], spread: Spread<'_>) -> Result<Vec<u8>, String> {
-        let (format, sections) = (self.format, &self.sections);
+        let (class, sections) =
+            (Class { is_64_bit: self.format.is_64_bit, is_big_endian: self.format.is_big_endian }, &self.sections);
         let has_zero = |name: &[u8]| memchr::memchr(0, name).is_some();
         if let Some(section) = sections.iter().map(|section| &section.contents).find(|contents| {
             has_zero(&contents.section.name)
                 || contents.section.group.as_ref().is_some_and(|group| has_zero(&group.0))
-                || (!format.is_64_bit && contents.size().max(contents.alignment) > u32::MAX.into())
+                || (!class.is_64_bit && contents.size().max(contents.alignment) > u32::MAX.into())
         }) {
             return Err(format!(
                 "ELF cannot hold the name or the size of the section {}",
@@ -177,10 +178,10 @@ impl Object<'_> {
         }
         let (mut groups, mut positions, symbol_table) = self.number_sections();
         let table = self.list_symbols(source, &mut groups, &mut positions);
-        let (mut names, word) = (Strings::with_capacity(sections.len() + 5), format.word_size() as u64);
+        let (mut names, word) = (Strings::with_capacity(sections.len() + 5), class.word_size() as u64);
         let mut plan = Plan { image: Image::default(), headers: Vec::with_capacity(symbol_table as usize + 4) };
         plan.headers.push(Header::default());
-        plan.image.add(format.header_size(), |_| {});
+        plan.image.add(class.header_size(), |_| {});
         let numbers = Header { link: symbol_table, alignment: 4, entry_size: 4, ..Header::default() };
         let name = if groups.is_empty() { 0 } else { names.add(b"", b".group") };
         for group in &groups {
@@ -209,7 +210,7 @@ impl Object<'_> {
             plan.section(own, |image| section.plan_contents(image));
             if section.has_relocations() {
                 let flags = u64::from(elf::SHF_INFO_LINK) | own.flags & u64::from(elf::SHF_GROUP);
-                let (kind, info, size) = (elf::SHT_RELA, position.index, format.relocation_size());
+                let (kind, info, size) = (elf::SHT_RELA, position.index, class.relocation_size());
                 let header = Header { name, kind, flags, info, alignment: word, entry_size: size as u64, ..numbers };
                 plan.section(header, |image| section.plan_relocations(image, size, write_relocation));
             }
@@ -222,11 +223,11 @@ impl Object<'_> {
             link: symbol_table + 1 + u32::from(has_far),
             info: table.entries.partition_point(|entry| entry.info >> 4 == elf::STB_LOCAL) as u32,
             alignment: word,
-            entry_size: format.symbol_size() as u64,
+            entry_size: class.symbol_size() as u64,
             ..Header::default()
         };
         plan.section(symbols, |image| {
-            image.records(&table.entries, |_| format.symbol_size(), |file, it| file.symbol(it))
+            image.records(&table.entries, |_| class.symbol_size(), |file, it| file.symbol(it))
         });
         if has_far {
             let header = Header { name: names.add(b"", b".symtab_shndx"), kind: elf::SHT_SYMTAB_SHNDX, ..numbers };
@@ -240,12 +241,12 @@ impl Object<'_> {
         let Plan { mut headers, mut image } = plan;
         let (start, count) = (image.align(word), headers.len() as u32);
         headers[0] = Header::first(count);
-        image.records(&headers, |_| format.section_header_size(), |file, header| file.section_header(header));
-        let mut bytes = image.write(format, spread);
+        image.records(&headers, |_| class.section_header_size(), |file, header| file.section_header(header));
+        let mut bytes = image.write(class, spread);
         let has_ifuncs = table.entries.iter().any(|entry| entry.info & 0xf == elf::STT_GNU_IFUNC);
         let retains = sections.iter().any(|section| section.contents.flags.contains(SectionFlags::RETAINED));
         let os_abi = if has_ifuncs || retains { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE };
-        File { format, rest: &mut bytes }.header(start, count, os_abi);
+        File { class, rest: &mut bytes }.header(&self.format.facts, start, count, os_abi);
         Ok(bytes)
     }
 }

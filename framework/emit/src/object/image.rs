@@ -2,8 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use super::Format;
-use super::records::File;
+use super::records::{Class, File};
 use crate::Spread;
 
 /// A thread writes about so many bytes at a time. That pays for starting it, and is the size of a huge page, which two
@@ -57,7 +56,7 @@ impl<'a> Image<'a> {
         }
     }
 
-    pub fn write(&self, format: Format<'_>, spread: Spread<'_>) -> Vec<u8> {
+    pub fn write(&self, class: Class, spread: Spread<'_>) -> Vec<u8> {
         let mut bytes = vec![0; self.size];
         let (mut rest, mut shares) = (&mut bytes[..], Vec::new());
         // The last share takes what is left over, which may be too little for a thread.
@@ -71,9 +70,40 @@ impl<'a> Image<'a> {
             let (stretches, own) = &shares[index];
             let own = &mut **own.lock().unwrap_or_else(PoisonError::into_inner);
             for (offset, write) in *stretches {
-                write(&mut File { format, rest: &mut own[offset - stretches[0].0..] });
+                write(&mut File { class, rest: &mut own[offset - stretches[0].0..] });
             }
         });
         bytes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shares_that_are_written_in_any_order_make_the_planned_file() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let bytes: Vec<_> = (0..SHARE + 1).map(|_| random.u8(1..)).collect();
+        let numbers: Vec<_> = (0..3 * MOST_RECORDS).map(|_| random.u32(..)).collect();
+        for size in [0, 100, SHARE, 4 * SHARE] {
+            let (mut image, mut expected) = (Image::default(), Vec::new());
+            image.add(0, |_| {});
+            while expected.len() < size {
+                let most = size >> random.u32(..12);
+                let (bytes, numbers) =
+                    (&bytes[..random.usize(..=most.min(SHARE))], &numbers[random.usize(..numbers.len())..]);
+                image.bytes(bytes);
+                expected.extend_from_slice(bytes);
+                expected.resize(image.align(16) as usize, 0);
+                image.records(numbers, |_| 4, |file, &number| file.number(number));
+                expected.extend(numbers.iter().flat_map(|number| number.to_be_bytes()));
+            }
+            let spread = |count: usize, job: &(dyn Fn(usize) + Sync)| {
+                assert!((expected.len() / (2 * SHARE)..=expected.len() / SHARE + 1).contains(&count));
+                (0..count).rev().for_each(job);
+            };
+            assert!(image.write(Class { is_64_bit: true, is_big_endian: true }, &spread) == expected);
+        }
     }
 }

@@ -5,7 +5,7 @@
 
 use object::elf;
 
-use super::Format;
+use tenon_abi::ObjectFormat;
 
 /// A section's header.
 #[derive(Clone, Copy, Default)]
@@ -65,32 +65,39 @@ pub(super) fn short_number(section: u32) -> u16 {
     if section < elf::SHN_LORESERVE.into() { section as u16 } else { elf::SHN_XINDEX }
 }
 
-impl Format<'_> {
+/// How a file holds numbers.
+#[derive(Clone, Copy)]
+pub(super) struct Class {
+    pub is_64_bit: bool,
+    pub is_big_endian: bool,
+}
+
+impl Class {
     /// The bytes of an address.
-    pub(super) fn word_size(&self) -> usize {
+    pub fn word_size(self) -> usize {
         if self.is_64_bit { 8 } else { 4 }
     }
 
-    pub(super) fn header_size(&self) -> usize {
+    pub fn header_size(self) -> usize {
         40 + 3 * self.word_size()
     }
 
-    pub(super) fn section_header_size(&self) -> usize {
+    pub fn section_header_size(self) -> usize {
         16 + 6 * self.word_size()
     }
 
-    pub(super) fn relocation_size(&self) -> usize {
+    pub fn relocation_size(self) -> usize {
         3 * self.word_size()
     }
 
-    pub(super) fn symbol_size(&self) -> usize {
+    pub fn symbol_size(self) -> usize {
         8 + 2 * self.word_size()
     }
 }
 
 /// A place in a file.
 pub(super) struct File<'a> {
-    pub format: Format<'a>,
+    pub class: Class,
     /// The bytes from there on, which are zeros.
     pub rest: &'a mut [u8],
 }
@@ -117,9 +124,10 @@ impl File<'_> {
 
     #[inline]
     fn put<const BYTES: usize>(&mut self, number: u64) {
-        let mut bytes = [0; BYTES];
-        self.format.store(&mut bytes, number);
-        self.take(BYTES).copy_from_slice(&bytes);
+        match self.class.is_big_endian {
+            true => self.bytes(&number.to_be_bytes()[8 - BYTES..]),
+            false => self.bytes(&number.to_le_bytes()[..BYTES]),
+        }
     }
 
     #[inline]
@@ -134,28 +142,28 @@ impl File<'_> {
 
     #[inline]
     fn word(&mut self, number: u64) {
-        if self.format.is_64_bit { self.put::<8>(number) } else { self.put::<4>(number) }
+        if self.class.is_64_bit { self.put::<8>(number) } else { self.put::<4>(number) }
     }
 
     #[inline]
     pub fn relocation(&mut self, offset: u64, symbol: u32, number: u32, addend: i64) {
-        if !self.format.is_64_bit {
+        if !self.class.is_64_bit {
             return [offset as u32, symbol << 8 | number, addend as u32].into_iter().for_each(|word| self.number(word));
         }
         let words = [offset, u64::from(symbol) << 32 | u64::from(number), addend as u64];
-        let words = if self.format.is_big_endian { words.map(u64::to_be_bytes) } else { words.map(u64::to_le_bytes) };
+        let words = if self.class.is_big_endian { words.map(u64::to_be_bytes) } else { words.map(u64::to_le_bytes) };
         self.bytes(words.as_flattened());
     }
 
     pub fn symbol(&mut self, entry: &Entry) {
         let place = |file: &mut Self| [entry.value, entry.size].into_iter().for_each(|word| file.word(word));
         self.number(entry.name);
-        if !self.format.is_64_bit {
+        if !self.class.is_64_bit {
             place(self);
         }
         self.bytes(&[entry.info, entry.other]);
         self.half(short_number(entry.section) | entry.special);
-        if self.format.is_64_bit {
+        if self.class.is_64_bit {
             place(self);
         }
     }
@@ -168,10 +176,9 @@ impl File<'_> {
     }
 
     /// The file's own header. Those of its `count` sections lie at `start`, and the last is that of the sections' names.
-    pub fn header(&mut self, start: u64, count: u32, os_abi: u8) {
-        let (format, facts) = (self.format, self.format.facts);
-        let class = if format.is_64_bit { elf::ELFCLASS64 } else { elf::ELFCLASS32 };
-        let order = if format.is_big_endian { elf::ELFDATA2MSB } else { elf::ELFDATA2LSB };
+    pub fn header(&mut self, facts: &ObjectFormat, start: u64, count: u32, os_abi: u8) {
+        let class = if self.class.is_64_bit { elf::ELFCLASS64 } else { elf::ELFCLASS32 };
+        let order = if self.class.is_big_endian { elf::ELFDATA2MSB } else { elf::ELFDATA2LSB };
         self.bytes(&elf::ELFMAG);
         self.bytes(&[class, order, elf::EV_CURRENT, os_abi]);
         self.take(8);
@@ -179,7 +186,7 @@ impl File<'_> {
         self.number(elf::EV_CURRENT.into());
         [0, 0, start].into_iter().for_each(|word| self.word(word));
         self.number(facts.flags);
-        let (own, each) = (format.header_size() as u16, format.section_header_size() as u16);
+        let (own, each) = (self.class.header_size() as u16, self.class.section_header_size() as u16);
         let stated = if short_number(count) == elf::SHN_XINDEX { 0 } else { count as u16 };
         [own, 0, 0, each, stated, short_number(count - 1)].into_iter().for_each(|half| self.half(half));
     }

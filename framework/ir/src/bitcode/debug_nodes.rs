@@ -4,9 +4,8 @@ use super::metadata::Nodes;
 use super::signed;
 use crate::Field::{self, *};
 use crate::debug::operation;
-use crate::{DebugNode, Location, LocationId, MetadataId, NodeKind};
+use crate::{DebugNode, MetadataId, NodeKind};
 
-const LOCATION: u64 = 7;
 const EXPRESSION: u64 = 29;
 
 /// What one operand is.
@@ -180,13 +179,6 @@ impl Nodes<'_, '_> {
             _ => {}
         }
         Some(node)
-    }
-
-    #[inline]
-    pub fn location(&mut self, id: MetadataId) -> Option<Location> {
-        let (LOCATION, &[_, line, column, scope, inlined_at, ..], numbers) = self.record(id)? else { return None };
-        let inlined_at = numbers.optional(inlined_at).map(|id| LocationId(id.0));
-        Some(Location { line: line as u32, column: column as u32, scope: numbers.id(scope), inlined_at })
     }
 
     pub fn expression(&mut self, id: MetadataId, words: &mut Vec<u64>) -> Option<()> {

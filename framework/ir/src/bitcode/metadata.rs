@@ -11,7 +11,7 @@ use super::stream::{Abbreviation, Bits, Entry, Extent, Record};
 use super::{Numbering, block, bytes, check_room, missing};
 use crate::builder::AttachmentKind;
 use crate::error::{bail, ensure};
-use crate::{Constant, LocationId, Metadata, MetadataId, Module, Result};
+use crate::{Constant, Location, LocationId, Metadata, MetadataId, Module, Result};
 
 const OLD_STRING: u64 = 1;
 pub(super) const VALUE: u64 = 2;
@@ -19,6 +19,7 @@ const NODE: u64 = 3;
 pub(super) const NAME: u64 = 4;
 const DISTINCT_NODE: u64 = 5;
 pub(super) const KIND: u64 = 6;
+const LOCATION: u64 = 7;
 pub(super) const NAMED_NODE: u64 = 10;
 const STRINGS: u64 = 35;
 pub(super) const GLOBAL_ATTACHMENT: u64 = 36;
@@ -94,9 +95,14 @@ pub(super) struct Table {
     abbreviations: Box<[Abbreviation]>,
     /// The byte offsets at which the strings start, and then the end of the last.
     string_bounds: Vec<u32>,
-    /// The bit offset of each record.
+    /// The bit offset of each record, and above [`POSITION_BITS`] one more than its index in `locations`, if it has one.
     records: Vec<u64>,
+    /// The operands of the locations that had to be decoded to find their ends. They are most of a function's records.
+    locations: Vec<[u32; 4]>,
 }
+
+/// Every bit offset in a file has room in so many bits.
+const POSITION_BITS: u32 = (8 * crate::limits::FILE_SIZE as u64).ilog2() + 1;
 
 impl Table {
     /// Indexes a block, and hands the records that have no number to `unnumbered`.
@@ -106,7 +112,8 @@ impl Table {
         extent: Extent,
         mut unnumbered: impl FnMut(&Record) -> Result<()>,
     ) -> Result<Self> {
-        let mut table = Self { extent, abbreviations: Box::default(), string_bounds: Vec::new(), records: Vec::new() };
+        let (abbreviations, string_bounds, records, locations) = Default::default();
+        let mut table = Self { extent, abbreviations, string_bounds, records, locations };
         let mut cursor = numbering.block_info.enter(source, extent);
         let mut record = Record::default();
         let mut first_indexed = None;
@@ -121,7 +128,10 @@ impl Table {
                 continue;
             }
             let handled = match (cursor.next(&mut record)?, record.code, &record.operands[..]) {
-                (Entry::End, ..) => return Ok(Self { abbreviations: cursor.abbreviations.into(), ..table }),
+                (Entry::End, ..) => {
+                    table.locations.shrink_to_fit();
+                    return Ok(Self { abbreviations: cursor.abbreviations.into(), ..table });
+                }
                 (Entry::Block(_), ..) => Ok(()),
                 (_, STRINGS, _) => table.read_strings(source, &record),
                 (_, NAME | NAMED_NODE | KIND | GLOBAL_ATTACHMENT, _) => unnumbered(&record),
@@ -133,12 +143,19 @@ impl Table {
                     let mut position = first_indexed.take().unwrap_or(u64::MAX);
                     table.records.extend(distances.iter().map(|&distance| {
                         position = position.saturating_add(distance);
-                        position
+                        position.min(extent.end)
                     }));
                     Ok(())
                 }
-                _ => {
-                    table.records.push(record.position);
+                (_, code, operands) => {
+                    let mut index = 0;
+                    if let (LOCATION, &[_, line, column, scope, inlined_at, ..]) = (code, operands)
+                        && u32::try_from(scope | inlined_at).is_ok()
+                    {
+                        table.locations.push([line, column, scope, inlined_at].map(|operand| operand as u32));
+                        index = table.locations.len() as u64;
+                    }
+                    table.records.push(index << POSITION_BITS | record.position);
                     check_room(table.records.len(), "metadata nodes without an index")
                 }
             };
@@ -257,7 +274,8 @@ impl<'m> Nodes<'_, 'm> {
             return Ok(Item::String(&source[start as usize..end as usize]));
         }
         let position = table.records.get(index - table.string_count());
-        let position = *position.ok_or_else(|| missing("metadata", numbers.shared_count + index as u64))?;
+        let position =
+            *position.ok_or_else(|| missing("metadata", numbers.shared_count + index as u64))? % (1 << POSITION_BITS);
         let cursor = self.numbering.block_info.enter(source, table.extent);
         cursor.record_at(position, &table.abbreviations, &mut self.scratch.record).map(|()| Item::Record(numbers))
     }
@@ -267,6 +285,21 @@ impl<'m> Nodes<'_, 'm> {
     pub(super) fn record(&mut self, id: MetadataId) -> Option<(u64, &[u64], Numbers)> {
         let Ok(Item::Record(numbers)) = self.item(id) else { return None };
         Some((self.scratch.record.code, &self.scratch.record.operands, numbers))
+    }
+
+    #[inline]
+    pub fn location(&mut self, id: MetadataId) -> Option<Location> {
+        let (numbers, table, index) = self.find(id).ok()?;
+        let kept = *table.records.get(index.checked_sub(table.string_count())?)? >> POSITION_BITS;
+        let [line, column, scope, inlined_at] = match kept.checked_sub(1) {
+            Some(index) => table.locations[index as usize].map(u64::from),
+            None => {
+                let (LOCATION, &[_, line, column, scope, inlined_at, ..], _) = self.record(id)? else { return None };
+                [line, column, scope, inlined_at]
+            }
+        };
+        let inlined_at = numbers.optional(inlined_at).map(|id| LocationId(id.0));
+        Some(Location { line: line as u32, column: column as u32, scope: numbers.id(scope), inlined_at })
     }
 
     pub fn string(&mut self, id: MetadataId) -> Option<Cow<'m, [u8]>> {

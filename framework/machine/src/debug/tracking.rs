@@ -403,3 +403,28 @@ fn meet(states: &mut Vec<Holding>, known: &mut Option<Span>, arriving: &[Holding
     known.end = known.start + kept as u32;
     kept != own.len()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn states_meet_in_what_both_have() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut state = || {
+            let places = [Register(0), Register(u16::MAX)].map(Place::Register).into_iter();
+            let places = places.chain([Slot(0), Slot(1 << 20)].map(Place::Slot));
+            let all = places.flat_map(|place| [Value(0), Value(7), Value(1 << 31)].map(|value| (place, value)));
+            all.filter(|_| random.u8(..4) != 0).collect::<Vec<_>>()
+        };
+        let pack = |state: &[(Place, Value)]| state.iter().map(|it| Holding::new(it.0, it.1)).collect::<Vec<_>>();
+        let mut states = Vec::new();
+        for _ in 0..200 {
+            let (first, second, mut known) = (state(), state(), None);
+            let both: Vec<_> = first.iter().copied().filter(|pair| second.contains(pair)).collect();
+            assert!(meet(&mut states, &mut known, &pack(&first)));
+            assert_eq!(meet(&mut states, &mut known, &pack(&second)), both != first);
+            assert!(states[known.unwrap().range()].iter().map(|it| (it.place(), it.value())).eq(both));
+        }
+    }
+}
