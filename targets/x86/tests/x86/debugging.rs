@@ -96,3 +96,24 @@ fn tangled_nodes_end_in_code_or_in_an_error() {
         }
     }
 }
+
+/// So many functions are joined on two threads, and so large a file is written on several.
+#[test]
+fn a_large_object_is_the_same_for_any_number_of_threads() {
+    let bench = Bench::new(X86);
+    let functions = (0..300).map(|n| {
+        format!(
+            "struct shape{n} {{ long member_{n}; }};\nlong f{n}(struct shape{n} *s) {{ return s->member_{n} + own; }}\n"
+        )
+    });
+    let data = "_Thread_local int own;\nchar large[5 << 20] = {1};\n";
+    let ir = bench.ir(&bench.write("c", data.to_owned() + &functions.collect::<String>()), "-O1 -g");
+    let objects = [1, 2, 5].map(|jobs| {
+        let mut options = options(2, FileType::Object);
+        options.jobs = jobs;
+        bench.tenon(&ir, &options)
+    });
+    bench.tool("llvm-dwarfdump-22 --verify", &[&objects[0]]);
+    let [first, others @ ..] = objects.map(|object| fs::read(object).unwrap());
+    assert!(others.iter().all(|other| *other == first));
+}
