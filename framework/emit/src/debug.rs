@@ -62,9 +62,10 @@ impl<'a> Emitter<'a> {
     /// The sections that describe `functions` and the module's globals.
     pub(crate) fn join_debug_information(
         &self,
-        functions: Vec<Box<FunctionDebug>>,
+        functions: impl IntoIterator<Item = Box<FunctionDebug>>,
         files: &mut Files,
     ) -> Result<Vec<tenon_debug::Section>, String> {
+        let functions = Vec::from_iter(functions);
         self.debug_sections().map_or(Ok(Vec::new()), |info| info.join(functions.iter().map(Box::as_ref), files))
     }
 

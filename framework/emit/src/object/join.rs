@@ -60,8 +60,8 @@ impl<'a> Object<'a> {
         Ok(self.write(source, spread)?)
     }
 
-    /// Appends `parts`, which no earlier one may name anything of. They keep only their names: each other list is freed as it
-    /// is read, while the cache has it.
+    /// Appends `parts`, whose labels no earlier part may name. They keep only their names: each other list is freed as it is
+    /// read, while the cache has it.
     pub fn add(&mut self, mut parts: Vec<&'a mut Part>) -> Result<(), Failure> {
         self.relaxation = self.relaxation.or_else(|| parts.iter().find_map(|part| part.relaxation));
         let starts = lay_out(&mut self.sections, &mut parts, &self.format, self.relaxation)?;

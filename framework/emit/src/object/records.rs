@@ -4,7 +4,6 @@
 //! one thread.
 
 use object::elf;
-
 use tenon_abi::ObjectFormat;
 
 /// A section's header.
