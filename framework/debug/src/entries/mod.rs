@@ -7,6 +7,7 @@ use gimli::constants as dw;
 use tenon_ir::{DebugNode, Decoder, Field, MetadataId, NodeKind, Quantity};
 
 pub(crate) use self::declarations::local_tag;
+use crate::heads::Head;
 use crate::stream::{Entry, Role, Writer};
 
 /// A chain of typedefs and qualifiers is followed so far.
@@ -44,38 +45,35 @@ fn tag(node: &DebugNode, usual: dw::DwTag) -> dw::DwTag {
     u16::try_from(node.number(Field::Tag)).ok().filter(|&tag| tag != 0).map_or(usual, dw::DwTag)
 }
 
-/// A type, then what it is another name for or a qualified form of, and so on.
-fn chain(decoder: &mut Decoder<'_>, mut next: Option<MetadataId>) -> impl Iterator<Item = DebugNode> {
-    let follow = move || {
-        let node = decoder.node(next?)?;
-        let is_address = matches!(
-            tag(&node, dw::DW_TAG_null),
-            dw::DW_TAG_pointer_type
-                | dw::DW_TAG_reference_type
-                | dw::DW_TAG_rvalue_reference_type
-                | dw::DW_TAG_array_type
-        );
-        next = node.reference(Field::Type).filter(|_| !is_address);
-        Some(node)
-    };
-    std::iter::from_fn(follow).take(LONGEST_CHAIN)
+/// What a type is another name for, or a qualified form of.
+fn underlying(node: &DebugNode) -> Option<MetadataId> {
+    let is_address = matches!(
+        tag(node, dw::DW_TAG_null),
+        dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type | dw::DW_TAG_rvalue_reference_type | dw::DW_TAG_array_type
+    );
+    node.reference(Field::Type).filter(|_| !is_address)
 }
 
 /// The size of a type in bits, if it has a fixed one.
-pub(crate) fn size_of(decoder: &mut Decoder<'_>, ty: Option<MetadataId>) -> Option<u64> {
-    let nodes: Vec<_> = chain(decoder, ty).collect();
-    nodes.iter().find_map(|node| match decoder.quantity(node, Field::Size)? {
-        Quantity::Constant(size @ 1..) => Some(size as u64),
-        _ => None,
-    })
+pub(crate) fn size_of(decoder: &mut Decoder<'_>, mut ty: Option<MetadataId>) -> Option<u64> {
+    for _ in 0..LONGEST_CHAIN {
+        let node = decoder.node(ty?)?;
+        if let Some(Quantity::Constant(size @ 1..)) = decoder.quantity(&node, Field::Size) {
+            return Some(size as u64);
+        }
+        ty = underlying(&node);
+    }
+    None
 }
 
 impl Writer<'_, '_> {
     /// Encodes all nodes that it has claimed, and those that they name in turn, and hands them over.
     pub fn encode_claimed(mut self) {
         while let Some(id) = self.pending.pop() {
-            let (start, node) = (self.batch.stream.mark(), self.decoder.node(id));
-            let (role, parent) = node.as_ref().and_then(|node| self.entry(id, node)).unwrap_or_else(|| {
+            let start = self.batch.stream.mark();
+            let begun = self.heads.recall(id).and_then(|head| self.local_entry(&head));
+            let begun = begun.or_else(|| self.decoder.node(id).as_ref().and_then(|node| self.entry(id, node)));
+            let (role, parent) = begun.unwrap_or_else(|| {
                 self.begin(dw::DW_TAG_unspecified_type);
                 (Role::Ordinary, None)
             });
@@ -83,9 +81,7 @@ impl Writer<'_, '_> {
             parent.into_iter().for_each(|parent| self.claim(parent));
             self.batch.entries.push(Entry { id, parent, role, excerpt: self.batch.stream.since(start) });
         }
-        if !self.batch.entries.is_empty() {
-            self.info.deliver(self.batch.trimmed());
-        }
+        self.finish();
     }
 
     /// Begins the entry of a node, unless it has none. Gives its role and its parent.
@@ -97,14 +93,6 @@ impl Writer<'_, '_> {
             NodeKind::CompositeType => self.composite_type(node),
             NodeKind::SubroutineType => self.subroutine_type(node),
             NodeKind::Subprogram => parent = self.abstract_function(node),
-            NodeKind::LocalVariable | NodeKind::Label => {
-                self.local(node);
-                role = Role::Local(rank(node));
-            }
-            NodeKind::LexicalBlock => {
-                self.begin(dw::DW_TAG_lexical_block);
-                role = Role::Block;
-            }
             NodeKind::GlobalVariable => {
                 self.global_variable(id, node);
                 role = Role::Static;
@@ -116,9 +104,25 @@ impl Writer<'_, '_> {
                 role = Role::Transparent;
             }
             NodeKind::File | NodeKind::LexicalBlockFile => role = Role::Transparent,
-            _ => return None,
+            _ => return self.local_entry(&Head::of(node)),
         }
         Some((role, parent))
+    }
+
+    /// The same, for the nodes in a function whose heads say all.
+    fn local_entry(&mut self, head: &Head) -> Option<(Role, Option<MetadataId>)> {
+        let role = match head.kind {
+            NodeKind::LocalVariable | NodeKind::Label => {
+                self.local(head);
+                Role::Local(head.rank)
+            }
+            NodeKind::LexicalBlock => {
+                self.begin(dw::DW_TAG_lexical_block);
+                Role::Block
+            }
+            _ => return None,
+        };
+        Some((role, head.scope))
     }
 
     fn access(&mut self, node: &DebugNode) {
@@ -130,8 +134,12 @@ impl Writer<'_, '_> {
     }
 
     fn alignment(&mut self, node: &DebugNode) {
+        self.aligned_to(node.number(Field::Align) / 8);
+    }
+
+    fn aligned_to(&mut self, bytes: u64) {
         if self.info.format.version >= 4 {
-            self.number_unless_zero(dw::DW_AT_alignment, node.number(Field::Align) / 8);
+            self.number_unless_zero(dw::DW_AT_alignment, bytes);
         }
     }
 
@@ -142,13 +150,10 @@ impl Writer<'_, '_> {
     /// The constant `value`, if it is one, as the type `ty` has it.
     fn typed_constant(&mut self, name: dw::DwAt, value: Option<MetadataId>, ty: Option<MetadataId>) {
         let Some((number, bits)) = value.and_then(|value| self.decoder.integer(value)) else { return };
-        let encoding = chain(&mut self.decoder, ty).last().map_or(0, |basic| basic.number(Field::Encoding));
+        let first = ty.and_then(|ty| self.decoder.node(ty));
+        let chain = std::iter::successors(first, |node| self.decoder.node(underlying(node)?));
+        let encoding = chain.take(LONGEST_CHAIN).last().map_or(0, |basic| basic.number(Field::Encoding));
         let is_signed = matches!(dw::DwAte(encoding as u8), dw::DW_ATE_signed | dw::DW_ATE_signed_char);
         self.constant(name, number, bits, !is_signed);
     }
-}
-
-/// Parameters come first, in their order.
-pub(crate) fn rank(local: &DebugNode) -> u16 {
-    u16::try_from(local.number(Field::Index)).ok().filter(|&number| number != 0).unwrap_or(u16::MAX)
 }

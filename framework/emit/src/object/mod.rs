@@ -1,20 +1,24 @@
 //! ELF objects.
 //!
 //! Each worker fills a [`Part`] with its function's bytes, and settles the references that stay within the function.
-//! Joining appends the parts' pieces to the module's sections in input order, and turns the references that are left
-//! into numbers or relocations.
+//! Joining places the parts' pieces in the module's sections in input order, and turns the references that are left into
+//! numbers or relocations. The bytes are then copied once, from the pieces to the file.
 
 mod attempt;
 mod buffers;
 mod encodings;
 mod file;
+mod image;
 mod join;
+mod layout;
 mod memory;
+mod module;
 mod part;
 mod records;
 mod services;
 mod shorten;
 mod symbols;
+mod tables;
 mod unwind;
 
 pub(crate) use buffers::Buffers;
@@ -23,6 +27,7 @@ pub use memory::Memory;
 pub(crate) use part::{Encoder, Part};
 pub use services::{ASSEMBLE, RELAX};
 pub(crate) use shorten::Savings;
+pub(crate) use tables::Table;
 use tenon_abi::{EncodeBox, FinishBox, ObjectFormat};
 
 /// The most bytes that a section with contents may have, since it is held in memory.
