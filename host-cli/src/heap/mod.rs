@@ -10,7 +10,10 @@ use std::{
     ffi::OsString,
     path::PathBuf,
     ptr::null_mut,
-    sync::Once,
+    sync::{
+        Once,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use crate::memory;
@@ -19,6 +22,8 @@ use crate::memory;
 const LEAST_USED: usize = 320 << 10;
 /// Below this, an input's compile touches less memory than clearing a huge page is worth.
 const SMALL_INPUT: u64 = 4 << 10;
+/// The same for each further thread's share.
+const SMALL_INPUT_FOR_THREADS: u64 = 64 << 10;
 /// An input that is larger still gets no more of the heap advised.
 const LARGE_INPUT: u64 = 256 << 20;
 /// How much of the heap is advised, besides twice the input's size. That is all of it for most modules.
@@ -213,8 +218,25 @@ pub fn prepare(input_bytes: u64) {
     // A block that does not fit makes the heap grow by the padding, from which later ones are cut. Another brings those to
     // the start of a huge page that nothing has touched. Neither is ever used, so they take no memory.
     set(libc::M_TOP_PAD, size as libc::c_int);
-    let end = skip(LEAST_USED).wrapping_add(LEAST_PAGE);
+    let end = skip(LEAST_USED);
     set(libc::M_TOP_PAD, GROWTH);
+    go_on_with_huge_pages(end, size);
+    ADVISES_THREADS.store(input_bytes >= SMALL_INPUT_FOR_THREADS, Relaxed);
+}
+
+static ADVISES_THREADS: AtomicBool = AtomicBool::new(false);
+
+/// Comes before a thread's first small block, and does for its own heap what [`prepare`] did for the first.
+#[cold]
+fn prepare_thread() {
+    if ADVISES_THREADS.load(Relaxed) {
+        go_on_with_huge_pages(skip(LEAST_PAGE), ADVISED);
+    }
+}
+
+/// Advises `size` bytes from the first huge page after `end`, where the heap has got to, and passes over the rest before them.
+fn go_on_with_huge_pages(end: *mut u8, size: usize) {
+    let end = end.wrapping_add(LEAST_PAGE);
     let gap = end.addr().wrapping_neg() % HUGE_PAGE;
     advise(end.wrapping_add(gap), size, libc::MADV_HUGEPAGE);
     skip(gap + LEAST_PAGE);

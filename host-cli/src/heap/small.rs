@@ -49,6 +49,9 @@ pub fn take(grains: usize) -> *mut u8 {
 
 fn cut(blocks: &Blocks, size: usize) -> *mut u8 {
     let (mut block, mut room) = blocks.rest.get();
+    if block.is_null() {
+        super::prepare_thread();
+    }
     if room < size {
         // SAFETY: the size is not zero.
         (block, room) = (unsafe { System.alloc(CHUNK) }, CHUNK.size());

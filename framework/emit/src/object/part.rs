@@ -42,7 +42,7 @@ pub(super) struct Piece {
     /// cross a boundary. Bit 0 never is, so any alignment can still be met.
     pub bad_starts: u64,
     pub bytes: Vec<u8>,
-    /// Its size if it takes no room in the file. It then has no bytes.
+    /// How many bytes it has besides those: all, if it takes no room in the file.
     pub zeros: u64,
     /// The offsets at which the linker may delete bytes, in order.
     pub relaxable: Vec<u64>,
