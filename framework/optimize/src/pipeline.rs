@@ -63,16 +63,15 @@ impl Pipeline<'_> {
         for _ in 0..ROUNDS {
             self.function.sweep();
             let function = &self.function;
-            let (mut candidates, mut has_news, mut has_mandatory) =
-                (std::mem::take(&mut open), has_inlined || has_constants, false);
+            let (mut candidates, mut better_known, mut has_mandatory) = (std::mem::take(&mut open), Vec::new(), false);
             for id in function.search(|own| own.opcode.is_call()) {
                 candidates.extend(function.operands(id)[0].as_instruction().map(|_| id));
-                has_news = has_news || function.is_better_known(id);
+                better_known.extend((!has_inlined && function.is_better_known(id)).then_some(id));
                 has_mandatory |= function.defined_callee(id).is_some_and(|callee| function.is_mandatory(id, callee));
             }
             candidates.sort_unstable();
             if self.function.is_optimized {
-                self.absorb(has_inlined, has_news);
+                self.absorb(has_inlined, has_constants, &better_known);
                 if reduces {
                     self.reduce();
                 }
@@ -91,14 +90,17 @@ impl Pipeline<'_> {
         has_inlined
     }
 
-    /// Makes use of what was inlined, or is known of callees.
-    fn absorb(&mut self, has_inlined: bool, has_news: bool) {
+    /// Makes use of what was inlined, or is known of globals and of the callees of some calls.
+    fn absorb(&mut self, has_inlined: bool, has_constants: bool, better_known: &[InstructionId]) {
         if has_inlined {
             self.run("aggregates", split_aggregates);
             self.run("split", split_variables);
         }
-        if has_news {
+        if has_inlined || has_constants {
             self.clean();
+        } else if !better_known.is_empty() {
+            better_known.iter().for_each(|&call| self.function.note_edit(call));
+            self.clean_edits();
         }
     }
 
@@ -156,7 +158,6 @@ impl Pipeline<'_> {
             self.run("loops", form_loops);
             if self.run("widen", widen_counters) | self.run("rotate", rotate_loops) {
                 self.run_unswept("simplify", simplify_copies);
-                self.run("blocks", clean_blocks);
                 self.run("loops", form_loops);
             }
             self.run("hoist", hoist_invariants);

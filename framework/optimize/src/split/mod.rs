@@ -64,6 +64,9 @@ pub(crate) fn split_variables(function: &mut Function<'_>) -> bool {
     }
     let mut splitter = Splitter { origins: ByValue::new(function, None), variables, users: Vec::new(), function };
     let has_changed = splitter.survey();
+    if splitter.variables.iter().all(|variable| variable.escapes) {
+        return has_changed;
+    }
     splitter.share_accesses();
     let (mut scalars, first_new) = (Vec::new(), splitter.id_count());
     for number in 0..splitter.variables.len() {
