@@ -13,7 +13,7 @@ use tenon_machine::{Description, Failure, Function};
 use tenon_values::{Base, Contents, Sum, symbol_facts, value_type};
 
 use crate::FunctionOutput;
-use crate::object::{Encoder, Format, Memory, Part};
+use crate::object::{Format, Memory};
 use crate::services::Host;
 use crate::sink::{Group, Section, Sink};
 use crate::writer::Writer;
@@ -38,6 +38,9 @@ pub struct OutputOptions {
     /// The only folders whose files assembly text may include.
     pub include_folders: Vec<PathBuf>,
 }
+
+/// Calls a function with each number below a count, on as many threads as the user allows, and waits for all.
+pub type Spread<'a> = &'a dyn Fn(usize, &(dyn Fn(usize) + Sync));
 
 /// The parts of a subtarget that emission needs.
 #[derive(Clone, Copy)]
@@ -135,7 +138,7 @@ impl<'a> Emitter<'a> {
         };
         emitter.names = module.global_ids().map(|id| emitter.spell(id)).collect::<Result<_, _>>()?;
         for (id, global) in module.global_ids().zip(module.globals()) {
-            let Some(section) = emitter.named_section(id) else { continue };
+            let Some(section) = emitter.find_named_section(id) else { continue };
             let has_addresses =
                 |value| Contents::of(&module.view(), value).is_ok_and(|contents| !contents.addresses.is_empty());
             let flags = match global.variable() {
@@ -176,7 +179,7 @@ impl<'a> Emitter<'a> {
             mangled.map(|name| name.into_vec().into()).map_err(|fault| {
                 Failure::from_hook(fault).within(format_args!("cannot emit {}", global.display_name()))
             })
-        } else if name.iter().any(|byte| matches!(byte, b'\n' | 0)) {
+        } else if memchr::memchr2(b'\n', 0, &name).is_some() {
             Err(format!(
                 "cannot emit {}: a symbol's name cannot hold a line break or a zero byte",
                 global.display_name()
@@ -282,7 +285,7 @@ impl<'a> Emitter<'a> {
         Ok(())
     }
 
-    fn assemble_module(&self, format: Format<'_>, host: &mut Host<'_>) -> Result<(), Failure> {
+    pub(crate) fn assemble_module(&self, format: Format<'_>, host: &mut Host<'_>) -> Result<(), Failure> {
         let assembled = host.call(|_, host| format.encode.assemble(host, self.module.assembly[..].into()));
         assembled.map_err(|failure| failure.within("in module-level assembly"))
     }
@@ -298,7 +301,12 @@ impl<'a> Emitter<'a> {
     }
 
     /// Joins the functions, in the order given, with the rest of the module.
-    pub fn finish(&self, mut functions: Vec<Box<FunctionOutput>>, data: ModuleData<'_>) -> Result<Vec<u8>, Failure> {
+    pub fn finish(
+        &self,
+        mut functions: Vec<Box<FunctionOutput>>,
+        data: ModuleData<'_>,
+        spread: Spread<'_>,
+    ) -> Result<Vec<u8>, Failure> {
         let (mut nothing, mut raised) = (Function::default(), FxHashMap::<u32, i64>::default());
         let ModuleData { writer: mut data, mut referenced } = data;
         for function in &functions {
@@ -314,26 +322,30 @@ impl<'a> Emitter<'a> {
             self.write_declarations(data.sink(), &referenced);
             routines.iter().for_each(|&routine| self.write_personality_pointer(data.sink(), routine));
         }
-        let (mut files, mut decoder) = (Files::default(), self.module.decoder());
-        functions
-            .iter()
-            .flat_map(|function| &function.file_numbers)
-            .for_each(|place| _ = files.number(&mut decoder, place.1));
+        let executes_stack = functions.iter().any(|function| function.executes_stack);
         let mut host = Host::new(self, self.target, None, &mut nothing, &mut raised);
         host.referenced = &referenced;
-        host.writer = Some(data);
-        host.write_debug_sections(&mut functions, &mut files)?;
-        let mut data = host.writer.take().expect("it was set above");
-        if !self.has_own_syntax() {
-            self.write_linker_notes(data.sink(), functions.iter().any(|function| function.executes_stack))?;
-        }
         if let Some(format) = self.format {
+            self.write_linker_notes(data.sink(), executes_stack)?;
             data.sink().section(&Section::new(".text", SectionFlags::CODE), 1);
             data.named_by_code = &referenced;
             host.writer = Some(data);
-            return self.finish_object(format, host, functions.into_iter().map(|function| function.part), &routines);
+            return self.finish_object(format, host, &mut functions, &routines, spread);
         }
 
+        let (mut files, mut decoder) = (Files::default(), self.module.decoder());
+        let (mut described, mut frames) = (Vec::new(), FxHashMap::default());
+        for FunctionOutput { file_numbers, debug, frame_symbol, .. } in functions.iter_mut().map(Box::as_mut) {
+            file_numbers.iter().for_each(|place| _ = files.number(&mut decoder, place.1));
+            frames.extend(debug.as_ref().map(|debug| (debug.function(), &frame_symbol[..])));
+            described.extend(debug.take());
+        }
+        host.writer = Some(data);
+        host.write_debug_sections(self.join_debug_information(described, &mut files)?, &frames)?;
+        let mut data = host.writer.take().expect("it was set above");
+        if !self.has_own_syntax() {
+            self.write_linker_notes(data.sink(), executes_stack)?;
+        }
         let size =
             functions.iter().map(|function| function.text.len() + 4 * function.file_numbers.len()).sum::<usize>();
         let mut writer = Writer::new(self, None, 0);
@@ -350,33 +362,6 @@ impl<'a> Emitter<'a> {
         }
         host.call(|emit, host| emit.end_module(host))?;
         Ok(host.writer.map_or_else(Vec::new, |writer| writer.assembly.text))
-    }
-
-    /// The part that `host` is writing goes ahead of the functions, whose personality `routines` these are.
-    fn finish_object(
-        &self,
-        format: Format<'_>,
-        mut host: Host<'_>,
-        functions: impl ExactSizeIterator<Item = Part>,
-        routines: &[GlobalId],
-    ) -> Result<Vec<u8>, Failure> {
-        host.call(|emit, host| emit.start_module(host))?;
-        if !self.module.assembly.is_empty() {
-            self.assemble_module(format, &mut host)?;
-        }
-        host.call(|emit, host| emit.end_module(host))?;
-        let rest = host.writer.and_then(|writer| writer.encoder).map(|encoder| encoder.finish()).transpose()?;
-        let mut parts = Vec::with_capacity(2 + functions.len());
-        parts.extend([Part::default()].into_iter().chain(rest).chain(functions));
-        // Unwind records point back to their headers.
-        let mut headers = Encoder::new(self, format, &Section::new(".text", SectionFlags::CODE), 0);
-        let plain = parts.iter().any(|part| part.has_plain_records).then_some(None);
-        plain
-            .into_iter()
-            .chain(routines.iter().copied().map(Some))
-            .for_each(|routine| headers.write_unwind_header(routine));
-        parts[0] = headers.finish()?;
-        self.join_object(format, parts)
     }
 
     fn join(&self, writer: &mut Writer<'_>, functions: &[Box<FunctionOutput>], mut files: Files) {

@@ -190,8 +190,8 @@ impl Writer<'_, '_> {
             self.begin(if ty.is_some() { dw::DW_TAG_formal_parameter } else { dw::DW_TAG_unspecified_parameters });
             self.reference(dw::DW_AT_type, ty);
             // Only `this` is artificial in a type.
-            let first = ty.filter(|_| position == 1).and_then(|ty| self.decoder.node(ty));
-            self.flag(dw::DW_AT_artificial, first.is_some_and(|first| has(&first, flag::ARTIFICIAL)));
+            let first = ty.filter(|_| position == 1).and_then(|ty| self.heads.get(&mut self.decoder, ty));
+            self.flag(dw::DW_AT_artificial, first.is_some_and(|first| first.is_artificial));
             self.end();
         }
     }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use tenon_abi::Declaration;
 use tenon_ir::GlobalId;
 
-use super::part::{Key, Part, Place};
+use super::part::{Key, Place, Version};
 use crate::Emitter;
 use crate::sink::{Fact, LocalKind};
 
@@ -62,6 +62,8 @@ pub(super) struct Symbols<'a> {
     of_place: FxHashMap<Place, u32>,
     /// Symbols whose size is the distance from a second symbol to a place.
     extents: Vec<(usize, usize, Place)>,
+    /// The aliases that are not settled yet.
+    aliases: Vec<usize>,
 }
 
 fn add<'a>(all: &mut Vec<Symbol<'a>>, symbol: Symbol<'a>) -> u32 {
@@ -70,13 +72,15 @@ fn add<'a>(all: &mut Vec<Symbol<'a>>, symbol: Symbol<'a>) -> u32 {
 }
 
 impl<'a> Symbols<'a> {
-    /// The first symbol stands for [`Key::Nothing`].
-    pub fn new(emitter: &'a Emitter<'a>) -> Self {
+    /// The first symbol stands for [`Key::Nothing`]. There is room for the globals and so many `labels`.
+    pub fn new(emitter: &'a Emitter<'a>, labels: usize) -> Self {
         let count = emitter.module.globals().len();
-        let (of_label, of_place, extents) = Default::default();
+        let (of_place, extents, aliases) = Default::default();
+        let of_label = FxHashMap::with_capacity_and_hasher(labels, Default::default());
         let of_name = FxHashMap::with_capacity_and_hasher(count, Default::default());
-        let all = vec![Symbol { value: Value::Number(0), ..Symbol::default() }];
-        Self { emitter, all, of_global: vec![None; count], of_name, of_label, of_place, extents }
+        let mut all = Vec::with_capacity(count + labels + 16);
+        all.push(Symbol { value: Value::Number(0), ..Symbol::default() });
+        Self { emitter, all, of_global: vec![None; count], of_name, of_label, of_place, extents, aliases }
     }
 
     pub fn named(&mut self, name: &'a [u8]) -> usize {
@@ -137,7 +141,10 @@ impl<'a> Symbols<'a> {
             Fact::Size(size) => symbol.size = size,
             Fact::SizeFrom(start) => self.extents.push((index, start, place)),
             Fact::Equal(None, number) => self.define(index, Value::Number(number))?,
-            Fact::Equal(Some(other), addend) => self.define(index, Value::Alias(other, addend))?,
+            Fact::Equal(Some(other), addend) => {
+                self.aliases.push(index);
+                self.define(index, Value::Alias(other, addend))?;
+            }
             Fact::Common { size, alignment } => {
                 (symbol.size, symbol.kind) = (size.max(symbol.size), elf::STT_OBJECT);
                 self.define(index, Value::Common(alignment))?;
@@ -148,13 +155,14 @@ impl<'a> Symbols<'a> {
 
     /// Works out sizes and aliases, once all is declared. Only an alias of an undefined symbol stays one.
     pub fn settle(&mut self) -> Result<(), String> {
-        for &(index, start, end) in &self.extents {
+        for (index, start, end) in std::mem::take(&mut self.extents) {
             self.all[index].size = match self.all[start].value {
                 Value::At(start) if start.piece == end.piece && start.offset <= end.offset => end.offset - start.offset,
                 _ => return Err(format!("the size of {} cannot be computed", self.all[index].describe())),
             };
         }
-        for index in 0..self.all.len() {
+        self.aliases.sort_unstable();
+        for index in std::mem::take(&mut self.aliases) {
             for step in 0..=ALIAS_LIMIT {
                 let Value::Alias(next, addend) = self.all[index].value else { break };
                 let (target, symbol) = (self.all[next], &mut self.all[index]);
@@ -189,16 +197,17 @@ impl<'a> Symbols<'a> {
         Ok(())
     }
 
-    /// Gives symbols their versions, once all relocations are known. The linker reads a version from the name.
-    pub fn add_versions(&mut self, parts: &'a [Part]) -> Result<(), String> {
+    /// Gives symbols their versions, once all relocations are known. The linker reads a version from the name. Each
+    /// comes with the names of its part.
+    pub fn add_versions(&mut self, versions: &[(&'a [u8], Version)]) -> Result<(), String> {
         let mut new_names = FxHashMap::default();
-        for (part, version) in parts.iter().flat_map(|part| part.versions.iter().map(move |version| (part, version))) {
-            let index = self.index(version.symbol, &part.names);
+        for &(names, version) in versions {
+            let index = self.index(version.symbol, names);
             let (symbol, is_defined) = (self.all[index], self.all[index].value != Value::Undefined);
             let Key::Named(start, end) = (if is_defined { version.defined } else { version.undefined }) else {
                 continue;
             };
-            let name = &part.names[start as usize..end as usize];
+            let name = &names[start as usize..end as usize];
             if !is_defined && !symbol.is_used && symbol.binding.is_none() {
                 self.all[index].is_listed = false;
             } else if !is_defined && name.windows(2).any(|pair| pair == b"@@") {
