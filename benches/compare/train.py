@@ -30,6 +30,8 @@ INPUTS = [
 ]
 
 KINDS = ["kernel", "object-O0", "object-O2", "debug", "text", "optimizer"]
+# The kernels are so small that rustc would else take the code which only they run for lukewarm.
+KERNEL_WEIGHT = 12
 
 Arguments = list[str | Path]
 
@@ -46,6 +48,14 @@ def from_clang(work: Path) -> Iterator[Arguments]:
         if program is not QUICKJS:
             run("llvm-dis-22", module, "-o", module.with_suffix(".ll"))
             yield [LEVELS[level], "-filetype=asm", module.with_suffix(".ll")]
+
+
+def vector_loops(work: Path) -> Iterator[Arguments]:
+    """clang vectorizes few loops of the other programs."""
+    for machine in ("x86_64", "powerpc64le"):
+        module, source = work / f"vectors-{machine}.bc", ROOT / "targets/riscv/tests/cases/vectorized_loops.c"
+        run("clang-22", f"--target={machine}-linux-gnu", "-O2", "-fPIC", "-c", "-emit-llvm", source, "-o", module)
+        yield ["-O2", "-filetype=obj", module]
 
 
 def from_rustc(work: Path) -> Iterator[Arguments]:
@@ -78,11 +88,11 @@ def kind_of(arguments: Arguments) -> str:
 def write_profile(host: Arguments, commands: list[Arguments], work: Path, profile: Path) -> None:
     counts = work / "counts"
     shutil.rmtree(counts, ignore_errors=True)
-    os.environ.update(LLVM_PROFILE_FILE=f"{counts}/%m.profraw")
     for arguments in commands:
+        os.environ.update(LLVM_PROFILE_FILE=f"{counts}/{'kernels' if kind_of(arguments) == 'kernel' else 'others'}/%m.profraw")
         run(*host, *arguments, "-o", work / "output")
     # A function that never ran is left out, so that it is compiled as usual and not as a cold one.
-    run("llvm-profdata-22", "merge", "--sparse", counts, "-o", profile)
+    run("llvm-profdata-22", "merge", "--sparse", counts / "others", f"--weighted-input={KERNEL_WEIGHT},{counts}/kernels", "-o", profile)
 
 
 def write_order(host: Arguments, commands: list[Arguments], work: Path, order: Path) -> None:
@@ -110,7 +120,8 @@ def write_order(host: Arguments, commands: list[Arguments], work: Path, order: P
 
 def main(step: str, build: Path, work: Path, result: Path) -> None:
     host: Arguments = [build / "host", "--jobs=1", *(f"--load={build}/lib{name}.so" for name in ("nvptx", "powerpc", "riscv", "x86"))]
-    {"profile": write_profile, "order": write_order}[step](host, [*from_clang(work), *from_rustc(work), *kernels()], work, result)
+    commands = [*from_clang(work), *vector_loops(work), *from_rustc(work), *kernels()]
+    {"profile": write_profile, "order": write_order}[step](host, commands, work, result)
 
 
 if __name__ == "__main__":
