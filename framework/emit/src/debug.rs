@@ -1,17 +1,16 @@
 //! Debug information on its way out: the lines and labels in a function's code, and the module's sections.
 
-use rustc_hash::FxHashMap;
 use tenon_abi::{DwarfAddress, DwarfBox, SectionFlags, StyleFlags, Symbol, SymbolKind};
 use tenon_debug::{Addresses, DebugInfo, Files, FunctionDebug, Outline, Output, Reference, Referent, Row, SectionId};
 use tenon_ir::{GlobalId, View};
 use tenon_machine::Failure;
 
-use crate::Emitter;
 use crate::assembly::Assembly;
 use crate::object::{Encoder, Savings, Table};
 use crate::services::Host;
 use crate::sink::{Expression, LocalKind, Name, Section, Sink};
 use crate::writer::Writer;
+use crate::{Emitter, FunctionOutput};
 
 /// The debug information of the function that is being written.
 pub(crate) struct Marker<'a> {
@@ -57,16 +56,6 @@ impl<'a> Emitter<'a> {
             }
         }
         Ok(DebugInfo::new(self.module, output, |id| self.is_emitted(id)))
-    }
-
-    /// The sections that describe `functions` and the module's globals.
-    pub(crate) fn join_debug_information(
-        &self,
-        functions: impl IntoIterator<Item = Box<FunctionDebug>>,
-        files: &mut Files,
-    ) -> Result<Vec<tenon_debug::Section>, String> {
-        let functions = Vec::from_iter(functions);
-        self.debug_sections().map_or(Ok(Vec::new()), |info| info.join(functions.iter().map(Box::as_ref), files))
     }
 
     /// The debug information, if the output has its sections and not only lines.
@@ -161,14 +150,18 @@ impl Host<'_> {
         }
     }
 
-    /// Writes the module's `sections`, and gives the tables that an object needs for them. `frames` are the names of the
-    /// functions' blocks of locals.
+    /// Writes the sections that describe `functions` and the module's globals. Gives the tables that an object needs for them.
     pub(crate) fn write_debug_sections(
         &mut self,
-        sections: Vec<tenon_debug::Section>,
-        frames: &FxHashMap<GlobalId, &[u8]>,
+        functions: &mut [Box<FunctionOutput>],
+        files: &mut Files,
     ) -> Result<Vec<Table>, Failure> {
         let emitter = self.emitter;
+        let Some(info) = emitter.debug_sections() else { return Ok(Vec::new()) };
+        let sections = info.join(functions.iter().filter_map(|function| function.debug.as_deref()), files)?;
+        if !emitter.has_own_syntax() {
+            functions.iter_mut().for_each(|function| function.debug = None);
+        }
         let mut tables = Vec::new();
         for mut section in sections {
             if let Some(encoder) = &mut self.out().encoder {
@@ -179,7 +172,7 @@ impl Host<'_> {
                 // The target's assembler makes the line table.
                 Some(_) if section.id == SectionId::DebugLine => {}
                 Some(target) => {
-                    let addresses = spell_addresses(emitter, &section.references, frames);
+                    let addresses = spell_addresses(emitter, &section.references, functions);
                     let (name, bytes) = (section.id.name().into(), section.bytes[..].into());
                     self.call(|_, host| target.section(host, name, bytes, addresses[..].into()))?;
                 }
@@ -249,8 +242,11 @@ fn write_labelled_strings(sink: &mut dyn Sink, bytes: &[u8]) {
 fn spell_addresses(
     emitter: &Emitter<'_>,
     references: &[Reference],
-    frames: &FxHashMap<GlobalId, &[u8]>,
+    functions: &[Box<FunctionOutput>],
 ) -> Vec<DwarfAddress> {
+    let frames =
+        functions.iter().filter_map(|function| Some((function.debug.as_ref()?.function(), &function.frame_symbol)));
+    let frames: rustc_hash::FxHashMap<_, _> = frames.collect();
     let spell = |&Reference { offset, size, referent, addend }: &Reference| {
         let mut name = Assembly::new(emitter, Vec::new());
         match referent {

@@ -13,7 +13,7 @@ use tenon_machine::{Description, Failure, Function};
 use tenon_values::{Base, Contents, Sum, symbol_facts, value_type};
 
 use crate::FunctionOutput;
-use crate::object::{Format, Memory};
+use crate::object::{Encoder, Format, Memory, Part, Table};
 use crate::services::Host;
 use crate::sink::{Group, Section, Sink};
 use crate::writer::Writer;
@@ -285,7 +285,7 @@ impl<'a> Emitter<'a> {
         Ok(())
     }
 
-    pub(crate) fn assemble_module(&self, format: Format<'_>, host: &mut Host<'_>) -> Result<(), Failure> {
+    fn assemble_module(&self, format: Format<'_>, host: &mut Host<'_>) -> Result<(), Failure> {
         let assembled = host.call(|_, host| format.encode.assemble(host, self.module.assembly[..].into()));
         assembled.map_err(|failure| failure.within("in module-level assembly"))
     }
@@ -322,30 +322,27 @@ impl<'a> Emitter<'a> {
             self.write_declarations(data.sink(), &referenced);
             routines.iter().for_each(|&routine| self.write_personality_pointer(data.sink(), routine));
         }
-        let executes_stack = functions.iter().any(|function| function.executes_stack);
+        let (mut files, mut decoder) = (Files::default(), self.module.decoder());
+        functions
+            .iter()
+            .flat_map(|function| &function.file_numbers)
+            .for_each(|place| _ = files.number(&mut decoder, place.1));
         let mut host = Host::new(self, self.target, None, &mut nothing, &mut raised);
         host.referenced = &referenced;
+        host.writer = Some(data);
+        let tables = host.write_debug_sections(&mut functions, &mut files)?;
+        let mut data = host.writer.take().expect("it was set above");
+        if !self.has_own_syntax() {
+            self.write_linker_notes(data.sink(), functions.iter().any(|function| function.executes_stack))?;
+        }
         if let Some(format) = self.format {
-            self.write_linker_notes(data.sink(), executes_stack)?;
             data.sink().section(&Section::new(".text", SectionFlags::CODE), 1);
             data.named_by_code = &referenced;
             host.writer = Some(data);
-            return self.finish_object(format, host, &mut functions, &routines, spread);
+            let parts = functions.iter_mut().map(|function| &mut function.part);
+            return self.finish_object(format, host, parts, &routines, tables, spread);
         }
 
-        let (mut files, mut decoder) = (Files::default(), self.module.decoder());
-        let (mut described, mut frames) = (Vec::new(), FxHashMap::default());
-        for FunctionOutput { file_numbers, debug, frame_symbol, .. } in functions.iter_mut().map(Box::as_mut) {
-            file_numbers.iter().for_each(|place| _ = files.number(&mut decoder, place.1));
-            frames.extend(debug.as_ref().map(|debug| (debug.function(), &frame_symbol[..])));
-            described.extend(debug.take());
-        }
-        host.writer = Some(data);
-        host.write_debug_sections(self.join_debug_information(described, &mut files)?, &frames)?;
-        let mut data = host.writer.take().expect("it was set above");
-        if !self.has_own_syntax() {
-            self.write_linker_notes(data.sink(), executes_stack)?;
-        }
         let size =
             functions.iter().map(|function| function.text.len() + 4 * function.file_numbers.len()).sum::<usize>();
         let mut writer = Writer::new(self, None, 0);
@@ -362,6 +359,37 @@ impl<'a> Emitter<'a> {
         }
         host.call(|emit, host| emit.end_module(host))?;
         Ok(host.writer.map_or_else(Vec::new, |writer| writer.assembly.text))
+    }
+
+    /// The part that `host` is writing goes ahead of the functions, whose personality `routines` these are.
+    fn finish_object<'p>(
+        &self,
+        format: Format<'_>,
+        mut host: Host<'_>,
+        functions: impl ExactSizeIterator<Item = &'p mut Part>,
+        routines: &[GlobalId],
+        tables: Vec<Table>,
+        spread: Spread<'_>,
+    ) -> Result<Vec<u8>, Failure> {
+        host.call(|emit, host| emit.start_module(host))?;
+        if !self.module.assembly.is_empty() {
+            self.assemble_module(format, &mut host)?;
+        }
+        host.call(|emit, host| emit.end_module(host))?;
+        let mut rest = host.writer.and_then(|writer| writer.encoder).map(|encoder| encoder.finish()).transpose()?;
+        let mut first = Part::default();
+        let mut parts = Vec::with_capacity(2 + functions.len());
+        parts.extend([&mut first].into_iter().chain(&mut rest));
+        functions.for_each(|part| parts.push(part));
+        // Unwind records point back to their headers.
+        let mut headers = Encoder::new(self, format, &Section::new(".text", SectionFlags::CODE));
+        let plain = parts.iter().any(|part| part.has_plain_records).then_some(None);
+        plain
+            .into_iter()
+            .chain(routines.iter().copied().map(Some))
+            .for_each(|routine| headers.write_unwind_header(routine));
+        *parts[0] = headers.finish()?;
+        self.join_object(format, parts, tables, spread)
     }
 
     fn join(&self, writer: &mut Writer<'_>, functions: &[Box<FunctionOutput>], mut files: Files) {

@@ -44,25 +44,29 @@ pub(super) struct Object<'a> {
     versions: Vec<(&'a [u8], Version)>,
 }
 
-impl<'a> Object<'a> {
-    /// An empty one, with room for so many `labels` that several parts name.
-    pub fn new(emitter: &'a Emitter<'a>, format: Format<'a>, labels: usize) -> Self {
-        let symbols = Symbols::new(emitter, labels);
-        Self { format, sections: Vec::new(), symbols, relaxation: None, versions: Vec::new() }
-    }
-
-    /// Adds `tables`, and gives the file for the source file named `source`.
-    pub fn finish(mut self, tables: Vec<Table>, source: &[u8], spread: Spread<'_>) -> Result<Vec<u8>, Failure> {
-        tables.into_iter().try_for_each(|table| self.add_table(table))?;
-        self.symbols.add_versions(&self.versions)?;
+impl Emitter<'_> {
+    /// The object that `parts` and their `tables` make.
+    pub(crate) fn join_object(
+        &self,
+        format: Format<'_>,
+        parts: Vec<&mut Part>,
+        tables: Vec<Table>,
+        spread: Spread<'_>,
+    ) -> Result<Vec<u8>, Failure> {
+        let symbols = Symbols::new(self, if tables.is_empty() { 0 } else { parts.len() });
+        let mut object = Object { format, sections: Vec::new(), symbols, relaxation: None, versions: Vec::new() };
+        object.add(parts)?;
+        tables.into_iter().try_for_each(|table| object.add_table(table))?;
+        object.symbols.add_versions(&object.versions)?;
         // Padding and subsections leave them out of order. Those at one offset belong together as they are.
-        self.sections.iter_mut().for_each(|section| section.relocations.sort_by_key(|relocation| relocation.offset));
-        Ok(self.write(source, spread)?)
+        object.sections.iter_mut().for_each(|section| section.relocations.sort_by_key(|relocation| relocation.offset));
+        Ok(object.write(&self.module.source_filename, spread)?)
     }
+}
 
-    /// Appends `parts`, whose labels no earlier part may name. They keep only their names: each other list is freed as it is
-    /// read, while the cache has it.
-    pub fn add(&mut self, mut parts: Vec<&'a mut Part>) -> Result<(), Failure> {
+impl<'a> Object<'a> {
+    /// Takes all of `parts` but their names. Each list is freed as it is read, while the cache has it.
+    fn add(&mut self, mut parts: Vec<&'a mut Part>) -> Result<(), Failure> {
         self.relaxation = self.relaxation.or_else(|| parts.iter().find_map(|part| part.relaxation));
         let starts = lay_out(&mut self.sections, &mut parts, &self.format, self.relaxation)?;
         let (mut rest, mut waiting) = (&starts[..], Vec::with_capacity(parts.len()));

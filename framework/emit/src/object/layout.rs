@@ -92,11 +92,10 @@ pub(super) fn lay_out(
 
 /// The number of each piece's section. The sections that are missing are added.
 fn number_sections(sections: &mut Vec<Section>, pieces: &[(usize, &mut Piece)]) -> Vec<u32> {
-    // The names in groups are long and many, so they are hashed only if needed, and never again as the table grows.
-    let grouped = pieces.iter().filter(|(_, piece)| piece.section.group.is_some()).count();
-    let mut known = FxHashMap::<&SectionName, u32>::with_capacity_and_hasher(grouped + 16, Default::default());
-    let earlier = sections.iter().map(|section| &section.contents.section).zip(0..);
-    known.extend(earlier.filter(|(name, _)| grouped != 0 || name.group.is_none()));
+    // A table that grows would hash the long names again. Each group has a section of its own.
+    let room = sections.len() + pieces.iter().filter(|(_, piece)| piece.section.group.is_some()).count() + 16;
+    let mut known = FxHashMap::<&SectionName, u32>::with_capacity_and_hasher(room, Default::default());
+    known.extend(sections.iter().map(|section| &section.contents.section).zip(0..));
     let mut firsts = Vec::new();
     let numbers = pieces.iter().map(|(_, piece)| {
         *known.entry(&piece.section).or_insert_with(|| {

@@ -12,7 +12,6 @@ mod image;
 mod join;
 mod layout;
 mod memory;
-mod module;
 mod part;
 mod records;
 mod services;

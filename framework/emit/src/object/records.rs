@@ -4,6 +4,7 @@
 //! one thread.
 
 use object::elf;
+
 use tenon_abi::ObjectFormat;
 
 /// A section's header.

@@ -62,8 +62,6 @@ pub(super) struct Symbols<'a> {
     of_place: FxHashMap<Place, u32>,
     /// Symbols whose size is the distance from a second symbol to a place.
     extents: Vec<(usize, usize, Place)>,
-    /// The aliases that are not settled yet.
-    aliases: Vec<usize>,
 }
 
 fn add<'a>(all: &mut Vec<Symbol<'a>>, symbol: Symbol<'a>) -> u32 {
@@ -75,12 +73,12 @@ impl<'a> Symbols<'a> {
     /// The first symbol stands for [`Key::Nothing`]. There is room for the globals and so many `labels`.
     pub fn new(emitter: &'a Emitter<'a>, labels: usize) -> Self {
         let count = emitter.module.globals().len();
-        let (of_place, extents, aliases) = Default::default();
+        let (of_place, extents) = Default::default();
         let of_label = FxHashMap::with_capacity_and_hasher(labels, Default::default());
         let of_name = FxHashMap::with_capacity_and_hasher(count, Default::default());
         let mut all = Vec::with_capacity(count + labels + 16);
         all.push(Symbol { value: Value::Number(0), ..Symbol::default() });
-        Self { emitter, all, of_global: vec![None; count], of_name, of_label, of_place, extents, aliases }
+        Self { emitter, all, of_global: vec![None; count], of_name, of_label, of_place, extents }
     }
 
     pub fn named(&mut self, name: &'a [u8]) -> usize {
@@ -141,10 +139,7 @@ impl<'a> Symbols<'a> {
             Fact::Size(size) => symbol.size = size,
             Fact::SizeFrom(start) => self.extents.push((index, start, place)),
             Fact::Equal(None, number) => self.define(index, Value::Number(number))?,
-            Fact::Equal(Some(other), addend) => {
-                self.aliases.push(index);
-                self.define(index, Value::Alias(other, addend))?;
-            }
+            Fact::Equal(Some(other), addend) => self.define(index, Value::Alias(other, addend))?,
             Fact::Common { size, alignment } => {
                 (symbol.size, symbol.kind) = (size.max(symbol.size), elf::STT_OBJECT);
                 self.define(index, Value::Common(alignment))?;
@@ -161,8 +156,7 @@ impl<'a> Symbols<'a> {
                 _ => return Err(format!("the size of {} cannot be computed", self.all[index].describe())),
             };
         }
-        self.aliases.sort_unstable();
-        for index in std::mem::take(&mut self.aliases) {
+        for index in 0..self.all.len() {
             for step in 0..=ALIAS_LIMIT {
                 let Value::Alias(next, addend) = self.all[index].value else { break };
                 let (target, symbol) = (self.all[next], &mut self.all[index]);

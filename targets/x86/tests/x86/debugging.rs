@@ -97,7 +97,7 @@ fn tangled_nodes_end_in_code_or_in_an_error() {
     }
 }
 
-/// So many functions are joined on two threads, and so large a file is written on several.
+/// Threads share the encoding of so many functions' types, and the writing of so large a file.
 #[test]
 fn a_large_object_is_the_same_for_any_number_of_threads() {
     let bench = Bench::new(X86);
