@@ -17,8 +17,10 @@ PROFILE := $(CURDIR)/benches/tenon.profdata
 ORDER := $(CURDIR)/benches/tenon.order
 HAS_LLD := $(wildcard $(shell rustc --print sysroot)/lib/rustlib/x86_64-unknown-linux-gnu/bin/gcc-ld/ld.lld)
 ORDERING := "-Cllvm-args=-enable-split-machine-functions -mfs-psi-cutoff=0", "-Clink-arg=-Wl,--no-warn-symbol-ordering", \
-	"-Clink-arg=-Xlinker", "-Clink-arg=--symbol-ordering-file=$(ORDER)"
-GUIDANCE := "-Cprofile-use=$(PROFILE)", "-Cllvm-args=-no-pgo-warn-mismatch -enable-ext-tsp-block-placement", $(if $(HAS_LLD),$(ORDERING))
+	"-Clink-arg=-Xlinker", "-Clink-arg=--symbol-ordering-file=$(ORDER)",
+# Linux caches a file that was written through a mapping in small pieces, and a small compile then takes a twelfth longer to start.
+WRITING := "-Clink-arg=-Wl,--no-mmap-output-file"
+GUIDANCE := "-Cprofile-use=$(PROFILE)", "-Cllvm-args=-no-pgo-warn-mismatch -enable-ext-tsp-block-placement", $(if $(HAS_LLD),$(ORDERING) $(WRITING))
 RELEASE := --release --locked --config 'build.rustflags=[$(GUIDANCE)]'
 
 export PYTHON_TOOLS ?= $(CACHE)/python
