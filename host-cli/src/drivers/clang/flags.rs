@@ -57,13 +57,12 @@ const FOR_LLVM_OPTIMIZER: &[&str] = &[
     "-disable-llvm-passes", "-fcuda-is-device", "-fopenmp-is-target-device",
 ];
 
+pub fn matches(word: &str, patterns: &[&str]) -> bool {
+    patterns.iter().any(|pattern| pattern.strip_suffix('*').map_or(word == *pattern, |start| word.starts_with(start)))
+}
+
 fn find<'a>(job: &'a Job, patterns: &[&str]) -> Option<&'a str> {
-    let fits =
-        |word: &str, pattern: &str| pattern.strip_suffix('*').map_or(word == pattern, |start| word.starts_with(start));
-    job.arguments
-        .iter()
-        .filter_map(|word| word.to_str())
-        .find(|word| patterns.iter().any(|pattern| fits(word, pattern)))
+    job.arguments.iter().filter_map(|word| word.to_str()).find(|word| matches(word, patterns))
 }
 
 /// What the job writes, if that is machine code. Code for link-time optimization is left to the linker's LLVM.

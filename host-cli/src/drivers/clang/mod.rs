@@ -1,9 +1,12 @@
 //! `tenon-cc` and `tenon-c++`. clang's driver says which jobs a command line stands for. If none generates code, this
-//! process becomes clang; otherwise it runs the jobs itself, and has Tenon finish those that do.
+//! process becomes clang; otherwise it runs the jobs itself, and has Tenon finish those that do. A plain
+//! compile of one source takes a [`shortcut`].
 
 mod compile;
 mod flags;
+mod front_end;
 mod plan;
+mod shortcut;
 
 use std::{
     env,
@@ -14,6 +17,7 @@ use std::{
 };
 
 use compile::Backend;
+use front_end::Translation;
 use plan::{Job, Plan};
 
 use super::{VERSION, cannot_run, exit_code, hand_over, may_fall_back, threads::Supply};
@@ -32,9 +36,13 @@ pub fn run(words: Vec<OsString>) -> Result<ExitCode> {
     if clang.has("-###") {
         return hand_over(&mut clang.command(&[]));
     }
+    let shortcut = shortcut::attempt(&clang)?;
     // clang names its temporary files as it plans. In a folder of our own, nobody else can take those names meanwhile.
-    let scratch = tempfile::Builder::new().prefix("tenon-").tempdir().ok();
-    let mut plan = clang.plan(scratch.as_ref().map(|folder| folder.path().as_os_str()))?;
+    let scratch = shortcut.is_none().then(|| tempfile::Builder::new().prefix("tenon-").tempdir().ok()).flatten();
+    let (mut plan, translation) = match shortcut {
+        Some((plan, translation)) => (plan, Some(translation)),
+        None => (clang.plan(scratch.as_ref().map(|folder| folder.path().as_os_str()))?, None),
+    };
     if !plan.jobs.iter().any(|job| flags::file_type(job).is_some()) {
         drop(scratch);
         return clang.run_alone();
@@ -44,11 +52,17 @@ pub fn run(words: Vec<OsString>) -> Result<ExitCode> {
     clang.write_database_entry()?;
     let wants_own_optimizer = take_own_flags(&mut plan);
     let backend = Backend { compiler: super::compiler()?, supply, wants_own_optimizer };
-    run_jobs(&plan, &backend, clang.has("-v") || clang.has("--verbose"))
+    run_jobs(&plan, translation, &backend, clang.has("-v") || clang.has("--verbose"))
 }
 
-/// As clang does, it goes on after a failure with the jobs that do not need what has failed.
-fn run_jobs(plan: &Plan, backend: &Backend, is_verbose: bool) -> Result<ExitCode> {
+/// As clang does, it goes on after a failure with the jobs that do not need what has failed. `translation` is
+/// what the first job's front end has given, if it has run already.
+fn run_jobs(
+    plan: &Plan,
+    mut translation: Option<Translation>,
+    backend: &Backend,
+    is_verbose: bool,
+) -> Result<ExitCode> {
     if is_verbose {
         messages::relay(&plan.introduction);
     }
@@ -59,7 +73,7 @@ fn run_jobs(plan: &Plan, backend: &Backend, is_verbose: bool) -> Result<ExitCode
             if is_verbose {
                 messages::relay(&job.line());
             }
-            match run_job(job, backend) {
+            match run_job(job, translation.take(), backend) {
                 Ok(ExitCode::SUCCESS) => continue,
                 Ok(status) => outcome = status,
                 Err(error) => {
@@ -73,9 +87,9 @@ fn run_jobs(plan: &Plan, backend: &Backend, is_verbose: bool) -> Result<ExitCode
     Ok(outcome)
 }
 
-fn run_job(job: &Job, backend: &Backend) -> Result<ExitCode> {
+fn run_job(job: &Job, translation: Option<Translation>, backend: &Backend) -> Result<ExitCode> {
     if let Some(file_type) = flags::file_type(job) {
-        return backend.run(job, file_type);
+        return backend.run(job, file_type, translation);
     }
     let status = job.run(Command::status)?;
     if status != ExitCode::SUCCESS && !job.is_clang() {
@@ -89,6 +103,13 @@ fn take_own_flags(plan: &mut Plan) -> Option<bool> {
     let is_own = |word: &mut OsString| OWN_FLAGS.iter().any(|flag| word == flag);
     let taken = plan.jobs.iter_mut().flat_map(|job| job.arguments.extract_if(.., is_own));
     taken.last().map(|flag| flag == OWN_FLAGS[0])
+}
+
+/// What tells clang of the terminal, which it cannot see through a pipe. The user's own flags come later, and so win.
+fn colour_flag() -> &'static [&'static str] {
+    let has_colour =
+        io::stderr().is_terminal() && anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never;
+    if has_colour { &["-fcolor-diagnostics"] } else { &[] }
 }
 
 fn find_clang() -> Result<PathBuf> {
@@ -156,10 +177,7 @@ impl Clang {
 
     /// The jobs; none if clang finds fault with the command line, which it then says itself.
     fn plan(&self, scratch: Option<&OsStr>) -> Result<Plan> {
-        // clang cannot see the terminal from here. The user's own flags come later, and so win.
-        let has_colour =
-            io::stderr().is_terminal() && anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never;
-        let mut command = self.command(if has_colour { &["-###", "-fcolor-diagnostics"] } else { &["-###"] });
+        let mut command = self.command(&[&["-###"], colour_flag()].concat());
         self.edit_own_flags(&mut command, |flag| format!("s/^{flag}$/-Xclang={flag}/"));
         let printed = command.envs(scratch.map(|folder| ("TMPDIR", folder))).output();
         let printed = printed.map_err(|error| cannot_run(&command, error))?;

@@ -44,18 +44,20 @@ impl Plan {
     pub fn parse(mut text: &[u8]) -> Self {
         let mut plan = Self::default();
         while !text.is_empty() {
-            let mut words = std::iter::from_fn(|| quoted_word(&mut text));
-            let job = words.next().map(|program| Job { program, arguments: words.collect() });
-            let line = text.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
-            text = &text[line.len()..];
-            match job {
-                Some(job) => plan.jobs.push(job),
-                None if is_introduction(&String::from_utf8_lossy(line)) => plan.introduction.extend(line),
-                None => plan.diagnostics.extend(line),
+            match Job::parse(&mut text).ok_or_else(|| take_line(&mut text)) {
+                Ok(job) => plan.jobs.push(job),
+                Err(line) if is_introduction(&String::from_utf8_lossy(line)) => plan.introduction.extend(line),
+                Err(line) => plan.diagnostics.extend(line),
             }
         }
         plan
     }
+}
+
+fn take_line<'a>(text: &mut &'a [u8]) -> &'a [u8] {
+    let line = text.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+    *text = &text[line.len()..];
+    line
 }
 
 fn is_introduction(line: &str) -> bool {
@@ -89,6 +91,14 @@ fn spaced(word: &OsStr, is_quoted: bool) -> Vec<u8> {
 }
 
 impl Job {
+    /// Takes a job's line from the start of `text`, if one is there.
+    pub fn parse(text: &mut &[u8]) -> Option<Self> {
+        let mut words = std::iter::from_fn(|| quoted_word(text));
+        let job = Self { program: words.next()?, arguments: words.collect() };
+        take_line(text);
+        Some(job)
+    }
+
     pub fn has(&self, flag: &str) -> bool {
         self.arguments.iter().any(|word| word == flag)
     }

@@ -138,6 +138,51 @@ fn a_refusal_goes_to_clang_with_one_warning() {
     has_once(&project.fails("TENON_FALLBACK=no tenon-cc -c main.c"), &["must be 0 or 1"]);
 }
 
+fn project_with_warning() -> Project {
+    let source = "#include \"b c.h\"\n#warning heed\nint f(int x) { int y = x * B; return y + y; }";
+    Project::new(&[("src/a.x.c", source), ("src/b c.h", "#define B 3")])
+}
+
+#[test]
+fn a_plain_line_starts_clang_once_and_gives_the_same() {
+    let project = project_with_warning();
+    let lines = [
+        "-g",
+        "-O1 -MD -Wl,-unused",
+        "-O1 -fno-tenon-optimize -MMD -MP -o 'out/a $#b.c.o'",
+        "-O2 -ftenon-optimize -o out/a.o -MD -MT other",
+        "-O1 -fvectorize -MD -MF /dev/stdout -fno-pic -ffunction-sections",
+        "-O2 --target=powerpc64le-linux-gnu -I src -D B=3 -MD -MQ 'x y' -MF out/a.Tpo",
+    ];
+    for line in lines {
+        // `-x` makes it no plain line.
+        let [(plain, once), (planned, twice)] = ["", "-x c"].map(|language| {
+            project.run("rm -rf out a.x.* loaded.*; mkdir out");
+            let compile = format!("LD_DEBUG=files LD_DEBUG_OUTPUT=loaded tenon-cc -c {language} src/a.x.c {line}");
+            let outcome =
+                project.run(&format!("{compile} | cat; find . -type f ! -name 'loaded.*' -exec cksum {{}} + | sort"));
+            (outcome, project.run("grep -l libclang-cpp loaded.* | wc -l"))
+        });
+        assert_eq!(plain, planned, "{line}");
+        has_once(&plain, &["warning: heed", ".o\n"]);
+        // clang's driver spells `-fvectorize` anew, so only the job shows that the optimizer must be clang's.
+        assert_eq!([once, twice], [if line.contains("-fvectorize") { "2\n" } else { "1\n" }, "2\n"], "{line}");
+    }
+}
+
+#[test]
+fn flags_that_a_plain_line_does_not_show_are_heeded() {
+    let project = project_with_warning();
+    project.run("CCC_OVERRIDE_OPTIONS='# +-MD +--coverage' tenon-cc -w -c src/a.x.c -o b.o; grep -q '^b.o:' b.d; test -s b.gcno");
+    assert!(project.is_tenons("b.o"));
+    project.run("CCC_OVERRIDE_OPTIONS='# +-flto' tenon-cc -w -c src/a.x.c; llvm-dis-22 a.x.o -o /dev/null");
+    let printed =
+        project.run("CCC_OVERRIDE_OPTIONS='# +-femulated-tls' TENON_FALLBACK=1 tenon-cc -c src/a.x.c -Wl,-unused");
+    has_once(&printed, &["warning: heed", "'linker' input unused", "clang generates this code"]);
+    has_once(&project.fails("cp b.o old; tenon-cc -Werror -c src/a.x.c -o b.o"), &["error: heed"]);
+    project.run("cmp b.o old");
+}
+
 #[test]
 fn faults_are_not_hidden() {
     let project = Project::new(&[ANSWER, ("wrong.c", "void f(void) { __asm__(\"nonsense\"); }")]);
