@@ -195,7 +195,7 @@ impl Outline<'_, '_> {
         parent.into_iter().for_each(|parent| out.claim(parent));
         let stream = &mut out.batch.stream;
         let own = Entry { id: node_id, parent, role: Role::Ordinary, excerpt: stream.since(Mark::default()) };
-        let [locations, ranges] = out.lists.each_mut().map(|list| {
+        let [locations, ranges] = [&mut out.location_lists, &mut out.range_lists].map(|list| {
             let excerpt = stream.excerpt(|stream| stream.append(list, list.since(Mark::default())));
             list.truncate(Mark::default());
             excerpt
@@ -241,7 +241,7 @@ impl Encoder<'_, '_> {
 
     fn extent(&mut self, ranges: &[Span]) {
         let &[only] = ranges else {
-            let offset = self.code.list(&mut self.out.lists[1], &RANGE_CODES, ranges, |&range| range, |_, _| {});
+            let offset = self.code.list(&mut self.out.range_lists, &RANGE_CODES, ranges, |&range| range, |_, _| {});
             return self.out.offset(dw::DW_AT_ranges, Hole::Ranges(offset));
         };
         let [start, end] = self.code.span(only);
@@ -331,7 +331,7 @@ impl Encoder<'_, '_> {
                 out.append(expressions, location);
             };
             let offset = self.code.list(
-                &mut self.out.lists[0],
+                &mut self.out.location_lists,
                 &LOCATION_CODES,
                 &ranges[local.ranges.range()],
                 |entry| entry.0,

@@ -3,7 +3,7 @@
 
 use tenon_ir::{DebugNode, Decoder, Field, MetadataId, NodeKind};
 
-use crate::entries::flag;
+use crate::entries::{flag, has};
 
 /// At most so many are kept, and about one for so many bytes of the module.
 const MOST_HEADS: usize = 2048;
@@ -29,7 +29,7 @@ impl Head {
     pub fn of(node: &DebugNode) -> Self {
         Self {
             kind: node.kind,
-            is_artificial: node.number(Field::Flags) & flag::ARTIFICIAL != 0,
+            is_artificial: has(node, flag::ARTIFICIAL),
             rank: u16::try_from(node.number(Field::Index)).ok().filter(|&number| number != 0).unwrap_or(u16::MAX),
             line: node.number(Field::Line) as u32,
             alignment: (node.number(Field::Align) / 8) as u32,

@@ -217,7 +217,8 @@ pub(crate) struct Batch {
 #[derive(Default)]
 pub(crate) struct WriterMemory {
     batch: Batch,
-    lists: [Stream; 2],
+    location_lists: Stream,
+    range_lists: Stream,
     pending: Vec<MetadataId>,
     shape: Vec<u8>,
     known_shapes: KnownShapes,
@@ -228,8 +229,9 @@ pub(crate) struct Writer<'a, 'm> {
     pub info: &'a DebugInfo<'m>,
     pub decoder: Decoder<'m>,
     pub batch: Batch,
-    /// A function's location lists and its range lists.
-    pub lists: [Stream; 2],
+    /// The lists of the function being written.
+    pub location_lists: Stream,
+    pub range_lists: Stream,
     /// The nodes that it has claimed and not yet encoded.
     pub pending: Vec<MetadataId>,
     pub heads: Heads,
@@ -243,13 +245,14 @@ pub(crate) struct Writer<'a, 'm> {
 
 impl<'a, 'm> Writer<'a, 'm> {
     pub fn new(info: &'a DebugInfo<'m>, decoder: Decoder<'m>) -> Self {
-        let WriterMemory { batch, lists, pending, shape, known_shapes } =
+        let WriterMemory { batch, location_lists, range_lists, pending, shape, known_shapes } =
             info.writer_memory.lock().pop().unwrap_or_default();
         Self {
             info,
             decoder,
             batch,
-            lists,
+            location_lists,
+            range_lists,
             pending,
             heads: info.take_heads(),
             depth: 0,
@@ -261,13 +264,20 @@ impl<'a, 'm> Writer<'a, 'm> {
 
     /// Hands its entries over.
     pub fn finish(self) {
-        let Self { info, mut batch, lists, pending, shape, known_shapes, heads, .. } = self;
+        let Self { info, mut batch, location_lists, range_lists, pending, shape, known_shapes, heads, .. } = self;
         info.heads.lock().push(heads);
         if !batch.entries.is_empty() {
             let taken = Batch { stream: batch.stream.take(), entries: take_exactly(&mut batch.entries) };
             info.batches.lock().push(taken);
         }
-        info.writer_memory.lock().push(WriterMemory { batch, lists, pending, shape, known_shapes });
+        info.writer_memory.lock().push(WriterMemory {
+            batch,
+            location_lists,
+            range_lists,
+            pending,
+            shape,
+            known_shapes,
+        });
     }
 
     /// Ends the attributes of the latest entry, and says whether they had not ended yet.

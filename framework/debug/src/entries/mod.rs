@@ -36,7 +36,7 @@ pub(crate) mod flag {
 }
 
 #[inline]
-fn has(node: &DebugNode, flag: u64) -> bool {
+pub(crate) fn has(node: &DebugNode, flag: u64) -> bool {
     node.number(Field::Flags) & flag != 0
 }
 

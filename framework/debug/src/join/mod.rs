@@ -99,8 +99,10 @@ struct Joiner<'a, 'm> {
     tree: Tree<'a>,
     buffers: [Buffer; 4],
     abbreviations: Abbreviations,
-    /// The numbers of the shapes of a floating-point type, a callee and an unknown type.
-    own_shapes: [u32; 3],
+    /// The numbers of the shapes of the entries that the join makes up.
+    float_shape: u32,
+    callee_shape: u32,
+    unknown_shape: u32,
     strings: Strings<'m>,
     // These are the current unit's.
     start: u32,
@@ -135,7 +137,8 @@ impl DebugInfo<'_> {
         self.heads.lock().clear();
         self.outline_memory.lock().clear();
         self.writer_memory.lock().clear();
-        let own_shapes = [FLOAT_SHAPE, CALLEE_SHAPE, UNKNOWN_SHAPE].map(|shape| self.shapes.number(shape));
+        let [float_shape, callee_shape, unknown_shape] =
+            [FLOAT_SHAPE, CALLEE_SHAPE, UNKNOWN_SHAPE].map(|shape| self.shapes.number(shape));
         let tree = Tree::new(&self.claimed, &batches, of_unit.iter().map(Vec::len).sum());
         let mut joiner = Joiner {
             info: self,
@@ -145,7 +148,9 @@ impl DebugInfo<'_> {
             tree,
             buffers: std::array::from_fn(|_| Buffer::new(self.output.is_object)),
             abbreviations: Abbreviations::new(self.shapes.take()),
-            own_shapes,
+            float_shape,
+            callee_shape,
+            unknown_shape,
             start: 0,
             unit_offsets: [0; 2],
             list_offsets: [0; 2],
@@ -367,15 +372,15 @@ impl<'a> Joiner<'a, '_> {
     }
 
     fn float_type(&mut self, size: u8) -> u32 {
-        let (offset, [shape, ..]) = (self.offset(), self.own_shapes);
-        self.abbreviation(shape, false);
+        let offset = self.offset();
+        self.abbreviation(self.float_shape, false);
         self.entries().out.bytes.extend([dw::DW_ATE_float.0, size]);
         offset
     }
 
     fn write_extra(&mut self, extra: Extra) -> u32 {
-        let (offset, [_, callee, unknown]) = (self.offset(), self.own_shapes);
-        self.abbreviation(if extra == Extra::Unknown { unknown } else { callee }, false);
+        let offset = self.offset();
+        self.abbreviation(if extra == Extra::Unknown { self.unknown_shape } else { self.callee_shape }, false);
         if let Extra::Callee(id) = extra {
             let name = &self.info.module.global(id).name;
             self.entries().out.text(name.strip_prefix(b"\x01").unwrap_or(name));

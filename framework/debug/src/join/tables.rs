@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use gimli::SectionId;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use tenon_ir::{Decoder, MetadataId};
 
 use super::{Field, Reference, Referent, Section};
@@ -69,12 +69,15 @@ impl Buffer {
     /// Has `size` bytes at `offset` await an address.
     #[inline(always)]
     pub fn refer(&mut self, offset: u32, size: u8, referent: Referent, addend: u32) {
-        let recent = match referent {
-            Referent::Label(..) if self.has_fields => &mut self.recent[0],
-            Referent::Section(SectionId::DebugStr) if self.has_fields => &mut self.recent[1],
-            Referent::Section(SectionId::DebugLoc | SectionId::DebugLocLists) if self.has_fields => &mut self.recent[2],
-            Referent::Section(_) if self.has_fields => &mut self.recent[3],
-            _ => return self.references.push(Reference { offset, size, referent, addend }),
+        let kind = match referent {
+            Referent::Label(..) => Some(0),
+            Referent::Section(SectionId::DebugStr) => Some(1),
+            Referent::Section(SectionId::DebugLoc | SectionId::DebugLocLists) => Some(2),
+            Referent::Section(_) => Some(3),
+            _ => None,
+        };
+        let Some(recent) = kind.filter(|_| self.has_fields).map(|kind| &mut self.recent[kind]) else {
+            return self.references.push(Reference { offset, size, referent, addend });
         };
         if self.bases.get(*recent as usize) != Some(&(referent, size)) {
             *recent = self.bases.len() as u32;
@@ -90,25 +93,25 @@ impl Buffer {
 
 /// The table of strings. One that has a zero byte is read only up to that.
 pub(super) struct Strings<'m> {
-    /// Whether two ids always name different strings, so that those need not be compared.
-    are_unique: bool,
-    of_id: FxHashMap<MetadataId, u32>,
-    of_text: FxHashMap<Cow<'m, [u8]>, u32>,
+    offsets: Offsets<'m>,
     list: Vec<Cow<'m, [u8]>>,
     size: usize,
+}
+
+enum Offsets<'m> {
+    /// Where two ids always name different strings, those need not be compared.
+    OfId(FxHashMap<MetadataId, u32>),
+    OfText(FxHashMap<Cow<'m, [u8]>, u32>),
 }
 
 impl<'m> Strings<'m> {
     /// With room for about `count`.
     pub fn new(are_unique: bool, count: usize) -> Self {
-        let (of_id, of_text) = Default::default();
-        let mut strings = Self { are_unique, of_id, of_text, list: Vec::with_capacity(count), size: 0 };
-        if are_unique {
-            strings.of_id.reserve(count)
-        } else {
-            strings.of_text.reserve(count)
-        }
-        strings
+        let offsets = match are_unique {
+            true => Offsets::OfId(FxHashMap::with_capacity_and_hasher(count, FxBuildHasher)),
+            false => Offsets::OfText(FxHashMap::with_capacity_and_hasher(count, FxBuildHasher)),
+        };
+        Self { offsets, list: Vec::with_capacity(count), size: 0 }
     }
 
     #[inline]
@@ -119,9 +122,9 @@ impl<'m> Strings<'m> {
             self.list.push(text);
             offset
         };
-        match self.are_unique {
-            true => *self.of_id.entry(id).or_insert_with(|| add(decoder.string(id))),
-            false => *self.of_text.entry(decoder.string(id)).or_insert_with_key(|text| add(text.clone())),
+        match &mut self.offsets {
+            Offsets::OfId(offsets) => *offsets.entry(id).or_insert_with(|| add(decoder.string(id))),
+            Offsets::OfText(offsets) => *offsets.entry(decoder.string(id)).or_insert_with_key(|text| add(text.clone())),
         }
     }
 
