@@ -73,3 +73,45 @@ fn every_target_runs_the_written_programs() {
     let failures: Vec<String> = programs.flat_map(|entry| failures_of(&entry.unwrap().path())).collect();
     assert!(failures.is_empty(), "\n{}", failures.join("\n"));
 }
+
+/// Each access to the stack is checked through a pointer that the compiler cannot follow. The offsets lie around those
+/// that 12 and 16 bits can hold, from either end of the frame, and some are no multiples of four.
+#[test]
+fn every_target_reaches_slots_at_the_limits_of_its_offsets() {
+    const SIZE: usize = 33_000;
+    let near_limits = (1_900..2_100).chain(32_600..32_800).step_by(7).flat_map(|offset| [offset, SIZE - offset]);
+    let accesses = near_limits.flat_map(|offset| [("i8", offset, 1), ("i64", offset & !1, 2), ("i64", offset & !7, 8)]);
+    let mut body = String::new();
+    for (n, (ty, offset, align)) in accesses.enumerate() {
+        let (next, value) = (n + 1, n % 127 + 1);
+        body += &format!(
+            "%slot{n} = getelementptr i8, ptr %frame, i32 {offset}
+            %same{n} = getelementptr i8, ptr %hidden, i32 {offset}
+            store volatile {ty} {value}, ptr %slot{n}, align {align}
+            %stored{n} = load volatile {ty}, ptr %same{n}, align {align}
+            %inverse{n} = xor {ty} %stored{n}, -1
+            store volatile {ty} %inverse{n}, ptr %same{n}, align {align}
+            %loaded{n} = load volatile {ty}, ptr %slot{n}, align {align}
+            %differs{n} = icmp ne {ty} %loaded{n}, -{}
+            %wrong{next} = or i1 %wrong{n}, %differs{n}\n",
+            value + 1
+        );
+    }
+    let count = body.matches("icmp").count();
+    for pointer in ["none", "all"] {
+        let module = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("slots-{pointer}.ll"));
+        let text = format!(
+            "@escape = global ptr null
+            define i32 @main() \"frame-pointer\"=\"{pointer}\" {{
+            %frame = alloca [{SIZE} x i8], align 8
+            store volatile ptr %frame, ptr @escape
+            %hidden = load volatile ptr, ptr @escape
+            %wrong0 = or i1 false, false
+            {body}%status = zext i1 %wrong{count} to i32
+            ret i32 %status
+            }}"
+        );
+        fs::write(&module, text).unwrap();
+        assert_eq!(failures_of(&module), [""; 0]);
+    }
+}

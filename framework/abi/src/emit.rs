@@ -45,6 +45,9 @@ open_set! {
         /// It is rematerializable but overwrites the condition flags. The row with this number has the same operands
         /// and result, and stands in for it where the flags are yet to be read.
         KEEPING_FLAGS = 13,
+        /// A mask of bits. Its last two operands are an offset and a base, and it takes any offset whose magnitude has
+        /// only those bits. The host puts a `SLOT` that is so near in as its register and offset, and calls no `expand`.
+        SLOT_OFFSETS = 14,
     }
 }
 

@@ -68,6 +68,9 @@ flag_set! {
         INTERNAL = 6,
         /// `nonlazybind`: a call should take its address from the GOT, and not go through the PLT.
         BOUND_AT_LOAD = 7,
+        /// Until selection: it is a function with the same quoted attributes as the current one, and so the same CPU and
+        /// features. Without this flag, that may still be so.
+        SAME_ATTRIBUTES = 8,
     }
 }
 

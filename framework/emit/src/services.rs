@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use tenon_abi::{
     self as abi, Anchor, Answer, DataAddress, Declaration, EmissionHandle, FrameLayout, FrameNeeds, GlobalFacts,
     Instruction, Operand, OperandKind, Outcome, RawSignature, Register, RegisterClass, Relocation, SectionFlags,
-    SlotKind, Symbol, SymbolFacts, SymbolFlags, SymbolKind, Text, UnwindRule, panic_message,
+    Symbol, SymbolFacts, SymbolFlags, SymbolKind, Text, UnwindRule, panic_message,
 };
 use tenon_ir::{GlobalId, GlobalKind};
 use tenon_machine::{BlockAddress, Description, Failure, Function};
@@ -175,20 +175,6 @@ impl<'a> Host<'a> {
         self.answer(|host| host.encoder().map(work))
     }
 
-    /// The address that a `SLOT` operand names.
-    #[inline]
-    pub fn anchor_of(&self, operand: Operand) -> Option<Anchor> {
-        let slot =
-            self.function.tables.frame.slots.get(operand.id as usize).filter(|_| operand.kind == OperandKind::SLOT)?;
-        let layout = &self.function.frame_plan.layout;
-        let anchor = match slot.kind {
-            SlotKind::INCOMING => layout.incoming,
-            SlotKind::OUTGOING => layout.outgoing,
-            _ => layout.locals,
-        };
-        Some(Anchor { offset: anchor.offset.wrapping_add(slot.offset).wrapping_add(operand.value), ..anchor })
-    }
-
     fn append_checked(&mut self, opcode: Instruction, operands: &[Operand]) -> Result<(), Failure> {
         if self.function.code.origin.is_none() {
             return Err(Failure::plugin("it appended an instruction where it may not"));
@@ -197,7 +183,7 @@ impl<'a> Host<'a> {
         let is_known = match opcode {
             Instruction::LABEL => is_label,
             Instruction::UNWIND => operands.len() == 3,
-            _ => opcode.index() < self.description.instructions().len(),
+            _ => opcode.index() < self.description.instruction_count(),
         };
         if !is_known {
             return Err(Failure::plugin(format!("it appended instruction {}, which is not in its table", opcode.0)));
@@ -379,7 +365,7 @@ impl abi::Emission for Host<'_> {
     }
 
     fn slot_address(&mut self, operand: Operand) -> Answer<Anchor> {
-        match self.anchor_of(operand) {
+        match self.function.anchor_of(operand) {
             Some(anchor) => Answer::RSome(anchor),
             None => self.answer(|_| Err(Failure::plugin("it asked for the address of a slot that is not there"))),
         }

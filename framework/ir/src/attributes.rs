@@ -198,6 +198,12 @@ impl Default for Attributes {
 }
 
 impl Attributes {
+    /// Whether its quoted attributes are the very list that `other` has.
+    #[inline]
+    pub fn shares_strings_with(&self, other: &Self) -> bool {
+        self.strings == other.strings
+    }
+
     /// No attribute at all.
     pub const NONE: Self = Self {
         flags: Attribute::empty(),

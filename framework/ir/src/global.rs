@@ -104,6 +104,9 @@ impl CallingConvention {
     }
 }
 
+/// How the names start that are LLVM's own.
+const RESERVED: &[u8] = b"llvm.";
+
 /// A variable, function, alias or ifunc.
 #[derive(Clone, Debug)]
 pub struct Global<'source> {
@@ -132,6 +135,8 @@ pub struct Global<'source> {
     /// Its comdat group.
     pub comdat: Option<ComdatId>,
     pub(crate) marks: Option<Box<Marks>>,
+    /// Whether its name in the input starts with [`RESERVED`]. Each call asks, and the name itself is seldom in the cache.
+    pub(crate) has_reserved_name: bool,
     /// The byte offset in the file.
     pub(crate) offset: u32,
 }
@@ -210,6 +215,7 @@ impl Function {
 impl<'source> Global<'source> {
     pub(crate) fn new(name: Cow<'source, [u8]>, offset: usize) -> Self {
         Self {
+            has_reserved_name: name.starts_with(RESERVED),
             name,
             kind: GlobalKind::Variable(Variable::default()),
             value_type: TypeId::VOID,
@@ -229,6 +235,7 @@ impl<'source> Global<'source> {
 
     /// Fills in what follows from the name, the linkage and the visibility.
     pub(crate) fn complete(&mut self) {
+        self.has_reserved_name = self.name.starts_with(RESERVED);
         let hidden = self.visibility != Visibility::Default && self.linkage != Linkage::ExternWeak;
         self.dso_local |= self.linkage.is_local() || hidden;
         if let GlobalKind::Function(function) = &mut self.kind {
@@ -277,7 +284,7 @@ impl<'source> Global<'source> {
     /// is data like any other, as `llvm.embedded.module` is.
     #[inline]
     pub fn is_reserved(&self) -> bool {
-        self.name.starts_with(b"llvm.") && (self.function().is_some() || self.linkage == Linkage::Appending)
+        self.has_reserved_name && (self.function().is_some() || self.linkage == Linkage::Appending)
     }
 
     /// The name for a message, with its `@`.

@@ -11,8 +11,8 @@ use tenon_abi::{
     Attribute, Instruction, Operand, OperandKind, Properties, Register, RegisterClass, RegisterSet, Setting,
 };
 
-use crate::Mask;
 use crate::optimize::ExtensionFacts;
+use crate::{Mask, Span};
 
 /// One physical register.
 #[derive(Clone, Debug)]
@@ -46,16 +46,16 @@ pub struct ClassFacts {
     pub(crate) has_tuples: bool,
 }
 
-/// One row of the instruction table.
-#[derive(Clone, Debug)]
-pub struct InstructionFacts {
-    /// Its name in listings.
-    pub name: String,
-    /// What every use of it does.
-    pub properties: Properties,
-    /// Further facts, by key.
-    pub attributes: Vec<(u32, i64)>,
-    size: Option<i64>,
+/// One row of the instruction table. It owns nothing, since a table of a thousand is made and copied at each start.
+#[derive(Clone, Copy, Debug)]
+struct Row {
+    /// Its part of [`Description::names`].
+    name: Span,
+    properties: Properties,
+    size: Option<i32>,
+    branch_range: Option<u64>,
+    keeping_flags: Option<Instruction>,
+    slot_offsets: u32,
     extension: ExtensionFacts,
     freedom: Freedom,
 }
@@ -91,7 +91,8 @@ pub struct Description {
     reserved: Mask,
     /// The registers that overlap a member of some class.
     allocatable: Mask,
-    instructions: Vec<InstructionFacts>,
+    instructions: Vec<Row>,
+    names: String,
     keeps_virtual_registers: bool,
     unrolling_ban: Option<Instruction>,
     no_operation: Option<Instruction>,
@@ -179,11 +180,14 @@ impl Description {
         if self.instructions.len() == Instruction::FIRST_HOST.index() {
             return Err("too many instructions".into());
         }
-        self.instructions.push(InstructionFacts {
-            name: name.into(),
+        self.names.push_str(name);
+        self.instructions.push(Row {
+            name: Span::new(self.names.len() - name.len(), self.names.len()),
             properties,
-            attributes: Vec::new(),
             size: None,
+            branch_range: None,
+            keeping_flags: None,
+            slot_offsets: 0,
             extension: ExtensionFacts::NONE,
             freedom: Freedom::default(),
         });
@@ -195,13 +199,15 @@ impl Description {
         self.has_assertions |= Attribute(key) == Attribute::ASSERTION;
         let facts = self.instructions.get_mut(instruction.index());
         let facts = facts.ok_or_else(|| format!("there is no instruction {}", instruction.0))?;
-        facts.attributes.push((key, value));
         facts.extension.note(Attribute(key), value);
         match Attribute(key) {
             Attribute::FORBIDS_UNROLLING => self.unrolling_ban = Some(instruction),
             Attribute::NO_OPERATION => self.no_operation = Some(instruction),
-            Attribute::SIZE => facts.size = facts.size.or(Some(value)),
+            Attribute::SIZE => facts.size = facts.size.or(Some(value.clamp(-1, i32::MAX.into()) as i32)),
+            Attribute::KEEPING_FLAGS => facts.keeping_flags = value.try_into().ok().map(Instruction),
+            Attribute::SLOT_OFFSETS => facts.slot_offsets = value as u32,
             Attribute::BRANCH_RANGE => {
+                facts.branch_range = facts.branch_range.or(Some(value as u64));
                 self.shortest_branch_range = Some(self.shortest_branch_range.unwrap_or(u64::MAX).min(value as u64));
             }
             Attribute::SOFT_TIES => facts.freedom.soft_ties = value as u8,
@@ -248,8 +254,20 @@ impl Description {
 
     /// The row that makes the same constant as `instruction`, and leaves the condition flags alone.
     pub(crate) fn keeping_flags(&self, instruction: Instruction) -> Instruction {
-        let other = self.attribute(instruction, Attribute::KEEPING_FLAGS);
-        other.filter(|&row| (row as usize) < self.instructions.len()).map_or(instruction, |row| Instruction(row as u16))
+        let other = self.instructions.get(instruction.index()).and_then(|row| row.keeping_flags);
+        other.filter(|other| other.index() < self.instructions.len()).unwrap_or(instruction)
+    }
+
+    /// The attribute `SLOT_OFFSETS` of `instruction`, or zero.
+    #[inline]
+    pub(crate) fn slot_offsets(&self, instruction: Instruction) -> u32 {
+        self.instructions.get(instruction.index()).map_or(0, |row| row.slot_offsets)
+    }
+
+    /// The attribute `BRANCH_RANGE` of `instruction`.
+    #[inline]
+    pub(crate) fn branch_range(&self, instruction: Instruction) -> Option<u64> {
+        self.instructions.get(instruction.index())?.branch_range
     }
 
     /// The least range of a branch, if any has a limited one.
@@ -259,7 +277,7 @@ impl Description {
 
     /// The attribute `SIZE` of `instruction`.
     #[inline]
-    pub(crate) fn size(&self, instruction: Instruction) -> Option<i64> {
+    pub(crate) fn size(&self, instruction: Instruction) -> Option<i32> {
         self.instructions.get(instruction.index())?.size
     }
 
@@ -398,9 +416,10 @@ impl Description {
         &self.callee_saved
     }
 
-    /// Every row of the target's instruction table, by number.
-    pub fn instructions(&self) -> &[InstructionFacts] {
-        &self.instructions
+    /// How many rows the target's instruction table has.
+    #[inline]
+    pub fn instruction_count(&self) -> usize {
+        self.instructions.len()
     }
 
     /// What every use of `instruction` does.
@@ -414,13 +433,6 @@ impl Description {
                 _ => Properties::EFFECT,
             },
         }
-    }
-
-    /// The fact that the target stated about `instruction` under `key`.
-    #[inline]
-    pub fn attribute(&self, instruction: Instruction, key: Attribute) -> Option<i64> {
-        let attributes = &self.instructions.get(instruction.index())?.attributes;
-        attributes.iter().find(|attribute| attribute.0 == key.0).map(|attribute| attribute.1)
     }
 
     /// Whether any row only asserts that its input is extended.
@@ -446,7 +458,7 @@ impl Description {
             Instruction::EPILOGUE => "epilogue",
             Instruction::UNWIND => "unwind",
             Instruction::ALIGN => "align",
-            _ => self.instructions.get(instruction.index()).map_or("?", |facts| &facts.name),
+            _ => self.instructions.get(instruction.index()).map_or("?", |row| &self.names[row.name.range()]),
         }
     }
 }

@@ -130,6 +130,8 @@ pub struct Function {
     pub code: crate::FinalCode,
     /// From selection on, if it has debug information: what that needs.
     pub debug: Option<Box<crate::debug::DebugTables>>,
+    /// Whether each virtual register that an operand names is known to have a class.
+    pub(crate) has_classes: bool,
     /// Where the instructions that belong to no block yet begin, and where the last group of them does.
     block_start: usize,
     group_start: usize,
@@ -148,6 +150,7 @@ impl Function {
         self.frame_plan.clear();
         self.code.clear();
         self.debug = None;
+        self.has_classes = false;
         self.block_start = 0;
         self.group_start = 0;
     }
@@ -276,6 +279,32 @@ impl Function {
         self.instructions[self.block_start..].reverse();
         self.blocks[block.index()].instructions = Span::new(self.block_start, self.instructions.len());
         self.block_start = self.instructions.len();
+    }
+
+    /// Has all that reads a value without a class, which no instruction defines, read the value that `aliases` leads to.
+    pub fn resolve_aliases(&mut self, aliases: &mut [Value]) {
+        // One more entry answers for all larger numbers, which spares a branch that cannot be predicted.
+        let last = self.add_value(RegisterClass::NONE).index();
+        let lacks_class = |value: u32| self.classes[last.min(value as usize)] == RegisterClass::NONE;
+        let mut resolve = |value: &mut u32| {
+            let start = *value as usize;
+            // A plugin could make a ring of aliases.
+            for _ in 0..aliases.len() {
+                let Some(&same) = aliases.get(*value as usize).filter(|&&same| same != Value::NONE) else { break };
+                (*value, aliases[start]) = (same.0, same);
+            }
+        };
+        self.has_classes = true;
+        for operand in &mut self.operands {
+            if (operand.is_use() | operand.is_def()) & lacks_class(operand.id) {
+                if operand.is_use() {
+                    resolve(&mut operand.id);
+                }
+                self.has_classes &= !lacks_class(operand.id);
+            }
+        }
+        self.value_lists.iter_mut().filter(|value| lacks_class(value.0)).for_each(|value| resolve(&mut value.0));
+        self.classes.pop();
     }
 
     /// Brings `flow` up to date with the blocks.

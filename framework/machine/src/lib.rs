@@ -19,7 +19,7 @@ mod tables;
 mod verify;
 
 pub use allocate::{Allocator, Effort};
-pub use description::{ClassFacts, Description, InstructionFacts, RegisterFacts};
+pub use description::{ClassFacts, Description, RegisterFacts};
 pub use failure::{Blame, Failure};
 pub use frame::{FramePlan, FramePointerPolicy, FrameRequests, USUAL_STACK_ALIGNMENT};
 pub use function::{BlockData, BlockFlags, Edge, Function, InstructionData, Origin};

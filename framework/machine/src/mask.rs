@@ -16,12 +16,14 @@ impl Mask {
     /// The empty set.
     pub const EMPTY: Self = Self([0; WORDS]);
 
-    /// The positions of the `flags` that are set.
+    /// The positions of those that are set among the first [`Self::CAPACITY`] of `flags`.
     #[inline]
     pub fn of_flags(flags: &[bool]) -> Self {
-        let word = |flags: &[bool]| flags.iter().rev().fold(0, |word, &is_set| word << 1 | u64::from(is_set));
-        let mut words = flags.chunks(64).map(word);
-        Self(std::array::from_fn(|_| words.next().unwrap_or(0)))
+        // The product has the lowest bits of eight bytes side by side in its highest.
+        let byte =
+            |flags: &[bool; 8]| u64::from_le_bytes(flags.map(u8::from)).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        let word = |flags: &[bool; 64]| flags.as_chunks().0.iter().rev().fold(0, |word, flags| word << 8 | byte(flags));
+        Self(std::array::from_fn(|position| word(&flags.as_chunks().0[position])))
     }
 
     /// Adds `member`.

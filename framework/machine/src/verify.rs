@@ -12,14 +12,10 @@ impl Function {
     /// Checks what selection could not, one instruction at a time: that each value has a class, and that blocks end
     /// properly. Allocation goes on to check that definitions dominate their uses.
     pub fn verify(&self, description: &Description) -> Result<(), String> {
-        // Branches would be hard to predict here.
-        let last = self.classes.len().wrapping_sub(1);
-        let has_class = |value: u32| {
-            let class = *self.classes.get(last.min(value as usize)).unwrap_or(&RegisterClass::NONE);
-            ((value as usize) < self.classes.len()) & (class != RegisterClass::NONE)
-        };
-        let is_classed = |operand: &Operand| has_class(operand.id) | !(operand.is_use() | operand.is_def());
-        let has_classes = self.operands.iter().fold(true, |all, operand| all & is_classed(operand));
+        let has_class =
+            |value: u32| self.classes.get(value as usize).is_some_and(|&class| class != RegisterClass::NONE);
+        let is_classed = |operand: &Operand| has_class(operand.id) || !(operand.is_use() || operand.is_def());
+        let has_classes = self.has_classes;
         for block in self.block_ids() {
             let (instructions, edges) = (self.instructions_of(block), self.edges_of(block));
             let is_known = |operand: &Operand| {

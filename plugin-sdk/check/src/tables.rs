@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tenon::{Compiler, ErrorKind, Manifest, Options, internal::Inspection};
-use tenon_abi::{EmitBox, Interface, LegalizeBox, LowerBox, Properties, SelectBox, Setting, Type};
+use tenon_abi::{EmitBox, Instruction, Interface, LegalizeBox, LowerBox, Properties, SelectBox, Setting, Type};
 use tenon_graph::TargetTables;
 
 use crate::Report;
@@ -84,13 +84,14 @@ pub(crate) fn faults_of(target: &TargetTables) -> Vec<String> {
     }
     let ends = [Properties::CONDITIONAL_BRANCH, Properties::JUMP];
     let acts = Properties::STORES | Properties::EFFECT | Properties::CALL | Properties::RETURN | ends[0] | ends[1];
-    for row in description.instructions() {
-        let is_repeatable = row.properties.contains(Properties::REMATERIALIZABLE);
-        if is_repeatable && row.properties.intersects(acts) || row.properties.contains(ends[0] | ends[1]) {
-            faults.push(format!("the instruction {} cannot be all of: {:?}", row.name, row.properties));
+    for row in (0..description.instruction_count() as u16).map(Instruction) {
+        let (name, properties) = (description.instruction_name(row), description.properties(row));
+        let is_repeatable = properties.contains(Properties::REMATERIALIZABLE);
+        if is_repeatable && properties.intersects(acts) || properties.contains(ends[0] | ends[1]) {
+            faults.push(format!("the instruction {name} cannot be all of: {properties:?}"));
         }
     }
-    let rows = 0..description.instructions().len() as i64;
+    let rows = 0..description.instruction_count() as i64;
     if let Some(row) = target.setting(Setting::INLINE_ASSEMBLY).filter(|row| !rows.contains(row)) {
         faults.push(format!("inline assembly is given row {row}, which the instruction table lacks"));
     }

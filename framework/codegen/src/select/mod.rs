@@ -88,7 +88,9 @@ pub(crate) fn select(editor: &mut Editor<'_>, own: &mut Selection) {
     for position in (0..selector.editor.flow.order().len()).rev() {
         selector.select_block(selector.editor.flow.order()[position], Block(position as u32));
     }
-    selector.resolve_aliases();
+    if !editor.has_failed() {
+        editor.machine.resolve_aliases(&mut own.aliases);
+    }
 }
 
 impl Selector<'_, '_> {
@@ -384,31 +386,5 @@ impl Selector<'_, '_> {
             aliases.resize(self.editor.graph.nodes.len(), Value::NONE);
         }
         aliases[register.index()] = same;
-    }
-
-    fn resolve_aliases(&mut self) {
-        let aliases = &mut self.own.aliases;
-        if aliases.is_empty() || self.editor.has_failed() {
-            return;
-        }
-        // The last entry answers for whatever is no register with an alias.
-        aliases.push(Value::NONE);
-        let none = aliases.len() - 1;
-        let mut resolve = |register: &mut u32, is_register: bool| {
-            let start = std::hint::select_unpredictable(is_register, *register as usize, none).min(none);
-            let (mut same, mut steps) = (aliases[start], 0);
-            // A plugin could make a ring of aliases, which the allocator then finds undefined.
-            while same != Value::NONE && steps < none {
-                (*register, same, steps) = (same.0, aliases[same.index().min(none)], steps + 1);
-            }
-            if steps > 1 {
-                aliases[start] = Value(*register);
-            }
-        };
-        for operand in &mut self.editor.machine.operands {
-            let is_use = operand.is_use();
-            resolve(&mut operand.id, is_use);
-        }
-        self.editor.machine.value_lists.iter_mut().for_each(|value| resolve(&mut value.0, true));
     }
 }

@@ -8,7 +8,7 @@ use super::{Checked, ensure};
 #[inline]
 pub(crate) fn check_row(editor: &Editor<'_>, instruction: Instruction) -> Checked<()> {
     let is_hosts = || matches!(instruction, Instruction::COPY | Instruction::UNDEFINED | Instruction::LABEL);
-    let exists = instruction.index() < editor.target.description.instructions().len() || is_hosts();
+    let exists = instruction.index() < editor.target.description.instruction_count() || is_hosts();
     ensure(exists, || format!("there is no instruction {}", instruction.0))
 }
 

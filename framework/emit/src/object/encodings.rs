@@ -96,7 +96,7 @@ impl Host<'_> {
         for (word, &operand) in words.iter_mut().zip(operands) {
             let Operand { kind, tag, detail, mut id, mut value } = operand;
             if kind == OperandKind::SLOT {
-                let Some(anchor) = self.anchor_of(operand) else { return false };
+                let Some(anchor) = self.function.anchor_of(operand) else { return false };
                 (id, value) = (anchor.base.0.into(), anchor.offset);
             }
             excess |= u64::from((u32::from(detail) | id) >> 8) | (value as u64).wrapping_add(1 << 31) >> 32;

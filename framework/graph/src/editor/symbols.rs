@@ -42,6 +42,11 @@ impl<'a> Editor<'a> {
                 if global.variable().is_some() && Some(facts.address_space) == self.target.space(Setting::FLAT_SPACE) {
                     facts.address_space = data_space.unwrap_or(facts.address_space);
                 }
+                let own = self.view.module.global(self.view.body.function()).function();
+                let is_same = global.function().zip(own).is_some_and(|(function, own)| {
+                    function.attributes().function().shares_strings_with(own.attributes().function())
+                });
+                facts.flags |= SymbolFlags::SAME_ATTRIBUTES.when(is_same);
                 self.recent_global.set((symbol, facts));
                 Some(facts)
             }

@@ -12,26 +12,39 @@ impl FunctionGraph {
 
     /// Counts the uses of each value by needed nodes, then drops the phis that nothing needs. An effect counts as
     /// having one use besides its real ones, so a node is needed exactly if its count is not zero.
+    ///
+    /// One sweep backwards meets most nodes after all their users. The others, such as phis, what only those use, and nodes
+    /// in no block, then wait in a list. Either way, the operands of a needed node are counted once.
     pub(crate) fn count_uses(&mut self, flow: &ControlFlow, counts: &mut Vec<u32>, scratch: &mut UseScratch) {
-        let UseScratch { pending, incoming } = scratch;
+        let UseScratch { pending, is_swept, incoming } = scratch;
         // One more count, which never comes to one, takes the uses by operands that are not there.
         let absent = Value(self.nodes.len() as u32);
         counts.clear();
         counts.resize(absent.index() + 1, 0);
         counts[absent.index()] = 1;
+        is_swept.clear();
+        is_swept.resize(absent.index(), false);
+        let uses = &mut counts[..];
+        for &block in flow.order().iter().rev() {
+            for &value in self.nodes_of(block).iter().rev() {
+                let is_effect = self.facts(value).traits.intersects(Traits::EFFECT | Traits::TERMINATOR);
+                uses[value.index()] += u32::from(is_effect);
+                if uses[value.index()] != 0 {
+                    is_swept[value.index()] = true;
+                    self.visit_operands_or(self.node(value), absent, |_, operand| uses[operand.index()] += 1);
+                }
+            }
+        }
         // Each node waits at most once. One more place lets a node be written before asking whether it waits, which
         // spares a branch that cannot be predicted.
         pending.resize(pending.len().max(self.nodes.len() + 1), Value::NONE);
-        let (uses, pending) = (&mut counts[..], &mut pending[..]);
         let (mut waiting, mut next) = (0, 0);
-        incoming.find(self, flow);
-        for &block in flow.order() {
-            for &value in self.nodes_of(block) {
-                let is_effect = self.facts(value).traits.intersects(Traits::EFFECT | Traits::TERMINATOR);
-                (pending[waiting], uses[value.index()]) = (value, is_effect.into());
-                waiting += usize::from(is_effect);
-            }
+        for (value, ((node, &count), &is_swept)) in (0..).zip(self.nodes.iter().zip(&*uses).zip(&*is_swept)) {
+            pending[waiting] = Value(value);
+            waiting +=
+                usize::from((count != 0) & !is_swept & ((node.operand_count != 0) | (node.opcode == Opcode::PHI)));
         }
+        incoming.find(self, flow);
         let mut note = |value: Value, pending: &mut [Value], waiting: usize| {
             pending[waiting] = value;
             uses[value.index()] += 1;
@@ -84,6 +97,7 @@ impl FunctionGraph {
 #[derive(Default)]
 pub(crate) struct UseScratch {
     pending: Vec<Value>,
+    is_swept: Vec<bool>,
     pub incoming: Incoming,
 }
 

@@ -2,7 +2,7 @@
 
 mod placement;
 
-use tenon_abi::{FrameFlags, FrameLayout, FrameNeeds, Operand, OperandKind, Register};
+use tenon_abi::{Anchor, FrameFlags, FrameLayout, FrameNeeds, Operand, OperandKind, Register, SlotKind};
 
 use crate::{ControlFlow, Description, Failure, Function, Hooks, Mask};
 
@@ -61,6 +61,21 @@ impl FramePlan {
     pub fn size(&self) -> u64 {
         let realignment = self.needs.locals_alignment.saturating_sub(USUAL_STACK_ALIGNMENT);
         self.layout.size.max(self.needs.locals_size).saturating_add(realignment)
+    }
+}
+
+impl Function {
+    /// The address that a `SLOT` operand names, once the frame is laid out.
+    #[inline]
+    pub fn anchor_of(&self, operand: Operand) -> Option<Anchor> {
+        let slot = self.tables.frame.slots.get(operand.id as usize).filter(|_| operand.kind == OperandKind::SLOT)?;
+        let layout = &self.frame_plan.layout;
+        let anchor = match slot.kind {
+            SlotKind::INCOMING => layout.incoming,
+            SlotKind::OUTGOING => layout.outgoing,
+            _ => layout.locals,
+        };
+        Some(Anchor { offset: anchor.offset.wrapping_add(slot.offset).wrapping_add(operand.value), ..anchor })
     }
 }
 

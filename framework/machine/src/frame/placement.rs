@@ -60,7 +60,7 @@ impl Function {
                 }
             }
         }
-        let named = Mask::of_flags(&is_named[..description.registers().len()]);
+        let named = Mask::of_flags(&is_named);
         FrameUse { registers: description.aliases_of(named) | clobbered, calls, locals_size: 0, locals_alignment: 1 }
     }
 

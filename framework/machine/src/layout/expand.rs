@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use tenon_abi::{Block, Instruction, Operand, OperandKind, Properties, Symbol, UnwindRule};
 
 use super::{CallSite, Linearizer};
-use crate::{Description, Failure, Hooks, InstructionData, JumpTable, Origin, renew};
+use crate::{Description, Failure, Function, Hooks, InstructionData, JumpTable, Origin, renew};
 
 /// A block that ends in an indirect jump or a return is repeated in place of a jump to it, up to these sizes. Each
 /// copy of an interpreter's dispatch then has a prediction of its own.
@@ -47,6 +47,18 @@ fn is_final(description: &Description, instruction: &InstructionData) -> bool {
     !may_expand(description, instruction)
         && !instruction.kinds.has(OperandKind::EDGE)
         && !matches!(instruction.opcode, Instruction::PROLOGUE | Instruction::EPILOGUE)
+}
+
+/// Makes `instruction` final if it addresses a slot that its row can reach.
+#[inline]
+fn resolve_slot(function: &mut Function, description: &Description, instruction: &InstructionData) -> Option<()> {
+    let reach = Some(description.slot_offsets(instruction.opcode)).filter(|&reach| reach != 0)?;
+    let &[offset, slot] = function.operands_of(instruction).last_chunk()?;
+    let at = function.anchor_of(slot).filter(|_| offset.kind == OperandKind::IMMEDIATE)?;
+    let offset = at.offset.checked_add(offset.value).filter(|offset| offset.unsigned_abs() & !u64::from(reach) == 0)?;
+    *function.operands[instruction.operands.range()].last_chunk_mut()? =
+        [Operand::immediate(offset), Operand::register(at.base)];
+    Some(())
 }
 
 impl<H: Hooks> Linearizer<'_, H> {
@@ -151,7 +163,8 @@ impl<H: Hooks> Expansion<'_, '_, H> {
         for index in range {
             let function = &mut *self.out.function;
             let instruction = function.instructions[index];
-            if is_final(self.out.description, &instruction) {
+            let description = self.out.description;
+            if is_final(description, &instruction) || resolve_slot(function, description, &instruction).is_some() {
                 function.code.instructions.push(instruction);
                 function.code.origin = Some(instruction.origin);
             } else {

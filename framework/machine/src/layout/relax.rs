@@ -1,6 +1,6 @@
 //! Replaces branches that may not reach their labels. Sizes are upper bounds, so one that is kept does reach.
 
-use tenon_abi::{Attribute, Instruction, Operand, OperandKind, Properties, Symbol, SymbolKind};
+use tenon_abi::{Instruction, Operand, OperandKind, Properties, Symbol, SymbolKind};
 
 use super::{Linearizer, expand::Operands};
 use crate::{Failure, Hooks, InstructionData, renew};
@@ -29,8 +29,8 @@ impl<H: Hooks> Linearizer<'_, H> {
             for (index, (instruction, start)) in self.function.code.instructions.iter().zip(starts).enumerate() {
                 if instruction.opcode == Instruction::LABEL {
                     offsets.push((Symbol(self.function.operands_of(instruction)[0].id), start));
-                } else if let Some(range) = self.description.attribute(instruction.opcode, Attribute::BRANCH_RANGE) {
-                    branches.push((index, start, range as u64));
+                } else if let Some(range) = self.description.branch_range(instruction.opcode) {
+                    branches.push((index, start, range));
                 }
             }
             branches.retain(|&(_, _, range)| offset >= range);

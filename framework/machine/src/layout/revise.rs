@@ -37,7 +37,7 @@ impl<H: Hooks> Linearizer<'_, H> {
             let old = old.ok_or_else(|| Failure::plugin("it revised an instruction that is not there"))?;
             self.function.code.instructions.extend_from_slice(&self.function.instructions[done..position]);
             done = position;
-            if edit.instruction.index() < self.description.instructions().len() {
+            if edit.instruction.index() < self.description.instruction_count() {
                 self.set_origin(old.origin);
                 self.push(edit.instruction, &edit.operands);
             } else if edit.instruction == Instruction::NONE

@@ -5,7 +5,7 @@ use tenon_sdk::{
     SlotKind, Symbol, SymbolFlags, Type, Value,
 };
 
-use super::convention::{ARGUMENT_GPRS, Assignment, Part, class_of, nth};
+use super::convention::{ARGUMENT_GPRS, Assignment, List, Part, class_of, nth};
 use crate::PowerPc;
 use crate::emit::modifier::Modifier;
 use crate::subtarget::{Abi, FunctionState, WORDS, is_power10};
@@ -60,7 +60,7 @@ fn jump_keeps_promise(builder: &mut Builder<'_>, callee: &Signature<'_>, assignm
 
 impl PowerPc {
     /// Cuts `value` into its parts.
-    fn cut(&self, builder: &mut Builder<'_>, value: Value, ty: Type, flags: ParameterFlags, parts: &mut Vec<Value>) {
+    fn cut(&self, builder: &mut Builder<'_>, value: Value, ty: Type, flags: ParameterFlags, parts: &mut List<Value>) {
         let (part, _) = self.parts_of(builder, ty);
         if is_whole(ty, part) {
             parts.push(builder.widen(value, part, flags));
@@ -223,11 +223,12 @@ impl PowerPc {
         values: &[Value],
     ) -> Result<()> {
         let parts = self.assign_result(builder, signature).ok_or("the result does not fit in registers")?;
-        let mut cut = Vec::new();
+        let mut cut = List::new();
         for (piece, &value) in signature.pieces_of(&signature.result).iter().zip(values) {
             self.cut(builder, value, piece.ty, signature.result.flags, &mut cut);
         }
-        let operands: Vec<_> = cut.into_iter().zip(&parts).filter_map(|(value, part)| fixed_use(value, part)).collect();
+        let operands: List<_> =
+            cut.into_iter().zip(&parts).filter_map(|(value, part)| fixed_use(value, part)).collect();
         builder.machine(instruction::BLR, Properties::NONE, &operands, &[]);
         Ok(())
     }
@@ -258,7 +259,7 @@ impl PowerPc {
             && !signature.flags.contains(CallFlags::MUST_TAIL | CallFlags::VARIADIC)
             && !call.properties.intersects(Properties::HAS_EDGES | Properties::RETURNS_TWICE)
             && jump_keeps_promise(builder, signature, &assignment);
-        let mut operands = Vec::with_capacity(assignment.parts.len() + 6);
+        let mut operands = List::new();
         operands.extend([callee, Operand::immediate(bits)]);
         let moved = (is_tail && has(ParameterFlags::BY_VALUE)).then(|| self.move_tail_copies(builder, call));
         self.pass(
@@ -286,7 +287,7 @@ impl PowerPc {
                 .iter()
                 .filter_map(|part| Some(Operand::write(Value::NONE, class_of(part.ty)).fixed(part.register?))),
         );
-        let types: Vec<_> = results.iter().map(|part| part.ty).collect();
+        let types: List<_> = results.iter().map(|part| part.ty).collect();
         let made = builder.machine(instruction::CALL, call.properties, &operands, &types);
         let mut position = 0..;
         let next = &mut |builder: &mut Builder<'_>| builder.result(made, position.next().unwrap_or(0));
@@ -315,7 +316,7 @@ impl PowerPc {
         } else if self.is_64_bit {
             let shares_toc = flags.contains(SymbolFlags::LOCAL | SymbolFlags::DEFINED)
                 && !flags.contains(SymbolFlags::WEAK)
-                && !self.may_lose_toc(builder, node.symbol());
+                && (flags.contains(SymbolFlags::SAME_ATTRIBUTES) || !self.may_lose_toc(builder, node.symbol()));
             (symbol, if shares_toc { 0 } else { form::FOREIGN })
         } else if self.is_position_independent && !flags.contains(SymbolFlags::LOCAL) {
             (self.through_plt(node.symbol()), form::FOREIGN)
@@ -350,9 +351,9 @@ impl PowerPc {
         (signature, values): (&Signature<'_>, &[Value]),
         assignment: &Assignment,
         kind: SlotKind,
-        operands: &mut Vec<Operand>,
+        operands: &mut List<Operand>,
     ) {
-        let (mut parts, mut cut) = (assignment.parts.iter(), Vec::new());
+        let (mut parts, mut cut) = (assignment.parts.iter(), List::new());
         // The doublewords of the image that are put together from floats, vectors and aggregates.
         let mut words = [None; ARGUMENT_GPRS as usize];
         let mut carry = |builder: &mut Builder<'_>, bits: Value, offset: u64, size: u64| {

@@ -22,6 +22,9 @@ const GPRS: [Register; ARGUMENT_GPRS as usize] = sequence(register::R3);
 const FPRS: [Register; 13] = sequence(register::F1);
 const VRS: [Register; 12] = sequence(register::V2);
 
+/// A list that most calls have room for without allocating.
+pub(super) type List<T> = smallvec::SmallVec<[T; 12]>;
+
 /// One register's worth of a piece, or the bytes of a `byval` parameter.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Part {
@@ -34,7 +37,7 @@ pub(super) struct Part {
 
 #[derive(Debug)]
 pub(super) struct Assignment {
-    pub parts: Vec<Part>,
+    pub parts: List<Part>,
     pub stack: ArgumentStack,
     pub gprs: ArgumentRegisters<'static>,
     pub fprs: ArgumentRegisters<'static>,
@@ -71,7 +74,7 @@ impl Assignment {
     /// With so many GPRs, FPRs and VRs to give.
     fn new(gprs: usize, fprs: usize, vrs: usize) -> Self {
         let [gprs, fprs, vrs] = [&GPRS[..gprs], &FPRS[..fprs], &VRS[..vrs]].map(ArgumentRegisters::new);
-        Self { parts: Vec::new(), stack: ArgumentStack::default(), gprs, fprs, vrs, uses_memory: false, in_gprs: 0 }
+        Self { parts: List::new(), stack: ArgumentStack::default(), gprs, fprs, vrs, uses_memory: false, in_gprs: 0 }
     }
 
     fn take_register(&mut self, ty: Type) -> Option<Register> {
@@ -100,7 +103,7 @@ impl PowerPc {
     }
 
     /// Assigns the parts of the result, unless there are too many for the registers.
-    pub(super) fn assign_result(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> Option<Vec<Part>> {
+    pub(super) fn assign_result(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> Option<List<Part>> {
         let (gprs, others) = if signature.is_coldcc() { (1, 1) } else { (if self.is_64_bit { 4 } else { 8 }, 8) };
         let mut assignment = Assignment::new(gprs, others, others);
         for piece in signature.pieces_of(&signature.result) {
@@ -116,7 +119,6 @@ impl PowerPc {
     pub(super) fn assign_parameters(&self, graph: &mut Graph<'_>, signature: &Signature<'_>) -> Assignment {
         let mut assignment =
             Assignment::new(GPRS.len(), if self.is_64_bit { FPRS.len() } else { SVR4_FPRS as usize }, VRS.len());
-        assignment.parts.reserve(signature.pieces.len());
         let is_fast = self.is_64_bit && signature.is_fastcc();
         assignment.in_gprs = if self.is_64_bit && !is_fast { 8 * ARGUMENT_GPRS } else { 0 };
         for parameter in signature.parameters {
