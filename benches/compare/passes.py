@@ -54,7 +54,7 @@ def changes(host: Path, module: Path, libraries: list[str], work: Path) -> list[
         results = list(pool.map(lambda each: count(each[1], module, libraries, work / f"pass{each[0]}"), enumerate(compilers)))
     if len({printed for _, printed in results}) != 1:
         sys.exit(f"the builds of {module.name} print different things")
-    return [f"{executed / results[0][0] - 1:+.1%}" for executed, _ in results[1:]]
+    return [f"{executed / results[0][0] - 1:+z.1%}" for executed, _ in results[1:]]
 
 
 def main(host: Path, work: Path) -> None:
